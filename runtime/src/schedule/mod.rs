@@ -1,0 +1,60 @@
+//! Unit choice, timing, routing, register allocation and spilling, solved together.
+
+use crate::lir::{FunctionCode, FunctionId, Program};
+use bowyer_model::Target;
+use cranelift_entity::PrimaryMap;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+/// Which engine schedules the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Solver {
+    /// The router alone: a good schedule at once.
+    Fast,
+    /// The router, then a search for the best schedule and a proof.
+    #[default]
+    Optimal,
+}
+
+/// What a schedule's cost counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Objective {
+    /// Bundles, each weighted by its block's frequency.
+    #[default]
+    Time,
+    /// Bundles.
+    Bundles,
+    /// Instructions, moves included.
+    Instructions,
+}
+
+/// The best cost found so far, and a cost that no schedule can beat.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    pub cost: f64,
+    pub lower_bound: f64,
+}
+
+pub struct Settings<'a> {
+    pub solver: Solver,
+    pub objective: Objective,
+    /// Replaces the deterministic budget.
+    pub time_limit: Option<Duration>,
+    /// Once set, the search ends with what it has.
+    pub interrupt: std::sync::Arc<AtomicBool>,
+    pub on_progress: &'a dyn Fn(Progress),
+}
+
+pub struct Schedule {
+    pub functions: PrimaryMap<FunctionId, FunctionCode>,
+    pub cost: f64,
+    pub lower_bound: f64,
+    pub optimal: bool,
+}
+
+pub fn schedule(_: &Program, _: &Target, _: &Settings) -> Result<Schedule, String> {
+    Err("no scheduler is built in".into())
+}

@@ -1,0 +1,1 @@
+//! Expands the YAML of a tile into a target.
