@@ -1,6 +1,8 @@
 //! The tile as its designer declared it.
 
 use crate::{Opcode, Table};
+use std::fmt;
+use std::str::FromStr;
 
 /// A unit's place in the tile's list.
 pub type UnitId = u16;
@@ -33,9 +35,37 @@ impl Unit {
     }
 }
 
+/// Written `e1`, `g0` and `r2_0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
     Result(UnitId),
     Bus(u16),
     File(UnitId, u16),
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Register::Result(unit) => write!(f, "e{unit}"),
+            Register::Bus(bus) => write!(f, "g{bus}"),
+            Register::File(unit, index) => write!(f, "r{unit}_{index}"),
+        }
+    }
+}
+
+impl FromStr for Register {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Register, String> {
+        let parse = || match text.split_at_checked(1)? {
+            ("e" | "E", unit) => Some(Register::Result(unit.parse().ok()?)),
+            ("g" | "G", bus) => Some(Register::Bus(bus.parse().ok()?)),
+            ("r" | "R", rest) => {
+                let (unit, index) = rest.split_once('_')?;
+                Some(Register::File(unit.parse().ok()?, index.parse().ok()?))
+            }
+            _ => None,
+        };
+        parse().ok_or_else(|| format!("`{text}` is not a register such as e1, g0 or r2_0"))
+    }
 }

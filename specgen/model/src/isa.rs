@@ -1,6 +1,6 @@
 //! An instruction set: unit types and operations, before any tile is chosen.
 
-use crate::{Name, Table};
+use crate::{Behaviour, BinaryOp, DataType, Element, Expr, Meaning, Name, Table};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Isa {
@@ -14,8 +14,19 @@ pub struct Isa {
 }
 
 impl Isa {
+    #[inline]
     pub fn operation(&self, opcode: Opcode) -> &Operation {
         &self.operations[usize::from(opcode.0)]
+    }
+
+    pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
+        (0..self.operations.len() as u16).map(Opcode)
+    }
+
+    /// The operation with this name, in any letter case.
+    pub fn opcode(&self, name: &str) -> Option<Opcode> {
+        self.opcodes()
+            .find(|&opcode| self.operation(opcode).name.eq_ignore_ascii_case(name))
     }
 }
 
@@ -51,11 +62,41 @@ pub struct Operation {
     pub unit_types: Table<u16>,
     pub types: Table<DataType>,
     pub operands: Table<OperandKind>,
+    pub meaning: Meaning,
+    /// One line for people.
+    pub summary: Name,
+    /// Accepted in listings, but never selected, and no part of the expanded instruction set.
+    pub listings_only: bool,
 }
 
 impl Operation {
+    #[inline]
     pub fn effect(&self) -> Effect {
-        Effect::Pure
+        match self.meaning.action {
+            Behaviour::Compute { .. } => Effect::Pure,
+            Behaviour::Load { .. } => Effect::Load,
+            Behaviour::Store { .. } | Behaviour::Fetch { .. } => Effect::Store,
+            Behaviour::Print(_) => Effect::Print,
+            Behaviour::Branch { .. } => Effect::Branch,
+        }
+    }
+
+    /// Whether the operation writes its unit's result register.
+    #[inline]
+    pub fn has_result(&self) -> bool {
+        matches!(self.effect(), Effect::Pure | Effect::Load)
+    }
+
+    /// Whether some defined operands make it fault.
+    pub fn can_fault(&self) -> bool {
+        let divides = |expr| matches!(expr, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));
+        let on_floats = self.types.iter().all(|data_type| data_type.is_float());
+        matches!(self.effect(), Effect::Load | Effect::Store)
+            || self
+                .meaning
+                .nodes
+                .iter()
+                .any(|node| divides(node.expr) && !(on_floats && node.element == Element::Own))
     }
 }
 
@@ -79,20 +120,4 @@ pub enum Effect {
     Store,
     Print,
     Branch,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum DataType {
-    None,
-    /// All 128 bits of a register.
-    Word,
-    Int {
-        lanes: u8,
-        signed: bool,
-        bits: u8,
-    },
-    Float {
-        lanes: u8,
-        bits: u8,
-    },
 }

@@ -3,12 +3,18 @@
 //! These items are public so that generated code can name them. They are an interface between
 //! Bowyer's own crates, which pin each other's exact version, and not one for other programs.
 
+mod data_type;
 mod datapath;
+mod evaluate;
 mod isa;
+mod meaning;
 mod tables;
 
+pub use data_type::DataType;
 pub use datapath::*;
+pub use evaluate::*;
 pub use isa::*;
+pub use meaning::*;
 pub use tables::*;
 
 use std::borrow::Cow;
@@ -27,4 +33,20 @@ pub struct Target {
     pub datapath: Datapath,
     /// The tile as expanded. The schedulers read this.
     pub tables: Tables,
+}
+
+impl Target {
+    pub fn unit(&self, unit: UnitId) -> &Unit {
+        &self.datapath.units[usize::from(unit)]
+    }
+
+    pub fn unit_type(&self, unit: UnitId) -> &UnitType {
+        &self.isa.unit_types[usize::from(self.unit(unit).unit_type)]
+    }
+
+    /// Whether the unit's type has the operation.
+    pub fn runs(&self, unit: UnitId, opcode: Opcode) -> bool {
+        let unit_type = self.unit(unit).unit_type;
+        self.isa.operation(opcode).unit_types.contains(&unit_type)
+    }
 }

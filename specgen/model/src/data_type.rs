@@ -1,0 +1,180 @@
+//! The types that instructions work at, and their two spellings.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// `Display` gives the thesis's spelling (`1s32`, `w`), and its alternate form `{:#}` that of
+/// listings (`s32`, `u128`). `FromStr` reads both, in any letter case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum DataType {
+    None,
+    /// All 128 bits of a register.
+    Word,
+    Int {
+        lanes: u8,
+        signed: bool,
+        bits: u8,
+    },
+    Float {
+        lanes: u8,
+        bits: u8,
+    },
+}
+
+impl DataType {
+    pub const S32: DataType = DataType::int(true, 32);
+    pub const U32: DataType = DataType::int(false, 32);
+    pub const F32: DataType = DataType::Float { lanes: 1, bits: 32 };
+
+    /// A scalar integer type.
+    #[inline]
+    pub const fn int(signed: bool, bits: u8) -> DataType {
+        DataType::Int {
+            lanes: 1,
+            signed,
+            bits,
+        }
+    }
+
+    #[inline]
+    pub fn lanes(self) -> u32 {
+        match self {
+            DataType::Int { lanes, .. } | DataType::Float { lanes, .. } => lanes.into(),
+            DataType::None | DataType::Word => 1,
+        }
+    }
+
+    /// The width of one lane.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        match self {
+            DataType::Int { bits, .. } | DataType::Float { bits, .. } => bits.into(),
+            DataType::Word => 128,
+            DataType::None => 0,
+        }
+    }
+
+    /// The size in memory.
+    #[inline]
+    pub fn bytes(self) -> u32 {
+        self.lanes() * self.bits() / 8
+    }
+
+    #[inline]
+    pub fn is_signed(self) -> bool {
+        matches!(self, DataType::Int { signed: true, .. })
+    }
+
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, DataType::Float { .. })
+    }
+
+    /// The type of one lane.
+    #[inline]
+    pub fn element(self) -> DataType {
+        match self {
+            DataType::Int { signed, bits, .. } => DataType::int(signed, bits),
+            DataType::Float { bits, .. } => DataType::Float { lanes: 1, bits },
+            other => other,
+        }
+    }
+
+    /// What a register holds for the value of this type in the low bits of `raw`, as after a load.
+    #[inline]
+    pub fn to_register(self, raw: u128) -> u128 {
+        if self.lanes() == 1 && self.is_signed() {
+            let unused = 32 - self.bits();
+            u128::from(((raw as i32) << unused >> unused) as u32)
+        } else {
+            raw & low_bits(self.lanes() * self.bits())
+        }
+    }
+}
+
+/// A mask of up to 128 ones.
+#[inline]
+pub(crate) fn low_bits(count: u32) -> u128 {
+    u128::MAX.checked_shr(128 - count).unwrap_or(0)
+}
+
+impl fmt::Display for DataType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let letter = match *self {
+            DataType::None => return f.write_str("none"),
+            DataType::Word => return f.write_str(if f.alternate() { "u128" } else { "w" }),
+            DataType::Int { signed: true, .. } => 's',
+            DataType::Int { .. } => 'u',
+            DataType::Float { .. } => 'f',
+        };
+        if self.lanes() > 1 || !f.alternate() {
+            write!(f, "{}", self.lanes())?;
+        }
+        write!(f, "{letter}{}", self.bits())
+    }
+}
+
+impl FromStr for DataType {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<DataType, String> {
+        parse(&text.to_ascii_lowercase()).ok_or_else(|| format!("`{text}` is not a data type"))
+    }
+}
+
+fn parse(text: &str) -> Option<DataType> {
+    match text {
+        "none" => return Some(DataType::None),
+        "w" | "u128" | "1u128" => return Some(DataType::Word),
+        _ if text.contains('+') => return None,
+        _ => {}
+    }
+    let (count, element) = text.split_at(text.find(['s', 'u', 'f'])?);
+    let lanes: u8 = if count.is_empty() {
+        1
+    } else {
+        count.parse().ok()?
+    };
+    let bits: u8 = element[1..].parse().ok()?;
+    let data_type = match (&element[..1], bits) {
+        ("f", 32) => DataType::Float { lanes, bits },
+        (letter @ ("s" | "u"), 8 | 16 | 32) => DataType::Int {
+            lanes,
+            signed: letter == "s",
+            bits,
+        },
+        _ => return None,
+    };
+    (lanes.is_power_of_two() && data_type.bytes() <= 16).then_some(data_type)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_spellings_read_back() {
+        let spellings = [
+            ("1s32", "s32"),
+            ("16u8", "16u8"),
+            ("1f32", "f32"),
+            ("w", "u128"),
+            ("none", "none"),
+        ];
+        for (thesis, listing) in spellings {
+            let data_type: DataType = thesis.parse().unwrap();
+            assert_eq!(listing.to_uppercase().parse(), Ok(data_type));
+            assert_eq!(
+                format!("{data_type} {data_type:#}"),
+                format!("{thesis} {listing}")
+            );
+        }
+    }
+
+    #[test]
+    fn types_that_no_register_holds_are_refused() {
+        for text in ["", "s", "0s8", "3s8", "8s32", "s64", "f16", "+1s8", "é"] {
+            assert!(text.parse::<DataType>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,383 @@
+//! Runs a [`Meaning`]: the one evaluator behind the simulator, the interpreter and constant folding.
+//!
+//! Everything here is `#[inline]` so that it is optimised as its caller's crate is.
+
+use crate::data_type::low_bits;
+use crate::{
+    Behaviour, BinaryOp, Comparison, DataType, Expr, Meaning, NodeId, Operation, PrintItem, UnaryOp,
+};
+use std::fmt;
+
+/// A register's contents, or `None` if they are undefined.
+pub type Contents = Option<u128>;
+
+/// What a meaning can see of the machine besides its operands.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Environment {
+    pub cycle: u64,
+    /// Whether a fetch from common memory is in flight.
+    pub fetching: bool,
+}
+
+/// What the machine must do for an instruction. Addresses are aligned, but may lie outside memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Value(Contents),
+    /// The result is [`DataType::to_register`] of these bytes, little-endian.
+    Load {
+        address: u32,
+        bytes: u32,
+    },
+    Store {
+        address: u32,
+        bytes: u32,
+        value: Contents,
+    },
+    /// Whether the branch is taken.
+    Branch(bool),
+    Print(Vec<u8>),
+    Fetch {
+        local: u32,
+        common: u32,
+        bytes: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    DivisionByZero,
+    Misaligned {
+        address: u32,
+        bytes: u32,
+    },
+    /// An undefined value would decide output, a branch or an address.
+    Undefined,
+}
+
+impl Operation {
+    /// Runs the operation at one of its types. `operands` has an entry for each operand, with
+    /// immediates as [`Operation::immediate`] gives them. A label's entry is not read.
+    #[inline]
+    pub fn evaluate(
+        &self,
+        data_type: DataType,
+        operands: &[Contents],
+        environment: Environment,
+    ) -> Result<Outcome, Fault> {
+        let evaluator = Evaluator {
+            meaning: &self.meaning,
+            data_type,
+            operands,
+            environment,
+        };
+        evaluator.outcome()
+    }
+
+    /// The register contents that an immediate stands for as operand `index`: repeated in each
+    /// lane of a vector, and otherwise zero-extended.
+    #[inline]
+    pub fn immediate(&self, data_type: DataType, index: usize, value: u32) -> u128 {
+        let parameter = &self.meaning.parameters[index];
+        if parameter.scalar || data_type.lanes() == 1 {
+            return value.into();
+        }
+        let bits = parameter.element.resolve(data_type).bits();
+        let lane = u128::from(value) & low_bits(bits);
+        (0..data_type.lanes()).fold(0, |vector, k| vector | lane << (k * bits))
+    }
+}
+
+struct Evaluator<'a> {
+    meaning: &'a Meaning,
+    data_type: DataType,
+    operands: &'a [Contents],
+    environment: Environment,
+}
+
+/// One lane: an integer extended by its sign, or the bits of a float or a word.
+type Lane = i128;
+
+impl Evaluator<'_> {
+    #[inline]
+    fn outcome(&self) -> Result<Outcome, Fault> {
+        let bytes = self.data_type.bytes();
+        Ok(match self.meaning.action {
+            Behaviour::Compute { value, scalar } => {
+                let lanes = if scalar { 1 } else { self.data_type.lanes() };
+                Outcome::Value(self.register(value, lanes)?)
+            }
+            Behaviour::Load { address } => Outcome::Load {
+                address: self.address(address, bytes)?,
+                bytes,
+            },
+            Behaviour::Store { address, value } => Outcome::Store {
+                address: self.address(address, bytes)?,
+                bytes,
+                value: self.register(value, self.data_type.lanes())?,
+            },
+            Behaviour::Branch { condition, .. } => {
+                Outcome::Branch(self.defined(condition, 0)? != 0)
+            }
+            Behaviour::Print(ref items) => Outcome::Print(self.text(items)?),
+            Behaviour::Fetch {
+                local,
+                common,
+                bytes,
+            } => Outcome::Fetch {
+                local: self.defined(local, 0)? as u32,
+                common: self.defined(common, 0)? as u32,
+                bytes: self.defined(bytes, 0)? as u32,
+            },
+        })
+    }
+
+    #[inline]
+    fn register(&self, id: NodeId, lanes: u32) -> Result<Contents, Fault> {
+        let element = self.element(id);
+        if lanes == 1 {
+            return Ok(self
+                .lane(id, 0)?
+                .map(|value| element.to_register(value as u128)));
+        }
+        let mut vector = Some(0);
+        for k in 0..lanes {
+            let bits = self
+                .lane(id, k)?
+                .map(|value| value as u128 & low_bits(element.bits()));
+            vector = vector
+                .zip(bits)
+                .map(|(vector, bits)| vector | bits << (k * element.bits()));
+        }
+        Ok(vector)
+    }
+
+    #[inline]
+    fn address(&self, id: NodeId, bytes: u32) -> Result<u32, Fault> {
+        let address = self.defined(id, 0)? as u32;
+        if address.is_multiple_of(bytes) {
+            Ok(address)
+        } else {
+            Err(Fault::Misaligned { address, bytes })
+        }
+    }
+
+    fn text(&self, items: &[PrintItem]) -> Result<Vec<u8>, Fault> {
+        let decimal = |id, k| {
+            let value = self.defined(id, k)?;
+            Ok(match self.element(id) {
+                DataType::Float { .. } => float(value).to_string(),
+                DataType::Word => (value as u128).to_string(),
+                _ => value.to_string(),
+            })
+        };
+        let mut text = Vec::new();
+        for &item in items {
+            match item {
+                PrintItem::Number(id) => text.extend(decimal(id, 0)?.bytes()),
+                PrintItem::Lanes(id) => {
+                    let lanes = (0..self.data_type.lanes()).map(|k| decimal(id, k));
+                    text.extend(lanes.collect::<Result<Vec<_>, Fault>>()?.join(" ").bytes());
+                }
+                PrintItem::Byte(id) => text.push(self.defined(id, 0)? as u8),
+                PrintItem::Literal(byte) => text.push(byte),
+            }
+        }
+        Ok(text)
+    }
+
+    #[inline]
+    fn element(&self, id: NodeId) -> DataType {
+        self.meaning.node(id).element.resolve(self.data_type)
+    }
+
+    #[inline]
+    fn defined(&self, id: NodeId, k: u32) -> Result<Lane, Fault> {
+        self.lane(id, k)?.ok_or(Fault::Undefined)
+    }
+
+    /// Lane `k` of a node. Most nodes are operands, which need no call.
+    #[inline(always)]
+    fn lane(&self, id: NodeId, k: u32) -> Result<Option<Lane>, Fault> {
+        let node = self.meaning.node(id);
+        let element = node.element.resolve(self.data_type);
+        let value = match node.expr {
+            Expr::Operand(index) => self.operand(index.into(), element, k),
+            expr => self.inner(expr, element, k)?,
+        };
+        Ok(value.map(|value| wrap(element, value)))
+    }
+
+    #[inline]
+    fn operand(&self, index: usize, element: DataType, k: u32) -> Option<Lane> {
+        let contents = self.operands[index]?;
+        if k == 0 || self.meaning.parameters[index].scalar {
+            Some(contents as Lane)
+        } else {
+            Some((contents >> (k * element.bits())) as Lane)
+        }
+    }
+
+    #[inline]
+    fn inner(&self, expr: Expr, element: DataType, k: u32) -> Result<Option<Lane>, Fault> {
+        let combine = |op, a: Option<Lane>, b: Option<Lane>| {
+            a.zip(b).map(|(a, b)| binary(op, element, a, b)).transpose()
+        };
+        Ok(match expr {
+            Expr::Operand(index) => self.operand(index.into(), element, k),
+            Expr::Gather(first) => self.operand(usize::from(first) + k as usize, element, k),
+            Expr::Constant(bits) => Some(bits.into()),
+            Expr::Lane => Some(k.into()),
+            Expr::Cycle => Some(self.environment.cycle.into()),
+            Expr::Fetching => Some(self.environment.fetching.into()),
+            Expr::Unary(op, a) => self.lane(a, k)?.map(|a| unary(op, element, a)),
+            Expr::Binary(op, a, b) => combine(op, self.lane(a, k)?, self.lane(b, k)?)?,
+            Expr::Compare(comparison, a, b) => {
+                let sides = self.lane(a, k)?.zip(self.lane(b, k)?);
+                sides.map(|(left, right)| match self.element(a) {
+                    DataType::Float { .. } => compare(comparison, float(left), float(right)),
+                    _ => compare(comparison, left, right),
+                })
+            }
+            Expr::Select(condition, then, otherwise) => match self.lane(condition, k)? {
+                None => None,
+                Some(condition) => self.lane(if condition == 0 { otherwise } else { then }, k)?,
+            },
+            Expr::Convert(a) => self
+                .lane(a, k)?
+                .map(|value| convert(self.element(a), element, value)),
+            Expr::Reduce(op, a) => {
+                let mut total = self.lane(a, 0)?;
+                for k in 1..self.data_type.lanes() {
+                    total = combine(op, total, self.lane(a, k)?)?.map(|total| wrap(element, total));
+                }
+                total
+            }
+            Expr::Extract(vector, index) => match self.lane(index, k)? {
+                None => None,
+                Some(index) => self.lane(vector, index as u32 % self.data_type.lanes())?,
+            },
+        })
+    }
+}
+
+#[inline]
+fn wrap(element: DataType, value: Lane) -> Lane {
+    let unused = 32u32.saturating_sub(element.bits()) % 32;
+    match element {
+        DataType::Word => value,
+        DataType::Int { signed: true, .. } => ((value as i32) << unused >> unused).into(),
+        _ => ((value as u32) << unused >> unused).into(),
+    }
+}
+
+#[inline]
+fn saturate(element: DataType, value: Lane) -> Lane {
+    let span = 1 << element.bits();
+    let least = if element.is_signed() { -span / 2 } else { 0 };
+    value.clamp(least, least + span - 1)
+}
+
+#[inline]
+fn float(lane: Lane) -> f32 {
+    f32::from_bits(lane as u32)
+}
+
+/// Hosts differ in which NaN their arithmetic gives, so all become one.
+#[inline]
+fn from_float(value: f32) -> Lane {
+    if value.is_nan() {
+        0x7fc0_0000
+    } else {
+        value.to_bits().into()
+    }
+}
+
+#[inline]
+fn unary(op: UnaryOp, element: DataType, a: Lane) -> Lane {
+    const SIGN: Lane = 1 << 31;
+    match (op, element.is_float()) {
+        (UnaryOp::Not, _) => !a,
+        (UnaryOp::Neg, true) => a ^ SIGN,
+        (UnaryOp::Neg, false) => a.wrapping_neg(),
+        (UnaryOp::Abs, true) => a & !SIGN,
+        (UnaryOp::Abs, false) => a.wrapping_abs(),
+        (UnaryOp::Sqrt, _) => from_float(float(a).sqrt()),
+    }
+}
+
+/// The loader admits only bitwise operators on words, so arithmetic here cannot overflow.
+#[inline]
+fn binary(op: BinaryOp, element: DataType, a: Lane, b: Lane) -> Result<Lane, Fault> {
+    if element.is_float() {
+        return Ok(from_float(float_binary(op, float(a), float(b))));
+    }
+    let count = || b as u32 & (element.bits() - 1);
+    Ok(match op {
+        BinaryOp::Div | BinaryOp::Rem if b == 0 => return Err(Fault::DivisionByZero),
+        BinaryOp::Add => a + b,
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a.wrapping_mul(b),
+        BinaryOp::MulHigh => a.wrapping_mul(b) >> element.bits(),
+        BinaryOp::Div => (a as i64 / b as i64).into(),
+        BinaryOp::Rem => (a as i64 % b as i64).into(),
+        BinaryOp::AddSat => saturate(element, a + b),
+        BinaryOp::SubSat => saturate(element, a - b),
+        BinaryOp::Min => a.min(b),
+        BinaryOp::Max => a.max(b),
+        BinaryOp::And => a & b,
+        BinaryOp::Or => a | b,
+        BinaryOp::Xor => a ^ b,
+        BinaryOp::Shl => a << count(),
+        BinaryOp::Shr => a >> count(),
+    })
+}
+
+#[inline]
+fn float_binary(op: BinaryOp, a: f32, b: f32) -> f32 {
+    match op {
+        BinaryOp::Add => a + b,
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a * b,
+        BinaryOp::Div => a / b,
+        // Written out, since `f32::min` may give either of two zeros.
+        BinaryOp::Min if b < a || a.is_nan() => b,
+        BinaryOp::Max if b > a || a.is_nan() => b,
+        BinaryOp::Min | BinaryOp::Max => a,
+        _ => unreachable!("the loader refuses {op:?} on floats"),
+    }
+}
+
+#[inline]
+fn compare<T: PartialOrd>(comparison: Comparison, a: T, b: T) -> Lane {
+    Lane::from(match comparison {
+        Comparison::Eq => a == b,
+        Comparison::Ne => a != b,
+        Comparison::Lt => a < b,
+        Comparison::Le => a <= b,
+        Comparison::Gt => a > b,
+        Comparison::Ge => a >= b,
+    })
+}
+
+#[inline]
+fn convert(from: DataType, to: DataType, value: Lane) -> Lane {
+    match (from.is_float(), to.is_float()) {
+        (false, true) => from_float(value as i64 as f32),
+        (true, false) => saturate(to, (float(value) as i64).into()),
+        _ => value,
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Fault::DivisionByZero => f.write_str("division by zero"),
+            Fault::Misaligned { address, bytes } => {
+                write!(f, "address {address} is not a multiple of {bytes}")
+            }
+            Fault::Undefined => {
+                f.write_str("an undefined value decides output, a branch or an address")
+            }
+        }
+    }
+}
