@@ -14,6 +14,7 @@ pub struct Error(Box<Details>);
 struct Details {
     message: String,
     place: Option<Place>,
+    note: Option<String>,
     help: Option<String>,
 }
 
@@ -34,8 +35,20 @@ impl Error {
         Error(Box::new(Details {
             message: message.into(),
             place: None,
+            note: None,
             help: None,
         }))
+    }
+
+    /// A fault of Bowyer's own, caught before it could do harm.
+    pub(crate) fn internal(message: String) -> Self {
+        Error::new(message).note("this is a bug in Bowyer, not in the program")
+    }
+
+    /// Adds a fact that helps to understand it.
+    pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
+        self.0.note = Some(note.into());
+        self
     }
 
     pub(crate) fn at(mut self, place: Option<Place>) -> Self {
@@ -95,6 +108,9 @@ impl Error {
                     .line_start(place.line as usize)
                     .annotation(AnnotationKind::Primary.span(place.span.clone())),
             );
+        }
+        if let Some(note) = &details.note {
+            group = group.element(Level::NOTE.message(note));
         }
         if let Some(help) = &details.help {
             group = group.element(Level::HELP.message(help));

@@ -1,9 +1,22 @@
 //! Bowyer's compiler and simulator. A target is data here: nothing names a unit or a tile.
 
+mod asm;
+mod check;
 mod error;
+mod link;
 mod lir;
+mod options;
+mod program;
+mod report;
 mod schedule;
+mod sim;
 mod source;
 
+pub use bowyer_model::Target;
 pub use error::Error;
+pub use options::{OptLevel, Options, RunOptions};
+pub use program::Program;
+pub use report::Report;
+pub use schedule::{Objective, Progress, Solver};
+pub use sim::Argument;
 pub use source::Source;

@@ -1,0 +1,312 @@
+//! A listing as data: what the linker makes, the checker examines and the simulator runs.
+
+mod print;
+mod read;
+
+pub use read::{is_for, read};
+
+use crate::error::{Error, Result};
+use bowyer_model::{
+    DataType, Effect, Expr, Node, Opcode, OperandKind, Outcome, Register, Target, UnitId,
+};
+use smallvec::SmallVec;
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub arguments: Vec<ArgumentType>,
+    /// Bytes from address 0 that are the program's. Array arguments go above.
+    pub reserved: u32,
+    /// Initial bytes, by address.
+    pub data: Vec<(u32, Vec<u8>)>,
+    /// Where the return value lies at the end.
+    pub result: Option<u32>,
+    pub bundles: Vec<Vec<Instruction>>,
+    /// Names for people, by ascending bundle. They are printed as comments.
+    pub labels: Vec<(u32, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentType {
+    Integer,
+    Float,
+    Pointer { element: DataType, common: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub kind: Kind,
+    pub operands: SmallVec<[Operand; 3]>,
+    /// In the file that it was read or compiled from, or 0.
+    pub line: u32,
+    pub claim: Option<Claim>,
+}
+
+/// Which subunit or bus an instruction takes, and what it does there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Main {
+        unit: UnitId,
+        opcode: Opcode,
+        data_type: DataType,
+    },
+    /// `wreg`
+    Write { unit: UnitId, register: u16 },
+    /// `gl`
+    Global { bus: u16 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// `r`: a register of the unit's own file.
+    File(u16),
+    /// `b`
+    Result(UnitId),
+    /// `G`
+    Bus(u16),
+    /// `g`: what a result register held one cycle ago.
+    Earlier(UnitId),
+    /// `i`
+    Immediate(u32),
+}
+
+/// The linker's word that an instruction is an operation of its block. The checker verifies it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub operation: u32,
+    pub alternative: u8,
+}
+
+impl Listing {
+    /// Puts each bundle in unit order, which is the order of its prints, with the buses last.
+    pub fn sort_bundles(&mut self) {
+        for bundle in &mut self.bundles {
+            bundle.sort_by_key(|instruction| instruction.kind.subunit());
+        }
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.bundles.iter().flatten()
+    }
+
+    /// The units whose result registers are on their way during `bundle`, for a `g` operand of a
+    /// bundle that may come next.
+    pub fn sent_ahead(&self, bundle: usize, target: &Target) -> Vec<UnitId> {
+        let branches = self.bundles[bundle]
+            .iter()
+            .filter_map(|it| it.branch_target(target));
+        let next = branches.map(|to| to as usize).chain([bundle + 1]);
+        let readers = next.filter_map(|next| self.bundles.get(next)).flatten();
+        earlier_units(readers)
+    }
+}
+
+/// The distinct units that the `g` operands of these instructions name.
+pub fn earlier_units<'a>(instructions: impl IntoIterator<Item = &'a Instruction>) -> Vec<UnitId> {
+    let operands = instructions
+        .into_iter()
+        .flat_map(|instruction| &instruction.operands);
+    let mut units: Vec<_> = operands
+        .filter_map(|operand| match operand {
+            Operand::Earlier(unit) => Some(*unit),
+            _ => None,
+        })
+        .collect();
+    units.sort_unstable();
+    units.dedup();
+    units
+}
+
+impl Kind {
+    pub fn unit(self) -> Option<UnitId> {
+        match self {
+            Kind::Main { unit, .. } | Kind::Write { unit, .. } => Some(unit),
+            Kind::Global { .. } => None,
+        }
+    }
+
+    /// Equal for two instructions exactly when they cannot share a bundle.
+    pub fn subunit(self) -> (bool, u16, bool) {
+        match self {
+            Kind::Main { unit, .. } => (false, unit, false),
+            Kind::Write { unit, .. } => (false, unit, true),
+            Kind::Global { bus } => (true, bus, false),
+        }
+    }
+}
+
+impl Instruction {
+    pub fn effect(&self, target: &Target) -> Effect {
+        match self.kind {
+            Kind::Main { opcode, .. } => target.isa.operation(opcode).effect(),
+            Kind::Write { .. } | Kind::Global { .. } => Effect::Pure,
+        }
+    }
+
+    pub fn latency(&self, target: &Target) -> u32 {
+        match self.kind {
+            Kind::Main { unit, opcode, .. } => target.unit(unit).latency_of(opcode).into(),
+            Kind::Write { .. } | Kind::Global { .. } => 1,
+        }
+    }
+
+    pub fn destination(&self, target: &Target) -> Option<Register> {
+        match self.kind {
+            Kind::Main { unit, opcode, .. } => target
+                .isa
+                .operation(opcode)
+                .has_result()
+                .then_some(Register::Result(unit)),
+            Kind::Write { unit, register } => Some(Register::File(unit, register)),
+            Kind::Global { bus } => Some(Register::Bus(bus)),
+        }
+    }
+
+    /// The register that an `r`, `b` or `G` operand of this instruction reads.
+    pub fn register(&self, operand: Operand) -> Option<Register> {
+        match operand {
+            Operand::File(index) => Some(Register::File(self.kind.unit()?, index)),
+            Operand::Result(unit) => Some(Register::Result(unit)),
+            Operand::Bus(bus) => Some(Register::Bus(bus)),
+            Operand::Earlier(_) | Operand::Immediate(_) => None,
+        }
+    }
+
+    /// The bundle that a branch names.
+    pub fn branch_target(&self, target: &Target) -> Option<u32> {
+        let Kind::Main { opcode, .. } = self.kind else {
+            return None;
+        };
+        let kinds = target.isa.operation(opcode).operands.iter();
+        kinds.zip(&self.operands).find_map(|pair| match pair {
+            (OperandKind::Label, Operand::Immediate(bundle)) => Some(*bundle),
+            _ => None,
+        })
+    }
+
+    /// Whether a branch is taken, if its immediates alone decide that.
+    pub fn fixed_direction(&self, target: &Target) -> Option<bool> {
+        let Kind::Main {
+            opcode, data_type, ..
+        } = self.kind
+        else {
+            return None;
+        };
+        let operation = target.isa.operation(opcode);
+        let reads_machine = |node: &Node| matches!(node.expr, Expr::Cycle | Expr::Fetching);
+        if operation.meaning.nodes.iter().any(reads_machine) {
+            return None;
+        }
+        let known = |(index, operand): (usize, &Operand)| match operand {
+            Operand::Immediate(value) => Some(operation.immediate(data_type, index, *value)),
+            _ => None,
+        };
+        let operands: SmallVec<[_; 3]> = self.operands.iter().enumerate().map(known).collect();
+        match operation.evaluate(data_type, &operands, Default::default()) {
+            Ok(Outcome::Branch(taken)) => Some(taken),
+            _ => None,
+        }
+    }
+}
+
+impl From<Register> for Operand {
+    fn from(register: Register) -> Self {
+        match register {
+            Register::Result(unit) => Operand::Result(unit),
+            Register::Bus(bus) => Operand::Bus(bus),
+            Register::File(_, index) => Operand::File(index),
+        }
+    }
+}
+
+/// Numbers a tile's registers densely from 0.
+pub struct RegisterNumbers {
+    units: u32,
+    /// Where each unit's file starts, and then where the last ends.
+    files: Vec<u32>,
+}
+
+impl RegisterNumbers {
+    pub fn new(target: &Target) -> Self {
+        let units = target.datapath.units.len() as u32;
+        let mut files = vec![units + u32::from(target.datapath.buses)];
+        for (index, unit) in target.datapath.units.iter().enumerate() {
+            files.push(files[index] + u32::from(unit.registers));
+        }
+        RegisterNumbers { units, files }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.files[self.units as usize]
+    }
+
+    pub fn of(&self, register: Register) -> u32 {
+        match register {
+            Register::Result(unit) => unit.into(),
+            Register::Bus(bus) => self.units + u32::from(bus),
+            Register::File(unit, index) => self.files[usize::from(unit)] + u32::from(index),
+        }
+    }
+}
+
+/// `local_base` and `self`, which come before the program's own arguments and are both 0.
+pub const HIDDEN_ARGUMENTS: usize = 2;
+
+/// Where arguments arrive, the hidden ones first: dealt round the files that take them.
+pub fn argument_registers(target: &Target) -> impl Iterator<Item = Register> {
+    let units = 0..target.datapath.units.len() as UnitId;
+    let takers: Vec<_> = units
+        .filter(|&unit| target.unit_type(unit).takes_arguments)
+        .collect();
+    let rounds = takers.iter().map(|&unit| target.unit(unit).registers).max();
+    (0..rounds.unwrap_or(0)).flat_map(move |index| {
+        let open = takers
+            .clone()
+            .into_iter()
+            .filter(move |&unit| index < target.unit(unit).registers);
+        open.map(move |unit| Register::File(unit, index))
+    })
+}
+
+impl fmt::Display for ArgumentType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            ArgumentType::Integer => f.write_str("i32"),
+            ArgumentType::Float => f.write_str("f32"),
+            ArgumentType::Pointer { element, common } => {
+                f.write_str(if common { "common" } else { "ptr" })?;
+                match element {
+                    DataType::S32 => Ok(()),
+                    _ => write!(f, ":{element:#}"),
+                }
+            }
+        }
+    }
+}
+
+impl FromStr for ArgumentType {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.to_ascii_lowercase();
+        let (kind, element) = lower.split_once(':').unwrap_or((&lower, "s32"));
+        let scalar = |name: &str| {
+            let data_type = name.replacen('i', "s", 1).parse::<DataType>().ok();
+            data_type
+                .map(DataType::element)
+                .filter(|it| (1..=4).contains(&it.bytes()))
+        };
+        match (kind, scalar(element), scalar(&lower)) {
+            ("ptr" | "common", Some(element), _) => Ok(ArgumentType::Pointer {
+                element,
+                common: kind == "common",
+            }),
+            (.., Some(DataType::F32)) => Ok(ArgumentType::Float),
+            (.., Some(_)) => Ok(ArgumentType::Integer),
+            _ => Err(Error::new(format!(
+                "`{text}` is not an argument type such as i32, ptr, ptr:s16 or common"
+            ))),
+        }
+    }
+}

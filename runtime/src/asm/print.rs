@@ -1,0 +1,92 @@
+//! A listing as text.
+
+use super::{Instruction, Kind, Listing, Operand};
+use bowyer_model::{Target, UnitId};
+use std::fmt::{self, Display, Formatter};
+
+/// The bytes on one `.data` line.
+const DATA_LINE: usize = 32;
+
+impl Listing {
+    pub fn display(&self, target: &Target) -> impl Display {
+        fmt::from_fn(move |f| {
+            self.write_header(f, target)?;
+            let mut labels = self.labels.iter().peekable();
+            for (address, bundle) in (0..).zip(&self.bundles) {
+                while let Some((_, name)) = labels.next_if(|(at, _)| *at == address) {
+                    writeln!(f, "# {address}: {}", name.escape_default())?;
+                }
+                if bundle.is_empty() {
+                    writeln!(f, "*")?;
+                }
+                for (index, instruction) in bundle.iter().enumerate() {
+                    let opening = if index == 0 { '*' } else { ' ' };
+                    writeln!(f, "{opening} {}", instruction.display(target))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn write_header(&self, f: &mut Formatter, target: &Target) -> fmt::Result {
+        let units = target.datapath.units.len() as UnitId;
+        write!(f, "1 1\n{units}")?;
+        for unit in 0..units {
+            write!(f, " {}", target.unit_type(unit).name)?;
+        }
+        write!(f, "\n{}", self.arguments.len())?;
+        for argument in &self.arguments {
+            write!(f, " {argument}")?;
+        }
+        writeln!(f)?;
+        if self.reserved > 0 {
+            writeln!(f, ".reserve {}", self.reserved)?;
+        }
+        for (start, bytes) in &self.data {
+            for (address, line) in (*start..).step_by(DATA_LINE).zip(bytes.chunks(DATA_LINE)) {
+                write!(f, ".data {address} ")?;
+                line.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+                writeln!(f)?;
+            }
+        }
+        self.result
+            .map_or(Ok(()), |address| writeln!(f, ".result {address}"))
+    }
+}
+
+impl Instruction {
+    pub fn display(&self, target: &Target) -> impl Display {
+        fmt::from_fn(move |f| {
+            let mut signed = false;
+            match self.kind {
+                Kind::Main {
+                    unit,
+                    opcode,
+                    data_type,
+                } => {
+                    let name = &target.isa.operation(opcode).name;
+                    write!(f, "{unit} {name} {data_type:#} {}", self.operands.len())?;
+                    signed = data_type.is_signed();
+                }
+                Kind::Write { unit, register } => write!(f, "{unit} wreg {register}")?,
+                Kind::Global { bus } => write!(f, "gl {bus}")?,
+            }
+            self.operands.iter().try_for_each(|operand| match operand {
+                Operand::Immediate(value) if signed => write!(f, " i {}", value.cast_signed()),
+                _ => write!(f, " {operand}"),
+            })
+        })
+    }
+}
+
+impl Display for Operand {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Operand::File(index) => write!(f, "r {index}"),
+            Operand::Result(unit) => write!(f, "b {unit}"),
+            Operand::Bus(bus) => write!(f, "G {bus}"),
+            Operand::Earlier(unit) => write!(f, "g {unit}"),
+            Operand::Immediate(value) => write!(f, "i {value}"),
+        }
+    }
+}

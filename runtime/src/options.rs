@@ -1,0 +1,61 @@
+//! What a caller can choose about compiling and running.
+
+use crate::schedule::{Objective, Progress, Solver};
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+/// How far a program is changed before it is scheduled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Every operation of the input issues, in its own block, with its operands unchanged.
+    O0,
+    /// Scalar optimisation.
+    O1,
+    /// Loop transformations too.
+    #[default]
+    O2,
+}
+
+/// How to [`compile`](crate::compile). Start from [`Options::default`] and set fields.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// How far to optimise.
+    pub opt_level: OptLevel,
+    /// Which engine schedules.
+    pub solver: Solver,
+    /// What the schedule's cost counts.
+    pub objective: Objective,
+    /// Replaces the search's deterministic budget, so that the result may vary from run to run.
+    pub time_limit: Option<Duration>,
+    /// The function to start in. Otherwise `main`, or else the last function.
+    pub entry: Option<String>,
+    /// Set it, from any thread, to end the search with the best schedule so far.
+    pub interrupt: Arc<AtomicBool>,
+    /// Called as the search improves its cost or its bound.
+    pub on_progress: Option<&'a dyn Fn(Progress)>,
+}
+
+/// How to [`run`](crate::Program::run). Start from [`RunOptions::default`] and set fields.
+#[non_exhaustive]
+pub struct RunOptions<'a> {
+    /// A program that needs more cycles than this faults.
+    pub cycle_limit: u64,
+    /// Takes a line for each instruction that issues.
+    pub trace: Option<&'a mut dyn Write>,
+    /// Set it, from any thread, to stop the run with an error.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Default for RunOptions<'_> {
+    fn default() -> Self {
+        RunOptions {
+            cycle_limit: 4_000_000_000,
+            trace: None,
+            interrupt: Arc::default(),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A program that is ready to write out or to run.
+
+use crate::asm::{Instruction, Listing};
+use crate::error::{Error, Result};
+use crate::options::RunOptions;
+use crate::report::Report;
+use crate::schedule::Schedule;
+use crate::sim::{self, Argument, Stop};
+use crate::source::Source;
+use crate::{check, link, lir};
+use bowyer_model::Target;
+use std::io::Write;
+
+/// Legal code for one tile, from [`compile`](crate::compile) or [`Program::from_assembly`].
+pub struct Program<'t> {
+    pub(crate) target: &'t Target,
+    pub(crate) listing: Listing,
+    /// The file whose lines the instructions name, if they all name one.
+    pub(crate) source: Option<Source>,
+    pub(crate) compiled: Option<Compiled>,
+}
+
+/// What a listing was made from.
+pub(crate) struct Compiled {
+    pub lowered: lir::Program,
+    pub schedule: Schedule,
+}
+
+impl<'t> Program<'t> {
+    /// Takes a listing as it stands, unless the tile could not issue one of its bundles.
+    pub fn from_assembly(source: &Source, target: &'t Target) -> Result<Self> {
+        let listing = check::read_legal(source, target)?;
+        Ok(Program {
+            target,
+            listing,
+            source: Some(source.clone()),
+            compiled: None,
+        })
+    }
+
+    /// The listing, as text.
+    pub fn assembly(&self) -> String {
+        self.listing.display(self.target).to_string()
+    }
+
+    /// The schedule as bundled MIR. Only a compiled program has it.
+    pub fn mir(&self) -> Option<String> {
+        let Compiled {
+            lowered, schedule, ..
+        } = self.compiled.as_ref()?;
+        Some(link::bundled_mir(lowered, &schedule.functions, self.target).to_string())
+    }
+
+    /// The figures that are known without a run.
+    pub fn report(&self) -> Report {
+        let schedule = self.compiled.as_ref().map(|compiled| &compiled.schedule);
+        Report {
+            cost: schedule.map(|schedule| schedule.cost),
+            lower_bound: schedule.map(|schedule| schedule.lower_bound),
+            optimal: schedule.is_some_and(|schedule| schedule.optimal),
+            bundles: self.listing.bundles.len(),
+            instructions: self.listing.instructions().count(),
+            ..Report::default()
+        }
+    }
+
+    /// Simulates the program, which prints to `output`. A fault is an error.
+    pub fn run(
+        &self,
+        arguments: &[Argument],
+        output: &mut dyn Write,
+        options: RunOptions,
+    ) -> Result<Report> {
+        let RunOptions {
+            cycle_limit,
+            trace,
+            interrupt,
+        } = options;
+        let inputs = sim::inputs(arguments, &self.listing.arguments)?;
+        let trace = trace.map(|trace| trace as &mut dyn Write);
+        let settings = sim::Settings {
+            cycle_limit,
+            interrupt: &interrupt,
+            trace,
+        };
+        let finish = sim::simulate(&self.listing, self.target, &inputs, output, settings);
+        let finish = finish.map_err(|stop| self.explain(stop, cycle_limit))?;
+        Ok(Report {
+            cycles: Some(finish.cycles),
+            returned: finish.returned,
+            ..self.report()
+        })
+    }
+
+    fn explain(&self, stop: Stop, cycle_limit: u64) -> Error {
+        match stop {
+            Stop::Refused(cause) => Error::new(cause),
+            Stop::Fault {
+                cause,
+                instruction,
+                bundle,
+                cycle,
+            } => {
+                let text = instruction.display(self.target);
+                let labels = self
+                    .listing
+                    .labels
+                    .iter()
+                    .take_while(|(start, _)| *start as usize <= bundle);
+                let block = labels
+                    .last()
+                    .map(|(_, name)| format!(" ({name})"))
+                    .unwrap_or_default();
+                self.error_at(instruction, cause.to_string()).note(format!(
+                    "in cycle {cycle}, at `{text}` in bundle {bundle}{block}"
+                ))
+            }
+            Stop::CycleLimit => Error::new(format!(
+                "the program is still running at the cycle limit of {cycle_limit}"
+            ))
+            .help("if it should take longer, raise `--max-cycles`"),
+            Stop::Interrupted { cycle } => {
+                Error::new(format!("the run was interrupted in cycle {cycle}"))
+            }
+            Stop::Output(cause) => {
+                Error::new(format!("cannot write the program's output: {cause}"))
+            }
+        }
+    }
+
+    fn error_at(&self, instruction: &Instruction, message: String) -> Error {
+        match &self.source {
+            Some(source) => source.error_on_line(instruction.line, message),
+            None => Error::new(message),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The figures of a compiled program, and of a run.
+
+use serde::Serialize;
+use std::fmt;
+
+/// The figures of a program. It displays as a one-line summary.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The schedule's cost under the objective. A listing that runs as it stands has none.
+    pub cost: Option<f64>,
+    /// A cost that no schedule can beat.
+    pub lower_bound: Option<f64>,
+    /// Whether the cost is proved to be the least.
+    pub optimal: bool,
+    /// The length of the listing.
+    pub bundles: usize,
+    /// Those in the listing, `gl` and `wreg` included.
+    pub instructions: usize,
+    /// How long the run took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles: Option<u64>,
+    /// What the run's entry point returned, if it returns anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub returned: Option<i32>,
+}
+
+impl Report {
+    /// The text that `--report` writes.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(cycles) = self.cycles {
+            write!(f, "{cycles} cycles, ")?;
+        }
+        if let Some(returned) = self.returned {
+            write!(f, "returned {returned}, ")?;
+        }
+        write!(
+            f,
+            "{} bundles, {} instructions",
+            self.bundles, self.instructions
+        )?;
+        if let (Some(cost), Some(bound)) = (self.cost, self.lower_bound) {
+            let rounded = |figure: f64| (figure * 1000.0).round() / 1000.0;
+            write!(
+                f,
+                ", cost {}, lower bound {}",
+                rounded(cost),
+                rounded(bound)
+            )?;
+        }
+        f.write_str(if self.optimal { ", proved optimal" } else { "" })
+    }
+}
