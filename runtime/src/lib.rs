@@ -3,6 +3,7 @@
 mod asm;
 mod check;
 mod error;
+mod ir;
 mod link;
 mod lir;
 mod options;
