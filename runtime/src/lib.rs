@@ -6,6 +6,7 @@ mod error;
 mod ir;
 mod link;
 mod lir;
+mod lower;
 mod options;
 mod program;
 mod report;

@@ -1,1 +1,3 @@
 //! Expands the YAML of a tile into a target.
+
+mod grammar;

@@ -102,6 +102,11 @@ pub fn simulate<'a>(
 impl std::fmt::Display for Cause {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Cause::Meaning(bowyer_model::Fault::Misaligned { address, .. })
+                if let Some(meaning) = crate::lower::FaultAddress::explain(*address) =>
+            {
+                f.write_str(meaning)
+            }
             Cause::Meaning(fault) => fault.fmt(f),
             Cause::OutsideMemory { address, common } => {
                 let which = if *common { "common" } else { "local" };

@@ -87,6 +87,15 @@ impl Operation {
     }
 }
 
+impl BinaryOp {
+    /// The operator on one lane of at most 32 bits. `None` if it faults.
+    pub fn apply(self, element: DataType, a: u32, b: u32) -> Option<u32> {
+        let [a, b] = [a, b].map(|side| wrap(element, side.into()));
+        let result = binary(self, element, a, b).ok()?;
+        Some(wrap(element, result) as u32)
+    }
+}
+
 struct Evaluator<'a> {
     meaning: &'a Meaning,
     data_type: DataType,

@@ -6,6 +6,7 @@
 mod data_type;
 mod datapath;
 mod evaluate;
+mod grammar;
 mod isa;
 mod meaning;
 mod tables;
@@ -13,6 +14,7 @@ mod tables;
 pub use data_type::DataType;
 pub use datapath::*;
 pub use evaluate::*;
+pub use grammar::*;
 pub use isa::*;
 pub use meaning::*;
 pub use tables::*;
@@ -33,6 +35,8 @@ pub struct Target {
     pub datapath: Datapath,
     /// The tile as expanded. The schedulers read this.
     pub tables: Tables,
+    /// Instruction selection reads this.
+    pub grammar: Grammar,
 }
 
 impl Target {

@@ -1,0 +1,120 @@
+//! From the target-free IR to the target's operations, in blocks laid out for the scheduler.
+
+mod call_graph;
+mod convention;
+mod edit;
+mod layout;
+mod order;
+mod select;
+mod switch;
+mod tidy;
+
+pub use layout::{FaultAddress, Layout};
+
+use crate::error::{Error, Result};
+use crate::ir::{self, Location, Parameter};
+use crate::lir;
+use crate::options::OptLevel;
+use crate::source::Source;
+use bowyer_model::{DataType, Target};
+use call_graph::CallGraph;
+use cranelift_entity::EntityRef;
+use select::{BlockPlaces, Rules, Surroundings};
+
+pub fn lower(program: &ir::Program, target: &Target, level: OptLevel) -> Result<lir::Program> {
+    run_passes(program.clone(), target, level != OptLevel::O0)
+        .map_err(|refusal| refusal.into_error(program))
+}
+
+fn run_passes(
+    mut program: ir::Program,
+    target: &Target,
+    optimise: bool,
+) -> std::result::Result<lir::Program, Refusal> {
+    let mut rules = Rules::new(target);
+    let mut layout = Layout::new(&program, target);
+    call_graph::make_calls_direct(&mut program);
+    let calls = CallGraph::new(&program);
+    for &id in &calls.order {
+        let function = &mut program.functions[id];
+        switch::expand(function);
+        order::estimate_frequencies(function);
+        if optimise {
+            order::skip_empty_blocks(function);
+        }
+    }
+    let linkage = convention::apply(&mut program, &calls, target, &mut layout);
+
+    let mut places = rustc_hash::FxHashMap::default();
+    for (index, &id) in calls.order.iter().enumerate() {
+        let function = &mut program.functions[id];
+        if optimise {
+            order::chain_blocks(function);
+        }
+        order::add_jumps(function);
+        let mut blocks = BlockPlaces::new();
+        for (index, &block) in function.layout.iter().enumerate() {
+            blocks[block] = Some(lir::Block::new(index));
+        }
+        places.insert(id, (lir::FunctionId::new(index), blocks));
+    }
+    let around = Surroundings {
+        program: &program,
+        linkage: &linkage,
+        places: &places,
+    };
+    let select = |&id| select::select(id, &around, &mut rules, &mut layout);
+    let functions = calls
+        .order
+        .iter()
+        .map(select)
+        .collect::<std::result::Result<_, _>>()?;
+
+    let reserved = layout
+        .size()
+        .map_err(|why| Refusal::at(Location::default(), why))?;
+    Ok(lir::Program {
+        functions,
+        arguments: program.parameters.iter().map(argument_name).collect(),
+        reserved,
+        data: layout.data,
+        result: layout.result,
+    })
+}
+
+fn argument_name(parameter: &Parameter) -> String {
+    match *parameter {
+        Parameter::Untyped | Parameter::Integer(_) => "i32".to_owned(),
+        Parameter::Pointer { element, common } => {
+            let kind = if common { "common" } else { "ptr" };
+            match element {
+                DataType::S32 => kind.to_owned(),
+                _ => format!("{kind}:{element:#}"),
+            }
+        }
+    }
+}
+
+/// Why a program cannot run on the tile.
+struct Refusal {
+    location: Location,
+    message: String,
+}
+
+impl Refusal {
+    fn at(location: Location, message: String) -> Self {
+        Refusal { location, message }
+    }
+
+    fn into_error(self, program: &ir::Program) -> Error {
+        let Refusal { location, message } = self;
+        let file = program.files.get(location.file as usize);
+        match file.filter(|_| location.line > 0) {
+            None => Error::new(message),
+            Some(file) => match Source::read(file) {
+                Ok(source) => source.error_on_line(location.line, message),
+                Err(_) => Error::new(format!("{file}:{}: {message}", location.line)),
+            },
+        }
+    }
+}

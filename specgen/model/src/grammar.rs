@@ -1,0 +1,155 @@
+//! The tree grammar that instruction selection covers programs with.
+//!
+//! Its trees compute on 32-bit scalars and on vectors. A narrow scalar is a 32-bit one under an
+//! [`Operator::Extend`].
+
+use crate::{BinaryOp, Comparison, DataType, Name, Opcode, Table};
+use std::fmt;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grammar {
+    /// Of two rules that are equally good, the earlier wins.
+    pub rules: Table<Rule>,
+}
+
+/// One production, for each of several types.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// What a term with no type of its own may stand for, best first.
+    pub types: Table<DataType>,
+    /// The names of the pattern's variables.
+    pub variables: Table<Name>,
+    pub pattern: Tree,
+    pub production: Production,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Production {
+    Instruction {
+        opcode: Opcode,
+        operands: Table<RuleOperand>,
+        /// `None` if the tile has no unit for it. The pattern then says what to lower it to.
+        cost: Option<u16>,
+    },
+    /// An equal tree, which other rules then cover, for `least_cost` or so at best.
+    Rewrite { tree: Tree, least_cost: u16 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleOperand {
+    Variable(u8),
+    Zero,
+    Target,
+}
+
+/// Terms in prefix order: each operator is followed by its [`Operator::arity`] subtrees.
+pub type Tree = Table<Term>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Term {
+    pub symbol: Symbol,
+    /// The type that an operator works at, or that a variable is read as. `None` is the rule's.
+    pub data_type: Option<DataType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symbol {
+    Operator(Operator),
+    /// This number in every lane.
+    Constant(u32),
+    /// A variable that takes a register or an immediate.
+    Any(u8),
+    /// A variable that takes an immediate.
+    Immediate(u8),
+    /// A variable that takes the logarithm of an immediate power of two.
+    PowerOfTwo(u8),
+}
+
+/// The grammar's terminals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operator {
+    Binary(BinaryOp),
+    /// Its type is that of its operands.
+    Compare(Comparison),
+    /// `condition, then, otherwise`
+    Select,
+    /// The low bits of a register, as many as its integer type has, extended to 32.
+    Extend,
+    /// From its type, an integer, to a float.
+    ToFloat,
+    /// From a float to its type, an integer.
+    FromFloat,
+    /// Puts an immediate in a register.
+    Move,
+    /// `address`
+    Load,
+    /// `value, address`
+    Store,
+    /// `condition`
+    Branch,
+    /// `scalar`: a vector with it in every lane.
+    Splat,
+    /// `vector, indices`: in each lane, the vector's lane that the index there names.
+    Lookup,
+}
+
+impl Operator {
+    pub fn arity(self) -> usize {
+        match self {
+            Operator::Select => 3,
+            Operator::Binary(_) | Operator::Compare(_) | Operator::Store | Operator::Lookup => 2,
+            _ => 1,
+        }
+    }
+
+    /// One type for all those at which the operator does the same thing.
+    pub fn canonical(self, data_type: DataType) -> DataType {
+        use BinaryOp::*;
+        let unsigned = |lanes: u32, bits: u32| DataType::Int {
+            lanes: lanes as u8,
+            signed: false,
+            bits: bits as u8,
+        };
+        let (lanes, bits, bytes) = (data_type.lanes(), data_type.bits(), data_type.bytes());
+        match self {
+            Operator::Branch => DataType::None,
+            Operator::Load if lanes == 1 && bits < 32 => data_type,
+            Operator::Load | Operator::Store if bytes > 4 => unsigned(bytes / 4, 32),
+            Operator::Load | Operator::Store => unsigned(1, bytes * 8),
+            _ if data_type == DataType::Word => data_type,
+            Operator::Extend if bits == 32 => DataType::U32,
+            Operator::Move | Operator::Splat | Operator::Lookup => unsigned(lanes, bits),
+            _ if data_type.is_float() => data_type,
+            Operator::Binary(Add | Sub | Mul | And | Or | Xor | Shl)
+            | Operator::Compare(Comparison::Eq | Comparison::Ne)
+            | Operator::Select => unsigned(lanes, bits),
+            _ => data_type,
+        }
+    }
+
+    /// The operator that gives the same result with its two operands exchanged.
+    pub fn mirrored(self, data_type: DataType) -> Option<Operator> {
+        use {BinaryOp::*, Comparison::*};
+        match self {
+            Operator::Binary(Min | Max) if data_type.is_float() => None,
+            Operator::Binary(Add | Mul | MulHigh | AddSat | Min | Max | And | Or | Xor)
+            | Operator::Compare(Eq | Ne) => Some(self),
+            Operator::Compare(Lt) => Some(Operator::Compare(Gt)),
+            Operator::Compare(Le) => Some(Operator::Compare(Ge)),
+            Operator::Compare(Gt) => Some(Operator::Compare(Lt)),
+            Operator::Compare(Ge) => Some(Operator::Compare(Le)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = match self {
+            Operator::Binary(op) => format!("{op:?}"),
+            Operator::Compare(comparison) => format!("{comparison:?}"),
+            other => format!("{other:?}"),
+        };
+        f.write_str(&name.to_lowercase())
+    }
+}

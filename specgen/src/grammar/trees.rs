@@ -1,0 +1,187 @@
+//! Restates a meaning, at one type, in the grammar's terms.
+
+use bowyer_model::{
+    BinaryOp, DataType, Element, Expr, Meaning, NodeId, OperandKind, Operator, Symbol, Term,
+    UnaryOp,
+};
+
+#[derive(Clone, Copy)]
+pub struct Translator<'a> {
+    pub meaning: &'a Meaning,
+    pub kinds: &'a [OperandKind],
+    pub own: DataType,
+    /// Whether values are vectors. An address is a scalar even in a vector instruction.
+    pub vector: bool,
+    /// Picks the second of the two ways in which programs spell a narrow saturation.
+    pub other_clamp: bool,
+}
+
+/// Which bits of a narrow scalar matter to its reader.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bits {
+    Low,
+    All,
+}
+
+type Terms = Vec<Term>;
+
+pub fn tree(operator: Operator, data_type: Option<DataType>, subtrees: &[Terms]) -> Terms {
+    let mut terms = leaf(Symbol::Operator(operator), data_type);
+    terms.extend(subtrees.iter().flatten());
+    terms
+}
+
+pub fn constant(number: u32) -> Terms {
+    leaf(Symbol::Constant(number), None)
+}
+
+fn leaf(symbol: Symbol, data_type: Option<DataType>) -> Terms {
+    vec![Term { symbol, data_type }]
+}
+
+impl Translator<'_> {
+    /// `None` if no program has such a tree.
+    pub fn translate(&self, id: NodeId, wanted: Bits) -> Option<Terms> {
+        let node = self.meaning.node(id);
+        if self.vector && node.element != Element::Own {
+            return None;
+        }
+        let element = self.element(id);
+        let all = |child| self.translate(child, Bits::All);
+        let low = |child| self.translate(child, Bits::Low);
+        let wrapping = |op, sides: [Terms; 2]| {
+            let whole = tree(Operator::Binary(op), self.working_type(id), &sides);
+            self.wrapped(id, wanted, whole)
+        };
+        let on_bits = |op, a, mask| {
+            let sides = [a, constant(mask)];
+            (!self.vector).then(|| tree(Operator::Binary(op), Some(DataType::U32), &sides))
+        };
+        Some(match node.expr {
+            Expr::Operand(index) => self.wrapped(id, wanted, self.operand(id, index)),
+            Expr::Constant(bits) => constant(element.to_register(bits.into()) as u32),
+            Expr::Unary(UnaryOp::Neg, a) if element.is_float() => {
+                on_bits(BinaryOp::Xor, all(a)?, 1 << 31)?
+            }
+            Expr::Unary(UnaryOp::Abs, a) if element.is_float() => {
+                on_bits(BinaryOp::And, all(a)?, !(1 << 31))?
+            }
+            Expr::Unary(UnaryOp::Not, a) => wrapping(BinaryOp::Xor, [low(a)?, constant(!0)]),
+            Expr::Unary(UnaryOp::Neg, a) => wrapping(BinaryOp::Sub, [constant(0), low(a)?]),
+            Expr::Unary(UnaryOp::Abs, a) if element.is_signed() => {
+                let sub = Operator::Binary(BinaryOp::Sub);
+                let negated = tree(sub, self.working_type(id), &[constant(0), all(a)?]);
+                wrapping(BinaryOp::Max, [all(a)?, negated])
+            }
+            Expr::Binary(op, a, b) => {
+                use BinaryOp::*;
+                match op {
+                    Add | Sub | Mul | And | Or | Xor => wrapping(op, [low(a)?, low(b)?]),
+                    AddSat | SubSat if self.is_narrow(id) => {
+                        self.clamp(op, element, [all(a)?, all(b)?])
+                    }
+                    Shl | Shr | MulHigh if self.is_narrow(id) => return None,
+                    Div if element.is_signed() => wrapping(op, [all(a)?, all(b)?]),
+                    _ => {
+                        let sides = [all(a)?, all(b)?];
+                        tree(Operator::Binary(op), self.working_type(id), &sides)
+                    }
+                }
+            }
+            Expr::Compare(comparison, a, b) => {
+                let sides = [all(a)?, all(b)?];
+                tree(Operator::Compare(comparison), self.working_type(a), &sides)
+            }
+            Expr::Select(condition, then, otherwise) => {
+                let arm = |arm| self.translate(arm, wanted);
+                let subtrees = [all(condition)?, arm(then)?, arm(otherwise)?];
+                let data_type = match self.working_type(id) {
+                    _ if element.is_float() && !self.vector => Some(DataType::U32),
+                    data_type => data_type,
+                };
+                tree(Operator::Select, data_type, &subtrees)
+            }
+            Expr::Convert(a) => match (self.element(a), element) {
+                (from, to) if from == to => self.translate(a, wanted)?,
+                (_, to) if to.is_float() => {
+                    tree(Operator::ToFloat, self.working_type(a), &[all(a)?])
+                }
+                (from, _) if from.is_float() && self.is_narrow(id) => return None,
+                (from, _) if from.is_float() => {
+                    tree(Operator::FromFloat, self.working_type(id), &[all(a)?])
+                }
+                (from, to) if from.bits() >= to.bits() => self.wrapped(id, wanted, low(a)?),
+                _ => self.wrapped(id, wanted, all(a)?),
+            },
+            Expr::Extract(vector, indices) if self.vector => {
+                tree(Operator::Lookup, None, &[all(vector)?, all(indices)?])
+            }
+            _ => return None,
+        })
+    }
+
+    fn operand(&self, id: NodeId, index: u8) -> Terms {
+        let symbol = match self.kinds[usize::from(index)] {
+            OperandKind::Any => Symbol::Any(index),
+            _ => Symbol::Immediate(index),
+        };
+        if self.vector && self.meaning.parameters[usize::from(index)].scalar {
+            let scalar = leaf(symbol, Some(self.element(id)));
+            tree(Operator::Splat, None, &[scalar])
+        } else {
+            leaf(symbol, self.declared_type(id))
+        }
+    }
+
+    /// A narrow saturating sum or difference, as the 32-bit one between its bounds.
+    fn clamp(&self, op: BinaryOp, element: DataType, sides: [Terms; 2]) -> Terms {
+        use BinaryOp::*;
+        let apply = |op, data_type, sides| tree(Operator::Binary(op), Some(data_type), sides);
+        let exact = apply(
+            if op == AddSat { Add } else { Sub },
+            DataType::S32,
+            &sides[..],
+        );
+        let span = 1u32 << element.bits();
+        let (least, most) = ((Max, (span / 2).wrapping_neg()), (Min, span / 2 - 1));
+        let (data_type, bounds) = match (element.is_signed(), op, self.other_clamp) {
+            (true, _, false) => (DataType::S32, vec![least, most]),
+            (true, _, true) => (DataType::S32, vec![most, least]),
+            (false, AddSat, other) => (DataType::int(other, 32), vec![(Min, span - 1)]),
+            (false, ..) => (DataType::S32, vec![(Max, 0)]),
+        };
+        bounds.into_iter().fold(exact, |inner, (op, bound)| {
+            let sides = [inner, constant(bound)];
+            tree(Operator::Binary(op), Some(data_type), &sides)
+        })
+    }
+
+    /// `terms` has the node's value in its low bits.
+    fn wrapped(&self, id: NodeId, wanted: Bits, terms: Terms) -> Terms {
+        if wanted == Bits::All && self.is_narrow(id) {
+            tree(Operator::Extend, self.declared_type(id), &[terms])
+        } else {
+            terms
+        }
+    }
+
+    fn element(&self, id: NodeId) -> DataType {
+        self.meaning.node(id).element.resolve(self.own)
+    }
+
+    fn is_narrow(&self, id: NodeId) -> bool {
+        !self.vector && self.element(id).bits() < 32
+    }
+
+    fn declared_type(&self, id: NodeId) -> Option<DataType> {
+        (self.meaning.node(id).element != Element::Own).then(|| self.element(id))
+    }
+
+    fn working_type(&self, id: NodeId) -> Option<DataType> {
+        if self.is_narrow(id) {
+            Some(DataType::int(self.element(id).is_signed(), 32))
+        } else {
+            self.declared_type(id)
+        }
+    }
+}
