@@ -4,6 +4,7 @@ mod call_graph;
 mod convention;
 mod edit;
 mod layout;
+mod legalise;
 mod order;
 mod select;
 mod switch;
@@ -34,10 +35,10 @@ fn run_passes(
     let mut rules = Rules::new(target);
     let mut layout = Layout::new(&program, target);
     call_graph::make_calls_direct(&mut program);
+    legalise::legalise(&mut program, &mut rules)?;
     let calls = CallGraph::new(&program);
     for &id in &calls.order {
         let function = &mut program.functions[id];
-        switch::expand(function);
         order::estimate_frequencies(function);
         if optimise {
             order::skip_empty_blocks(function);

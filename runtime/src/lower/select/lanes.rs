@@ -119,6 +119,10 @@ impl Selector<'_, '_> {
 
     pub(super) fn extract(&mut self, word: ir::Operand, lanes: Lanes, lane: u8) -> Operand {
         let element = DataType::int(false, lanes.bits);
+        if let Some(bits) = self.known(word) {
+            let lane = element.to_register(bits >> (lane * lanes.bits));
+            return Operand::Immediate(lane as u32);
+        }
         let word = Operand::Value(self.register(word));
         let lowest = if lane == 0 {
             word
@@ -158,7 +162,7 @@ impl Selector<'_, '_> {
         }
 
         // Bits above a vector's last lane are 0, so setting every lane leaves nothing of the base.
-        let complete = chain.lanes.iter().all(Option::is_some);
+        let complete = lanes.count.is_power_of_two() && chain.lanes.iter().all(Option::is_some);
         if let Some(first) = chain.lanes[0]
             && chain.lanes.iter().all(|&other| other == Some(first))
             && let Some(splat) = self.splat(first, lanes)

@@ -1,0 +1,104 @@
+//! Operations done by support routines, which have the names and signatures of compiler-rt's:
+//! 64-bit division, and the floating point that the tile has no unit for.
+
+use crate::ir::{Binary, FloatBinary, Function, FunctionId, Inst, Op, Operand, Program, Symbol, Type};
+use crate::lower::Refusal;
+use crate::lower::edit::Writer;
+use crate::lower::select::{Rules, terminal};
+use bowyer_model::{DataType, Operator};
+use rustc_hash::FxHashMap;
+
+pub struct Routines(FxHashMap<String, FunctionId>);
+
+impl Routines {
+    pub fn new(program: &Program) -> Self {
+        let functions = program.functions.iter();
+        let reserved = functions.filter(|(_, function)| function.name.starts_with("__"));
+        Routines(reserved.map(|(id, function)| (function.name.clone(), id)).collect())
+    }
+
+    pub fn call_from(&self, function: &mut Function, rules: &mut Rules) -> Result<(), Refusal> {
+        for block in function.layout.clone() {
+            let (mut writer, insts) = Writer::replacing(function, block);
+            for inst in insts {
+                match routine_for(&inst, writer.function, rules) {
+                    Some(name) => self.call(&mut writer, &name, &inst)?,
+                    None => writer.insts.push(inst),
+                }
+            }
+            writer.finish(block);
+        }
+        Ok(())
+    }
+
+    fn call(&self, writer: &mut Writer, name: &str, inst: &Inst) -> Result<(), Refusal> {
+        let routine = *self.0.get(name).ok_or_else(|| {
+            let why = format!("the tile cannot do this by itself, and the program has no `{name}`");
+            Refusal::at(inst.location, why)
+        })?;
+        let mut args = vec![Operand::Address(Symbol::Function(routine), 0)];
+        args.extend(&inst.args);
+        writer.location = inst.location;
+        // A comparison's routine gives a number that compares with 0 as its operands do.
+        let test = match inst.op {
+            Op::Float(FloatBinary::Eq) => Binary::Eq,
+            Op::Float(FloatBinary::Lt) => Binary::LtS,
+            Op::Float(FloatBinary::Le) => Binary::LeS,
+            _ => {
+                writer.push(Op::Call, &args, inst.result());
+                return Ok(());
+            }
+        };
+        let order = writer.compute(Op::Call, &args, Type::I32);
+        writer.push(Op::Binary(test), &[order, Operand::ZERO], inst.result());
+        Ok(())
+    }
+}
+
+fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<String> {
+    let (from, to) = (function.type_of(*inst.args.first()?), function.values[inst.result()?]);
+    let mut native = |(operator, data_type)| rules.can_cover(operator, data_type);
+    match inst.op {
+        Op::Binary(op) if from == Type::I64 => match op {
+            Binary::DivS => Some("__divdi3".into()),
+            Binary::DivU => Some("__udivdi3".into()),
+            Binary::RemS => Some("__moddi3".into()),
+            Binary::RemU => Some("__umoddi3".into()),
+            _ => None,
+        },
+        Op::Float(_) if from == Type::F32 && terminal(&inst.op).is_some_and(&mut native) => None,
+        Op::Float(op) => {
+            let (name, mode) = (format!("{op:?}").to_lowercase(), mode(from));
+            Some(format!("__{name}{mode}{}", if op.is_comparison() { 2 } else { 3 }))
+        }
+        Op::Convert { signed } => {
+            let integer = DataType::int(signed, 32);
+            let (modes, unsigned) = (format!("{}{}", mode(from), mode(to)), usize::from(!signed));
+            match (from, to) {
+                (Type::I32, Type::F32) if native((Operator::ToFloat, integer)) => None,
+                (Type::F32, Type::I32) if native((Operator::FromFloat, integer)) => None,
+                (Type::F32, Type::F64) => Some("__extendsfdf2".into()),
+                (Type::F64, Type::F32) => Some("__truncdfsf2".into()),
+                (Type::I32 | Type::I64, Type::F32 | Type::F64) => {
+                    Some(format!("__float{}{modes}", "un".repeat(unsigned)))
+                }
+                (Type::F32 | Type::F64, Type::I32 | Type::I64) => {
+                    Some(format!("__fix{}{modes}", "uns".repeat(unsigned)))
+                }
+                _ => None,
+            }
+        }
+        _ => None,
+    }
+}
+
+/// How the routines' names spell a type.
+fn mode(ty: Type) -> &'static str {
+    match ty {
+        Type::I32 => "si",
+        Type::I64 => "di",
+        Type::F32 => "sf",
+        Type::F64 => "df",
+        Type::Word => "ti",
+    }
+}
