@@ -1,0 +1,91 @@
+//! All that the search knows about one function.
+
+use super::prove::{self, Lessons};
+use crate::schedule::plan::Plan;
+use crate::schedule::problem::{Cost, Problem};
+use crate::schedule::webs::Webs;
+use std::ops::Range;
+
+#[derive(Clone)]
+pub struct Ledger<'a> {
+    pub problem: &'a Problem,
+    pub webs: &'a Webs,
+    /// The best schedule so far.
+    pub plan: Plan,
+    /// No schedule costs less.
+    pub bound: Cost,
+    /// For each block, what it costs at least.
+    pub floors: Vec<Cost>,
+    pub lessons: Lessons,
+    /// For each block, the recent attempts to improve it.
+    pub tries: Vec<u32>,
+    /// The attempts in a row that have not raised the bound.
+    pub stalls: u32,
+    /// Whether the plan's ties have been broken.
+    pub is_polished: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(problem: &'a Problem, webs: &'a Webs, plan: Plan) -> Self {
+        let blocks = 0..problem.blocks.len();
+        let mut ledger = Ledger {
+            problem,
+            webs,
+            plan,
+            bound: problem.floor(),
+            floors: blocks
+                .clone()
+                .map(|block| problem.floor_of(block))
+                .collect(),
+            lessons: Lessons::default(),
+            tries: vec![0; blocks.len()],
+            stalls: 0,
+            is_polished: false,
+        };
+        ledger.lessons =
+            Lessons::new(blocks.map(|block| (ledger.excess(block) / ledger.step(block)) as u32));
+        ledger
+    }
+
+    pub fn cost(&self) -> Cost {
+        self.plan.score(self.problem).0
+    }
+
+    pub fn is_proved(&self) -> bool {
+        self.cost() <= self.bound
+    }
+
+    /// How much more the block costs than it must.
+    pub fn excess(&self, block: usize) -> Cost {
+        self.plan.score_of(self.problem, [block]).0 - self.floors[block]
+    }
+
+    /// Under an objective that counts bundles, the block's least length.
+    pub fn least_length(&self, block: usize) -> u32 {
+        ((self.floors[block] / self.step(block)) as u32).max(self.problem.blocks[block].floor)
+    }
+
+    fn step(&self, block: usize) -> Cost {
+        prove::step(&self.problem.blocks[block], self.problem.objective)
+    }
+
+    /// Runs of blocks with about equal excess, for jobs side by side. If there are too few blocks
+    /// for that, every part is the whole, and the jobs compete.
+    pub fn parts(&self, count: usize) -> Vec<Range<usize>> {
+        let blocks = self.problem.blocks.len();
+        let share = |block| (self.excess(block) as f64).sqrt();
+        let total: f64 = (0..blocks).map(share).sum();
+        let (mut parts, mut start, mut sum) = (Vec::new(), 0, 0.0);
+        for block in 0..blocks {
+            sum += share(block);
+            if sum >= total * (parts.len() + 1) as f64 / count as f64 && parts.len() + 1 < count {
+                parts.push(std::mem::replace(&mut start, block + 1)..block + 1);
+            }
+        }
+        parts.push(start..blocks);
+        if parts.len() < count || parts.iter().any(|part| part.len() < 16) {
+            return vec![0..blocks; count];
+        }
+        parts
+    }
+}

@@ -1,0 +1,125 @@
+//! The exact engine: a search for the best schedule, with a true lower bound all the way.
+//!
+//! The search runs in rounds of independent jobs. Each job is a function of its input and its budget
+//! of work, and results merge in the order of the jobs, so the outcome does not depend on how many
+//! cores ran them or how fast.
+
+mod colour;
+mod cores;
+mod encode;
+mod extract;
+mod improve;
+mod jobs;
+mod ledger;
+mod model;
+mod prove;
+mod region;
+mod sat;
+mod solve;
+mod window;
+
+pub use ledger::Ledger;
+
+use super::network::Network;
+use super::{Objective, Settings};
+use jobs::{Job, Kind, LANES};
+use sat::{Alarm, SECOND};
+use std::time::Instant;
+
+pub fn knob(name: &str, default: i32) -> i32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+} //DEBUG
+
+/// The work of each lane when no time limit is given.
+const DEFAULT_WORK: u64 = 10 * SECOND;
+const FIRST_ROUND: u64 = 3 * SECOND / 2;
+/// A job with less work than this would achieve nothing.
+const SMALLEST_JOB: u64 = SECOND / 10;
+
+pub fn search(ledgers: &mut [Ledger], network: &Network, settings: &Settings, started: Instant) {
+    let alarm = |share: f64| Alarm {
+        deadline: settings
+            .time_limit
+            .and_then(|limit| started.checked_add(limit.mul_f64(share))),
+        flags: vec![settings.interrupt.clone()],
+    };
+    let breaks_ties = settings.objective != Objective::Instructions;
+    let main = alarm(if breaks_ties { 0.95 } else { 1.0 });
+    let total = settings.time_limit.map_or(DEFAULT_WORK, |_| u64::MAX);
+    let (mut spent, mut quantum, mut round) = (0, FIRST_ROUND, 0);
+    while total - spent.min(total) >= SMALLEST_JOB && !main.rings() {
+        let left = total - spent;
+        let jobs = plan_round(
+            ledgers,
+            if left / 3 < quantum / 2 {
+                left
+            } else {
+                quantum
+            },
+            round,
+        );
+        if jobs.is_empty() {
+            break;
+        }
+        spent += jobs::run(&jobs, ledgers, network, &main, settings.on_progress).max(SMALLEST_JOB);
+        (quantum, round) = (quantum.saturating_mul(2).min(1 << 50), round + 1);
+    }
+    if breaks_ties {
+        let rough = ledgers
+            .iter()
+            .enumerate()
+            .filter(|(_, ledger)| !ledger.is_polished);
+        let moves = |ledger: &Ledger| {
+            ledger
+                .plan
+                .blocks
+                .iter()
+                .map(|block| block.moves.len() as f64)
+                .sum()
+        };
+        let shares = shares(
+            rough.map(|(function, ledger)| (function, moves(ledger))),
+            spent / 16 + SECOND / 100,
+            0,
+        );
+        let polish = |(function, work)| Job::whole(function, Kind::Polish, work, ledgers, round);
+        let jobs: Vec<Job> = shares.into_iter().map(polish).collect();
+        jobs::run(&jobs, ledgers, network, &alarm(1.0), settings.on_progress);
+    }
+}
+
+/// Each open function gets a job from below and one from above, in proportion to its gap.
+fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
+    let gaps = ledgers
+        .iter()
+        .map(|ledger| ((ledger.cost() - ledger.bound) as f64).sqrt());
+    let mut jobs = Vec::new();
+    for (function, work) in shares(gaps.enumerate(), quantum, SMALLEST_JOB) {
+        let job = |kind| Job::whole(function, kind, work, ledgers, round);
+        if ledgers[function].stalls < 2 || round % 4 == 3 {
+            jobs.extend([job(Kind::Prove), job(Kind::Improve)]);
+        } else {
+            let parts = ledgers[function].parts(LANES).into_iter().zip(0..);
+            jobs.extend(parts.map(|(part, lane)| Job {
+                part,
+                seed: (round << 32) + (lane << 24),
+                ..job(Kind::Improve)
+            }));
+        }
+    }
+    jobs
+}
+
+/// Divides work by weight, largest first. Light claims get `least` each while the work roughly lasts.
+fn shares(weights: impl Iterator<Item = (usize, f64)>, work: u64, least: u64) -> Vec<(usize, u64)> {
+    let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight > 0.0).collect();
+    weights.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let total: f64 = weights.iter().map(|&(_, weight)| weight).sum();
+    let mut given = 0;
+    let share = |(function, weight): (usize, f64)| {
+        let share = ((work as f64 * weight / total) as u64).max(least);
+        given += share;
+        (given <= work + work / 2 + least).then_some((function, share))
+    };
+    weights.into_iter().map_while(share).collect()
+}

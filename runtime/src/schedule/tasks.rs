@@ -1,0 +1,235 @@
+//! A block's operations with their choices of unit, their order, and the timing that follows.
+
+use super::network::{Network, Place};
+use super::problem::Local;
+use crate::lir::{BlockData, Operation, Value};
+use bowyer_model::{ClassId, Effect, Target, UnitId};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone)]
+pub struct Task {
+    pub effect: Effect,
+    pub choices: Vec<Choice>,
+    /// For each alternative, its value operands in order.
+    pub operands: SmallVec<[SmallVec<[Local; 3]>; 1]>,
+    /// The distinct values read.
+    pub uses: SmallVec<[Local; 3]>,
+    pub result: Option<Local>,
+    /// The earlier tasks that this one waits for.
+    pub after: SmallVec<[Dependence; 2]>,
+    /// The task issues no earlier than this cycle.
+    pub head: u32,
+    /// The block lasts at least this many cycles from the task's issue.
+    pub tail: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub alternative: u8,
+    pub unit: UnitId,
+    pub resource: usize,
+    /// Cycles until the result or the store lands; 1 where there is neither.
+    pub latency: u32,
+    pub reader: ClassId,
+    pub result: Option<Place>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub on: usize,
+    pub kind: Wait,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// For its result.
+    Value,
+    /// Until it has landed.
+    Landed,
+    /// Until the cycle after its issue.
+    Issued,
+    /// Issue after its issue, and land after it lands.
+    InOrder,
+}
+
+impl Task {
+    pub fn least_latency(&self) -> u32 {
+        self.choices.iter().map(|c| c.latency).min().unwrap_or(1)
+    }
+
+    pub fn most_latency(&self) -> u32 {
+        self.choices.iter().map(|c| c.latency).max().unwrap_or(1)
+    }
+
+    pub fn is_branch(&self) -> bool {
+        self.effect == Effect::Branch
+    }
+
+    /// The fewest cycles between the issues of `earlier` and this task.
+    pub fn gap(&self, earlier: &Task, kind: Wait, network: &Network) -> u32 {
+        match kind {
+            Wait::Issued | Wait::InOrder => 1,
+            Wait::Landed => earlier.least_latency(),
+            Wait::Value => {
+                let mut least = u32::MAX;
+                for from in &earlier.choices {
+                    for to in &self.choices {
+                        let delays = &network.reader(to.reader).delay;
+                        least = least.min(from.latency + from.result.map_or(0, |p| delays[p]));
+                    }
+                    if least == 1 {
+                        break;
+                    }
+                }
+                least
+            }
+        }
+    }
+}
+
+pub fn of_block(
+    block: &BlockData,
+    locals: &SecondaryMap<Value, Local>,
+    target: &Target,
+    network: &Network,
+) -> Vec<Task> {
+    let describe = |operation| describe(operation, locals, target, network);
+    let mut tasks: Vec<Task> = block.operations.iter().map(describe).collect();
+    let mut producers = FxHashMap::default();
+    let (mut last_store, mut last_print, mut loads) = (None, None, Vec::new());
+    for (index, task) in tasks.iter_mut().enumerate() {
+        let mut wait =
+            |on: Option<usize>, kind| task.after.extend(on.map(|on| Dependence { on, kind }));
+        for value in &task.uses {
+            wait(producers.get(value).copied(), Wait::Value);
+        }
+        // Stores land in order, so the last one stands for all before it.
+        match task.effect {
+            Effect::Load => {
+                wait(last_store, Wait::Landed);
+                loads.push(index);
+            }
+            Effect::Store => {
+                wait(last_store.replace(index), Wait::InOrder);
+                loads
+                    .drain(..)
+                    .for_each(|load| wait(Some(load), Wait::Issued));
+            }
+            Effect::Print => wait(last_print.replace(index), Wait::Issued),
+            Effect::Pure | Effect::Branch => {}
+        }
+        producers.extend(task.result.map(|result| (result, index)));
+    }
+    tasks
+}
+
+fn describe(
+    operation: &Operation,
+    locals: &SecondaryMap<Value, Local>,
+    target: &Target,
+    network: &Network,
+) -> Task {
+    let effect = target
+        .isa
+        .operation(operation.alternatives[0].opcode)
+        .effect();
+    let lands = operation.result.is_some() || effect == Effect::Store;
+    let mut choices = Vec::new();
+    for (alternative, form) in operation.alternatives.iter().enumerate() {
+        let placements = target.tables.placements_of(form.opcode);
+        choices.extend(placements.iter().map(|placement| {
+            Choice {
+                alternative: alternative as u8,
+                unit: placement.unit,
+                resource: placement.resource.0.into(),
+                latency: if lands { placement.latency.into() } else { 1 },
+                reader: placement.operands,
+                result: (operation.result.and(placement.result))
+                    .map(|class| network.place_of(target.tables.class(class).members[0])),
+            }
+        }));
+    }
+    let operands: SmallVec<[SmallVec<[Local; 3]>; 1]> = (operation.alternatives.iter())
+        .map(|form| form.values().map(|value| locals[value]).collect())
+        .collect();
+    // A form is pointless beside one on the same unit that is as quick and reads no more.
+    let rank = |c: &Choice| (c.latency, operands[usize::from(c.alternative)].len());
+    if operands.len() > 1 {
+        let all = choices.clone();
+        choices.retain(|c| {
+            !all.iter().any(|other| {
+                let better = (rank(other).1, other.alternative) < (rank(c).1, c.alternative);
+                other.unit == c.unit && other.latency == c.latency && better
+            })
+        });
+    }
+    let mut uses = operands[0].clone();
+    uses.sort_unstable();
+    uses.dedup();
+    Task {
+        effect,
+        choices,
+        operands,
+        uses,
+        result: operation.result.map(|value| locals[value]),
+        after: SmallVec::new(),
+        head: 0,
+        tail: 1,
+    }
+}
+
+/// Raises each task's head and tail to what its dependences force, and returns a length that no
+/// schedule of the block can beat.
+pub fn time(tasks: &mut [Task], network: &Network) -> u32 {
+    let mut gaps = Vec::new();
+    for index in 0..tasks.len() {
+        tasks[index].tail = tasks[index].tail.max(tasks[index].least_latency());
+        for Dependence { on, kind } in tasks[index].after.clone() {
+            let gap = tasks[index].gap(&tasks[on], kind, network);
+            tasks[index].head = tasks[index].head.max(tasks[on].head + gap);
+            gaps.push((on, index, gap));
+        }
+    }
+    for &(earlier, later, gap) in gaps.iter().rev() {
+        tasks[earlier].tail = tasks[earlier].tail.max(tasks[later].tail + gap);
+    }
+    let critical_path = tasks.iter().map(|task| task.head + task.tail).max();
+    critical_path.unwrap_or(0).max(unit_bound(tasks))
+}
+
+/// The tasks confined to a set of units need cycles enough for all, after the earliest can start
+/// and before the last one's tail.
+fn unit_bound(tasks: &[Task]) -> u32 {
+    let mut groups: Vec<(Vec<usize>, Vec<(u32, u32)>)> = Vec::new();
+    let mut units = Vec::new();
+    for task in tasks {
+        units.clear();
+        units.extend(task.choices.iter().map(|choice| choice.resource));
+        units.sort_unstable();
+        units.dedup();
+        match groups.iter_mut().find(|(known, _)| *known == units) {
+            Some((_, members)) => members.push((task.head, task.tail)),
+            None => groups.push((units.clone(), vec![(task.head, task.tail)])),
+        }
+    }
+    let mut bound = 0;
+    for (units, _) in &groups {
+        let confined = groups
+            .iter()
+            .filter(|(own, _)| own.iter().all(|u| units.contains(u)));
+        let mut members: Vec<_> = confined.flat_map(|(_, members)| members).copied().collect();
+        // Time runs both ways: sweep over late starters, then over early finishers.
+        for _ in 0..2 {
+            members.sort_unstable_by(|a, b| b.cmp(a));
+            let mut least_other = u32::MAX;
+            for (count, member) in members.iter_mut().enumerate() {
+                least_other = least_other.min(member.1);
+                bound = bound.max(member.0 + (count / units.len()) as u32 + least_other);
+                *member = (member.1, member.0);
+            }
+        }
+    }
+    bound
+}
