@@ -9,6 +9,7 @@ mod lir;
 mod lower;
 mod options;
 mod program;
+mod read;
 mod report;
 mod schedule;
 mod sim;

@@ -1,6 +1,7 @@
 //! What the generic operations compute. The interpreter and constant folding share it.
 
-use super::{Binary, FloatBinary, Lanes, Op, Type};
+use super::{Binary, FloatBinary, Lanes, Op, Operand, TileOp, Type};
+use bowyer_model::{Contents, Environment, Expr, OperandKind, Operation, Outcome};
 
 impl Op {
     /// The result of an operation that only computes, given its first operand's type and its
@@ -33,6 +34,47 @@ impl Op {
             Op::InsertLane(lanes, lane) => lanes.set(a, lane, args[1]),
             _ => return None,
         })
+    }
+}
+
+impl TileOp {
+    /// The operands as [`Operation::evaluate`] takes them, given what each argument holds.
+    pub fn contents(
+        &self,
+        operation: &Operation,
+        args: &[Operand],
+        read: impl Fn(Operand) -> Contents,
+    ) -> smallvec::SmallVec<[Contents; 4]> {
+        let mut args = args.iter();
+        let contents = |(index, kind): (usize, &OperandKind)| match (kind != &OperandKind::Label)
+            .then(|| args.next())??
+        {
+            &value @ Operand::Value(_) => read(value),
+            &fixed => Some(operation.immediate(self.data_type, index, read(fixed)? as u32)),
+        };
+        operation
+            .operands
+            .iter()
+            .enumerate()
+            .map(contents)
+            .collect()
+    }
+
+    /// Whether a branch is taken, if its immediates alone decide that.
+    pub fn decide_branch(&self, operation: &Operation, args: &[Operand]) -> Option<bool> {
+        if operation
+            .meaning
+            .nodes
+            .iter()
+            .any(|node| matches!(node.expr, Expr::Cycle | Expr::Fetching))
+        {
+            return None;
+        }
+        let contents = self.contents(operation, args, |arg| arg.as_const().map(u128::from));
+        match operation.evaluate(self.data_type, &contents, Environment::default()) {
+            Ok(Outcome::Branch(taken)) => Some(taken),
+            _ => None,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Block, FrameId, FunctionId, GlobalId, Location, Value};
 use bowyer_model::DataType;
+use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -230,6 +231,14 @@ impl Operand {
                 bits
             },
         )
+    }
+
+    pub fn type_in(self, values: &PrimaryMap<Value, Type>) -> Type {
+        match self {
+            Self::Value(value) => values[value],
+            Self::Const(ty, _) => ty,
+            Self::Address(..) => Type::I32,
+        }
     }
 
     pub fn as_value(self) -> Option<Value> {

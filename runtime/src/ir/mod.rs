@@ -7,14 +7,19 @@
 //! caller packs them into a frame object, each in a slot of its size rounded up to four bytes.
 
 mod arithmetic;
+mod builder;
 mod cfg;
+mod edit;
 mod inst;
 mod loops;
 mod print;
+mod ssa;
 mod verify;
 
 pub use arithmetic::sign_extend;
+pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use edit::Substitution;
 pub use inst::*;
 pub use loops::{Loop, Loops};
 pub use verify::verify;
@@ -171,11 +176,7 @@ impl Function {
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {
-        match operand {
-            Operand::Value(value) => self.values[value],
-            Operand::Const(ty, _) => ty,
-            Operand::Address(..) => Type::I32,
-        }
+        operand.type_in(&self.values)
     }
 
     /// Every instruction, in layout order.

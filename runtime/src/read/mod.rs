@@ -1,0 +1,43 @@
+//! The readers: each turns one source language into the IR.
+
+mod mir;
+mod tile_code;
+
+use crate::error::{Error, Result};
+use crate::ir::Program;
+use crate::source::Source;
+use bowyer_model::Isa;
+
+/// Reads a program in the language that its files' extension names.
+pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Program> {
+    let [first, others @ ..] = sources else {
+        return Err(Error::new("there is no file to compile"));
+    };
+    match (&*first.extension(), others) {
+        ("mir", []) => mir::read(first, entry, isa),
+        ("mir", _) => Err(Error::new("a MIR program is one file")),
+        _ => Err(Error::new(format!(
+            "the language of {} is unknown",
+            first.path().display()
+        ))
+        .help("a program's name ends in .kc, .mir, .il, .c, .ll or .s")),
+    }
+}
+
+/// Among functions in source order: the one asked for, else `main`, else the last.
+fn choose_entry(source: &Source, names: &[&str], wanted: Option<&str>) -> Result<usize> {
+    let found = names
+        .iter()
+        .position(|&name| name == wanted.unwrap_or("main"));
+    match (found, wanted) {
+        (Some(index), _) => Ok(index),
+        (None, Some(wanted)) => Err(Error::new(format!(
+            "there is no function `{wanted}` to start in"
+        ))
+        .suggest(wanted, names.iter().copied())),
+        (None, None) => names
+            .len()
+            .checked_sub(1)
+            .ok_or_else(|| Error::new(format!("{} defines no function", source.path().display()))),
+    }
+}
