@@ -1,0 +1,141 @@
+//! Reads one operation of an ISA file.
+
+use super::isa::Draft;
+use super::meaning::{self, Signature};
+use super::reader::{Entry, Reader, is_identifier};
+use super::yaml::Node;
+use crate::error::suggest;
+use bowyer_model::{DataType, Element, OperandKind, Operation, Parameter};
+
+const MAX_OPERANDS: usize = 16;
+/// Each more doubles the operation's instructions.
+const MAX_REGISTER_OPERANDS: usize = 6;
+const KEYS: &[&str] = &["summary", "units", "types", "operands", "meaning", "listings_only"];
+/// Instructions that every tile has, whatever its instruction set.
+const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
+
+pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Option<Operation> {
+    if RESERVED.iter().any(|name| name.eq_ignore_ascii_case(entry.name)) {
+        reader.error(entry.key, format!("the name `{}` is reserved", entry.name)).help("choose another");
+    }
+    let fields = reader.fields(entry.value, "an operation", KEYS)?;
+    let summary = fields.get("summary").and_then(|node| reader.text(node, "a sentence"));
+    let listings_only = reader.flag(&fields, "listings_only", false);
+    let unit_types = reader.required(&fields, "units", "[ALU]").and_then(|node| unit_types(reader, isa, node));
+    let types = reader.required(&fields, "types", "[1s32]").and_then(|node| own_types(reader, isa, node));
+    let operands = fields.get("operands").map_or(Some(Vec::new()), |node| operands(reader, node));
+    let node = reader.required(&fields, "meaning", "a + b")?;
+    let text = reader.text(node, "an expression")?;
+    let (kinds, parameters): (Vec<_>, Vec<_>) = operands?.into_iter().unzip();
+    let types = types?;
+    let signature = Signature { types: &types, kinds: &kinds, parameters };
+    let meaning = meaning::compile(text, signature).map_err(|flaw| {
+        let problem = reader.error(node, flaw.message).part(text, flaw.span);
+        if let Some(help) = flaw.help {
+            problem.help(help);
+        }
+    });
+    Some(Operation {
+        name: entry.name.to_owned().into(),
+        unit_types: unit_types?.into(),
+        types: types.into(),
+        operands: kinds.into(),
+        meaning: meaning.ok()?,
+        summary: summary.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ").into(),
+        listings_only,
+    })
+}
+
+fn unit_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<u16>> {
+    let names = isa.unit_types.iter().map(|known| &*known.name);
+    let nodes = reader.list(list, "unit types")?.iter();
+    let mut indices: Vec<u16> = nodes.filter_map(|node| reader.choice(node, "unit type", names.clone())).collect();
+    indices.sort_unstable();
+    indices.dedup();
+    Some(indices)
+}
+
+/// A list of types and sets of types, with each type once.
+pub fn data_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<DataType>> {
+    let mut types = Vec::new();
+    for node in reader.list(list, "data types")? {
+        let name = reader.text(node, "a data type")?;
+        let Some(named) = isa.type_sets.get(name).cloned().or_else(|| Some(vec![name.parse().ok()?])) else {
+            let known = isa.type_sets.keys().map(String::as_str).chain(["1s32", "4u8", "1f32", "w", "none"]);
+            reader.error(node, format!("unknown data type `{name}`")).help(suggest(name, known));
+            return None;
+        };
+        for data_type in named {
+            if !types.contains(&data_type) {
+                types.push(data_type);
+            }
+        }
+    }
+    Some(types)
+}
+
+fn own_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<DataType>> {
+    let types = data_types(reader, isa, list)?;
+    let family = |data_type: &DataType| (data_type.is_float(), *data_type == DataType::None);
+    let Some(first) = types.first() else {
+        reader.error(list, "an operation needs a type").help("write `[none]` if it works on no data");
+        return None;
+    };
+    if let Some(other) = types.iter().find(|other| family(other) != family(first)) {
+        reader
+            .error(list, format!("one operation cannot have both the types `{first}` and `{other}`"))
+            .help("make it two operations");
+        return None;
+    }
+    Some(types)
+}
+
+fn operands<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<(OperandKind, Parameter)>> {
+    let nodes = reader.list(list, "operands")?;
+    if nodes.len() > MAX_OPERANDS {
+        reader.error(list, format!("an operation can have at most {MAX_OPERANDS} operands"));
+        return None;
+    }
+    let mut operands: Vec<(OperandKind, Parameter)> = Vec::new();
+    for node in nodes {
+        let (kind, parameter) = operand(reader, node)?;
+        if operands.iter().any(|(_, other)| other.name == parameter.name) {
+            reader.error(node, format!("the operand `{}` is repeated", parameter.name));
+            return None;
+        }
+        operands.push((kind, parameter));
+    }
+    if operands.iter().filter(|(kind, _)| *kind == OperandKind::Any).count() > MAX_REGISTER_OPERANDS {
+        reader
+            .error(list, format!("at most {MAX_REGISTER_OPERANDS} operands can be registers"))
+            .help("mark the others `immediate`");
+    }
+    Some(operands)
+}
+
+/// Qualifiers, then a name: `immediate scalar u32 mask`.
+fn operand<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<(OperandKind, Parameter)> {
+    let mut words = reader.text(node, "an operand such as `a` or `address base`")?.split_whitespace();
+    let name = words.next_back().unwrap_or_default();
+    if !is_identifier(name) {
+        reader.error(node, format!("`{name}` cannot be an operand's name"));
+        return None;
+    }
+    let mut kind = OperandKind::Any;
+    let mut parameter = Parameter { name: name.to_owned().into(), element: Element::Own, scalar: false };
+    for word in words {
+        match (word, meaning::element_named(word)) {
+            (_, Some(element)) => parameter.element = element,
+            ("immediate", _) => kind = OperandKind::Immediate,
+            ("scalar", _) => parameter.scalar = true,
+            ("address", _) => (parameter.element, parameter.scalar) = (Element::ADDRESS, true),
+            ("label", _) => (kind, parameter.element, parameter.scalar) = (OperandKind::Label, Element::ADDRESS, true),
+            _ => {
+                let known = ["immediate", "label", "address", "scalar", "s32", "u16", "f32"];
+                reader.error(node, format!("unknown qualifier `{word}`")).help(suggest(word, known));
+                return None;
+            }
+        }
+    }
+    Some((kind, parameter))
+}

@@ -1,0 +1,153 @@
+//! Whether a datapath can carry every value wherever a program may need it.
+//!
+//! The router's last resort is to store each result and load each operand again, one operation at
+//! a time. A tile is valid when that always works, with no file register needed on the way.
+
+use super::reader::Reader;
+use super::yaml::Node;
+use bowyer_model::{Datapath, Effect, Isa, Opcode, OperandKind, Operation, UnitType};
+
+pub fn check(reader: &mut Reader, isa: &Isa, datapath: &Datapath, units_key: &Node, nodes: &[Node]) {
+    let tile = Tile { isa, datapath };
+    check_branch_unit(reader, &tile, units_key, nodes);
+    let has_memory = |&unit: &usize| tile.runs(unit, isa.roles.store) && tile.runs(unit, isa.roles.load);
+    if tile.units().any(|unit| has_memory(&unit)) {
+        check_routes(reader, &tile, nodes);
+    } else {
+        let types = tile.type_names(isa.operation(isa.roles.store));
+        reader
+            .error(units_key, "the tile has no unit that stores and loads")
+            .help(format!("add a {types} unit: values that do not fit in registers go to memory"));
+    }
+    for unit in tile.units() {
+        check_operands(reader, &tile, unit, &nodes[unit]);
+    }
+}
+
+struct Tile<'a> {
+    isa: &'a Isa,
+    datapath: &'a Datapath,
+}
+
+impl Tile<'_> {
+    fn units(&self) -> std::ops::Range<usize> {
+        0..self.datapath.units.len()
+    }
+
+    fn unit_type(&self, unit: usize) -> &UnitType {
+        &self.isa.unit_types[usize::from(self.datapath.units[unit].unit_type)]
+    }
+
+    fn runs(&self, unit: usize, opcode: Opcode) -> bool {
+        self.isa.operation(opcode).unit_types.contains(&self.datapath.units[unit].unit_type)
+    }
+
+    fn operations(&self, unit: usize) -> impl Iterator<Item = &Operation> {
+        let own = self.isa.opcodes().filter(move |&opcode| self.runs(unit, opcode));
+        own.map(|opcode| self.isa.operation(opcode))
+    }
+
+    fn name(&self, unit: usize) -> String {
+        format!("unit {unit} ({})", self.unit_type(unit).name)
+    }
+
+    fn type_names(&self, operation: &Operation) -> String {
+        let name = |&index: &u16| &*self.isa.unit_types[usize::from(index)].name;
+        operation.unit_types.iter().map(name).collect::<Vec<_>>().join(" or ")
+    }
+
+    /// Whether a result gets to a unit's inputs with no copy by a main subunit.
+    fn feeds(&self, from: usize, to: usize) -> bool {
+        self.datapath.buses > 0 && self.unit_type(from).drives_buses
+            || self.datapath.units[to].neighbours.binary_search(&(from as u16)).is_ok()
+    }
+
+    /// The units linked to `start` by `linked`, directly or through units that copy.
+    fn spread(&self, start: Opcode, linked: impl Fn(usize, usize) -> bool) -> Vec<bool> {
+        let mut pending: Vec<usize> = self.units().filter(|&unit| self.runs(unit, start)).collect();
+        let mut reached = vec![false; self.units().len()];
+        while let Some(unit) = pending.pop() {
+            for other in self.units() {
+                if !reached[other] && linked(unit, other) {
+                    reached[other] = true;
+                    pending.extend(self.runs(other, self.isa.roles.copy).then_some(other));
+                }
+            }
+        }
+        reached
+    }
+}
+
+fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: &[Node]) {
+    let is_branch = |operation: &&Operation| operation.effect() == Effect::Branch;
+    let mut branching = tile.units().filter(|&unit| tile.operations(unit).any(|op| is_branch(&op)));
+    let Some(first) = branching.next() else {
+        let types = tile.isa.operations.iter().find(is_branch).map(|branch| tile.type_names(branch));
+        let types = types.unwrap_or_else(|| "branch".into());
+        reader
+            .error(units_key, format!("the tile has no {types} unit"))
+            .help("add one: every tile has exactly one unit that branches");
+        return;
+    };
+    for unit in branching {
+        reader
+            .error(&nodes[unit], format!("the tile has more than one {} unit", tile.unit_type(unit).name))
+            .label(format!("unit {unit} branches too"))
+            .other(&nodes[first], "this one branches")
+            .help("keep one: every tile has exactly one unit that branches");
+    }
+}
+
+fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
+    let roles = tile.isa.roles;
+    let reaches_store = tile.spread(roles.store, |to, from| tile.feeds(from, to));
+    let reached_by_load = tile.spread(roles.load, |from, to| tile.feeds(from, to));
+    let first = |opcode| tile.units().find(|&unit| tile.runs(unit, opcode)).unwrap_or_default();
+    let (store, load) = (first(roles.store), first(roles.load));
+    let or_a_bus = |from| match tile.unit_type(from).drives_buses {
+        true => ", or add a bus".into(),
+        false => format!("; no bus can read a {} unit", tile.unit_type(from).name),
+    };
+    for unit in tile.units() {
+        let (name, own) = (tile.name(unit), tile.unit_type(unit));
+        if own.has_result && !reaches_store[unit] {
+            let copiers = tile.type_names(tile.isa.operation(roles.copy));
+            reader
+                .error(&nodes[unit], format!("no route carries a value from {name} to {}", tile.name(store)))
+                .label("its result cannot reach memory")
+                .help(format!(
+                    "add {unit} to the neighbours of unit {store}, or of some {copiers} unit that reaches it{}",
+                    or_a_bus(unit)
+                ));
+        }
+        if own.takes_arguments && !tile.runs(unit, roles.copy) && !tile.runs(unit, roles.store) {
+            reader
+                .error(&nodes[unit], format!("no route carries an argument from the file of {name} to {}", tile.name(store)))
+                .help(format!("in the ISA file, let this unit type run `{}`", tile.isa.operation(roles.copy).name));
+        }
+        if !reached_by_load[unit] {
+            reader
+                .error(&nodes[unit], format!("no route carries a value from {} to {name}", tile.name(load)))
+                .label("a loaded value cannot reach this unit")
+                .help(format!("add {load} to this unit's neighbours{}", or_a_bus(load)));
+        }
+    }
+}
+
+/// Operands wait in the file and on the buses, or one in the result register that brought it.
+fn check_operands(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
+    let registers = tile.datapath.units[unit].registers;
+    let from_file = registers.min(tile.isa.read_ports.into());
+    let room = usize::from(from_file + tile.datapath.buses.max(1));
+    let needs = |operation: &Operation| operation.operands.iter().filter(|&&kind| kind == OperandKind::Any).count();
+    let Some(widest) = tile.operations(unit).find(|operation| needs(operation) > room) else { return };
+    let more_registers = tile.unit_type(unit).has_file && from_file < tile.isa.read_ports.into();
+    let buses = needs(widest) - usize::from(from_file);
+    reader
+        .error(node, format!("{} cannot gather the {} operands of `{}`", tile.name(unit), needs(widest), widest.name))
+        .label(format!("at most {room} values can wait at its inputs"))
+        .help(format!(
+            "give the tile {buses} buses{}",
+            if more_registers { ", or this unit more registers" } else { "" }
+        ));
+}
