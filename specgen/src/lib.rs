@@ -1,9 +1,16 @@
-//! Expands the YAML of a tile into a target.
+//! Expands the YAML of a tile into a target, at run time ([`Spec`]) or at build time ([`build`]).
+//!
+//! `load` reads and checks the files, `expand` and `grammar` derive the tables, and `emit` prints
+//! them. Nothing here knows how a program is compiled.
 
-mod grammar;
+mod build;
+mod emit;
 mod error;
 mod expand;
+mod grammar;
 mod load;
 
+pub use build::build;
+pub use emit::Format;
 pub use error::Error;
 pub use load::Spec;

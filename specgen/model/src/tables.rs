@@ -21,6 +21,10 @@ impl Tables {
         &self.classes[usize::from(class.0)]
     }
 
+    pub fn resource(&self, resource: ResourceId) -> &Resource {
+        &self.resources[usize::from(resource.0)]
+    }
+
     pub fn placements_of(&self, opcode: Opcode) -> &[Placement] {
         &self.placements[usize::from(opcode.0)]
     }

@@ -4,6 +4,7 @@ use super::operation;
 use super::reader::{Entry, Fields, Reader};
 use super::yaml::{self, Document, Node, NodeId};
 use crate::error::{Error, suggest};
+use crate::grammar::Identity;
 use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Isa, Opcode, OperandKind, Operation, Roles, UnitType};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,18 +14,20 @@ pub const BUILT_IN: &[(&str, &str)] = &[("black-arrow-0.5", include_str!("../../
 const MAX_EXTENSIONS: usize = 8;
 const MAX_UNIT_TYPES: usize = 64;
 const MAX_OPERATIONS: usize = 1024;
+const MAX_RULES: usize = 1024;
 
-const ISA_KEYS: &[&str] = &["name", "extends", "read_ports", "unit_types", "type_sets", "roles", "operations"];
+const ISA_KEYS: &[&str] = &["name", "extends", "read_ports", "unit_types", "type_sets", "roles", "operations", "rules"];
 const UNIT_TYPE_KEYS: &[&str] = &["result", "file", "buses", "arguments", "stack", "runs"];
 const ROLES: [&str; 3] = ["copy", "load", "store"];
 
-/// Where an instruction set's text lies.
+/// What an instruction set's files hold besides the [`Isa`].
 #[derive(Default)]
-pub struct Origins {
+pub struct Sources {
     pub files: Vec<PathBuf>,
     pub documents: Vec<Document>,
     /// By opcode: an index into `documents`, and the operation's key there.
     pub operations: Vec<(usize, NodeId)>,
+    pub identities: Vec<Identity>,
 }
 
 /// An instruction set as far as it has been read.
@@ -36,12 +39,12 @@ pub struct Draft {
     pub type_sets: BTreeMap<String, Vec<DataType>>,
     operations: Vec<Operation>,
     roles: [Option<Opcode>; 3],
-    origins: Origins,
+    sources: Sources,
 }
 
 /// Reads the instruction set that `reference` names in the file at `from`. A bad reference is noted
 /// in `reader`, and faults in the ISA's own files are returned.
-pub fn read<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path) -> Result<Option<(Isa, Origins)>, Error> {
+pub fn read<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path) -> Result<Option<(Isa, Sources)>, Error> {
     let Some(draft) = follow(reader, reference, from, 0)? else { return Ok(None) };
     let [copy, load, store] = draft.roles.map(|role| role.expect("a missing role is a fault"));
     let isa = Isa {
@@ -51,7 +54,7 @@ pub fn read<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path) -> Re
         read_ports: draft.read_ports,
         roles: Roles { copy, load, store },
     };
-    Ok(Some((isa, draft.origins)))
+    Ok(Some((isa, draft.sources)))
 }
 
 fn follow<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path, depth: usize) -> Result<Option<Draft>, Error> {
@@ -69,7 +72,7 @@ fn follow<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path, depth: 
     match yaml::read_text(&path) {
         Ok(text) => {
             let mut draft = read_file(&path, &text, depth)?;
-            draft.origins.files.push(path);
+            draft.sources.files.push(path);
             Ok(Some(draft))
         }
         Err(cause) => {
@@ -98,7 +101,7 @@ fn read_file(path: &Path, text: &str, depth: usize) -> Result<Draft, Error> {
     }
     reader.check()?;
     let mut draft = draft.expect("a draft is missing only after a fault");
-    draft.origins.documents.push(document);
+    draft.sources.documents.push(document);
     Ok(draft)
 }
 
@@ -124,6 +127,14 @@ impl Draft {
             if let Some(operation) = operation::read(reader, self, entry) {
                 self.add_operation(operation, entry.key);
             }
+        }
+        let rules = fields.get("rules").and_then(|node| reader.list(node, "rules")).unwrap_or_default();
+        if let Some(extra) = rules.get(MAX_RULES) {
+            reader.error(extra, format!("a file can have at most {MAX_RULES} rules"));
+        }
+        for node in rules.iter().take(MAX_RULES) {
+            let identity = operation::read_rule(reader, self, node);
+            self.sources.identities.extend(identity);
         }
         // What follows names operations, and would blame a faulty one again.
         reader.check()?;
@@ -158,7 +169,7 @@ impl Draft {
     fn add_operation(&mut self, operation: Operation, key: &Node) {
         let known = self.operations.iter().position(|known| known.name.eq_ignore_ascii_case(&operation.name));
         put(&mut self.operations, known, operation);
-        put(&mut self.origins.operations, known, (self.origins.documents.len(), key.id));
+        put(&mut self.sources.operations, known, (self.sources.documents.len(), key.id));
     }
 
     fn opcode<'a>(&self, reader: &mut Reader<'a>, node: &'a Node) -> Option<Opcode> {

@@ -9,20 +9,26 @@ use bowyer_model::{
 
 const S32: Element = Element::Int { signed: true, bits: 32 };
 
-pub struct Signature<'a> {
-    pub types: &'a [DataType],
-    pub kinds: &'a [OperandKind],
+pub struct Signature {
+    pub types: Vec<DataType>,
+    pub kinds: Vec<OperandKind>,
     pub parameters: Vec<Parameter>,
 }
 
-pub fn compile(text: &str, signature: Signature) -> Result<Meaning, Flaw> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operands {
+    AllUsed,
+    AnyUsed,
+}
+
+pub fn compile(text: &str, signature: &Signature, operands: Operands) -> Result<Meaning, Flaw> {
     let term = syntax::parse(text)?;
     let mut builder = Builder { signature, nodes: Vec::new(), sees_machine: false, reducing: false };
     let action = builder.behaviour(&term)?;
-    builder.check_operands_used(&term, &action)?;
+    if operands == Operands::AllUsed { builder.check_operands_used(&term, &action)?; }
     Ok(Meaning {
         text: text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
-        parameters: builder.signature.parameters.into(),
+        parameters: signature.parameters.clone().into(),
         nodes: builder.nodes.into(),
         action,
     })
@@ -74,7 +80,7 @@ fn arguments<'t, 'a, const N: usize>(call: &Term, given: &'t [Term<'a>]) -> Resu
 }
 
 struct Builder<'a> {
-    signature: Signature<'a>,
+    signature: &'a Signature,
     nodes: Vec<Node>,
     /// Whether `cycle` and `fetching` may be read. A result that read them could not be moved.
     sees_machine: bool,
@@ -177,7 +183,7 @@ impl Builder<'_> {
     fn node(&mut self, term: &Term, wanted: Element) -> Result<NodeId, Flaw> {
         let element = self.infer(term).unwrap_or(wanted);
         self.check_element(term, element)?;
-        let types = self.signature.types;
+        let types = &self.signature.types;
         if let Some(&own) = types.iter().find(|&&own| element.resolve(own) != wanted.resolve(own)) {
             let (found, needed) = (element.resolve(own), wanted.resolve(own));
             let conversion = if wanted == Element::Own { "own".into() } else { format!("{needed:#}") };

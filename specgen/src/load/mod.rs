@@ -9,10 +9,12 @@ mod tile;
 mod validity;
 mod yaml;
 
-use crate::{Error, expand};
+use crate::error::Report;
+use crate::{Error, expand, grammar};
 use bowyer_model::Target;
 use std::path::{Path, PathBuf};
 use yaml::{Document, NodeId};
+pub(crate) use yaml::scalar;
 
 /// A tile, checked and expanded, with the files that it came from.
 pub struct Spec {
@@ -22,8 +24,9 @@ pub struct Spec {
     /// The files that were read, for a build script to watch.
     pub(crate) files: Vec<PathBuf>,
     tile: Document,
+    name: NodeId,
     units: Vec<NodeId>,
-    isa: isa::Origins,
+    isa: isa::Sources,
 }
 
 impl Spec {
@@ -49,13 +52,15 @@ impl Spec {
         let document = Document::parse(&path.display().to_string(), text)?;
         let tile = tile::read(&document, path)?;
         let tables = expand::tables(&tile.isa, &tile.datapath);
+        let grammar = grammar::derive(&tile.isa, &tile.sources.identities, &tables);
         Ok(Spec {
-            target: Target { name: tile.name.into(), isa: tile.isa, datapath: tile.datapath, tables },
+            target: Target { name: tile.name.into(), isa: tile.isa, datapath: tile.datapath, tables, grammar },
             isa_reference: tile.isa_reference,
-            files: tile.origins.files.clone(),
+            files: tile.sources.files.clone(),
             tile: document,
+            name: tile.name_node,
             units: tile.units,
-            isa: tile.origins,
+            isa: tile.sources,
         })
     }
 
@@ -67,6 +72,17 @@ impl Spec {
     /// The expanded tile, without its sources.
     pub fn into_target(self) -> Target {
         self.target
+    }
+
+    /// The fault of a tile that has the same name as `other`.
+    pub(crate) fn name_clash(&self, other: &Spec) -> Error {
+        let report = Report {
+            message: format!("there is already a tile named `{}`", self.target.name),
+            span: self.tile.span(self.name),
+            help: Some(format!("{} has that name; give this tile another", other.tile.path)),
+            ..Report::default()
+        };
+        Error::in_file(&self.tile.path, &self.tile.text, [report])
     }
 
     /// Where a unit is declared, as `file:line`.

@@ -1,11 +1,13 @@
-//! Reads one operation of an ISA file.
+//! Reads one operation, or one selection rule, of an ISA file.
 
 use super::isa::Draft;
-use super::meaning::{self, Signature};
-use super::reader::{Entry, Reader, is_identifier};
+use super::meaning::{self, Operands, Signature};
+use super::reader::{Entry, Fields, Reader, is_identifier};
+use super::syntax::Flaw;
 use super::yaml::Node;
 use crate::error::suggest;
-use bowyer_model::{DataType, Element, OperandKind, Operation, Parameter};
+use crate::grammar::Identity;
+use bowyer_model::{DataType, Element, Meaning, OperandKind, Operation, Parameter};
 
 const MAX_OPERANDS: usize = 16;
 /// Each more doubles the operation's instructions.
@@ -22,28 +24,52 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
     let summary = fields.get("summary").and_then(|node| reader.text(node, "a sentence"));
     let listings_only = reader.flag(&fields, "listings_only", false);
     let unit_types = reader.required(&fields, "units", "[ALU]").and_then(|node| unit_types(reader, isa, node));
-    let types = reader.required(&fields, "types", "[1s32]").and_then(|node| own_types(reader, isa, node));
-    let operands = fields.get("operands").map_or(Some(Vec::new()), |node| operands(reader, node));
-    let node = reader.required(&fields, "meaning", "a + b")?;
-    let text = reader.text(node, "an expression")?;
-    let (kinds, parameters): (Vec<_>, Vec<_>) = operands?.into_iter().unzip();
-    let types = types?;
-    let signature = Signature { types: &types, kinds: &kinds, parameters };
-    let meaning = meaning::compile(text, signature).map_err(|flaw| {
-        let problem = reader.error(node, flaw.message).part(text, flaw.span);
-        if let Some(help) = flaw.help {
-            problem.help(help);
-        }
-    });
+    let signature = signature(reader, isa, &fields);
+    let meaning = expression(reader, &fields, "meaning", signature.as_ref(), Operands::AllUsed)?;
+    let Signature { types, kinds, .. } = signature?;
     Some(Operation {
         name: entry.name.to_owned().into(),
         unit_types: unit_types?.into(),
         types: types.into(),
         operands: kinds.into(),
-        meaning: meaning.ok()?,
+        meaning,
         summary: summary.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ").into(),
         listings_only,
     })
+}
+
+pub fn read_rule<'a>(reader: &mut Reader<'a>, isa: &Draft, node: &'a Node) -> Option<Identity> {
+    let fields = reader.fields(node, "a rule", &["types", "operands", "pattern", "replacement"])?;
+    let signature = signature(reader, isa, &fields);
+    let pattern = expression(reader, &fields, "pattern", signature.as_ref(), Operands::AllUsed);
+    let replacement = expression(reader, &fields, "replacement", signature.as_ref(), Operands::AnyUsed);
+    let Signature { types, kinds, .. } = signature?;
+    Some(Identity { types, kinds, pattern: pattern?, replacement: replacement? })
+}
+
+fn signature<'a>(reader: &mut Reader<'a>, isa: &Draft, fields: &Fields<'a>) -> Option<Signature> {
+    let types = reader.required(fields, "types", "[1s32]").and_then(|node| own_types(reader, isa, node));
+    let operands = fields.get("operands").map_or(Some(Vec::new()), |node| operands(reader, node));
+    let (kinds, parameters) = operands?.into_iter().unzip();
+    Some(Signature { types: types?, kinds, parameters })
+}
+
+fn expression<'a>(
+    reader: &mut Reader<'a>,
+    fields: &Fields<'a>,
+    key: &str,
+    signature: Option<&Signature>,
+    operands: Operands,
+) -> Option<Meaning> {
+    let node = reader.required(fields, key, "a + b")?;
+    let text = reader.text(node, "an expression")?;
+    let report = |flaw: Flaw| {
+        let problem = reader.error(node, flaw.message).part(text, flaw.span);
+        if let Some(help) = flaw.help {
+            problem.help(help);
+        }
+    };
+    meaning::compile(text, signature?, operands).map_err(report).ok()
 }
 
 fn unit_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<u16>> {

@@ -1,6 +1,6 @@
 //! Reads a tile file.
 
-use super::isa::{self, Origins};
+use super::isa::{self, Sources};
 use super::reader::{Fields, Reader};
 use super::validity;
 use super::yaml::{Document, Node, NodeId};
@@ -23,8 +23,9 @@ pub struct Tile {
     pub name: String,
     pub isa_reference: String,
     pub isa: Isa,
-    pub origins: Origins,
+    pub sources: Sources,
     pub datapath: Datapath,
+    pub name_node: NodeId,
     pub units: Vec<NodeId>,
 }
 
@@ -60,18 +61,19 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
     let isa = reference.map(|node| isa::read(reader, node, path)).transpose()?.flatten();
     let units = read_units(reader, isa.as_ref().map(|(isa, _)| isa), nodes.unwrap_or_default(), registers);
     let assemble = || {
-        let (isa, origins) = isa?;
+        let (isa, sources) = isa?;
         let tile = Tile {
             name: name?.into(),
             isa_reference: reader.text(reference?, "a name")?.into(),
             isa,
-            origins,
+            sources,
             datapath: Datapath { buses: buses?, memory: memory.unwrap_or(DEFAULT_MEMORY), units: units?.into() },
+            name_node: fields.get("name")?.id,
             units: nodes?.iter().map(|node| node.id).collect(),
         };
         Some((tile, fields.entry("units")?.key, nodes?))
     };
-    Ok({ assemble }())
+    Ok(assemble())
 }
 
 fn file_size(reader: &mut Reader, node: &Node) -> Option<u16> {

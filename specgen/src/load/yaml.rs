@@ -218,3 +218,9 @@ impl<'de> Visitor<'de> for &mut Builder {
         Ok(Node { id, value: Value::Map(entries) })
     }
 }
+
+/// One line of text as a YAML scalar, quoted where it would otherwise read as something else.
+pub fn scalar(text: &str) -> String {
+    let quoted = serde_yaml::to_string(text).expect("any string is valid YAML");
+    quoted.trim_end().into()
+}

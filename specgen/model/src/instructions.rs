@@ -1,0 +1,116 @@
+//! The expanded instruction set, spelled out and named as in the thesis's Tables 5.1 to 5.3.
+//!
+//! The tables hold one [`Placement`] for all the types and operand forms of an operation on a unit,
+//! which keeps them small. This module multiplies them out on demand.
+
+use crate::{ClassId, CopyInstruction, CopyKind, DataType, Opcode, OperandKind, Placement, Target};
+
+/// Where one operand of an expanded instruction comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandForm {
+    /// Any register that the unit reads.
+    Reg,
+    /// A register other than one of the file, whose read ports the other operands take.
+    ResGlob,
+    Immediate,
+    Label,
+}
+
+/// An operation at one type, with one form for each operand, on one unit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub opcode: Opcode,
+    pub data_type: DataType,
+    pub forms: Vec<OperandForm>,
+    pub placement: Placement,
+}
+
+impl Target {
+    /// Every instruction based on an operation at a type, in the order of Table 5.1.
+    pub fn instructions(&self, opcode: Opcode, data_type: DataType) -> Vec<Instruction> {
+        let operation = self.isa.operation(opcode);
+        let placements = self.tables.placements_of(opcode);
+        let mut instructions = Vec::new();
+        for forms in all_forms(&operation.operands) {
+            let fitting = placements.iter().filter(|placement| self.fits_ports(&forms, placement));
+            instructions.extend(fitting.map(|&placement| Instruction { opcode, data_type, forms: forms.clone(), placement }));
+        }
+        instructions
+    }
+
+    /// Just enough operands must avoid the file.
+    fn fits_ports(&self, forms: &[OperandForm], placement: &Placement) -> bool {
+        let count = |wanted| forms.iter().filter(|&&form| form == wanted).count();
+        let (free, bound) = (count(OperandForm::Reg), count(OperandForm::ResGlob));
+        match self.unit_type(placement.unit).has_file {
+            true => free == (free + bound).min(self.isa.read_ports.into()),
+            false => bound == 0,
+        }
+    }
+
+    /// The name of an operation at a type, before it is tied to a unit: `iadd.1s32`, `printSep`.
+    pub fn operation_name(&self, opcode: Opcode, data_type: DataType) -> String {
+        let name = &self.isa.operation(opcode).name;
+        match data_type {
+            DataType::None => name.to_string(),
+            _ => format!("{name}.{data_type}"),
+        }
+    }
+
+    /// Such as `iadd.1s32_i_reg_ALU_2_main`.
+    pub fn instruction_name(&self, instruction: &Instruction) -> String {
+        let mut name = self.operation_name(instruction.opcode, instruction.data_type);
+        name.extend(instruction.forms.iter().map(|form| match form {
+            OperandForm::Reg => "_reg",
+            OperandForm::ResGlob => "_resglob",
+            OperandForm::Immediate => "_i",
+            OperandForm::Label => "_label",
+        }));
+        format!("{name}_{}", self.tables.resource(instruction.placement.resource).name)
+    }
+
+    /// A copy pseudo instruction's name, and that of the linear instruction that it becomes.
+    /// The thesis has one memory unit, so only the spills of any others name their unit.
+    pub fn copy_names(&self, copy: &CopyInstruction) -> (String, String) {
+        let subunit = &self.tables.resource(copy.resource).name;
+        let on_words = |opcode| self.operation_name(opcode, DataType::Word);
+        let spill = |pseudo: &str, role, unit| {
+            let is_first = self.tables.placements_of(role).first().is_some_and(|first| first.unit == unit);
+            let suffix = if is_first { String::new() } else { format!("_{subunit}") };
+            (format!("{pseudo}{suffix}"), format!("{}_sp{suffix}", on_words(role)))
+        };
+        let roles = self.isa.roles;
+        match copy.kind {
+            CopyKind::Copy(_) => (format!("CP_reg_{subunit}"), format!("{}_reg_{subunit}", on_words(roles.copy))),
+            CopyKind::Write(_) => (format!("WRITE_resglob_{subunit}"), format!("wreg.w_resglob_{subunit}")),
+            CopyKind::Global(_) => ("GLOBAL".into(), "gl.w".into()),
+            CopyKind::Store(unit) => spill("STORE", roles.store, unit),
+            CopyKind::Load(unit) => spill("LOAD", roles.load, unit),
+        }
+    }
+
+    /// The register class of an operand of this form, unless it is a constant.
+    pub fn operand_class(&self, placement: &Placement, form: OperandForm) -> Option<ClassId> {
+        match form {
+            OperandForm::Reg => Some(placement.operands),
+            OperandForm::ResGlob => {
+                let write = self.tables.copies.iter().find(|copy| copy.kind == CopyKind::Write(placement.unit));
+                write.map(|copy| copy.source)
+            }
+            OperandForm::Immediate | OperandForm::Label => None,
+        }
+    }
+}
+
+/// The first operand's form changes fastest.
+fn all_forms(operands: &[OperandKind]) -> Vec<Vec<OperandForm>> {
+    operands.iter().fold(vec![Vec::new()], |starts, kind| {
+        let forms: &[OperandForm] = match kind {
+            OperandKind::Any => &[OperandForm::Reg, OperandForm::ResGlob, OperandForm::Immediate],
+            OperandKind::Immediate => &[OperandForm::Immediate],
+            OperandKind::Label => &[OperandForm::Label],
+        };
+        let extended = forms.iter().flat_map(|&form| starts.iter().map(move |start| [start, &[form][..]].concat()));
+        extended.collect()
+    })
+}

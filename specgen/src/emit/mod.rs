@@ -1,0 +1,55 @@
+//! Everything that can be written from a target. Each emitter only prints what expansion made.
+
+mod literal;
+mod listing;
+pub(crate) mod rust;
+mod specsgen;
+mod svg;
+mod tile;
+
+use crate::{Spec, grammar};
+
+/// What [`Spec::emit`] writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The target as static tables.
+    Rust,
+    /// The name of every expanded instruction, one a line.
+    Instructions,
+    /// Every register class with its registers, one a line.
+    Classes,
+    /// The tile file, in its explicit form.
+    Tile,
+    /// The instructions as the YAML that Unison's `specsgen` reads.
+    Specsgen,
+    /// A drawing of the datapath.
+    Svg,
+    /// The tree grammar for instruction selection.
+    Grammar,
+}
+
+impl Spec {
+    /// The tile in one of its generated forms. The same tile always gives the same text.
+    pub fn emit(&self, format: Format) -> String {
+        let target = self.target();
+        match format {
+            Format::Rust => rust::source(&[self]),
+            Format::Instructions => listing::instructions(target),
+            Format::Classes => listing::classes(target),
+            Format::Tile => tile::explicit(target, &self.isa_reference),
+            Format::Specsgen => specsgen::description(target),
+            Format::Svg => svg::drawing(target),
+            Format::Grammar => grammar::print(target),
+        }
+    }
+}
+
+/// Each line with its newline.
+fn text(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
