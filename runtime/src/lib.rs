@@ -2,6 +2,7 @@
 
 mod asm;
 mod check;
+mod compile;
 mod error;
 mod ir;
 mod link;
@@ -14,8 +15,11 @@ mod report;
 mod schedule;
 mod sim;
 mod source;
+#[cfg(test)]
+mod testing;
 
 pub use bowyer_model::Target;
+pub use compile::compile;
 pub use error::Error;
 pub use options::{OptLevel, Options, RunOptions};
 pub use program::Program;

@@ -1,6 +1,6 @@
 //! What a caller can choose about compiling and running.
 
-use crate::schedule::{Objective, Progress, Solver};
+use crate::schedule::{Objective, Progress, Settings, Solver};
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -37,6 +37,18 @@ pub struct Options<'a> {
     pub interrupt: Arc<AtomicBool>,
     /// Called as the search improves its cost or its bound.
     pub on_progress: Option<&'a dyn Fn(Progress)>,
+}
+
+impl Options<'_> {
+    pub(crate) fn search(&self) -> Settings<'_> {
+        Settings {
+            solver: self.solver,
+            objective: self.objective,
+            time_limit: self.time_limit,
+            interrupt: self.interrupt.clone(),
+            on_progress: self.on_progress.unwrap_or(&|_| ()),
+        }
+    }
 }
 
 /// How to [`run`](crate::Program::run). Start from [`RunOptions::default`] and set fields.

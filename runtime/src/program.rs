@@ -2,13 +2,14 @@
 
 use crate::asm::{Instruction, Listing};
 use crate::error::{Error, Result};
+use crate::lower::FaultAddress;
 use crate::options::RunOptions;
 use crate::report::Report;
 use crate::schedule::Schedule;
-use crate::sim::{self, Argument, Stop};
+use crate::sim::{self, Argument, Cause, Stop};
 use crate::source::Source;
 use crate::{check, link, lir};
-use bowyer_model::Target;
+use bowyer_model::{Fault, Target};
 use std::io::Write;
 
 /// Legal code for one tile, from [`compile`](crate::compile) or [`Program::from_assembly`].
@@ -111,7 +112,7 @@ impl<'t> Program<'t> {
                     .last()
                     .map(|(_, name)| format!(" ({name})"))
                     .unwrap_or_default();
-                self.error_at(instruction, cause.to_string()).note(format!(
+                self.error_at(instruction, describe(cause)).note(format!(
                     "in cycle {cycle}, at `{text}` in bundle {bundle}{block}"
                 ))
             }
@@ -134,4 +135,13 @@ impl<'t> Program<'t> {
             None => Error::new(message),
         }
     }
+}
+
+/// Compiled code raises its own faults by loading from addresses that stand for them.
+fn describe(cause: Cause) -> String {
+    let meant = match cause {
+        Cause::Meaning(Fault::Misaligned { address, .. }) => FaultAddress::explain(address),
+        _ => None,
+    };
+    meant.map_or_else(|| cause.to_string(), str::to_owned)
 }

@@ -1,0 +1,37 @@
+//! The whole pipeline.
+
+use crate::error::Result;
+use crate::options::Options;
+use crate::program::{Compiled, Program};
+use crate::source::Source;
+use crate::{Error, check, link, lower, read, schedule};
+use bowyer_model::Target;
+
+/// Compiles a program for a tile. The files' extensions tell their language.
+///
+/// The code has passed the checker, whichever solver made it.
+pub fn compile<'t>(
+    sources: &[Source],
+    target: &'t Target,
+    options: &Options,
+) -> Result<Program<'t>> {
+    let program = read::read(sources, options.entry.as_deref(), &target.isa)?;
+    let lowered = lower::lower(&program, target, options.opt_level)?;
+    let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
+    let (listing, starts) = link::link(&lowered, &schedule.functions, target)?;
+    check::check(&lowered, &listing, &starts, target)?;
+    Ok(Program {
+        target,
+        listing,
+        source: only_source(sources, &program.files),
+        compiled: Some(Compiled { lowered, schedule }),
+    })
+}
+
+/// An instruction knows its line but not its file, so lines can be shown only if there is one file.
+fn only_source(sources: &[Source], files: &[String]) -> Option<Source> {
+    match (sources, files) {
+        ([source], [file]) if source.path() == file.as_str() => Some(source.clone()),
+        _ => None,
+    }
+}

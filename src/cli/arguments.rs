@@ -1,0 +1,175 @@
+//! The command line's grammar.
+
+use bowyer::{Objective, OptLevel, Solver};
+use clap::{Args, Parser, ValueEnum};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// A retargetable, optimal compiler and simulator for exposed-datapath VLIW tiles.
+#[derive(Parser)]
+#[command(name = "bowyer", version, args_override_self = true)]
+pub enum Command {
+    /// List the built-in tiles
+    Targets,
+    /// Check a tile's description
+    Check {
+        /// A built-in tile's name, or the path of a YAML file
+        tile: PathBuf,
+    },
+    /// Print what a tile expands to
+    Gen {
+        /// A built-in tile's name, or the path of a YAML file
+        tile: PathBuf,
+        /// What to print
+        #[arg(long, value_name = "FORMAT", ignore_case = true)]
+        emit: TileFormat,
+        /// Write to this file instead of standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Compile a program for a tile, or schedule a listing again
+    Compile(Compile),
+    /// Compile a program and simulate it; a listing runs as it stands
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// The program's files: .kc, .c, .ll, .mir, .il or .s
+    #[arg(required = true, value_name = "PROGRAM")]
+    pub programs: Vec<PathBuf>,
+    /// A built-in tile's name, or the path of a YAML file
+    #[arg(long, short, value_name = "TILE", default_value = "black-arrow")]
+    pub target: PathBuf,
+    /// How far to optimise
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
+    pub level: Level,
+    /// Which engine schedules
+    #[arg(long, default_value = "optimal", ignore_case = true)]
+    pub solver: Engine,
+    /// What to minimise
+    #[arg(long, default_value = "time", ignore_case = true)]
+    pub objective: Goal,
+    /// Search for this long, instead of on the deterministic budget
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub time_limit: Option<Duration>,
+    /// The function to start in [default: main, or else the last]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The form of the code
+    #[arg(long, value_name = "FORMAT", default_value = "asm", ignore_case = true)]
+    pub emit: CodeFormat,
+    /// Write the code to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write the figures to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub compile: Compile,
+    /// Show each instruction as it issues, on standard error
+    #[arg(long)]
+    pub trace: bool,
+    /// Fault if the program needs more cycles than this
+    #[arg(long, alias = "cycle-limit", value_name = "CYCLES", default_value_t = bowyer::RunOptions::default().cycle_limit)]
+    pub max_cycles: u64,
+    /// The program's arguments: integers, or @FILE for an array
+    #[arg(last = true, value_name = "ARG")]
+    pub arguments: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TileFormat {
+    /// The tables that a build generates
+    Rust,
+    /// Every instruction's name
+    Instructions,
+    /// The register classes
+    Classes,
+    /// The tile in its explicit form
+    Tile,
+    /// The YAML that Unison's specsgen reads
+    Specsgen,
+    /// A drawing of the datapath
+    Svg,
+    /// The tree grammar for instruction selection
+    Grammar,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum CodeFormat {
+    /// The assembly that the simulator runs
+    #[value(alias = "assembly")]
+    Asm,
+    /// Bundled MIR
+    Mir,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    /// Schedule the input's operations as they are
+    #[value(name = "0")]
+    None,
+    /// Add scalar optimisation
+    #[value(name = "1")]
+    Scalar,
+    /// Add loop transformations
+    #[value(name = "2")]
+    Loops,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    /// A good schedule at once
+    Fast,
+    /// Search for the best schedule, and a proof
+    Optimal,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Goal {
+    /// Bundles, weighted by how often each block runs
+    Time,
+    /// Bundles
+    Bundles,
+    /// Instructions, moves included
+    Instructions,
+}
+
+impl Compile {
+    pub fn options<'a>(&self) -> bowyer::Options<'a> {
+        let mut options = bowyer::Options::default();
+        options.opt_level = match self.level {
+            Level::None => OptLevel::O0,
+            Level::Scalar => OptLevel::O1,
+            Level::Loops => OptLevel::O2,
+        };
+        options.solver = match self.solver {
+            Engine::Fast => Solver::Fast,
+            Engine::Optimal => Solver::Optimal,
+        };
+        options.objective = match self.objective {
+            Goal::Time => Objective::Time,
+            Goal::Bundles => Objective::Bundles,
+            Goal::Instructions => Objective::Instructions,
+        };
+        options.time_limit = self.time_limit;
+        options.entry.clone_from(&self.entry);
+        options
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| (0.0..=YEAR).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("expected a number of seconds, from 0 up to a year")
+}

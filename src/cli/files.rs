@@ -1,0 +1,109 @@
+//! Output that cannot damage a file, or panic on a closed pipe.
+
+use super::Failure;
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// Refuses, before any work is done, an output that is also an input or another output, or that
+/// could never be written.
+pub fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Failure> {
+    let mut taken: Vec<_> = inputs
+        .iter()
+        .filter_map(|input| Some((input.canonicalize().ok()?, "an input")))
+        .collect();
+    for output in outputs.iter().filter(|output| !is_stream(output)) {
+        let resolved = resolve(output).map_err(|cause| cannot_write(output, &cause))?;
+        if let Some((_, role)) = taken.iter().find(|(path, _)| *path == resolved) {
+            return Err(Failure::Usage(format!(
+                "the output {} is also {role}",
+                output.display()
+            )));
+        }
+        taken.push((resolved, "another output"));
+    }
+    Ok(())
+}
+
+/// Writes to standard output if there is no path. A file is replaced whole or not at all.
+pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
+    let path = path.unwrap_or(Path::new("-"));
+    let written = if path == "-" {
+        let mut stdout = Pipe(io::stdout());
+        stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush())
+    } else if is_stream(path) {
+        OpenOptions::new()
+            .append(true)
+            .open(path)
+            .and_then(|file| Pipe(file).write_all(text.as_bytes()))
+    } else {
+        replace(path, text)
+    };
+    written.map_err(|cause| cannot_write(path, &cause))
+}
+
+/// Standard output, a device or a pipe, which must be written to and not replaced.
+fn is_stream(path: &Path) -> bool {
+    let own_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
+        .iter()
+        .any(|name| path.starts_with(name));
+    path == "-"
+        || own_descriptor
+        || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
+/// The file that the path names, through any links, whether or not it exists yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Ok(existing), ..) if !existing.is_dir() => Ok(existing),
+        (Err(_), Some(folder), Some(name)) => Ok(folder.canonicalize()?.join(name)),
+        _ => Err(ErrorKind::IsADirectory.into()),
+    }
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = resolve(path)?;
+    // Opened as any new file is, so that it gets the usual permissions.
+    let create = |draft: &Path| OpenOptions::new().write(true).create_new(true).open(draft);
+    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+    if let Ok(old) = fs::metadata(&path) {
+        if old.permissions().readonly() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.persist(&path)?;
+    Ok(())
+}
+
+fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
+    let name = if path == "-" {
+        Path::new("standard output")
+    } else {
+        path
+    };
+    Failure::message(format!("cannot write {}: {cause}", name.display()))
+}
+
+/// A stream whose reader may leave, as `head` does. The process then ends quietly.
+pub struct Pipe<W>(pub W);
+
+impl<W: Write> Write for Pipe<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect_err(leave_if_closed)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().inspect_err(leave_if_closed)
+    }
+}
+
+fn leave_if_closed(cause: &io::Error) {
+    if cause.kind() == ErrorKind::BrokenPipe {
+        std::process::exit(0);
+    }
+}

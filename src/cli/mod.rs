@@ -1,0 +1,51 @@
+//! The command line: arguments in, files and an exit status out.
+
+mod arguments;
+mod files;
+mod program;
+mod terminal;
+mod tile;
+
+use arguments::Command;
+use clap::Parser;
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Targets => tile::list(),
+        Command::Check { tile } => tile::check(&tile),
+        Command::Gen { tile, emit, output } => tile::generate(&tile, emit, output.as_deref()),
+        Command::Compile(job) => program::compile(&job),
+        Command::Run(job) => program::run(&job),
+    };
+    let (text, status) = match done {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Input(text)) => (text, 1),
+        Err(Failure::Usage(cause)) => (format!("error: {cause}"), 2),
+    };
+    terminal::tell(text);
+    ExitCode::from(status)
+}
+
+enum Failure {
+    /// Bad input or a fault in the program, ready to show.
+    Input(String),
+    /// Why the command line makes no sense.
+    Usage(String),
+}
+
+impl Failure {
+    fn message(cause: String) -> Self {
+        Failure::Input(format!("error: {cause}"))
+    }
+}
+
+impl From<bowyer::Error> for Failure {
+    fn from(error: bowyer::Error) -> Self {
+        Failure::Input(if terminal::wants_colour() {
+            error.coloured()
+        } else {
+            error.to_string()
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! `compile` and `run`.
+
+use super::arguments::{CodeFormat, Compile, Run};
+use super::files::{self, Pipe};
+use super::terminal::{self, SearchStatus};
+use super::{Failure, tile};
+use bowyer::{Argument, Program, Report, RunOptions, Source, Target};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub fn compile(job: &Compile) -> Result<(), Failure> {
+    let (target, sources) = prepare(job, &[])?;
+    let program = build(job, &sources, &target, &terminal::interrupt())?;
+    write_code(job, &program)?;
+    conclude(job, &program.report())
+}
+
+pub fn run(run: &Run) -> Result<(), Failure> {
+    let job = &run.compile;
+    let arguments = run
+        .arguments
+        .iter()
+        .map(|text| text.parse())
+        .collect::<Result<Vec<Argument>, _>>()?;
+    let (target, sources) = prepare(job, &arguments)?;
+    let interrupt = terminal::interrupt();
+    let program = match &sources[..] {
+        [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &target)?,
+        _ => build(job, &sources, &target, &interrupt)?,
+    };
+    if job.output.is_some() {
+        write_code(job, &program)?;
+    }
+    // Standard output already flushes each line, which only a terminal needs.
+    let buffer = if io::stdout().is_terminal() {
+        0
+    } else {
+        1 << 16
+    };
+    let mut output = BufWriter::with_capacity(buffer, Pipe(io::stdout().lock()));
+    let mut trace = Pipe(io::stderr());
+    let mut options = RunOptions::default();
+    options.cycle_limit = run.max_cycles;
+    options.trace = run.trace.then_some(&mut trace);
+    options.interrupt = interrupt;
+    let report = program.run(&arguments, &mut output, options);
+    output
+        .flush()
+        .map_err(|cause| Failure::message(format!("cannot write standard output: {cause}")))?;
+    conclude(job, &report?)
+}
+
+fn is_listing(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
+}
+
+/// Everything that can be refused before a long search starts.
+fn prepare(job: &Compile, arguments: &[Argument]) -> Result<(tile::Tile, Vec<Source>), Failure> {
+    let arrays = arguments.iter().filter_map(|argument| match argument {
+        Argument::File(path) => Some(path),
+        _ => None,
+    });
+    let inputs: Vec<&Path> = job
+        .programs
+        .iter()
+        .chain([&job.target])
+        .chain(arrays)
+        .map(AsRef::as_ref)
+        .collect();
+    let outputs: Vec<&Path> = job
+        .output
+        .iter()
+        .chain(&job.report)
+        .map(AsRef::as_ref)
+        .collect();
+    files::check_outputs(&outputs, &inputs)?;
+    let target = tile::find(&job.target)?;
+    Ok((
+        target,
+        job.programs
+            .iter()
+            .map(Source::read)
+            .collect::<Result<_, _>>()?,
+    ))
+}
+
+fn build<'t>(
+    job: &Compile,
+    sources: &[Source],
+    target: &'t Target,
+    interrupt: &Arc<AtomicBool>,
+) -> Result<Program<'t>, Failure> {
+    let status = SearchStatus::start();
+    let show = |progress| status.show(progress);
+    let mut options = job.options();
+    options.interrupt = interrupt.clone();
+    options.on_progress = Some(&show);
+    let program = bowyer::compile(sources, target, &options)?;
+    // That press was for the search. The run waits for another.
+    interrupt.store(false, Ordering::Relaxed);
+    Ok(program)
+}
+
+fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
+    let text = match job.emit {
+        CodeFormat::Asm => program.assembly(),
+        CodeFormat::Mir => program.mir().ok_or_else(|| {
+            Failure::Usage("a listing that runs as it stands has no MIR: use `compile`".into())
+        })?,
+    };
+    files::write(job.output.as_deref(), &text)
+}
+
+fn conclude(job: &Compile, report: &Report) -> Result<(), Failure> {
+    if let Some(path) = &job.report {
+        files::write(Some(path), &report.to_json())?;
+    }
+    terminal::tell(report);
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! What a person at a terminal sees and presses.
+
+use bowyer::Progress;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+pub fn tell(line: impl Display) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub fn wants_colour() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// A flag that Ctrl-C sets. Pressing it again while the flag is still set ends the process.
+pub fn interrupt() -> Arc<AtomicBool> {
+    /// One press can arrive twice, once for the process and once for its group.
+    const ECHO: Duration = Duration::from_millis(500);
+    let flag = Arc::new(AtomicBool::new(false));
+    let (shared, mut last) = (flag.clone(), None::<Instant>);
+    // Without a handler Ctrl-C just ends the process, which is no reason to refuse the job.
+    let _ = ctrlc::set_handler(move || {
+        let echo = last.is_some_and(|last| last.elapsed() < ECHO);
+        if !echo {
+            last = Some(Instant::now());
+            if shared.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        }
+    });
+    flag
+}
+
+/// The search's cost and bound, live. It shows only on a terminal, and only once a search is long.
+pub struct SearchStatus(Option<ProgressBar>);
+
+impl SearchStatus {
+    pub fn start() -> Self {
+        const QUIET: Duration = Duration::from_millis(300);
+        SearchStatus(io::stderr().is_terminal().then(|| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}");
+            let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
+            bar.set_message("compiling");
+            let shown = bar.clone();
+            std::thread::spawn(move || {
+                std::thread::sleep(QUIET);
+                shown.set_draw_target(ProgressDrawTarget::stderr());
+                while !shown.is_finished() {
+                    shown.tick();
+                    std::thread::sleep(Duration::from_millis(100));
+                }
+            });
+            bar
+        }))
+    }
+
+    pub fn show(&self, progress: Progress) {
+        if let Some(bar) = &self.0 {
+            let (cost, bound) = (progress.cost, progress.lower_bound);
+            bar.set_message(format!(
+                "cost {cost}, lower bound {bound}; Ctrl-C takes this schedule"
+            ));
+        }
+    }
+}
+
+impl Drop for SearchStatus {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
+    }
+}

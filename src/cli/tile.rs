@@ -1,0 +1,67 @@
+//! `targets`, `check` and `gen`, and what a TILE argument means.
+
+use super::arguments::TileFormat;
+use super::{Failure, files};
+use bowyer::Target;
+use bowyer_specgen::{Format, Spec};
+use std::borrow::Cow;
+use std::path::Path;
+
+pub type Tile = Cow<'static, Target>;
+
+pub fn list() -> Result<(), Failure> {
+    let names: String = bowyer::targets()
+        .iter()
+        .map(|target| format!("{}\n", target.name))
+        .collect();
+    files::write(None, &names)
+}
+
+pub fn check(tile: &Path) -> Result<(), Failure> {
+    let target = find(tile)?;
+    let (units, buses) = (target.datapath.units.len(), target.datapath.buses);
+    let plural = if buses == 1 { "" } else { "es" };
+    files::write(
+        None,
+        &format!(
+            "{} is valid: {units} units, {buses} bus{plural}\n",
+            target.name
+        ),
+    )
+}
+
+pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Result<(), Failure> {
+    files::check_outputs(output.as_slice(), &[tile])?;
+    let format = match format {
+        TileFormat::Rust => Format::Rust,
+        TileFormat::Instructions => Format::Instructions,
+        TileFormat::Classes => Format::Classes,
+        TileFormat::Tile => Format::Tile,
+        TileFormat::Specsgen => Format::Specsgen,
+        TileFormat::Svg => Format::Svg,
+        TileFormat::Grammar => Format::Grammar,
+    };
+    files::write(output, &load(tile)?.emit(format))
+}
+
+/// A built-in tile's name, or else a path.
+pub fn find(tile: &Path) -> Result<Tile, Failure> {
+    match tile.to_str().and_then(bowyer::target) {
+        Some(target) => Ok(Cow::Borrowed(target)),
+        None => Ok(Cow::Owned(load(tile)?.into_target())),
+    }
+}
+
+fn load(path: &Path) -> Result<Spec, Failure> {
+    if !path.exists() && path.extension().is_none() {
+        let names: Vec<_> = bowyer::targets()
+            .iter()
+            .map(|target| &*target.name)
+            .collect();
+        let (name, names) = (path.display(), names.join(", "));
+        return Err(Failure::message(format!(
+            "`{name}` is neither a file nor a built-in tile ({names})"
+        )));
+    }
+    Spec::load(path).map_err(|error| Failure::Input(error.to_string()))
+}
