@@ -15,6 +15,9 @@ type_sets:
   vectors: [2s8, 4s8, 8s8, 16s8, 2s16, 4s16, 8s16, 2s32, 4s32,
             2u8, 4u8, 8u8, 16u8, 2u16, 4u16, 8u16, 2u32, 4u32]
   all: [scalars, vectors]
+  # Programs do narrow scalar arithmetic in 32 bits.
+  computed: [1s32, 1u32, vectors]
+  unsigned: [1u32, 2u8, 4u8, 8u8, 16u8, 2u16, 4u16, 8u16, 2u32, 4u32]
 
 roles: {copy: icopy, load: ld, store: st}
 
@@ -306,3 +309,60 @@ operations:
     types: [all]
     operands: [a, count]
     meaning: a << count
+
+# Equalities that instruction selection may use from left to right; see docs/selection.md.
+rules:
+  # What no operation does by itself.
+  - {types: [computed], operands: [a, b], pattern: a % b, replacement: a - a / b * b}
+  - {types: [unsigned], operands: [a, immediate k], pattern: a % (1 << k), replacement: a & (1 << k) - 1}
+
+  # The same result from another kind of unit.
+  - {types: [computed], operands: [a, immediate k], pattern: a * (1 << k), replacement: a << k}
+  - {types: [computed], operands: [a, immediate k], pattern: a << k, replacement: a * (1 << k)}
+  - {types: [computed], operands: [a], pattern: a * 2, replacement: a + a}
+  - {types: [computed], operands: [a], pattern: a + a, replacement: a << 1}
+  - {types: [unsigned], operands: [a, immediate k], pattern: a / (1 << k), replacement: a >> k}
+  - {types: [unsigned], operands: [a, immediate k], pattern: a >> k, replacement: a / (1 << k)}
+
+  # Offsets, gathered so that an address can take them.
+  - {types: [1u32], operands: [a, immediate k], pattern: a - k, replacement: a + -k}
+  - {types: [1u32], operands: [a, immediate j, immediate k], pattern: a + j + k, replacement: a + (j + k)}
+
+  # Conditions, brought to the forms that branches test.
+  - {types: [computed], operands: [a, b], pattern: (a < b) == 0, replacement: a >= b}
+  - {types: [computed], operands: [a, b], pattern: (a <= b) == 0, replacement: a > b}
+  - {types: [computed], operands: [a, b], pattern: (a == b) == 0, replacement: a != b}
+  - {types: [computed], operands: [a, b], pattern: (a != b) == 0, replacement: a == b}
+  - {types: [1s32, 1u32], operands: [a], pattern: a < 1, replacement: a <= 0}
+  - {types: [1s32, 1u32], operands: [a], pattern: a >= 1, replacement: a > 0}
+  - {types: [1s32], operands: [a], pattern: a > -1, replacement: a >= 0}
+  - {types: [1s32], operands: [a], pattern: a <= -1, replacement: a < 0}
+
+  # Choices that one operation makes.
+  - {types: [computed], operands: [c, a, b], pattern: "select(c != 0, a, b)", replacement: "select(c, a, b)"}
+  - {types: [computed], operands: [c, a, b], pattern: "select(c == 0, a, b)", replacement: "select(c, b, a)"}
+  - {types: [computed], operands: [a, b], pattern: "select(a < b, a, b)", replacement: "min(a, b)"}
+  - {types: [computed], operands: [a, b], pattern: "select(a <= b, a, b)", replacement: "min(a, b)"}
+  - {types: [computed], operands: [a, b], pattern: "select(a < b, b, a)", replacement: "max(a, b)"}
+  - {types: [computed], operands: [a, b], pattern: "select(a <= b, b, a)", replacement: "max(a, b)"}
+  - {types: [computed], operands: [a, x, y], pattern: a & -(x < y), replacement: "select(x < y, a, 0)"}
+  - {types: [unsigned], operands: [a, b], pattern: "select(a + b < a, -1, a + b)", replacement: "add_sat(a, b)"}
+  - {types: [unsigned], operands: [a, b], pattern: "min(a, ~b) + b", replacement: "add_sat(a, b)"}
+  - {types: [unsigned], operands: [a, b], pattern: "select(a < b, 0, a - b)", replacement: "sub_sat(a, b)"}
+  - {types: [unsigned], operands: [a, b], pattern: "select(a > b, a - b, 0)", replacement: "sub_sat(a, b)"}
+  - {types: [unsigned], operands: [a, b], pattern: "max(a, b) - b", replacement: "sub_sat(a, b)"}
+
+  # For an instruction set that takes these operations away.
+  - {types: [computed], operands: [a, b], pattern: "min(a, b)", replacement: "select(a < b, a, b)"}
+  - {types: [computed], operands: [a, b], pattern: "max(a, b)", replacement: "select(a < b, b, a)"}
+  - {types: [computed], operands: [c, a, b], pattern: "select(c, a, b)", replacement: b ^ (a ^ b) & -(c != 0)}
+
+  # Shifts on a tile with no SHIFT unit.
+  - {types: [1u32], operands: [a, b], pattern: a << b, replacement: a * (1 << b)}
+  - {types: [1u32], operands: [a, b], pattern: a >> b, replacement: a / (1 << b)}
+  - {types: [1s32], operands: [a, b], pattern: a >> b, replacement: s32(u32(a ^ -(a < 0)) >> u32(b)) ^ -(a < 0)}
+  - types: [1u32]
+    operands: [b]
+    pattern: 1 << b
+    replacement: ((b & 1) + 1) * select(b & 2, 4, 1) * select(b & 4, 16, 1)
+      * (select(b & 8, 256, 1) * select(b & 16, 65536, 1))

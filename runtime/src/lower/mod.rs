@@ -8,6 +8,8 @@ mod legalise;
 mod order;
 mod select;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 pub use layout::{FaultAddress, Layout};

@@ -1,7 +1,7 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
-mod literal;
 mod listing;
+mod literal;
 pub(crate) mod rust;
 mod specsgen;
 mod svg;
@@ -51,5 +51,9 @@ fn text(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }

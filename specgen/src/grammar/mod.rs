@@ -1,9 +1,11 @@
 //! Derives a tile's tree grammar from its operations' meanings and the ISA file's own rules.
 
 mod print;
+mod soundness;
 mod trees;
 
 pub use print::print;
+pub use soundness::counterexample;
 
 use bowyer_model::{
     Behaviour, BinaryOp, Comparison, DataType, Expr, Grammar, Isa, Meaning, NodeId, Opcode,
@@ -40,6 +42,11 @@ pub fn derive(isa: &Isa, identities: &[Identity], tables: &Tables) -> Grammar {
             patterns.into_iter().map(instruction).collect()
         }));
     }
+    // Whatever else passes its operand on, a copy reads best as the way to extend a value.
+    rules.sort_by_key(|rule| {
+        rule.pattern[0].symbol != Symbol::Operator(Operator::Extend)
+            || !matches!(rule.production, Production::Instruction { opcode, .. } if opcode == isa.roles.copy)
+    });
     for identity in identities {
         rules.extend(rules_for(&identity.pattern, &identity.types, |own| {
             identity.rewrite(own).into_iter().collect()

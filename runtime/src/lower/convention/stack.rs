@@ -106,20 +106,17 @@ struct Context<'a> {
     stack: Range<u32>,
 }
 
-/// What stands for each carried value at one point of the function.
-type Current = FxHashMap<Value, Operand>;
-
+/// Assigns values more than once, and restores SSA form at the end.
 struct Rewriter<'a> {
     context: &'a Context<'a>,
     cfg: Cfg,
     dominators: Dominators,
-    /// Stands for the stack pointer as the function received it.
+    /// The stack pointer as the function received it.
     base: Value,
-    /// Stands for the stack pointer as `alloca` has moved it, in a function that has one.
+    /// The stack pointer as `alloca` has moved it, in a function that has one.
     top: Option<Value>,
-    /// The values live into each block that get a new definition somewhere: a reload, or a moved
-    /// stack pointer.
-    carried: SecondaryMap<Block, Vec<Value>>,
+    /// By the block where a call resumes, the values to save across that call.
+    saved: SecondaryMap<Block, Vec<Value>>,
     slots: FxHashMap<Value, u32>,
     saved_bytes: u32,
     objects: PrimaryMap<FrameId, u32>,
@@ -132,23 +129,25 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn new(function: &mut Function, context: &'a Context) -> Self {
         let cfg = Cfg::new(function);
-        let (mut carried, mut saved) = find_saved(function, &cfg, context);
+        let mut saved = find_saved(function, &cfg, context);
         let base = function.values.push(Type::I32);
         let top = is_dynamic(function).then(|| function.values.push(Type::I32));
-        let recursive = context.calls.is_recursive(context.id);
-        for &block in &function.layout {
-            carried[block].extend(recursive.then_some(base).into_iter().chain(top));
+        if top.is_some() {
+            context
+                .resumes(function)
+                .for_each(|block| saved[block].push(base));
         }
-        saved.extend((recursive && top.is_some()).then_some(base));
 
-        saved.sort_by_key(|&value| function.values[value] != Type::Word);
+        let mut all: Vec<_> = saved.values().flatten().copied().collect();
+        all.sort_by_key(|&value| (function.values[value] != Type::Word, value));
+        all.dedup();
         let mut end = 0;
         let slot = |value| {
             let start = end;
             end += size_of(function.values[value]);
             (value, start)
         };
-        let slots = saved.into_iter().map(slot).collect();
+        let slots = all.into_iter().map(slot).collect();
         let saved_bytes = end.next_multiple_of(ALIGNMENT);
         let mut end = u64::from(saved_bytes);
         let objects = pack(function, &mut end, ALIGNMENT);
@@ -158,7 +157,7 @@ impl<'a> Rewriter<'a> {
             cfg,
             base,
             top,
-            carried,
+            saved,
             slots,
             saved_bytes,
             objects,
@@ -169,176 +168,133 @@ impl<'a> Rewriter<'a> {
     }
 
     fn run(mut self, function: &mut Function) {
+        for block in self.cfg.order.clone() {
+            let (mut writer, insts) = Writer::replacing(function, block);
+            match self.cfg.predecessors[block][..] {
+                [] => self.enter(&mut writer, block),
+                [from] => self.resume(&mut writer, from, block),
+                _ => {}
+            }
+            for inst in insts {
+                self.instruction(&mut writer, block, inst);
+            }
+            let mut terminator = std::mem::take(&mut writer.function.blocks[block].terminator);
+            terminator.map_operands(|operand| self.operand(&mut writer, operand));
+            if let Terminator::Return(results) = &mut terminator {
+                results.insert(0, self.base.into());
+            }
+            writer.finish(block);
+            function.blocks[block].terminator = terminator;
+        }
+        let mut pointers = EntitySet::new();
+        pointers.extend(self.top.into_iter().chain([self.base]));
+        function.restore_ssa(&pointers);
+    }
+
+    fn enter(&mut self, writer: &mut Writer, entry: Block) {
         let received = if self.context.is_entry {
             number(self.context.stack.end)
         } else {
-            function.results.insert(0, Type::I32);
-            prepend_param(function).into()
+            writer.function.results.insert(0, Type::I32);
+            prepend_param(writer.function).into()
         };
-        let mut at_end = SecondaryMap::<Block, Current>::new();
-        for block in self.cfg.order.clone() {
-            let mut current = Current::from_iter([(self.base, received)]);
-            let (mut writer, insts) = Writer::replacing(function, block);
-            match self.cfg.predecessors[block][..] {
-                [] => self.enter(&mut writer, block, &mut current),
-                [from] => {
-                    let inherited = |&value: &Value| (value, look_up(&at_end[from], value));
-                    current.extend(self.carried[block].iter().map(inherited));
-                    self.resume(&mut writer, from, block, &mut current);
-                }
-                _ => {
-                    for &value in &self.carried[block] {
-                        let ty = writer.function.values[value];
-                        current.insert(value, writer.function.add_param(block, ty).into());
-                    }
-                }
-            }
-            for inst in insts {
-                self.instruction(&mut writer, block, inst, &mut current);
-            }
-            self.leave(&mut writer, block, &current);
-            writer.finish(block);
-            at_end[block] = current;
-        }
-    }
-
-    fn enter(&mut self, writer: &mut Writer, entry: Block, current: &mut Current) {
+        writer.push(Op::Copy, &[received], Some(self.base));
         // A frame of saved values alone is not touched before a call, which tests for itself.
         if self.frame_bytes > self.saved_bytes || self.top.is_some() {
-            self.test_frame(writer, entry, current);
+            self.test_frame(writer, entry);
         }
-        if let Some(top) = self.top {
-            let bottom = self.frame_bottom(writer, current);
-            current.insert(top, bottom);
+        if self.top.is_some() {
+            let bottom = self.frame_bottom(writer);
+            writer.push(Op::Copy, &[bottom], self.top);
         }
     }
 
     /// After a call that can have entered the function again, brings back what it needs.
-    fn resume(&self, writer: &mut Writer, from: Block, block: Block, current: &mut Current) {
+    fn resume(&self, writer: &mut Writer, from: Block, block: Block) {
         let call = writer.function.blocks[from].insts.last();
         let Some(call) = call.filter(|call| self.context.reenters(call)) else {
             return;
         };
         let returned = Operand::Value(call.results[0]);
-        match self.top {
-            Some(top) => current.insert(top, returned),
-            None => current.insert(self.base, writer.offset(returned, self.frame_bytes as i32)),
+        let (pointer, value) = match self.top {
+            Some(top) => (top, returned),
+            None => (self.base, writer.offset(returned, self.frame_bytes as i32)),
         };
-        for value in &self.carried[block] {
-            if let Some(&slot) = self.slots.get(value) {
-                let reloaded = writer.function.values.push(writer.function.values[*value]);
-                writer.load_into(reloaded, returned, slot);
-                current.insert(*value, reloaded.into());
-            }
+        writer.push(Op::Copy, &[value], Some(pointer));
+        for value in &self.saved[block] {
+            writer.load_into(*value, returned, self.slots[value]);
         }
     }
 
-    fn instruction(
-        &mut self,
-        writer: &mut Writer,
-        block: Block,
-        mut inst: Inst,
-        current: &mut Current,
-    ) {
+    fn instruction(&mut self, writer: &mut Writer, block: Block, mut inst: Inst) {
         writer.location = inst.location;
         for arg in &mut inst.args {
-            *arg = self.operand(writer, *arg, current);
+            *arg = self.operand(writer, *arg);
         }
-        match (&inst.op, self.top) {
+        match (&inst.op, self.top.map(Operand::Value)) {
             (Op::Alloca, Some(top)) => {
-                let room = writer.offset(current[&top], -(self.context.stack.start as i32));
+                let room = writer.offset(top, -(self.context.stack.start as i32));
                 let too_large = writer.binary(Binary::GtU, inst.args[0], room);
                 fault_if(writer, too_large);
-                let lowered = writer.binary(Binary::Sub, current[&top], inst.args[0]);
-                let aligned = writer.binary(Binary::And, lowered, number(!(ALIGNMENT - 1)));
-                current.insert(top, aligned);
-                let args = [aligned, number(self.saved_bytes)];
-                writer.push(Op::Binary(Binary::Add), &args, inst.result());
+                let args = [
+                    writer.binary(Binary::Sub, top, inst.args[0]),
+                    number(!(ALIGNMENT - 1)),
+                ];
+                writer.push(Op::Binary(Binary::And), &args, self.top);
+                let object = writer.offset(top, self.saved_bytes as i32);
+                writer.push(Op::Copy, &[object], inst.result());
             }
-            (Op::StackSave, Some(top)) => writer.push(Op::Copy, &[current[&top]], inst.result()),
-            (Op::StackRestore, Some(top)) => {
-                current.insert(top, inst.args[0]);
-            }
+            (Op::StackSave, Some(top)) => writer.push(Op::Copy, &[top], inst.result()),
+            (Op::StackRestore, _) => writer.push(Op::Copy, &inst.args, self.top),
             _ => {
                 if inst
                     .callee()
                     .is_some_and(|to| self.context.users.contains(to))
                 {
-                    self.pass_stack(writer, block, &mut inst, current);
+                    self.pass_stack(writer, block, &mut inst);
                 }
                 writer.insts.push(inst);
             }
         }
     }
 
-    fn pass_stack(
-        &mut self,
-        writer: &mut Writer,
-        block: Block,
-        call: &mut Inst,
-        current: &Current,
-    ) {
-        self.test_frame(writer, block, current);
+    fn pass_stack(&mut self, writer: &mut Writer, block: Block, call: &mut Inst) {
+        self.test_frame(writer, block);
         let passed = match self.top {
-            Some(top) => current[&top],
-            None => self.frame_bottom(writer, current),
+            Some(top) => top.into(),
+            None => self.frame_bottom(writer),
         };
         call.args.insert(1, passed);
         call.results
             .insert(0, writer.function.values.push(Type::I32));
-        if !self.context.reenters(call) {
-            return;
-        }
         let resume = writer.function.blocks[block].terminator.successors().next();
-        for &value in resume.iter().flat_map(|&resume| &self.carried[resume]) {
-            let Some(&slot) = self.slots.get(&value) else {
-                continue;
-            };
+        for &value in resume.iter().flat_map(|&resume| &self.saved[resume]) {
             let stored_in = self.stored_in.entry(value).or_default();
             if self.top.is_some() || !follows_one(&self.dominators, stored_in, block) {
                 stored_in.push(block);
                 let ty = writer.function.values[value];
-                writer.store(look_up(current, value), ty, passed, slot);
+                writer.store(value.into(), ty, passed, self.slots[&value]);
             }
         }
     }
 
-    fn leave(&self, writer: &mut Writer, block: Block, current: &Current) {
-        let mut terminator = std::mem::take(&mut writer.function.blocks[block].terminator);
-        terminator.map_operands(|operand| self.operand(writer, operand, current));
-        if let Terminator::Return(results) = &mut terminator {
-            results.insert(0, current[&self.base]);
-        }
-        for edge in terminator.edges_mut() {
-            if self.cfg.predecessors[edge.to].len() > 1 {
-                let carried = self.carried[edge.to].iter();
-                edge.args
-                    .extend(carried.map(|&value| look_up(current, value)));
-            }
-        }
-        writer.function.blocks[block].terminator = terminator;
+    fn operand(&self, writer: &mut Writer, operand: Operand) -> Operand {
+        let Operand::Address(Symbol::Frame(object), offset) = operand else {
+            return operand;
+        };
+        let start = self.objects[object].wrapping_sub(self.frame_bytes) as i32;
+        writer.offset(self.base.into(), start.wrapping_add(offset))
     }
 
-    fn operand(&self, writer: &mut Writer, operand: Operand, current: &Current) -> Operand {
-        match operand {
-            Operand::Value(value) => look_up(current, value),
-            Operand::Address(Symbol::Frame(object), offset) => {
-                let start = self.objects[object].wrapping_sub(self.frame_bytes) as i32;
-                writer.offset(current[&self.base], start.wrapping_add(offset))
-            }
-            other => other,
-        }
+    fn frame_bottom(&self, writer: &mut Writer) -> Operand {
+        writer.offset(self.base.into(), -(self.frame_bytes as i32))
     }
 
-    fn frame_bottom(&self, writer: &mut Writer, current: &Current) -> Operand {
-        writer.offset(current[&self.base], -(self.frame_bytes as i32))
-    }
-
-    fn test_frame(&mut self, writer: &mut Writer, block: Block, current: &Current) {
+    fn test_frame(&mut self, writer: &mut Writer, block: Block) {
         if self.frame_bytes > 0 && !follows_one(&self.dominators, &self.tested_in, block) {
             self.tested_in.push(block);
             let least = number(self.context.stack.start.saturating_add(self.frame_bytes));
-            let too_low = writer.binary(Binary::LtU, current[&self.base], least);
+            let too_low = writer.binary(Binary::LtU, self.base.into(), least);
             fault_if(writer, too_low);
         }
     }
@@ -349,10 +305,13 @@ impl Context<'_> {
         inst.callee()
             .is_some_and(|to| self.calls.reenters(self.id, to))
     }
-}
 
-fn look_up(current: &Current, value: Value) -> Operand {
-    current.get(&value).copied().unwrap_or(value.into())
+    /// The blocks where the calls resume that can enter the function again.
+    fn resumes(&self, function: &Function) -> impl Iterator<Item = Block> {
+        let blocks = function.layout.iter().map(|&block| &function.blocks[block]);
+        let calling = blocks.filter(|data| data.insts.last().is_some_and(|i| self.reenters(i)));
+        calling.flat_map(|data| data.terminator.successors())
+    }
 }
 
 /// Whether every path to `block` has passed through one of `earlier`, as far as the latest show.
@@ -372,14 +331,18 @@ fn fault_if(writer: &mut Writer, overflows: Operand) {
     writer.probe(address);
 }
 
-/// The values that are live after a call which can enter the function again, and for each block,
-/// those of them that are live into it.
+/// For each block that [`Context::resumes`] gives, the values that are live into it.
 fn find_saved(
     function: &Function,
     cfg: &Cfg,
     context: &Context,
-) -> (SecondaryMap<Block, Vec<Value>>, Vec<Value>) {
+) -> SecondaryMap<Block, Vec<Value>> {
+    let mut saved = SecondaryMap::<Block, Vec<Value>>::new();
     let mut resumes = EntitySet::new();
+    resumes.extend(context.resumes(function));
+    if resumes.is_empty() {
+        return saved;
+    }
     let mut homes = SecondaryMap::<Value, Option<Block>>::new();
     let mut users = SecondaryMap::<Value, Vec<Block>>::new();
     for &block in &function.layout {
@@ -393,7 +356,6 @@ fn find_saved(
                 .successors()
                 .next()
                 .filter(|_| inst.op == Op::Call);
-            resumes.extend(resume.filter(|_| context.reenters(inst)));
             for &result in &inst.results {
                 homes[result] = resume.or(Some(block));
             }
@@ -404,26 +366,14 @@ fn find_saved(
             }
         });
     }
-
-    let (mut carried, mut saved) = (SecondaryMap::<Block, Vec<Value>>::new(), Vec::new());
-    if resumes.is_empty() {
-        return (carried, saved);
-    }
     let mut visitor = SecondaryMap::<Block, Option<Value>>::new();
     for (value, pending) in users.iter_mut() {
-        let mut live_into = Vec::new();
         while let Some(block) = pending.pop() {
             if homes[value] != Some(block) && visitor[block].replace(value) != Some(value) {
-                live_into.push(block);
+                saved[block].extend(resumes.contains(block).then_some(value));
                 pending.extend(&cfg.predecessors[block]);
             }
         }
-        if live_into.iter().any(|&block| resumes.contains(block)) {
-            saved.push(value);
-            live_into
-                .iter()
-                .for_each(|&block| carried[block].push(value));
-        }
     }
-    (carried, saved)
+    saved
 }

@@ -1,7 +1,9 @@
 //! Operations done by support routines, which have the names and signatures of compiler-rt's:
 //! 64-bit division, and the floating point that the tile has no unit for.
 
-use crate::ir::{Binary, FloatBinary, Function, FunctionId, Inst, Op, Operand, Program, Symbol, Type};
+use crate::ir::{
+    Binary, FloatBinary, Function, FunctionId, Inst, Op, Operand, Program, Symbol, Type,
+};
 use crate::lower::Refusal;
 use crate::lower::edit::Writer;
 use crate::lower::select::{Rules, terminal};
@@ -14,7 +16,11 @@ impl Routines {
     pub fn new(program: &Program) -> Self {
         let functions = program.functions.iter();
         let reserved = functions.filter(|(_, function)| function.name.starts_with("__"));
-        Routines(reserved.map(|(id, function)| (function.name.clone(), id)).collect())
+        Routines(
+            reserved
+                .map(|(id, function)| (function.name.clone(), id))
+                .collect(),
+        )
     }
 
     pub fn call_from(&self, function: &mut Function, rules: &mut Rules) -> Result<(), Refusal> {
@@ -56,7 +62,10 @@ impl Routines {
 }
 
 fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<String> {
-    let (from, to) = (function.type_of(*inst.args.first()?), function.values[inst.result()?]);
+    let (from, to) = (
+        function.type_of(*inst.args.first()?),
+        function.values[inst.result()?],
+    );
     let mut native = |(operator, data_type)| rules.can_cover(operator, data_type);
     match inst.op {
         Op::Binary(op) if from == Type::I64 => match op {
@@ -69,7 +78,10 @@ fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<St
         Op::Float(_) if from == Type::F32 && terminal(&inst.op).is_some_and(&mut native) => None,
         Op::Float(op) => {
             let (name, mode) = (format!("{op:?}").to_lowercase(), mode(from));
-            Some(format!("__{name}{mode}{}", if op.is_comparison() { 2 } else { 3 }))
+            Some(format!(
+                "__{name}{mode}{}",
+                if op.is_comparison() { 2 } else { 3 }
+            ))
         }
         Op::Convert { signed } => {
             let integer = DataType::int(signed, 32);

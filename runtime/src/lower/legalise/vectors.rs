@@ -17,7 +17,9 @@ pub fn scalarise(function: &mut Function, rules: &mut Rules) {
                 Op::Lanewise(op, lanes) if !is_native(op, lanes, rules) => {
                     by_lane(&mut writer, op, lanes, &inst.args)
                 }
-                Op::Select if inst.result().is_some_and(is_word) => select(&mut writer, &inst, rules),
+                Op::Select if inst.result().is_some_and(is_word) => {
+                    select(&mut writer, &inst, rules)
+                }
                 _ => {
                     writer.insts.push(inst);
                     continue;

@@ -13,12 +13,22 @@ const HALVES: Lanes = Lanes { count: 2, bits: 32 };
 /// Division and floating point must have become calls, and switches branches.
 pub fn split(function: &mut Function) {
     let is_wide = |ty: &Type| ty.bits() == 64;
-    let mut any = function.values.values().chain(&function.results).any(is_wide);
+    let mut any = function
+        .values
+        .values()
+        .chain(&function.results)
+        .any(is_wide);
     function.for_each_operand(|operand| any |= is_wide(&function.type_of(operand)));
     if !any {
         return;
     }
-    let halve = |ty: &Type| if is_wide(ty) { vec![Type::I32; 2] } else { vec![*ty] };
+    let halve = |ty: &Type| {
+        if is_wide(ty) {
+            vec![Type::I32; 2]
+        } else {
+            vec![*ty]
+        }
+    };
     function.results = function.results.iter().flat_map(halve).collect();
     let mut pairs = SecondaryMap::new();
     for block in Cfg::new(function).order {
@@ -40,7 +50,10 @@ pub fn split(function: &mut Function) {
             *results = splitter.flatten(results);
         }
         splitter.writer.finish(block);
-        (function.blocks[block].params, function.blocks[block].terminator) = (params, terminator);
+        (
+            function.blocks[block].params,
+            function.blocks[block].terminator,
+        ) = (params, terminator);
     }
 }
 
@@ -91,10 +104,14 @@ impl Splitter<'_> {
             inst.results = self.define_all(&inst.results).into();
             return self.writer.insts.push(inst);
         }
-        let to = inst.result().map(|result| self.writer.function.values[result]);
+        let to = inst
+            .result()
+            .map(|result| self.writer.function.values[result]);
         let first = inst.args.first().and_then(|&arg| self.pair(arg));
         match (to, first) {
-            (Some(Type::I64 | Type::F64), _) => self.pairs[inst.results[0]] = Some(self.wide_result(&inst)),
+            (Some(Type::I64 | Type::F64), _) => {
+                self.pairs[inst.results[0]] = Some(self.wide_result(&inst))
+            }
             (_, Some(pair)) => self.narrow_result(&inst, pair, to),
             (_, None) => self.writer.insts.push(inst),
         }
@@ -104,17 +121,24 @@ impl Splitter<'_> {
         let args = self.flatten(&inst.args);
         match (&inst.op, &args[..]) {
             (&Op::Binary(op), &[a0, a1, b0, b1]) => self.arithmetic(op, [a0, a1], [b0, b1]),
-            (Op::Select, &[condition, a0, a1, b0, b1]) => self.choose(condition, [a0, a1], [b0, b1]),
+            (Op::Select, &[condition, a0, a1, b0, b1]) => {
+                self.choose(condition, [a0, a1], [b0, b1])
+            }
             (&Op::Load(access), &[base, offset]) => self.addresses(base, offset).map(|address| {
-                self.writer.compute(Op::Load(half_of(access)), &address, Type::I32)
+                self.writer
+                    .compute(Op::Load(half_of(access)), &address, Type::I32)
             }),
             (Op::Convert { signed: true }, &[low]) => [low, self.by(Binary::ShrS, low, 31)],
             (_, &[low, high]) => [low, high],
             (_, &[only, ..]) => match self.writer.function.type_of(only) {
                 Type::Word => [0, 1].map(|lane| {
-                    self.writer.compute(Op::ExtractLane(HALVES, lane), &[only], Type::I32)
+                    self.writer
+                        .compute(Op::ExtractLane(HALVES, lane), &[only], Type::I32)
                 }),
-                Type::F32 => [self.writer.compute(Op::Bitcast, &[only], Type::I32), Operand::ZERO],
+                Type::F32 => [
+                    self.writer.compute(Op::Bitcast, &[only], Type::I32),
+                    Operand::ZERO,
+                ],
                 _ => [only, Operand::ZERO],
             },
             (_, []) => unreachable!("every operation with a wide result has an operand"),
@@ -125,8 +149,12 @@ impl Splitter<'_> {
     fn narrow_result(&mut self, inst: &Inst, pair: Pair, to: Option<Type>) {
         let (op, operand) = match (&inst.op, to) {
             (&Op::Store(access), _) => {
-                for (half, [base, offset]) in pair.into_iter().zip(self.addresses(inst.args[1], inst.args[2])) {
-                    self.writer.push(Op::Store(half_of(access)), &[half, base, offset], None);
+                for (half, [base, offset]) in pair
+                    .into_iter()
+                    .zip(self.addresses(inst.args[1], inst.args[2]))
+                {
+                    self.writer
+                        .push(Op::Store(half_of(access)), &[half, base, offset], None);
                 }
                 return;
             }
@@ -172,7 +200,11 @@ impl Splitter<'_> {
             Shl | ShrS | ShrU => self.shift(op, a, b[0]),
             MinS | MinU | MaxS | MaxU => {
                 let less = self.compare(if matches!(op, MinS | MaxS) { LtS } else { LtU }, a, b);
-                let [if_less, otherwise] = if matches!(op, MinS | MinU) { [a, b] } else { [b, a] };
+                let [if_less, otherwise] = if matches!(op, MinS | MinU) {
+                    [a, b]
+                } else {
+                    [b, a]
+                };
                 self.choose(less, if_less, otherwise)
             }
             _ => self.halfwise(op, a, b),
@@ -194,7 +226,10 @@ impl Splitter<'_> {
     }
 
     fn digits(&mut self, x: Operand) -> Pair {
-        [self.by(Binary::And, x, 0xffff), self.by(Binary::ShrU, x, 16)]
+        [
+            self.by(Binary::And, x, 0xffff),
+            self.by(Binary::ShrU, x, 16),
+        ]
     }
 
     fn shift(&mut self, op: Binary, pair: Pair, count: Operand) -> Pair {
@@ -203,7 +238,13 @@ impl Splitter<'_> {
         let oriented = |[a, b]: Pair| if op == Shl { [a, b] } else { [b, a] };
         let [source, sink] = oriented(pair);
         let (along, against) = if op == Shl { (Shl, ShrU) } else { (ShrU, Shl) };
-        let fill = |this: &mut Self| if op == ShrS { this.by(ShrS, source, 31) } else { Operand::ZERO };
+        let fill = |this: &mut Self| {
+            if op == ShrS {
+                this.by(ShrS, source, 31)
+            } else {
+                Operand::ZERO
+            }
+        };
         let within = |this: &mut Self, crossing| {
             let staying = this.op(along, sink, count);
             this.op(Or, staying, crossing)
@@ -244,12 +285,19 @@ impl Splitter<'_> {
             unsigned => unsigned,
         };
         let tied = self.op(Eq, a[1], b[1]);
-        let choices = [tied, self.op(on_low_halves, a[0], b[0]), self.op(op, a[1], b[1])];
+        let choices = [
+            tied,
+            self.op(on_low_halves, a[0], b[0]),
+            self.op(op, a[1], b[1]),
+        ];
         self.writer.compute(Op::Select, &choices, Type::I32)
     }
 
     fn choose(&mut self, condition: Operand, a: Pair, b: Pair) -> Pair {
-        [0, 1].map(|k| self.writer.compute(Op::Select, &[condition, a[k], b[k]], Type::I32))
+        [0, 1].map(|k| {
+            self.writer
+                .compute(Op::Select, &[condition, a[k], b[k]], Type::I32)
+        })
     }
 
     fn halfwise(&mut self, op: Binary, a: Pair, b: Pair) -> Pair {
