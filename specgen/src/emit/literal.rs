@@ -41,9 +41,7 @@ impl Literal for bool {
 
 impl<T: Literal> Literal for Option<T> {
     fn literal(&self) -> TokenStream {
-        self.as_ref()
-            .map(T::literal)
-            .map_or(quote!(None), |value| quote!(Some(#value)))
+        self.as_ref().map(T::literal).map_or(quote!(None), |value| quote!(Some(#value)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
-mod listing;
 mod literal;
+mod listing;
 pub(crate) mod rust;
 mod specsgen;
 mod svg;
@@ -51,9 +51,5 @@ fn text(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }

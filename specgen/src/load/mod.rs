@@ -13,8 +13,8 @@ use crate::error::Report;
 use crate::{Error, expand, grammar};
 use bowyer_model::Target;
 use std::path::{Path, PathBuf};
-pub(crate) use yaml::scalar;
 use yaml::{Document, NodeId};
+pub(crate) use yaml::scalar;
 
 /// A tile, checked and expanded, with the files that it came from.
 pub struct Spec {
@@ -36,9 +36,8 @@ impl Spec {
     /// If a file cannot be read, or the tile is not valid.
     pub fn load(path: impl AsRef<Path>) -> Result<Spec, Error> {
         let path = path.as_ref();
-        let text = yaml::read_text(path).map_err(|cause| {
-            Error::plain(format_args!("cannot read {}: {cause}", path.display()))
-        })?;
+        let text = yaml::read_text(path)
+            .map_err(|cause| Error::plain(format_args!("cannot read {}: {cause}", path.display())))?;
         let mut spec = Spec::parse(&text, path)?;
         spec.files.push(path.into());
         Ok(spec)
@@ -55,13 +54,7 @@ impl Spec {
         let tables = expand::tables(&tile.isa, &tile.datapath);
         let grammar = grammar::derive(&tile.isa, &tile.sources.identities, &tables);
         Ok(Spec {
-            target: Target {
-                name: tile.name.into(),
-                isa: tile.isa,
-                datapath: tile.datapath,
-                tables,
-                grammar,
-            },
+            target: Target { name: tile.name.into(), isa: tile.isa, datapath: tile.datapath, tables, grammar },
             isa_reference: tile.isa_reference,
             files: tile.sources.files.clone(),
             tile: document,
@@ -86,10 +79,7 @@ impl Spec {
         let report = Report {
             message: format!("there is already a tile named `{}`", self.target.name),
             span: self.tile.span(self.name),
-            help: Some(format!(
-                "{} has that name; give this tile another",
-                other.tile.path
-            )),
+            help: Some(format!("{} has that name; give this tile another", other.tile.path)),
             ..Report::default()
         };
         Error::in_file(&self.tile.path, &self.tile.text, [report])

@@ -43,13 +43,9 @@ pub enum Value {
 /// A file's text, in UTF-8 or, after a byte-order mark, UTF-16.
 pub fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?
-        .take(MAX_FILE_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_FILE_BYTES {
-        return Err(std::io::Error::other(
-            "it is larger than the limit of 2 MiB",
-        ));
+        return Err(std::io::Error::other("it is larger than the limit of 2 MiB"));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
@@ -67,37 +63,22 @@ impl Document {
             Error::in_file(path, text, [report])
         };
         if let Some(at) = too_deep(text) {
-            return Err(fail(
-                at,
-                format!("brackets nest more than {MAX_BRACKETS} deep"),
-                None,
-            ));
+            return Err(fail(at, format!("brackets nest more than {MAX_BRACKETS} deep"), None));
         }
         let root = build(text, None).map_err(|error| {
-            let at =
-                text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
+            let at = text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
             let tabbed = line.contains('\t') || text[at..].starts_with('\t');
             let help = tabbed.then_some("YAML is indented with spaces, not tabs");
-            fail(
-                at,
-                format!("cannot read this as YAML: {}", cause(&error)),
-                help,
-            )
+            fail(at, format!("cannot read this as YAML: {}", cause(&error)), help)
         })?;
-        Ok(Document {
-            path: path.into(),
-            text: text.into(),
-            root,
-        })
+        Ok(Document { path: path.into(), text: text.into(), root })
     }
 
     /// Where a node's first token lies. serde_yaml gives a position only with an error, so this
     /// reads the text again and fails on purpose at the node.
     pub fn span(&self, id: NodeId) -> Range<usize> {
-        let location = build(&self.text, Some(id))
-            .err()
-            .and_then(|error| error.location());
+        let location = build(&self.text, Some(id)).err().and_then(|error| error.location());
         token_at(&self.text, location.map_or(0, |location| location.index()))
     }
 
@@ -140,11 +121,7 @@ fn token_at(text: &str, at: usize) -> Range<usize> {
 }
 
 fn build(text: &str, fail_at: Option<NodeId>) -> Result<Node, serde_yaml::Error> {
-    let mut builder = Builder {
-        nodes: 0,
-        bytes: 0,
-        fail_at,
-    };
+    let mut builder = Builder { nodes: 0, bytes: 0, fail_at };
     builder.deserialize(serde_yaml::Deserializer::from_str(text))
 }
 
@@ -167,10 +144,7 @@ impl Builder {
     }
 
     fn leaf<E: de::Error>(&mut self, value: Value) -> Result<Node, E> {
-        Ok(Node {
-            id: self.next_id()?,
-            value,
-        })
+        Ok(Node { id: self.next_id()?, value })
     }
 }
 
@@ -232,10 +206,7 @@ impl<'de> Visitor<'de> for &mut Builder {
         while let Some(item) = list.next_element_seed(&mut *self)? {
             items.push(item);
         }
-        Ok(Node {
-            id,
-            value: Value::List(items),
-        })
+        Ok(Node { id, value: Value::List(items) })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
@@ -244,10 +215,7 @@ impl<'de> Visitor<'de> for &mut Builder {
         while let Some(key) = map.next_key_seed(&mut *self)? {
             entries.push((key, map.next_value_seed(&mut *self)?));
         }
-        Ok(Node {
-            id,
-            value: Value::Map(entries),
-        })
+        Ok(Node { id, value: Value::Map(entries) })
     }
 }
 
