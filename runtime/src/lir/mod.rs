@@ -64,6 +64,17 @@ pub struct BlockData {
     pub operations: Vec<Operation>,
     pub exit: Exit,
     pub frequency: f64,
+    /// Present on a block whose closing branch leads back to it, if it may be pipelined.
+    pub repeat: Option<Repeat>,
+}
+
+/// What pipelining needs to know of a loop of one block.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    /// How often the loop is entered, on the scale of the block's frequency.
+    pub entries: f64,
+    /// A branch that is always taken and reads no value.
+    pub jump: Alternative,
 }
 
 /// A value in the file register that a calling convention gives it.
@@ -129,6 +140,15 @@ pub enum Operand {
     Immediate(u32),
     /// Where the block's [`Exit`] says that its branch leads.
     Target,
+}
+
+impl Operation {
+    /// The least number of iterations, from `least` up, by which `later` can follow this operation
+    /// and touch a byte that it touches. 0 is the same run of the block; more concern a block that
+    /// repeats. Prints always meet.
+    pub fn overlap(&self, _later: &Operation, least: u32) -> Option<u32> {
+        Some(least)
+    }
 }
 
 impl Alternative {

@@ -45,6 +45,8 @@ pub struct Link {
     pub resource: usize,
     pub latency: u32,
     pub sources: Vec<Place>,
+    /// The class of the sources, which [`Network::reader`] knows for a link into a file.
+    pub reader: ClassId,
     pub to: Place,
 }
 
@@ -139,6 +141,7 @@ impl Network {
                 resource: copy.resource.0.into(),
                 latency: copy.latency.into(),
                 sources,
+                reader: copy.source,
                 to,
             });
         }
@@ -171,8 +174,14 @@ impl Network {
 
     fn add_readers(&mut self, target: &Target, classes: &[Vec<Place>]) {
         self.readers.resize_with(classes.len(), Reader::default);
-        for placement in target.tables.placements.iter().flat_map(|row| row.iter()) {
-            let class = usize::from(placement.operands.0);
+        let placements = target.tables.placements.iter().flat_map(|row| row.iter());
+        let writes = self.links.iter().filter(|link| self.is_file(link.to));
+        let read: Vec<ClassId> = placements
+            .map(|it| it.operands)
+            .chain(writes.map(|link| link.reader))
+            .collect();
+        for class in read {
+            let class = usize::from(class.0);
             if !self.readers[class].delay.is_empty() {
                 continue;
             }

@@ -5,8 +5,7 @@ use super::liveness::Liveness;
 use super::network::{Network, Spot};
 use super::problem::{BlockProblem, COST_UNIT, Cost, Fact, Local, Problem};
 use super::tasks::Choice;
-use crate::lir::{Action, BlockCode, FunctionCode, Location, Step, Width};
-use rustc_hash::FxHashMap;
+
 use smallvec::SmallVec;
 
 #[derive(Clone, Default)]
@@ -220,48 +219,5 @@ impl Plan {
             .map(|spot| (spot.index + 1).next_multiple_of(2))
             .max()
             .unwrap_or(0)
-    }
-
-    pub fn code(&self, problem: &Problem, network: &Network) -> FunctionCode {
-        let mut code = FunctionCode::default();
-        let mut slots = FxHashMap::default();
-        let mut locate = |spot: Spot| match network.location(spot) {
-            Location::Slot(index) => Location::Slot(*slots.entry(index).or_insert_with(|| {
-                let is_wide = index % 2 == 1;
-                code.slots
-                    .push(if is_wide { Width::Word } else { Width::Scalar });
-                code.slots.len() as u32 - 1
-            })),
-            register => register,
-        };
-        for (plan, block) in self.blocks.iter().zip(&problem.blocks) {
-            let issues = plan.issues.iter().map(|issue| {
-                let choice = issue.choice(block);
-                let register = |&spot| match network.location(spot) {
-                    Location::Register(register) => Some(register),
-                    Location::Slot(_) => None,
-                };
-                let action = Action::Issue {
-                    operation: issue.task as u32,
-                    alternative: choice.alternative,
-                    unit: choice.unit,
-                    sources: issue.sources.iter().filter_map(register).collect(),
-                };
-                (issue.cycle, action)
-            });
-            let moves = plan.moves.iter().map(|step| {
-                let kind = network.links[step.link].kind;
-                let (from, to) = (locate(step.from), locate(step.to));
-                (step.cycle, Action::Move { kind, from, to })
-            });
-            let steps = issues
-                .chain(moves)
-                .map(|(cycle, action)| Step { cycle, action });
-            let mut steps: Vec<Step> = steps.collect();
-            steps.sort_by_key(|step| step.cycle);
-            let length = plan.length;
-            code.blocks.push(BlockCode { length, steps });
-        }
-        code
     }
 }

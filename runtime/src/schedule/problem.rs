@@ -1,7 +1,7 @@
 //! One function as the engines see it: each block with its own numbering of the values alive in it.
 
 use super::Objective;
-use super::network::{Network, Spot, USABLE_REGISTERS};
+use super::network::{Network, Place, Spot, USABLE_REGISTERS};
 use super::tasks::{self, Task};
 use crate::lir::{Block, BlockData, Exit, Function, Pin, Value, Width};
 use bowyer_model::Target;
@@ -26,6 +26,12 @@ pub struct Fact {
 pub struct Problem {
     pub blocks: Vec<BlockProblem>,
     pub objective: Objective,
+    /// The spill slots below this one are named by pins.
+    pub pinned_slots: u32,
+}
+
+pub fn weight_of(frequency: f64) -> Cost {
+    (frequency.min(HIGHEST_FREQUENCY) * COST_UNIT as f64).round() as Cost
 }
 
 #[derive(Clone, Default)]
@@ -75,6 +81,23 @@ pub struct Successor {
     pub sources: Vec<Option<Local>>,
     /// Only memory survives the edge.
     pub is_call: bool,
+    /// Where the edge stands for a pipelined loop, the file registers of each place that it writes.
+    pub clobbered: Vec<u64>,
+}
+
+impl Successor {
+    pub fn keeps_all(&self) -> bool {
+        !self.is_call && self.clobbered.is_empty()
+    }
+
+    /// The registers of a place that keep their values along the edge.
+    pub fn survivors(&self, place: Place, network: &Network) -> u64 {
+        match self.clobbered.get(place) {
+            _ if self.keeps_all() || place == network.memory => u64::MAX,
+            Some(clobbered) if network.is_file(place) => !clobbered,
+            _ => 0,
+        }
+    }
 }
 
 impl Problem {
@@ -111,7 +134,7 @@ impl Problem {
             };
             let arrivals = data.arrivals.iter().filter(|pin| is_live(&pin.value));
             let frequency = match objective {
-                Objective::Time => data.frequency.min(HIGHEST_FREQUENCY),
+                Objective::Time => data.frequency,
                 _ => 1.0,
             };
             let mut problem = BlockProblem {
@@ -120,7 +143,7 @@ impl Problem {
                 arrivals: arrivals.map(fact).collect(),
                 pins: data.exit.pins().iter().map(fact).collect(),
                 successors: successors(function, data, &live_ins, &locals),
-                weight: (frequency * COST_UNIT as f64).round() as Cost,
+                weight: weight_of(frequency),
                 values,
                 ..BlockProblem::default()
             };
@@ -149,7 +172,11 @@ impl Problem {
                 blocks[to].predecessors.push((from, edge));
             }
         }
-        Problem { blocks, objective }
+        Problem {
+            blocks,
+            objective,
+            pinned_slots: 0,
+        }
     }
 
     /// What the block costs at least.
@@ -222,6 +249,7 @@ fn successors(
             block: to.index(),
             sources,
             is_call: matches!(data.exit, Exit::Call { .. }),
+            clobbered: Vec::new(),
         }
     };
     flows(data).map(successor).collect()

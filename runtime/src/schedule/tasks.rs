@@ -2,7 +2,7 @@
 
 use super::network::{Network, Place};
 use super::problem::Local;
-use crate::lir::{BlockData, Operation, Value};
+use crate::lir::{Alternative, BlockData, Operation, Value};
 use bowyer_model::{ClassId, Effect, Target, UnitId};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -11,6 +11,8 @@ use smallvec::SmallVec;
 #[derive(Clone)]
 pub struct Task {
     pub effect: Effect,
+    /// Running it when the program would not have can do no harm.
+    pub is_harmless: bool,
     pub choices: Vec<Choice>,
     /// For each alternative, its value operands in order.
     pub operands: SmallVec<[SmallVec<[Local; 3]>; 1]>,
@@ -67,6 +69,22 @@ impl Task {
         self.effect == Effect::Branch
     }
 
+    /// The sets of operands that outnumber the read ports. Of each, one must avoid the file.
+    pub fn crowds(
+        &self,
+        alternative: u8,
+        network: &Network,
+    ) -> impl Iterator<Item = impl Iterator<Item = Local>> {
+        let operands = &self.operands[usize::from(alternative)];
+        let sets = (0..1u32 << operands.len())
+            .filter(|set| set.count_ones() as usize == network.read_ports + 1);
+        sets.map(move |set| {
+            (0..operands.len())
+                .filter(move |at| set >> at & 1 == 1)
+                .map(|at| operands[at])
+        })
+    }
+
     /// The fewest cycles between the issues of `earlier` and this task.
     pub fn gap(&self, earlier: &Task, kind: Wait, network: &Network) -> u32 {
         match kind {
@@ -98,31 +116,76 @@ pub fn of_block(
     let describe = |operation| describe(operation, locals, target, network);
     let mut tasks: Vec<Task> = block.operations.iter().map(describe).collect();
     let mut producers = FxHashMap::default();
-    let (mut last_store, mut last_print, mut loads) = (None, None, Vec::new());
     for (index, task) in tasks.iter_mut().enumerate() {
-        let mut wait =
-            |on: Option<usize>, kind| task.after.extend(on.map(|on| Dependence { on, kind }));
-        for value in &task.uses {
-            wait(producers.get(value).copied(), Wait::Value);
-        }
-        // Stores land in order, so the last one stands for all before it.
-        match task.effect {
-            Effect::Load => {
-                wait(last_store, Wait::Landed);
-                loads.push(index);
-            }
-            Effect::Store => {
-                wait(last_store.replace(index), Wait::InOrder);
-                loads
-                    .drain(..)
-                    .for_each(|load| wait(Some(load), Wait::Issued));
-            }
-            Effect::Print => wait(last_print.replace(index), Wait::Issued),
-            Effect::Pure | Effect::Branch => {}
-        }
+        let made = task.uses.iter().filter_map(|value| producers.get(value));
+        task.after.extend(made.map(|&on| Dependence {
+            on,
+            kind: Wait::Value,
+        }));
         producers.extend(task.result.map(|result| (result, index)));
     }
+    order_effects(&mut tasks, &block.operations);
     tasks
+}
+
+/// How a later effect waits for an earlier one that it may meet.
+pub fn order(earlier: Effect, later: Effect) -> Option<Wait> {
+    match (earlier, later) {
+        (Effect::Store, Effect::Load) => Some(Wait::Landed),
+        (Effect::Store, Effect::Store) => Some(Wait::InOrder),
+        (Effect::Load, Effect::Store) | (Effect::Print, Effect::Print) => Some(Wait::Issued),
+        _ => None,
+    }
+}
+
+/// Adds the waits between effects, leaving out those that follow from others.
+///
+/// Accesses are told apart within stretches of 128 stores. The store that ends one waits for
+/// all of it, and all of the next waits for that store, which keeps the work linear.
+fn order_effects(tasks: &mut [Task], operations: &[Operation]) {
+    const STRETCH: usize = u128::BITS as usize;
+    // Each store of the stretch with the set of those before it, and each load with those after it.
+    let (mut stores, mut loads) = (Vec::<(usize, u128)>::new(), Vec::<(usize, u128)>::new());
+    let (mut has_barrier, mut last_print) = (false, None);
+    for (index, task) in tasks.iter_mut().enumerate() {
+        if task.effect == Effect::Print {
+            task.after
+                .extend(last_print.replace(index).map(|on| Dependence {
+                    on,
+                    kind: Wait::Issued,
+                }));
+        }
+        let Some(kind) = order(Effect::Store, task.effect) else {
+            continue;
+        };
+        let is_barrier = task.effect == Effect::Store && stores.len() == STRETCH;
+        let meets =
+            |on: usize| is_barrier || operations[on].overlap(&operations[index], 0) == Some(0);
+        let mut follows = 0;
+        for (bit, &(on, before)) in stores.iter().enumerate().rev() {
+            if follows >> bit & 1 == 0 && (has_barrier && bit == 0 || meets(on)) {
+                task.after.push(Dependence { on, kind });
+                follows |= before | 1 << bit;
+            }
+        }
+        if task.effect == Effect::Load {
+            loads.push((index, 0));
+            continue;
+        }
+        for (on, later) in &mut loads {
+            if *later & follows == 0 && meets(*on) {
+                task.after.push(Dependence {
+                    on: *on,
+                    kind: Wait::Issued,
+                });
+                *later |= 1u128.unbounded_shl(stores.len() as u32);
+            }
+        }
+        if is_barrier {
+            (stores, loads, has_barrier, follows) = (Vec::new(), Vec::new(), true, 0);
+        }
+        stores.push((index, follows));
+    }
 }
 
 fn describe(
@@ -168,8 +231,10 @@ fn describe(
     let mut uses = operands[0].clone();
     uses.sort_unstable();
     uses.dedup();
+    let can_fault = |form: &Alternative| target.isa.operation(form.opcode).can_fault();
     Task {
         effect,
+        is_harmless: effect == Effect::Pure && !operation.alternatives.iter().any(can_fault),
         choices,
         operands,
         uses,

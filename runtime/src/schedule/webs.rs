@@ -10,6 +10,7 @@ pub struct Webs {
     /// They differ when its old value is still needed on another edge than the one that renews it.
     of_member: Vec<usize>,
     pub count: usize,
+    first_slot: u32,
     pub is_wide: Vec<bool>,
 }
 
@@ -62,6 +63,7 @@ impl Webs {
         let mut webs = Webs {
             of_member: vec![0; members],
             count: 0,
+            first_slot: problem.pinned_slots,
             is_wide: Vec::new(),
         };
         for block in &problem.blocks {
@@ -85,11 +87,11 @@ impl Webs {
 
     /// The spill slot that holds the web at borders.
     pub fn slot(&self, web: usize) -> u32 {
-        2 * web as u32 + u32::from(self.is_wide[web])
+        self.first_slot + 2 * web as u32 + u32::from(self.is_wide[web])
     }
 
     /// The first slot that belongs to no web.
     pub fn scratch_slot(&self) -> u32 {
-        2 * self.count as u32
+        self.first_slot + 2 * self.count as u32
     }
 }

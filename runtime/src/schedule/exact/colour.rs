@@ -70,6 +70,20 @@ pub fn colour(
             .iter()
             .any(|&s| model.problem.blocks[stays[s].block].values[stays[s].value].is_wide)
     };
+    // The registers that a class can use, where it lives through pipelined loops.
+    let allowed = |class: &Class| {
+        let inherited = class
+            .stays
+            .iter()
+            .map(|&s| &stays[s])
+            .filter(|stay| stay.from == 0 && stay.given.is_empty());
+        let place = model.banks.all[stays[class.stays[0]].bank].place;
+        let edges = inherited.flat_map(|stay| &model.problem.blocks[stay.block].predecessors);
+        let survivors = edges.map(|&edge| model.problem.edge(edge).survivors(place, model.network));
+        survivors.fold(model.network.places[place].registers, |allowed, more| {
+            allowed & more
+        })
+    };
     let homeless = |class: &Class| Conflict::Homeless {
         bank: stays[class.stays[0]].bank,
         stays: class
@@ -96,6 +110,7 @@ pub fn colour(
             let is_too_narrow =
                 is_slot(class.stays[0]) && colour.is_multiple_of(2) && is_wide(class);
             !is_too_narrow
+                && allowed(class) >> (colour % u64::BITS) & 1 == 1
                 && members().all(|stay| {
                     stay.fixed.iter().all(|fixed| fixed == colour)
                         && (stay.given.is_empty() || stay.given.contains(colour))
@@ -147,9 +162,7 @@ pub fn colour(
                 .iter()
                 .filter_map(|&rival| classes[rival].colour)
                 .chain(reserved);
-            let free = taken.fold(model.network.places[place].registers, |free, index| {
-                free & !(1 << index)
-            });
+            let free = taken.fold(allowed(class), |free, index| free & !(1 << index));
             if free == 0 {
                 return Err(vec![homeless(class)]);
             }

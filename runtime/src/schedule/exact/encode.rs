@@ -3,8 +3,8 @@
 //! A value is in a bank only if it was there a cycle before or something wrote it; a register holds
 //! one value; a subunit starts one thing. Variables that no schedule could use are left out.
 
-use super::model::{Banks, BlockVars, MoveVar, Shape, TaskVars, ValueVars};
-use super::sat::{Lit, Sat};
+use super::model::{Bank, Banks, BlockVars, MoveVar, Shape, TaskVars, ValueVars};
+use super::sat::{Ladder, Lit, Sat};
 use crate::schedule::network::Network;
 use crate::schedule::problem::{BlockProblem, Local, Problem};
 use crate::schedule::tasks::{Task, Wait};
@@ -53,12 +53,17 @@ pub fn block(
         .iter()
         .filter_map(|task| task.result)
         .for_each(|value| is_result[value] = true);
-    let after_call = block
-        .predecessors
-        .iter()
-        .any(|&edge| problem.edge(edge).is_call);
+    let survives = |&bank: &usize| {
+        let Bank { place, index } = banks.all[bank];
+        let registers = index.map_or(u64::MAX, |index| 1 << index);
+        block
+            .predecessors
+            .iter()
+            .all(|&edge| problem.edge(edge).survivors(place, network) & registers != 0)
+    };
+    let open: Vec<usize> = (0..banks.all.len()).filter(survives).collect();
     for value in (0..block.values.len()).filter(|&value| !is_result[value]) {
-        encoder.incoming(value, after_call);
+        encoder.incoming(value, &open);
     }
     for (index, task) in block.tasks.iter().enumerate() {
         if index % 64 == 0 && encoder.sat.is_spent() {
@@ -128,21 +133,6 @@ struct Encoder<'a> {
     holders: Vec<Vec<Lit>>,
 }
 
-/// "The task has issued by this cycle."
-struct Ladder {
-    first: u32,
-    steps: Vec<Lit>,
-}
-
-impl Ladder {
-    fn by(&self, cycle: Option<u32>) -> Lit {
-        let step = cycle.and_then(|cycle| cycle.checked_sub(self.first));
-        step.and_then(|step| self.steps.get(step as usize).or(self.steps.last()))
-            .copied()
-            .unwrap_or(0)
-    }
-}
-
 /// A way for a value to appear in a bank in a cycle, other than by a move; without a literal, for free.
 type Birth = (u32, usize, Option<Lit>);
 
@@ -153,7 +143,8 @@ impl Encoder<'_> {
             .is_some_and(|&last| Some(cycle) <= last)
     }
 
-    fn incoming(&mut self, value: Local, after_call: bool) {
+    /// A value that does not arrive in a given spot may start in any `open` bank.
+    fn incoming(&mut self, value: Local, open: &[usize]) {
         let fixed = self
             .block
             .timed_arrivals()
@@ -162,13 +153,7 @@ impl Encoder<'_> {
             .map(|(fact, cycle)| (cycle, self.banks.at(fact.spot), None))
             .collect();
         if births.is_empty() && !self.last_use[value].is_empty() {
-            let survives =
-                |&bank: &usize| !after_call || self.banks.all[bank].place == self.network.memory;
-            births.extend(
-                (0..self.banks.all.len())
-                    .filter(survives)
-                    .map(|bank| (0, bank, None)),
-            );
+            births.extend(open.iter().map(|&bank| (0, bank, None)));
         }
         births.sort_unstable();
         self.flow(value, &births);
@@ -187,10 +172,7 @@ impl Encoder<'_> {
             task.head
         };
         let (mut vars, mut births) = (TaskVars::default(), Vec::new());
-        let mut ladder = Ladder {
-            first,
-            steps: Vec::new(),
-        };
+        let mut ladder = Ladder::new(first);
         for cycle in first..end {
             let known = vars.issues.len();
             for index in 0..task.choices.len() {
@@ -205,16 +187,10 @@ impl Encoder<'_> {
                         .map(|bank| (cycle + choice.latency, bank, Some(literal))),
                 );
             }
-            let ways = vars.issues[known..].iter().map(|issue| issue.2);
-            let (before, by_now) = (ladder.by(cycle.checked_sub(1)), self.sat.fresh());
-            self.sat.implies(by_now, ways.clone().chain([before]));
-            self.sat.implies(before, [by_now]);
-            for way in ways {
-                self.sat.implies(way, [by_now]);
-                self.sat.implies(before, [-way]);
-            }
+            let ways: SmallVec<[Lit; 16]> =
+                vars.issues[known..].iter().map(|issue| issue.2).collect();
+            let by_now = ladder.extend(self.sat, &ways);
             self.keep_busy(by_now, cycle - task.head);
-            ladder.steps.push(by_now);
         }
         self.sat
             .add([self.vars.overflows, ladder.by(Some(horizon))]);
@@ -259,21 +235,13 @@ impl Encoder<'_> {
         task.uses
             .iter()
             .for_each(|&value| self.sat.implies(literal, within_reach(value)));
-        // Of any operands that outnumber the read ports, one avoids the file.
-        let operands = &task.operands[usize::from(choice.alternative)];
-        let crowds = (0..1u32 << operands.len())
-            .filter(|set| set.count_ones() as usize == self.network.read_ports + 1);
-        for crowd in crowds {
-            let members = operands
-                .iter()
-                .enumerate()
-                .filter(|(position, _)| crowd >> position & 1 == 1);
-            let direct = members.flat_map(|(_, &value)| {
+        for crowd in task.crowds(choice.alternative, self.network) {
+            let direct = |value: Local| {
                 banks
                     .of(reader.direct.iter().copied())
                     .map(move |bank| values[value].at(bank, cycle))
-            });
-            self.sat.implies(literal, direct);
+            };
+            self.sat.implies(literal, crowd.flat_map(direct));
         }
         self.starters[cycle as usize * self.network.resources + choice.resource].push(literal);
         Some(literal)

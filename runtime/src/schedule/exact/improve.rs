@@ -264,7 +264,11 @@ impl<'a, 'p> Improver<'a, 'p> {
             split: &[],
             webs,
             ceiling,
-            scratch_slot: self.ledger.plan.scratch_slot(self.network),
+            scratch_slot: self
+                .ledger
+                .plan
+                .scratch_slot(self.network)
+                .max(self.ledger.problem.pinned_slots),
             purpose: Purpose::Schedule,
         };
         let Some(least) = question.least_work().filter(|&least| least <= 4 * work) else {

@@ -7,10 +7,11 @@ use super::{Ledger, prove};
 use crate::schedule::Progress;
 use crate::schedule::network::Network;
 use crate::schedule::problem::Cost;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, mpsc};
 
 /// Fixed, because the budget is divided by it, and the output must not depend on the machine.
 pub const LANES: usize = 2;
@@ -83,20 +84,46 @@ impl Job {
     }
 }
 
-enum Message<'a> {
-    Better {
-        function: usize,
-        cost: Cost,
-        bound: Cost,
-    },
-    Done {
-        job: usize,
-        outcome: Box<Ledger<'a>>,
-        spent: u64,
-    },
+/// Runs `work` on every item, on all lanes, while this thread hands their notes to `heed`.
+pub fn in_lanes<T: Send, R: Send, N: Send>(
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T, &dyn Fn(N)) -> R + Sync,
+    heed: impl FnMut(N),
+) -> Vec<R> {
+    let (queue, results) = (Mutex::new(items.enumerate()), Mutex::new(BTreeMap::new()));
+    let (sender, receiver) = mpsc::channel();
+    let lane = |sender: mpsc::Sender<N>| {
+        while let Some((index, item)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            let result = work(item, &|note| _ = sender.send(note));
+            if let Ok(mut results) = results.lock() {
+                results.insert(index, result);
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        for sender in std::iter::repeat_n(sender, LANES) {
+            scope.spawn(|| lane(sender));
+        }
+        receiver.into_iter().for_each(heed);
+    });
+    results
+        .into_inner()
+        .unwrap_or_default()
+        .into_values()
+        .collect()
 }
 
-/// Returns the work of the busiest lane, as it would be with the jobs dealt out in order.
+/// The work of the busiest lane, with the jobs dealt out in order.
+pub fn makespan(spent: impl Iterator<Item = u64>) -> u64 {
+    let mut lanes = [0; LANES];
+    for spent in spent {
+        lanes.sort_unstable();
+        lanes[0] += spent;
+    }
+    lanes.into_iter().max().unwrap_or(0)
+}
+
+/// Returns the round's makespan.
 pub fn run(
     jobs: &[Job],
     ledgers: &mut [Ledger],
@@ -106,90 +133,46 @@ pub fn run(
 ) -> u64 {
     // A job that ends with a proof makes the later ones on its function pointless.
     let cancelled: Vec<Arc<AtomicBool>> = jobs.iter().map(|_| Arc::default()).collect();
-    let next = AtomicUsize::new(0);
-    let mut outcomes: Vec<_> = jobs.iter().map(|_| None).collect();
-    let mut standings: Vec<(Cost, Cost)> = ledgers
-        .iter()
-        .map(|ledger| (ledger.cost(), ledger.bound))
-        .collect();
-    let (sender, receiver) = mpsc::channel();
-    let lane = |sender: mpsc::Sender<_>| {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(job @ &Job { function, .. }) = jobs.get(index) else {
-                return;
-            };
-            let mut alarm = alarm.clone();
-            alarm.flags.push(cancelled[index].clone());
-            let mut budget = Budget {
-                alarm,
-                limit: job.work,
-                spent: 0,
-                seed: job.seed,
-            };
-            let mut outcome = Box::new(ledgers[function].clone());
-            let mut watch = |cost, bound| {
-                _ = sender.send(Message::Better {
-                    function,
-                    cost,
-                    bound,
-                })
-            };
-            job.run(&mut outcome, network, &mut budget, &mut watch);
-            if outcome.is_proved() {
-                let later = jobs
-                    .iter()
-                    .zip(&cancelled)
-                    .skip(index + 1)
-                    .filter(|(job, _)| job.function == function);
-                later.for_each(|(_, flag)| flag.store(true, Ordering::Relaxed));
-            }
-            watch(outcome.cost(), outcome.bound);
-            _ = sender.send(Message::Done {
-                job: index,
-                outcome,
-                spent: budget.spent,
-            });
-        }
-    };
-    std::thread::scope(|scope| {
-        for sender in std::iter::repeat_n(sender, LANES.min(jobs.len())) {
-            scope.spawn(|| lane(sender));
-        }
-        loop {
-            let (cost, bound) = standings
-                .iter()
-                .fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
-            on_progress(Progress::of(cost, bound));
-            match receiver.recv() {
-                Ok(Message::Better {
-                    function,
-                    cost,
-                    bound,
-                }) => {
-                    let known = standings[function];
-                    standings[function] = (known.0.min(cost), known.1.max(bound));
-                }
-                Ok(Message::Done {
-                    job,
-                    outcome,
-                    spent,
-                }) => outcomes[job] = Some((outcome, spent)),
-                Err(_) => break,
-            }
-        }
-    });
-    let mut lanes = [0; LANES];
-    for ((job, cancelled), outcome) in jobs.iter().zip(&cancelled).zip(outcomes) {
-        let Some((outcome, spent)) = outcome.filter(|_| !cancelled.load(Ordering::Relaxed)) else {
-            continue;
+    let work = |(index, job): (usize, &Job), tell: &dyn Fn((usize, Cost, Cost))| {
+        let mut alarm = alarm.clone();
+        alarm.flags.push(cancelled[index].clone());
+        let mut budget = Budget {
+            alarm,
+            limit: job.work,
+            spent: 0,
+            seed: job.seed,
         };
-        job.merge(&mut ledgers[job.function], *outcome);
-        lanes.sort_unstable();
-        lanes[0] += spent;
-    }
-    for ledger in ledgers.iter_mut().filter(|ledger| !ledger.is_polished) {
-        ledger.plan.prune(ledger.problem, network);
-    }
-    lanes.into_iter().max().unwrap_or(0)
+        let mut outcome = ledgers[job.function].clone();
+        job.run(&mut outcome, network, &mut budget, &mut |cost, bound| {
+            tell((job.function, cost, bound))
+        });
+        if outcome.is_proved() {
+            let later = jobs
+                .iter()
+                .zip(&cancelled)
+                .skip(index + 1)
+                .filter(|(other, _)| other.function == job.function);
+            later.for_each(|(_, flag)| flag.store(true, Ordering::Relaxed));
+        }
+        (outcome, budget.spent)
+    };
+    let mut standings: Vec<(Cost, Cost)> = ledgers.iter().map(Ledger::standing).collect();
+    on_progress(Progress::of(&standings));
+    let outcomes = in_lanes(jobs.iter().enumerate(), work, |(function, cost, bound)| {
+        let ((cost, bound), known) = (
+            ledgers[function].standing_at(cost, bound),
+            standings[function],
+        );
+        standings[function] = (known.0.min(cost), known.1.max(bound));
+        on_progress(Progress::of(&standings));
+    });
+    let counted = jobs
+        .iter()
+        .zip(outcomes)
+        .zip(&cancelled)
+        .filter(|(_, flag)| !flag.load(Ordering::Relaxed));
+    makespan(counted.map(|((job, (outcome, spent)), _)| {
+        job.merge(&mut ledgers[job.function], outcome);
+        spent
+    }))
 }

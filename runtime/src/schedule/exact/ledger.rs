@@ -23,6 +23,9 @@ pub struct Ledger<'a> {
     pub stalls: u32,
     /// Whether the plan's ties have been broken.
     pub is_polished: bool,
+    /// The cost and the floor of the function's pipelined loops, if it has any. The problem then
+    /// takes their kernels as given, so its own bound says nothing of other kernels.
+    pub pipelined: Option<(Cost, Cost)>,
 }
 
 impl<'a> Ledger<'a> {
@@ -41,6 +44,7 @@ impl<'a> Ledger<'a> {
             tries: vec![0; blocks.len()],
             stalls: 0,
             is_polished: false,
+            pipelined: None,
         };
         ledger.lessons =
             Lessons::new(blocks.map(|block| (ledger.excess(block) / ledger.step(block)) as u32));
@@ -49,6 +53,22 @@ impl<'a> Ledger<'a> {
 
     pub fn cost(&self) -> Cost {
         self.plan.score(self.problem).0
+    }
+
+    /// The whole function's cost and true bound.
+    pub fn standing(&self) -> (Cost, Cost) {
+        self.standing_at(self.cost(), self.bound)
+    }
+
+    pub fn standing_at(&self, cost: Cost, bound: Cost) -> (Cost, Cost) {
+        let Some((loops, floor)) = self.pipelined else {
+            return (cost, bound);
+        };
+        let blocks = self.problem.blocks.iter().zip(&self.floors);
+        let own = blocks
+            .filter(|(block, _)| !block.tasks.is_empty())
+            .map(|(_, floor)| floor);
+        (cost + loops, floor + own.sum::<Cost>())
     }
 
     pub fn is_proved(&self) -> bool {

@@ -18,12 +18,15 @@ mod sat;
 mod solve;
 mod window;
 
+pub use jobs::{in_lanes, makespan};
 pub use ledger::Ledger;
+pub use sat::{Alarm, Answer, Counter, Ladder, Lit, SECOND, Sat};
+pub use solve::Budget;
 
 use super::network::Network;
 use super::{Objective, Settings};
 use jobs::{Job, Kind, LANES};
-use sat::{Alarm, SECOND};
+
 use std::time::Instant;
 
 pub fn knob(name: &str, default: i32) -> i32 {
@@ -36,17 +39,37 @@ const FIRST_ROUND: u64 = 3 * SECOND / 2;
 /// A job with less work than this would achieve nothing.
 const SMALLEST_JOB: u64 = SECOND / 10;
 
-pub fn search(ledgers: &mut [Ledger], network: &Network, settings: &Settings, started: Instant) {
-    let alarm = |share: f64| Alarm {
-        deadline: settings
-            .time_limit
-            .and_then(|limit| started.checked_add(limit.mul_f64(share))),
-        flags: vec![settings.interrupt.clone()],
-    };
+/// What the whole search may spend, and has.
+pub struct Allowance<'a> {
+    pub settings: &'a Settings<'a>,
+    pub started: Instant,
+    pub spent: u64,
+}
+
+impl Allowance<'_> {
+    /// Rings on an interrupt, or after that share of the time limit.
+    pub fn alarm(&self, share: f64) -> Alarm {
+        let limit = self.settings.time_limit;
+        Alarm {
+            deadline: limit.and_then(|limit| self.started.checked_add(limit.mul_f64(share))),
+            flags: vec![self.settings.interrupt.clone()],
+        }
+    }
+
+    /// About how much work each lane has in all.
+    pub fn total(&self) -> u64 {
+        self.settings.time_limit.map_or(DEFAULT_WORK, |limit| {
+            (limit.as_secs_f64().min(1e7) * SECOND as f64) as u64
+        })
+    }
+}
+
+pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) {
+    let (settings, alarm) = (allowance.settings, |share| allowance.alarm(share));
     let breaks_ties = settings.objective != Objective::Instructions;
     let main = alarm(if breaks_ties { 0.95 } else { 1.0 });
     let total = settings.time_limit.map_or(DEFAULT_WORK, |_| u64::MAX);
-    let (mut spent, mut quantum, mut round) = (0, FIRST_ROUND, 0);
+    let (mut spent, mut quantum, mut round) = (allowance.spent, FIRST_ROUND, 0);
     while total - spent.min(total) >= SMALLEST_JOB && !main.rings() {
         let left = total - spent;
         let jobs = plan_round(
@@ -64,6 +87,9 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, settings: &Settings, st
         spent += jobs::run(&jobs, ledgers, network, &main, settings.on_progress).max(SMALLEST_JOB);
         (quantum, round) = (quantum.saturating_mul(2).min(1 << 50), round + 1);
     }
+    ledgers
+        .iter_mut()
+        .for_each(|ledger| ledger.plan.prune(ledger.problem, network));
     if breaks_ties {
         let rough = ledgers
             .iter()
@@ -111,7 +137,11 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
 }
 
 /// Divides work by weight, largest first. Light claims get `least` each while the work roughly lasts.
-fn shares(weights: impl Iterator<Item = (usize, f64)>, work: u64, least: u64) -> Vec<(usize, u64)> {
+pub fn shares(
+    weights: impl Iterator<Item = (usize, f64)>,
+    work: u64,
+    least: u64,
+) -> Vec<(usize, u64)> {
     let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight > 0.0).collect();
     weights.sort_by(|a, b| b.1.total_cmp(&a.1));
     let total: f64 = weights.iter().map(|&(_, weight)| weight).sum();

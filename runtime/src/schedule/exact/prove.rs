@@ -113,7 +113,7 @@ pub fn whole(
             split: &lessons.split,
             webs: Some(ledger.webs),
             ceiling: ledger.cost(),
-            scratch_slot: 0,
+            scratch_slot: problem.pinned_slots,
             purpose: Purpose::Proof,
         };
         if lessons.is_exhausted
@@ -176,7 +176,7 @@ pub fn blocks(ledger: &mut Ledger, network: &Network, budget: &mut Budget) {
                 split: &[],
                 webs: None,
                 ceiling,
-                scratch_slot: 0,
+                scratch_slot: problem.pinned_slots,
                 purpose: Purpose::Bound,
             };
             if question.least_work().is_none_or(|work| work > own.left()) {

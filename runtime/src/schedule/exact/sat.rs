@@ -226,3 +226,38 @@ impl Counter {
         self.rows[most].last().map(|&more| -more)
     }
 }
+
+/// Says, for each cycle, that a task has issued by then. It can issue in one cycle only.
+pub struct Ladder {
+    first: u32,
+    steps: Vec<Lit>,
+}
+
+impl Ladder {
+    pub fn new(first: u32) -> Self {
+        Ladder {
+            first,
+            steps: Vec::new(),
+        }
+    }
+
+    /// Adds the next cycle, with the ways to issue in it.
+    pub fn extend(&mut self, sat: &mut Sat, ways: &[Lit]) -> Lit {
+        let (before, by_now) = (self.steps.last().copied().unwrap_or(0), sat.fresh());
+        sat.implies(by_now, ways.iter().copied().chain([before]));
+        sat.implies(before, [by_now]);
+        for &way in ways {
+            sat.implies(way, [by_now]);
+            sat.implies(before, [-way]);
+        }
+        self.steps.push(by_now);
+        by_now
+    }
+
+    pub fn by(&self, cycle: Option<u32>) -> Lit {
+        let step = cycle.and_then(|cycle| cycle.checked_sub(self.first));
+        step.and_then(|step| self.steps.get(step as usize).or(self.steps.last()))
+            .copied()
+            .unwrap_or(0)
+    }
+}

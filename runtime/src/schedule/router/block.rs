@@ -1,10 +1,10 @@
 //! Routes one block: takes its tasks by priority, and books a unit and operand routes for each.
 
-use super::board::{Board, OPEN, Origin, StayId};
+use super::board::{Board, OPEN, Origin};
 use super::outlook::Outlook;
 use super::search::{CYCLE, Search, Terms};
 use crate::schedule::network::{Network, Spot};
-use crate::schedule::plan::{BlockPlan, Issue, Move};
+use crate::schedule::plan::{BlockPlan, Issue};
 use crate::schedule::problem::{BlockProblem, Fact, Local};
 use crate::schedule::tasks::{Choice, Wait};
 use fastrand::Rng;
@@ -448,26 +448,20 @@ impl Attempt<'_, '_> {
     }
 
     fn plan(&mut self, length: u32) -> BlockPlan {
-        let mut plan = BlockPlan {
+        let entry =
+            self.board.stays.iter().filter(|stay| {
+                stay.needed.is_some() && matches!(stay.origin, Origin::Entry { .. })
+            });
+        BlockPlan {
             length,
+            entry: entry
+                .map(|stay| Fact {
+                    value: stay.value,
+                    spot: stay.spot,
+                })
+                .collect(),
             issues: self.issues.drain(..).flatten().collect(),
-            ..BlockPlan::default()
-        };
-        let spot_of = |stay: StayId| self.board.stays[stay].spot;
-        for stay in self.board.stays.iter().filter(|stay| stay.needed.is_some()) {
-            let (value, spot) = (stay.value, stay.spot);
-            match stay.origin {
-                Origin::Entry { .. } => plan.entry.push(Fact { value, spot }),
-                Origin::Result => {}
-                Origin::Move { link, source } => plan.moves.push(Move {
-                    cycle: stay.from - self.network.links[link].latency,
-                    link,
-                    value,
-                    from: spot_of(source),
-                    to: spot,
-                }),
-            }
+            moves: self.board.needed_moves(),
         }
-        plan
     }
 }

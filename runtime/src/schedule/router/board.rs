@@ -4,6 +4,7 @@
 //! needed keeps a value within reach of uses that are not placed yet, and is given back after them.
 
 use crate::schedule::network::{Network, Place, Spot};
+use crate::schedule::plan::Move;
 use crate::schedule::problem::Local;
 use std::ops::RangeInclusive;
 
@@ -54,6 +55,10 @@ pub struct Board<'a> {
     open: Vec<u64>,
     newest: Vec<Option<StayId>>,
     journal: Vec<Undo>,
+    /// Where the board is folded for a pipelined loop, its number of rows; otherwise [`OPEN`].
+    pub period: u32,
+    /// On a folded board, a route has run into itself. Rolling back clears this.
+    pub is_overbooked: bool,
 }
 
 impl<'a> Board<'a> {
@@ -65,6 +70,8 @@ impl<'a> Board<'a> {
             open: vec![0; network.places.len() + network.resources],
             newest: Vec::new(),
             journal: Vec::new(),
+            period: OPEN,
+            is_overbooked: false,
         }
     }
 
@@ -77,13 +84,26 @@ impl<'a> Board<'a> {
         self.newest.resize(values, None);
     }
 
+    /// A folded board takes no open bookings, gives nothing back, and has no spill slots.
+    pub fn reset_folded(&mut self, values: usize, period: u32) {
+        self.reset(values);
+        self.period = period;
+        self.open[self.network.memory] = u64::MAX;
+        self.cells = self.open.repeat(period as usize);
+    }
+
     /// From this cycle on, only open bookings hold anything.
     pub fn frontier(&self) -> u32 {
         (self.cells.len() / self.open.len()) as u32
     }
 
     pub fn row(&self, cycle: u32) -> &[u64] {
-        let start = cycle as usize * self.open.len();
+        let row = if cycle < self.period || self.period == OPEN {
+            cycle
+        } else {
+            cycle % self.period
+        };
+        let start = row as usize * self.open.len();
         self.cells
             .get(start..start + self.open.len())
             .unwrap_or(&self.open)
@@ -188,11 +208,31 @@ impl<'a> Board<'a> {
         }
     }
 
+    /// The moves that something needs.
+    pub fn needed_moves(&self) -> Vec<Move> {
+        let moves = self
+            .stays
+            .iter()
+            .filter(|stay| stay.needed.is_some())
+            .filter_map(|stay| match stay.origin {
+                Origin::Move { link, source } => Some(Move {
+                    cycle: stay.from - self.network.links[link].latency,
+                    link,
+                    value: stay.value,
+                    from: self.stays[source].spot,
+                    to: stay.spot,
+                }),
+                _ => None,
+            });
+        moves.collect()
+    }
+
     pub fn mark(&self) -> usize {
         self.journal.len()
     }
 
     pub fn roll_back(&mut self, mark: usize) {
+        self.is_overbooked = false;
         for undo in self.journal.drain(mark..).rev() {
             match undo {
                 Undo::Cell(cell, bits) => self.cells[cell] ^= bits,
@@ -242,9 +282,22 @@ impl<'a> Board<'a> {
 
     /// Booking and releasing are the same step, as no cell is ever booked twice.
     fn flip(&mut self, column: usize, bits: u64, first: u32, last: u32) {
-        self.grow(if last == OPEN { first } else { last });
-        for cycle in first..=last.min(self.frontier() - 1) {
-            let cell = cycle as usize * self.open.len() + column;
+        let is_folded = self.period != OPEN;
+        if !is_folded {
+            self.grow(if last == OPEN { first } else { last });
+        }
+        for cycle in first..=if last == OPEN {
+            self.frontier() - 1
+        } else {
+            last
+        } {
+            let row = if is_folded {
+                cycle % self.period
+            } else {
+                cycle
+            };
+            let cell = row as usize * self.open.len() + column;
+            self.is_overbooked |= is_folded && self.cells[cell] & bits != 0;
             self.cells[cell] ^= bits;
             self.journal.push(Undo::Cell(cell, bits));
         }

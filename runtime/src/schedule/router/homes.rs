@@ -140,7 +140,10 @@ fn assign(
                 .fixed
                 .push((index, fact.spot));
         }
-        for value in (0..block.live_in).filter(|&value| residences[index][value].in_register) {
+        let has_arrived = |value| block.arrivals.iter().any(|fact| fact.value == value);
+        for value in (0..block.live_in)
+            .filter(|&value| residences[index][value].in_register && !has_arrived(value))
+        {
             let exits = block
                 .predecessors
                 .iter()
@@ -165,10 +168,15 @@ fn assign(
         let life = &lives[web];
         let mut best: Option<(f64, usize, u64)> = None;
         for (column, &place) in files.iter().enumerate() {
+            let unavailable = |&exit: &usize| {
+                taken[exit * files.len() + column]
+                    | forfeited(&problem.blocks[exit], place, webs, web)
+            };
             let busy = life
                 .exits
                 .iter()
-                .fold(0, |busy, exit| busy | taken[exit * files.len() + column]);
+                .map(unavailable)
+                .fold(0, |busy, more| busy | more);
             let free = network.places[place].registers >> scratch_registers(network, place) & !busy;
             if free == 0 {
                 continue;
@@ -200,6 +208,22 @@ fn assign(
         });
     }
     homes
+}
+
+/// Where the block leads into a pipelined loop, the registers that the web cannot keep through it.
+fn forfeited(block: &BlockProblem, file: Place, webs: &Webs, web: usize) -> u64 {
+    let Some(&clobbered) = block
+        .successors
+        .first()
+        .and_then(|edge| edge.clobbered.get(file))
+    else {
+        return 0;
+    };
+    let others = block
+        .pins
+        .iter()
+        .filter(|pin| pin.spot.place == file && webs.of(block, pin.value) != web);
+    others.fold(clobbered, |lost, pin| lost | 1 << pin.spot.index)
 }
 
 /// How many registers of a file are left for the values that live within one block.

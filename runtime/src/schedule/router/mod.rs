@@ -13,6 +13,9 @@ mod offers;
 mod outlook;
 mod search;
 
+pub use board::{Board, Origin};
+pub use search::{CYCLE, Search, Terms};
+
 use super::Objective;
 use super::network::Network;
 use super::plan::{BlockPlan, Plan};
@@ -115,7 +118,7 @@ impl<'a> Router<'a> {
         };
         let is_negotiable = |&border: &usize| {
             let edges = &self.problem.blocks[border].predecessors;
-            (1..=MOST_SELLERS).contains(&edges.len()) && !self.problem.edge(edges[0]).is_call
+            (1..=MOST_SELLERS).contains(&edges.len()) && self.problem.edge(edges[0]).keeps_all()
         };
         let (focus, negotiates) = border
             .filter(is_negotiable)

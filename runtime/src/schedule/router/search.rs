@@ -67,6 +67,8 @@ impl Terms {
 struct Node {
     /// The registers in which the value can have stayed since it came to this place.
     registers: u64,
+    /// When it came.
+    since: u32,
     via: Via,
 }
 
@@ -147,19 +149,28 @@ impl Search {
             let (cycle, row, busy) = (self.end, self.costs.len(), board.row(self.end));
             let waiting = Node {
                 registers: 0,
+                since: 0,
                 via: Via::Wait,
             };
             self.costs.resize(row + self.places, UNREACHED);
             self.nodes.resize(row + self.places, waiting);
             if cycle > self.start {
-                self.wait(network, terms, row, busy);
+                self.wait(board, terms, row, busy);
                 for (index, link) in network.links.iter().enumerate() {
                     let registers = network.places[link.to].registers & !busy[link.to];
                     if registers == 0 || self.costs[row + link.to] <= terms.link_prices[index] {
                         continue;
                     }
                     if let Some((cost, via)) = self.cross(board, terms, index, cycle) {
-                        self.improve(row + link.to, cost, Node { registers, via });
+                        self.improve(
+                            row + link.to,
+                            cost,
+                            Node {
+                                registers,
+                                since: cycle,
+                                via,
+                            },
+                        );
                     }
                 }
             } else if cycle == 0 {
@@ -177,6 +188,7 @@ impl Search {
                             offer.price,
                             Node {
                                 registers,
+                                since: 0,
                                 via: Via::Offer,
                             },
                         );
@@ -189,7 +201,15 @@ impl Search {
                 if stay.from <= cycle && cycle <= stay.booked {
                     let registers = 1 << (stay.spot.index % u64::BITS);
                     let via = Via::Booked(id as u32);
-                    self.improve(row + stay.spot.place, cost, Node { registers, via });
+                    self.improve(
+                        row + stay.spot.place,
+                        cost,
+                        Node {
+                            registers,
+                            since: stay.from,
+                            via,
+                        },
+                    );
                 }
             }
             self.end += 1;
@@ -197,16 +217,21 @@ impl Search {
         }
     }
 
-    fn wait(&mut self, network: &Network, terms: &Terms, row: usize, busy: &[u64]) {
+    fn wait(&mut self, board: &Board, terms: &Terms, row: usize, busy: &[u64]) {
         for (place, busy) in busy[..self.places].iter().enumerate() {
             let before = row - self.places + place;
             let registers = self.nodes[before].registers & !busy;
             // A slot whose booking has ended may be about to be overwritten.
             let has_lapsed =
-                place == network.memory && matches!(self.nodes[before].via, Via::Booked(_));
-            if registers != 0 && !has_lapsed {
+                place == board.network.memory && matches!(self.nodes[before].via, Via::Booked(_));
+            let since = self.nodes[before].since;
+            if registers != 0 && !has_lapsed && self.end - since < board.period {
                 self.costs[row + place] = self.costs[before] + terms.wait_prices[place];
-                self.nodes[row + place].registers = registers;
+                self.nodes[row + place] = Node {
+                    registers,
+                    since,
+                    via: Via::Wait,
+                };
             }
         }
     }
