@@ -2,8 +2,24 @@
 
 use super::{Binary, FloatBinary, Lanes, Op, Operand, TileOp, Type};
 use bowyer_model::{Contents, Environment, Expr, OperandKind, Operation, Outcome};
+use smallvec::SmallVec;
 
 impl Op {
+    /// The result, if the operands are all constants and it is one too.
+    pub fn fold(&self, args: &[Operand], to: Type) -> Option<Operand> {
+        let &Operand::Const(from, _) = args.first()? else {
+            return None;
+        };
+        let bits: SmallVec<[_; 3]> = args
+            .iter()
+            .map(|arg| arg.as_const().map(u128::from))
+            .collect::<Option<_>>()?;
+        Some(Operand::Const(
+            to,
+            self.compute(from, to, &bits)?.try_into().ok()?,
+        ))
+    }
+
     /// The result of an operation that only computes, given its first operand's type and its
     /// result's. `None` for a division by zero and for every other kind of operation.
     pub fn compute(&self, from: Type, to: Type, args: &[u128]) -> Option<u128> {
@@ -44,7 +60,7 @@ impl TileOp {
         operation: &Operation,
         args: &[Operand],
         read: impl Fn(Operand) -> Contents,
-    ) -> smallvec::SmallVec<[Contents; 4]> {
+    ) -> SmallVec<[Contents; 4]> {
         let mut args = args.iter();
         let contents = |(index, kind): (usize, &OperandKind)| match (kind != &OperandKind::Label)
             .then(|| args.next())??

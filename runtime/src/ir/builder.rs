@@ -43,6 +43,11 @@ impl Builder {
         self.current = Some(block);
     }
 
+    /// Continues in a block that is laid out but open, or in none. Returns the one that was current.
+    pub fn switch_to(&mut self, block: Option<Block>) -> Option<Block> {
+        std::mem::replace(&mut self.current, block)
+    }
+
     /// Whether the current block still lacks its terminator.
     pub fn is_open(&self) -> bool {
         self.current.is_some()

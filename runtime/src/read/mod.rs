@@ -1,5 +1,6 @@
 //! The readers: each turns one source language into the IR.
 
+mod kudzul;
 mod mir;
 mod tile_code;
 
@@ -14,6 +15,7 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
         return Err(Error::new("there is no file to compile"));
     };
     match (&*first.extension(), others) {
+        ("kc", _) => kudzul::read(sources, entry, isa),
         ("mir", []) => mir::read(first, entry, isa),
         ("mir", _) => Err(Error::new("a MIR program is one file")),
         _ => Err(Error::new(format!(
