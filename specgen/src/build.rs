@@ -23,32 +23,44 @@ pub fn build(tiles: impl AsRef<Path>) {
 }
 
 fn generate(tiles: &Path) -> Result<(), Error> {
-    let folder = env::var_os("OUT_DIR").ok_or_else(|| Error::plain("`build` is for build scripts: OUT_DIR is not set"))?;
+    let folder = env::var_os("OUT_DIR")
+        .ok_or_else(|| Error::plain("`build` is for build scripts: OUT_DIR is not set"))?;
     watch(tiles);
     let specs = load_all(tiles)?;
-    specs.iter().flat_map(|spec| &spec.files).for_each(|file| watch(file));
-    let source = rust::source(&specs.iter().collect::<Vec<_>>());
+    specs
+        .iter()
+        .flat_map(|spec| &spec.files)
+        .for_each(|file| watch(file));
+    let source = rust::source(&specs.iter().map(Spec::target).collect::<Vec<_>>());
     let output = Path::new(&folder).join("targets.rs");
     if fs::read(&output).is_ok_and(|old| old == source.as_bytes()) {
         return Ok(());
     }
-    fs::write(&output, source).map_err(|cause| Error::plain(format_args!("cannot write {}: {cause}", output.display())))
+    fs::write(&output, source)
+        .map_err(|cause| Error::plain(format_args!("cannot write {}: {cause}", output.display())))
 }
 
 fn watch(path: &Path) {
     // Cargo would take what follows a line break for another directive.
-    println!("cargo::rerun-if-changed={}", path.display().to_string().replace('\n', " "));
+    println!(
+        "cargo::rerun-if-changed={}",
+        path.display().to_string().replace('\n', " ")
+    );
 }
 
 /// In order of name, with the faults of every file reported together.
 fn load_all(tiles: &Path) -> Result<Vec<Spec>, Error> {
-    let paths = tile_files(tiles).map_err(|cause| Error::plain(format_args!("cannot read {}: {cause}", tiles.display())))?;
+    let paths = tile_files(tiles)
+        .map_err(|cause| Error::plain(format_args!("cannot read {}: {cause}", tiles.display())))?;
     let mut specs: Vec<Spec> = Vec::new();
     let mut errors = Vec::new();
     for path in paths {
         match Spec::load(path) {
             Err(error) => errors.push(error),
-            Ok(spec) => match specs.iter().find(|other| other.target().name == spec.target().name) {
+            Ok(spec) => match specs
+                .iter()
+                .find(|other| other.target().name == spec.target().name)
+            {
                 Some(other) => errors.push(spec.name_clash(other)),
                 None => specs.push(spec),
             },
@@ -64,11 +76,18 @@ fn tile_files(tiles: &Path) -> io::Result<Vec<PathBuf>> {
     if !tiles.is_dir() {
         return Ok(vec![tiles.into()]);
     }
-    let mut paths = fs::read_dir(tiles)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(tiles)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| {
         // Editors leave hidden copies and locks beside the files that they open.
-        let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        !hidden && path.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"))
+        let hidden = path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        !hidden
+            && path.extension().is_some_and(|end| {
+                end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml")
+            })
     });
     paths.sort();
     Ok(paths)

@@ -24,20 +24,36 @@ pub(crate) struct Report {
 impl Error {
     /// A fault with no place in a file.
     pub(crate) fn plain(message: impl fmt::Display) -> Error {
-        Error { reports: vec![format!("error: {message}")] }
+        Error {
+            reports: vec![format!("error: {message}")],
+        }
     }
 
-    pub(crate) fn in_file(path: &str, text: &str, reports: impl IntoIterator<Item = Report>) -> Error {
+    pub(crate) fn in_file(
+        path: &str,
+        text: &str,
+        reports: impl IntoIterator<Item = Report>,
+    ) -> Error {
         let render = |report: Report| {
             let label = Some(report.label).filter(|label| !label.is_empty());
             let primary = AnnotationKind::Primary.span(report.span).label(label);
-            let other = report.other.map(|(span, label)| AnnotationKind::Context.span(span).label(label));
-            let snippet = Snippet::source(text).path(path).annotation(primary).annotations(other);
+            let other = report
+                .other
+                .map(|(span, label)| AnnotationKind::Context.span(span).label(label));
+            let snippet = Snippet::source(text)
+                .path(path)
+                .annotation(primary)
+                .annotations(other);
             let help = report.help.map(|help| Level::HELP.message(help));
-            let group = Level::ERROR.primary_title(report.message).element(snippet).elements(help);
+            let group = Level::ERROR
+                .primary_title(report.message)
+                .element(snippet)
+                .elements(help);
             Renderer::plain().render(&[group])
         };
-        Error { reports: reports.into_iter().map(render).collect() }
+        Error {
+            reports: reports.into_iter().map(render).collect(),
+        }
     }
 
     pub(crate) fn and(mut self, other: Error) -> Error {
@@ -67,7 +83,9 @@ pub(crate) fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) 
     let name: String = name.to_lowercase().chars().take(64).collect();
     let distance = |other: &str| strsim::damerau_levenshtein(&name, &other.to_lowercase());
     match known.iter().min_by_key(|other| distance(other)) {
-        Some(nearest) if distance(nearest) <= name.len().div_ceil(3) => format!("did you mean `{nearest}`?"),
+        Some(nearest) if distance(nearest) <= name.len().div_ceil(3) => {
+            format!("did you mean `{nearest}`?")
+        }
         Some(_) => format!("the choices are `{}`", known.join("`, `")),
         None => "there are none to choose from".into(),
     }

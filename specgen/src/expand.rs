@@ -1,17 +1,22 @@
 //! Expands a datapath into the classes, resources and placements of the thesis's chapter 5.
 
 use bowyer_model::{
-    ClassId, ClassMember, CopyInstruction, CopyKind, Datapath, Isa, Opcode, Placement, Register, RegisterClass,
-    Resource, ResourceId, Tables, Unit, UnitId, UnitType,
+    ClassId, ClassMember, CopyInstruction, CopyKind, Datapath, Isa, Opcode, Placement, Register,
+    RegisterClass, Resource, ResourceId, Tables, Unit, UnitId, UnitType,
 };
 
 pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
     let units: Vec<Member> = (0..)
         .zip(datapath.units.iter())
-        .map(|(id, unit)| Member { id, unit, kind: &isa.unit_types[usize::from(unit.unit_type)] })
+        .map(|(id, unit)| Member {
+            id,
+            unit,
+            kind: &isa.unit_types[usize::from(unit.unit_type)],
+        })
         .collect();
     let stack_unit = units.iter().find(|member| member.kind.holds_stack);
-    let stack_pointer = stack_unit.map(|member| Register::File(member.id, member.unit.registers - 1));
+    let stack_pointer =
+        stack_unit.map(|member| Register::File(member.id, member.unit.registers - 1));
     let mut classes = Vec::new();
     let class_ids = Classes::new(&mut classes, &units, datapath.buses, stack_pointer);
     let mut resources = Vec::new();
@@ -46,28 +51,85 @@ struct Classes {
 }
 
 impl Classes {
-    fn new(table: &mut Vec<RegisterClass>, units: &[Member], buses: u16, stack_pointer: Option<Register>) -> Classes {
+    fn new(
+        table: &mut Vec<RegisterClass>,
+        units: &[Member],
+        buses: u16,
+        stack_pointer: Option<Register>,
+    ) -> Classes {
         let mut add = |name: String, members: Vec<ClassMember>| {
-            table.push(RegisterClass { name: name.into(), members: members.into() });
+            table.push(RegisterClass {
+                name: name.into(),
+                members: members.into(),
+            });
             ClassId(table.len() as u16 - 1)
         };
         let result = |unit| ClassMember::Register(Register::Result(unit));
         let buses = (0..buses).map(|bus| ClassMember::Register(Register::Bus(bus)));
-        let near = |m: &Member| m.unit.neighbours.iter().copied().map(result).chain(buses.clone()).collect::<Vec<_>>();
+        let near = |m: &Member| {
+            m.unit
+                .neighbours
+                .iter()
+                .copied()
+                .map(result)
+                .chain(buses.clone())
+                .collect::<Vec<_>>()
+        };
         let file = |m: &Member| m.kind.has_file.then_some(ClassMember::File(m.id));
-        let results = |wanted: fn(&UnitType) -> bool| units.iter().filter(move |m| wanted(m.kind)).map(|m| result(m.id));
+        let results = |wanted: fn(&UnitType) -> bool| {
+            units
+                .iter()
+                .filter(move |m| wanted(m.kind))
+                .map(|m| result(m.id))
+        };
         let each = units.iter();
         let classes = Classes {
-            inputs: each.clone().map(|m| add(format!("In{}", m.id), near(m).into_iter().chain(file(m)).collect())).collect(),
-            without_file: each.clone().map(|m| file(m).map(|_| add(format!("ResGlob{}", m.id), near(m)))).collect(),
-            bus_sources: add("GlobalSrcRegs".into(), results(|kind| kind.drives_buses).collect()),
-            results: each.clone().map(|m| m.kind.has_result.then(|| add(format!("Result{}", m.id), vec![result(m.id)]))).collect(),
-            files: each.clone().map(|m| file(m).map(|file| add(format!("WregDstRegs{}", m.id), vec![file]))).collect(),
+            inputs: each
+                .clone()
+                .map(|m| {
+                    add(
+                        format!("In{}", m.id),
+                        near(m).into_iter().chain(file(m)).collect(),
+                    )
+                })
+                .collect(),
+            without_file: each
+                .clone()
+                .map(|m| file(m).map(|_| add(format!("ResGlob{}", m.id), near(m))))
+                .collect(),
+            bus_sources: add(
+                "GlobalSrcRegs".into(),
+                results(|kind| kind.drives_buses).collect(),
+            ),
+            results: each
+                .clone()
+                .map(|m| {
+                    m.kind
+                        .has_result
+                        .then(|| add(format!("Result{}", m.id), vec![result(m.id)]))
+                })
+                .collect(),
+            files: each
+                .clone()
+                .map(|m| file(m).map(|file| add(format!("WregDstRegs{}", m.id), vec![file])))
+                .collect(),
             buses: add("Globals".into(), buses.clone().collect()),
             memory: add("BAMemory".into(), vec![ClassMember::Memory]),
         };
-        add("StackPointerReg".into(), stack_pointer.into_iter().map(ClassMember::Register).collect());
-        add("AllRegs".into(), results(|kind| kind.has_result).chain(buses).chain(each.filter_map(file)).collect());
+        add(
+            "StackPointerReg".into(),
+            stack_pointer
+                .into_iter()
+                .map(ClassMember::Register)
+                .collect(),
+        );
+        add(
+            "AllRegs".into(),
+            results(|kind| kind.has_result)
+                .chain(buses)
+                .chain(each.filter_map(file))
+                .collect(),
+        );
         classes
     }
 }
@@ -88,13 +150,22 @@ impl Resources {
         let name = |m: &Member, subunit| format!("{}_{}_{subunit}", m.kind.name, m.id);
         Resources {
             main: units.iter().map(|m| add(name(m, "main"))).collect(),
-            write: units.iter().map(|m| m.kind.has_file.then(|| add(name(m, "write")))).collect(),
+            write: units
+                .iter()
+                .map(|m| m.kind.has_file.then(|| add(name(m, "write"))))
+                .collect(),
             buses: (0..buses).map(|bus| add(format!("Global_{bus}"))).collect(),
         }
     }
 }
 
-fn placements(isa: &Isa, opcode: Opcode, units: &[Member], classes: &Classes, resources: &Resources) -> Vec<Placement> {
+fn placements(
+    isa: &Isa,
+    opcode: Opcode,
+    units: &[Member],
+    classes: &Classes,
+    resources: &Resources,
+) -> Vec<Placement> {
     let operation = isa.operation(opcode);
     let place = |member: &Member| {
         let index = usize::from(member.id);
@@ -106,19 +177,34 @@ fn placements(isa: &Isa, opcode: Opcode, units: &[Member], classes: &Classes, re
             result: classes.results[index].filter(|_| operation.has_result()),
         }
     };
-    units.iter().filter(|member| operation.unit_types.contains(&member.unit.unit_type)).map(place).collect()
+    units
+        .iter()
+        .filter(|member| operation.unit_types.contains(&member.unit.unit_type))
+        .map(place)
+        .collect()
 }
 
 /// The rows of Tables 5.2 and 5.3.
-fn copies(isa: &Isa, placements: &[Vec<Placement>], classes: &Classes, resources: &Resources) -> Vec<CopyInstruction> {
+fn copies(
+    isa: &Isa,
+    placements: &[Vec<Placement>],
+    classes: &Classes,
+    resources: &Resources,
+) -> Vec<CopyInstruction> {
     let on_main = |role: Opcode, kind: fn(UnitId) -> CopyKind| {
-        placements[usize::from(role.0)].iter().map(move |placement| CopyInstruction {
-            kind: kind(placement.unit),
-            resource: placement.resource,
-            latency: placement.latency,
-            source: if role == isa.roles.load { classes.memory } else { placement.operands },
-            destination: placement.result.unwrap_or(classes.memory),
-        })
+        placements[usize::from(role.0)]
+            .iter()
+            .map(move |placement| CopyInstruction {
+                kind: kind(placement.unit),
+                resource: placement.resource,
+                latency: placement.latency,
+                source: if role == isa.roles.load {
+                    classes.memory
+                } else {
+                    placement.operands
+                },
+                destination: placement.result.unwrap_or(classes.memory),
+            })
     };
     let writes = (0..classes.files.len()).filter_map(|unit| {
         Some(CopyInstruction {
@@ -129,13 +215,15 @@ fn copies(isa: &Isa, placements: &[Vec<Placement>], classes: &Classes, resources
             destination: classes.files[unit]?,
         })
     });
-    let globals = (0..).zip(&resources.buses).map(|(bus, &resource)| CopyInstruction {
-        kind: CopyKind::Global(bus),
-        resource,
-        latency: 1,
-        source: classes.bus_sources,
-        destination: classes.buses,
-    });
+    let globals = (0..)
+        .zip(&resources.buses)
+        .map(|(bus, &resource)| CopyInstruction {
+            kind: CopyKind::Global(bus),
+            resource,
+            latency: 1,
+            source: classes.bus_sources,
+            destination: classes.buses,
+        });
     on_main(isa.roles.copy, CopyKind::Copy)
         .chain(writes)
         .chain(globals)
@@ -147,7 +235,12 @@ fn copies(isa: &Isa, placements: &[Vec<Placement>], classes: &Classes, resources
 /// Dealt round the files that take arguments: register 0 of each, then register 1.
 fn arguments(units: &[Member]) -> Vec<Register> {
     let takers = units.iter().filter(|member| member.kind.takes_arguments);
-    let mut homes: Vec<_> = takers.flat_map(|m| (0..m.unit.registers).map(|index| (index, m.id))).collect();
+    let mut homes: Vec<_> = takers
+        .flat_map(|m| (0..m.unit.registers).map(|index| (index, m.id)))
+        .collect();
     homes.sort_unstable();
-    homes.into_iter().map(|(index, unit)| Register::File(unit, index)).collect()
+    homes
+        .into_iter()
+        .map(|(index, unit)| Register::File(unit, index))
+        .collect()
 }

@@ -11,6 +11,6 @@ mod grammar;
 mod load;
 
 pub use build::build;
-pub use emit::Format;
+pub use emit::{Format, emit};
 pub use error::Error;
 pub use load::Spec;

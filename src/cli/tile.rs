@@ -41,7 +41,7 @@ pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Resul
         TileFormat::Svg => Format::Svg,
         TileFormat::Grammar => Format::Grammar,
     };
-    files::write(output, &load(tile)?.emit(format))
+    files::write(output, &bowyer_specgen::emit(&*find(tile)?, format))
 }
 
 /// A built-in tile's name, or else a path.

@@ -32,8 +32,15 @@ impl Target {
         let placements = self.tables.placements_of(opcode);
         let mut instructions = Vec::new();
         for forms in all_forms(&operation.operands) {
-            let fitting = placements.iter().filter(|placement| self.fits_ports(&forms, placement));
-            instructions.extend(fitting.map(|&placement| Instruction { opcode, data_type, forms: forms.clone(), placement }));
+            let fitting = placements
+                .iter()
+                .filter(|placement| self.fits_ports(&forms, placement));
+            instructions.extend(fitting.map(|&placement| Instruction {
+                opcode,
+                data_type,
+                forms: forms.clone(),
+                placement,
+            }));
         }
         instructions
     }
@@ -66,7 +73,10 @@ impl Target {
             OperandForm::Immediate => "_i",
             OperandForm::Label => "_label",
         }));
-        format!("{name}_{}", self.tables.resource(instruction.placement.resource).name)
+        format!(
+            "{name}_{}",
+            self.tables.resource(instruction.placement.resource).name
+        )
     }
 
     /// A copy pseudo instruction's name, and that of the linear instruction that it becomes.
@@ -75,14 +85,31 @@ impl Target {
         let subunit = &self.tables.resource(copy.resource).name;
         let on_words = |opcode| self.operation_name(opcode, DataType::Word);
         let spill = |pseudo: &str, role, unit| {
-            let is_first = self.tables.placements_of(role).first().is_some_and(|first| first.unit == unit);
-            let suffix = if is_first { String::new() } else { format!("_{subunit}") };
-            (format!("{pseudo}{suffix}"), format!("{}_sp{suffix}", on_words(role)))
+            let is_first = self
+                .tables
+                .placements_of(role)
+                .first()
+                .is_some_and(|first| first.unit == unit);
+            let suffix = if is_first {
+                String::new()
+            } else {
+                format!("_{subunit}")
+            };
+            (
+                format!("{pseudo}{suffix}"),
+                format!("{}_sp{suffix}", on_words(role)),
+            )
         };
         let roles = self.isa.roles;
         match copy.kind {
-            CopyKind::Copy(_) => (format!("CP_reg_{subunit}"), format!("{}_reg_{subunit}", on_words(roles.copy))),
-            CopyKind::Write(_) => (format!("WRITE_resglob_{subunit}"), format!("wreg.w_resglob_{subunit}")),
+            CopyKind::Copy(_) => (
+                format!("CP_reg_{subunit}"),
+                format!("{}_reg_{subunit}", on_words(roles.copy)),
+            ),
+            CopyKind::Write(_) => (
+                format!("WRITE_resglob_{subunit}"),
+                format!("wreg.w_resglob_{subunit}"),
+            ),
             CopyKind::Global(_) => ("GLOBAL".into(), "gl.w".into()),
             CopyKind::Store(unit) => spill("STORE", roles.store, unit),
             CopyKind::Load(unit) => spill("LOAD", roles.load, unit),
@@ -94,7 +121,11 @@ impl Target {
         match form {
             OperandForm::Reg => Some(placement.operands),
             OperandForm::ResGlob => {
-                let write = self.tables.copies.iter().find(|copy| copy.kind == CopyKind::Write(placement.unit));
+                let write = self
+                    .tables
+                    .copies
+                    .iter()
+                    .find(|copy| copy.kind == CopyKind::Write(placement.unit));
                 write.map(|copy| copy.source)
             }
             OperandForm::Immediate | OperandForm::Label => None,
@@ -106,11 +137,19 @@ impl Target {
 fn all_forms(operands: &[OperandKind]) -> Vec<Vec<OperandForm>> {
     operands.iter().fold(vec![Vec::new()], |starts, kind| {
         let forms: &[OperandForm] = match kind {
-            OperandKind::Any => &[OperandForm::Reg, OperandForm::ResGlob, OperandForm::Immediate],
+            OperandKind::Any => &[
+                OperandForm::Reg,
+                OperandForm::ResGlob,
+                OperandForm::Immediate,
+            ],
             OperandKind::Immediate => &[OperandForm::Immediate],
             OperandKind::Label => &[OperandForm::Label],
         };
-        let extended = forms.iter().flat_map(|&form| starts.iter().map(move |start| [start, &[form][..]].concat()));
+        let extended = forms.iter().flat_map(|&form| {
+            starts
+                .iter()
+                .map(move |start| [start, &[form][..]].concat())
+        });
         extended.collect()
     })
 }

@@ -39,6 +39,25 @@ pub struct Target {
     pub tables: Tables,
     /// Instruction selection reads this.
     pub grammar: Grammar,
+    pub origins: Origins,
+}
+
+/// Where a target's parts were written, for generated files to cite.
+#[derive(Clone, Debug)]
+pub struct Origins {
+    /// The tile's `isa` key, as written.
+    pub isa: Name,
+    /// By unit, as `file:line`.
+    pub units: Table<Name>,
+    /// By opcode, as `file:line`.
+    pub operations: Table<Name>,
+}
+
+/// A tile is the same tile wherever it was written.
+impl PartialEq for Origins {
+    fn eq(&self, _: &Origins) -> bool {
+        true
+    }
 }
 
 impl Target {

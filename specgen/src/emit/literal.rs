@@ -41,7 +41,9 @@ impl Literal for bool {
 
 impl<T: Literal> Literal for Option<T> {
     fn literal(&self) -> TokenStream {
-        self.as_ref().map(T::literal).map_or(quote!(None), |value| quote!(Some(#value)))
+        self.as_ref()
+            .map(T::literal)
+            .map_or(quote!(None), |value| quote!(Some(#value)))
     }
 }
 
@@ -107,6 +109,7 @@ structs! {
     Opcode(index)
     ClassId(index)
     ResourceId(index)
+    Origins { isa, units, operations }
     Roles { copy, load, store }
     UnitType { name, has_result, has_file, drives_buses, takes_arguments, holds_stack }
     Meaning { text, parameters, nodes, action }

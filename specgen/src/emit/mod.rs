@@ -1,15 +1,16 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
-mod literal;
 mod listing;
+mod literal;
 pub(crate) mod rust;
 mod specsgen;
 mod svg;
 mod tile;
 
-use crate::{Spec, grammar};
+use crate::grammar;
+use bowyer_model::Target;
 
-/// What [`Spec::emit`] writes.
+/// What [`emit`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -29,19 +30,16 @@ pub enum Format {
     Grammar,
 }
 
-impl Spec {
-    /// The tile in one of its generated forms. The same tile always gives the same text.
-    pub fn emit(&self, format: Format) -> String {
-        let target = self.target();
-        match format {
-            Format::Rust => rust::source(&[self]),
-            Format::Instructions => listing::instructions(target),
-            Format::Classes => listing::classes(target),
-            Format::Tile => tile::explicit(target, &self.isa_reference),
-            Format::Specsgen => specsgen::description(target),
-            Format::Svg => svg::drawing(target),
-            Format::Grammar => grammar::print(target),
-        }
+/// A target in one of its generated forms. The same tile always gives the same text.
+pub fn emit(target: &Target, format: Format) -> String {
+    match format {
+        Format::Rust => rust::source(&[target]),
+        Format::Instructions => listing::instructions(target),
+        Format::Classes => listing::classes(target),
+        Format::Tile => tile::explicit(target),
+        Format::Specsgen => specsgen::description(target),
+        Format::Svg => svg::drawing(target),
+        Format::Grammar => grammar::print(target),
     }
 }
 
@@ -51,5 +49,9 @@ fn text(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }

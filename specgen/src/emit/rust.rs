@@ -1,7 +1,6 @@
 //! A target as static Rust tables, which equal the value that the loader gives.
 
 use super::literal::{Literal, array, borrowed};
-use crate::Spec;
 use bowyer_model::{DataType, Opcode, Operation, Rule, Target};
 use heck::ToSnakeCase;
 use proc_macro2::{Ident, TokenStream};
@@ -9,13 +8,23 @@ use quote::{format_ident, quote};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A module for each tile, and a list of them all.
-pub fn source(specs: &[&Spec]) -> String {
+pub fn source(targets: &[&Target]) -> String {
     let mut taken = BTreeSet::new();
-    let names: Vec<Ident> = specs.iter().map(|spec| module_name(&spec.target().name, &mut taken)).collect();
-    let modules = specs.iter().zip(&names).map(|(spec, name)| {
-        let target = spec.target();
-        let about = doc(format!("The tile {:?}, on the instruction set {:?}.", target.name, target.isa.name));
-        let items = Module { spec, target, items: TokenStream::new(), rows: BTreeMap::new() }.finish();
+    let names: Vec<Ident> = targets
+        .iter()
+        .map(|target| module_name(&target.name, &mut taken))
+        .collect();
+    let modules = targets.iter().zip(&names).map(|(target, name)| {
+        let about = doc(format!(
+            "The tile {:?}, on the instruction set {:?}.",
+            target.name, target.isa.name
+        ));
+        let items = Module {
+            target,
+            items: TokenStream::new(),
+            rows: BTreeMap::new(),
+        }
+        .finish();
         quote! {
             #about
             ///
@@ -36,7 +45,9 @@ pub fn source(specs: &[&Spec]) -> String {
 }
 
 fn module_name(tile: &str, taken: &mut BTreeSet<String>) -> Ident {
-    let mut name = tile.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_snake_case();
+    let mut name = tile
+        .replace(|c: char| !c.is_ascii_alphanumeric(), " ")
+        .to_snake_case();
     // syn does not count `gen` among the keywords.
     if syn::parse_str::<Ident>(&name).is_err() || name == "gen" {
         name = format!("tile_{name}");
@@ -49,13 +60,22 @@ fn module_name(tile: &str, taken: &mut BTreeSet<String>) -> Ident {
 
 fn doc(line: impl AsRef<str>) -> TokenStream {
     // rustc refuses characters that change the direction of text, even in a comment.
-    let visible = |c: char| if c.is_ascii() { c.to_string() } else { c.escape_debug().to_string() };
-    let line: String = " ".chars().chain(line.as_ref().chars()).map(visible).collect();
+    let visible = |c: char| {
+        if c.is_ascii() {
+            c.to_string()
+        } else {
+            c.escape_debug().to_string()
+        }
+    };
+    let line: String = " "
+        .chars()
+        .chain(line.as_ref().chars())
+        .map(visible)
+        .collect();
     quote!(#[doc = #line])
 }
 
 struct Module<'a> {
-    spec: &'a Spec,
     target: &'a Target,
     items: TokenStream,
     /// The shared tables so far, by prefix and then by their text.
@@ -65,26 +85,50 @@ struct Module<'a> {
 impl Module<'_> {
     fn finish(mut self) -> TokenStream {
         let name = self.target.name.literal();
-        let (datapath, isa, tables, grammar) = (self.datapath(), self.isa(), self.tables(), self.grammar());
+        let (datapath, isa, tables, grammar) =
+            (self.datapath(), self.isa(), self.tables(), self.grammar());
+        let origins = self.row(
+            "ORIGINS".into(),
+            &["Where each part was written.".into()],
+            quote!(Origins),
+            self.target.origins.literal(),
+        );
         let items = self.items;
         quote! {
             /// The tile, ready to compile for.
             pub static TARGET: Target = Target {
-                name: #name, isa: #isa, datapath: #datapath, tables: #tables, grammar: #grammar
+                name: #name, isa: #isa, datapath: #datapath, tables: #tables, grammar: #grammar, origins: #origins
             };
             #items
         }
     }
 
     /// Adds a static array, and gives a table that borrows it.
-    fn table(&mut self, name: &str, about: &str, row_type: TokenStream, rows: Vec<TokenStream>) -> TokenStream {
-        let (name, about, count) = (format_ident!("{name}"), doc(about), (rows.len() as u32).literal());
-        self.items.extend(quote!(#about static #name: [#row_type; #count] = [#(#rows),*];));
+    fn table(
+        &mut self,
+        name: &str,
+        about: &str,
+        row_type: TokenStream,
+        rows: Vec<TokenStream>,
+    ) -> TokenStream {
+        let (name, about, count) = (
+            format_ident!("{name}"),
+            doc(about),
+            (rows.len() as u32).literal(),
+        );
+        self.items
+            .extend(quote!(#about static #name: [#row_type; #count] = [#(#rows),*];));
         borrowed(quote!(#name))
     }
 
     /// Like [`Self::table`], but equal arrays are written once.
-    fn shared<T: Literal>(&mut self, prefix: &'static str, about: &str, row_type: TokenStream, rows: &[T]) -> TokenStream {
+    fn shared<T: Literal>(
+        &mut self,
+        prefix: &'static str,
+        about: &str,
+        row_type: TokenStream,
+        rows: &[T],
+    ) -> TokenStream {
         let known = self.rows.entry(prefix).or_default();
         let text = array(rows).to_string();
         if let Some(name) = known.get(&text) {
@@ -97,34 +141,67 @@ impl Module<'_> {
 
     fn types(&mut self, types: &[DataType]) -> TokenStream {
         let names: Vec<String> = types.iter().map(DataType::to_string).collect();
-        self.shared("TYPES", &format!("The data types {}.", names.join(" ")), quote!(DataType), types)
+        self.shared(
+            "TYPES",
+            &format!("The data types {}.", names.join(" ")),
+            quote!(DataType),
+            types,
+        )
     }
 
     /// Adds a documented constant, and gives its name.
-    fn row(&mut self, name: String, about: &[String], row_type: TokenStream, value: TokenStream) -> TokenStream {
+    fn row(
+        &mut self,
+        name: String,
+        about: &[String],
+        row_type: TokenStream,
+        value: TokenStream,
+    ) -> TokenStream {
         let (name, about) = (format_ident!("{name}"), about.iter().map(doc));
-        self.items.extend(quote!(#(#about)* const #name: #row_type = #value;));
+        self.items
+            .extend(quote!(#(#about)* const #name: #row_type = #value;));
         quote!(#name)
     }
 
     fn datapath(&mut self) -> TokenStream {
-        let (target, spec) = (self.target, self.spec);
+        let target = self.target;
         let units = (0..).zip(target.datapath.units.iter()).map(|(id, unit)| {
-            let about = format!("Unit {id} ({}), from {}.", target.unit_type(id).name, spec.unit_origin(id.into()));
+            let about = format!(
+                "Unit {id} ({}), from {}.",
+                target.unit_type(id).name,
+                target.origins.units[usize::from(id)]
+            );
             self.row(format!("UNIT_{id}"), &[about], quote!(Unit), unit.literal())
         });
         let units = units.collect();
         let units = self.table("UNITS", "The units, in order.", quote!(Unit), units);
-        let (buses, memory) = (target.datapath.buses.literal(), target.datapath.memory.literal());
+        let (buses, memory) = (
+            target.datapath.buses.literal(),
+            target.datapath.memory.literal(),
+        );
         quote!(Datapath { buses: #buses, memory: #memory, units: #units })
     }
 
     fn isa(&mut self) -> TokenStream {
         let isa = &self.target.isa;
-        let unit_types = self.table("UNIT_TYPES", "The kinds of unit.", quote!(UnitType), literals(&isa.unit_types));
+        let unit_types = self.table(
+            "UNIT_TYPES",
+            "The kinds of unit.",
+            quote!(UnitType),
+            literals(&isa.unit_types),
+        );
         let operations = isa.opcodes().map(|opcode| self.operation(opcode)).collect();
-        let operations = self.table("OPERATIONS", "The operations, by opcode.", quote!(Operation), operations);
-        let (name, read_ports, roles) = (isa.name.literal(), isa.read_ports.literal(), isa.roles.literal());
+        let operations = self.table(
+            "OPERATIONS",
+            "The operations, by opcode.",
+            quote!(Operation),
+            operations,
+        );
+        let (name, read_ports, roles) = (
+            isa.name.literal(),
+            isa.read_ports.literal(),
+            isa.roles.literal(),
+        );
         quote! {
             Isa {
                 name: #name, unit_types: #unit_types, operations: #operations,
@@ -136,18 +213,50 @@ impl Module<'_> {
     fn operation(&mut self, opcode: Opcode) -> TokenStream {
         let target = self.target;
         let operation = target.isa.operation(opcode);
-        let Operation { name, unit_types, types, operands, meaning, summary, listings_only } = operation;
-        let mut about = vec![format!("`{name}`, from {}. {summary}", self.spec.operation_origin(opcode.0.into()))];
-        let example = if types.contains(&DataType::S32) { DataType::S32 } else { types[0] };
+        let Operation {
+            name,
+            unit_types,
+            types,
+            operands,
+            meaning,
+            summary,
+            listings_only,
+        } = operation;
+        let mut about = vec![format!(
+            "`{name}`, from {}. {summary}",
+            target.origins.operations[usize::from(opcode.0)]
+        )];
+        let example = if types.contains(&DataType::S32) {
+            DataType::S32
+        } else {
+            types[0]
+        };
         let instructions = target.instructions(opcode, example);
-        if let (Some(first), Some(last), false) = (instructions.first(), instructions.last(), listings_only) {
-            let (first, last) = (target.instruction_name(first), target.instruction_name(last));
-            about.push(format!("Instructions at each type: {}, as from `{first}` to `{last}`.", instructions.len()));
+        if let (Some(first), Some(last), false) =
+            (instructions.first(), instructions.last(), listings_only)
+        {
+            let (first, last) = (
+                target.instruction_name(first),
+                target.instruction_name(last),
+            );
+            about.push(format!(
+                "Instructions at each type: {}, as from `{first}` to `{last}`.",
+                instructions.len()
+            ));
         }
-        let constant = format!("OPERATION_{}_{}", opcode.0, name.to_snake_case().to_uppercase());
+        let constant = format!(
+            "OPERATION_{}_{}",
+            opcode.0,
+            name.to_snake_case().to_uppercase()
+        );
         let types = self.types(types);
-        let [name, unit_types, operands, meaning, summary] =
-            [name.literal(), unit_types.literal(), operands.literal(), meaning.literal(), summary.literal()];
+        let [name, unit_types, operands, meaning, summary] = [
+            name.literal(),
+            unit_types.literal(),
+            operands.literal(),
+            meaning.literal(),
+            summary.literal(),
+        ];
         let value = quote! {
             Operation {
                 name: #name, unit_types: #unit_types, types: #types, operands: #operands,
@@ -160,21 +269,56 @@ impl Module<'_> {
     fn tables(&mut self) -> TokenStream {
         let tables = &self.target.tables;
         let about = "The register classes, by `ClassId`.";
-        let classes = self.table("CLASSES", about, quote!(RegisterClass), literals(&tables.classes));
+        let classes = self.table(
+            "CLASSES",
+            about,
+            quote!(RegisterClass),
+            literals(&tables.classes),
+        );
         let about = "The subunits and buses, by `ResourceId`. Each starts one instruction a cycle.";
-        let resources = self.table("RESOURCES", about, quote!(Resource), literals(&tables.resources));
-        let about = "Itineraries: for each unit that runs an operation, its resource, latency and classes.";
-        let rows = tables.placements.iter().map(|row| self.shared("PLACEMENTS", about, quote!(Placement), row)).collect();
-        let placements = self.table("PLACEMENTS", "Where each opcode can run.", quote!(Table<Placement>), rows);
+        let resources = self.table(
+            "RESOURCES",
+            about,
+            quote!(Resource),
+            literals(&tables.resources),
+        );
+        let about =
+            "Itineraries: for each unit that runs an operation, its resource, latency and classes.";
+        let rows = tables
+            .placements
+            .iter()
+            .map(|row| self.shared("PLACEMENTS", about, quote!(Placement), row))
+            .collect();
+        let placements = self.table(
+            "PLACEMENTS",
+            "Where each opcode can run.",
+            quote!(Table<Placement>),
+            rows,
+        );
         let copies = tables.copies.iter().enumerate().map(|(index, copy)| {
             let (pseudo, linear) = self.target.copy_names(copy);
             let about = format!("`{pseudo}`, which becomes `{linear}`.");
-            self.row(format!("COPY_{index}"), &[about], quote!(CopyInstruction), copy.literal())
+            self.row(
+                format!("COPY_{index}"),
+                &[about],
+                quote!(CopyInstruction),
+                copy.literal(),
+            )
         });
         let copies = copies.collect();
-        let copies = self.table("COPIES", "Every way to move a value.", quote!(CopyInstruction), copies);
+        let copies = self.table(
+            "COPIES",
+            "Every way to move a value.",
+            quote!(CopyInstruction),
+            copies,
+        );
         let about = "Where arguments arrive, in order.";
-        let arguments = self.table("ARGUMENTS", about, quote!(Register), literals(&tables.arguments));
+        let arguments = self.table(
+            "ARGUMENTS",
+            about,
+            quote!(Register),
+            literals(&tables.arguments),
+        );
         let stack_pointer = tables.stack_pointer.literal();
         quote! {
             Tables {
@@ -191,7 +335,12 @@ impl Module<'_> {
             quote!(Rule { types: #types, variables: #variables, pattern: #pattern, production: #production })
         });
         let rules = rules.collect();
-        let rules = self.table("RULES", "The tree grammar for instruction selection.", quote!(Rule), rules);
+        let rules = self.table(
+            "RULES",
+            "The tree grammar for instruction selection.",
+            quote!(Rule),
+            rules,
+        );
         quote!(Grammar { rules: #rules })
     }
 }

@@ -4,23 +4,47 @@
 use super::joined;
 use super::listing::{distinct_copies, originals};
 use crate::load::scalar;
-use bowyer_model::{ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId, Target};
+use bowyer_model::{
+    ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId, Target,
+};
 
 pub fn description(target: &Target) -> String {
     let mut entries = Vec::new();
     for (opcode, data_type) in originals(target) {
         let instructions = target.instructions(opcode, data_type);
-        let (parent, effect) = (target.operation_name(opcode, data_type), target.isa.operation(opcode).effect());
-        let kind = if effect == Effect::Branch { "branch" } else { "linear" };
-        entries.push(entry(&parent, Lineage::Root(kind, effect), &operands(target, &instructions[0]), None));
+        let (parent, effect) = (
+            target.operation_name(opcode, data_type),
+            target.isa.operation(opcode).effect(),
+        );
+        let kind = if effect == Effect::Branch {
+            "branch"
+        } else {
+            "linear"
+        };
+        entries.push(entry(
+            &parent,
+            Lineage::Root(kind, effect),
+            &operands(target, &instructions[0]),
+            None,
+        ));
         entries.extend(instructions.iter().map(|instruction| {
             let subunit = Some(subunit(target, instruction.placement.resource));
-            entry(&target.instruction_name(instruction), Lineage::Child(&parent), &operands(target, instruction), subunit)
+            entry(
+                &target.instruction_name(instruction),
+                Lineage::Child(&parent),
+                &operands(target, instruction),
+                subunit,
+            )
         }));
     }
     entries.extend(distinct_copies(target).flat_map(|copy| copy_entries(target, copy)));
     for (name, kind) in [("NOP", "linear"), ("RET", "branch")] {
-        entries.push(entry(name, Lineage::Root(kind, Effect::Pure), &Operands::default(), Some(name)));
+        entries.push(entry(
+            name,
+            Lineage::Root(kind, Effect::Pure),
+            &Operands::default(),
+            Some(name),
+        ));
     }
     entries.join("\n")
 }
@@ -52,7 +76,10 @@ fn operands(target: &Target, instruction: &Instruction) -> Operands {
         None => "bound".into(),
     };
     Operands {
-        definition: instruction.placement.result.map(|class| register(target, "def", class)),
+        definition: instruction
+            .placement
+            .result
+            .map(|class| register(target, "def", class)),
         uses: instruction.forms.iter().map(used).collect(),
     }
 }
@@ -64,17 +91,48 @@ fn copy_entries(target: &Target, copy: &CopyInstruction) -> Vec<String> {
         CopyKind::Global(_) => "Global",
         _ => subunit(target, copy.resource),
     };
-    let (definition, source) = (Some(register(target, "def", copy.destination)), register(target, "use", copy.source));
-    let moved = Operands { definition: definition.clone(), uses: vec![source.clone()] };
-    let mut entries = vec![entry(&pseudo, Lineage::Root("copy", Effect::Pure), &moved, Some(itinerary))];
-    let slot = ["[register, use, StackPointerReg]".to_owned(), "bound".into()];
+    let (definition, source) = (
+        Some(register(target, "def", copy.destination)),
+        register(target, "use", copy.source),
+    );
+    let moved = Operands {
+        definition: definition.clone(),
+        uses: vec![source.clone()],
+    };
+    let mut entries = vec![entry(
+        &pseudo,
+        Lineage::Root("copy", Effect::Pure),
+        &moved,
+        Some(itinerary),
+    )];
+    let slot = [
+        "[register, use, StackPointerReg]".to_owned(),
+        "bound".into(),
+    ];
     let (effect, operands) = match copy.kind {
         CopyKind::Copy(_) => return entries,
         CopyKind::Write(_) | CopyKind::Global(_) => (Effect::Pure, moved),
-        CopyKind::Store(_) => (Effect::Store, Operands { definition: None, uses: [&[source][..], &slot].concat() }),
-        CopyKind::Load(_) => (Effect::Load, Operands { definition, uses: slot.into() }),
+        CopyKind::Store(_) => (
+            Effect::Store,
+            Operands {
+                definition: None,
+                uses: [&[source][..], &slot].concat(),
+            },
+        ),
+        CopyKind::Load(_) => (
+            Effect::Load,
+            Operands {
+                definition,
+                uses: slot.into(),
+            },
+        ),
     };
-    entries.push(entry(&linear, Lineage::Root("linear", effect), &operands, Some(itinerary)));
+    entries.push(entry(
+        &linear,
+        Lineage::Root("linear", effect),
+        &operands,
+        Some(itinerary),
+    ));
     entries
 }
 
@@ -84,16 +142,35 @@ fn entry(id: &str, lineage: Lineage, operands: &Operands, itinerary: Option<&str
         Lineage::Child(parent) => format!("parent: {}", scalar(parent)),
     }];
     lines.push("operands:".into());
-    lines.extend(operands.definition.iter().map(|operand| format!("  - dst: {operand}")));
-    lines.extend(operands.uses.iter().enumerate().map(|(k, operand)| format!("  - src{k}: {operand}")));
-    lines.push(format!("uses: [{}]", joined((0..operands.uses.len()).map(|k| format!("src{k}")), ", ")));
-    lines.push(format!("defines: [{}]", operands.definition.as_ref().map_or("", |_| "dst")));
+    lines.extend(
+        operands
+            .definition
+            .iter()
+            .map(|operand| format!("  - dst: {operand}")),
+    );
+    lines.extend(
+        operands
+            .uses
+            .iter()
+            .enumerate()
+            .map(|(k, operand)| format!("  - src{k}: {operand}")),
+    );
+    lines.push(format!(
+        "uses: [{}]",
+        joined((0..operands.uses.len()).map(|k| format!("src{k}")), ", ")
+    ));
+    lines.push(format!(
+        "defines: [{}]",
+        operands.definition.as_ref().map_or("", |_| "dst")
+    ));
     if let Lineage::Root(_, effect) = lineage {
         lines.extend(["size: 1".into(), "affects:".into()]);
         lines.extend((effect == Effect::Store).then(|| "  - mem: memory".into()));
         lines.push("affected-by:".into());
         lines.extend((effect == Effect::Load).then(|| "  - mem: memory".into()));
     }
-    lines.push(itinerary.map_or("itinerary: NoItinerary".into(), |name| format!("itinerary: {name}_itinerary")));
+    lines.push(itinerary.map_or("itinerary: NoItinerary".into(), |name| {
+        format!("itinerary: {name}_itinerary")
+    }));
     format!("- id: {}\n  {}\n", scalar(id), lines.join("\n  "))
 }

@@ -5,11 +5,11 @@ use crate::load::scalar;
 use bowyer_model::{Target, UnitId};
 use std::collections::BTreeMap;
 
-pub fn explicit(target: &Target, isa: &str) -> String {
+pub fn explicit(target: &Target) -> String {
     let registers = commonest_file_size(target);
     let head = [
         format!("name: {}", scalar(&target.name)),
-        format!("isa: {}", scalar(isa)),
+        format!("isa: {}", scalar(&target.origins.isa)),
         format!("buses: {}", target.datapath.buses),
         format!("registers: {registers}"),
         format!("memory: {}", target.datapath.memory),
@@ -21,10 +21,18 @@ pub fn explicit(target: &Target, isa: &str) -> String {
 
 fn commonest_file_size(target: &Target) -> u16 {
     let mut counts = BTreeMap::new();
-    for unit in target.datapath.units.iter().filter(|unit| unit.registers > 0) {
+    for unit in target
+        .datapath
+        .units
+        .iter()
+        .filter(|unit| unit.registers > 0)
+    {
         *counts.entry(unit.registers).or_insert(0) += 1;
     }
-    counts.into_iter().max_by_key(|&(_, count)| count).map_or(1, |(size, _)| size)
+    counts
+        .into_iter()
+        .max_by_key(|&(_, count)| count)
+        .map_or(1, |(size, _)| size)
 }
 
 fn unit(target: &Target, id: UnitId, registers: u16) -> String {
@@ -40,8 +48,13 @@ fn unit(target: &Target, id: UnitId, registers: u16) -> String {
         fields.push(format!("latency: {}", unit.latency));
     }
     if !unit.latencies.is_empty() {
-        let entry = |&(opcode, latency)| format!("{}: {latency}", scalar(&target.isa.operation(opcode).name));
-        fields.push(format!("latencies: {{{}}}", joined(unit.latencies.iter().map(entry), ", ")));
+        let entry = |&(opcode, latency)| {
+            format!("{}: {latency}", scalar(&target.isa.operation(opcode).name))
+        };
+        fields.push(format!(
+            "latencies: {{{}}}",
+            joined(unit.latencies.iter().map(entry), ", ")
+        ));
     }
     format!("  - {{{}}}", fields.join(", "))
 }

@@ -2,21 +2,35 @@
 
 use super::operation;
 use super::reader::{Entry, Fields, Reader};
-use super::yaml::{self, Document, Node, NodeId};
+use super::yaml::{self, Document, Node};
 use crate::error::{Error, suggest};
 use crate::grammar::Identity;
-use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Isa, Opcode, OperandKind, Operation, Roles, UnitType};
+use bowyer_model::{
+    Behaviour, BinaryOp, DataType, Expr, Isa, Name, Opcode, OperandKind, Operation, Roles, UnitType,
+};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub const BUILT_IN: &[(&str, &str)] = &[("black-arrow-0.5", include_str!("../../isa/black-arrow-0.5.yaml"))];
+pub const BUILT_IN: &[(&str, &str)] = &[(
+    "black-arrow-0.5",
+    include_str!("../../isa/black-arrow-0.5.yaml"),
+)];
 
 const MAX_EXTENSIONS: usize = 8;
 const MAX_UNIT_TYPES: usize = 64;
 const MAX_OPERATIONS: usize = 1024;
 const MAX_RULES: usize = 1024;
 
-const ISA_KEYS: &[&str] = &["name", "extends", "read_ports", "unit_types", "type_sets", "roles", "operations", "rules"];
+const ISA_KEYS: &[&str] = &[
+    "name",
+    "extends",
+    "read_ports",
+    "unit_types",
+    "type_sets",
+    "roles",
+    "operations",
+    "rules",
+];
 const UNIT_TYPE_KEYS: &[&str] = &["result", "file", "buses", "arguments", "stack", "runs"];
 const ROLES: [&str; 3] = ["copy", "load", "store"];
 
@@ -24,9 +38,8 @@ const ROLES: [&str; 3] = ["copy", "load", "store"];
 #[derive(Default)]
 pub struct Sources {
     pub files: Vec<PathBuf>,
-    pub documents: Vec<Document>,
-    /// By opcode: an index into `documents`, and the operation's key there.
-    pub operations: Vec<(usize, NodeId)>,
+    /// By opcode, as `file:line`.
+    pub operations: Vec<Name>,
     pub identities: Vec<Identity>,
 }
 
@@ -44,9 +57,17 @@ pub struct Draft {
 
 /// Reads the instruction set that `reference` names in the file at `from`. A bad reference is noted
 /// in `reader`, and faults in the ISA's own files are returned.
-pub fn read<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path) -> Result<Option<(Isa, Sources)>, Error> {
-    let Some(draft) = follow(reader, reference, from, 0)? else { return Ok(None) };
-    let [copy, load, store] = draft.roles.map(|role| role.expect("a missing role is a fault"));
+pub fn read<'a>(
+    reader: &mut Reader<'a>,
+    reference: &'a Node,
+    from: &Path,
+) -> Result<Option<(Isa, Sources)>, Error> {
+    let Some(draft) = follow(reader, reference, from, 0)? else {
+        return Ok(None);
+    };
+    let [copy, load, store] = draft
+        .roles
+        .map(|role| role.expect("a missing role is a fault"));
     let isa = Isa {
         name: draft.name.into(),
         unit_types: draft.unit_types.into(),
@@ -57,15 +78,28 @@ pub fn read<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path) -> Re
     Ok(Some((isa, draft.sources)))
 }
 
-fn follow<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path, depth: usize) -> Result<Option<Draft>, Error> {
-    let Some(name) = reader.text(reference, "the name or path of an instruction set") else { return Ok(None) };
+fn follow<'a>(
+    reader: &mut Reader<'a>,
+    reference: &'a Node,
+    from: &Path,
+    depth: usize,
+) -> Result<Option<Draft>, Error> {
+    let Some(name) = reader.text(reference, "the name or path of an instruction set") else {
+        return Ok(None);
+    };
     if depth > MAX_EXTENSIONS {
         reader
-            .error(reference, format!("instruction sets extend each other more than {MAX_EXTENSIONS} deep"))
+            .error(
+                reference,
+                format!("instruction sets extend each other more than {MAX_EXTENSIONS} deep"),
+            )
             .help("check that they do not form a circle");
         return Ok(None);
     }
-    if let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+    if let Some((name, text)) = BUILT_IN
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name))
+    {
         return read_file(Path::new(&format!("{name}.yaml")), text, depth).map(Some);
     }
     let path = from.parent().unwrap_or(from).join(name);
@@ -78,9 +112,17 @@ fn follow<'a>(reader: &mut Reader<'a>, reference: &'a Node, from: &Path, depth: 
         Err(cause) => {
             let built_in = suggest(name, BUILT_IN.iter().map(|(name, _)| *name));
             reader
-                .error(reference, format!("cannot find the instruction set `{name}`"))
-                .label(format!("not built in, and cannot read {}: {cause}", path.display()))
-                .help(format!("a path is relative to this file; as for built-in sets, {built_in}"));
+                .error(
+                    reference,
+                    format!("cannot find the instruction set `{name}`"),
+                )
+                .label(format!(
+                    "not built in, and cannot read {}: {cause}",
+                    path.display()
+                ))
+                .help(format!(
+                    "a path is relative to this file; as for built-in sets, {built_in}"
+                ));
             Ok(None)
         }
     }
@@ -100,20 +142,22 @@ fn read_file(path: &Path, text: &str, depth: usize) -> Result<Draft, Error> {
         }
     }
     reader.check()?;
-    let mut draft = draft.expect("a draft is missing only after a fault");
-    draft.sources.documents.push(document);
-    Ok(draft)
+    Ok(draft.expect("a draft is missing only after a fault"))
 }
 
 impl Draft {
     fn extend<'a>(&mut self, reader: &mut Reader<'a>, fields: &Fields<'a>) -> Result<(), Error> {
-        let name = reader.required(fields, "name", "my-isa").and_then(|node| reader.name(node));
+        let name = reader
+            .required(fields, "name", "my-isa")
+            .and_then(|node| reader.name(node));
         self.name = name.unwrap_or_default().into();
         if fields.get("extends").is_none() {
             reader.required(fields, "read_ports", "2");
         }
         if let Some(node) = fields.get("read_ports") {
-            self.read_ports = reader.number(node, "the number of read ports", 1..=16).unwrap_or(1);
+            self.read_ports = reader
+                .number(node, "the number of read ports", 1..=16)
+                .unwrap_or(1);
         }
         let mut also_runs = Vec::new();
         for entry in distinct(reader, fields, "unit_types", MAX_UNIT_TYPES) {
@@ -121,14 +165,18 @@ impl Draft {
         }
         for entry in reader.entries_of(fields, "type_sets") {
             let types = operation::data_types(reader, self, entry.value);
-            self.type_sets.insert(entry.name.into(), types.unwrap_or_default());
+            self.type_sets
+                .insert(entry.name.into(), types.unwrap_or_default());
         }
         for entry in distinct(reader, fields, "operations", MAX_OPERATIONS) {
             if let Some(operation) = operation::read(reader, self, entry) {
-                self.add_operation(operation, entry.key);
+                self.add_operation(operation, reader.document.origin(entry.key.id));
             }
         }
-        let rules = fields.get("rules").and_then(|node| reader.list(node, "rules")).unwrap_or_default();
+        let rules = fields
+            .get("rules")
+            .and_then(|node| reader.list(node, "rules"))
+            .unwrap_or_default();
         if let Some(extra) = rules.get(MAX_RULES) {
             reader.error(extra, format!("a file can have at most {MAX_RULES} rules"));
         }
@@ -147,7 +195,11 @@ impl Draft {
     }
 
     /// Gives the type's index with its `runs` list, if it has one.
-    fn add_unit_type<'a>(&mut self, reader: &mut Reader<'a>, entry: Entry<'a>) -> Option<(u16, &'a Node)> {
+    fn add_unit_type<'a>(
+        &mut self,
+        reader: &mut Reader<'a>,
+        entry: Entry<'a>,
+    ) -> Option<(u16, &'a Node)> {
         let fields = reader.fields(entry.value, "a unit type", UNIT_TYPE_KEYS)?;
         let has_result = reader.flag(&fields, "result", true);
         let unit_type = UnitType {
@@ -159,26 +211,43 @@ impl Draft {
             holds_stack: reader.flag(&fields, "stack", false),
         };
         if !unit_type.has_file && (unit_type.takes_arguments || unit_type.holds_stack) {
-            reader.error(entry.key, "a unit type with no file cannot hold arguments or the stack pointer");
+            reader.error(
+                entry.key,
+                "a unit type with no file cannot hold arguments or the stack pointer",
+            );
         }
-        let known = self.unit_types.iter().position(|known| known.name.eq_ignore_ascii_case(entry.name));
+        let known = self
+            .unit_types
+            .iter()
+            .position(|known| known.name.eq_ignore_ascii_case(entry.name));
         let index = put(&mut self.unit_types, known, unit_type);
         Some((index as u16, fields.get("runs")?))
     }
 
-    fn add_operation(&mut self, operation: Operation, key: &Node) {
-        let known = self.operations.iter().position(|known| known.name.eq_ignore_ascii_case(&operation.name));
+    fn add_operation(&mut self, operation: Operation, origin: String) {
+        let known = self
+            .operations
+            .iter()
+            .position(|known| known.name.eq_ignore_ascii_case(&operation.name));
         put(&mut self.operations, known, operation);
-        put(&mut self.sources.operations, known, (self.sources.documents.len(), key.id));
+        put(&mut self.sources.operations, known, origin.into());
     }
 
     fn opcode<'a>(&self, reader: &mut Reader<'a>, node: &'a Node) -> Option<Opcode> {
-        reader.choice(node, "operation", self.operations.iter().map(|operation| &*operation.name)).map(Opcode)
+        reader
+            .choice(
+                node,
+                "operation",
+                self.operations.iter().map(|operation| &*operation.name),
+            )
+            .map(Opcode)
     }
 
     fn add_runs<'a>(&mut self, reader: &mut Reader<'a>, unit_type: u16, list: &'a Node) {
         for node in reader.list(list, "operations").unwrap_or_default() {
-            let Some(opcode) = self.opcode(reader, node) else { continue };
+            let Some(opcode) = self.opcode(reader, node) else {
+                continue;
+            };
             let unit_types = self.operations[usize::from(opcode.0)].unit_types.to_mut();
             if !unit_types.contains(&unit_type) {
                 unit_types.push(unit_type);
@@ -187,11 +256,15 @@ impl Draft {
     }
 
     fn read_roles<'a>(&mut self, reader: &mut Reader<'a>, isa: &Fields<'a>) {
-        let fields = isa.get("roles").and_then(|node| reader.fields(node, "`roles`", &ROLES));
+        let fields = isa
+            .get("roles")
+            .and_then(|node| reader.fields(node, "`roles`", &ROLES));
         for (index, role) in ROLES.into_iter().enumerate() {
             let node = fields.as_ref().and_then(|fields| fields.get(role));
             if let Some(node) = node {
-                let Some(opcode) = self.opcode(reader, node) else { continue };
+                let Some(opcode) = self.opcode(reader, node) else {
+                    continue;
+                };
                 self.roles[index] = Some(opcode);
             }
             let operation = self.roles[index].map(|opcode| &self.operations[usize::from(opcode.0)]);
@@ -202,30 +275,57 @@ impl Draft {
                     .error(node, format!("no operation has the role `{role}`"))
                     .help("name them, as in `roles: {copy: icopy, load: ld, store: st}`"),
                 Some(operation) if !fits => reader
-                    .error(node, format!("`{}` cannot have the role `{role}`", operation.name))
-                    .help(format!("it must have the types `w` and `1u32`, and {shape}")),
+                    .error(
+                        node,
+                        format!("`{}` cannot have the role `{role}`", operation.name),
+                    )
+                    .help(format!(
+                        "it must have the types `w` and `1u32`, and {shape}"
+                    )),
                 Some(_) => continue,
             };
         }
     }
 
     fn check_results(&self, reader: &mut Reader, fields: &Fields) {
-        for operation in self.operations.iter().filter(|operation| operation.has_result()) {
-            let types = operation.unit_types.iter().map(|&index| &self.unit_types[usize::from(index)]);
+        for operation in self
+            .operations
+            .iter()
+            .filter(|operation| operation.has_result())
+        {
+            let types = operation
+                .unit_types
+                .iter()
+                .map(|&index| &self.unit_types[usize::from(index)]);
             for unit_type in types.filter(|unit_type| !unit_type.has_result) {
-                let message = format!("a {} unit has no register for the result of `{}`", unit_type.name, operation.name);
-                let place = fields.entry("operations").map_or(fields.node, |entry| entry.key);
-                reader.error(place, message).help("run the operation on another unit type");
+                let message = format!(
+                    "a {} unit has no register for the result of `{}`",
+                    unit_type.name, operation.name
+                );
+                let place = fields
+                    .entry("operations")
+                    .map_or(fields.node, |entry| entry.key);
+                reader
+                    .error(place, message)
+                    .help("run the operation on another unit type");
             }
         }
     }
 }
 
 /// The entries under `key` with usable names that differ by more than letter case.
-fn distinct<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, key: &str, limit: usize) -> Vec<Entry<'a>> {
+fn distinct<'a>(
+    reader: &mut Reader<'a>,
+    fields: &Fields<'a>,
+    key: &str,
+    limit: usize,
+) -> Vec<Entry<'a>> {
     let mut entries = reader.entries_of(fields, key);
     if let Some(extra) = entries.get(limit) {
-        reader.error(extra.key, format!("a file can have at most {limit} entries under `{key}`"));
+        reader.error(
+            extra.key,
+            format!("a file can have at most {limit} entries under `{key}`"),
+        );
         entries.truncate(limit);
     }
     let mut seen = BTreeMap::new();
@@ -254,9 +354,7 @@ fn put<T>(items: &mut Vec<T>, index: Option<usize>, item: T) -> usize {
 fn plays(operation: &Operation, role: &str) -> (bool, &'static str) {
     let meaning = &operation.meaning;
     let is_operand = |id, index| meaning.node(id).expr == Expr::Operand(index);
-    let is_sum = |id, first| {
-        matches!(meaning.node(id).expr, Expr::Binary(BinaryOp::Add, a, b) if is_operand(a, first) && is_operand(b, first + 1))
-    };
+    let is_sum = |id, first| matches!(meaning.node(id).expr, Expr::Binary(BinaryOp::Add, a, b) if is_operand(a, first) && is_operand(b, first + 1));
     let (operands, fits, shape) = match role {
         "copy" => (
             1,
@@ -274,6 +372,11 @@ fn plays(operation: &Operation, role: &str) -> (bool, &'static str) {
             "the operands `[value, address base, address offset]` with the meaning `store(base + offset, value)`",
         ),
     };
-    let typed = [DataType::Word, DataType::U32].iter().all(|needed| operation.types.contains(needed));
-    (fits && typed && *operation.operands == vec![OperandKind::Any; operands], shape)
+    let typed = [DataType::Word, DataType::U32]
+        .iter()
+        .all(|needed| operation.types.contains(needed));
+    (
+        fits && typed && *operation.operands == vec![OperandKind::Any; operands],
+        shape,
+    )
 }

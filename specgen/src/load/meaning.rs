@@ -3,11 +3,14 @@
 use super::syntax::{self, Flaw, Form, Operator, Term};
 use crate::error::suggest;
 use bowyer_model::{
-    Behaviour, BinaryOp, Comparison, DataType, Element, Expr, Meaning, Node, NodeId, OperandKind, Parameter,
-    PrintItem, UnaryOp,
+    Behaviour, BinaryOp, Comparison, DataType, Element, Expr, Meaning, Node, NodeId, OperandKind,
+    Parameter, PrintItem, UnaryOp,
 };
 
-const S32: Element = Element::Int { signed: true, bits: 32 };
+const S32: Element = Element::Int {
+    signed: true,
+    bits: 32,
+};
 
 pub struct Signature {
     pub types: Vec<DataType>,
@@ -23,9 +26,16 @@ pub enum Operands {
 
 pub fn compile(text: &str, signature: &Signature, operands: Operands) -> Result<Meaning, Flaw> {
     let term = syntax::parse(text)?;
-    let mut builder = Builder { signature, nodes: Vec::new(), sees_machine: false, reducing: false };
+    let mut builder = Builder {
+        signature,
+        nodes: Vec::new(),
+        sees_machine: false,
+        reducing: false,
+    };
     let action = builder.behaviour(&term)?;
-    if operands == Operands::AllUsed { builder.check_operands_used(&term, &action)?; }
+    if operands == Operands::AllUsed {
+        builder.check_operands_used(&term, &action)?;
+    }
     Ok(Meaning {
         text: text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
         parameters: signature.parameters.clone().into(),
@@ -37,7 +47,11 @@ pub fn compile(text: &str, signature: &Signature, operands: Operands) -> Result<
 /// The element type that a qualifier or a conversion names.
 pub fn element_named(name: &str) -> Option<Element> {
     match name.parse() {
-        Ok(DataType::Int { lanes: 1, signed, bits }) => Some(Element::Int { signed, bits }),
+        Ok(DataType::Int {
+            lanes: 1,
+            signed,
+            bits,
+        }) => Some(Element::Int { signed, bits }),
         Ok(DataType::F32) => Some(Element::Float),
         _ => (name == "own").then_some(Element::Own),
     }
@@ -71,12 +85,23 @@ const FUNCTIONS: &[(&str, Function)] = &[
 ];
 
 fn function(name: &str) -> Option<Function> {
-    FUNCTIONS.iter().find(|(known, _)| *known == name).map(|&(_, function)| function)
+    FUNCTIONS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|&(_, function)| function)
 }
 
-fn arguments<'t, 'a, const N: usize>(call: &Term, given: &'t [Term<'a>]) -> Result<&'t [Term<'a>; N], Flaw> {
+fn arguments<'t, 'a, const N: usize>(
+    call: &Term,
+    given: &'t [Term<'a>],
+) -> Result<&'t [Term<'a>; N], Flaw> {
     let plural = if N == 1 { "" } else { "s" };
-    given.try_into().map_err(|_| Flaw::new(&call.span, format!("this takes {N} argument{plural}, not {}", given.len())))
+    given.try_into().map_err(|_| {
+        Flaw::new(
+            &call.span,
+            format!("this takes {N} argument{plural}, not {}", given.len()),
+        )
+    })
 }
 
 struct Builder<'a> {
@@ -94,11 +119,16 @@ impl Builder<'_> {
             Form::Call("load", given) => {
                 let [at] = arguments(term, given)?;
                 self.check_element(term, Element::Own)?;
-                Behaviour::Load { address: self.node(at, address)? }
+                Behaviour::Load {
+                    address: self.node(at, address)?,
+                }
             }
             Form::Call("store", given) => {
                 let [at, value] = arguments(term, given)?;
-                Behaviour::Store { address: self.node(at, address)?, value: self.node(value, Element::Own)? }
+                Behaviour::Store {
+                    address: self.node(at, address)?,
+                    value: self.node(value, Element::Own)?,
+                }
             }
             Form::Call("fetch", given) => {
                 let [local, common, bytes] = arguments(term, given)?;
@@ -112,9 +142,13 @@ impl Builder<'_> {
                 let [condition, target] = arguments(term, given)?;
                 let is_label = |&index: &usize| self.signature.kinds[index] == OperandKind::Label;
                 let index = self.operand(target).filter(is_label);
-                let index = index.ok_or_else(|| Flaw::new(&target.span, "a branch goes to a `label` operand"))?;
+                let index = index
+                    .ok_or_else(|| Flaw::new(&target.span, "a branch goes to a `label` operand"))?;
                 self.sees_machine = true;
-                Behaviour::Branch { condition: self.condition(condition)?, target: index as u8 }
+                Behaviour::Branch {
+                    condition: self.condition(condition)?,
+                    target: index as u8,
+                }
             }
             Form::Call("print", given) => {
                 self.sees_machine = true;
@@ -123,7 +157,10 @@ impl Builder<'_> {
             }
             _ => {
                 let value = self.free_node(term, Element::Own)?;
-                let reduces = self.nodes.iter().any(|node| matches!(node.expr, Expr::Reduce(..)));
+                let reduces = self
+                    .nodes
+                    .iter()
+                    .any(|node| matches!(node.expr, Expr::Reduce(..)));
                 let scalar = reduces && !self.varies(value);
                 if !scalar {
                     self.check_fits(term, self.nodes[usize::from(value)].element)?;
@@ -135,7 +172,9 @@ impl Builder<'_> {
 
     fn print_items(&mut self, term: &Term) -> Result<Vec<PrintItem>, Flaw> {
         let (item, value): (fn(NodeId) -> PrintItem, _) = match &term.form {
-            Form::Text(bytes) => return Ok(bytes.iter().copied().map(PrintItem::Literal).collect()),
+            Form::Text(bytes) => {
+                return Ok(bytes.iter().copied().map(PrintItem::Literal).collect());
+            }
             Form::Call("each", given) => (PrintItem::Lanes, &arguments::<1>(term, given)?[0]),
             Form::Call("byte", given) => (PrintItem::Byte, &arguments::<1>(term, given)?[0]),
             _ => (PrintItem::Number, term),
@@ -144,8 +183,13 @@ impl Builder<'_> {
     }
 
     fn operand(&self, term: &Term) -> Option<usize> {
-        let Form::Name(name) = term.form else { return None };
-        self.signature.parameters.iter().position(|parameter| parameter.name == name)
+        let Form::Name(name) = term.form else {
+            return None;
+        };
+        self.signature
+            .parameters
+            .iter()
+            .position(|parameter| parameter.name == name)
     }
 
     /// A term's type, or `None` if it is made of numbers and takes the type of its surroundings.
@@ -174,8 +218,12 @@ impl Builder<'_> {
     }
 
     fn condition(&mut self, term: &Term) -> Result<NodeId, Flaw> {
-        if self.infer(term).is_some_and(|element| self.is_float(element)) {
-            return Err(Flaw::new(&term.span, "expected an integer, found a float").help("compare or convert it"));
+        if self
+            .infer(term)
+            .is_some_and(|element| self.is_float(element))
+        {
+            return Err(Flaw::new(&term.span, "expected an integer, found a float")
+                .help("compare or convert it"));
         }
         self.free_node(term, S32)
     }
@@ -184,11 +232,23 @@ impl Builder<'_> {
         let element = self.infer(term).unwrap_or(wanted);
         self.check_element(term, element)?;
         let types = &self.signature.types;
-        if let Some(&own) = types.iter().find(|&&own| element.resolve(own) != wanted.resolve(own)) {
+        if let Some(&own) = types
+            .iter()
+            .find(|&&own| element.resolve(own) != wanted.resolve(own))
+        {
             let (found, needed) = (element.resolve(own), wanted.resolve(own));
-            let conversion = if wanted == Element::Own { "own".into() } else { format!("{needed:#}") };
-            return Err(Flaw::new(&term.span, format!("at the type `{own}` this is {found:#}, but {needed:#} is needed"))
-                .help(format!("convert it with `{conversion}(...)`, or give the operand that type")));
+            let conversion = if wanted == Element::Own {
+                "own".into()
+            } else {
+                format!("{needed:#}")
+            };
+            return Err(Flaw::new(
+                &term.span,
+                format!("at the type `{own}` this is {found:#}, but {needed:#} is needed"),
+            )
+            .help(format!(
+                "convert it with `{conversion}(...)`, or give the operand that type"
+            )));
         }
         let expr = self.expr(term, element)?;
         self.check_operator(term, expr, element)?;
@@ -210,9 +270,13 @@ impl Builder<'_> {
             Form::Infix(operator, sides) => {
                 let [a, b] = &**sides;
                 match *operator {
-                    Operator::Binary(op) => Expr::Binary(op, self.node(a, element)?, self.node(b, element)?),
+                    Operator::Binary(op) => {
+                        Expr::Binary(op, self.node(a, element)?, self.node(b, element)?)
+                    }
                     Operator::Index => Expr::Extract(self.node(a, element)?, self.condition(b)?),
-                    Operator::Compare(_) if is_float => return flaw("a comparison gives an integer"),
+                    Operator::Compare(_) if is_float => {
+                        return flaw("a comparison gives an integer");
+                    }
                     Operator::Compare(comparison) => {
                         let side = self.infer(a).or_else(|| self.infer(b)).unwrap_or(S32);
                         Expr::Compare(comparison, self.node(a, side)?, self.node(b, side)?)
@@ -226,9 +290,9 @@ impl Builder<'_> {
     fn name(&self, term: &Term, name: &str, element: Element) -> Result<Expr, Flaw> {
         let flaw = |message: String| Err(Flaw::new(&term.span, message));
         match (self.operand(term), name) {
-            (Some(index), _) if self.signature.kinds[index] == OperandKind::Label => {
-                flaw(format!("the label `{name}` can only be where a branch goes"))
-            }
+            (Some(index), _) if self.signature.kinds[index] == OperandKind::Label => flaw(format!(
+                "the label `{name}` can only be where a branch goes"
+            )),
             (Some(index), _) => {
                 if !self.signature.parameters[index].scalar {
                     self.check_fits(term, element)?;
@@ -237,26 +301,44 @@ impl Builder<'_> {
             }
             (_, "lane") if self.is_float(element) => flaw("`lane` is an integer".into()),
             (_, "lane") => Ok(Expr::Lane),
-            (_, "cycle" | "fetching") if !self.sees_machine => flaw(format!("only a print or a branch can read `{name}`")),
+            (_, "cycle" | "fetching") if !self.sees_machine => {
+                flaw(format!("only a print or a branch can read `{name}`"))
+            }
             (_, "cycle") => Ok(Expr::Cycle),
             (_, "fetching") => Ok(Expr::Fetching),
             _ => {
-                let operands = self.signature.parameters.iter().map(|parameter| &*parameter.name);
-                Err(Flaw::new(&term.span, format!("unknown operand `{name}`")).help(suggest(name, operands)))
+                let operands = self
+                    .signature
+                    .parameters
+                    .iter()
+                    .map(|parameter| &*parameter.name);
+                Err(Flaw::new(&term.span, format!("unknown operand `{name}`"))
+                    .help(suggest(name, operands)))
             }
         }
     }
 
-    fn call(&mut self, term: &Term, name: &str, given: &[Term], element: Element) -> Result<Expr, Flaw> {
+    fn call(
+        &mut self,
+        term: &Term,
+        name: &str,
+        given: &[Term],
+        element: Element,
+    ) -> Result<Expr, Flaw> {
         Ok(match function(name) {
-            Some(Function::Unary(op)) => Expr::Unary(op, self.node(&arguments::<1>(term, given)?[0], element)?),
+            Some(Function::Unary(op)) => {
+                Expr::Unary(op, self.node(&arguments::<1>(term, given)?[0], element)?)
+            }
             Some(Function::Binary(op)) => {
                 let [a, b] = arguments(term, given)?;
                 Expr::Binary(op, self.node(a, element)?, self.node(b, element)?)
             }
             Some(Function::Reduce(op)) => {
                 if std::mem::replace(&mut self.reducing, true) {
-                    return Err(Flaw::new(&term.span, "a reduction cannot lie inside another"));
+                    return Err(Flaw::new(
+                        &term.span,
+                        "a reduction cannot lie inside another",
+                    ));
                 }
                 let inner = self.node(&arguments::<1>(term, given)?[0], element)?;
                 self.reducing = false;
@@ -264,16 +346,26 @@ impl Builder<'_> {
             }
             Some(Function::Select) => {
                 let [condition, a, b] = arguments(term, given)?;
-                Expr::Select(self.condition(condition)?, self.node(a, element)?, self.node(b, element)?)
+                Expr::Select(
+                    self.condition(condition)?,
+                    self.node(a, element)?,
+                    self.node(b, element)?,
+                )
             }
             Some(Function::Lanes) => self.gather(term, given, element)?,
-            None if element_named(name).is_some() => Expr::Convert(self.free_node(&arguments::<1>(term, given)?[0], element)?),
+            None if element_named(name).is_some() => {
+                Expr::Convert(self.free_node(&arguments::<1>(term, given)?[0], element)?)
+            }
             None if ["load", "store", "fetch", "branch", "print"].contains(&name) => {
-                return Err(Flaw::new(&term.span, format!("`{name}` must be the whole meaning")));
+                return Err(Flaw::new(
+                    &term.span,
+                    format!("`{name}` must be the whole meaning"),
+                ));
             }
             None => {
                 let known = FUNCTIONS.iter().map(|(name, _)| *name);
-                return Err(Flaw::new(&term.span, format!("unknown function `{name}`")).help(suggest(name, known)));
+                return Err(Flaw::new(&term.span, format!("unknown function `{name}`"))
+                    .help(suggest(name, known)));
             }
         })
     }
@@ -281,12 +373,18 @@ impl Builder<'_> {
     fn gather(&self, term: &Term, given: &[Term], element: Element) -> Result<Expr, Flaw> {
         let first = self.operand(&given[0]).unwrap_or_default();
         let in_place = |(k, term)| {
-            let parameter = self.operand(term).filter(|&index| index == first + k).map(|index| &self.signature.parameters[index]);
+            let parameter = self
+                .operand(term)
+                .filter(|&index| index == first + k)
+                .map(|index| &self.signature.parameters[index]);
             parameter.is_some_and(|parameter| parameter.scalar && parameter.element == element)
         };
         let fills = |own: &DataType| own.lanes() as usize == given.len();
         if !given.iter().enumerate().all(in_place) || !self.signature.types.iter().all(fills) {
-            return Err(Flaw::new(&term.span, "`lanes` takes one `scalar` operand for each lane, of one type and in their order"));
+            return Err(Flaw::new(
+                &term.span,
+                "`lanes` takes one `scalar` operand for each lane, of one type and in their order",
+            ));
         }
         Ok(Expr::Gather(first as u8))
     }
@@ -301,15 +399,26 @@ impl Builder<'_> {
 
     fn check_element(&self, term: &Term, element: Element) -> Result<(), Flaw> {
         if element.resolve(self.signature.types[0]) == DataType::None {
-            return Err(Flaw::new(&term.span, "this has no type, since the operation's is `none`")
-                .help("give the operation a type, or the operand one, as in `u32 a`"));
+            return Err(Flaw::new(
+                &term.span,
+                "this has no type, since the operation's is `none`",
+            )
+            .help("give the operation a type, or the operand one, as in `u32 a`"));
         }
         Ok(())
     }
 
     fn check_fits(&self, term: &Term, element: Element) -> Result<(), Flaw> {
-        match self.signature.types.iter().find(|&&own| own.lanes() * element.resolve(own).bits() > 128) {
-            Some(own) => Err(Flaw::new(&term.span, format!("at the type `{own}`, this does not fit in 128 bits"))),
+        match self
+            .signature
+            .types
+            .iter()
+            .find(|&&own| own.lanes() * element.resolve(own).bits() > 128)
+        {
+            Some(own) => Err(Flaw::new(
+                &term.span,
+                format!("at the type `{own}`, this does not fit in 128 bits"),
+            )),
             None => Ok(()),
         }
     }
@@ -319,10 +428,16 @@ impl Builder<'_> {
         let of = |id: NodeId| self.nodes[usize::from(id)].element;
         let (on_integers, on_floats, on_words) = match expr {
             Expr::Unary(op, _) => (op != UnaryOp::Sqrt, op != UnaryOp::Not, op == UnaryOp::Not),
-            Expr::Binary(op, ..) | Expr::Reduce(op, _) => {
-                (true, matches!(op, Add | Sub | Mul | Div | Min | Max), matches!(op, And | Or | Xor))
-            }
-            Expr::Compare(comparison, ..) => (true, true, matches!(comparison, Comparison::Eq | Comparison::Ne)),
+            Expr::Binary(op, ..) | Expr::Reduce(op, _) => (
+                true,
+                matches!(op, Add | Sub | Mul | Div | Min | Max),
+                matches!(op, And | Or | Xor),
+            ),
+            Expr::Compare(comparison, ..) => (
+                true,
+                true,
+                matches!(comparison, Comparison::Eq | Comparison::Ne),
+            ),
             Expr::Convert(inner) => (true, !self.is_word(of(inner)), false),
             _ => return Ok(()),
         };
@@ -331,7 +446,12 @@ impl Builder<'_> {
             false if self.is_word(element) && !on_words => Some("the word type"),
             false => (!on_integers).then_some("integers"),
         };
-        refused.map_or(Ok(()), |kind| Err(Flaw::new(&term.span, format!("this cannot be done on {kind}"))))
+        refused.map_or(Ok(()), |kind| {
+            Err(Flaw::new(
+                &term.span,
+                format!("this cannot be done on {kind}"),
+            ))
+        })
     }
 
     /// Whether a node's value can differ between lanes.
@@ -342,7 +462,9 @@ impl Builder<'_> {
             Expr::Constant(_) | Expr::Cycle | Expr::Fetching | Expr::Reduce(..) => false,
             Expr::Unary(_, a) | Expr::Convert(a) | Expr::Extract(_, a) => self.varies(a),
             Expr::Binary(_, a, b) | Expr::Compare(_, a, b) => self.varies(a) || self.varies(b),
-            Expr::Select(condition, a, b) => [condition, a, b].into_iter().any(|id| self.varies(id)),
+            Expr::Select(condition, a, b) => {
+                [condition, a, b].into_iter().any(|id| self.varies(id))
+            }
         }
     }
 
@@ -353,8 +475,13 @@ impl Builder<'_> {
                 Expr::Gather(first) => (first..first + lanes).contains(&index),
                 expr => expr == Expr::Operand(index),
             };
-            if !self.nodes.iter().any(reads) && !matches!(*action, Behaviour::Branch { target, .. } if target == index) {
-                return Err(Flaw::new(&term.span, format!("the meaning does not use the operand `{}`", parameter.name)));
+            if !self.nodes.iter().any(reads)
+                && !matches!(*action, Behaviour::Branch { target, .. } if target == index)
+            {
+                return Err(Flaw::new(
+                    &term.span,
+                    format!("the meaning does not use the operand `{}`", parameter.name),
+                ));
             }
         }
         Ok(())

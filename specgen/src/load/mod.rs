@@ -11,22 +11,18 @@ mod yaml;
 
 use crate::error::Report;
 use crate::{Error, expand, grammar};
-use bowyer_model::Target;
+use bowyer_model::{Origins, Target};
 use std::path::{Path, PathBuf};
-use yaml::{Document, NodeId};
 pub(crate) use yaml::scalar;
+use yaml::{Document, NodeId};
 
 /// A tile, checked and expanded, with the files that it came from.
 pub struct Spec {
     target: Target,
-    /// The tile's `isa` key, as written.
-    pub(crate) isa_reference: String,
     /// The files that were read, for a build script to watch.
     pub(crate) files: Vec<PathBuf>,
     tile: Document,
     name: NodeId,
-    units: Vec<NodeId>,
-    isa: isa::Sources,
 }
 
 impl Spec {
@@ -36,8 +32,9 @@ impl Spec {
     /// If a file cannot be read, or the tile is not valid.
     pub fn load(path: impl AsRef<Path>) -> Result<Spec, Error> {
         let path = path.as_ref();
-        let text = yaml::read_text(path)
-            .map_err(|cause| Error::plain(format_args!("cannot read {}: {cause}", path.display())))?;
+        let text = yaml::read_text(path).map_err(|cause| {
+            Error::plain(format_args!("cannot read {}: {cause}", path.display()))
+        })?;
         let mut spec = Spec::parse(&text, path)?;
         spec.files.push(path.into());
         Ok(spec)
@@ -53,14 +50,27 @@ impl Spec {
         let tile = tile::read(&document, path)?;
         let tables = expand::tables(&tile.isa, &tile.datapath);
         let grammar = grammar::derive(&tile.isa, &tile.sources.identities, &tables);
+        let origins = Origins {
+            isa: tile.isa_reference.into(),
+            units: tile
+                .units
+                .iter()
+                .map(|&unit| document.origin(unit).into())
+                .collect(),
+            operations: tile.sources.operations.into(),
+        };
         Ok(Spec {
-            target: Target { name: tile.name.into(), isa: tile.isa, datapath: tile.datapath, tables, grammar },
-            isa_reference: tile.isa_reference,
-            files: tile.sources.files.clone(),
+            target: Target {
+                name: tile.name.into(),
+                isa: tile.isa,
+                datapath: tile.datapath,
+                tables,
+                grammar,
+                origins,
+            },
+            files: tile.sources.files,
             tile: document,
             name: tile.name_node,
-            units: tile.units,
-            isa: tile.sources,
         })
     }
 
@@ -79,25 +89,12 @@ impl Spec {
         let report = Report {
             message: format!("there is already a tile named `{}`", self.target.name),
             span: self.tile.span(self.name),
-            help: Some(format!("{} has that name; give this tile another", other.tile.path)),
+            help: Some(format!(
+                "{} has that name; give this tile another",
+                other.tile.path
+            )),
             ..Report::default()
         };
         Error::in_file(&self.tile.path, &self.tile.text, [report])
     }
-
-    /// Where a unit is declared, as `file:line`.
-    pub(crate) fn unit_origin(&self, unit: usize) -> String {
-        origin(&self.tile, self.units[unit])
-    }
-
-    pub(crate) fn operation_origin(&self, opcode: usize) -> String {
-        let (document, node) = self.isa.operations[opcode];
-        origin(&self.isa.documents[document], node)
-    }
-}
-
-/// Without the folder, so that generated code does not depend on where it was made.
-fn origin(document: &Document, node: NodeId) -> String {
-    let file = Path::new(&document.path).file_name().unwrap_or_default();
-    format!("{}:{}", file.display(), document.line(node))
 }

@@ -12,20 +12,42 @@ use bowyer_model::{DataType, Element, Meaning, OperandKind, Operation, Parameter
 const MAX_OPERANDS: usize = 16;
 /// Each more doubles the operation's instructions.
 const MAX_REGISTER_OPERANDS: usize = 6;
-const KEYS: &[&str] = &["summary", "units", "types", "operands", "meaning", "listings_only"];
+const KEYS: &[&str] = &[
+    "summary",
+    "units",
+    "types",
+    "operands",
+    "meaning",
+    "listings_only",
+];
 /// Instructions that every tile has, whatever its instruction set.
 const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
 
 pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Option<Operation> {
-    if RESERVED.iter().any(|name| name.eq_ignore_ascii_case(entry.name)) {
-        reader.error(entry.key, format!("the name `{}` is reserved", entry.name)).help("choose another");
+    if RESERVED
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(entry.name))
+    {
+        reader
+            .error(entry.key, format!("the name `{}` is reserved", entry.name))
+            .help("choose another");
     }
     let fields = reader.fields(entry.value, "an operation", KEYS)?;
-    let summary = fields.get("summary").and_then(|node| reader.text(node, "a sentence"));
+    let summary = fields
+        .get("summary")
+        .and_then(|node| reader.text(node, "a sentence"));
     let listings_only = reader.flag(&fields, "listings_only", false);
-    let unit_types = reader.required(&fields, "units", "[ALU]").and_then(|node| unit_types(reader, isa, node));
+    let unit_types = reader
+        .required(&fields, "units", "[ALU]")
+        .and_then(|node| unit_types(reader, isa, node));
     let signature = signature(reader, isa, &fields);
-    let meaning = expression(reader, &fields, "meaning", signature.as_ref(), Operands::AllUsed)?;
+    let meaning = expression(
+        reader,
+        &fields,
+        "meaning",
+        signature.as_ref(),
+        Operands::AllUsed,
+    )?;
     let Signature { types, kinds, .. } = signature?;
     Some(Operation {
         name: entry.name.to_owned().into(),
@@ -33,33 +55,76 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
         types: types.into(),
         operands: kinds.into(),
         meaning,
-        summary: summary.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ").into(),
+        summary: summary
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .into(),
         listings_only,
     })
 }
 
 pub fn read_rule<'a>(reader: &mut Reader<'a>, isa: &Draft, node: &'a Node) -> Option<Identity> {
-    let fields = reader.fields(node, "a rule", &["types", "operands", "pattern", "replacement"])?;
+    let fields = reader.fields(
+        node,
+        "a rule",
+        &["types", "operands", "pattern", "replacement"],
+    )?;
     let signature = signature(reader, isa, &fields);
-    let pattern = expression(reader, &fields, "pattern", signature.as_ref(), Operands::AllUsed);
-    let replacement = expression(reader, &fields, "replacement", signature.as_ref(), Operands::AnyUsed);
+    let pattern = expression(
+        reader,
+        &fields,
+        "pattern",
+        signature.as_ref(),
+        Operands::AllUsed,
+    );
+    let replacement = expression(
+        reader,
+        &fields,
+        "replacement",
+        signature.as_ref(),
+        Operands::AnyUsed,
+    );
     let Signature { types, kinds, .. } = signature?;
-    let identity = Identity { types, kinds, pattern: pattern?, replacement: replacement? };
-    if let Some(own) = identity.types.iter().find(|&&own| identity.rewrite(own).is_none()) {
+    let identity = Identity {
+        types,
+        kinds,
+        pattern: pattern?,
+        replacement: replacement?,
+    };
+    if let Some(own) = identity
+        .types
+        .iter()
+        .find(|&&own| identity.rewrite(own).is_none())
+    {
         reader
-            .error(node, format!("selection cannot use this rule at the type `{own}`"))
+            .error(
+                node,
+                format!("selection cannot use this rule at the type `{own}`"),
+            )
             .help("each side must be an operation on scalars, or lane by lane on vectors");
     } else if let Some(example) = counterexample(&identity) {
-        reader.error(node, "the two sides of this rule are not equal").label(example);
+        reader
+            .error(node, "the two sides of this rule are not equal")
+            .label(example);
     }
     Some(identity)
 }
 
 fn signature<'a>(reader: &mut Reader<'a>, isa: &Draft, fields: &Fields<'a>) -> Option<Signature> {
-    let types = reader.required(fields, "types", "[1s32]").and_then(|node| own_types(reader, isa, node));
-    let operands = fields.get("operands").map_or(Some(Vec::new()), |node| operands(reader, node));
+    let types = reader
+        .required(fields, "types", "[1s32]")
+        .and_then(|node| own_types(reader, isa, node));
+    let operands = fields
+        .get("operands")
+        .map_or(Some(Vec::new()), |node| operands(reader, node));
     let (kinds, parameters) = operands?.into_iter().unzip();
-    Some(Signature { types: types?, kinds, parameters })
+    Some(Signature {
+        types: types?,
+        kinds,
+        parameters,
+    })
 }
 
 fn expression<'a>(
@@ -77,26 +142,45 @@ fn expression<'a>(
             problem.help(help);
         }
     };
-    meaning::compile(text, signature?, operands).map_err(report).ok()
+    meaning::compile(text, signature?, operands)
+        .map_err(report)
+        .ok()
 }
 
 fn unit_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<u16>> {
     let names = isa.unit_types.iter().map(|known| &*known.name);
     let nodes = reader.list(list, "unit types")?.iter();
-    let mut indices: Vec<u16> = nodes.filter_map(|node| reader.choice(node, "unit type", names.clone())).collect();
+    let mut indices: Vec<u16> = nodes
+        .filter_map(|node| reader.choice(node, "unit type", names.clone()))
+        .collect();
     indices.sort_unstable();
     indices.dedup();
     Some(indices)
 }
 
 /// A list of types and sets of types, with each type once.
-pub fn data_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<DataType>> {
+pub fn data_types<'a>(
+    reader: &mut Reader<'a>,
+    isa: &Draft,
+    list: &'a Node,
+) -> Option<Vec<DataType>> {
     let mut types = Vec::new();
     for node in reader.list(list, "data types")? {
         let name = reader.text(node, "a data type")?;
-        let Some(named) = isa.type_sets.get(name).cloned().or_else(|| Some(vec![name.parse().ok()?])) else {
-            let known = isa.type_sets.keys().map(String::as_str).chain(["1s32", "4u8", "1f32", "w", "none"]);
-            reader.error(node, format!("unknown data type `{name}`")).help(suggest(name, known));
+        let Some(named) = isa
+            .type_sets
+            .get(name)
+            .cloned()
+            .or_else(|| Some(vec![name.parse().ok()?]))
+        else {
+            let known = isa
+                .type_sets
+                .keys()
+                .map(String::as_str)
+                .chain(["1s32", "4u8", "1f32", "w", "none"]);
+            reader
+                .error(node, format!("unknown data type `{name}`"))
+                .help(suggest(name, known));
             return None;
         };
         for data_type in named {
@@ -112,12 +196,17 @@ fn own_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option
     let types = data_types(reader, isa, list)?;
     let family = |data_type: &DataType| (data_type.is_float(), *data_type == DataType::None);
     let Some(first) = types.first() else {
-        reader.error(list, "an operation needs a type").help("write `[none]` if it works on no data");
+        reader
+            .error(list, "an operation needs a type")
+            .help("write `[none]` if it works on no data");
         return None;
     };
     if let Some(other) = types.iter().find(|other| family(other) != family(first)) {
         reader
-            .error(list, format!("one operation cannot have both the types `{first}` and `{other}`"))
+            .error(
+                list,
+                format!("one operation cannot have both the types `{first}` and `{other}`"),
+            )
             .help("make it two operations");
         return None;
     }
@@ -127,21 +216,38 @@ fn own_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option
 fn operands<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<(OperandKind, Parameter)>> {
     let nodes = reader.list(list, "operands")?;
     if nodes.len() > MAX_OPERANDS {
-        reader.error(list, format!("an operation can have at most {MAX_OPERANDS} operands"));
+        reader.error(
+            list,
+            format!("an operation can have at most {MAX_OPERANDS} operands"),
+        );
         return None;
     }
     let mut operands: Vec<(OperandKind, Parameter)> = Vec::new();
     for node in nodes {
         let (kind, parameter) = operand(reader, node)?;
-        if operands.iter().any(|(_, other)| other.name == parameter.name) {
-            reader.error(node, format!("the operand `{}` is repeated", parameter.name));
+        if operands
+            .iter()
+            .any(|(_, other)| other.name == parameter.name)
+        {
+            reader.error(
+                node,
+                format!("the operand `{}` is repeated", parameter.name),
+            );
             return None;
         }
         operands.push((kind, parameter));
     }
-    if operands.iter().filter(|(kind, _)| *kind == OperandKind::Any).count() > MAX_REGISTER_OPERANDS {
+    if operands
+        .iter()
+        .filter(|(kind, _)| *kind == OperandKind::Any)
+        .count()
+        > MAX_REGISTER_OPERANDS
+    {
         reader
-            .error(list, format!("at most {MAX_REGISTER_OPERANDS} operands can be registers"))
+            .error(
+                list,
+                format!("at most {MAX_REGISTER_OPERANDS} operands can be registers"),
+            )
             .help("mark the others `immediate`");
     }
     Some(operands)
@@ -149,24 +255,43 @@ fn operands<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<(OperandK
 
 /// Qualifiers, then a name: `immediate scalar u32 mask`.
 fn operand<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<(OperandKind, Parameter)> {
-    let mut words = reader.text(node, "an operand such as `a` or `address base`")?.split_whitespace();
+    let mut words = reader
+        .text(node, "an operand such as `a` or `address base`")?
+        .split_whitespace();
     let name = words.next_back().unwrap_or_default();
     if !is_identifier(name) {
         reader.error(node, format!("`{name}` cannot be an operand's name"));
         return None;
     }
     let mut kind = OperandKind::Any;
-    let mut parameter = Parameter { name: name.to_owned().into(), element: Element::Own, scalar: false };
+    let mut parameter = Parameter {
+        name: name.to_owned().into(),
+        element: Element::Own,
+        scalar: false,
+    };
     for word in words {
         match (word, meaning::element_named(word)) {
             (_, Some(element)) => parameter.element = element,
             ("immediate", _) => kind = OperandKind::Immediate,
             ("scalar", _) => parameter.scalar = true,
             ("address", _) => (parameter.element, parameter.scalar) = (Element::ADDRESS, true),
-            ("label", _) => (kind, parameter.element, parameter.scalar) = (OperandKind::Label, Element::ADDRESS, true),
+            ("label", _) => {
+                (kind, parameter.element, parameter.scalar) =
+                    (OperandKind::Label, Element::ADDRESS, true)
+            }
             _ => {
-                let known = ["immediate", "label", "address", "scalar", "s32", "u16", "f32"];
-                reader.error(node, format!("unknown qualifier `{word}`")).help(suggest(word, known));
+                let known = [
+                    "immediate",
+                    "label",
+                    "address",
+                    "scalar",
+                    "s32",
+                    "u16",
+                    "f32",
+                ];
+                reader
+                    .error(node, format!("unknown qualifier `{word}`"))
+                    .help(suggest(word, known));
                 return None;
             }
         }

@@ -64,7 +64,10 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn entry(&self, name: &str) -> Option<Entry<'a>> {
-        self.entries.iter().find(|entry| entry.name == name).copied()
+        self.entries
+            .iter()
+            .find(|entry| entry.name == name)
+            .copied()
     }
 
     pub fn get(&self, name: &str) -> Option<&'a Node> {
@@ -74,12 +77,23 @@ impl<'a> Fields<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(document: &'a Document) -> Reader<'a> {
-        Reader { document, problems: Vec::new() }
+        Reader {
+            document,
+            problems: Vec::new(),
+        }
     }
 
     pub fn error(&mut self, node: &Node, message: impl Into<String>) -> &mut Problem {
-        let report = Report { message: message.into(), ..Report::default() };
-        self.problems.push_mut(Problem { node: node.id, part: None, other: None, report })
+        let report = Report {
+            message: message.into(),
+            ..Report::default()
+        };
+        self.problems.push_mut(Problem {
+            node: node.id,
+            part: None,
+            other: None,
+            report,
+        })
     }
 
     /// Fails if anything has been noted, in the order of the file.
@@ -90,7 +104,10 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         problems.sort_by_key(|problem| problem.node);
-        let reports = problems.into_iter().take(MAX_REPORTS).map(|problem| self.place(problem));
+        let reports = problems
+            .into_iter()
+            .take(MAX_REPORTS)
+            .map(|problem| self.place(problem));
         let error = Error::in_file(&self.document.path, &self.document.text, reports);
         Err(match count.saturating_sub(MAX_REPORTS) {
             0 => error,
@@ -109,8 +126,14 @@ impl<'a> Reader<'a> {
                 span = start + part.start..start + part.end;
             }
         }
-        let other = problem.other.map(|(node, label)| (self.document.span(node), label));
-        Report { span, other, ..problem.report }
+        let other = problem
+            .other
+            .map(|(node, label)| (self.document.span(node), label));
+        Report {
+            span,
+            other,
+            ..problem.report
+        }
     }
 
     fn expected<T>(&mut self, node: &Node, wanted: impl Display) -> Option<T> {
@@ -136,7 +159,9 @@ impl<'a> Reader<'a> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         let mut seen = BTreeMap::new();
         for (key, value) in pairs {
-            let Some(name) = self.text(key, "a key") else { continue };
+            let Some(name) = self.text(key, "a key") else {
+                continue;
+            };
             if let Some(first) = seen.insert(name, key) {
                 self.error(key, format!("the key `{name}` is repeated"))
                     .label("given again here")
@@ -145,7 +170,11 @@ impl<'a> Reader<'a> {
             } else if name != "<<" {
                 entries.push(Entry { name, key, value });
             } else if let Value::List(maps) = &value.value {
-                merged.extend(maps.iter().filter_map(|map| self.entries(map, what)).flatten());
+                merged.extend(
+                    maps.iter()
+                        .filter_map(|map| self.entries(map, what))
+                        .flatten(),
+                );
             } else {
                 merged.extend(self.entries(value, what)?);
             }
@@ -157,26 +186,43 @@ impl<'a> Reader<'a> {
 
     /// The entries under an optional key.
     pub fn entries_of(&mut self, fields: &Fields<'a>, name: &str) -> Vec<Entry<'a>> {
-        let node = fields.get(name).filter(|node| !matches!(node.value, Value::Null));
-        node.and_then(|node| self.entries(node, &format!("`{name}`"))).unwrap_or_default()
+        let node = fields
+            .get(name)
+            .filter(|node| !matches!(node.value, Value::Null));
+        node.and_then(|node| self.entries(node, &format!("`{name}`")))
+            .unwrap_or_default()
     }
 
-    pub fn fields(&mut self, node: &'a Node, what: &'static str, keys: &[&str]) -> Option<Fields<'a>> {
+    pub fn fields(
+        &mut self,
+        node: &'a Node,
+        what: &'static str,
+        keys: &[&str],
+    ) -> Option<Fields<'a>> {
         let entries = self.entries(node, what)?;
         let mut advice = Vec::new();
         for entry in entries.iter().filter(|entry| !keys.contains(&entry.name)) {
             let help = suggest(entry.name, keys.iter().copied());
-            self.error(entry.key, format!("unknown key `{}` in {what}", entry.name)).help(&help);
+            self.error(entry.key, format!("unknown key `{}` in {what}", entry.name))
+                .help(&help);
             advice.push(help);
         }
-        Some(Fields { node, what, entries, advice })
+        Some(Fields {
+            node,
+            what,
+            entries,
+            advice,
+        })
     }
 
     pub fn required(&mut self, fields: &Fields<'a>, name: &str, example: &str) -> Option<&'a Node> {
         let node = fields.get(name);
         if node.is_none() && !fields.advice.contains(&suggest(name, [name])) {
-            self.error(fields.node, format!("{} needs the key `{name}`", fields.what))
-                .help(format!("add it, as in `{name}: {example}`"));
+            self.error(
+                fields.node,
+                format!("{} needs the key `{name}`", fields.what),
+            )
+            .help(format!("add it, as in `{name}: {example}`"));
         }
         node
     }
@@ -199,7 +245,10 @@ impl<'a> Reader<'a> {
     pub fn name(&mut self, node: &'a Node) -> Option<&'a str> {
         let name = self.text(node, "a name")?;
         if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
-            self.error(node, format!("a name is one line of 1 to {MAX_NAME_BYTES} bytes"));
+            self.error(
+                node,
+                format!("a name is one line of 1 to {MAX_NAME_BYTES} bytes"),
+            );
             return None;
         }
         Some(name)
@@ -208,8 +257,13 @@ impl<'a> Reader<'a> {
     /// Checks a key that will appear in listings and generated code.
     pub fn identifier(&mut self, entry: Entry<'a>) -> Option<&'a str> {
         if !is_identifier(entry.name) {
-            self.error(entry.key, format!("`{}` cannot be used as a name", entry.name))
-                .help(format!("use a letter, then letters, digits and `_`, {MAX_NAME_BYTES} at most"));
+            self.error(
+                entry.key,
+                format!("`{}` cannot be used as a name", entry.name),
+            )
+            .help(format!(
+                "use a letter, then letters, digits and `_`, {MAX_NAME_BYTES} at most"
+            ));
             return None;
         }
         Some(entry.name)
@@ -218,7 +272,10 @@ impl<'a> Reader<'a> {
     pub fn flag(&mut self, fields: &Fields<'a>, name: &str, default: bool) -> bool {
         match fields.get(name) {
             None => default,
-            Some(Node { value: Value::Flag(flag), .. }) => *flag,
+            Some(Node {
+                value: Value::Flag(flag),
+                ..
+            }) => *flag,
             Some(node) => self.expected(node, "`true` or `false`").unwrap_or(default),
         }
     }
@@ -235,11 +292,17 @@ impl<'a> Reader<'a> {
         T: TryFrom<i128> + PartialOrd + Display,
     {
         let integer = self.integer(node, what)?;
-        let number = T::try_from(integer).ok().filter(|number| range.contains(number));
+        let number = T::try_from(integer)
+            .ok()
+            .filter(|number| range.contains(number));
         if number.is_none() {
             self.error(node, format!("{what} cannot be {integer}"))
                 .label("out of range")
-                .help(format!("use a number from {} to {}", range.start(), range.end()));
+                .help(format!(
+                    "use a number from {} to {}",
+                    range.start(),
+                    range.end()
+                ));
         }
         number
     }
@@ -252,9 +315,12 @@ impl<'a> Reader<'a> {
         names: impl Iterator<Item = &'n str> + Clone,
     ) -> Option<u16> {
         let name = self.text(node, &format!("the name of some {what}"))?;
-        let index = names.clone().position(|known| known.eq_ignore_ascii_case(name));
+        let index = names
+            .clone()
+            .position(|known| known.eq_ignore_ascii_case(name));
         if index.is_none() {
-            self.error(node, format!("unknown {what} `{name}`")).help(suggest(name, names));
+            self.error(node, format!("unknown {what} `{name}`"))
+                .help(suggest(name, names));
         }
         index.map(|index| index as u16)
     }
@@ -263,5 +329,7 @@ impl<'a> Reader<'a> {
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.len() <= MAX_NAME_BYTES
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -37,16 +37,27 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn new(span: &Range<usize>, message: impl Into<String>) -> Flaw {
-        Flaw { span: span.clone(), message: message.into(), help: None }
+        Flaw {
+            span: span.clone(),
+            message: message.into(),
+            help: None,
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Flaw {
-        Flaw { help: Some(help.into()), ..self }
+        Flaw {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }
 
 pub fn parse(text: &str) -> Result<Term<'_>, Flaw> {
-    let mut parser = Parser { text, tokens: tokens(text)?, next: 0 };
+    let mut parser = Parser {
+        text,
+        tokens: tokens(text)?,
+        next: 0,
+    };
     let term = parser.expression(0)?;
     parser.expect("")?;
     Ok(term)
@@ -83,13 +94,21 @@ fn tokens(text: &str) -> Result<Vec<Range<usize>>, Flaw> {
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();
         let length = match first {
-            '"' => rest[1..].find('"').ok_or_else(|| Flaw::new(&(start..text.len()), "this text is never closed"))? + 2,
+            '"' => {
+                rest[1..]
+                    .find('"')
+                    .ok_or_else(|| Flaw::new(&(start..text.len()), "this text is never closed"))?
+                    + 2
+            }
             _ if in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
             _ if rest.get(..2).and_then(infix).is_some() => 2,
             _ => first.len_utf8(),
         };
         if tokens.len() == MAX_TOKENS {
-            return Err(Flaw::new(&(start..start + length), format!("a meaning can have at most {MAX_TOKENS} tokens")));
+            return Err(Flaw::new(
+                &(start..start + length),
+                format!("a meaning can have at most {MAX_TOKENS} tokens"),
+            ));
         }
         tokens.push(start..start + length);
         rest = rest[length..].trim_start();
@@ -120,7 +139,10 @@ impl<'a> Parser<'a> {
             "" => "the end".into(),
             token => format!("`{token}`"),
         };
-        let flaw = Flaw::new(&self.tokens[self.next], format!("expected {wanted}, found {found}"));
+        let flaw = Flaw::new(
+            &self.tokens[self.next],
+            format!("expected {wanted}, found {found}"),
+        );
         match self.peek() {
             "?" => flaw.help("write `select(condition, a, b)`"),
             _ => flaw,
@@ -136,13 +158,18 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&self, start: usize, form: Form<'a>) -> Term<'a> {
-        Term { form, span: start..self.tokens[self.next - 1].end }
+        Term {
+            form,
+            span: start..self.tokens[self.next - 1].end,
+        }
     }
 
     fn expression(&mut self, above: u8) -> Result<Term<'a>, Flaw> {
         let start = self.tokens[self.next].start;
         let mut left = self.prefixed()?;
-        while let Some((strength, operator)) = infix(self.peek()).filter(|(strength, _)| *strength > above) {
+        while let Some((strength, operator)) =
+            infix(self.peek()).filter(|(strength, _)| *strength > above)
+        {
             self.next += 1;
             let right = self.expression(strength)?;
             left = self.term(start, Form::Infix(operator, Box::new([left, right])));
@@ -183,9 +210,16 @@ impl<'a> Parser<'a> {
         }
         self.next += 1;
         let form = if token.starts_with('"') {
-            Form::Text(token.trim_matches('"').replace("\\n", "\n").replace("\\t", "\t").into())
+            Form::Text(
+                token
+                    .trim_matches('"')
+                    .replace("\\n", "\n")
+                    .replace("\\t", "\t")
+                    .into(),
+            )
         } else if token.starts_with(|c: char| c.is_ascii_digit()) {
-            number(token).ok_or_else(|| Flaw::new(&span, format!("`{token}` is not a 32-bit number")))?
+            number(token)
+                .ok_or_else(|| Flaw::new(&span, format!("`{token}` is not a 32-bit number")))?
         } else if self.eat("(") {
             let mut arguments = vec![self.expression(0)?];
             while self.eat(",") {

@@ -50,16 +50,30 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
     let Some(fields) = reader.fields(&reader.document.root, "a tile", TILE_KEYS) else {
         return Ok(None);
     };
-    let name = reader.required(&fields, "name", "my-tile").and_then(|node| reader.name(node));
+    let name = reader
+        .required(&fields, "name", "my-tile")
+        .and_then(|node| reader.name(node));
     let buses = reader.required(&fields, "buses", "2");
     let buses = buses.and_then(|node| reader.number(node, "the number of buses", BUSES));
-    let registers = reader.required(&fields, "registers", "16").and_then(|node| file_size(reader, node));
-    let memory = fields.get("memory").and_then(|node| reader.number(node, "the size of memory", MEMORY));
+    let registers = reader
+        .required(&fields, "registers", "16")
+        .and_then(|node| file_size(reader, node));
+    let memory = fields
+        .get("memory")
+        .and_then(|node| reader.number(node, "the size of memory", MEMORY));
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
     let nodes = nodes.and_then(|node| unit_list(reader, node));
     let reference = reader.required(&fields, "isa", isa::BUILT_IN[0].0);
-    let isa = reference.map(|node| isa::read(reader, node, path)).transpose()?.flatten();
-    let units = read_units(reader, isa.as_ref().map(|(isa, _)| isa), nodes.unwrap_or_default(), registers);
+    let isa = reference
+        .map(|node| isa::read(reader, node, path))
+        .transpose()?
+        .flatten();
+    let units = read_units(
+        reader,
+        isa.as_ref().map(|(isa, _)| isa),
+        nodes.unwrap_or_default(),
+        registers,
+    );
     let assemble = || {
         let (isa, sources) = isa?;
         let tile = Tile {
@@ -67,7 +81,11 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
             isa_reference: reader.text(reference?, "a name")?.into(),
             isa,
             sources,
-            datapath: Datapath { buses: buses?, memory: memory.unwrap_or(DEFAULT_MEMORY), units: units?.into() },
+            datapath: Datapath {
+                buses: buses?,
+                memory: memory.unwrap_or(DEFAULT_MEMORY),
+                units: units?.into(),
+            },
             name_node: fields.get("name")?.id,
             units: nodes?.iter().map(|node| node.id).collect(),
         };
@@ -98,7 +116,10 @@ fn read_units<'a>(
     nodes: &'a [Node],
     registers: Option<u16>,
 ) -> Option<Vec<Unit>> {
-    let fields: Vec<_> = nodes.iter().map(|node| reader.fields(node, "a unit", UNIT_KEYS)).collect();
+    let fields: Vec<_> = nodes
+        .iter()
+        .map(|node| reader.fields(node, "a unit", UNIT_KEYS))
+        .collect();
     let mut unit_type = |fields: &Option<Fields<'a>>| {
         let node = reader.required(fields.as_ref()?, "type", "ALU")?;
         let known = &isa?.unit_types;
@@ -109,7 +130,9 @@ fn read_units<'a>(
     let mut unit = |(fields, own): (&Option<Fields<'a>>, &Option<(u16, &UnitType)>)| {
         let fields = fields.as_ref()?;
         let neighbours = neighbours(reader, fields, &types);
-        let latency = fields.get("latency").and_then(|node| reader.number(node, "a latency", LATENCY));
+        let latency = fields
+            .get("latency")
+            .and_then(|node| reader.number(node, "a latency", LATENCY));
         let latencies = latencies(reader, fields, isa.zip(*own));
         let registers = match (fields.get("registers"), own) {
             (node, Some((_, own))) if !own.has_file => no_file(reader, node, own),
@@ -132,7 +155,9 @@ fn no_file(reader: &mut Reader, registers: Option<&Node>, own: &UnitType) -> Opt
     if let Some(node) = registers
         && reader.integer(node, "the number of registers")? != 0
     {
-        reader.error(node, format!("a {} unit has no register file", own.name)).help("remove `registers`");
+        reader
+            .error(node, format!("a {} unit has no register file", own.name))
+            .help("remove `registers`");
     }
     Some(0)
 }
@@ -146,17 +171,31 @@ fn neighbours<'a>(
     let list = reader.required(fields, "neighbours", "[1, 2]")?;
     let mut neighbours = Vec::new();
     for node in reader.list(list, "unit numbers")? {
-        let Some(number) = reader.integer(node, "a neighbour") else { continue };
-        match usize::try_from(number).ok().and_then(|index| types.get(index)) {
+        let Some(number) = reader.integer(node, "a neighbour") else {
+            continue;
+        };
+        match usize::try_from(number)
+            .ok()
+            .and_then(|index| types.get(index))
+        {
             None => {
                 reader
                     .error(node, format!("the neighbour {number} does not exist"))
                     .label("no such unit")
-                    .help(format!("this tile's units are numbered from 0 to {}", types.len() - 1));
+                    .help(format!(
+                        "this tile's units are numbered from 0 to {}",
+                        types.len() - 1
+                    ));
             }
             Some(Some((_, other))) if !other.has_result => {
                 reader
-                    .error(node, format!("unit {number} ({}) has no result register to read", other.name))
+                    .error(
+                        node,
+                        format!(
+                            "unit {number} ({}) has no result register to read",
+                            other.name
+                        ),
+                    )
                     .help("remove it from the list; units are numbered from 0");
             }
             Some(_) => neighbours.push(number as UnitId),
@@ -176,15 +215,24 @@ fn latencies<'a>(
     let mut latencies: Vec<(Opcode, u16)> = Vec::new();
     for entry in reader.entries_of(fields, "latencies") {
         let latency = reader.number(entry.value, "a latency", LATENCY);
-        let Some((isa, (index, own))) = unit else { continue };
+        let Some((isa, (index, own))) = unit else {
+            continue;
+        };
         let names = isa.operations.iter().map(|operation| &*operation.name);
-        let Some(opcode) = reader.choice(entry.key, "operation", names).map(Opcode) else { continue };
+        let Some(opcode) = reader.choice(entry.key, "operation", names).map(Opcode) else {
+            continue;
+        };
         if !isa.operation(opcode).unit_types.contains(&index) {
             reader
-                .error(entry.key, format!("a {} unit does not run `{}`", own.name, entry.name))
+                .error(
+                    entry.key,
+                    format!("a {} unit does not run `{}`", own.name, entry.name),
+                )
                 .help("move the latency to a unit that does");
         } else if latencies.iter().any(|&(other, _)| other == opcode) {
-            reader.error(entry.key, format!("the key `{}` is repeated", entry.name)).help("keep one of them");
+            reader
+                .error(entry.key, format!("the key `{}` is repeated", entry.name))
+                .help("keep one of them");
         }
         latencies.extend(latency.map(|latency| (opcode, latency)));
     }

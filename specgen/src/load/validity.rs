@@ -7,17 +7,26 @@ use super::reader::Reader;
 use super::yaml::Node;
 use bowyer_model::{Datapath, Effect, Isa, Opcode, OperandKind, Operation, UnitType};
 
-pub fn check(reader: &mut Reader, isa: &Isa, datapath: &Datapath, units_key: &Node, nodes: &[Node]) {
+pub fn check(
+    reader: &mut Reader,
+    isa: &Isa,
+    datapath: &Datapath,
+    units_key: &Node,
+    nodes: &[Node],
+) {
     let tile = Tile { isa, datapath };
     check_branch_unit(reader, &tile, units_key, nodes);
-    let has_memory = |&unit: &usize| tile.runs(unit, isa.roles.store) && tile.runs(unit, isa.roles.load);
+    let has_memory =
+        |&unit: &usize| tile.runs(unit, isa.roles.store) && tile.runs(unit, isa.roles.load);
     if tile.units().any(|unit| has_memory(&unit)) {
         check_routes(reader, &tile, nodes);
     } else {
         let types = tile.type_names(isa.operation(isa.roles.store));
         reader
             .error(units_key, "the tile has no unit that stores and loads")
-            .help(format!("add a {types} unit: values that do not fit in registers go to memory"));
+            .help(format!(
+                "add a {types} unit: values that do not fit in registers go to memory"
+            ));
     }
     for unit in tile.units() {
         check_operands(reader, &tile, unit, &nodes[unit]);
@@ -39,11 +48,17 @@ impl Tile<'_> {
     }
 
     fn runs(&self, unit: usize, opcode: Opcode) -> bool {
-        self.isa.operation(opcode).unit_types.contains(&self.datapath.units[unit].unit_type)
+        self.isa
+            .operation(opcode)
+            .unit_types
+            .contains(&self.datapath.units[unit].unit_type)
     }
 
     fn operations(&self, unit: usize) -> impl Iterator<Item = &Operation> {
-        let own = self.isa.opcodes().filter(move |&opcode| self.runs(unit, opcode));
+        let own = self
+            .isa
+            .opcodes()
+            .filter(move |&opcode| self.runs(unit, opcode));
         own.map(|opcode| self.isa.operation(opcode))
     }
 
@@ -53,18 +68,29 @@ impl Tile<'_> {
 
     fn type_names(&self, operation: &Operation) -> String {
         let name = |&index: &u16| &*self.isa.unit_types[usize::from(index)].name;
-        operation.unit_types.iter().map(name).collect::<Vec<_>>().join(" or ")
+        operation
+            .unit_types
+            .iter()
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(" or ")
     }
 
     /// Whether a result gets to a unit's inputs with no copy by a main subunit.
     fn feeds(&self, from: usize, to: usize) -> bool {
         self.datapath.buses > 0 && self.unit_type(from).drives_buses
-            || self.datapath.units[to].neighbours.binary_search(&(from as u16)).is_ok()
+            || self.datapath.units[to]
+                .neighbours
+                .binary_search(&(from as u16))
+                .is_ok()
     }
 
     /// The units linked to `start` by `linked`, directly or through units that copy.
     fn spread(&self, start: Opcode, linked: impl Fn(usize, usize) -> bool) -> Vec<bool> {
-        let mut pending: Vec<usize> = self.units().filter(|&unit| self.runs(unit, start)).collect();
+        let mut pending: Vec<usize> = self
+            .units()
+            .filter(|&unit| self.runs(unit, start))
+            .collect();
         let mut reached = vec![false; self.units().len()];
         while let Some(unit) = pending.pop() {
             for other in self.units() {
@@ -80,9 +106,16 @@ impl Tile<'_> {
 
 fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: &[Node]) {
     let is_branch = |operation: &&Operation| operation.effect() == Effect::Branch;
-    let mut branching = tile.units().filter(|&unit| tile.operations(unit).any(|op| is_branch(&op)));
+    let mut branching = tile
+        .units()
+        .filter(|&unit| tile.operations(unit).any(|op| is_branch(&op)));
     let Some(first) = branching.next() else {
-        let types = tile.isa.operations.iter().find(is_branch).map(|branch| tile.type_names(branch));
+        let types = tile
+            .isa
+            .operations
+            .iter()
+            .find(is_branch)
+            .map(|branch| tile.type_names(branch));
         let types = types.unwrap_or_else(|| "branch".into());
         reader
             .error(units_key, format!("the tile has no {types} unit"))
@@ -91,7 +124,13 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
     };
     for unit in branching {
         reader
-            .error(&nodes[unit], format!("the tile has more than one {} unit", tile.unit_type(unit).name))
+            .error(
+                &nodes[unit],
+                format!(
+                    "the tile has more than one {} unit",
+                    tile.unit_type(unit).name
+                ),
+            )
             .label(format!("unit {unit} branches too"))
             .other(&nodes[first], "this one branches")
             .help("keep one: every tile has exactly one unit that branches");
@@ -102,7 +141,11 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
     let roles = tile.isa.roles;
     let reaches_store = tile.spread(roles.store, |to, from| tile.feeds(from, to));
     let reached_by_load = tile.spread(roles.load, |from, to| tile.feeds(from, to));
-    let first = |opcode| tile.units().find(|&unit| tile.runs(unit, opcode)).unwrap_or_default();
+    let first = |opcode| {
+        tile.units()
+            .find(|&unit| tile.runs(unit, opcode))
+            .unwrap_or_default()
+    };
     let (store, load) = (first(roles.store), first(roles.load));
     let or_a_bus = |from| match tile.unit_type(from).drives_buses {
         true => ", or add a bus".into(),
@@ -122,14 +165,32 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
         }
         if own.takes_arguments && !tile.runs(unit, roles.copy) && !tile.runs(unit, roles.store) {
             reader
-                .error(&nodes[unit], format!("no route carries an argument from the file of {name} to {}", tile.name(store)))
-                .help(format!("in the ISA file, let this unit type run `{}`", tile.isa.operation(roles.copy).name));
+                .error(
+                    &nodes[unit],
+                    format!(
+                        "no route carries an argument from the file of {name} to {}",
+                        tile.name(store)
+                    ),
+                )
+                .help(format!(
+                    "in the ISA file, let this unit type run `{}`",
+                    tile.isa.operation(roles.copy).name
+                ));
         }
         if !reached_by_load[unit] {
             reader
-                .error(&nodes[unit], format!("no route carries a value from {} to {name}", tile.name(load)))
+                .error(
+                    &nodes[unit],
+                    format!(
+                        "no route carries a value from {} to {name}",
+                        tile.name(load)
+                    ),
+                )
                 .label("a loaded value cannot reach this unit")
-                .help(format!("add {load} to this unit's neighbours{}", or_a_bus(load)));
+                .help(format!(
+                    "add {load} to this unit's neighbours{}",
+                    or_a_bus(load)
+                ));
         }
     }
 }
@@ -139,15 +200,38 @@ fn check_operands(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
     let registers = tile.datapath.units[unit].registers;
     let from_file = registers.min(tile.isa.read_ports.into());
     let room = usize::from(from_file + tile.datapath.buses.max(1));
-    let needs = |operation: &Operation| operation.operands.iter().filter(|&&kind| kind == OperandKind::Any).count();
-    let Some(widest) = tile.operations(unit).find(|operation| needs(operation) > room) else { return };
+    let needs = |operation: &Operation| {
+        operation
+            .operands
+            .iter()
+            .filter(|&&kind| kind == OperandKind::Any)
+            .count()
+    };
+    let Some(widest) = tile
+        .operations(unit)
+        .find(|operation| needs(operation) > room)
+    else {
+        return;
+    };
     let more_registers = tile.unit_type(unit).has_file && from_file < tile.isa.read_ports.into();
     let buses = needs(widest) - usize::from(from_file);
     reader
-        .error(node, format!("{} cannot gather the {} operands of `{}`", tile.name(unit), needs(widest), widest.name))
+        .error(
+            node,
+            format!(
+                "{} cannot gather the {} operands of `{}`",
+                tile.name(unit),
+                needs(widest),
+                widest.name
+            ),
+        )
         .label(format!("at most {room} values can wait at its inputs"))
         .help(format!(
             "give the tile {buses} buses{}",
-            if more_registers { ", or this unit more registers" } else { "" }
+            if more_registers {
+                ", or this unit more registers"
+            } else {
+                ""
+            }
         ));
 }

@@ -18,6 +18,9 @@ pub struct Document {
     pub path: String,
     pub text: String,
     pub root: Node,
+    line_starts: Vec<usize>,
+    /// The offsets of the strings that lie in the text just as they read, in order.
+    offsets: Vec<(NodeId, usize)>,
 }
 
 pub struct Node {
@@ -43,9 +46,13 @@ pub enum Value {
 /// A file's text, in UTF-8 or, after a byte-order mark, UTF-16.
 pub fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?
+        .take(MAX_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() > MAX_FILE_BYTES {
-        return Err(std::io::Error::other("it is larger than the limit of 2 MiB"));
+        return Err(std::io::Error::other(
+            "it is larger than the limit of 2 MiB",
+        ));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
@@ -63,27 +70,58 @@ impl Document {
             Error::in_file(path, text, [report])
         };
         if let Some(at) = too_deep(text) {
-            return Err(fail(at, format!("brackets nest more than {MAX_BRACKETS} deep"), None));
+            return Err(fail(
+                at,
+                format!("brackets nest more than {MAX_BRACKETS} deep"),
+                None,
+            ));
         }
-        let root = build(text, None).map_err(|error| {
-            let at = text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
+        let (root, offsets) = build(text, None).map_err(|error| {
+            let at =
+                text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
             let tabbed = line.contains('\t') || text[at..].starts_with('\t');
             let help = tabbed.then_some("YAML is indented with spaces, not tabs");
-            fail(at, format!("cannot read this as YAML: {}", cause(&error)), help)
+            fail(
+                at,
+                format!("cannot read this as YAML: {}", cause(&error)),
+                help,
+            )
         })?;
-        Ok(Document { path: path.into(), text: text.into(), root })
+        let line_starts = text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        Ok(Document {
+            path: path.into(),
+            text: text.into(),
+            root,
+            line_starts,
+            offsets,
+        })
     }
 
     /// Where a node's first token lies. serde_yaml gives a position only with an error, so this
     /// reads the text again and fails on purpose at the node.
     pub fn span(&self, id: NodeId) -> Range<usize> {
-        let location = build(&self.text, Some(id)).err().and_then(|error| error.location());
+        let location = build(&self.text, Some(id))
+            .err()
+            .and_then(|error| error.location());
         token_at(&self.text, location.map_or(0, |location| location.index()))
     }
 
-    pub fn line(&self, id: NodeId) -> usize {
-        self.text[..self.span(id).start].matches('\n').count() + 1
+    /// The line of the first string in a node, as `file:line`. Leaving out the folder makes
+    /// generated code the same wherever it is made.
+    pub fn origin(&self, id: NodeId) -> String {
+        let first = self
+            .offsets
+            .get(self.offsets.partition_point(|&(other, _)| other < id));
+        let offset = first.map_or(0, |&(_, offset)| offset);
+        let line = self.line_starts.partition_point(|&start| start <= offset) + 1;
+        format!(
+            "{}:{line}",
+            Path::new(&self.path)
+                .file_name()
+                .unwrap_or_default()
+                .display()
+        )
     }
 }
 
@@ -120,12 +158,25 @@ fn token_at(text: &str, at: usize) -> Range<usize> {
     start..start + line[..closer.unwrap_or(line.len())].trim_end().len()
 }
 
-fn build(text: &str, fail_at: Option<NodeId>) -> Result<Node, serde_yaml::Error> {
-    let mut builder = Builder { nodes: 0, bytes: 0, fail_at };
-    builder.deserialize(serde_yaml::Deserializer::from_str(text))
+fn build(
+    text: &str,
+    fail_at: Option<NodeId>,
+) -> Result<(Node, Vec<(NodeId, usize)>), serde_yaml::Error> {
+    let mut builder = Builder {
+        start: text.as_ptr().addr(),
+        offsets: Vec::new(),
+        nodes: 0,
+        bytes: 0,
+        fail_at,
+    };
+    let root = builder.deserialize(serde_yaml::Deserializer::from_str(text))?;
+    Ok((root, builder.offsets))
 }
 
 struct Builder {
+    /// The address of the text.
+    start: usize,
+    offsets: Vec<(NodeId, usize)>,
     nodes: usize,
     bytes: usize,
     fail_at: Option<NodeId>,
@@ -144,7 +195,10 @@ impl Builder {
     }
 
     fn leaf<E: de::Error>(&mut self, value: Value) -> Result<Node, E> {
-        Ok(Node { id: self.next_id()?, value })
+        Ok(Node {
+            id: self.next_id()?,
+            value,
+        })
     }
 }
 
@@ -200,13 +254,23 @@ impl<'de> Visitor<'de> for &mut Builder {
         self.leaf(Value::Text(text.into()))
     }
 
+    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Node, E> {
+        let node = self.visit_str(text)?;
+        self.offsets
+            .push((node.id, text.as_ptr().addr() - self.start));
+        Ok(node)
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
         let id = self.next_id()?;
         let mut items = Vec::new();
         while let Some(item) = list.next_element_seed(&mut *self)? {
             items.push(item);
         }
-        Ok(Node { id, value: Value::List(items) })
+        Ok(Node {
+            id,
+            value: Value::List(items),
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
@@ -215,7 +279,10 @@ impl<'de> Visitor<'de> for &mut Builder {
         while let Some(key) = map.next_key_seed(&mut *self)? {
             entries.push((key, map.next_value_seed(&mut *self)?));
         }
-        Ok(Node { id, value: Value::Map(entries) })
+        Ok(Node {
+            id,
+            value: Value::Map(entries),
+        })
     }
 }
 
