@@ -1,7 +1,7 @@
 //! What the generic operations compute. The interpreter and constant folding share it.
 
 use super::{Binary, FloatBinary, Lanes, Op, Operand, TileOp, Type};
-use bowyer_model::{Contents, Environment, Expr, OperandKind, Operation, Outcome};
+use bowyer_model::{Contents, Environment, Expr, Isa, OperandKind, Operation, Outcome};
 use smallvec::SmallVec;
 
 impl Op {
@@ -54,6 +54,10 @@ impl Op {
 }
 
 impl TileOp {
+    pub fn find<'a>(&self, isa: &'a Isa) -> Option<&'a Operation> {
+        isa.opcode(&self.name).map(|opcode| isa.operation(opcode))
+    }
+
     /// The operands as [`Operation::evaluate`] takes them, given what each argument holds.
     pub fn contents(
         &self,

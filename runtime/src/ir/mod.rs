@@ -11,6 +11,7 @@ mod builder;
 mod cfg;
 mod edit;
 mod inst;
+mod interpret;
 mod loops;
 mod print;
 mod ssa;
@@ -21,6 +22,7 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
 pub use inst::*;
+pub use interpret::{Limits, Stop, interpret};
 pub use loops::{Loop, Loops};
 pub use verify::verify;
 

@@ -1,5 +1,6 @@
 //! The readers: each turns one source language into the IR.
 
+mod il;
 mod kudzul;
 mod mir;
 mod tile_code;
@@ -17,7 +18,8 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
     match (&*first.extension(), others) {
         ("kc", _) => kudzul::read(sources, entry, isa),
         ("mir", []) => mir::read(first, entry, isa),
-        ("mir", _) => Err(Error::new("a MIR program is one file")),
+        ("il", []) => il::read(first, entry, isa),
+        ("mir" | "il", _) => Err(Error::new("a program in MIR or IL is one file")),
         _ => Err(Error::new(format!(
             "the language of {} is unknown",
             first.path().display()

@@ -1,7 +1,7 @@
 //! What the readers of tile operations (MIR and IL) share: mnemonics, immediates and widths.
 
 use crate::error::Result;
-use crate::ir::{Function, Op, Operand, TileOp, Type, Value};
+use crate::ir::{Builder, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
 use crate::source::Source;
 use bowyer_model::{Behaviour, DataType, Isa, OperandKind, Operation};
 use cranelift_entity::SecondaryMap;
@@ -55,6 +55,17 @@ impl<'a> Mnemonic<'a> {
                 .error_in(self.text, format!("`{}` gives no result", self.text)));
         }
         Ok(())
+    }
+
+    /// For anything but a branch. A result that the text does not name gets a value of its own.
+    pub fn emit(self, builder: &mut Builder, args: &[Operand], result: Option<Value>) {
+        let unnamed = || {
+            self.operation
+                .has_result()
+                .then(|| builder.variable(Type::I32))
+        };
+        let result = result.or_else(unnamed);
+        builder.push(Op::Tile(self.op), args, result);
     }
 
     /// The operands other than labels. `name` reads those that are not numbers.
@@ -162,5 +173,31 @@ pub fn infer_widths(function: &mut Function, isa: &Isa) {
     while let Some(value) = wide.pop() {
         function.values[value] = Type::Word;
         wide.append(&mut flows_into[value]);
+    }
+    narrow_scalar_uses(function);
+}
+
+/// Generic operations and branches read the low 32 bits of a word, as the tile's scalar ones do.
+fn narrow_scalar_uses(function: &mut Function) {
+    for &block in &function.layout {
+        let data = &mut function.blocks[block];
+        let mut narrow = |operand: &mut Operand, insts: &mut Vec<Inst>, location| {
+            if operand.type_in(&function.values) == Type::Word {
+                let low = function.values.push(Type::I32);
+                insts.push(Inst::new(Op::Bitcast, &[*operand], Some(low), location));
+                *operand = low.into();
+            }
+        };
+        for mut inst in std::mem::take(&mut data.insts) {
+            if matches!(inst.op, Op::Binary(_)) {
+                inst.args
+                    .iter_mut()
+                    .for_each(|arg| narrow(arg, &mut data.insts, inst.location));
+            }
+            data.insts.push(inst);
+        }
+        if let Terminator::Branch { condition, .. } = &mut data.terminator {
+            narrow(condition, &mut data.insts, data.location);
+        }
     }
 }

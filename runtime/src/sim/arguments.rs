@@ -154,55 +154,58 @@ pub(super) fn deliver(
     for (address, bytes) in &listing.data {
         machine.memory.write(*address, bytes);
     }
-    let size = machine.memory.0.len();
-    let too_small = |needed| {
-        format!(
-            "the program and its arguments need {needed} bytes of memory, but the tile has {size}"
-        )
-    };
-    // A gap keeps each array away from address 0, and from the one before.
-    let after = |end: usize| (end + 16).next_multiple_of(16);
-    let (mut values, mut free) = (vec![0; HIDDEN_ARGUMENTS], listing.reserved as usize);
-    for input in inputs {
-        values.push(match input {
-            Input::Scalar(bits) => *bits,
-            Input::Array {
-                bytes,
-                common: true,
-            } => {
-                let common = &mut machine.common.0;
-                let address = after(common.len());
-                common.resize(address, 0);
-                common.extend(bytes);
-                address as u32
-            }
-            Input::Array {
-                bytes,
-                common: false,
-            } => {
-                let address = after(free);
-                free = address + bytes.len();
-                machine
-                    .memory
-                    .0
-                    .get_mut(address..free)
-                    .ok_or_else(|| too_small(free))?
-                    .copy_from_slice(bytes);
-                address as u32
-            }
-        });
-    }
+    let (memory, common) = (&mut machine.memory.0, &mut machine.common.0);
+    let values = [
+        vec![0; HIDDEN_ARGUMENTS],
+        place_inputs(inputs, listing.reserved, memory, common)?,
+    ]
+    .concat();
     let (numbers, mut values) = (RegisterNumbers::new(target), values.into_iter());
     for (register, value) in argument_registers(target).zip(&mut values) {
         machine.cells[numbers.of(register) as usize] = Some(value.into());
     }
     let rest: Vec<_> = values.flat_map(u32::to_le_bytes).collect();
-    machine
-        .memory
-        .0
-        .get_mut(..rest.len())
-        .ok_or_else(|| too_small(rest.len()))?
-        .copy_from_slice(&rest);
+    copy_into(memory, 0, &rest)
+}
+
+/// Puts the arrays in memory, local ones above `reserved`, and returns each argument's value.
+pub fn place_inputs(
+    inputs: &[Input],
+    reserved: u32,
+    local: &mut [u8],
+    common: &mut Vec<u8>,
+) -> std::result::Result<Vec<u32>, String> {
+    // A gap keeps each array away from address 0, and from the one before.
+    let after = |end: usize| (end + 16).next_multiple_of(16);
+    let mut free = reserved as usize;
+    let place = |input: &Input| match input {
+        Input::Scalar(bits) => Ok(*bits),
+        Input::Array {
+            bytes,
+            common: true,
+        } => {
+            let address = after(common.len());
+            common.resize(address, 0);
+            common.extend(bytes);
+            Ok(address as u32)
+        }
+        Input::Array { bytes, .. } => {
+            let address = after(free);
+            free = address + bytes.len();
+            copy_into(local, address, bytes).map(|()| address as u32)
+        }
+    };
+    inputs.iter().map(place).collect()
+}
+
+fn copy_into(memory: &mut [u8], address: usize, bytes: &[u8]) -> std::result::Result<(), String> {
+    let (needed, size) = (address + bytes.len(), memory.len());
+    let room = memory.get_mut(address..needed).ok_or_else(|| {
+        format!(
+            "the program and its arguments need {needed} bytes of memory, but the tile has {size}"
+        )
+    })?;
+    room.copy_from_slice(bytes);
     Ok(())
 }
 

@@ -8,7 +8,7 @@ mod shortcut;
 mod tests;
 mod trace;
 
-pub use arguments::{Argument, Input, inputs};
+pub use arguments::{Argument, Input, inputs, place_inputs};
 
 use crate::asm::{Instruction, Listing};
 use bowyer_model::Target;

@@ -194,16 +194,11 @@ impl<'a> Reader<'a> {
         let mnemonic = Mnemonic::parse(self.source, self.isa, statement.mnemonic)?;
         mnemonic.check_result(result.is_some())?;
         let args = mnemonic.operands(&statement.operands, |word| self.operand(word))?;
-        let Mnemonic { op, operation, .. } = mnemonic;
-        let Behaviour::Branch { target, .. } = operation.meaning.action else {
-            let result = result.or_else(|| {
-                operation
-                    .has_result()
-                    .then(|| self.builder.variable(Type::I32))
-            });
-            self.builder.push(Op::Tile(op), &args, result);
+        let Behaviour::Branch { target, .. } = mnemonic.operation.meaning.action else {
+            mnemonic.emit(&mut self.builder, &args, result);
             return Ok(None);
         };
+        let Mnemonic { op, operation, .. } = mnemonic;
         let taken = Edge::to(self.target(statement.operands[usize::from(target)])?);
         let is_jump = op.decide_branch(operation, &args) == Some(true);
         let next = (!is_jump).then(|| self.builder.function.add_block());
