@@ -18,8 +18,8 @@ pub fn compile<'t>(
     let program = read::read(sources, options.entry.as_deref(), &target.isa)?;
     let lowered = lower::lower(&program, target, options.opt_level)?;
     let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
-    let (listing, starts) = link::link(&lowered, &schedule.functions, target)?;
-    check::check(&lowered, &listing, &starts, target)?;
+    let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
+    check::check(&lowered, &listing, &layout, target)?;
     Ok(Program {
         target,
         listing,

@@ -1,10 +1,13 @@
 //! What can be proved of one block by itself, and its reads and writes for the dataflow.
 
-use super::{Place, Slots, Subject, Verdict};
-use crate::asm::{Claim, Instruction, Kind, Operand};
-use crate::lir::{self, Block, BlockData, Exit, FunctionId, Value};
-use bowyer_model::{DataType, Effect, UnitId};
+use super::decode::{Decoder, Deed};
+use super::{Place, Subject, Verdict};
+use crate::asm::Instruction;
+use crate::lir::{Block, BlockData, Exit, FunctionId, Value};
+use bowyer_model::{Effect, UnitId};
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// What happens to places in a block, in order of time.
 #[derive(Clone, Copy)]
@@ -25,38 +28,37 @@ pub enum Event {
     Receive { place: Place, parcel: u32 },
     /// An operation's result lands.
     Define { place: Place, value: Value },
+    /// The place holds nothing known.
+    Lose { place: Place },
+    /// A pipelined loop renews a parameter, so that no place holds it.
+    Forget { value: Value },
 }
 
 pub(super) fn examine(
-    subject: &Subject,
-    function: FunctionId,
+    mut decoder: Decoder,
     block: Block,
-    end: u32,
-    slots: &mut Slots,
+    bundles: Range<u32>,
 ) -> Verdict<Vec<Event>> {
-    let data = &subject.program.functions[function].blocks[block];
+    let (subject, data) = (decoder.subject, decoder.data);
     let mut examiner = Examiner {
         subject,
-        function,
+        function: decoder.function,
         data,
-        end,
-        slots,
+        end: bundles.end,
         issues: vec![SmallVec::new(); data.operations.len()],
-        events: Vec::new(),
+        reads: Vec::new(),
+        writes: Vec::new(),
     };
-    for bundle in subject.starts[function][block]..end {
+    for bundle in bundles {
         for instruction in &subject.listing.bundles[bundle as usize] {
-            examiner.instruction(bundle, instruction).map_err(|cause| {
-                format!(
-                    "`{}` in bundle {bundle} {cause}",
-                    instruction.display(subject.target)
-                )
-            })?;
+            (decoder.decode(instruction))
+                .and_then(|deed| examiner.instruction(bundle, instruction, deed))
+                .map_err(|cause| subject.blame(instruction, bundle, &cause))?;
         }
     }
     examiner.effects_keep_their_order()?;
     examiner.control_leaves_as_it_should(block)?;
-    in_order_of_time(examiner.events)
+    in_order_of_time(examiner.reads, examiner.writes)
 }
 
 struct Examiner<'a> {
@@ -64,11 +66,12 @@ struct Examiner<'a> {
     function: FunctionId,
     data: &'a BlockData,
     end: u32,
-    slots: &'a mut Slots,
     /// For each operation, its instructions, earliest first.
     issues: Vec<SmallVec<[Issue<'a>; 1]>>,
-    /// Each with its bundle. A write is dated by the first bundle that sees it.
-    events: Vec<(u32, Event)>,
+    /// Each with its bundle.
+    reads: Vec<(u32, Event)>,
+    /// Each with the first bundle that sees it, and its place.
+    writes: Vec<(u32, Place, Event)>,
 }
 
 #[derive(Clone, Copy)]
@@ -79,162 +82,59 @@ struct Issue<'a> {
 }
 
 impl<'a> Examiner<'a> {
-    fn instruction(&mut self, bundle: u32, instruction: &'a Instruction) -> Verdict {
+    fn instruction(&mut self, bundle: u32, instruction: &'a Instruction, deed: Deed) -> Verdict {
         let target = self.subject.target;
         let lands = bundle + instruction.latency(target);
         if lands > self.end && !matches!(instruction.effect(target), Effect::Print | Effect::Branch)
         {
             return Err("ends after its block".into());
         }
-        let issue = Issue {
-            instruction,
-            bundle,
-            lands,
-        };
-        match instruction.claim {
-            Some(claim) => self.operation(issue, claim),
-            None => self.added_move(issue),
-        }
-    }
-
-    fn operation(&mut self, issue: Issue<'a>, claim: Claim) -> Verdict {
-        let Issue {
-            instruction,
-            bundle,
-            lands,
-        } = issue;
-        let differs = || format!("is not operation {}", claim.operation);
-        let operation = self
-            .data
-            .operations
-            .get(claim.operation as usize)
-            .ok_or_else(differs)?;
-        let form = operation
-            .alternatives
-            .get(usize::from(claim.alternative))
-            .ok_or_else(differs)?;
-        let same_kind = matches!(instruction.kind, Kind::Main { opcode, data_type, .. }
-            if (opcode, data_type) == (form.opcode, form.data_type));
-        if !same_kind || form.operands.len() != instruction.operands.len() {
-            return Err(differs());
-        }
-        for (&intended, &operand) in form.operands.iter().zip(&instruction.operands) {
-            match (intended, operand, self.read(instruction, operand)) {
-                (lir::Operand::Value(value), _, Some(place)) => {
-                    self.events.push((
+        match deed {
+            Deed::Operation {
+                index,
+                reads,
+                writes,
+            } => {
+                let read = |(place, value)| {
+                    (
                         bundle,
                         Event::Use {
                             place,
                             value,
                             bundle,
                         },
-                    ));
-                }
-                (lir::Operand::Immediate(wanted), Operand::Immediate(given), _)
-                    if wanted == given => {}
-                (lir::Operand::Target, Operand::Immediate(_), _) => {}
-                _ => return Err(differs()),
+                    )
+                };
+                self.reads.extend(reads.into_iter().map(read));
+                let write = |(place, value)| (lands, place, Event::Define { place, value });
+                self.writes.extend(writes.map(write));
+                self.issues[index].push(Issue {
+                    instruction,
+                    bundle,
+                    lands,
+                });
+            }
+            Deed::Move { from, to, narrow } => {
+                let parcel = self.reads.len() as u32;
+                let send = Event::Send {
+                    place: from,
+                    parcel,
+                    narrow,
+                };
+                self.reads.push((bundle, send));
+                self.writes
+                    .push((lands, to, Event::Receive { place: to, parcel }));
             }
         }
-        match (self.written(instruction), operation.result) {
-            (Some(place), Some(value)) => self.events.push((lands, Event::Define { place, value })),
-            (None, None) => {}
-            _ => return Err(differs()),
-        }
-        self.issues[claim.operation as usize].push(issue);
         Ok(())
     }
 
-    fn added_move(
-        &mut self,
-        Issue {
-            instruction,
-            bundle,
-            lands,
-        }: Issue,
-    ) -> Verdict {
-        use Operand::Immediate;
-        let roles = self.subject.target.isa.roles;
-        let (from, to, narrow) = match (instruction.kind, &instruction.operands[..]) {
-            (Kind::Write { .. } | Kind::Global { .. }, &[from]) => (
-                self.read(instruction, from),
-                self.written(instruction),
-                false,
-            ),
-            (
-                Kind::Main {
-                    opcode,
-                    data_type: DataType::Word,
-                    ..
-                },
-                &[from],
-            ) if opcode == roles.copy => (
-                self.read(instruction, from),
-                self.written(instruction),
-                false,
-            ),
-            (
-                Kind::Main {
-                    opcode, data_type, ..
-                },
-                &[from, Immediate(address), Immediate(0)],
-            ) if opcode == roles.store => (
-                self.read(instruction, from),
-                self.slot(address, data_type)?,
-                data_type != DataType::Word,
-            ),
-            (
-                Kind::Main {
-                    opcode, data_type, ..
-                },
-                &[Immediate(address), Immediate(0)],
-            ) if opcode == roles.load => (
-                self.slot(address, data_type)?,
-                self.written(instruction),
-                data_type != DataType::Word,
-            ),
-            _ => (None, None, false),
-        };
-        let (from, to) = from.zip(to).ok_or("is neither an operation nor a move")?;
-        let parcel = self.events.len() as u32;
-        self.events.push((
-            bundle,
-            Event::Send {
-                place: from,
-                parcel,
-                narrow,
-            },
-        ));
-        self.events
-            .push((lands, Event::Receive { place: to, parcel }));
-        Ok(())
-    }
-
-    fn read(&self, instruction: &Instruction, operand: Operand) -> Option<Place> {
-        instruction
-            .register(operand)
-            .map(|register| self.subject.numbers.of(register))
-    }
-
-    fn written(&self, instruction: &Instruction) -> Option<Place> {
-        instruction
-            .destination(self.subject.target)
-            .map(|register| self.subject.numbers.of(register))
-    }
-
-    fn slot(&mut self, address: u32, data_type: DataType) -> Verdict<Option<Place>> {
-        let whole = matches!(data_type, DataType::U32 | DataType::Word);
-        whole
-            .then(|| {
-                self.slots
-                    .place(self.subject, self.function, address, data_type.bytes())
-            })
-            .transpose()
-    }
-
-    /// Memory counts as one object. A load reads as it issues, and a store writes as it lands.
+    /// A load reads as it issues, and a store writes as it lands. Only the pairs that the schedule
+    /// has turned round are asked whether they overlap.
     fn effects_keep_their_order(&self) -> Verdict {
-        let (mut last_read, mut last_write) = (0, 0);
+        let operations = &self.data.operations;
+        // The accesses so far, by the bundle in which each acts.
+        let (mut loads, mut stores) = (BTreeSet::new(), BTreeSet::new());
         let mut last_print: Option<(u32, Option<UnitId>)> = None;
         for (index, issues) in self.issues.iter().enumerate() {
             let (Some(first), Some(last)) = (issues.first(), issues.last()) else {
@@ -244,14 +144,21 @@ impl<'a> Examiner<'a> {
             if issues.len() > 1 && !matches!(effect, Effect::Pure | Effect::Load) {
                 return Err(format!("operation {index} has its effect twice"));
             }
+            let overtakes = |accesses: &BTreeSet<(u32, usize)>, from: u32| {
+                let mut overtaken = accesses.range((from, 0)..);
+                overtaken.any(|&(_, it)| operations[it].overlap(&operations[index], 0) == Some(0))
+            };
             let in_order = match effect {
                 Effect::Pure => true,
                 Effect::Load => {
-                    last_read = last_read.max(last.bundle);
-                    first.bundle >= last_write
+                    loads.insert((last.bundle, index));
+                    !overtakes(&stores, first.bundle + 1)
                 }
                 Effect::Store => {
-                    first.lands > last_read.max(std::mem::replace(&mut last_write, first.lands))
+                    let is_early =
+                        overtakes(&loads, first.lands) || overtakes(&stores, first.lands);
+                    stores.insert((first.lands, index));
+                    !is_early
                 }
                 Effect::Print => {
                     let moment = (first.bundle, first.instruction.kind.unit());
@@ -271,11 +178,12 @@ impl<'a> Examiner<'a> {
 
     fn control_leaves_as_it_should(&self, block: Block) -> Verdict {
         let Subject {
-            starts,
+            layout,
             listing,
             target,
             ..
         } = self.subject;
+        let starts = &layout.starts;
         let own = &starts[self.function];
         let closing = self.issues.last().map(|issues| issues[0].instruction);
         let branch = closing.filter(|it| it.effect(target) == Effect::Branch);
@@ -303,20 +211,20 @@ impl<'a> Examiner<'a> {
 }
 
 /// Sorts the writes that a bundle sees before its reads.
-fn in_order_of_time(mut events: Vec<(u32, Event)>) -> Verdict<Vec<Event>> {
-    let key = |&(bundle, event): &(u32, Event)| match event {
-        Event::Receive { place, .. } | Event::Define { place, .. } => (bundle, false, place),
-        Event::Use { place, .. } | Event::Send { place, .. } => (bundle, true, place),
-    };
-    events.sort_unstable_by_key(key);
-    for pair in events.windows(2) {
-        if let (bundle, false, _) = key(&pair[0])
-            && key(&pair[0]) == key(&pair[1])
-        {
-            return Err(format!(
-                "two results reach one place just before bundle {bundle}"
-            ));
-        }
+fn in_order_of_time(
+    reads: Vec<(u32, Event)>,
+    mut writes: Vec<(u32, Place, Event)>,
+) -> Verdict<Vec<Event>> {
+    let slot = |&(bundle, place, _): &(u32, Place, Event)| (bundle, place);
+    writes.sort_unstable_by_key(slot);
+    if let Some(pair) = writes.windows(2).find(|it| slot(&it[0]) == slot(&it[1])) {
+        let bundle = pair[0].0;
+        return Err(format!(
+            "two results reach one place just before bundle {bundle}"
+        ));
     }
+    let writes = writes.into_iter().map(|(bundle, _, event)| (bundle, event));
+    let mut events: Vec<_> = writes.chain(reads).collect();
+    events.sort_by_key(|&(bundle, _)| bundle);
     Ok(events.into_iter().map(|(_, event)| event).collect())
 }

@@ -14,10 +14,17 @@ type Facts = Vec<(Value, Place)>;
 
 type Values = SmallVec<[Value; 4]>;
 
+/// What a block does to places.
+pub struct Summary {
+    pub events: Vec<Event>,
+    /// The events cover all the trips of a pipelined loop, so its back edge is not followed.
+    pub is_whole_loop: bool,
+}
+
 /// A call of one of `reentering` may overwrite the function's spill slots.
 pub fn follow(
     function: &Function,
-    events: &PrimaryMap<Block, Vec<Event>>,
+    summaries: &PrimaryMap<Block, Summary>,
     numbers: &RegisterNumbers,
     places: Place,
     reentering: &EntitySet<FunctionId>,
@@ -38,7 +45,7 @@ pub fn follow(
     while let Some((next, before)) = search.next_from(block) {
         block = next;
         let after = contents
-            .run(before, &events[block], function)
+            .run(before, &summaries[block].events, function)
             .map_err(|cause| format!("{block}: {cause}"))?;
         let exit = &function.blocks[block].exit;
         if let Some(pin) = exit
@@ -51,7 +58,8 @@ pub fn follow(
                 pin.register, pin.value
             ));
         }
-        for edge in exit.edges() {
+        let is_followed = |edge: &&Edge| edge.to != block || !summaries[block].is_whole_loop;
+        for edge in exit.edges().filter(is_followed) {
             search.arrive(edge.to, along(edge, &after, function, &live[edge.to]));
         }
         if let Exit::Call { callee, resume, .. } = *exit {
@@ -163,6 +171,12 @@ impl Contents {
                     *self.write(place) = std::mem::take(&mut self.parcels[parcel as usize]);
                 }
                 Event::Define { place, value } => *self.write(place) = smallvec![value],
+                Event::Lose { place } => self.write(place).clear(),
+                Event::Forget { value } => {
+                    for &place in &self.touched {
+                        self.held[place as usize].retain(|held| *held != value);
+                    }
+                }
             }
         }
         let mut after = Facts::with_capacity(before.len());

@@ -16,34 +16,38 @@
 //! - [`legal`]: each bundle fits the declared datapath.
 //! - [`block`]: each operation issues as written, effects exactly once and in order; all else is a
 //!   move; latencies end in the block; no two results land together; branches lead where they should.
+//! - [`pipeline`]: the same of a pipelined loop, for every trip count.
 //! - [`flow`]: each operand and each pin holds its value on every path.
 //! - Here: blocks tile the listing, and each spill slot has bytes of its own.
 //!
-//! It knows nothing of the schedulers or their tables. The linker's hints, where blocks start and
-//! which instruction claims to be which operation, guide the proof but are not trusted.
+//! It knows nothing of the schedulers or their tables. The linker's hints, where blocks start,
+//! which instruction claims to be which operation and where a pipelined loop leaves its results,
+//! guide the proof but are not trusted. Which accesses overlap is part of the low-level IR.
 
 mod block;
+mod decode;
 mod flow;
 mod legal;
 mod liveness;
+mod pipeline;
 #[cfg(test)]
 mod tests;
 
 pub use legal::read_legal;
 
-use crate::asm::{Listing, RegisterNumbers};
+use crate::asm::{Instruction, Listing, RegisterNumbers};
 use crate::error::{Error, Result};
-use crate::link::Starts;
-use crate::lir::{Exit, FunctionId, Program};
+use crate::link::Layout;
+use crate::lir::{Block, Exit, FunctionId, Program};
 use bowyer_model::Target;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use std::collections::BTreeMap;
 
-pub fn check(program: &Program, listing: &Listing, starts: &Starts, target: &Target) -> Result<()> {
+pub fn check(program: &Program, listing: &Listing, layout: &Layout, target: &Target) -> Result<()> {
     let subject = Subject {
         program,
         listing,
-        starts,
+        layout,
         target,
         numbers: RegisterNumbers::new(target),
     };
@@ -61,7 +65,7 @@ type Place = u32;
 struct Subject<'a> {
     program: &'a Program,
     listing: &'a Listing,
-    starts: &'a Starts,
+    layout: &'a Layout,
     target: &'a Target,
     numbers: RegisterNumbers,
 }
@@ -80,8 +84,9 @@ impl Subject<'_> {
             slots.places = self.numbers.count();
             let mut blocks = PrimaryMap::with_capacity(function.blocks.len());
             for (block, end) in function.blocks.keys().zip(&mut ends) {
-                let events = block::examine(self, id, block, end, &mut slots);
-                blocks.push(events.map_err(|cause| format!("{} {block}: {cause}", function.name))?);
+                let summary = self.examine(id, block, end, &mut slots);
+                blocks
+                    .push(summary.map_err(|cause| format!("{} {block}: {cause}", function.name))?);
             }
             let spills = slots.places > self.numbers.count();
             let reentering = if spills {
@@ -95,9 +100,39 @@ impl Subject<'_> {
         Ok(())
     }
 
+    fn examine(
+        &self,
+        function: FunctionId,
+        block: Block,
+        end: u32,
+        slots: &mut Slots,
+    ) -> Verdict<flow::Summary> {
+        let decoder = decode::Decoder {
+            subject: self,
+            function,
+            data: &self.program.functions[function].blocks[block],
+            slots,
+        };
+        let bundles = self.layout.starts[function][block]..end;
+        let outputs = self.layout.pipelines.get(&(function, block));
+        Ok(flow::Summary {
+            events: match outputs {
+                Some(outputs) => pipeline::examine(decoder, block, bundles, outputs)?,
+                None => block::examine(decoder, block, bundles)?,
+            },
+            is_whole_loop: outputs.is_some(),
+        })
+    }
+
+    fn blame(&self, instruction: &Instruction, bundle: u32, cause: &str) -> String {
+        let text = instruction.display(self.target);
+        format!("`{text}` in bundle {bundle} {cause}")
+    }
+
     /// Where each block ends, in layout order: where the next starts.
     fn block_ends(&self) -> Verdict<Vec<u32>> {
         let mut borders: Vec<_> = self
+            .layout
             .starts
             .values()
             .flat_map(PrimaryMap::values)
@@ -111,7 +146,7 @@ impl Subject<'_> {
             .map(|function| function.blocks.len());
         if borders[0] == 0
             && borders.is_sorted()
-            && counts.eq(self.starts.values().map(PrimaryMap::len))
+            && counts.eq(self.layout.starts.values().map(PrimaryMap::len))
         {
             Ok(borders.split_off(1))
         } else {

@@ -2,7 +2,7 @@
 
 use super::check;
 use crate::asm::{self, Claim};
-use crate::link::Starts;
+use crate::link::Layout;
 use crate::lir::*;
 use crate::source::Source;
 use crate::testing::tile;
@@ -221,10 +221,14 @@ fn verdict(program: &Program, text: &str, target: &Target) -> String {
         .functions
         .values()
         .map(|function| function.blocks.len());
-    let starts: Starts = counts
+    let starts = counts
         .map(|count| marks.by_ref().take(count).collect())
         .collect();
-    check(program, &listing, &starts, target)
+    let layout = Layout {
+        starts,
+        ..Layout::default()
+    };
+    check(program, &listing, &layout, target)
         .err()
         .map_or(String::new(), |error| error.message().into())
 }
@@ -243,7 +247,7 @@ fn program(functions: impl IntoIterator<Item = Vec<BlockData>>) -> Program {
 }
 
 /// Each operation is a result or `-`, a name, a type and operands.
-fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
+pub fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
     let value = |word: &str| Some(Value::from_u32(word.strip_prefix('v')?.parse().ok()?));
     let operand = |word: &&str| match (value(word), word.parse()) {
         (Some(value), _) => Operand::Value(value),
@@ -270,7 +274,7 @@ fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
     }
 }
 
-fn local(taken: Option<(u32, &[u32])>, next: Option<(u32, &[u32])>) -> Exit {
+pub fn local(taken: Option<(u32, &[u32])>, next: Option<(u32, &[u32])>) -> Exit {
     let edge = |(to, arguments): (u32, &[u32])| Edge {
         to: Block::from_u32(to),
         arguments: arguments.iter().copied().map(Value::from_u32).collect(),

@@ -1,7 +1,7 @@
 //! A schedule as the bundled MIR of the thesis's Figure 6.2.
 
 use crate::lir::{
-    self, Action, BlockCode, BlockData, Exit, FunctionCode, FunctionId, Location, Program,
+    self, Action, BlockCode, BlockData, Exit, FunctionCode, FunctionId, Hop, Location, Program,
 };
 use bowyer_model::{CopyKind, Register, Target, UnitId};
 use cranelift_entity::PrimaryMap;
@@ -21,9 +21,11 @@ pub fn bundled_mir(
                 BlockPrinter {
                     program,
                     target,
+                    block,
                     data,
+                    code: &code[id].blocks[block],
                 }
-                .write(f, &code[id].blocks[block])?;
+                .write(f)?;
             }
             writeln!(f, "...")?;
         }
@@ -47,11 +49,14 @@ fn name(function: &lir::Function) -> String {
 struct BlockPrinter<'a> {
     program: &'a Program,
     target: &'a Target,
+    block: lir::Block,
     data: &'a BlockData,
+    code: &'a BlockCode,
 }
 
 impl BlockPrinter<'_> {
-    fn write(&self, f: &mut Formatter, code: &BlockCode) -> fmt::Result {
+    fn write(&self, f: &mut Formatter) -> fmt::Result {
+        let code = self.code;
         let successors: Vec<_> = match &self.data.exit {
             Exit::Call { resume, .. } => vec![label(*resume)],
             exit => exit.edges().map(|edge| label(edge.to)).collect(),
@@ -61,21 +66,42 @@ impl BlockPrinter<'_> {
         }
         let mut steps = code.steps.iter().peekable();
         for cycle in 0..code.length {
+            self.write_inner_label(f, cycle)?;
             let bundle = std::iter::from_fn(|| steps.next_if(|step| step.cycle == cycle));
-            let lines: Vec<_> = bundle.map(|step| self.instruction(&step.action)).collect();
+            let issued = bundle.map(|step| self.instruction(&step.action, cycle));
+            let lines: Vec<_> = issued.chain(self.leave(cycle)).collect();
             match &lines[..] {
                 [] => writeln!(f, "    NOP")?,
                 [alone] => writeln!(f, "    {alone}")?,
                 _ => writeln!(f, "    BUNDLE {{\n      {}\n    }}", lines.join("\n      "))?,
             }
         }
+        self.write_inner_label(f, code.length)?;
         if matches!(self.data.exit, Exit::End) {
             writeln!(f, "    RET")?;
         }
         writeln!(f)
     }
 
-    fn instruction(&self, action: &Action) -> String {
+    /// The branches within a pipelined block lead to labels such as `bb.2.7`, for its cycle 7.
+    fn write_inner_label(&self, f: &mut Formatter, cycle: u32) -> fmt::Result {
+        if self.code.hops().iter().any(|hop| hop.ends().1 == cycle) {
+            writeln!(f, "  bb.{}.{cycle}:", self.block.as_u32())?;
+        }
+        Ok(())
+    }
+
+    fn leave(&self, now: u32) -> Option<String> {
+        let jump = &self.data.repeat.as_ref()?.jump;
+        self.code.hops().iter().find_map(|hop| match *hop {
+            Hop::Leave { cycle, unit, .. } if cycle == now => {
+                Some(self.operation(jump, unit, &[], cycle))
+            }
+            _ => None,
+        })
+    }
+
+    fn instruction(&self, action: &Action, cycle: u32) -> String {
         match action {
             Action::Issue {
                 operation,
@@ -85,7 +111,7 @@ impl BlockPrinter<'_> {
             } => {
                 let form = &self.data.operations[*operation as usize].alternatives
                     [usize::from(*alternative)];
-                self.operation(form, *unit, sources)
+                self.operation(form, *unit, sources, cycle)
             }
             Action::Move { kind, from, to } => {
                 let roles = self.target.isa.roles;
@@ -104,7 +130,13 @@ impl BlockPrinter<'_> {
         }
     }
 
-    fn operation(&self, form: &lir::Alternative, unit: UnitId, sources: &[Register]) -> String {
+    fn operation(
+        &self,
+        form: &lir::Alternative,
+        unit: UnitId,
+        sources: &[Register],
+        cycle: u32,
+    ) -> String {
         let operation = self.target.isa.operation(form.opcode);
         let mut text = String::new();
         if operation.has_result() {
@@ -119,7 +151,7 @@ impl BlockPrinter<'_> {
                     ("_i", Some(format!(" {}", value.cast_signed())))
                 }
                 lir::Operand::Immediate(value) => ("_i", Some(format!(" {value}"))),
-                lir::Operand::Target => ("_label", Some(format!(" {}", self.branch_target()))),
+                lir::Operand::Target => ("_label", Some(format!(" {}", self.branch_target(cycle)))),
             };
             text += kind;
             operands.extend(operand);
@@ -127,7 +159,10 @@ impl BlockPrinter<'_> {
         format!("{text}_{}_main{}", self.unit(unit), operands.join(","))
     }
 
-    fn branch_target(&self) -> String {
+    fn branch_target(&self, cycle: u32) -> String {
+        if let Some(to) = self.code.hop_at(cycle) {
+            return format!("{}.{to}", label(self.block));
+        }
         let function = |id| name(&self.program.functions[id]);
         match &self.data.exit {
             Exit::Local {

@@ -6,19 +6,36 @@ pub use mir::bundled_mir;
 
 use crate::asm::{Claim, Instruction, Kind, Listing, Operand};
 use crate::error::{Error, Result};
-use crate::lir::{self, Action, Block, Exit, FunctionCode, FunctionId, Location, Program, Width};
-use bowyer_model::{CopyKind, DataType, Register, Target};
+use crate::lir::{
+    self, Action, Block, BlockCode, Exit, FunctionCode, FunctionId, Hop, Location, Program, Width,
+};
+use bowyer_model::{CopyKind, DataType, Register, Target, UnitId};
 use cranelift_entity::PrimaryMap;
 use smallvec::{SmallVec, smallvec};
+use std::collections::BTreeMap;
+
+/// Where things have gone.
+#[derive(Default)]
+pub struct Layout {
+    pub starts: Starts,
+    /// The pipelined blocks, and where each leaves the values of its last iteration.
+    pub pipelines: BTreeMap<(FunctionId, Block), Vec<(lir::Value, Home)>>,
+}
 
 /// The first bundle of every block.
 pub type Starts = PrimaryMap<FunctionId, PrimaryMap<Block, u32>>;
+
+#[derive(Clone, Copy)]
+pub enum Home {
+    Register(Register),
+    Memory { address: u32, data_type: DataType },
+}
 
 pub fn link(
     program: &Program,
     code: &PrimaryMap<FunctionId, FunctionCode>,
     target: &Target,
-) -> Result<(Listing, Starts)> {
+) -> Result<(Listing, Layout)> {
     let (starts, end) = place_blocks(code);
     let (slots, reserved) = place_slots(program.reserved, code, target)?;
     let mut listing = Listing {
@@ -33,12 +50,15 @@ pub fn link(
         bundles: vec![Vec::new(); end as usize],
         labels: Vec::new(),
     };
+    let mut pipelines = BTreeMap::new();
     for (id, function) in &program.functions {
         for (block, data) in &function.blocks {
             let (start, scheduled) = (starts[id][block], &code[id].blocks[block]);
             let linker = BlockLinker {
                 target,
-                operations: &data.operations,
+                data,
+                code: scheduled,
+                start,
                 slots: &slots[id],
                 branch_target: match &data.exit {
                     Exit::Local {
@@ -54,21 +74,22 @@ pub fn link(
                     .labels
                     .push((start, format!("{} {block}", function.name)));
             }
-            for step in &scheduled.steps {
-                let instruction = linker.instruction(&step.action);
-                let Some(instruction) = instruction.filter(|_| step.cycle < scheduled.length)
-                else {
-                    let name = &function.name;
-                    return Err(Error::internal(format!(
-                        "{name} {block} has a malformed {step:?}"
-                    )));
-                };
-                listing.bundles[(start + step.cycle) as usize].push(instruction);
+            let malformed =
+                || Error::internal(format!("{} {block} has malformed code", function.name));
+            let bundles = &mut listing.bundles[start as usize..][..scheduled.length as usize];
+            linker.fill(bundles).ok_or_else(malformed)?;
+            if let Some(pipeline) = &scheduled.pipeline {
+                let outputs = pipeline.outputs.iter();
+                let homes = outputs.map(|&(value, at)| Some((value, linker.home(at)?)));
+                pipelines.insert(
+                    (id, block),
+                    homes.collect::<Option<_>>().ok_or_else(malformed)?,
+                );
             }
         }
     }
     listing.sort_bundles();
-    Ok((listing, starts))
+    Ok((listing, Layout { starts, pipelines }))
 }
 
 fn place_blocks(code: &PrimaryMap<FunctionId, FunctionCode>) -> (Starts, u32) {
@@ -122,45 +143,59 @@ fn place_slots(
 
 struct BlockLinker<'a> {
     target: &'a Target,
-    operations: &'a [lir::Operation],
+    data: &'a lir::BlockData,
+    code: &'a BlockCode,
+    start: u32,
     slots: &'a [Slot],
     branch_target: u32,
 }
 
 impl BlockLinker<'_> {
-    /// `None` if no instruction can say it. Whether one that can is right is for the checker.
-    fn instruction(&self, action: &Action) -> Option<Instruction> {
-        match action {
-            Action::Move { kind, from, to } => self.copy(*kind, *from, *to),
-            &Action::Issue {
-                operation,
-                alternative,
-                unit,
-                ref sources,
-            } => {
-                let issued = self.operations.get(operation as usize)?;
-                let form = issued.alternatives.get(usize::from(alternative))?;
-                let mut sources = sources.iter();
-                let operands = form.operands.iter().map(|operand| match operand {
-                    lir::Operand::Value(_) => sources.next().map(|&register| register.into()),
-                    lir::Operand::Immediate(value) => Some(Operand::Immediate(*value)),
-                    lir::Operand::Target => Some(Operand::Immediate(self.branch_target)),
-                });
-                Some(Instruction {
-                    kind: Kind::Main {
-                        unit,
-                        opcode: form.opcode,
-                        data_type: form.data_type,
-                    },
-                    operands: operands.collect::<Option<_>>()?,
-                    line: issued.line,
-                    claim: Some(Claim {
-                        operation,
-                        alternative,
-                    }),
-                })
+    /// `None` if no instructions can say it. Whether those that can are right is for the checker.
+    fn fill(&self, bundles: &mut [Vec<Instruction>]) -> Option<()> {
+        for step in &self.code.steps {
+            let instruction = match step.action {
+                Action::Move { kind, from, to } => self.copy(kind, from, to)?,
+                Action::Issue {
+                    operation,
+                    alternative,
+                    unit,
+                    ref sources,
+                } => {
+                    let issued = self.data.operations.get(operation as usize)?;
+                    let form = issued.alternatives.get(usize::from(alternative))?;
+                    let hop = self.code.hop_at(step.cycle);
+                    let to = hop.map_or(self.branch_target, |to| self.start + to);
+                    Instruction {
+                        line: issued.line,
+                        claim: Some(Claim {
+                            operation,
+                            alternative,
+                        }),
+                        ..instruction(form, unit, sources, to)?
+                    }
+                }
+            };
+            bundles.get_mut(step.cycle as usize)?.push(instruction);
+        }
+        for hop in self.code.hops() {
+            if let Hop::Leave { cycle, unit, to } = *hop {
+                let jump = &self.data.repeat.as_ref()?.jump;
+                let jump = instruction(jump, unit, &[], self.start + to)?;
+                bundles.get_mut(cycle as usize)?.push(jump);
             }
         }
+        Some(())
+    }
+
+    fn home(&self, location: Location) -> Option<Home> {
+        Some(match location {
+            Location::Register(register) => Home::Register(register),
+            Location::Slot(slot) => {
+                let &Slot { address, data_type } = self.slots.get(slot as usize)?;
+                Home::Memory { address, data_type }
+            }
+        })
     }
 
     fn copy(&self, kind: CopyKind, from: Location, to: Location) -> Option<Instruction> {
@@ -208,4 +243,28 @@ impl BlockLinker<'_> {
             claim: None,
         })
     }
+}
+
+fn instruction(
+    form: &lir::Alternative,
+    unit: UnitId,
+    sources: &[Register],
+    branch_target: u32,
+) -> Option<Instruction> {
+    let mut sources = sources.iter();
+    let operands = form.operands.iter().map(|operand| match operand {
+        lir::Operand::Value(_) => sources.next().map(|&register| register.into()),
+        lir::Operand::Immediate(value) => Some(Operand::Immediate(*value)),
+        lir::Operand::Target => Some(Operand::Immediate(branch_target)),
+    });
+    Some(Instruction {
+        kind: Kind::Main {
+            unit,
+            opcode: form.opcode,
+            data_type: form.data_type,
+        },
+        operands: operands.collect::<Option<_>>()?,
+        line: 0,
+        claim: None,
+    })
 }

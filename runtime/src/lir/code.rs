@@ -96,3 +96,23 @@ pub enum Location {
     Register(Register),
     Slot(u32),
 }
+
+impl BlockCode {
+    pub fn hops(&self) -> &[Hop] {
+        self.pipeline.as_ref().map_or(&[], |it| &it.hops)
+    }
+
+    /// Where a branch in this cycle leads, if it stays within a pipelined block.
+    pub fn hop_at(&self, cycle: u32) -> Option<u32> {
+        let hop = self.hops().iter().find(|hop| hop.ends().0 == cycle)?;
+        Some(hop.ends().1)
+    }
+}
+
+impl Hop {
+    /// Its cycle and its target.
+    pub fn ends(self) -> (u32, u32) {
+        let (Hop::Branch { cycle, to } | Hop::Leave { cycle, to, .. }) = self;
+        (cycle, to)
+    }
+}
