@@ -70,6 +70,13 @@ impl Builder {
         variable
     }
 
+    /// A variable that the source calls `name`.
+    pub fn named_variable(&mut self, name: &str, ty: Type) -> Value {
+        let variable = self.variable(ty);
+        self.function.names[variable] = Some(name.into());
+        variable
+    }
+
     /// Leaves no instruction behind.
     pub fn assign(&mut self, variable: Value, operand: Operand) {
         self.push(Op::Copy, &[operand], Some(variable));

@@ -45,6 +45,11 @@ impl Function {
         if !substitution.is_used {
             return false;
         }
+        for (value, replacement) in substitution.replacements.iter() {
+            if let Some(heir) = replacement.and_then(|it| substitution.resolve(it).as_value()) {
+                self.pass_name(value, heir);
+            }
+        }
         for &block in &self.layout {
             let data = &mut self.blocks[block];
             let mut copies = Vec::new();

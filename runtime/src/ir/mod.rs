@@ -26,7 +26,8 @@ pub use interpret::{Limits, Stop, interpret};
 pub use loops::{Loop, Loops};
 pub use verify::verify;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -105,6 +106,8 @@ pub struct Function {
     /// function's, and no edge leads to it. Readers and passes leave only reachable blocks here.
     pub layout: Vec<Block>,
     pub values: PrimaryMap<Value, Type>,
+    /// The source's variables that values stand for, for reports. A replacement inherits the name.
+    pub names: SecondaryMap<Value, Option<Arc<str>>>,
     pub results: Vec<Type>,
     pub frame: PrimaryMap<FrameId, FrameObject>,
     /// The parameters declared `restrict`.
@@ -175,6 +178,13 @@ impl Function {
         let value = self.values.push(ty);
         self.blocks[block].params.push(value);
         value
+    }
+
+    /// Gives `heir` the name of `value`, unless it has one.
+    pub fn pass_name(&mut self, value: Value, heir: Value) {
+        if self.names.get(heir).is_none_or(Option::is_none) {
+            self.names[heir] = self.names[value].clone();
+        }
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {

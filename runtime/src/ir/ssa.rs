@@ -122,6 +122,7 @@ fn rename(
         dominators,
         usages,
         values,
+        in_source: &mut function.names,
         stacks: SecondaryMap::new(),
     };
     let mut copies = Substitution::default();
@@ -159,6 +160,7 @@ struct Names<'a> {
     dominators: &'a Dominators,
     usages: &'a SecondaryMap<Value, Usage>,
     values: &'a mut PrimaryMap<Value, Type>,
+    in_source: &'a mut SecondaryMap<Value, Option<Arc<str>>>,
     /// Each variable's definitions. Those of finished subtrees are dropped when they are met.
     stacks: SecondaryMap<Value, Vec<(Block, Value)>>,
 }
@@ -167,6 +169,7 @@ impl Names<'_> {
     fn define(&mut self, block: Block, value: &mut Value) {
         if self.usages[*value].is_variable {
             let name = self.values.push(self.values[*value]);
+            self.in_source[name] = self.in_source[*value].clone();
             self.stacks[*value].push((block, name));
             *value = name;
         }

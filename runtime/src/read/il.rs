@@ -281,7 +281,7 @@ impl<'a> Reader<'a> {
         Ok(*self
             .variables
             .entry(name)
-            .or_insert_with(|| self.builder.variable(Type::I32)))
+            .or_insert_with(|| self.builder.named_variable(name, Type::I32)))
     }
 
     fn operand(&self, word: &str) -> Result<Operand> {

@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
                 }
                 self.temporaries
                     .entry(name)
-                    .or_insert_with(|| self.builder.variable(Type::I32));
+                    .or_insert_with(|| self.builder.named_variable(name, Type::I32));
             }
         }
         Ok(())

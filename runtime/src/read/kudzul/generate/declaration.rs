@@ -62,7 +62,7 @@ impl<'a> Generator<'a> {
             });
             Place::at(Operand::Address(Symbol::Frame(object), 0), ty)
         } else {
-            Place::variable(self.builder.variable(ty.ir_type()), ty)
+            Place::variable(self.builder.named_variable(name.text, ty.ir_type()), ty)
         };
         self.declare_once(name, Entity::Local(place.clone()))?;
         Ok(place)

@@ -199,6 +199,7 @@ impl<'a> Generator<'a> {
             self.builder.function.restrict.push(param);
         }
         if declarator.is_named {
+            self.builder.function.names[param] = Some(declarator.at.text.into());
             // Any function may be the entry point, whose arguments arrive with all 32 bits.
             let arrives_as = ty
                 .integer()
