@@ -15,7 +15,7 @@ pub fn compile<'t>(
     target: &'t Target,
     options: &Options,
 ) -> Result<Program<'t>> {
-    let program = read::read(sources, options.entry.as_deref(), &target.isa)?;
+    let program = read::read(sources, options, target)?;
     let lowered = lower::lower(&program, target, options.opt_level)?;
     let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
     let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;

@@ -1,7 +1,9 @@
 //! What a caller can choose about compiling and running.
 
 use crate::schedule::{Objective, Progress, Settings, Solver};
+use bowyer_model::Target;
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -33,6 +35,14 @@ pub struct Options<'a> {
     pub time_limit: Option<Duration>,
     /// The function to start in. Otherwise `main`, or else the last function.
     pub entry: Option<String>,
+    /// Where C's preprocessor looks for headers, as with `-I`.
+    pub include_folders: Vec<PathBuf>,
+    /// Macros for C's preprocessor, each `NAME` or `NAME=VALUE`, as with `-D`.
+    pub definitions: Vec<String>,
+    /// The tile that a listing was written for.
+    pub listing_tile: Option<&'a Target>,
+    /// Failing that, the tiles to look among for the listing's own, besides the target.
+    pub known_tiles: &'a [&'a Target],
     /// Set it, from any thread, to end the search with the best schedule so far.
     pub interrupt: Arc<AtomicBool>,
     /// Called as the search improves its cost or its bound.

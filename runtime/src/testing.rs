@@ -2,11 +2,20 @@
 
 use crate::error::Result;
 use crate::{Argument, Program, Report, RunOptions, Source, Target};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 /// One of the tiles in `specs/tiles`.
 pub fn tile(name: &str) -> Target {
+    static LOADED: Mutex<BTreeMap<String, Target>> = Mutex::new(BTreeMap::new());
     let path = format!("{}/../specs/tiles/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
-    bowyer_specgen::Spec::load(path).unwrap().into_target()
+    let load = || bowyer_specgen::Spec::load(&path).unwrap().into_target();
+    LOADED
+        .lock()
+        .unwrap()
+        .entry(path.clone())
+        .or_insert_with(load)
+        .clone()
 }
 
 /// The output and the figures of a listing, run as it stands.
@@ -18,7 +27,7 @@ pub fn run_listing(
     let program = Program::from_assembly(&Source::new("test.s", text), target)?;
     let mut output = Vec::new();
     let options = RunOptions {
-        cycle_limit: 10_000_000,
+        cycle_limit: 100_000,
         ..RunOptions::default()
     };
     let report = program.run(arguments, &mut output, options)?;

@@ -56,6 +56,15 @@ pub struct Compile {
     /// The function to start in [default: main, or else the last]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
+    /// Look for C headers in this folder
+    #[arg(short = 'I', value_name = "FOLDER")]
+    pub include_folders: Vec<PathBuf>,
+    /// Define a C macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub definitions: Vec<String>,
+    /// The tile that a listing was written for [default: found by its header]
+    #[arg(long, value_name = "TILE")]
+    pub from: Option<PathBuf>,
     /// The form of the code
     #[arg(long, value_name = "FORMAT", default_value = "asm", ignore_case = true)]
     pub emit: CodeFormat,
@@ -158,6 +167,9 @@ impl Compile {
             Goal::Instructions => Objective::Instructions,
         };
         options.time_limit = self.time_limit;
+        options.include_folders.clone_from(&self.include_folders);
+        options.definitions.clone_from(&self.definitions);
+        options.known_tiles = bowyer::targets();
         options.entry.clone_from(&self.entry);
         options
     }

@@ -19,6 +19,11 @@ pub fn compile(job: &Compile) -> Result<(), Failure> {
 
 pub fn run(run: &Run) -> Result<(), Failure> {
     let job = &run.compile;
+    if job.from.is_some() {
+        let cause =
+            "`run` executes a listing as it stands, on its `--target`; `--from` is for `compile`";
+        return Err(Failure::Usage(cause.into()));
+    }
     let arguments = run
         .arguments
         .iter()
@@ -67,6 +72,7 @@ fn prepare(job: &Compile, arguments: &[Argument]) -> Result<(tile::Tile, Vec<Sou
         .programs
         .iter()
         .chain([&job.target])
+        .chain(&job.from)
         .chain(arrays)
         .map(AsRef::as_ref)
         .collect();
@@ -93,9 +99,11 @@ fn build<'t>(
     target: &'t Target,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Program<'t>, Failure> {
+    let from = job.from.as_deref().map(tile::find).transpose()?;
     let status = SearchStatus::start();
     let show = |progress| status.show(progress);
     let mut options = job.options();
+    options.listing_tile = from.as_deref();
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
     let program = bowyer::compile(sources, target, &options)?;

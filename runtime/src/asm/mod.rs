@@ -2,12 +2,17 @@
 
 mod print;
 mod read;
+mod registers;
+mod stamp;
 
 pub use read::{is_for, read};
+pub use registers::{HIDDEN_ARGUMENTS, RegisterNumbers, argument_registers};
+pub use stamp::{stamp, stamp_in};
 
 use crate::error::{Error, Result};
 use bowyer_model::{
-    DataType, Effect, Expr, Node, Opcode, OperandKind, Outcome, Register, Target, UnitId,
+    DataType, Effect, Environment, Expr, Opcode, OperandKind, Operation, Outcome, Register, Target,
+    UnitId,
 };
 use smallvec::SmallVec;
 use std::fmt;
@@ -185,8 +190,8 @@ impl Instruction {
         })
     }
 
-    /// Whether a branch is taken, if its immediates alone decide that.
-    pub fn fixed_direction(&self, target: &Target) -> Option<bool> {
+    /// Whether a branch is taken, if its immediates, and what is known of fetches, decide that.
+    pub fn fixed_direction(&self, target: &Target, fetching: Option<bool>) -> Option<bool> {
         let Kind::Main {
             opcode, data_type, ..
         } = self.kind
@@ -194,8 +199,7 @@ impl Instruction {
             return None;
         };
         let operation = target.isa.operation(opcode);
-        let reads_machine = |node: &Node| matches!(node.expr, Expr::Cycle | Expr::Fetching);
-        if operation.meaning.nodes.iter().any(reads_machine) {
+        if reads(operation, Expr::Cycle) || fetching.is_none() && reads(operation, Expr::Fetching) {
             return None;
         }
         let known = |(index, operand): (usize, &Operand)| match operand {
@@ -203,11 +207,28 @@ impl Instruction {
             _ => None,
         };
         let operands: SmallVec<[_; 3]> = self.operands.iter().enumerate().map(known).collect();
-        match operation.evaluate(data_type, &operands, Default::default()) {
+        let environment = Environment {
+            cycle: 0,
+            fetching: fetching.unwrap_or(false),
+        };
+        match operation.evaluate(data_type, &operands, environment) {
             Ok(Outcome::Branch(taken)) => Some(taken),
             _ => None,
         }
     }
+}
+
+/// Whether the operation's meaning depends on more of the machine than its operands.
+pub fn reads_machine(operation: &Operation) -> bool {
+    reads(operation, Expr::Cycle) || reads(operation, Expr::Fetching)
+}
+
+fn reads(operation: &Operation, state: Expr) -> bool {
+    operation
+        .meaning
+        .nodes
+        .iter()
+        .any(|node| node.expr == state)
 }
 
 impl From<Register> for Operand {
@@ -218,55 +239,6 @@ impl From<Register> for Operand {
             Register::File(_, index) => Operand::File(index),
         }
     }
-}
-
-/// Numbers a tile's registers densely from 0.
-pub struct RegisterNumbers {
-    units: u32,
-    /// Where each unit's file starts, and then where the last ends.
-    files: Vec<u32>,
-}
-
-impl RegisterNumbers {
-    pub fn new(target: &Target) -> Self {
-        let units = target.datapath.units.len() as u32;
-        let mut files = vec![units + u32::from(target.datapath.buses)];
-        for (index, unit) in target.datapath.units.iter().enumerate() {
-            files.push(files[index] + u32::from(unit.registers));
-        }
-        RegisterNumbers { units, files }
-    }
-
-    pub fn count(&self) -> u32 {
-        self.files[self.units as usize]
-    }
-
-    pub fn of(&self, register: Register) -> u32 {
-        match register {
-            Register::Result(unit) => unit.into(),
-            Register::Bus(bus) => self.units + u32::from(bus),
-            Register::File(unit, index) => self.files[usize::from(unit)] + u32::from(index),
-        }
-    }
-}
-
-/// `local_base` and `self`, which come before the program's own arguments and are both 0.
-pub const HIDDEN_ARGUMENTS: usize = 2;
-
-/// Where arguments arrive, the hidden ones first: dealt round the files that take them.
-pub fn argument_registers(target: &Target) -> impl Iterator<Item = Register> {
-    let units = 0..target.datapath.units.len() as UnitId;
-    let takers: Vec<_> = units
-        .filter(|&unit| target.unit_type(unit).takes_arguments)
-        .collect();
-    let rounds = takers.iter().map(|&unit| target.unit(unit).registers).max();
-    (0..rounds.unwrap_or(0)).flat_map(move |index| {
-        let open = takers
-            .clone()
-            .into_iter()
-            .filter(move |&unit| index < target.unit(unit).registers);
-        open.map(move |unit| Register::File(unit, index))
-    })
 }
 
 impl fmt::Display for ArgumentType {

@@ -1,5 +1,6 @@
 //! A listing as text.
 
+use super::stamp::{STAMP, stamp};
 use super::{Instruction, Kind, Listing, Operand};
 use bowyer_model::{Target, UnitId};
 use std::fmt::{self, Display, Formatter};
@@ -39,6 +40,7 @@ impl Listing {
             write!(f, " {argument}")?;
         }
         writeln!(f)?;
+        writeln!(f, "{STAMP}{:08x}", stamp(target))?;
         if self.reserved > 0 {
             writeln!(f, ".reserve {}", self.reserved)?;
         }

@@ -204,7 +204,7 @@ impl<'a> Examiner<'a> {
         }
         match next {
             Some(next) if own[next] == self.end && next > block => Ok(()),
-            None if branch.and_then(|it| it.fixed_direction(target)) == Some(true) => Ok(()),
+            None if branch.and_then(|it| it.fixed_direction(target, None)) == Some(true) => Ok(()),
             _ => Err("control can fall into the wrong block".into()),
         }
     }

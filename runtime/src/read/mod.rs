@@ -2,16 +2,19 @@
 
 mod il;
 mod kudzul;
+mod listing;
 mod mir;
 mod tile_code;
 
 use crate::error::{Error, Result};
 use crate::ir::Program;
+use crate::options::Options;
 use crate::source::Source;
-use bowyer_model::Isa;
+use bowyer_model::Target;
 
 /// Reads a program in the language that its files' extension names.
-pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Program> {
+pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Program> {
+    let (entry, isa) = (options.entry.as_deref(), &target.isa);
     let [first, others @ ..] = sources else {
         return Err(Error::new("there is no file to compile"));
     };
@@ -20,6 +23,8 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
         ("mir", []) => mir::read(first, entry, isa),
         ("il", []) => il::read(first, entry, isa),
         ("mir" | "il", _) => Err(Error::new("a program in MIR or IL is one file")),
+        ("s", []) => listing::read(first, options, target),
+        ("s", _) => Err(Error::new("a listing is one file")),
         _ => Err(Error::new(format!(
             "the language of {} is unknown",
             first.path().display()
