@@ -15,16 +15,20 @@ pub fn compile<'t>(
     target: &'t Target,
     options: &Options,
 ) -> Result<Program<'t>> {
-    let program = read::read(sources, options, target)?;
-    let lowered = lower::lower(&program, target, options.opt_level)?;
+    let as_read = read::read(sources, options, target)?;
+    let lowered = lower::lower(&as_read, target, options.opt_level)?;
     let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
     let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
     check::check(&lowered, &listing, &layout, target)?;
     Ok(Program {
         target,
         listing,
-        source: only_source(sources, &program.files),
-        compiled: Some(Compiled { lowered, schedule }),
+        source: only_source(sources, &as_read.files),
+        compiled: Some(Compiled {
+            as_read,
+            lowered,
+            schedule,
+        }),
     })
 }
 

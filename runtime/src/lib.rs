@@ -17,6 +17,7 @@ mod sim;
 mod source;
 #[cfg(test)]
 mod testing;
+mod verify;
 
 pub use bowyer_model::Target;
 pub use compile::compile;

@@ -68,6 +68,8 @@ pub struct RunOptions<'a> {
     pub cycle_limit: u64,
     /// Takes a line for each instruction that issues.
     pub trace: Option<&'a mut dyn Write>,
+    /// Also interprets the program as it was read. Any difference is an error.
+    pub verify: bool,
     /// Set it, from any thread, to stop the run with an error.
     pub interrupt: Arc<AtomicBool>,
 }
@@ -77,6 +79,7 @@ impl Default for RunOptions<'_> {
         RunOptions {
             cycle_limit: 4_000_000_000,
             trace: None,
+            verify: false,
             interrupt: Arc::default(),
         }
     }

@@ -6,11 +6,13 @@ use crate::lower::FaultAddress;
 use crate::options::RunOptions;
 use crate::report::Report;
 use crate::schedule::Schedule;
-use crate::sim::{self, Argument, Cause, Stop};
+use crate::sim::{self, Argument, Cause, Finish, Input, Stop};
 use crate::source::Source;
-use crate::{check, link, lir};
+use crate::verify::{self, Observed, Recorder, Recording};
+use crate::{check, ir, link, lir};
 use bowyer_model::{Fault, Target};
 use std::io::Write;
+use std::sync::atomic::Ordering;
 
 /// Legal code for one tile, from [`compile`](crate::compile) or [`Program::from_assembly`].
 pub struct Program<'t> {
@@ -23,6 +25,8 @@ pub struct Program<'t> {
 
 /// What a listing was made from.
 pub(crate) struct Compiled {
+    /// Before any optimisation, since it is what a run is verified against.
+    pub as_read: ir::Program,
     pub lowered: lir::Program,
     pub schedule: Schedule,
 }
@@ -70,30 +74,107 @@ impl<'t> Program<'t> {
         &self,
         arguments: &[Argument],
         output: &mut dyn Write,
-        options: RunOptions,
+        mut options: RunOptions,
     ) -> Result<Report> {
-        let RunOptions {
-            cycle_limit,
-            trace,
-            interrupt,
-        } = options;
         let inputs = sim::inputs(arguments, &self.listing.arguments)?;
-        let trace = trace.map(|trace| trace as &mut dyn Write);
-        let settings = sim::Settings {
-            cycle_limit,
-            interrupt: &interrupt,
-            trace,
+        let finish = match (&self.compiled, options.verify) {
+            (_, false) => self
+                .simulate(&inputs, output, &mut options)
+                .map_err(|stop| self.explain(stop, &options))?,
+            (Some(compiled), true) => {
+                self.run_verified(&compiled.as_read, &inputs, output, &mut options)?
+            }
+            (None, true) => {
+                return Err(Error::new(
+                    "a listing that runs as it stands has no source to be verified against",
+                ));
+            }
         };
-        let finish = sim::simulate(&self.listing, self.target, &inputs, output, settings);
-        let finish = finish.map_err(|stop| self.explain(stop, cycle_limit))?;
         Ok(Report {
             cycles: Some(finish.cycles),
             returned: finish.returned,
+            verified: options.verify,
             ..self.report()
         })
     }
 
-    fn explain(&self, stop: Stop, cycle_limit: u64) -> Error {
+    fn simulate(
+        &self,
+        inputs: &[Input],
+        output: &mut dyn Write,
+        options: &mut RunOptions,
+    ) -> std::result::Result<Finish, Stop<'_>> {
+        let settings = sim::Settings {
+            cycle_limit: options.cycle_limit,
+            interrupt: &options.interrupt,
+            trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
+        };
+        sim::simulate(&self.listing, self.target, inputs, output, settings)
+    }
+
+    fn run_verified(
+        &self,
+        as_read: &ir::Program,
+        inputs: &[Input],
+        onward: &mut dyn Write,
+        options: &mut RunOptions,
+    ) -> Result<Finish> {
+        let mut output = Recording::default();
+        let finish = self.simulate(
+            inputs,
+            &mut Recorder {
+                recording: &mut output,
+                onward,
+            },
+            options,
+        );
+        let ending = match finish {
+            Ok(finish) => Ok(finish.returned),
+            Err(Stop::Fault { cause, .. }) => Err(describe(cause)),
+            Err(stop) => return Err(self.explain(stop, options)),
+        };
+        let interpreted = self.interpret(as_read, inputs, options);
+        if options.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::new("the verification was interrupted"));
+        }
+        match verify::difference(&Observed { output, ending }, &interpreted) {
+            Some(difference) => Err(difference),
+            None => finish.map_err(|stop| {
+                self.explain(stop, options)
+                    .help("the interpreter faults too")
+            }),
+        }
+    }
+
+    fn interpret(&self, as_read: &ir::Program, inputs: &[Input], options: &RunOptions) -> Observed {
+        /// One cycle does the work of many steps, the more so once it is optimised.
+        const STEPS_PER_CYCLE: u64 = 64;
+        let limits = ir::Limits {
+            steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
+            reserved: self.listing.reserved,
+            interrupt: Some(&options.interrupt),
+        };
+        let mut output = Recording::default();
+        let mut recorder = Recorder {
+            recording: &mut output,
+            onward: &mut std::io::sink(),
+        };
+        let ending =
+            ir::interpret(as_read, self.target, inputs, limits, &mut recorder).map_err(|stop| {
+                match as_read
+                    .files
+                    .get(stop.location.file as usize)
+                    .filter(|_| stop.location.line > 0)
+                {
+                    Some(file) => format!("{}, at {file}:{}", stop.cause, stop.location.line),
+                    None => stop.cause,
+                }
+            });
+        Observed { output, ending }
+    }
+
+    fn explain(&self, stop: Stop, options: &RunOptions) -> Error {
+        let cycle_limit = options.cycle_limit;
         match stop {
             Stop::Refused(cause) => Error::new(cause),
             Stop::Fault {

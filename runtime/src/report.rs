@@ -23,6 +23,9 @@ pub struct Report {
     /// What the run's entry point returned, if it returns anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<i32>,
+    /// Whether the run was compared with the interpreter's, and agreed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub verified: bool,
 }
 
 impl Report {
@@ -54,6 +57,7 @@ impl fmt::Display for Report {
                 rounded(bound)
             )?;
         }
-        f.write_str(if self.optimal { ", proved optimal" } else { "" })
+        f.write_str(if self.optimal { ", proved optimal" } else { "" })?;
+        f.write_str(if self.verified { ", verified" } else { "" })
     }
 }

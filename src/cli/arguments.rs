@@ -83,6 +83,9 @@ pub struct Run {
     /// Show each instruction as it issues, on standard error
     #[arg(long)]
     pub trace: bool,
+    /// Compare the run with the interpreter's run of the unoptimised program
+    #[arg(long)]
+    pub verify: bool,
     /// Fault if the program needs more cycles than this
     #[arg(long, alias = "cycle-limit", value_name = "CYCLES", default_value_t = bowyer::RunOptions::default().cycle_limit)]
     pub max_cycles: u64,

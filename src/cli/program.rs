@@ -5,14 +5,15 @@ use super::files::{self, Pipe};
 use super::terminal::{self, SearchStatus};
 use super::{Failure, tile};
 use bowyer::{Argument, Program, Report, RunOptions, Source, Target};
+use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn compile(job: &Compile) -> Result<(), Failure> {
-    let (target, sources) = prepare(job, &[])?;
-    let program = build(job, &sources, &target, &terminal::interrupt())?;
+    let inputs = prepare(job, &[])?;
+    let program = build(job, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     conclude(job, &program.report())
 }
@@ -29,11 +30,11 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         .iter()
         .map(|text| text.parse())
         .collect::<Result<Vec<Argument>, _>>()?;
-    let (target, sources) = prepare(job, &arguments)?;
+    let inputs = prepare(job, &arguments)?;
     let interrupt = terminal::interrupt();
-    let program = match &sources[..] {
-        [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &target)?,
-        _ => build(job, &sources, &target, &interrupt)?,
+    let program = match &inputs.sources[..] {
+        [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &inputs.target)?,
+        _ => build(job, &inputs, &interrupt)?,
     };
     if job.output.is_some() {
         write_code(job, &program)?;
@@ -49,6 +50,7 @@ pub fn run(run: &Run) -> Result<(), Failure> {
     let mut options = RunOptions::default();
     options.cycle_limit = run.max_cycles;
     options.trace = run.trace.then_some(&mut trace);
+    options.verify = run.verify;
     options.interrupt = interrupt;
     let report = program.run(&arguments, &mut output, options);
     output
@@ -62,17 +64,25 @@ fn is_listing(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
 }
 
+struct Inputs {
+    target: Cow<'static, Target>,
+    from: Option<Cow<'static, Target>>,
+    sources: Vec<Source>,
+}
+
 /// Everything that can be refused before a long search starts.
-fn prepare(job: &Compile, arguments: &[Argument]) -> Result<(tile::Tile, Vec<Source>), Failure> {
+fn prepare(job: &Compile, arguments: &[Argument]) -> Result<Inputs, Failure> {
     let arrays = arguments.iter().filter_map(|argument| match argument {
         Argument::File(path) => Some(path),
         _ => None,
     });
+    let target = tile::find(&job.target)?;
+    let from = job.from.as_deref().map(tile::find).transpose()?;
+    let tiles = from.iter().chain([&target]).flat_map(|tile| &tile.files);
     let inputs: Vec<&Path> = job
         .programs
         .iter()
-        .chain([&job.target])
-        .chain(&job.from)
+        .chain(tiles)
         .chain(arrays)
         .map(AsRef::as_ref)
         .collect();
@@ -83,30 +93,30 @@ fn prepare(job: &Compile, arguments: &[Argument]) -> Result<(tile::Tile, Vec<Sou
         .map(AsRef::as_ref)
         .collect();
     files::check_outputs(&outputs, &inputs)?;
-    let target = tile::find(&job.target)?;
-    Ok((
-        target,
-        job.programs
-            .iter()
-            .map(Source::read)
-            .collect::<Result<_, _>>()?,
-    ))
+    let sources = job
+        .programs
+        .iter()
+        .map(Source::read)
+        .collect::<Result<_, _>>()?;
+    Ok(Inputs {
+        target: target.target,
+        from: from.map(|tile| tile.target),
+        sources,
+    })
 }
 
 fn build<'t>(
     job: &Compile,
-    sources: &[Source],
-    target: &'t Target,
+    inputs: &'t Inputs,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Program<'t>, Failure> {
-    let from = job.from.as_deref().map(tile::find).transpose()?;
     let status = SearchStatus::start();
     let show = |progress| status.show(progress);
     let mut options = job.options();
-    options.listing_tile = from.as_deref();
+    options.listing_tile = inputs.from.as_deref();
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
-    let program = bowyer::compile(sources, target, &options)?;
+    let program = bowyer::compile(&inputs.sources, &inputs.target, &options)?;
     // That press was for the search. The run waits for another.
     interrupt.store(false, Ordering::Relaxed);
     Ok(program)

@@ -5,9 +5,13 @@ use super::{Failure, files};
 use bowyer::Target;
 use bowyer_specgen::{Format, Spec};
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub type Tile = Cow<'static, Target>;
+pub struct Tile {
+    pub target: Cow<'static, Target>,
+    /// Those that it was just read from.
+    pub files: Vec<PathBuf>,
+}
 
 pub fn list() -> Result<(), Failure> {
     let names: String = bowyer::targets()
@@ -18,7 +22,7 @@ pub fn list() -> Result<(), Failure> {
 }
 
 pub fn check(tile: &Path) -> Result<(), Failure> {
-    let target = find(tile)?;
+    let target = find(tile)?.target;
     let (units, buses) = (target.datapath.units.len(), target.datapath.buses);
     let plural = if buses == 1 { "" } else { "es" };
     files::write(
@@ -31,7 +35,9 @@ pub fn check(tile: &Path) -> Result<(), Failure> {
 }
 
 pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Result<(), Failure> {
-    files::check_outputs(output.as_slice(), &[tile])?;
+    let tile = find(tile)?;
+    let inputs: Vec<_> = tile.files.iter().map(PathBuf::as_path).collect();
+    files::check_outputs(output.as_slice(), &inputs)?;
     let format = match format {
         TileFormat::Rust => Format::Rust,
         TileFormat::Instructions => Format::Instructions,
@@ -41,14 +47,20 @@ pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Resul
         TileFormat::Svg => Format::Svg,
         TileFormat::Grammar => Format::Grammar,
     };
-    files::write(output, &bowyer_specgen::emit(&*find(tile)?, format))
+    files::write(output, &bowyer_specgen::emit(&tile.target, format))
 }
 
 /// A built-in tile's name, or else a path.
 pub fn find(tile: &Path) -> Result<Tile, Failure> {
     match tile.to_str().and_then(bowyer::target) {
-        Some(target) => Ok(Cow::Borrowed(target)),
-        None => Ok(Cow::Owned(load(tile)?.into_target())),
+        Some(target) => Ok(Tile {
+            target: Cow::Borrowed(target),
+            files: Vec::new(),
+        }),
+        None => load(tile).map(|spec| Tile {
+            files: spec.files().into(),
+            target: Cow::Owned(spec.into_target()),
+        }),
     }
 }
 

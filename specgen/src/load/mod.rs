@@ -79,6 +79,11 @@ impl Spec {
         &self.target
     }
 
+    /// The files that were read: the tile's own, and those of its instruction set.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// The expanded tile, without its sources.
     pub fn into_target(self) -> Target {
         self.target

@@ -100,7 +100,7 @@ fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec
     } = decoder.subject;
     let mut step = |bundle: u32, instruction: &'a Instruction| {
         let skips = instruction.claim.is_none()
-            && instruction.fixed_direction(target) == Some(true)
+            && instruction.fixed_direction(target, None) == Some(true)
             && (instruction.branch_target(target))
                 .is_some_and(|to| bundle < to && to <= bundles.end);
         let deed = (!skips).then(|| decoder.decode(instruction)).transpose();

@@ -1,0 +1,167 @@
+//! `run --verify`: the simulated run beside the interpreter's run of the program as it was read.
+
+use crate::error::Error;
+use std::io::{self, Write};
+
+/// How much of the output is kept to be compared. Of the rest, only the length is.
+const KEPT: usize = 64 << 20;
+
+/// What can be seen of a run.
+pub struct Observed {
+    pub output: Recording,
+    /// The return value, or the cause of the fault.
+    pub ending: Result<Option<i32>, String>,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    start: Vec<u8>,
+    length: u64,
+}
+
+/// The first difference, in the order that it would be seen.
+pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error> {
+    let (ours, theirs) = (&simulated.output, &interpreted.output);
+    let shared = ours
+        .start
+        .iter()
+        .zip(&theirs.start)
+        .take_while(|(a, b)| a == b)
+        .count();
+    let conflicts = shared < ours.start.len().min(theirs.start.len());
+    let (what, ours, theirs) = match (&simulated.ending, &interpreted.ending) {
+        // A fault keeps no order with the prints of its block, so either may have printed more.
+        (Err(_), Err(_)) if !conflicts => return None,
+        (a, b) if !conflicts && (a.is_err() || b.is_err() || ours.length == theirs.length) => {
+            if a == b {
+                return None;
+            }
+            ("how they end".to_owned(), ending(a), ending(b))
+        }
+        _ => {
+            let line = ours.start[..shared]
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count()
+                + 1;
+            (
+                format!("line {line} of their output"),
+                ours.around(shared),
+                theirs.around(shared),
+            )
+        }
+    };
+    let error = Error::new(format!(
+        "the simulator and the interpreter differ in {what}"
+    ));
+    Some(error.note(format!("the simulated program {ours}\nthe interpreted program {theirs}")).help(
+        "unless the program depends on timing, addresses, the stack's size or undefined behaviour, this is a bug in Bowyer",
+    ))
+}
+
+fn ending(ending: &Result<Option<i32>, String>) -> String {
+    match ending {
+        Ok(None) => "finishes".to_owned(),
+        Ok(Some(value)) => format!("returns {value}"),
+        Err(cause) => format!("faults: {cause}"),
+    }
+}
+
+impl Recording {
+    /// The line that holds this byte, or as much of it as is near.
+    fn around(&self, at: usize) -> String {
+        const NEAR: usize = 40;
+        let is_text = |byte: &&u8| **byte != b'\n';
+        let before = self.start[..at]
+            .iter()
+            .rev()
+            .take(NEAR)
+            .take_while(is_text)
+            .count();
+        let after = self.start[at..]
+            .iter()
+            .take(NEAR)
+            .take_while(is_text)
+            .count();
+        match &self.start[at - before..self.start.len().min(at + after + 1)] {
+            [] => "prints no more".to_owned(),
+            text => format!("prints \"{}\"", text.escape_ascii()),
+        }
+    }
+}
+
+/// Records what passes through to `onward`.
+pub struct Recorder<'a> {
+    pub recording: &'a mut Recording,
+    pub onward: &'a mut dyn Write,
+}
+
+impl Write for Recorder<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.onward.write_all(bytes)?;
+        let Recording { start, length } = self.recording;
+        start.extend(bytes.iter().take(KEPT - start.len()));
+        *length += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.onward.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Run<'a> = (&'a str, Result<Option<i32>, &'a str>);
+
+    fn compare(simulated: Run, interpreted: Run) -> String {
+        let observe = |(text, ending): Run| Observed {
+            output: Recording {
+                start: text.into(),
+                length: text.len() as u64,
+            },
+            ending: ending.map_err(str::to_owned),
+        };
+        difference(&observe(simulated), &observe(interpreted))
+            .map_or(String::new(), |error| error.to_string())
+    }
+
+    #[test]
+    fn the_first_difference_is_named() {
+        let cases: [(Run, Run, &[&str]); 5] = [
+            (
+                ("1\n23\n4\n", Ok(Some(1))),
+                ("1\n24\n5\n", Ok(Some(2))),
+                &["line 2", "prints \"23\\n\"", "prints \"24\\n\""],
+            ),
+            (
+                ("1\n", Ok(None)),
+                ("1\n2", Ok(None)),
+                &["line 2", "prints no more", "prints \"2\""],
+            ),
+            (
+                ("1\n", Ok(Some(1))),
+                ("1\n", Ok(Some(2))),
+                &["how they end", "returns 1", "returns 2"],
+            ),
+            (
+                ("", Err("stack overflow")),
+                ("1\n", Ok(None)),
+                &["faults: stack overflow", "finishes"],
+            ),
+            (("1", Err("x")), ("2", Err("x")), &["line 1"]),
+        ];
+        for (simulated, interpreted, parts) in cases {
+            let text = compare(simulated, interpreted);
+            assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+        }
+    }
+
+    #[test]
+    fn runs_that_agree_have_none() {
+        assert_eq!(compare(("1\n", Ok(Some(3))), ("1\n", Ok(Some(3)))), "");
+        assert_eq!(compare(("1\n", Err("x")), ("1\n2\n", Err("x"))), "");
+    }
+}
