@@ -59,6 +59,8 @@ pub struct BlockProblem {
 #[derive(Clone, Default)]
 pub struct Frame {
     pub is_window: bool,
+    /// The cycle by which everything issued before the window has landed.
+    pub lead: u32,
     /// What lands in the given cycle.
     pub inbound: Vec<(Fact, u32)>,
     /// What is read, and which resources are taken, so many cycles before the end.

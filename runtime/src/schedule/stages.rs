@@ -12,7 +12,7 @@ use bowyer_model::Target;
 use std::time::Instant;
 
 /// The router's work on improvements, beyond as much again as its first schedules took.
-const ROUTER_EFFORT: u64 = 30_000;
+const ROUTER_EFFORT: u64 = 8_000;
 /// The share of the budget that the search for better kernels may take.
 const KERNEL_SHARE: f64 = 0.6;
 
@@ -131,14 +131,7 @@ impl<'a> Draft<'a> {
 }
 
 fn route<'a>(drafts: &[&'a Draft], network: &'a Network) -> Option<Vec<Ledger<'a>>> {
-    let first = |draft: &&'a Draft| {
-        Router::new(
-            draft.problem(),
-            &draft.webs,
-            network,
-            exact::knob("SEED", 0) as u64,
-        )
-    };
+    let first = |draft: &&'a Draft| Router::new(draft.problem(), &draft.webs, network);
     let routers: Vec<Router> = drafts.iter().map(first).collect::<Option<_>>()?;
     let effort = exact::knob("FE", ROUTER_EFFORT as i32) as u64
         + routers.iter().map(Router::work).sum::<u64>();

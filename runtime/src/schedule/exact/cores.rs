@@ -38,6 +38,8 @@ pub struct Minimiser {
     /// Wishes lighter than this wait until the heavier ones are settled.
     level: Cost,
     has_model: bool,
+    /// Takes cores as they come: quicker to a first model, slower to a proof.
+    pub is_hasty: bool,
 }
 
 impl Minimiser {
@@ -103,7 +105,7 @@ impl Minimiser {
             let active = self.wishes.iter().filter(|wish| wish.weight >= self.level);
             let assumptions: Vec<Lit> = active.map(|wish| wish.literal).collect();
             let t0 = std::time::Instant::now(); //DEBUG
-            let answer = sat.solve(&assumptions, u64::MAX);
+            let answer = sat.solve(&assumptions);
             if super::knob("DBG", 0) > 1 {
                 eprintln!(
                     "  {:?} {} assumptions bound {} work {} {:?}",
@@ -123,7 +125,11 @@ impl Minimiser {
                     return Outcome::Model { is_best };
                 }
                 Answer::Unsat => {
-                    let core = shrink(sat, &assumptions);
+                    let core = if self.is_hasty {
+                        sat.core(&assumptions)
+                    } else {
+                        shrink(sat, &assumptions)
+                    };
                     if core.is_empty() {
                         self.bound = ceiling;
                     } else {
@@ -133,11 +139,6 @@ impl Minimiser {
                 }
             }
         }
-    }
-
-    /// Makes every later model as cheap as the best one.
-    pub fn fix(&self, sat: &mut Sat) {
-        self.wishes.iter().for_each(|wish| sat.add([wish.literal]));
     }
 
     fn deepen(&mut self, sat: &mut Sat) {

@@ -2,33 +2,31 @@
 
 use super::Ledger;
 use super::model::Shape;
+use super::part::Part;
 use super::region::Region;
 use super::sat::SECOND;
 use super::solve::{Budget, Purpose, Question};
-use super::window::Window;
+use super::sweep::Sweep;
 use crate::schedule::Objective;
 use crate::schedule::network::Network;
-use crate::schedule::plan::Plan;
+use crate::schedule::plan::{BlockPlan, Plan};
 use crate::schedule::problem::{Cost, Problem};
 use crate::schedule::webs::Webs;
 use fastrand::Rng;
-use std::ops::Range;
 
 /// What one step may spend at first.
-const STEP_WORK: u64 = SECOND / 8;
+pub const STEP_WORK: u64 = SECOND / 8;
 /// Blocks with more tasks are taken a window at a time.
 const LARGEST_BLOCK: usize = 40;
 const LARGEST_REGION: usize = 10;
 
 pub struct Improver<'a, 'p> {
-    ledger: &'a mut Ledger<'p>,
-    network: &'a Network,
-    budget: &'a mut Budget,
-    /// The blocks that this job may change.
-    part: Range<usize>,
-    rng: Rng,
-    /// How many instructions a window frees; it adapts to how hard the solver finds them.
-    window_size: f64,
+    pub ledger: &'a mut Ledger<'p>,
+    pub network: &'a Network,
+    pub budget: &'a mut Budget,
+    pub part: &'a Part,
+    pub rng: Rng,
+    pub sweep: Sweep,
 }
 
 impl<'a, 'p> Improver<'a, 'p> {
@@ -36,7 +34,7 @@ impl<'a, 'p> Improver<'a, 'p> {
         ledger: &'a mut Ledger<'p>,
         network: &'a Network,
         budget: &'a mut Budget,
-        part: Range<usize>,
+        part: &'a Part,
     ) -> Self {
         let rng = Rng::with_seed(budget.seed);
         Improver {
@@ -45,7 +43,7 @@ impl<'a, 'p> Improver<'a, 'p> {
             budget,
             part,
             rng,
-            window_size: super::knob("WS", 50) as f64,
+            sweep: Sweep::default(),
         }
     }
 
@@ -53,12 +51,17 @@ impl<'a, 'p> Improver<'a, 'p> {
     pub fn descend(&mut self, watch: &mut dyn FnMut(Cost, Cost)) {
         while self.budget.left() > 0 && !self.ledger.is_proved() {
             let promise = |block: usize| {
-                let windows = self.ledger.problem.blocks[block].tasks.len() / LARGEST_BLOCK + 1;
-                let tries = f64::from(self.ledger.tries[block]) / windows as f64 + 1.0;
-                self.ledger.excess(block) as f64 / (windows as f64 * tries.powi(3))
+                let tries = f64::from(self.ledger.tries[block]) + 1.0;
+                let cycles = if self.is_long(block) {
+                    self.ledger.plan.blocks[block].length
+                } else {
+                    1
+                };
+                self.ledger.excess(block) as f64 / (f64::from(cycles).sqrt() * tries.powi(3))
             };
             let best = self
                 .part
+                .blocks
                 .clone()
                 .map(|block| (promise(block), block))
                 .max_by(|a, b| a.0.total_cmp(&b.0));
@@ -66,7 +69,13 @@ impl<'a, 'p> Improver<'a, 'p> {
                 return;
             };
             let before = self.ledger.cost();
-            self.step(block, self.ledger.problem.objective);
+            // Gaps need a run of steps to add up.
+            let steps = if self.is_long(block) {
+                self.ledger.plan.blocks[block].length.min(40)
+            } else {
+                1
+            };
+            (0..steps).for_each(|_| self.step(block, self.ledger.problem.objective));
             let tries = &mut self.ledger.tries[block];
             *tries += 1;
             if self.ledger.cost() < before {
@@ -88,7 +97,7 @@ impl<'a, 'p> Improver<'a, 'p> {
                 STEP_WORK,
             );
         }
-        let mut order: Vec<usize> = self.part.clone().collect();
+        let mut order: Vec<usize> = self.part.blocks.clone().collect();
         order.sort_by_key(|&block| std::cmp::Reverse(self.ledger.plan.blocks[block].moves.len()));
         for block in order {
             for _ in 0..self.ledger.plan.blocks[block]
@@ -96,20 +105,25 @@ impl<'a, 'p> Improver<'a, 'p> {
                 .len()
                 .div_ceil(LARGEST_BLOCK / 2)
             {
-                if self.budget.left() > 0 {
-                    self.step(block, Objective::Instructions);
-                }
+                self.step(block, Objective::Instructions);
             }
         }
     }
 
-    fn step(&mut self, block: usize, objective: Objective) {
-        // Even a step that builds no model must bring the end of the budget nearer.
-        self.budget.spent += SECOND / 10_000 + self.ledger.problem.blocks.len() as u64;
-        if self.ledger.problem.blocks[block].tasks.len() > LARGEST_BLOCK
+    fn is_long(&self, block: usize) -> bool {
+        self.part.cut.is_some()
+            || self.ledger.problem.blocks[block].tasks.len() > LARGEST_BLOCK
             || self.ledger.plan.blocks[block].length > 30
-        {
-            return self.solve_window(block, objective);
+    }
+
+    fn step(&mut self, block: usize, objective: Objective) {
+        if self.budget.left() == 0 {
+            return;
+        }
+        // Even a step that builds no model must bring the end of the budget nearer.
+        self.budget.spent += SECOND / 10_000 + 20 * self.ledger.problem.blocks.len() as u64;
+        if self.is_long(block) {
+            return self.sweep(block, objective);
         }
         let tries = self.ledger.tries[block];
         let size = self
@@ -143,7 +157,7 @@ impl<'a, 'p> Improver<'a, 'p> {
             added.sort_unstable();
             added.dedup();
             let fits = |&block: &usize| {
-                self.part.contains(&block) && blocks[block].tasks.len() <= LARGEST_BLOCK
+                self.part.blocks.contains(&block) && blocks[block].tasks.len() <= LARGEST_BLOCK
             };
             if members.len() + added.len() <= size + 1 && added.iter().all(fits) {
                 members.extend(added);
@@ -178,100 +192,55 @@ impl<'a, 'p> Improver<'a, 'p> {
             }
         };
         let shapes: Vec<Shape> = members.iter().map(shape).collect();
-        let cost = |&block: &usize| {
-            plan.blocks[block]
-                .score(&problem.blocks[block], objective)
-                .0
-        };
-        let ceiling = members.iter().map(cost).sum();
+        let known: Vec<BlockPlan> = members
+            .iter()
+            .map(|&block| plan.blocks[block].clone())
+            .collect();
         if let (Some(solution), _) = self.ask(
             &region.problem,
             Some(self.ledger.webs),
             &shapes,
-            ceiling,
+            &known,
+            Purpose::Schedule,
             work,
         ) {
             region.put_back(solution, &mut self.ledger.plan);
         }
     }
 
-    fn solve_window(&mut self, index: usize, objective: Objective) {
-        let Ledger { problem, plan, .. } = &*self.ledger;
-        let (block, code) = (&problem.blocks[index], &plan.blocks[index]);
-        let density = code.instructions().max(1) as f64 / f64::from(code.length);
-        let size = ((self.window_size / density) as u32 + self.rng.u32(0..2))
-            .clamp(3, 24)
-            .min(code.length);
-        let start = self
-            .rng
-            .u32(0..code.length + size / 2)
-            .saturating_sub(size * 3 / 4)
-            .min(code.length - size);
-        let demands = plan.demands(problem, index, |_| true);
-        let window = Window::new(
-            block,
-            code,
-            &demands,
-            start..start + size,
-            objective,
-            self.network,
-        );
-        let Some(window) = window else { return };
-        let cut = &window.problem.blocks[0];
-        let horizon = match (objective, problem.objective) {
-            (Objective::Instructions, Objective::Instructions) => size + 2,
-            (Objective::Instructions, _) => size,
-            _ => size - 1,
-        };
-        if horizon < cut.floor {
-            self.window_size += 1.0;
-            return;
-        }
-        let shapes = [Shape {
-            least: horizon,
-            horizon,
-            overflow: None,
-        }];
-        let ceiling = window.present.score(cut, objective).0;
-        let (solution, is_final) = self.ask(
-            &window.problem,
-            None,
-            &shapes,
-            ceiling,
-            STEP_WORK * super::knob("WW", 2) as u64,
-        );
-        self.window_size *= if is_final { 1.05 } else { 0.9 };
-        if let Some(mut solution) = solution {
-            let code = &mut self.ledger.plan.blocks[index];
-            window.put_back(solution.blocks.remove(0), block, code, self.network);
-            code.compact(block, self.network);
-        }
-    }
-
     /// A schedule below the ceiling if one was found, and whether the search was complete.
-    fn ask(
+    pub fn ask(
         &mut self,
         problem: &Problem,
         webs: Option<&Webs>,
         shapes: &[Shape],
-        ceiling: Cost,
+        known: &[BlockPlan],
+        purpose: Purpose,
         work: u64,
     ) -> (Option<Plan>, bool) {
+        let costs = known
+            .iter()
+            .zip(&problem.blocks)
+            .map(|(plan, block)| plan.score(block, problem.objective).0);
         let question = Question {
             problem,
             network: self.network,
             shapes,
             split: &[],
             webs,
-            ceiling,
+            ceiling: costs.sum::<Cost>() + Cost::from(purpose != Purpose::Schedule),
             scratch_slot: self
                 .ledger
                 .plan
                 .scratch_slot(self.network)
                 .max(self.ledger.problem.pinned_slots),
-            purpose: Purpose::Schedule,
+            purpose,
+            known: Some(known),
         };
-        let Some(least) = question.least_work().filter(|&least| least <= 4 * work) else {
+        let Some(least) = question
+            .least_work()
+            .filter(|&least| least <= (8 * work).min(2 * self.budget.left()))
+        else {
             return (None, false);
         };
         let mut own = self.budget.part(work + least);

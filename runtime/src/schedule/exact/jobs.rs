@@ -1,6 +1,7 @@
 //! Runs a round's jobs on all lanes, and merges what they find in a fixed order.
 
 use super::improve::Improver;
+use super::part::Part;
 use super::sat::Alarm;
 use super::solve::Budget;
 use super::{Ledger, prove};
@@ -8,13 +9,12 @@ use crate::schedule::Progress;
 use crate::schedule::network::Network;
 use crate::schedule::problem::Cost;
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 
 /// Fixed, because the budget is divided by it, and the output must not depend on the machine.
-pub const LANES: usize = 2;
+const LANES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -27,7 +27,7 @@ pub struct Job {
     pub function: usize,
     pub kind: Kind,
     pub work: u64,
-    pub part: Range<usize>,
+    pub part: Part,
     pub seed: u64,
 }
 
@@ -37,7 +37,7 @@ impl Job {
             function,
             kind,
             work,
-            part: 0..ledgers[function].floors.len(),
+            part: Part::whole(&ledgers[function]),
             seed: round << 32,
         }
     }
@@ -55,32 +55,24 @@ impl Job {
                     prove::blocks(ledger, network, budget);
                 }
             }
-            Kind::Improve => {
-                Improver::new(ledger, network, budget, self.part.clone()).descend(watch)
-            }
-            Kind::Polish => Improver::new(ledger, network, budget, self.part.clone()).polish(),
+            Kind::Improve => Improver::new(ledger, network, budget, &self.part).descend(watch),
+            Kind::Polish => Improver::new(ledger, network, budget, &self.part).polish(),
         }
     }
 
-    fn merge<'a>(&self, ledger: &mut Ledger<'a>, mut outcome: Ledger<'a>) {
-        let part = self.part.clone();
+    fn merge(&self, ledger: &mut Ledger, outcome: Ledger) {
+        let was_descending = outcome.prefers_descent;
+        let (blocks, cost) = (self.part.blocks.clone(), ledger.cost());
         if self.kind == Kind::Prove {
-            ledger.stalls = if outcome.bound > ledger.bound {
-                0
-            } else {
-                ledger.stalls + 1
-            };
+            ledger.prefers_descent = outcome.bound == ledger.bound;
             (ledger.bound, ledger.floors, ledger.lessons) =
                 (outcome.bound, outcome.floors, outcome.lessons);
         } else {
-            ledger.tries[part.clone()].copy_from_slice(&outcome.tries[part.clone()]);
+            ledger.tries[blocks.clone()].copy_from_slice(&outcome.tries[blocks]);
         }
-        if outcome.plan.score_of(ledger.problem, part.clone())
-            <= ledger.plan.score_of(ledger.problem, part.clone())
-        {
-            ledger.plan.blocks[part.clone()].swap_with_slice(&mut outcome.plan.blocks[part]);
-            ledger.is_polished = outcome.is_polished;
-        }
+        self.part
+            .merge(&mut ledger.plan, outcome.plan, ledger.problem);
+        ledger.prefers_descent |= was_descending && ledger.cost() < cost;
     }
 }
 
@@ -166,6 +158,8 @@ pub fn run(
         standings[function] = (known.0.min(cost), known.1.max(bound));
         on_progress(Progress::of(&standings));
     });
+    jobs.iter()
+        .for_each(|job| ledgers[job.function].prefers_descent = false);
     let counted = jobs
         .iter()
         .zip(outcomes)

@@ -4,7 +4,6 @@ use super::prove::{self, Lessons};
 use crate::schedule::plan::Plan;
 use crate::schedule::problem::{Cost, Problem};
 use crate::schedule::webs::Webs;
-use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Ledger<'a> {
@@ -19,10 +18,9 @@ pub struct Ledger<'a> {
     pub lessons: Lessons,
     /// For each block, the recent attempts to improve it.
     pub tries: Vec<u32>,
-    /// The attempts in a row that have not raised the bound.
-    pub stalls: u32,
-    /// Whether the plan's ties have been broken.
-    pub is_polished: bool,
+    /// Whether the last round suggests giving both lanes to better schedules: either a proof made no
+    /// headway, or they did.
+    pub prefers_descent: bool,
     /// The cost and the floor of the function's pipelined loops, if it has any. The problem then
     /// takes their kernels as given, so its own bound says nothing of other kernels.
     pub pipelined: Option<(Cost, Cost)>,
@@ -42,8 +40,8 @@ impl<'a> Ledger<'a> {
                 .collect(),
             lessons: Lessons::default(),
             tries: vec![0; blocks.len()],
-            stalls: 0,
-            is_polished: false,
+            prefers_descent: false,
+
             pipelined: None,
         };
         ledger.lessons =
@@ -71,6 +69,10 @@ impl<'a> Ledger<'a> {
         (cost + loops, floor + own.sum::<Cost>())
     }
 
+    pub fn moves(&self) -> usize {
+        self.plan.blocks.iter().map(|block| block.moves.len()).sum()
+    }
+
     pub fn is_proved(&self) -> bool {
         self.cost() <= self.bound
     }
@@ -87,25 +89,5 @@ impl<'a> Ledger<'a> {
 
     fn step(&self, block: usize) -> Cost {
         prove::step(&self.problem.blocks[block], self.problem.objective)
-    }
-
-    /// Runs of blocks with about equal excess, for jobs side by side. If there are too few blocks
-    /// for that, every part is the whole, and the jobs compete.
-    pub fn parts(&self, count: usize) -> Vec<Range<usize>> {
-        let blocks = self.problem.blocks.len();
-        let share = |block| (self.excess(block) as f64).sqrt();
-        let total: f64 = (0..blocks).map(share).sum();
-        let (mut parts, mut start, mut sum) = (Vec::new(), 0, 0.0);
-        for block in 0..blocks {
-            sum += share(block);
-            if sum >= total * (parts.len() + 1) as f64 / count as f64 && parts.len() + 1 < count {
-                parts.push(std::mem::replace(&mut start, block + 1)..block + 1);
-            }
-        }
-        parts.push(start..blocks);
-        if parts.len() < count || parts.iter().any(|part| part.len() < 16) {
-            return vec![0..blocks; count];
-        }
-        parts
     }
 }

@@ -12,10 +12,12 @@ mod improve;
 mod jobs;
 mod ledger;
 mod model;
+mod part;
 mod prove;
 mod region;
 mod sat;
 mod solve;
+mod sweep;
 mod window;
 
 pub use jobs::{in_lanes, makespan};
@@ -25,7 +27,8 @@ pub use solve::Budget;
 
 use super::network::Network;
 use super::{Objective, Settings};
-use jobs::{Job, Kind, LANES};
+use jobs::{Job, Kind};
+use part::Part;
 
 use std::time::Instant;
 
@@ -84,37 +87,38 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) 
         if jobs.is_empty() {
             break;
         }
-        spent += jobs::run(&jobs, ledgers, network, &main, settings.on_progress).max(SMALLEST_JOB);
+        spent +=
+            jobs::run(&jobs, ledgers, network, &main, settings.on_progress).max(SMALLEST_JOB / 10);
+        if knob("DBG", 0) > 0 {
+            eprintln!(
+                "round {round} spent {spent} {:?} {:?}",
+                allowance.started.elapsed(),
+                ledgers
+                    .iter()
+                    .map(|l| (l.cost() >> 10, l.bound >> 10))
+                    .collect::<Vec<_>>()
+            );
+        } //DEBUG
+        // A proof starts afresh each time, so it needs ever longer rounds.
         (quantum, round) = (quantum.saturating_mul(2).min(1 << 50), round + 1);
     }
     ledgers
         .iter_mut()
         .for_each(|ledger| ledger.plan.prune(ledger.problem, network));
     if breaks_ties {
-        let rough = ledgers
+        let moves = ledgers
             .iter()
-            .enumerate()
-            .filter(|(_, ledger)| !ledger.is_polished);
-        let moves = |ledger: &Ledger| {
-            ledger
-                .plan
-                .blocks
-                .iter()
-                .map(|block| block.moves.len() as f64)
-                .sum()
-        };
-        let shares = shares(
-            rough.map(|(function, ledger)| (function, moves(ledger))),
-            spent / 16 + SECOND / 100,
-            0,
-        );
+            .map(|ledger| ledger.moves() as f64)
+            .enumerate();
+        let shares = shares(moves, spent / 20 + SECOND / 40, 0);
         let polish = |(function, work)| Job::whole(function, Kind::Polish, work, ledgers, round);
         let jobs: Vec<Job> = shares.into_iter().map(polish).collect();
         jobs::run(&jobs, ledgers, network, &alarm(1.0), settings.on_progress);
     }
 }
 
-/// Each open function gets a job from below and one from above, in proportion to its gap.
+/// Each open function gets two jobs, in proportion to its gap: one from below and one from above,
+/// or both from above while only that pays.
 fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
     let gaps = ledgers
         .iter()
@@ -122,15 +126,17 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
     let mut jobs = Vec::new();
     for (function, work) in shares(gaps.enumerate(), quantum, SMALLEST_JOB) {
         let job = |kind| Job::whole(function, kind, work, ledgers, round);
-        if ledgers[function].stalls < 2 || round % 4 == 3 {
-            jobs.extend([job(Kind::Prove), job(Kind::Improve)]);
-        } else {
-            let parts = ledgers[function].parts(LANES).into_iter().zip(0..);
-            jobs.extend(parts.map(|(part, lane)| Job {
+        let ledger = &ledgers[function];
+        if ledger.prefers_descent {
+            let half = |(part, lane): (Part, u64)| Job {
                 part,
-                seed: (round << 32) + (lane << 24),
+
+                seed: (round << 32) + (lane << 31),
                 ..job(Kind::Improve)
-            }));
+            };
+            jobs.extend(Part::halves(ledger, round).into_iter().zip(0..).map(half));
+        } else {
+            jobs.extend([job(Kind::Prove), job(Kind::Improve)]);
         }
     }
     jobs

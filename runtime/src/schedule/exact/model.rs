@@ -9,7 +9,9 @@ use super::encode;
 use super::sat::{Counter, Lit, Sat};
 use crate::schedule::Objective;
 use crate::schedule::network::{Network, Place, Spot};
+use crate::schedule::plan::BlockPlan;
 use crate::schedule::problem::{COST_UNIT, Cost, Local, Problem};
+use bowyer_model::CopyKind;
 use std::ops::{Range, RangeInclusive};
 
 #[derive(Clone, Copy)]
@@ -169,6 +171,47 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// Steers the search towards few moves and, as far as it fits, towards a known schedule.
+    pub fn steer(&mut self, known: Option<&[BlockPlan]>) {
+        let is_spill = |step: &&MoveVar| {
+            matches!(
+                self.network.links[step.link].kind,
+                CopyKind::Store(_) | CopyKind::Load(_)
+            )
+        };
+        let moves = self
+            .blocks
+            .iter()
+            .flat_map(|block| &block.values)
+            .flat_map(|value| &value.moves);
+
+        for step in moves.clone().chain(moves.filter(is_spill)) {
+            self.sat.guess(-step.literal);
+        }
+        for (vars, plan) in self.blocks.iter().zip(known.into_iter().flatten()) {
+            let aligned = |cycle: u32| (cycle + vars.horizon).checked_sub(plan.length);
+            for step in &plan.moves {
+                let same = (
+                    aligned(step.lands(self.network)),
+                    step.link,
+                    self.banks.at(step.to),
+                );
+                let mut moves = vars.values[step.value].moves.iter();
+                self.sat.guess(
+                    moves
+                        .find(|var| (Some(var.lands), var.link, var.bank) == same)
+                        .map_or(0, |var| var.literal),
+                );
+            }
+            for issue in &plan.issues {
+                let mut issues = vars.tasks[issue.task].issues.iter();
+                let same =
+                    issues.find(|var| (Some(var.0), var.1) == (aligned(issue.cycle), issue.choice));
+                self.sat.guess(same.map_or(0, |var| var.2));
+            }
+        }
+    }
+
     /// The search for the least cost under the problem's objective.
     pub fn objective(&mut self) -> Minimiser {
         let counts_instructions = self.problem.objective == Objective::Instructions;
@@ -206,7 +249,7 @@ impl<'a> Model<'a> {
     }
 
     /// Counting per value, not per cycle, keeps cores small: they need not say when a move happens.
-    pub fn fewest_instructions(&mut self) -> Minimiser {
+    fn fewest_instructions(&mut self) -> Minimiser {
         let tasks: usize = self
             .problem
             .blocks
@@ -265,9 +308,29 @@ impl<'a> Model<'a> {
                 .iter()
                 .map(|value| value.at(bank, cycle))
                 .filter(|&lit| lit != 0);
-            let fits = Counter::new(holders.collect()).at_most(&mut self.sat, size);
-            fits.into_iter().for_each(|fits| self.sat.add([fits]));
+            Counter::new(holders.collect()).limit(&mut self.sat, size);
         }
+    }
+
+    /// Limits how many tasks of the first block, its branch apart, land in its last cycle.
+    pub fn limit_stragglers(&mut self, most: usize) {
+        let (block, vars) = (&self.problem.blocks[0], &self.blocks[0]);
+        let mut stragglers = Vec::new();
+        for (task, own) in block
+            .tasks
+            .iter()
+            .zip(&vars.tasks)
+            .filter(|(task, _)| !task.is_branch())
+        {
+            let is_late = self.sat.fresh();
+            let late = own
+                .issues
+                .iter()
+                .filter(|issue| issue.0 + task.choices[issue.1].latency == vars.horizon);
+            late.for_each(|issue| self.sat.implies(issue.2, [is_late]));
+            stragglers.push(is_late);
+        }
+        Counter::new(stragglers).limit(&mut self.sat, most);
     }
 
     /// Lets the values of one block take turns in a bank. A real schedule may need more.

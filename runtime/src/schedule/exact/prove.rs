@@ -115,6 +115,7 @@ pub fn whole(
             ceiling: ledger.cost(),
             scratch_slot: problem.pinned_slots,
             purpose: Purpose::Proof,
+            known: Some(&ledger.plan.blocks),
         };
         if lessons.is_exhausted
             || question
@@ -127,7 +128,6 @@ pub fn whole(
         ledger.bound = ledger.bound.max(finding.bound);
         if let Some(plan) = finding.plan {
             ledger.plan = plan;
-            ledger.is_polished = finding.is_final && ledger.is_proved();
         }
         let lessons = &mut ledger.lessons;
         for &block in &finding.overflowing {
@@ -178,6 +178,7 @@ pub fn blocks(ledger: &mut Ledger, network: &Network, budget: &mut Budget) {
                 ceiling,
                 scratch_slot: problem.pinned_slots,
                 purpose: Purpose::Bound,
+                known: None,
             };
             if question.least_work().is_none_or(|work| work > own.left()) {
                 break;

@@ -9,9 +9,11 @@ use std::time::Instant;
 pub type Lit = i32;
 
 /// Roughly the work that one core does in a second.
-pub const SECOND: u64 = 25_000_000;
-const WORK_PER_LITERAL: u64 = 2;
-const CONFLICTS_PER_SLICE: u64 = 1500;
+pub const SECOND: u64 = 10_000_000;
+const WORK_PER_LITERAL: u64 = 3;
+const LONGEST_SLICE: u64 = 20_000;
+/// With this many variables, cache misses make each step of the search twice as slow.
+const CACHED_VARIABLES: u64 = 80_000;
 
 /// The reasons to stop that do not depend on work done.
 #[derive(Clone, Default)]
@@ -47,6 +49,12 @@ pub struct Sat {
     alarm: Alarm,
     variables: Lit,
     overhead: u64,
+    /// Clauses not yet handed over, each closed by 0. The solver takes them faster all at once.
+    clauses: Vec<Lit>,
+    /// Literals to guess before all others, the last first.
+    guesses: Vec<Lit>,
+    /// The solver's number for each variable made before the first search. It guesses high ones first.
+    numbers: Vec<Lit>,
     /// The work after which every answer is [`Answer::Unknown`].
     pub limit: u64,
 }
@@ -74,12 +82,16 @@ impl Sat {
             alarm: alarm.clone(),
             variables: 0,
             overhead: 0,
+            clauses: Vec::new(),
+            guesses: Vec::new(),
+            numbers: Vec::new(),
             limit,
         }
     }
 
     pub fn work(&self) -> u64 {
-        self.overhead + self.solver.get_statistic_value("ticks") as u64
+        let ticks = self.solver.get_statistic_value("ticks") as u64;
+        self.overhead + ticks + ticks * self.numbers.len() as u64 / CACHED_VARIABLES
     }
 
     pub fn is_spent(&self) -> bool {
@@ -93,11 +105,49 @@ impl Sat {
 
     /// Adds the clause of the literals that are not 0.
     pub fn add(&mut self, literals: impl IntoIterator<Item = Lit>) {
-        for literal in literals.into_iter().filter(|&literal| literal != 0) {
-            self.solver.add(literal);
-            self.overhead += WORK_PER_LITERAL;
+        let known = self.clauses.len();
+        self.clauses
+            .extend(literals.into_iter().filter(|&literal| literal != 0));
+        self.overhead += (self.clauses.len() - known) as u64 * WORK_PER_LITERAL;
+        self.clauses.push(0);
+    }
+
+    /// Makes the search start by guessing `literal`, ahead of those named earlier. Without this it
+    /// starts from the auxiliary variables, and wanders into schedules full of needless moves.
+    pub fn guess(&mut self, literal: Lit) {
+        self.guesses.extend((literal != 0).then_some(literal));
+    }
+
+    fn number(&self, literal: Lit) -> Lit {
+        self.numbers
+            .get(literal.unsigned_abs() as usize)
+            .map_or(literal, |number| number * literal.signum())
+    }
+
+    fn flush(&mut self) {
+        self.solver.resize(self.variables);
+        if self.numbers.is_empty() {
+            self.numbers = vec![0; self.variables as usize + 1];
+            let mut next = self.variables;
+            for literal in self
+                .guesses
+                .drain(..)
+                .rev()
+                .chain((1..=self.variables).rev().map(|v| -v))
+            {
+                let number = &mut self.numbers[literal.unsigned_abs() as usize];
+                if *number == 0 {
+                    *number = next;
+                    if literal > 0 {
+                        self.solver.phase(next);
+                    }
+                    next -= 1;
+                }
+            }
         }
-        self.solver.add(0);
+        for literal in std::mem::take(&mut self.clauses) {
+            self.solver.add(self.number(literal));
+        }
     }
 
     /// Adds `premise -> any of conclusions`.
@@ -131,17 +181,21 @@ impl Sat {
         }
     }
 
-    /// Searches until there is an answer, `conflicts` have passed, or the budget ends.
-    pub fn solve(&mut self, assumptions: &[Lit], conflicts: u64) -> Answer {
-        let mut left = conflicts;
-        while left > 0 && !self.is_spent() {
-            let slice = left.min(CONFLICTS_PER_SLICE);
-            left -= slice;
-            self.solver.limit("conflicts", slice as i32);
+    /// Searches until there is an answer or the budget ends.
+    pub fn solve(&mut self, assumptions: &[Lit]) -> Answer {
+        // The solver can only be told to stop after so many conflicts, so it runs in slices, each
+        // sized by what the last one cost.
+        let mut conflicts = 50;
+        while !self.is_spent() {
+            let before = self.work();
+            self.solver.limit("conflicts", conflicts as i32);
             let answer = self.run(assumptions);
             if answer != Answer::Unknown {
                 return answer;
             }
+            let affordable =
+                conflicts * self.limit.saturating_sub(self.work()) / (self.work() - before);
+            conflicts = (affordable / 2).clamp(50, (4 * conflicts).min(LONGEST_SLICE));
         }
         Answer::Unknown
     }
@@ -154,10 +208,10 @@ impl Sat {
     }
 
     fn run(&mut self, assumptions: &[Lit]) -> Answer {
-        self.solver.resize(self.variables);
+        self.flush();
         assumptions
             .iter()
-            .for_each(|&literal| self.solver.assume(literal));
+            .for_each(|&literal| self.solver.assume(self.number(literal)));
         self.overhead += 200 + assumptions.len() as u64;
         match self.solver.solve() {
             Status::SATISFIABLE => {
@@ -171,6 +225,7 @@ impl Sat {
 
     /// After [`Answer::Sat`], until the next clause.
     pub fn holds(&mut self, literal: Lit) -> bool {
+        let literal = self.number(literal);
         literal != 0 && self.solver.val(literal) == literal
     }
 
@@ -179,7 +234,7 @@ impl Sat {
         assumptions
             .iter()
             .copied()
-            .filter(|&literal| self.solver.failed(literal))
+            .filter(|&literal| self.solver.failed(self.number(literal)))
             .collect()
     }
 }
@@ -196,6 +251,12 @@ impl Counter {
         Counter {
             inputs,
             rows: Vec::new(),
+        }
+    }
+
+    pub fn limit(mut self, sat: &mut Sat, most: usize) {
+        if let Some(fits) = self.at_most(sat, most) {
+            sat.add([fits]);
         }
     }
 

@@ -7,15 +7,15 @@ use super::model::{Model, Shape};
 use super::sat::{Alarm, SECOND, Sat};
 use crate::schedule::Objective;
 use crate::schedule::network::{Network, Place};
-use crate::schedule::plan::Plan;
+use crate::schedule::plan::{BlockPlan, Plan};
 use crate::schedule::problem::{Cost, Problem};
 use crate::schedule::webs::Webs;
 use rustc_hash::FxHashSet;
 
 /// Models with more variables than about this many are not built; it keeps memory in bounds.
-const LARGEST_MODEL: u64 = 700_000;
+const LARGEST_MODEL: u64 = 300_000;
 /// Roughly what building a model and finding a first solution costs, for each variable.
-const WORK_PER_VARIABLE: u64 = 40;
+const WORK_PER_VARIABLE: u64 = 100;
 
 /// What one job may spend.
 pub struct Budget {
@@ -57,6 +57,8 @@ pub struct Question<'a> {
     pub ceiling: Cost,
     pub scratch_slot: u32,
     pub purpose: Purpose,
+    /// A schedule to search near.
+    pub known: Option<&'a [BlockPlan]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,7 +66,11 @@ pub enum Purpose {
     Bound,
     /// A schedule, with no regard to the bound.
     Schedule,
-    /// The bound, a schedule that meets it, and few instructions in that schedule.
+    /// A schedule of one block in which at most so many tasks land in the last cycle.
+    Ease {
+        stragglers: usize,
+    },
+    /// The bound, and a schedule that meets it.
     Proof,
 }
 
@@ -124,7 +130,7 @@ impl Question<'_> {
                 return Finding::default();
             }
         };
-        let (t1, w1) = (t0.elapsed(), model.sat.work()); //DEBUG
+
         let mut solver = Solver {
             question: self,
             model,
@@ -132,38 +138,27 @@ impl Question<'_> {
             is_restricted: false,
             limited: FxHashSet::default(),
         };
+        solver.model.steer(self.known);
         let mut minimiser = solver.model.objective();
-        if self.purpose == Purpose::Schedule {
+        if let Purpose::Ease { stragglers } = self.purpose {
+            solver.model.limit_stragglers(stragglers);
+        }
+        if !matches!(self.purpose, Purpose::Bound | Purpose::Proof) {
             solver.restrict();
+            minimiser.is_hasty = self.problem.objective == Objective::Instructions;
         }
-        let is_best = solver.minimise(&mut minimiser, watch);
-        let (t2, w2, n2) = (
-            t0.elapsed(),
-            solver.model.sat.work(),
-            solver
-                .finding
-                .plan
-                .as_ref()
-                .map(|p| p.score(self.problem).1 >> 10),
-        ); //DEBUG
-        if is_best
-            && self.purpose == Purpose::Proof
-            && self.problem.objective != Objective::Instructions
+        solver.minimise(&mut minimiser, watch);
+        if super::knob("DBG", 0) > 0
+            && (matches!(self.purpose, Purpose::Bound | Purpose::Proof)
+                || super::knob("DBG", 0) > 1)
         {
-            solver.break_ties(&minimiser);
-        }
-        if super::knob("DBG", 0) > 0 {
             eprintln!(
-                "model vars {} est {:?} encode {:?} w{} solve {:?} w{} ties {:?} w{} n {:?} bound {} ceil {} plan {:?} over {:?} restricted {} troubled {:?} final {}",
+                "model vars {} est {:?} len {} ties {:?} w{} bound {} ceil {} plan {:?} over {:?} restricted {} troubled {:?} final {}",
                 solver.model.sat.fresh(),
                 self.least_work().map(|w| w / WORK_PER_VARIABLE),
-                t1,
-                w1,
-                t2,
-                w2,
+                self.shapes[0].horizon,
                 t0.elapsed(),
                 solver.model.sat.work(),
-                n2,
                 solver.finding.bound >> 10,
                 self.ceiling >> 10,
                 solver.finding.plan.as_ref().map(|p| {
@@ -192,25 +187,24 @@ struct Solver<'a> {
 }
 
 impl Solver<'_> {
-    /// Returns whether it found the model's best schedule.
-    fn minimise(&mut self, minimiser: &mut Minimiser, watch: &mut dyn FnMut(Cost, Cost)) -> bool {
+    fn minimise(&mut self, minimiser: &mut Minimiser, watch: &mut dyn FnMut(Cost, Cost)) {
         let mut ceiling = self.question.ceiling;
         loop {
             let (is_true, known) = (!self.is_restricted, self.finding.bound);
             let mut on_bound = |bound| watch(ceiling, if is_true { bound } else { known });
-            // The ceiling stays where it was, so that ties with the best schedule remain.
-            let outcome = minimiser.next(&mut self.model.sat, self.question.ceiling, &mut on_bound);
+
+            let outcome = minimiser.next(&mut self.model.sat, ceiling, &mut on_bound);
             if is_true {
-                self.finding.bound = minimiser.bound.min(self.question.ceiling);
+                self.finding.bound = minimiser.bound.min(ceiling);
             }
             let Outcome::Model { is_best } = outcome else {
                 self.finding.is_final = matches!(outcome, Outcome::NoBetter);
-                return false;
+                return;
             };
             let overflowing = self.model.overflowing();
             if is_best && (!overflowing.is_empty() || self.question.purpose == Purpose::Bound) {
                 (self.finding.overflowing, self.finding.is_final) = (overflowing, true);
-                return false;
+                return;
             }
             if overflowing.is_empty() && self.question.purpose != Purpose::Bound {
                 let is_usable = self.collect(is_best);
@@ -223,7 +217,7 @@ impl Solver<'_> {
                 watch(ceiling, self.finding.bound);
                 if is_best && is_usable {
                     self.finding.is_final = true;
-                    return true;
+                    return;
                 }
             }
         }
@@ -319,29 +313,6 @@ impl Solver<'_> {
                     .iter()
                     .for_each(|&bank| self.model.take_turns(index, bank, members));
             }
-        }
-    }
-
-    /// Spends a small share of the work so far on an equally good schedule with fewer instructions.
-    fn break_ties(&mut self, best: &Minimiser) {
-        best.fix(&mut self.model.sat);
-        let work = self.model.sat.work();
-        self.restrict();
-        let mut minimiser = self.model.fewest_instructions();
-        let share = work / super::knob("TS", 4) as u64 + SECOND / super::knob("TC", 100) as u64;
-        self.model.sat.limit = self.model.sat.work() + share;
-        let size = |solver: &Self| {
-            solver
-                .finding
-                .plan
-                .as_ref()
-                .map_or(0, |plan| plan.score(solver.question.problem).1)
-        };
-        while let Outcome::Model { .. } = {
-            let ceiling = size(self);
-            minimiser.next(&mut self.model.sat, ceiling, &mut |_| {})
-        } {
-            self.collect(true);
         }
     }
 }

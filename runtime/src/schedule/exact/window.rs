@@ -182,7 +182,7 @@ impl Window {
             .for_each(|issue| issue.task = inside(issue.task).unwrap_or(0));
         present.for_each_cycle(|cycle| *cycle -= start);
         let floor = tasks::time(&mut tasks, network).max(lead + trail);
-        frame.is_window = true;
+        (frame.is_window, frame.lead) = (true, lead);
         let (values, weight) = (block.values.clone(), block.weight);
         let mut cut = BlockProblem {
             values,
@@ -212,6 +212,10 @@ impl Window {
         network: &Network,
     ) {
         let Range { start, end } = self.cycles;
+        let cut = &self.problem.blocks[0];
+        if cut.frame.lead == 0 && cut.frame.busy.is_empty() {
+            solution.compact(cut, network);
+        }
         let is_inside = |cycle: u32, lands: u32| cycle >= start && lands <= end;
         code.issues
             .retain(|issue| !is_inside(issue.cycle, issue.lands(block)));

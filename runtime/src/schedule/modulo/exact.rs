@@ -61,7 +61,7 @@ pub fn search(
                 &heads,
                 &tails.iter().map(|tail| horizon - tail).collect::<Vec<_>>(),
             );
-            let answer = model.sat.solve(&[], u64::MAX);
+            let answer = model.sat.solve(&[]);
             if crate::schedule::exact::knob("DBG", 0) > 0 {
                 eprintln!(
                     "ii {interval} slack {slack} {answer:?} {}",
@@ -154,8 +154,7 @@ impl Model<'_> {
                 .map(|(_, &literal)| literal);
             // One register is left for what enters or leaves the loop.
             let size = data.registers.count_ones() - u32::from(data.is_haven);
-            let fits = Counter::new(residents.collect()).at_most(&mut self.sat, size as usize);
-            fits.into_iter().for_each(|fits| self.sat.add([fits]));
+            Counter::new(residents.collect()).limit(&mut self.sat, size as usize);
         }
     }
 

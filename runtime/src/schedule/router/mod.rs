@@ -38,7 +38,7 @@ pub struct Router<'a> {
 
 impl<'a> Router<'a> {
     /// Makes the first schedule. That fails only on a tile that `check` refuses.
-    pub fn new(problem: &'a Problem, webs: &Webs, network: &'a Network, seed: u64) -> Option<Self> {
+    pub fn new(problem: &'a Problem, webs: &Webs, network: &'a Network) -> Option<Self> {
         let entries = homes::entries(problem, webs, network).into_iter();
         let blocks = entries.map(|entry| BlockPlan {
             entry,
@@ -47,7 +47,11 @@ impl<'a> Router<'a> {
         let mut router = Router {
             problem,
             network,
-            workspace: Workspace::new(network, webs.scratch_slot(), seed),
+            workspace: Workspace::new(
+                network,
+                webs.scratch_slot(),
+                super::exact::knob("SEED", 0) as u64,
+            ),
             plan: Plan {
                 blocks: blocks.collect(),
             },
