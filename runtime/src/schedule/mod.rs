@@ -1,6 +1,8 @@
 //! Unit choice, timing, routing, register allocation and spilling, solved together.
 
+mod budget;
 mod code;
+mod lanes;
 mod exact;
 mod liveness;
 mod modulo;

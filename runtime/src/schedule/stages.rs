@@ -1,6 +1,8 @@
 //! The stages of scheduling, in order: fold loops, route, then search.
 
-use super::exact::{self, Allowance, Budget, Ledger, SECOND};
+use super::exact::{self, Allowance, Ledger};
+use super::budget::{self, Budget, SECOND};
+use super::lanes;
 use super::modulo::{self, Loop, Pipeline};
 use super::network::Network;
 use super::problem::{Cost, Problem};
@@ -162,11 +164,10 @@ fn search_kernels(
         (allowance.total() as f64 * KERNEL_SHARE) as u64,
         allowance.alarm(KERNEL_SHARE),
     );
-    let shares = exact::shares(
+    let shares = budget::shares(
         all.iter()
             .flatten()
-            .map(|(_, it)| it.gap().sqrt())
-            .enumerate(),
+            .map(|(_, it)| it.gap().sqrt()),
         work,
         SECOND / 4,
     );
@@ -186,8 +187,8 @@ fn search_kernels(
             budget.spent,
         )
     };
-    let outcomes = exact::in_lanes(jobs.into_iter(), search, drop);
-    allowance.spent += exact::makespan(outcomes.iter().map(|outcome| outcome.1));
+    let outcomes = lanes::in_lanes(jobs.into_iter(), search, drop);
+    allowance.spent += lanes::makespan(outcomes.iter().map(|outcome| outcome.1));
     let mut improved: Vec<usize> = outcomes
         .into_iter()
         .filter_map(|outcome| outcome.0)

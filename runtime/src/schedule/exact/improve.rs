@@ -4,8 +4,9 @@ use super::Ledger;
 use super::model::Shape;
 use super::part::Part;
 use super::region::Region;
-use super::sat::SECOND;
-use super::solve::{Budget, Purpose, Question};
+use crate::schedule::budget::{Budget, SECOND};
+use crate::schedule::router::Router;
+use super::solve::{ Purpose, Question};
 use super::sweep::Sweep;
 use crate::schedule::Objective;
 use crate::schedule::network::Network;
@@ -18,6 +19,7 @@ use fastrand::Rng;
 pub const STEP_WORK: u64 = SECOND / 8;
 /// Blocks with more tasks are taken a window at a time.
 const LARGEST_BLOCK: usize = 40;
+const REWORK_PER_TASK: u64 = SECOND / 300;
 const LARGEST_REGION: usize = 10;
 
 pub struct Improver<'a, 'p> {
@@ -69,14 +71,16 @@ impl<'a, 'p> Improver<'a, 'p> {
                 return;
             };
             let before = self.ledger.cost();
-            // Gaps need a run of steps to add up.
-            let steps = if self.is_long(block) {
-                self.ledger.plan.blocks[block].length.min(40)
+            if !self.is_long(block) {
+                self.step(block, self.ledger.problem.objective);
+            } else if self.part.cut.is_none() && self.ledger.tries[block] % 3 != 2 {
+                self.rework(block);
             } else {
-                1
-            };
-            (0..steps).for_each(|_| self.step(block, self.ledger.problem.objective));
-            let tries = &mut self.ledger.tries[block];
+                // Gaps need a run of steps to add up.
+                let steps = self.ledger.plan.blocks[block].length.min(40);
+                (0..steps).for_each(|_| self.step(block, self.ledger.problem.objective));
+            }
+let tries = &mut self.ledger.tries[block];
             *tries += 1;
             if self.ledger.cost() < before {
                 self.ledger.tries[block] /= 2;
@@ -108,6 +112,13 @@ impl<'a, 'p> Improver<'a, 'p> {
                 self.step(block, Objective::Instructions);
             }
         }
+    }
+
+    /// Routes a long block again, with far more care than the router can afford by itself.
+    fn rework(&mut self, block: usize) {
+        let Ledger { problem, plan, .. } = self.ledger;
+        let work = (problem.blocks[block].tasks.len() as u64 * REWORK_PER_TASK).min(self.budget.limit / 2);
+        self.budget.lend(work, |budget| Router::rework(problem, plan, block, self.network, budget));
     }
 
     fn is_long(&self, block: usize) -> bool {
@@ -243,9 +254,7 @@ impl<'a, 'p> Improver<'a, 'p> {
         else {
             return (None, false);
         };
-        let mut own = self.budget.part(work + least);
-        let finding = question.answer(&mut own, &mut |_, _| {});
-        self.budget.spent += own.spent;
-        (finding.plan, finding.is_final)
+        let finding = self.budget.lend(work + least, |budget| question.answer(budget, &mut |_, _| {}));
+(finding.plan, finding.is_final)
     }
 }

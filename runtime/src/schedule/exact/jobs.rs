@@ -2,19 +2,17 @@
 
 use super::improve::Improver;
 use super::part::Part;
-use super::sat::Alarm;
-use super::solve::Budget;
+
+use crate::schedule::budget::{Alarm, Budget};
+use crate::schedule::lanes::{in_lanes, makespan};
 use super::{Ledger, prove};
 use crate::schedule::Progress;
 use crate::schedule::network::Network;
 use crate::schedule::problem::Cost;
-use std::collections::BTreeMap;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
 
-/// Fixed, because the budget is divided by it, and the output must not depend on the machine.
-const LANES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -74,45 +72,6 @@ impl Job {
             .merge(&mut ledger.plan, outcome.plan, ledger.problem);
         ledger.prefers_descent |= was_descending && ledger.cost() < cost;
     }
-}
-
-/// Runs `work` on every item, on all lanes, while this thread hands their notes to `heed`.
-pub fn in_lanes<T: Send, R: Send, N: Send>(
-    items: impl Iterator<Item = T> + Send,
-    work: impl Fn(T, &dyn Fn(N)) -> R + Sync,
-    heed: impl FnMut(N),
-) -> Vec<R> {
-    let (queue, results) = (Mutex::new(items.enumerate()), Mutex::new(BTreeMap::new()));
-    let (sender, receiver) = mpsc::channel();
-    let lane = |sender: mpsc::Sender<N>| {
-        while let Some((index, item)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            let result = work(item, &|note| _ = sender.send(note));
-            if let Ok(mut results) = results.lock() {
-                results.insert(index, result);
-            }
-        }
-    };
-    std::thread::scope(|scope| {
-        for sender in std::iter::repeat_n(sender, LANES) {
-            scope.spawn(|| lane(sender));
-        }
-        receiver.into_iter().for_each(heed);
-    });
-    results
-        .into_inner()
-        .unwrap_or_default()
-        .into_values()
-        .collect()
-}
-
-/// The work of the busiest lane, with the jobs dealt out in order.
-pub fn makespan(spent: impl Iterator<Item = u64>) -> u64 {
-    let mut lanes = [0; LANES];
-    for spent in spent {
-        lanes.sort_unstable();
-        lanes[0] += spent;
-    }
-    lanes.into_iter().max().unwrap_or(0)
 }
 
 /// Returns the round's makespan.

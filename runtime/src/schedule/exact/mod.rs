@@ -20,10 +20,10 @@ mod solve;
 mod sweep;
 mod window;
 
-pub use jobs::{in_lanes, makespan};
+
 pub use ledger::Ledger;
-pub use sat::{Alarm, Answer, Counter, Ladder, Lit, SECOND, Sat};
-pub use solve::Budget;
+pub use sat::{Answer, Counter, Ladder, Lit, Sat};
+use super::budget::{Alarm, SECOND, shares};
 
 use super::network::Network;
 use super::{Objective, Settings};
@@ -108,8 +108,7 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) 
     if breaks_ties {
         let moves = ledgers
             .iter()
-            .map(|ledger| ledger.moves() as f64)
-            .enumerate();
+            .map(|ledger| ledger.moves() as f64);
         let shares = shares(moves, spent / 20 + SECOND / 40, 0);
         let polish = |(function, work)| Job::whole(function, Kind::Polish, work, ledgers, round);
         let jobs: Vec<Job> = shares.into_iter().map(polish).collect();
@@ -124,7 +123,7 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
         .iter()
         .map(|ledger| ((ledger.cost() - ledger.bound) as f64).sqrt());
     let mut jobs = Vec::new();
-    for (function, work) in shares(gaps.enumerate(), quantum, SMALLEST_JOB) {
+    for (function, work) in shares(gaps, quantum, SMALLEST_JOB) {
         let job = |kind| Job::whole(function, kind, work, ledgers, round);
         let ledger = &ledgers[function];
         if ledger.prefers_descent {
@@ -142,20 +141,3 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
     jobs
 }
 
-/// Divides work by weight, largest first. Light claims get `least` each while the work roughly lasts.
-pub fn shares(
-    weights: impl Iterator<Item = (usize, f64)>,
-    work: u64,
-    least: u64,
-) -> Vec<(usize, u64)> {
-    let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight > 0.0).collect();
-    weights.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let total: f64 = weights.iter().map(|&(_, weight)| weight).sum();
-    let mut given = 0;
-    let share = |(function, weight): (usize, f64)| {
-        let share = ((work as f64 * weight / total) as u64).max(least);
-        given += share;
-        (given <= work + work / 2 + least).then_some((function, share))
-    };
-    weights.into_iter().map_while(share).collect()
-}

@@ -33,7 +33,7 @@ impl Part {
     }
 
     /// Two parts with about equal excess. Where there are none, both are the whole and the jobs
-    /// compete. The cut moves from round to round.
+    /// compete. The cut moves from round to round, and a block is cut only in every other one.
     pub fn halves(ledger: &Ledger, round: u64) -> [Part; 2] {
         let count = ledger.floors.len();
         let shares: Vec<f64> = (0..count)
@@ -50,7 +50,7 @@ impl Part {
         };
         let block = shares.iter().position(passes).unwrap_or(0);
         let length = ledger.plan.blocks[block].length;
-        if shares[block] > total / 2.0 && length >= 2 * LEAST_CYCLES {
+        if shares[block] > total / 2.0 && length >= 2 * LEAST_CYCLES && round.is_multiple_of(2) {
             let before = (f64::from(length) * tilt) as u32;
             let cut = |is_first_half| {
                 Some(Cut {

@@ -3,7 +3,8 @@
 use super::Ledger;
 use super::model::Shape;
 use super::region;
-use super::solve::{Budget, Purpose, Question};
+use crate::schedule::budget::Budget;
+use super::solve::{ Purpose, Question};
 use crate::schedule::Objective;
 use crate::schedule::network::{Network, Place};
 use crate::schedule::problem::{BlockProblem, COST_UNIT, Cost};
@@ -28,9 +29,9 @@ impl Lessons {
         let slack: Vec<u32> = excesses.collect();
         // A lone block has only to beat its schedule; others may have to yield to hotter ones.
         let first = |&excess: &u32| match slack.len() {
-            1 => excess.saturating_sub(1).min(super::knob("S1", 3) as u32),
-            _ => (excess + super::knob("SP", 0) as u32)
-                .clamp(super::knob("SL", 1) as u32, super::knob("SH", 2) as u32),
+            1 => excess.saturating_sub(1).min(3),
+            _ => excess.clamp(1, 2),
+,
         };
         Lessons {
             probed: vec![0; slack.len()],
@@ -158,40 +159,36 @@ pub fn blocks(ledger: &mut Ledger, network: &Network, budget: &mut Budget) {
         if ledger.lessons.probed[block] > share / 2 {
             continue;
         }
-        let alone = region::relaxed(problem, block);
-        let ceiling = ledger.floors[block] + ledger.excess(block);
-        let mut own = budget.part(share);
-        let mut is_exact = false;
-        while !is_exact && ledger.floors[block] < ceiling {
-            let question = Question {
-                problem: &alone,
-                network,
-                shapes: &[shape(
-                    &alone.blocks[0],
-                    problem.objective,
-                    ledger.floors[block],
-                    0,
-                    network,
-                )],
-                split: &[],
-                webs: None,
-                ceiling,
-                scratch_slot: problem.pinned_slots,
-                purpose: Purpose::Bound,
-                known: None,
-            };
-            if question.least_work().is_none_or(|work| work > own.left()) {
-                break;
-            }
-            let finding = question.answer(&mut own, &mut |_, _| {});
-            is_exact = finding.is_final && finding.bound <= ledger.floors[block];
-            ledger.floors[block] = ledger.floors[block].max(finding.bound);
-            if !finding.is_final {
-                break;
-            }
-        }
+        let is_exact = budget.lend(share, |budget| raise_floor(ledger, block, network, budget));
         ledger.lessons.probed[block] = if is_exact { u64::MAX } else { share };
-        budget.spent += own.spent;
     }
-    ledger.bound = ledger.bound.max(ledger.floors.iter().sum());
+ledger.bound = ledger.bound.max(ledger.floors.iter().sum());
+}
+
+/// Returns whether the block alone can meet the floor that it ends with.
+fn raise_floor(ledger: &mut Ledger, block: usize, network: &Network, budget: &mut Budget) -> bool {
+    let alone = region::relaxed(ledger.problem, block);
+    while ledger.excess(block) > 0 {
+        let floor = ledger.floors[block];
+        let question = Question {
+            problem: &alone,
+            network,
+            shapes: &[shape(&alone.blocks[0], alone.objective, floor, 0, network)],
+            split: &[],
+            webs: None,
+            ceiling: floor + ledger.excess(block),
+            scratch_slot: 0,
+            purpose: Purpose::Bound,
+            known: None,
+        };
+        if question.least_work().is_none_or(|work| work > budget.left()) {
+            return false;
+        }
+        let finding = question.answer(budget, &mut |_, _| {});
+        ledger.floors[block] = floor.max(finding.bound);
+        if !finding.is_final || finding.bound <= floor {
+            return finding.is_final;
+        }
+    }
+    true
 }

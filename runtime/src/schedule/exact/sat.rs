@@ -1,35 +1,15 @@
-//! CaDiCaL, with a budget that counts work rather than time so that runs repeat exactly.
+//! CaDiCaL under a budget of work, and the encodings of counts and issue times.
 
 use cadical_sys::{CaDiCal, Status, Terminator};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use crate::schedule::budget::Alarm;
 
 /// A variable or, when negative, its negation. 0 stands for one that is left out, being false.
 pub type Lit = i32;
 
-/// Roughly the work that one core does in a second.
-pub const SECOND: u64 = 10_000_000;
 const WORK_PER_LITERAL: u64 = 3;
 const LONGEST_SLICE: u64 = 20_000;
 /// With this many variables, cache misses make each step of the search twice as slow.
 const CACHED_VARIABLES: u64 = 80_000;
-
-/// The reasons to stop that do not depend on work done.
-#[derive(Clone, Default)]
-pub struct Alarm {
-    pub deadline: Option<Instant>,
-    pub flags: Vec<Arc<AtomicBool>>,
-}
-
-impl Alarm {
-    pub fn rings(&self) -> bool {
-        self.flags.iter().any(|flag| flag.load(Ordering::Relaxed))
-            || self
-                .deadline
-                .is_some_and(|deadline| Instant::now() >= deadline)
-    }
-}
 
 impl Terminator for Alarm {
     fn terminated(&mut self) -> bool {
@@ -202,8 +182,8 @@ impl Sat {
 
     /// Whether a short search refutes the assumptions. It gives up well before finding a model.
     pub fn refutes(&mut self, assumptions: &[Lit]) -> bool {
-        self.solver.limit("conflicts", super::knob("MC", 100));
-        self.solver.limit("decisions", super::knob("MD", 300));
+        self.solver.limit("conflicts", 100);
+        self.solver.limit("decisions", 300);
         self.run(assumptions) == Answer::Unsat
     }
 

@@ -4,7 +4,8 @@ use super::colour::Conflict;
 use super::cores::{Minimiser, Outcome};
 use super::extract;
 use super::model::{Model, Shape};
-use super::sat::{Alarm, SECOND, Sat};
+use super::sat::Sat;
+use crate::schedule::budget::Budget;
 use crate::schedule::Objective;
 use crate::schedule::network::{Network, Place};
 use crate::schedule::plan::{BlockPlan, Plan};
@@ -16,35 +17,6 @@ use rustc_hash::FxHashSet;
 const LARGEST_MODEL: u64 = 300_000;
 /// Roughly what building a model and finding a first solution costs, for each variable.
 const WORK_PER_VARIABLE: u64 = 100;
-
-/// What one job may spend.
-pub struct Budget {
-    pub alarm: Alarm,
-    pub limit: u64,
-    pub spent: u64,
-    pub seed: u64,
-}
-
-impl Budget {
-    /// A budget of at most `work` out of what is left. The caller adds up what it spends.
-    pub fn part(&mut self, work: u64) -> Budget {
-        self.seed += 1 << 8;
-        Budget {
-            alarm: self.alarm.clone(),
-            limit: work.min(self.left()),
-            spent: 0,
-            seed: self.seed,
-        }
-    }
-
-    pub fn left(&self) -> u64 {
-        if self.alarm.rings() {
-            0
-        } else {
-            self.limit.saturating_sub(self.spent)
-        }
-    }
-}
 
 pub struct Question<'a> {
     pub problem: &'a Problem,

@@ -23,7 +23,7 @@ impl Default for Sweep {
         Sweep {
             block: usize::MAX,
             start: 0,
-            instructions: super::knob("WS", 50) as f64,
+            instructions: 55.0,
         }
     }
 }
@@ -85,10 +85,9 @@ impl Improver<'_, '_> {
             .clamp(3, 24)
             .min(room.len() as u32);
         if sweep.block != block {
-            (sweep.block, sweep.start) = (block, self.rng.u32(room.start..=room.end - length));
-            if room.len() <= super::knob("WR", 64) as usize {
-                sweep.start = room.start;
-            }
+            let start = self.rng.u32(room.start..=room.end - length);
+            (sweep.block, sweep.start) = (block, if room.len() > 64 { start } else { room.start });
+
         } else if sweep.start + length / 2 > room.end {
             sweep.start = room.start;
         }
@@ -114,30 +113,13 @@ impl Improver<'_, '_> {
             overflow: None,
         }];
         let known = std::slice::from_ref(&window.present);
-        let work = STEP_WORK / super::knob("WW", 3) as u64;
+        let work = STEP_WORK / 5;
         let (solution, is_final) = self.ask(&window.problem, None, &shapes, known, purpose, work);
         self.sweep.instructions *= if is_final {
             1.01
         } else {
-            1.0 - super::knob("WD", 4) as f64 / 100.0
+            0.97
         };
-        if super::knob("DBG", 0) == -1 {
-            eprintln!(
-                "@{} len {} -> {} {} tasks {} final {} ok {} spent {}",
-                self.sweep.start,
-                window.present.length,
-                horizon,
-                if let Purpose::Ease { stragglers } = purpose {
-                    stragglers as i32
-                } else {
-                    -1
-                },
-                window.present.issues.len(),
-                is_final,
-                solution.is_some(),
-                self.budget.spent / 1000
-            );
-        } //DEBUG
         solution?.blocks.pop()
     }
 }

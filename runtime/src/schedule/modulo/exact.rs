@@ -5,7 +5,8 @@
 
 use super::Kernel;
 use super::body::Body;
-use crate::schedule::exact::{Answer, Budget, Counter, Ladder, Lit, Sat};
+use crate::schedule::budget::Budget;
+use crate::schedule::exact::{Answer, Counter, Ladder, Lit, Sat};
 use crate::schedule::network::{Network, Place, Spot};
 use crate::schedule::plan::{Issue, Move};
 use crate::schedule::problem::{Fact, Local};

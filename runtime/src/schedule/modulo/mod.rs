@@ -14,7 +14,7 @@ mod route;
 pub use expand::Pipeline;
 pub use graft::graft;
 
-use super::exact::{Budget, SECOND};
+use super::budget::{Budget, SECOND};
 use super::network::Network;
 use super::plan::{Issue, Move};
 use super::problem::{BlockProblem, Cost, Fact, Problem, weight_of};
@@ -99,11 +99,9 @@ impl Loop<'_> {
         let (intervals, body) = (self.open_intervals(), self.body.clone());
         intervals.clone().any(|interval| {
             let share = budget.left() / if interval + 1 == intervals.end { 1 } else { 2 };
-            let mut own = budget.part(share.max(SECOND / 20));
             let mut accept = |kernel: &Kernel| self.consider(kernel, network);
-            let is_better = exact::search(&body, interval, network, &mut own, &mut accept);
-            budget.spent += own.spent;
-            is_better
+            budget.lend(share.max(SECOND / 20), |budget| exact::search(&body, interval, network, budget, &mut accept))
+
         })
     }
 

@@ -7,10 +7,11 @@ use crate::schedule::network::{Network, Spot};
 use crate::schedule::plan::{BlockPlan, Issue};
 use crate::schedule::problem::{BlockProblem, Fact, Local};
 use crate::schedule::tasks::{Choice, Wait};
+use crate::schedule::budget::Alarm;
 use fastrand::Rng;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+
 use std::ops::RangeInclusive;
 
 /// How many cycles before the frontier a task may still fill a gap. It keeps the work linear.
@@ -34,6 +35,8 @@ pub struct Request<'a> {
 pub struct Style {
     pub noise: u32,
     pub in_source_order: bool,
+    /// How many times each few tasks are tried out before the best way is kept.
+    pub rehearsals: u32,
 }
 
 /// Scratch space that all attempts share.
@@ -42,6 +45,8 @@ pub struct Workspace<'a> {
     pub terms: Terms,
     pub searches: Vec<Search>,
     pub rng: Rng,
+/// Cuts rehearsals short.
+pub alarm: Alarm,
 }
 
 pub struct Attempt<'a, 'n> {
@@ -50,12 +55,13 @@ pub struct Attempt<'a, 'n> {
     pub board: &'a mut Board<'n>,
     pub terms: &'a Terms,
     pub searches: &'a mut Vec<Search>,
-    rng: &'a mut Rng,
+    pub rng: &'a mut Rng,
+pub alarm: &'a Alarm,
     /// For each value, the tasks and demands that still need it.
     pub pending: Vec<u32>,
     pub issues: Vec<Option<Issue>>,
     /// The length that the tasks placed so far lead us to expect.
-    expected: u32,
+    pub expected: u32,
 }
 
 impl<'n> Workspace<'n> {
@@ -64,7 +70,7 @@ impl<'n> Workspace<'n> {
             board: Board::new(network),
             terms: Terms::new(network, scratch_slot),
             searches: vec![Search::default()],
-            rng: Rng::with_seed(seed),
+            rng: Rng::with_seed(seed), alarm: Alarm::default(),
         }
     }
 
@@ -91,7 +97,7 @@ impl<'n> Workspace<'n> {
             board: &mut self.board,
             terms: &self.terms,
             searches: &mut self.searches,
-            rng: &mut self.rng,
+            rng: &mut self.rng, alarm: &self.alarm,
             pending,
             issues: vec![None; block.tasks.len()],
             expected: block.floor,
@@ -130,56 +136,8 @@ impl Attempt<'_, '_> {
         }
     }
 
-    fn place_all(&mut self) -> Option<()> {
-        let Request {
-            block,
-            outlook,
-            style,
-            ..
-        } = self.request;
-        let ranks: Vec<_> = (0..block.tasks.len())
-            .map(|task| Reverse(outlook.urgency(task) + self.rng.u32(0..=3 * style.noise)))
-            .collect();
-        let mut waits: Vec<usize> = block.tasks.iter().map(|task| task.after.len()).collect();
-        let (mut by_rank, mut by_source) = (BTreeSet::new(), BTreeSet::new());
-        let mut freed: Vec<usize> = (0..waits.len()).filter(|&task| waits[task] == 0).collect();
-        let havens = self
-            .network
-            .places
-            .iter()
-            .enumerate()
-            .filter(|(_, p)| p.is_haven);
-        loop {
-            for task in freed
-                .drain(..)
-                .filter(|&task| !block.tasks[task].is_branch())
-            {
-                by_rank.insert((ranks[task], task));
-                by_source.insert(task);
-            }
-            let Some(&(_, most_urgent)) = by_rank.first() else {
-                return Some(());
-            };
-            // Source order keeps few values alive, which matters more once registers run short.
-            let spare = |(place, _)| self.board.free(place, OPEN..=OPEN).count_ones();
-            let is_crowded = havens.clone().map(spare).sum::<u32>() < 2;
-            let task = match by_source.first() {
-                Some(&first) if style.in_source_order || is_crowded => first,
-                _ => most_urgent,
-            };
-            by_rank.remove(&(ranks[task], task));
-            by_source.remove(&task);
-            self.place(task)?;
-            self.board.settle();
-            for &later in outlook.followers(task) {
-                waits[later] -= 1;
-                freed.extend((waits[later] == 0).then_some(later));
-            }
-        }
-    }
-
-    /// Places a task as well as it can, making room by ever stronger means.
-    fn place(&mut self, task: usize) -> Option<()> {
+    /// Places a task as well as it can, making room by ever stronger means. Returns the price.
+    pub fn place(&mut self, task: usize) -> Option<u32> {
         let data = &self.request.block.tasks[task];
         let (ready, span) = (self.ready(task), self.network.span);
         let first = ready.max(self.board.frontier().saturating_sub(BACKFILL));
@@ -189,11 +147,8 @@ impl Attempt<'_, '_> {
             return self.place_in(task, first..=last, span, true);
         }
         for evictions in 0..=self.network.read_ports + 1 {
-            if self
-                .place_in(task, window(self), span, evictions == 0)
-                .is_some()
-            {
-                return Some(());
+            if let Some(price) = self.place_in(task, window(self), span, evictions == 0) {
+                return Some(price);
             }
             if evictions > 0 && self.make_room(task).is_none() {
                 break;
@@ -203,7 +158,7 @@ impl Attempt<'_, '_> {
     }
 
     /// With every value in memory and an empty stretch of cycles, a valid tile can run any task.
-    pub fn place_serially(&mut self, task: usize) -> Option<()> {
+    fn place_serially(&mut self, task: usize) -> Option<u32> {
         self.evict_all()?;
         let operands = self.request.block.tasks[task].operands[0].len() as u32;
         let stretch = (operands + 1) * self.network.span;
@@ -239,7 +194,7 @@ impl Attempt<'_, '_> {
         cycles: RangeInclusive<u32>,
         lead: u32,
         loosen: bool,
-    ) -> Option<()> {
+    ) -> Option<u32> {
         let data = &self.request.block.tasks[task];
         let (mark, start) = (self.board.mark(), cycles.start().saturating_sub(lead));
         // The search after those of the operands is for routes booked meanwhile.
@@ -258,9 +213,16 @@ impl Attempt<'_, '_> {
             self.begin_search(index + 1, value, start);
         }
         let biases = self.biases(task);
+        let noise: SmallVec<[u32; 16]> = biases
+            .iter()
+            .map(|_| self.rng.u32(0..=self.request.style.noise))
+            .collect();
         let prospect = |attempt: &Self, cycle: u32, choice: usize| {
             let end = cycle + attempt.request.outlook.tail(task, choice);
-            end * CYCLE / 2 + end.saturating_sub(attempt.expected) * CYCLE / 2 + biases[choice]
+            end * CYCLE / 2
+                + end.saturating_sub(attempt.expected) * CYCLE / 2
+                + biases[choice]
+                + noise[choice]
         };
         let mut options: Vec<(u32, u32, usize)> = Vec::new();
         for cycle in cycles.clone() {
@@ -278,11 +240,14 @@ impl Attempt<'_, '_> {
                 .min()
                 .filter(|_| cycle < *cycles.end())
                 .unwrap_or(u32::MAX);
-            while let Some((_, cycle, choice)) = options.pop_if(|option| option.0 <= unbeatable) {
+            while let Some((price, cycle, choice)) = options.pop_if(|option| option.0 <= unbeatable)
+            {
                 if self.commit(task, choice, cycle, start).is_some() {
                     let end = cycle + self.request.outlook.tail(task, choice);
                     self.expected = self.expected.max(end);
-                    return Some(());
+                    return Some(
+                        price - noise[choice] + cycle * CYCLE,
+                    );
                 }
             }
         }
@@ -296,16 +261,10 @@ impl Attempt<'_, '_> {
     }
 
     /// For each choice, how far it would put the result from the values that it will meet.
-    fn biases(&mut self, task: usize) -> SmallVec<[u32; 16]> {
-        let Request {
-            block,
-            outlook,
-            style,
-            ..
-        } = self.request;
+    fn biases(&self, task: usize) -> SmallVec<[u32; 16]> {
+        let Request { block, outlook, .. } = self.request;
         let data = &block.tasks[task];
-        let noise = data.choices.iter().map(|_| self.rng.u32(0..=style.noise));
-        let mut biases: SmallVec<[u32; 16]> = noise.collect();
+        let mut biases: SmallVec<[u32; 16]> = data.choices.iter().map(|_| 0).collect();
         for &consumer in outlook.followers(task).iter().take(4) {
             let consumer = &block.tasks[consumer];
             if !data

@@ -4,6 +4,7 @@
 //! it improves the blocks that cost most: it routes one again, letting it name the places where it
 //! would like its values, and keeps the outcome if its predecessors can oblige at no net cost.
 
+mod agenda;
 mod block;
 mod board;
 mod homes;
@@ -17,6 +18,7 @@ pub use board::{Board, Origin};
 pub use search::{CYCLE, Search, Terms};
 
 use super::Objective;
+use super::budget::Budget;
 use super::network::Network;
 use super::plan::{BlockPlan, Plan};
 use super::problem::{Fact, Problem};
@@ -26,6 +28,8 @@ use outlook::Outlook;
 
 /// Blocks with more predecessors than this keep their first borders.
 const MOST_SELLERS: usize = 12;
+/// One unit of the router's work, in the units of a [`Budget`].
+const BUDGET_PER_WORK: u64 = 4;
 
 pub struct Router<'a> {
     problem: &'a Problem,
@@ -50,7 +54,7 @@ impl<'a> Router<'a> {
             workspace: Workspace::new(
                 network,
                 webs.scratch_slot(),
-                super::exact::knob("SEED", 0) as u64,
+                0,
             ),
             plan: Plan {
                 blocks: blocks.collect(),
@@ -62,6 +66,23 @@ impl<'a> Router<'a> {
             router.plan.blocks[block] = router.reroute(block, None, Style::default())?;
         }
         Some(router)
+    }
+
+    /// Spends the budget on one attempt at a block, with as many rehearsals as it pays for.
+    pub fn rework(problem: &'a Problem, plan: &mut Plan, block: usize, network: &'a Network, budget: &mut Budget) {
+        let mut workspace = Workspace::new(network, plan.scratch_slot(network).max(problem.pinned_slots), budget.seed);
+        workspace.alarm = budget.alarm.clone();
+        let mut router = Router { problem, network, workspace, plan: std::mem::take(plan), failures: Vec::new() };
+        router.reroute(block, None, Style::default());
+        let rehearsal = router.work() * BUDGET_PER_WORK * (agenda::REHEARSED / agenda::KEPT) as u64;
+        let noise = router.workspace.rng.u32(10..24);
+        let style = Style { noise, rehearsals: (budget.left() / rehearsal) as u32, in_source_order: false };
+        let score = |code: &BlockPlan| code.score(&problem.blocks[block], problem.objective);
+        if let Some(code) = router.reroute(block, None, style).filter(|code| score(code) <= score(&router.plan.blocks[block])) {
+            router.plan.blocks[block] = code;
+        }
+        budget.spent += router.work() * BUDGET_PER_WORK;
+        *plan = router.plan;
     }
 
     pub fn work(&self) -> u64 {
@@ -276,8 +297,9 @@ impl<'a> Router<'a> {
     fn style(&mut self) -> Style {
         let rng = &mut self.workspace.rng;
         Style {
-            noise: rng.u32(2..16),
+            noise: rng.u32(2..16) ,
             in_source_order: rng.u32(0..16) == 0,
+            rehearsals: 0,
         }
     }
 }
