@@ -17,7 +17,9 @@ pub struct Alarm {
 impl Alarm {
     pub fn rings(&self) -> bool {
         self.flags.iter().any(|flag| flag.load(Ordering::Relaxed))
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline)
     }
 }
 
@@ -31,13 +33,22 @@ pub struct Budget {
 
 impl Budget {
     pub fn left(&self) -> u64 {
-        if self.alarm.rings() { 0 } else { self.limit.saturating_sub(self.spent) }
+        if self.alarm.rings() {
+            0
+        } else {
+            self.limit.saturating_sub(self.spent)
+        }
     }
 
     /// Runs `job` on at most `work` of what is left, with a seed of its own, and charges what it spends.
     pub fn lend<T>(&mut self, work: u64, job: impl FnOnce(&mut Budget) -> T) -> T {
         self.seed += 1 << 8;
-        let mut part = Budget { alarm: self.alarm.clone(), limit: work.min(self.left()), spent: 0, seed: self.seed };
+        let mut part = Budget {
+            alarm: self.alarm.clone(),
+            limit: work.min(self.left()),
+            spent: 0,
+            seed: self.seed,
+        };
         let outcome = job(&mut part);
         self.spent += part.spent;
         outcome
@@ -46,7 +57,10 @@ impl Budget {
 
 /// Divides work by weight, largest first. Light claims get `least` each while the work roughly lasts.
 pub fn shares(weights: impl Iterator<Item = f64>, work: u64, least: u64) -> Vec<(usize, u64)> {
-    let mut weights: Vec<_> = weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect();
+    let mut weights: Vec<_> = weights
+        .enumerate()
+        .filter(|&(_, weight)| weight > 0.0)
+        .collect();
     weights.sort_by(|a, b| b.1.total_cmp(&a.1));
     let total: f64 = weights.iter().map(|&(_, weight)| weight).sum();
     let mut given = 0;

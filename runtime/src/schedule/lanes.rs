@@ -44,4 +44,3 @@ pub fn makespan(spent: impl Iterator<Item = u64>) -> u64 {
     }
     lanes.into_iter().max().unwrap_or(0)
 }
-

@@ -2,8 +2,8 @@
 
 mod budget;
 mod code;
-mod lanes;
 mod exact;
+mod lanes;
 mod liveness;
 mod modulo;
 mod network;

@@ -1,7 +1,7 @@
 //! The stages of scheduling, in order: fold loops, route, then search.
 
-use super::exact::{self, Allowance, Ledger};
 use super::budget::{self, Budget, SECOND};
+use super::exact::{self, Allowance, Ledger};
 use super::lanes;
 use super::modulo::{self, Loop, Pipeline};
 use super::network::Network;
@@ -165,9 +165,7 @@ fn search_kernels(
         allowance.alarm(KERNEL_SHARE),
     );
     let shares = budget::shares(
-        all.iter()
-            .flatten()
-            .map(|(_, it)| it.gap().sqrt()),
+        all.iter().flatten().map(|(_, it)| it.gap().sqrt()),
         work,
         SECOND / 4,
     );

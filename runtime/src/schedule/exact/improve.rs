@@ -4,14 +4,14 @@ use super::Ledger;
 use super::model::Shape;
 use super::part::Part;
 use super::region::Region;
-use crate::schedule::budget::{Budget, SECOND};
-use crate::schedule::router::Router;
-use super::solve::{ Purpose, Question};
+use super::solve::{Purpose, Question};
 use super::sweep::Sweep;
 use crate::schedule::Objective;
+use crate::schedule::budget::{Budget, SECOND};
 use crate::schedule::network::Network;
 use crate::schedule::plan::{BlockPlan, Plan};
 use crate::schedule::problem::{Cost, Problem};
+use crate::schedule::router::Router;
 use crate::schedule::webs::Webs;
 use fastrand::Rng;
 
@@ -80,7 +80,7 @@ impl<'a, 'p> Improver<'a, 'p> {
                 let steps = self.ledger.plan.blocks[block].length.min(40);
                 (0..steps).for_each(|_| self.step(block, self.ledger.problem.objective));
             }
-let tries = &mut self.ledger.tries[block];
+            let tries = &mut self.ledger.tries[block];
             *tries += 1;
             if self.ledger.cost() < before {
                 self.ledger.tries[block] /= 2;
@@ -117,8 +117,11 @@ let tries = &mut self.ledger.tries[block];
     /// Routes a long block again, with far more care than the router can afford by itself.
     fn rework(&mut self, block: usize) {
         let Ledger { problem, plan, .. } = self.ledger;
-        let work = (problem.blocks[block].tasks.len() as u64 * REWORK_PER_TASK).min(self.budget.limit / 2);
-        self.budget.lend(work, |budget| Router::rework(problem, plan, block, self.network, budget));
+        let work =
+            (problem.blocks[block].tasks.len() as u64 * REWORK_PER_TASK).min(self.budget.limit / 2);
+        self.budget.lend(work, |budget| {
+            Router::rework(problem, plan, block, self.network, budget)
+        });
     }
 
     fn is_long(&self, block: usize) -> bool {
@@ -254,7 +257,9 @@ let tries = &mut self.ledger.tries[block];
         else {
             return (None, false);
         };
-        let finding = self.budget.lend(work + least, |budget| question.answer(budget, &mut |_, _| {}));
-(finding.plan, finding.is_final)
+        let finding = self.budget.lend(work + least, |budget| {
+            question.answer(budget, &mut |_, _| {})
+        });
+        (finding.plan, finding.is_final)
     }
 }

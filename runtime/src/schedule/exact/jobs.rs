@@ -3,16 +3,15 @@
 use super::improve::Improver;
 use super::part::Part;
 
-use crate::schedule::budget::{Alarm, Budget};
-use crate::schedule::lanes::{in_lanes, makespan};
 use super::{Ledger, prove};
 use crate::schedule::Progress;
+use crate::schedule::budget::{Alarm, Budget};
+use crate::schedule::lanes::{in_lanes, makespan};
 use crate::schedule::network::Network;
 use crate::schedule::problem::Cost;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

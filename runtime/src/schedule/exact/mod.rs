@@ -20,10 +20,9 @@ mod solve;
 mod sweep;
 mod window;
 
-
+use super::budget::{Alarm, SECOND, shares};
 pub use ledger::Ledger;
 pub use sat::{Answer, Counter, Ladder, Lit, Sat};
-use super::budget::{Alarm, SECOND, shares};
 
 use super::network::Network;
 use super::{Objective, Settings};
@@ -106,9 +105,7 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) 
         .iter_mut()
         .for_each(|ledger| ledger.plan.prune(ledger.problem, network));
     if breaks_ties {
-        let moves = ledgers
-            .iter()
-            .map(|ledger| ledger.moves() as f64);
+        let moves = ledgers.iter().map(|ledger| ledger.moves() as f64);
         let shares = shares(moves, spent / 20 + SECOND / 40, 0);
         let polish = |(function, work)| Job::whole(function, Kind::Polish, work, ledgers, round);
         let jobs: Vec<Job> = shares.into_iter().map(polish).collect();
@@ -140,4 +137,3 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
     }
     jobs
 }
-

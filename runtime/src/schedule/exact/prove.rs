@@ -3,9 +3,9 @@
 use super::Ledger;
 use super::model::Shape;
 use super::region;
-use crate::schedule::budget::Budget;
-use super::solve::{ Purpose, Question};
+use super::solve::{Purpose, Question};
 use crate::schedule::Objective;
+use crate::schedule::budget::Budget;
 use crate::schedule::network::{Network, Place};
 use crate::schedule::problem::{BlockProblem, COST_UNIT, Cost};
 
@@ -31,7 +31,6 @@ impl Lessons {
         let first = |&excess: &u32| match slack.len() {
             1 => excess.saturating_sub(1).min(3),
             _ => excess.clamp(1, 2),
-,
         };
         Lessons {
             probed: vec![0; slack.len()],
@@ -162,7 +161,7 @@ pub fn blocks(ledger: &mut Ledger, network: &Network, budget: &mut Budget) {
         let is_exact = budget.lend(share, |budget| raise_floor(ledger, block, network, budget));
         ledger.lessons.probed[block] = if is_exact { u64::MAX } else { share };
     }
-ledger.bound = ledger.bound.max(ledger.floors.iter().sum());
+    ledger.bound = ledger.bound.max(ledger.floors.iter().sum());
 }
 
 /// Returns whether the block alone can meet the floor that it ends with.
@@ -181,7 +180,10 @@ fn raise_floor(ledger: &mut Ledger, block: usize, network: &Network, budget: &mu
             purpose: Purpose::Bound,
             known: None,
         };
-        if question.least_work().is_none_or(|work| work > budget.left()) {
+        if question
+            .least_work()
+            .is_none_or(|work| work > budget.left())
+        {
             return false;
         }
         let finding = question.answer(budget, &mut |_, _| {});

@@ -1,7 +1,7 @@
 //! CaDiCaL under a budget of work, and the encodings of counts and issue times.
 
-use cadical_sys::{CaDiCal, Status, Terminator};
 use crate::schedule::budget::Alarm;
+use cadical_sys::{CaDiCal, Status, Terminator};
 
 /// A variable or, when negative, its negation. 0 stands for one that is left out, being false.
 pub type Lit = i32;

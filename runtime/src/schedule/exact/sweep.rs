@@ -87,7 +87,6 @@ impl Improver<'_, '_> {
         if sweep.block != block {
             let start = self.rng.u32(room.start..=room.end - length);
             (sweep.block, sweep.start) = (block, if room.len() > 64 { start } else { room.start });
-
         } else if sweep.start + length / 2 > room.end {
             sweep.start = room.start;
         }
@@ -115,11 +114,7 @@ impl Improver<'_, '_> {
         let known = std::slice::from_ref(&window.present);
         let work = STEP_WORK / 5;
         let (solution, is_final) = self.ask(&window.problem, None, &shapes, known, purpose, work);
-        self.sweep.instructions *= if is_final {
-            1.01
-        } else {
-            0.97
-        };
+        self.sweep.instructions *= if is_final { 1.01 } else { 0.97 };
         solution?.blocks.pop()
     }
 }

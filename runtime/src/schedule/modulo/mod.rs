@@ -100,8 +100,9 @@ impl Loop<'_> {
         intervals.clone().any(|interval| {
             let share = budget.left() / if interval + 1 == intervals.end { 1 } else { 2 };
             let mut accept = |kernel: &Kernel| self.consider(kernel, network);
-            budget.lend(share.max(SECOND / 20), |budget| exact::search(&body, interval, network, budget, &mut accept))
-
+            budget.lend(share.max(SECOND / 20), |budget| {
+                exact::search(&body, interval, network, budget, &mut accept)
+            })
         })
     }
 

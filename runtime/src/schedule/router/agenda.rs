@@ -58,10 +58,7 @@ impl Attempt<'_, '_> {
                 } else {
                     seeds.u64(..)
                 };
-                best = best.min((
-                    self.rehearse(&mut agenda, seed).unwrap_or(u64::MAX),
-                    seed,
-                ));
+                best = best.min((self.rehearse(&mut agenda, seed).unwrap_or(u64::MAX), seed));
             }
             self.rng.seed(best.1);
             for _ in 0..KEPT {
@@ -107,19 +104,14 @@ impl Attempt<'_, '_> {
         let (mark, expected) = (self.board.mark(), self.expected);
         let (mut placed, mut cost) = (Vec::new(), Some(0));
         self.rng.seed(seed);
-        while let Some(task) = self
-            .next(agenda)
-            .filter(|_| placed.len() < REHEARSED)
-        {
+        while let Some(task) = self.next(agenda).filter(|_| placed.len() < REHEARSED) {
             let Some(price) = self.place(task) else {
                 cost = None;
                 break;
             };
             self.advance(agenda, task);
             placed.push(task);
-            cost = cost
-                .map(|cost| cost + u64::from(price))
-                ;
+            cost = cost.map(|cost| cost + u64::from(price));
         }
         for task in placed.into_iter().rev() {
             for &later in self.request.outlook.followers(task) {

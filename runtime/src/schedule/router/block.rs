@@ -3,11 +3,11 @@
 use super::board::{Board, OPEN, Origin};
 use super::outlook::Outlook;
 use super::search::{CYCLE, Search, Terms};
+use crate::schedule::budget::Alarm;
 use crate::schedule::network::{Network, Spot};
 use crate::schedule::plan::{BlockPlan, Issue};
 use crate::schedule::problem::{BlockProblem, Fact, Local};
 use crate::schedule::tasks::{Choice, Wait};
-use crate::schedule::budget::Alarm;
 use fastrand::Rng;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -45,8 +45,8 @@ pub struct Workspace<'a> {
     pub terms: Terms,
     pub searches: Vec<Search>,
     pub rng: Rng,
-/// Cuts rehearsals short.
-pub alarm: Alarm,
+    /// Cuts rehearsals short.
+    pub alarm: Alarm,
 }
 
 pub struct Attempt<'a, 'n> {
@@ -56,7 +56,7 @@ pub struct Attempt<'a, 'n> {
     pub terms: &'a Terms,
     pub searches: &'a mut Vec<Search>,
     pub rng: &'a mut Rng,
-pub alarm: &'a Alarm,
+    pub alarm: &'a Alarm,
     /// For each value, the tasks and demands that still need it.
     pub pending: Vec<u32>,
     pub issues: Vec<Option<Issue>>,
@@ -70,7 +70,8 @@ impl<'n> Workspace<'n> {
             board: Board::new(network),
             terms: Terms::new(network, scratch_slot),
             searches: vec![Search::default()],
-            rng: Rng::with_seed(seed), alarm: Alarm::default(),
+            rng: Rng::with_seed(seed),
+            alarm: Alarm::default(),
         }
     }
 
@@ -97,7 +98,8 @@ impl<'n> Workspace<'n> {
             board: &mut self.board,
             terms: &self.terms,
             searches: &mut self.searches,
-            rng: &mut self.rng, alarm: &self.alarm,
+            rng: &mut self.rng,
+            alarm: &self.alarm,
             pending,
             issues: vec![None; block.tasks.len()],
             expected: block.floor,
@@ -245,9 +247,7 @@ impl Attempt<'_, '_> {
                 if self.commit(task, choice, cycle, start).is_some() {
                     let end = cycle + self.request.outlook.tail(task, choice);
                     self.expected = self.expected.max(end);
-                    return Some(
-                        price - noise[choice] + cycle * CYCLE,
-                    );
+                    return Some(price - noise[choice] + cycle * CYCLE);
                 }
             }
         }

@@ -51,11 +51,7 @@ impl<'a> Router<'a> {
         let mut router = Router {
             problem,
             network,
-            workspace: Workspace::new(
-                network,
-                webs.scratch_slot(),
-                0,
-            ),
+            workspace: Workspace::new(network, webs.scratch_slot(), 0),
             plan: Plan {
                 blocks: blocks.collect(),
             },
@@ -69,16 +65,39 @@ impl<'a> Router<'a> {
     }
 
     /// Spends the budget on one attempt at a block, with as many rehearsals as it pays for.
-    pub fn rework(problem: &'a Problem, plan: &mut Plan, block: usize, network: &'a Network, budget: &mut Budget) {
-        let mut workspace = Workspace::new(network, plan.scratch_slot(network).max(problem.pinned_slots), budget.seed);
+    pub fn rework(
+        problem: &'a Problem,
+        plan: &mut Plan,
+        block: usize,
+        network: &'a Network,
+        budget: &mut Budget,
+    ) {
+        let mut workspace = Workspace::new(
+            network,
+            plan.scratch_slot(network).max(problem.pinned_slots),
+            budget.seed,
+        );
         workspace.alarm = budget.alarm.clone();
-        let mut router = Router { problem, network, workspace, plan: std::mem::take(plan), failures: Vec::new() };
+        let mut router = Router {
+            problem,
+            network,
+            workspace,
+            plan: std::mem::take(plan),
+            failures: Vec::new(),
+        };
         router.reroute(block, None, Style::default());
         let rehearsal = router.work() * BUDGET_PER_WORK * (agenda::REHEARSED / agenda::KEPT) as u64;
         let noise = router.workspace.rng.u32(10..24);
-        let style = Style { noise, rehearsals: (budget.left() / rehearsal) as u32, in_source_order: false };
+        let style = Style {
+            noise,
+            rehearsals: (budget.left() / rehearsal) as u32,
+            in_source_order: false,
+        };
         let score = |code: &BlockPlan| code.score(&problem.blocks[block], problem.objective);
-        if let Some(code) = router.reroute(block, None, style).filter(|code| score(code) <= score(&router.plan.blocks[block])) {
+        if let Some(code) = router
+            .reroute(block, None, style)
+            .filter(|code| score(code) <= score(&router.plan.blocks[block]))
+        {
             router.plan.blocks[block] = code;
         }
         budget.spent += router.work() * BUDGET_PER_WORK;
@@ -297,7 +316,7 @@ impl<'a> Router<'a> {
     fn style(&mut self) -> Style {
         let rng = &mut self.workspace.rng;
         Style {
-            noise: rng.u32(2..16) ,
+            noise: rng.u32(2..16),
             in_source_order: rng.u32(0..16) == 0,
             rehearsals: 0,
         }
