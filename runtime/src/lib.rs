@@ -8,6 +8,7 @@ mod ir;
 mod link;
 mod lir;
 mod lower;
+mod opt;
 mod options;
 mod program;
 mod read;

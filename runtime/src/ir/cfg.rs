@@ -94,6 +94,11 @@ impl Dominators {
         self.parent[block]
     }
 
+    /// Whether `one` comes before `other` in [`Self::preorder`].
+    pub fn precedes(&self, one: Block, other: Block) -> bool {
+        self.span[one].0 < self.span[other].0
+    }
+
     /// For reachable blocks. A block dominates itself.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (start, end) = self.span[above];

@@ -54,8 +54,7 @@ impl Function {
             let data = &mut self.blocks[block];
             let mut copies = Vec::new();
             for (index, inst) in data.insts.iter_mut().enumerate() {
-                // There an immediate would fill every lane, which a register does not.
-                let spreads = matches!(&inst.op, Op::Tile(op) if op.data_type.lanes() > 1);
+                let spreads = inst.op.spreads_immediates();
                 for arg in inst.args.iter_mut().filter(|arg| arg.as_value().is_some()) {
                     *arg = substitution.resolve(*arg);
                     if spreads && arg.as_value().is_none() {
@@ -149,6 +148,34 @@ impl Function {
             self.retain_params(|param| !removed.contains(param));
         }
         self.substitute(substitution)
+    }
+
+    /// Computes `a op b` at the end of a block.
+    pub fn append_binary(&mut self, block: Block, op: Binary, a: Operand, b: Operand) -> Operand {
+        let result = self.values.push(if op.is_comparison() {
+            Type::I32
+        } else {
+            self.type_of(a)
+        });
+        let data = &mut self.blocks[block];
+        data.insts.push(Inst::new(
+            Op::Binary(op),
+            &[a, b],
+            Some(result),
+            data.location,
+        ));
+        result.into()
+    }
+
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::with_capacity(self.values.len());
+        self.for_each_operand(|operand| {
+            operand
+                .as_value()
+                .into_iter()
+                .for_each(|value| counts[value] += 1)
+        });
+        counts
     }
 
     /// For each block, the edges that pass it arguments.

@@ -276,12 +276,48 @@ impl Inst {
         self.results.first().copied()
     }
 
+    /// The symbol and the offset that a load or a store accesses, if both are fixed.
+    pub fn fixed_address(&self) -> Option<(Symbol, i32)> {
+        use Operand::{Address, Const};
+        match (&self.op, &self.args[..]) {
+            (
+                Op::Load(_) | Op::Store(_),
+                &[.., Address(symbol, offset), Const(_, more)]
+                | &[.., Const(_, more), Address(symbol, offset)],
+            ) => Some((symbol, offset.wrapping_add(more as i32))),
+            _ => None,
+        }
+    }
+
+    /// What stands for this load if the low bytes of `held` are what memory holds.
+    pub fn reading(&self, held: Value) -> Self {
+        let op = match self.op {
+            Op::Load(Access {
+                bytes: bytes @ (1 | 2),
+                signed,
+                ..
+            }) => Op::Extend {
+                signed,
+                bits: bytes * 8,
+            },
+            _ => Op::Bitcast,
+        };
+        Self::new(op, &[held.into()], self.result(), self.location)
+    }
+
     /// The function that this instruction calls directly.
     pub fn callee(&self) -> Option<FunctionId> {
         match (&self.op, self.args.first()) {
             (Op::Call, Some(&Operand::Address(Symbol::Function(callee), 0))) => Some(callee),
             _ => None,
         }
+    }
+}
+
+impl Op {
+    /// Whether a constant operand would fill every lane, where a value would not.
+    pub fn spreads_immediates(&self) -> bool {
+        matches!(self, Op::Tile(op) if op.data_type.lanes() > 1)
     }
 }
 
@@ -347,6 +383,22 @@ impl Terminator {
             .iter_mut()
             .map(|(_, edge)| edge)
             .chain(pair.into_iter().flatten())
+    }
+
+    /// The edge that a `Branch` or a `Switch` takes when its operand has these bits.
+    pub fn edge_for(&self, bits: u64) -> Option<&Edge> {
+        match self {
+            Self::Branch {
+                then, otherwise, ..
+            } => Some(if bits != 0 { then } else { otherwise }),
+            Self::Switch { cases, default, .. } => Some(
+                cases
+                    .iter()
+                    .find(|case| case.0 == bits)
+                    .map_or(default, |case| &case.1),
+            ),
+            _ => None,
+        }
     }
 
     /// With repeats.

@@ -9,7 +9,7 @@ mod order;
 mod select;
 mod switch;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tidy;
 
 pub use layout::{FaultAddress, Layout};

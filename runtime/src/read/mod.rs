@@ -4,6 +4,8 @@ mod il;
 mod kudzul;
 mod listing;
 mod mir;
+#[cfg(test)]
+mod tests;
 mod tile_code;
 
 use crate::error::{Error, Result};

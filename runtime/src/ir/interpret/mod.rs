@@ -299,17 +299,12 @@ impl<'a> Interpreter<'a> {
     fn leave_block(&mut self) -> Step<Option<Option<i32>>> {
         let edge = match &self.call.block.terminator {
             Terminator::Jump(edge) => edge,
-            Terminator::Branch {
-                condition,
-                then,
-                otherwise,
-            } => {
-                if self.read(*condition) as u32 != 0 {
-                    then
-                } else {
-                    otherwise
-                }
+            choice @ (Terminator::Branch {
+                condition: value, ..
             }
+            | Terminator::Switch { value, .. }) => choice
+                .edge_for(self.read(*value) as u64)
+                .expect("it chooses by a value"),
             Terminator::TileBranch {
                 op,
                 args,
@@ -319,17 +314,6 @@ impl<'a> Interpreter<'a> {
                 Some(next) if self.tile(op, args)? == 0 => next,
                 _ => taken,
             },
-            Terminator::Switch {
-                value,
-                cases,
-                default,
-            } => {
-                let bits = self.read(*value) as u64;
-                cases
-                    .iter()
-                    .find(|case| case.0 == bits)
-                    .map_or(default, |case| &case.1)
-            }
             Terminator::Return(values) => return Ok(self.return_values(&self.read_all(values))),
             Terminator::Exit(status) => return Ok(Some(Some(self.read(*status) as i32))),
             Terminator::Trap => return Err("failed assertion, abort or trap".into()),

@@ -1,5 +1,5 @@
 mod execute;
-mod generate;
+pub mod generate;
 
 use super::lower;
 use crate::ir;

@@ -1,6 +1,10 @@
 //! What the unit tests share.
 
+pub mod random_c;
+
 use crate::error::Result;
+use crate::ir;
+use crate::sim::Input;
 use crate::{Argument, Program, Report, RunOptions, Source, Target};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -32,4 +36,34 @@ pub fn run_listing(
     };
     let report = program.run(arguments, &mut output, options)?;
     Ok((String::from_utf8_lossy(&output).into_owned(), report))
+}
+
+/// Reads a program from a file of this name.
+pub fn read_text(name: &str, text: &str, target: &Target) -> Result<ir::Program> {
+    let program = crate::read::read(&[Source::new(name, text)], &crate::Options::default(), target)?;
+    ir::verify(&program).unwrap();
+    Ok(program)
+}
+
+/// What the interpreter prints, then ` -> ` and any return value, or ` ! ` and any fault.
+pub fn outcome(program: &ir::Program, target: &Target, inputs: &[Input]) -> String {
+    let limits = ir::Limits {
+        steps: 5_000_000,
+        reserved: 1 << 15,
+        interrupt: None,
+    };
+    let mut output = Vec::new();
+    let ending = match ir::interpret(program, target, inputs, limits, &mut output) {
+        Ok(None) => String::new(),
+        Ok(Some(returned)) => format!(" -> {returned}"),
+        Err(stop) => format!(" ! {}", stop.cause),
+    };
+    String::from_utf8_lossy(&output).into_owned() + &ending
+}
+
+pub fn scalars(numbers: &[i32]) -> Vec<Input> {
+    numbers
+        .iter()
+        .map(|&number| Input::Scalar(number as u32))
+        .collect()
 }

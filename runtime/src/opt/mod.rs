@@ -1,0 +1,113 @@
+//! `-O1`: scalar optimisation of the IR, one pass a file.
+//!
+//! The passes assume the tile's economy: immediates and an access's `base + offset` are free, each
+//! dependent operation costs a cycle, independent ones cost little, and calls cost much.
+
+mod addresses;
+mod alias;
+mod branches;
+mod countdown;
+mod effects;
+mod forward;
+mod hoist;
+mod inline;
+mod nest;
+mod promote;
+mod prune;
+mod raise;
+mod rotate;
+mod selects;
+mod simplify;
+mod strength;
+#[cfg(test)]
+mod tests;
+mod thread;
+
+use crate::ir::{Function, Global, GlobalId, Program};
+use crate::schedule::Objective;
+use bowyer_model::Isa;
+use cranelift_entity::PrimaryMap;
+
+/// What a pass knows besides its function.
+pub struct Context<'a> {
+    isa: &'a Isa,
+    globals: &'a PrimaryMap<GlobalId, Global>,
+    /// Whether code may grow to run faster.
+    for_speed: bool,
+}
+
+/// Keeps the function valid, and returns whether it changed anything.
+type Pass = fn(&mut Function, &Context) -> bool;
+
+/// Run on each function before it is inlined anywhere, so that its true size is known.
+const SCALAR_PASSES: [Pass; 5] = [
+    promote::run,
+    forward::run,
+    promote::run,
+    selects::run,
+    thread::run,
+];
+
+const LOOP_PASSES: [Pass; 10] = [
+    rotate::run,
+    thread::run,
+    selects::run,
+    hoist::run_with_loads,
+    forward::run,
+    hoist::run,
+    addresses::run,
+    hoist::run,
+    strength::run,
+    countdown::run,
+];
+
+/// One tidying can open the way for the next, but seldom more often than this.
+const TIDYING_ROUNDS: usize = 4;
+
+pub fn optimise(program: &mut Program, isa: &Isa, objective: Objective) {
+    let for_speed = objective == Objective::Time;
+    let live = prune::live_functions(program);
+    let mut inliner = inline::Inliner::new(program, &live, for_speed);
+    for id in live {
+        let mut function = std::mem::take(&mut program.functions[id]);
+        let context = Context {
+            isa,
+            globals: &program.globals,
+            for_speed,
+        };
+        raise::run(&mut function, &context);
+        inliner.inline_calls(&mut function, &program.functions);
+        tidy(&mut function, &context);
+        run_passes(&mut function, &context, &SCALAR_PASSES);
+        inliner.measure(id, &function);
+        program.functions[id] = function;
+    }
+    for id in prune::run(program) {
+        let context = Context {
+            isa,
+            globals: &program.globals,
+            for_speed,
+        };
+        run_passes(&mut program.functions[id], &context, &LOOP_PASSES);
+        branches::run(&mut program.functions[id], &context);
+    }
+    debug_assert_eq!(crate::ir::verify(program), Ok(()));
+}
+
+fn run_passes(function: &mut Function, context: &Context, passes: &[Pass]) {
+    for pass in passes {
+        if pass(function, context) {
+            tidy(function, context);
+        }
+    }
+}
+
+fn tidy(function: &mut Function, context: &Context) {
+    for _ in 0..TIDYING_ROUNDS {
+        let exposed_more = simplify::run(function, context);
+        branches::run(function, context);
+        if !exposed_more {
+            break;
+        }
+    }
+}
