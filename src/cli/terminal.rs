@@ -61,7 +61,8 @@ impl SearchStatus {
 
     pub fn show(&self, progress: Progress) {
         if let Some(bar) = &self.0 {
-            let (cost, bound) = (progress.cost, progress.lower_bound);
+            let rounded = |figure: f64| (figure * 10.0).round() / 10.0;
+            let (cost, bound) = (rounded(progress.cost), rounded(progress.lower_bound));
             bar.set_message(format!(
                 "cost {cost}, lower bound {bound}; Ctrl-C takes this schedule"
             ));

@@ -1,9 +1,9 @@
 //! The command line, as a user meets it: streams, files and exit statuses.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Lines};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 const SUM: &str = "void sum(short *a, int n, int start) {
   int i;
@@ -208,47 +208,45 @@ fn failures_name_their_cause_and_leave_files_alone() {
     );
 }
 
-#[test]
-fn a_closed_pipe_ends_a_run_quietly() {
+/// Starts a program that never ends, and reads its first line. `then` gets its process and the rest.
+fn while_printing(then: impl FnOnce(u32, Lines<BufReader<ChildStdout>>)) -> (Option<i32>, String) {
     let folder = Folder::new();
-    let mut child = folder
-        .command("run forever.kc")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    assert_eq!(
-        BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap(),
-        "1"
-    );
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_stops_a_run() {
-    let folder = Folder::new();
-    let mut child = folder
-        .command("run forever.kc")
+    let mut command = folder.command("run forever.kc");
+    let mut child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    lines.next();
-    Command::new("sh")
-        .args(["-c", &format!("kill -INT {}", child.id())])
-        .status()
-        .unwrap();
-    lines.for_each(drop);
+    assert_eq!(lines.next().unwrap().unwrap(), "1");
+    then(child.id(), lines);
     let output = child.wait_with_output().unwrap();
+    (
+        output.status.code(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[test]
+fn a_closed_pipe_ends_a_run_quietly() {
+    assert_eq!(
+        while_printing(|_, lines| drop(lines)),
+        (Some(0), String::new())
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_stops_a_run() {
+    let (status, error) = while_printing(|process, lines| {
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {process}")])
+            .status()
+            .unwrap();
+        lines.for_each(drop);
+    });
     assert!(
-        output.status.code() == Some(1)
-            && String::from_utf8_lossy(&output.stderr).contains("interrupted")
+        status == Some(1) && error.contains("interrupted"),
+        "{error}"
     );
 }

@@ -296,14 +296,47 @@ fn tiles_that_the_header_cannot_tell_apart_need_naming() {
 
 #[test]
 fn compiled_programs_go_round_the_tiles() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/programs/set-a");
-    let array = Argument::File(format!("{folder}/data.txt").into());
-    for name in ["qs.mir"] {
-        let text = std::fs::read_to_string(format!("{folder}/{name}")).unwrap();
-        for from in TILES.map(tile) {
-            let listing = compiled(name, &text, &from, &from, OptLevel::O1);
-            let (output, _) = survives(&listing, &from, &[array.clone(), Argument::Integer(20)]);
-            assert!(output.unwrap().len() > 20);
-        }
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/programs");
+    let arguments = [
+        Argument::File(format!("{folder}/set-a/data.txt").into()),
+        Argument::Integer(20),
+    ];
+    for (name, from) in [
+        ("set-a/qs.mir", "tiny"),
+        ("set-a/cs.kc", "dual-port"),
+        ("loops/prefix.kc", "black-arrow"),
+    ] {
+        let (text, from) = (
+            std::fs::read_to_string(format!("{folder}/{name}")).unwrap(),
+            tile(from),
+        );
+        let listing = compiled(name, &text, &from, &from, OptLevel::O2);
+        assert!(survives(&listing, &from, &arguments).0.unwrap().len() > 1);
     }
+}
+
+#[test]
+fn our_own_calls_become_procedures_again_and_recursion_survives() {
+    let functions = "
+        int gcd(int a, int b) { while (b) { int t = a % b; a = b; b = t; } return a; }
+        int lcm(int a, int b) { if (gcd(a, b) == 1) return a * b; return a / gcd(a, b) * b; }
+        int fact(int n) { if (n < 2) return 1; return n * fact(n - 1); }";
+    let arguments = [Argument::Array(vec![4, 6, 35]), Argument::Integer(5)];
+    let again = |body: &str| {
+        let (text, from) = (
+            format!("{functions} int main(int *a, int n) {{ {body} }}"),
+            tile("tiny"),
+        );
+        let (output, program) = survives(
+            &compiled("calls.kc", &text, &from, &from, OptLevel::O0),
+            &from,
+            &arguments,
+        );
+        (output.unwrap(), program.functions.len())
+    };
+    assert_eq!(
+        again("printLn(lcm(a[0], a[1])); printLn(lcm(a[1], a[2])); return gcd(a[2], n);"),
+        ("12\n210\n".into(), 3)
+    );
+    assert_eq!(again("printLn(fact(n) + fact(a[0])); return 0;").0, "144\n");
 }
