@@ -16,6 +16,7 @@ struct Details {
     place: Option<Place>,
     note: Option<String>,
     help: Option<String>,
+    quotation: Option<String>,
 }
 
 /// One line of a file, with a part of it underlined.
@@ -37,6 +38,7 @@ impl Error {
             place: None,
             note: None,
             help: None,
+            quotation: None,
         }))
     }
 
@@ -60,6 +62,19 @@ impl Error {
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+
+    /// Adds what another program said, to be shown first and as it stands.
+    pub(crate) fn quoting(mut self, text: String) -> Self {
+        self.0.quotation = Some(text);
+        self
+    }
+
+    /// Whether it shows a line of this text.
+    pub(crate) fn is_in(&self, source: &crate::Source) -> bool {
+        let shown =
+            |place: &Place| source.text().lines().nth(place.line as usize - 1) == Some(&place.text);
+        self.0.place.as_ref().is_some_and(shown)
     }
 
     /// Suggests the candidate nearest to a misspelt `word`, if any is near.
@@ -115,7 +130,7 @@ impl Error {
         if let Some(help) = &details.help {
             group = group.element(Level::HELP.message(help));
         }
-        renderer.render(&[group])
+        details.quotation.clone().unwrap_or_default() + &renderer.render(&[group])
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Options<'a> {
     pub interrupt: Arc<AtomicBool>,
     /// Called as the search improves its cost or its bound.
     pub on_progress: Option<&'a dyn Fn(Progress)>,
+    /// Called with clang's warnings about a C file.
+    pub on_warning: Option<&'a dyn Fn(&str)>,
 }
 
 impl Options<'_> {

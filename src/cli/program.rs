@@ -116,6 +116,7 @@ fn build<'t>(
     options.listing_tile = inputs.from.as_deref();
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
+    options.on_warning = Some(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
     let program = bowyer::compile(&inputs.sources, &inputs.target, &options)?;
     // That press was for the search. The run waits for another.
     interrupt.store(false, Ordering::Relaxed);

@@ -13,6 +13,7 @@ pub mod tests;
 mod tidy;
 
 pub use layout::{FaultAddress, Layout};
+pub use legalise::support_routine;
 
 use crate::error::{Error, Result};
 use crate::ir::{self, Location, Parameter};
@@ -87,6 +88,7 @@ fn run_passes(
 
 fn argument_name(parameter: &Parameter) -> String {
     match *parameter {
+        Parameter::Integer(DataType::F32) => "f32".to_owned(),
         Parameter::Untyped | Parameter::Integer(_) => "i32".to_owned(),
         Parameter::Pointer { element, common } => {
             let kind = if common { "common" } else { "ptr" };

@@ -1,8 +1,10 @@
 //! The readers: each turns one source language into the IR.
 
+mod c;
 mod il;
 mod kudzul;
 mod listing;
+mod llvm;
 mod mir;
 #[cfg(test)]
 mod tests;
@@ -21,6 +23,7 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
         return Err(Error::new("there is no file to compile"));
     };
     match (&*first.extension(), others) {
+        ("c" | "ll", _) => c::read(sources, options, target),
         ("kc", _) => kudzul::read(sources, entry, isa),
         ("mir", []) => mir::read(first, entry, isa),
         ("il", []) => il::read(first, entry, isa),

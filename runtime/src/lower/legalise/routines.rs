@@ -27,7 +27,8 @@ impl Routines {
         for block in function.layout.clone() {
             let (mut writer, insts) = Writer::replacing(function, block);
             for inst in insts {
-                match routine_for(&inst, writer.function, rules) {
+                let routine = support_routine(&inst, writer.function);
+                match routine.filter(|_| !is_native(&inst, writer.function, rules)) {
                     Some(name) => self.call(&mut writer, &name, &inst)?,
                     None => writer.insts.push(inst),
                 }
@@ -61,12 +62,29 @@ impl Routines {
     }
 }
 
-fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<String> {
+/// Whether the tile can do an operation that has a routine.
+fn is_native(inst: &Inst, function: &Function, rules: &mut Rules) -> bool {
+    let from = function.type_of(inst.args[0]);
+    let to = inst.result().map(|result| function.values[result]);
+    let needed = match (&inst.op, from, to) {
+        (Op::Float(_), Type::F32, _) => terminal(&inst.op),
+        (&Op::Convert { signed }, Type::I32, Some(Type::F32)) => {
+            Some((Operator::ToFloat, DataType::int(signed, 32)))
+        }
+        (&Op::Convert { signed }, Type::F32, Some(Type::I32)) => {
+            Some((Operator::FromFloat, DataType::int(signed, 32)))
+        }
+        _ => None,
+    };
+    needed.is_some_and(|(operator, data_type)| rules.can_cover(operator, data_type))
+}
+
+/// The routine that does an operation on a tile that cannot.
+pub fn support_routine(inst: &Inst, function: &Function) -> Option<String> {
     let (from, to) = (
         function.type_of(*inst.args.first()?),
         function.values[inst.result()?],
     );
-    let mut native = |(operator, data_type)| rules.can_cover(operator, data_type);
     match inst.op {
         Op::Binary(op) if from == Type::I64 => match op {
             Binary::DivS => Some("__divdi3".into()),
@@ -75,7 +93,6 @@ fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<St
             Binary::RemU => Some("__umoddi3".into()),
             _ => None,
         },
-        Op::Float(_) if from == Type::F32 && terminal(&inst.op).is_some_and(&mut native) => None,
         Op::Float(op) => {
             let (name, mode) = (format!("{op:?}").to_lowercase(), mode(from));
             Some(format!(
@@ -84,11 +101,8 @@ fn routine_for(inst: &Inst, function: &Function, rules: &mut Rules) -> Option<St
             ))
         }
         Op::Convert { signed } => {
-            let integer = DataType::int(signed, 32);
             let (modes, unsigned) = (format!("{}{}", mode(from), mode(to)), usize::from(!signed));
             match (from, to) {
-                (Type::I32, Type::F32) if native((Operator::ToFloat, integer)) => None,
-                (Type::F32, Type::I32) if native((Operator::FromFloat, integer)) => None,
                 (Type::F32, Type::F64) => Some("__extendsfdf2".into()),
                 (Type::F64, Type::F32) => Some("__truncdfsf2".into()),
                 (Type::I32 | Type::I64, Type::F32 | Type::F64) => {

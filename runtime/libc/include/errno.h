@@ -1,0 +1,13 @@
+#ifndef _ERRNO_H
+#define _ERRNO_H
+
+#define ENOMEM 12
+#define EINVAL 22
+#define EDOM 33
+#define ERANGE 34
+#define EILSEQ 84
+
+extern int __errno;
+#define errno __errno
+
+#endif

@@ -1,0 +1,20 @@
+#include "internal.h"
+#include <stdlib.h>
+
+static void (*handlers[32])(void);
+static int handler_count;
+
+int atexit(void (*handler)(void)) {
+  if (handler_count == sizeof handlers / sizeof *handlers) return -1;
+  handlers[handler_count++] = handler;
+  return 0;
+}
+
+/* Stands for exit in a program that has handlers or destructors. */
+void __exit_with_handlers(int status) {
+  while (handler_count) handlers[--handler_count]();
+  __halt(status);
+}
+
+void _Exit(int status) { __halt(status); }
+void abort(void) { __builtin_trap(); }
