@@ -113,8 +113,12 @@ impl<'r, 't> Forest<'r, 't> {
     /// Adds a node and labels it.
     pub fn add(&mut self, shape: Shape) -> Value {
         let (mut offers, mut equals) = (Vec::new(), Vec::new());
-        for spelling in shape.spellings() {
+        for (index, spelling) in shape.spellings().enumerate() {
+            let commuted = index > 0 && spelling.operator == shape.operator;
             for rule in &*self.rules.rooted_at(spelling.operator, spelling.data_type) {
+                if commuted && rule.is_symmetric() {
+                    continue;
+                }
                 for found in self.matches(rule, &spelling) {
                     let best = offers.iter().map(|offer: &Offer| offer.cost).min();
                     offers.extend(self.offer(rule, &found, best, &mut equals));

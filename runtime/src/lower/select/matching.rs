@@ -29,6 +29,10 @@ impl Match {
 
 impl Forest<'_, '_> {
     pub fn matches(&self, rule: &TypedRule, root: &Shape) -> Vec<Match> {
+        let mut children = rule.children.iter().zip(&root.inputs);
+        if !children.all(|(term, &operand)| self.may_match(term, operand)) {
+            return Vec::new();
+        }
         let start = Match {
             variables: smallvec![None; rule.rule.variables.len()],
             pending: root.inputs.iter().rev().copied().collect(),
@@ -38,6 +42,25 @@ impl Forest<'_, '_> {
         let mut found = Vec::new();
         self.search(&rule.pattern[1..], start, &mut found);
         found
+    }
+
+    /// A quick test that spares most rules the search.
+    fn may_match(&self, term: &TypedTerm, operand: Operand) -> bool {
+        match (term.symbol, operand) {
+            (Symbol::Any(_), _) => true,
+            (Symbol::Operator(Operator::Extend), _) if self.fits(operand, term.data_type) => true,
+            (Symbol::Operator(operator), Operand::Value(value)) => {
+                let node = &self.nodes[value];
+                let is_alike = |shape: &Shape| {
+                    shape.data_type == term.data_type
+                        && (shape.operator == operator || matches!(operator, Operator::Compare(_)))
+                };
+                !node.equals.is_empty() || node.shape.as_ref().is_some_and(is_alike)
+            }
+            (Symbol::Constant(wanted), _) => operand == Operand::Immediate(wanted),
+            (Symbol::Operator(_), _) => false,
+            _ => matches!(operand, Operand::Immediate(_)),
+        }
     }
 
     fn search(&self, mut terms: &[TypedTerm], mut state: Match, found: &mut Vec<Match>) {

@@ -17,8 +17,18 @@ pub struct TypedRule<'t> {
     pub rule: &'t Rule,
     pub own: DataType,
     pub pattern: Vec<TypedTerm>,
+    /// The first term of each of the root's subtrees.
+    pub children: Vec<TypedTerm>,
     /// Empty unless the rule rewrites.
     pub replacement: Vec<TypedTerm>,
+}
+
+impl TypedRule<'_> {
+    /// Whether the pattern is one operator on two different variables that take anything.
+    pub fn is_symmetric(&self) -> bool {
+        matches!(self.pattern[1..], [a, b] if a.data_type == b.data_type
+            && matches!((a.symbol, b.symbol), (Symbol::Any(a), Symbol::Any(b)) if a != b))
+    }
 }
 
 /// An operator has its canonical type here, and a constant only the bits of one lane.
@@ -87,12 +97,27 @@ fn at_types(rule: &Rule, root: DataType) -> Vec<TypedRule<'_>> {
             rules.push(TypedRule {
                 rule,
                 own,
+                children: children(&pattern),
                 pattern,
                 replacement,
             });
         }
     }
     rules
+}
+
+fn children(pattern: &[TypedTerm]) -> Vec<TypedTerm> {
+    // How many terms the current subtree still lacks.
+    let mut open = 0;
+    let starts_subtree = |term: &TypedTerm| {
+        let starts = open == 0;
+        open -= usize::from(!starts);
+        if let Symbol::Operator(operator) = term.symbol {
+            open += operator.arity();
+        }
+        starts
+    };
+    pattern[1..].iter().copied().filter(starts_subtree).collect()
 }
 
 pub fn typed(terms: &[Term], own: DataType) -> Vec<TypedTerm> {
