@@ -1,13 +1,16 @@
+mod calls;
 mod execute;
 pub mod generate;
+mod selection;
 
 use super::lower;
-use crate::ir;
-use crate::options::OptLevel;
-use crate::testing::tile;
+use crate::sim::Input;
+use crate::testing::{run_listing, tile};
+use crate::{Argument, OptLevel, Options, Solver, check, ir, link, lir, schedule};
 use bowyer_model::Target;
 use bowyer_specgen::Spec;
-use execute::execute;
+use execute::{Finish, execute};
+use std::ops::Range;
 
 /// No SHIFT unit, a slow multiplier, and one register for arguments of calls.
 const SPARE_TILE: &str = "{name: spare, isa: black-arrow-0.5, buses: 1, registers: 3, units: [
@@ -18,26 +21,67 @@ fn spare_tile() -> Target {
     Spec::parse(SPARE_TILE, "spare.yaml").unwrap().into_target()
 }
 
+fn arguments(program: &ir::Program) -> &'static [u32] {
+    &[2, 7, 1 << 31, 300, !0, 0, 1, 40000][..program.parameters.len()]
+}
+
+fn interpreted(program: &ir::Program, target: &Target) -> Finish {
+    ir::verify(program).unwrap();
+    let inputs = Vec::from_iter(arguments(program).iter().map(|&n| Input::Scalar(n)));
+    let limits = ir::Limits {
+        steps: u64::MAX,
+        reserved: 0,
+        interrupt: None,
+    };
+    let mut output = Vec::new();
+    let returned = ir::interpret(program, target, &inputs, limits, &mut output).unwrap();
+    let output = String::from_utf8(output).unwrap();
+    Finish { output, returned }
+}
+
+/// Each seed's program, with a tile and a level for it.
+fn for_each_case(seeds: Range<u64>, check: impl Fn(&ir::Program, &Target, lir::Program) -> Finish) {
+    let targets = [tile("black-arrow"), tile("tiny"), spare_tile()];
+    for seed in seeds {
+        let (program, target) = (generate::program(seed), &targets[seed as usize % 3]);
+        let level = if seed % 5 < 2 {
+            OptLevel::O0
+        } else {
+            OptLevel::O1
+        };
+        let finish = check(&program, target, lower(&program, target, level).unwrap());
+        let entry = &program.functions[program.entry];
+        assert_eq!(
+            finish,
+            interpreted(&program, target),
+            "seed {seed}: {entry}"
+        );
+    }
+}
+
 #[test]
 fn random_programs_do_what_the_interpreter_does() {
-    let targets = [tile("black-arrow"), tile("tiny"), spare_tile()];
-    for seed in 0..100 {
-        let program = generate::program(seed);
-        ir::verify(&program).unwrap();
-        let arguments = &[2, 7, 1 << 31, 300, !0, 0, 1, 40000][..program.parameters.len()];
-        let mut expected = None;
-        for (target, level) in targets
+    for_each_case(0..150, |program, target, lowered| {
+        execute(&lowered, target, arguments(program)).unwrap()
+    });
+}
+
+#[test]
+fn random_programs_with_calls_can_be_scheduled() {
+    let options = Options {
+        solver: Solver::Fast,
+        ..Options::default()
+    };
+    for_each_case(0..24, |program, target, lowered| {
+        let code = schedule::schedule(&lowered, target, &options.search()).unwrap();
+        let (listing, starts) = link::link(&lowered, &code.functions, target).unwrap();
+        check::check(&lowered, &listing, &starts, target).unwrap();
+        let arguments = arguments(program)
             .iter()
-            .zip([OptLevel::O1, OptLevel::O0, OptLevel::O1])
-        {
-            let lowered = lower(&program, target, level).unwrap();
-            let actual = execute(&lowered, target, arguments).unwrap();
-            let actual = (actual.output, actual.returned);
-            assert!(
-                &actual == expected.get_or_insert(actual.clone()),
-                "seed {seed} on {}",
-                target.name
-            );
-        }
-    }
+            .map(|&n| Argument::Integer(n.into()));
+        let text = listing.display(target).to_string();
+        let (output, report) = run_listing(&text, target, &Vec::from_iter(arguments)).unwrap();
+        let returned = report.returned;
+        Finish { output, returned }
+    });
 }
