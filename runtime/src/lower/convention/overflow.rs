@@ -2,7 +2,7 @@
 //! calls, since the other side reads them before it does anything else.
 
 use super::{HIDDEN_ARGUMENTS, Linkage, closing_call};
-use crate::ir::{Block, Function, FunctionId, Operand, Program, Terminator, Type, Value};
+use crate::ir::{Block, Function, FunctionId, Op, Operand, Program, Terminator, Type, Value};
 use crate::lower::call_graph::CallGraph;
 use crate::lower::edit::{Writer, number, size_of};
 use crate::lower::layout::Layout;
@@ -105,7 +105,10 @@ impl Overflow {
 fn load_first(function: &mut Function, block: Block, values: &[Value], slots: &[(u32, Type)]) {
     let (mut writer, rest) = Writer::replacing(function, block);
     for (&value, &(address, _)) in values.iter().zip(slots) {
-        writer.load_into(value, number(address), 0);
+        // Through a value of its own, which selection may drop if the program ignores it.
+        let loaded = writer.function.values.push(writer.function.values[value]);
+        writer.load_into(loaded, number(address), 0);
+        writer.push(Op::Copy, &[loaded.into()], Some(value));
     }
     writer.insts.extend(rest);
     writer.finish(block);
