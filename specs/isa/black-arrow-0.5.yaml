@@ -346,11 +346,24 @@ rules:
   - {types: [computed], operands: [a, b], pattern: "select(a < b, b, a)", replacement: "max(a, b)"}
   - {types: [computed], operands: [a, b], pattern: "select(a <= b, b, a)", replacement: "max(a, b)"}
   - {types: [computed], operands: [a, x, y], pattern: a & -(x < y), replacement: "select(x < y, a, 0)"}
+  - {types: [vectors], operands: [a, b, x, y], pattern: b ^ (a ^ b) * (x < y), replacement: "select(x < y, a, b)"}
+  - {types: [vectors], operands: [a, b, x, y], pattern: b ^ (a ^ b) * (x <= y), replacement: "select(x <= y, a, b)"}
+  - {types: [vectors], operands: [a, b, x, y], pattern: b ^ (a ^ b) * (x == y), replacement: "select(x == y, a, b)"}
+  - {types: [vectors], operands: [a, b, x, y], pattern: b ^ (a ^ b) * (x != y), replacement: "select(x != y, a, b)"}
   - {types: [unsigned], operands: [a, b], pattern: "select(a + b < a, -1, a + b)", replacement: "add_sat(a, b)"}
   - {types: [unsigned], operands: [a, b], pattern: "min(a, ~b) + b", replacement: "add_sat(a, b)"}
   - {types: [unsigned], operands: [a, b], pattern: "select(a < b, 0, a - b)", replacement: "sub_sat(a, b)"}
   - {types: [unsigned], operands: [a, b], pattern: "select(a > b, a - b, 0)", replacement: "sub_sat(a, b)"}
   - {types: [unsigned], operands: [a, b], pattern: "max(a, b) - b", replacement: "sub_sat(a, b)"}
+  - {types: [unsigned], operands: [a, b], pattern: "select(a - b > a, 0, a - b)", replacement: "sub_sat(a, b)"}
+  - types: [1s32]
+    operands: [a, b]
+    pattern: select((a + b < a) ^ (b < 0), (a >> 31) ^ 0x7fffffff, a + b)
+    replacement: add_sat(a, b)
+  - types: [1s32]
+    operands: [a, b]
+    pattern: select((a - b < a) ^ (b > 0), (a >> 31) ^ 0x7fffffff, a - b)
+    replacement: sub_sat(a, b)
 
   # For an instruction set that takes these operations away.
   - {types: [computed], operands: [a, b], pattern: "min(a, b)", replacement: "select(a < b, a, b)"}

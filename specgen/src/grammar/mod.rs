@@ -11,7 +11,7 @@ use bowyer_model::{
     Behaviour, BinaryOp, Comparison, DataType, Expr, Grammar, Isa, Meaning, NodeId, Opcode,
     OperandKind, Operation, Operator, Production, Rule, RuleOperand, Symbol, Tables, Term,
 };
-use trees::{Bits, Translator, constant, tree};
+use trees::{Bits, CLAMPS, Translator, constant, tree};
 
 /// An explicit rule: two expressions over the same variables that always have the same value.
 #[derive(Clone, Debug, PartialEq)]
@@ -117,7 +117,7 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
         kinds: &operation.operands,
         own,
         vector: own.lanes() > 1,
-        other_clamp: false,
+        clamp: 0,
     };
     let mut patterns = Vec::new();
     match meaning.action {
@@ -146,14 +146,10 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
 }
 
 fn computations(values: Translator, value: NodeId) -> Vec<Vec<Term>> {
-    let spelt = |other_clamp| {
-        let translator = Translator {
-            other_clamp,
-            ..values
-        };
-        translator.translate(value, Bits::All)
-    };
-    let mut trees: Vec<_> = [false, true].into_iter().filter_map(spelt).collect();
+    let saturates = |expr| matches!(expr, Expr::Binary(BinaryOp::AddSat | BinaryOp::SubSat, ..));
+    let clamps = if values.meaning.nodes.iter().any(|node| saturates(node.expr)) { CLAMPS } else { 1 };
+    let spelt = |clamp| Translator { clamp, ..values }.translate(value, Bits::All);
+    let mut trees: Vec<_> = (0..clamps).filter_map(spelt).collect();
     // An operation that only passes its operand on loads a constant, or cuts a word to 32 bits.
     if let Some(&[term]) = trees.first().map(Vec::as_slice) {
         trees.clear();
@@ -218,7 +214,7 @@ impl Identity {
                 kinds: &self.kinds,
                 own,
                 vector: own.lanes() > 1,
-                other_clamp: false,
+                clamp: 0,
             };
             let terms = translator.translate(value, Bits::All);
             terms.filter(|terms| terms.len() > 1)

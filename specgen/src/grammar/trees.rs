@@ -5,6 +5,9 @@ use bowyer_model::{
     UnaryOp,
 };
 
+/// How many values [`Translator::clamp`] has.
+pub const CLAMPS: usize = 4;
+
 #[derive(Clone, Copy)]
 pub struct Translator<'a> {
     pub meaning: &'a Meaning,
@@ -12,8 +15,8 @@ pub struct Translator<'a> {
     pub own: DataType,
     /// Whether values are vectors. An address is a scalar even in a vector instruction.
     pub vector: bool,
-    /// Picks the second of the two ways in which programs spell a narrow saturation.
-    pub other_clamp: bool,
+    /// Picks one of the ways in which programs spell a narrow saturation.
+    pub clamp: usize,
 }
 
 /// Which bits of a narrow scalar matter to its reader.
@@ -143,14 +146,18 @@ impl Translator<'_> {
             &sides[..],
         );
         let span = 1u32 << element.bits();
-        let (least, most) = ((Max, (span / 2).wrapping_neg()), (Min, span / 2 - 1));
-        let (data_type, bounds) = match (element.is_signed(), op, self.other_clamp) {
-            (true, _, false) => (DataType::S32, vec![least, most]),
-            (true, _, true) => (DataType::S32, vec![most, least]),
-            (false, AddSat, other) => (DataType::int(other, 32), vec![(Min, span - 1)]),
-            (false, ..) => (DataType::S32, vec![(Max, 0)]),
+        let least = if element.is_signed() { span / 2 } else { 0 }.wrapping_neg();
+        let most = least.wrapping_add(span - 1);
+        let (raise, cut) = ((Max, DataType::S32, least), (Min, DataType::S32, most));
+        // An unsigned result can pass only one of its bounds.
+        let bounds = match (self.clamp, element.is_signed(), op) {
+            (0, false, SubSat) => vec![raise],
+            (0, false, _) => vec![cut],
+            (1, false, AddSat) => vec![(Min, DataType::U32, most)],
+            (..=2, ..) => vec![raise, cut],
+            _ => vec![cut, raise],
         };
-        bounds.into_iter().fold(exact, |inner, (op, bound)| {
+        bounds.into_iter().fold(exact, |inner, (op, data_type, bound)| {
             let sides = [inner, constant(bound)];
             tree(Operator::Binary(op), Some(data_type), &sides)
         })

@@ -349,9 +349,6 @@ impl Selector<'_, '_> {
                 .copied()
             {
                 None => Operand::Target,
-                Some(arg @ ir::Operand::Const(_, bits)) if bits > u32::MAX.into() => {
-                    Operand::Value(self.register(arg))
-                }
                 Some(arg @ ir::Operand::Value(_)) if kind == OperandKind::Any => {
                     Operand::Value(self.register(arg))
                 }

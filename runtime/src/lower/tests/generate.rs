@@ -341,6 +341,7 @@ impl Generator<'_> {
     fn print(&mut self, value: Operand) {
         let word = match self.function.type_of(value) {
             Type::I64 => self.compute(Op::Bitcast, &[value], Type::Word),
+            Type::Word => self.compute(Op::Copy, &[value], Type::Word),
             _ => value,
         };
         let op = match self.function.type_of(word) {

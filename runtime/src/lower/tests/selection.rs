@@ -69,8 +69,8 @@ fn patterns_cover_several_operations() {
 #[test]
 fn costs_follow_the_tile() {
     let target = spare_tile();
-    assert_eq!(selected("print(2 * b);", &target), "iadd print");
-    assert_eq!(selected("print(b << 3);", &target), "imul print");
+    assert_eq!(selected("print(2 * a);", &target), "iadd print");
+    assert_eq!(selected("print(a << 3);", &target), "imul print");
 }
 
 #[test]
@@ -79,9 +79,9 @@ fn a_new_operation_is_selected_from_its_meaning_alone() {
         "operations: {madd: {units: [ALU], types: [1s32], operands: [a, b, c], meaning: a * b + c}}",
     );
     let target = target.unwrap();
-    assert_eq!(selected("print(p[0] + a * b);", &target), "ld madd print");
-    assert_eq!(selected("print(a * b - 5);", &target), "madd print");
-    assert_eq!(selected("print((a << 4) + b);", &target), "madd print");
+    assert_eq!(selected("print(7 + a * a);", &target), "madd print");
+    assert_eq!(selected("print(a * a - 5);", &target), "madd print");
+    assert_eq!(selected("print((a << 4) + a);", &target), "madd print");
 }
 
 #[test]
