@@ -3,6 +3,7 @@
 mod call_graph;
 mod convention;
 mod edit;
+mod indirect;
 mod layout;
 mod legalise;
 mod order;
@@ -37,7 +38,7 @@ fn run_passes(
 ) -> std::result::Result<lir::Program, Refusal> {
     let mut rules = Rules::new(target);
     let mut layout = Layout::new(&program, target);
-    call_graph::make_calls_direct(&mut program);
+    indirect::make_calls_direct(&mut program);
     legalise::legalise(&mut program, &mut rules)?;
     let calls = CallGraph::new(&program);
     for &id in &calls.order {

@@ -147,7 +147,11 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
 
 fn computations(values: Translator, value: NodeId) -> Vec<Vec<Term>> {
     let saturates = |expr| matches!(expr, Expr::Binary(BinaryOp::AddSat | BinaryOp::SubSat, ..));
-    let clamps = if values.meaning.nodes.iter().any(|node| saturates(node.expr)) { CLAMPS } else { 1 };
+    let clamps = if values.meaning.nodes.iter().any(|node| saturates(node.expr)) {
+        CLAMPS
+    } else {
+        1
+    };
     let spelt = |clamp| Translator { clamp, ..values }.translate(value, Bits::All);
     let mut trees: Vec<_> = (0..clamps).filter_map(spelt).collect();
     // An operation that only passes its operand on loads a constant, or cuts a word to 32 bits.

@@ -157,10 +157,12 @@ impl Translator<'_> {
             (..=2, ..) => vec![raise, cut],
             _ => vec![cut, raise],
         };
-        bounds.into_iter().fold(exact, |inner, (op, data_type, bound)| {
-            let sides = [inner, constant(bound)];
-            tree(Operator::Binary(op), Some(data_type), &sides)
-        })
+        bounds
+            .into_iter()
+            .fold(exact, |inner, (op, data_type, bound)| {
+                let sides = [inner, constant(bound)];
+                tree(Operator::Binary(op), Some(data_type), &sides)
+            })
     }
 
     /// `terms` has the node's value in its low bits.

@@ -117,7 +117,11 @@ fn children(pattern: &[TypedTerm]) -> Vec<TypedTerm> {
         }
         starts
     };
-    pattern[1..].iter().copied().filter(starts_subtree).collect()
+    pattern[1..]
+        .iter()
+        .copied()
+        .filter(starts_subtree)
+        .collect()
 }
 
 pub fn typed(terms: &[Term], own: DataType) -> Vec<TypedTerm> {

@@ -31,7 +31,9 @@ fn selected(body: &str, target: &Target) -> String {
 
 fn mir(body: &str) -> String {
     let lines = body.replace(';', "\n    ");
-    format!("---\nname: f\nbody: |\n  bb.0:\n    liveins: %r5_0\n    %0 = COPY %r5_0\n    {lines}\n...\n")
+    format!(
+        "---\nname: f\nbody: |\n  bb.0:\n    liveins: %r5_0\n    %0 = COPY %r5_0\n    {lines}\n...\n"
+    )
 }
 
 /// The smallest tile, for an instruction set that adds this YAML to the built-in one.
@@ -41,7 +43,8 @@ fn extended(addition: &str) -> Result<Target, String> {
     std::fs::write(folder.path().join("more.yaml"), isa).unwrap();
     let text = super::SPARE_TILE.replace("black-arrow-0.5", "more.yaml");
     let spec = Spec::parse(&text, folder.path().join("tile.yaml"));
-    spec.map(Spec::into_target).map_err(|error| error.to_string())
+    spec.map(Spec::into_target)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -88,7 +91,10 @@ fn a_new_operation_is_selected_from_its_meaning_alone() {
 fn a_false_rule_is_refused_with_an_example() {
     let rule = "rules: [{types: [1s32], operands: [a], pattern: a / 2, replacement: a >> 1}]";
     let error = extended(rule).unwrap_err();
-    assert!(error.contains("they differ at `1s32` for a = 0xc0a000fb"), "{error}");
+    assert!(
+        error.contains("they differ at `1s32` for a = 0xc0a000fb"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -96,10 +102,16 @@ fn named_operations_stay_unless_the_tile_lacks_them() {
     let text = mir("%1 = const.1s32 4;%2 = icopy.w %0;%3 = ishl.1s32 %2, 2;printLn.1s32 %3;RET");
     for (target, shift) in [(tile("tiny"), "ishl"), (spare_tile(), "imul")] {
         let program = lowered("f.mir", &text, &target).unwrap();
-        assert_eq!(names(&program, &target), format!("const icopy {shift} printLn"));
+        assert_eq!(
+            names(&program, &target),
+            format!("const icopy {shift} printLn")
+        );
     }
     let error = lowered("f.mir", &mir("%1 = dist.4s32 %0, 3;RET"), &spare_tile()).unwrap_err();
-    assert_eq!(error.message(), "f.mir:7: tile `spare` has no unit for `dist`");
+    assert_eq!(
+        error.message(),
+        "f.mir:7: tile `spare` has no unit for `dist`"
+    );
 }
 
 #[test]
@@ -121,6 +133,8 @@ fn phis_that_only_repeat_each_other_become_one() {
     );
     let program = lowered("f.mir", &text, &tile("tiny")).unwrap();
     let blocks = program.functions.values().flat_map(|f| f.blocks.values());
-    let shapes: Vec<_> = blocks.map(|block| (block.params.len(), block.frequency)).collect();
+    let shapes: Vec<_> = blocks
+        .map(|block| (block.params.len(), block.frequency))
+        .collect();
     assert_eq!(shapes, [(0, 1.0), (1, 10.0), (0, 1.0)]);
 }
