@@ -112,7 +112,6 @@ structs! {
     Origins { isa, units, operations }
     Roles { copy, load, store }
     UnitType { name, has_result, has_file, drives_buses, takes_arguments, holds_stack }
-    Meaning { text, parameters, nodes, action }
     Parameter { name, element, scalar }
     Node { expr, element }
     Unit { unit_type, neighbours, registers, latency, latencies }

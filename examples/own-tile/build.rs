@@ -1,0 +1,3 @@
+fn main() {
+    bowyer_specgen::build("short-bow.yaml");
+}

@@ -1,0 +1,162 @@
+//! The expansion of the thesis's tile against the tables of its chapter 5, and the other outputs.
+
+use crate::{BLACK_ARROW, SMALL, load};
+use bowyer_model::{CopyKind, Register};
+use bowyer_specgen::{Format, emit};
+use std::collections::BTreeSet;
+
+fn lines(format: Format) -> Vec<String> {
+    emit(&load(BLACK_ARROW).unwrap(), format)
+        .lines()
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn an_addition_gives_the_twenty_instructions_of_table_5_1() {
+    let forms = ["reg_reg", "i_reg", "reg_i", "i_i"];
+    let expected = forms
+        .map(|forms| [2, 4, 7, 9, 12].map(|unit| format!("iadd.1s32_{forms}_ALU_{unit}_main")));
+    let mut names = lines(Format::Instructions);
+    names.retain(|name| name.starts_with("iadd.1s32"));
+    assert_eq!(names, expected.concat());
+}
+
+#[test]
+fn names_are_distinct_and_include_copies_and_port_limits() {
+    let names = lines(Format::Instructions);
+    let set: BTreeSet<&str> = names.iter().map(String::as_str).collect();
+    assert_eq!(set.len(), names.len());
+    let present = "CP_reg_SHIFT_10_main icopy.w_reg_SHIFT_10_main WRITE_resglob_BR_0_write \
+        wreg.w_resglob_BR_0_write GLOBAL gl.w STORE st.w_sp LOAD ld.w_sp NOP RET brz.w_reg_label_BR_0_main \
+        st.1s32_resglob_reg_reg_MEM_1_main blend.4s16_reg_reg_resglob_SHIFT_5_main dist.16u8_reg_i_DIST_3_main";
+    for name in present.split_whitespace() {
+        assert!(set.contains(name), "{name}");
+    }
+    for name in [
+        "st.1s32_reg_reg_reg_MEM_1_main",
+        "WRITE_resglob_DIST_3_write",
+        "idtx.1s32_i_i_ALU_2_main",
+    ] {
+        assert!(!set.contains(name), "{name}");
+    }
+}
+
+#[test]
+fn classes_are_those_of_table_5_4() {
+    let classes = lines(Format::Classes);
+    let file: String = (0..16).map(|index| format!(" r2_{index}")).collect();
+    let expected = [
+        &format!("In2: e1 e2 e4 g0 g1{file}"),
+        &format!("WregDstRegs2:{file}"),
+        "In3: e2 e4 e5 g0 g1",
+        "ResGlob2: e1 e2 e4 g0 g1",
+        "GlobalSrcRegs: e1 e2 e4 e5 e7 e9 e10 e12",
+        "Result3: e3",
+        "Globals: g0 g1",
+        "StackPointerReg: r1_15",
+    ];
+    for line in expected {
+        assert!(classes.iter().any(|class| class == line), "{line}");
+    }
+    // In, ResGlob, Result and WregDstRegs for each unit that has one, and five others.
+    assert_eq!(classes.len(), 13 + 9 + 12 + 9 + 5);
+}
+
+#[test]
+fn resources_latencies_and_arguments_follow_the_tile() {
+    let target =
+        load(&BLACK_ARROW.replace("latency: 2", "latency: 2, latencies: {st: 5}")).unwrap();
+    let tables = &target.tables;
+    assert_eq!(tables.resources.len(), 24);
+    let latency = |kind| {
+        tables
+            .copies
+            .iter()
+            .find(|copy| copy.kind == kind)
+            .unwrap()
+            .latency
+    };
+    assert_eq!(
+        [CopyKind::Load(1), CopyKind::Store(1), CopyKind::Write(1)].map(latency),
+        [2, 5, 1]
+    );
+    let homes: Vec<_> = tables.arguments[..8]
+        .iter()
+        .map(Register::to_string)
+        .collect();
+    assert_eq!(homes.join(" "), "r2_0 r4_0 r5_0 r7_0 r9_0 r10_0 r12_0 r2_1");
+}
+
+#[test]
+fn specsgen_entries_are_those_of_figure_5_1() {
+    let text = emit(&load(BLACK_ARROW).unwrap(), Format::Specsgen);
+    let entries: Vec<serde_yaml::Value> = serde_yaml::from_str(&text).unwrap();
+    let expected = [
+        "{id: iadd.1s32, type: linear, uses: [src0, src1], defines: [dst], size: 1, affects: ~, affected-by: ~,
+          operands: [dst: [register, def, Result2], src0: [register, use, In2], src1: [register, use, In2]],
+          itinerary: NoItinerary}",
+        "{id: iadd.1s32_i_reg_ALU_2_main, parent: iadd.1s32, uses: [src0, src1], defines: [dst],
+          operands: [dst: [register, def, Result2], src0: bound, src1: [register, use, In2]],
+          itinerary: ALU_2_main_itinerary}",
+    ];
+    for entry in expected {
+        assert!(
+            entries.contains(&serde_yaml::from_str(entry).unwrap()),
+            "{entry}"
+        );
+    }
+    let ids: BTreeSet<&str> = entries
+        .iter()
+        .filter_map(|entry| entry["id"].as_str())
+        .collect();
+    assert!(
+        lines(Format::Instructions)
+            .iter()
+            .all(|name| ids.contains(name.as_str()))
+    );
+}
+
+#[test]
+fn the_explicit_form_loads_as_the_same_target() {
+    let varied =
+        SMALL.replace("latency: 3", "registers: 9, latencies: {st: 2, ld: 4}") + "memory: 4096";
+    for target in [BLACK_ARROW, &varied].map(|text| load(text).unwrap()) {
+        assert!(load(&emit(&target, Format::Tile)).unwrap() == target);
+    }
+}
+
+#[test]
+fn generated_rust_cites_the_lines_that_it_came_from() {
+    let source = emit(&load(SMALL).unwrap(), Format::Rust);
+    assert!(source.contains("/// Unit 2 (ALU), from tile.yaml:8."));
+    let isa = include_str!("../../isa/black-arrow-0.5.yaml");
+    let line = isa.lines().position(|line| line == "  iadd:").unwrap() + 1;
+    assert!(source.contains(&format!("/// `iadd`, from black-arrow-0.5.yaml:{line}.")));
+}
+
+#[test]
+fn the_drawing_has_a_dot_for_every_link() {
+    let target = load(BLACK_ARROW).unwrap();
+    let drawing = emit(&target, Format::Svg);
+    let links: usize = target
+        .datapath
+        .units
+        .iter()
+        .map(|unit| unit.neighbours.len())
+        .sum();
+    assert_eq!(drawing.matches("<circle class=\"result\"").count(), links);
+    assert_eq!(drawing.matches("<circle class=\"bus\"").count(), 13 * 2);
+}
+
+#[test]
+fn any_name_stays_text_in_every_output() {
+    for name in ["fn", "3 \"<b>\" & */ #: x", "\u{202e}\u{65e5}"] {
+        let target = load(&SMALL.replace("small", &format!("'{name}'"))).unwrap();
+        let source = emit(&target, Format::Rust);
+        assert_eq!(syn::parse_file(&source).unwrap().items.len(), 3);
+        assert!(!source.contains('\u{202e}'));
+        assert!(!emit(&target, Format::Svg).contains("<b>"));
+        assert_eq!(load(&emit(&target, Format::Tile)).unwrap().name, name);
+    }
+}

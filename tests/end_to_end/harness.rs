@@ -1,0 +1,255 @@
+//! Runs the command under test and its judges.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+use tempfile::TempDir;
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+pub fn tile_file(name: &str) -> PathBuf {
+    Path::new(ROOT).join(format!("specs/tiles/{name}.yaml"))
+}
+
+/// Runs `bowyer` from the top of the repository.
+pub fn bowyer(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bowyer"));
+    command.current_dir(ROOT).args(arguments).output().unwrap()
+}
+
+/// The standard output of a process that must succeed.
+pub fn printed(output: &Output) -> Result<String, String> {
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
+        false => Err(format!(
+            "{}: {}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        )),
+    }
+}
+
+/// Whether a tool that some tests need is there. Those tests are skipped without it, but not in CI.
+pub fn available(tool: &str, arguments: &[&str]) -> bool {
+    let found = Command::new(tool)
+        .args(arguments)
+        .output()
+        .is_ok_and(|output| output.status.success());
+    if !found {
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "CI needs `{tool} {}`",
+            arguments.join(" ")
+        );
+        // Written directly, since the test runner hides what `eprintln!` writes.
+        writeln!(
+            std::io::stderr(),
+            "skipped: what needs `{tool} {}`",
+            arguments.join(" ")
+        )
+        .unwrap();
+    }
+    found
+}
+
+/// A program with its arguments, and what it must print.
+pub struct Case {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub expected: String,
+}
+
+pub struct Run {
+    pub listing: String,
+    pub report: serde_json::Value,
+    folder: TempDir,
+}
+
+impl Case {
+    /// Takes the arguments from the `args:` line of a C source, and the output from the host's build
+    /// of it. `program` is that file, or the same program in another language.
+    pub fn from_source(program: &Path, source: &Path) -> Case {
+        let text = fs::read_to_string(source).unwrap();
+        let line = text
+            .split_once("args:")
+            .and_then(|(_, rest)| rest.split("*/").next());
+        let beside_source = |word: &str| match word.strip_prefix('@') {
+            Some(file) => format!("@{}", source.with_file_name(file).display()),
+            None => word.into(),
+        };
+        let arguments: Vec<String> = line
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(beside_source)
+            .collect();
+        Case {
+            program: program.into(),
+            expected: native(&text, &arguments),
+            arguments,
+        }
+    }
+
+    /// Compiles and simulates, with the IR interpreter alongside.
+    pub fn run(&self, tile: &Path, options: &[&str]) -> Result<Run, String> {
+        let folder = TempDir::new().unwrap();
+        let (listing, report) = (
+            folder.path().join("out.s"),
+            folder.path().join("report.json"),
+        );
+        let mut words: Vec<&OsStr> =
+            vec!["run".as_ref(), self.program.as_ref(), "--verify".as_ref()];
+        for (option, path) in [("--target", tile), ("-o", &listing), ("--report", &report)] {
+            words.extend([option.as_ref(), path.as_os_str()]);
+        }
+        words.extend(options.iter().chain(&["--"]).map(OsStr::new));
+        words.extend(self.arguments.iter().map(OsStr::new));
+        let result =
+            printed(&bowyer(words)).and_then(|output| self.compare("the simulator", &output));
+        result.map_err(|cause| self.failure(tile, options, &cause))?;
+        Ok(Run {
+            listing: fs::read_to_string(listing).unwrap(),
+            report: serde_json::from_slice(&fs::read(report).unwrap()).unwrap(),
+            folder,
+        })
+    }
+
+    /// Like [`Case::run`], and the referee must then agree on the output and the figures.
+    pub fn judge(&self, tile: &Path, options: &[&str]) -> Result<Run, String> {
+        static HAS_REFEREE: OnceLock<bool> = OnceLock::new();
+        let run = self.run(tile, options)?;
+        let (cost, bound) = (
+            run.report["cost"].as_f64().unwrap(),
+            run.report["lower_bound"].as_f64().unwrap(),
+        );
+        if bound > cost || run.report["optimal"] == true && bound < cost {
+            return Err(self.failure(
+                tile,
+                options,
+                &format!("the bound does not fit: {}", run.report),
+            ));
+        }
+        if *HAS_REFEREE.get_or_init(|| available("python3", &["-c", "import yaml"])) {
+            self.referee(tile, &run)
+                .map_err(|cause| self.failure(tile, options, &cause))?;
+        }
+        Ok(run)
+    }
+
+    fn referee(&self, tile: &Path, run: &Run) -> Result<(), String> {
+        let mut command = Command::new("python3");
+        command
+            .arg(Path::new(ROOT).join("tools/referee.py"))
+            .arg(tile)
+            .arg(run.folder.path().join("out.s"));
+        let output = command.args(&self.arguments).output().unwrap();
+        self.compare(
+            "the referee",
+            &printed(&output).map_err(|cause| format!("the referee: {cause}"))?,
+        )?;
+        let theirs = String::from_utf8_lossy(&output.stderr);
+        let ours =
+            ["cycles", "bundles", "instructions"].map(|key| format!("{key}={}", run.report[key]));
+        match theirs.split_whitespace().take(ours.len()).eq(&ours) {
+            true => Ok(()),
+            false => Err(format!(
+                "the referee counts {theirs}, and the simulator {ours:?}"
+            )),
+        }
+    }
+
+    fn compare(&self, who: &str, output: &str) -> Result<(), String> {
+        if output == self.expected {
+            return Ok(());
+        }
+        let same = output
+            .lines()
+            .zip(self.expected.lines())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let (found, wanted) = (output.lines().nth(same), self.expected.lines().nth(same));
+        Err(format!(
+            "{who} prints {found:?} as line {}, and the host {wanted:?}",
+            same + 1
+        ))
+    }
+
+    fn failure(&self, tile: &Path, options: &[&str], cause: &str) -> String {
+        let (program, tile) = (self.program.display(), tile.display());
+        let (options, arguments) = (options.join(" "), self.arguments.join(" "));
+        format!("bowyer run {program} --target {tile} {options} -- {arguments}\n{cause}")
+    }
+}
+
+/// Fails with every failure, not only the first.
+pub fn assert_all_pass(results: impl IntoIterator<Item = Result<(), String>>) {
+    let results: Vec<_> = results.into_iter().collect();
+    let failures: Vec<&str> = results
+        .iter()
+        .filter_map(|result| result.as_ref().err().map(String::as_str))
+        .collect();
+    assert!(!results.is_empty());
+    assert!(
+        failures.is_empty(),
+        "{} of {} failed:\n\n{}",
+        failures.len(),
+        results.len(),
+        failures.join("\n\n")
+    );
+}
+
+const PRELUDE: &str = r#"#include <stdio.h>
+#define print(x) printf(_Generic((x) + 0, unsigned: "%u", default: "%d"), (x))
+#define printLn(x) (print(x), putchar(10))
+"#;
+
+/// What the source's last function prints when the host's C compiler builds it.
+pub fn native(source: &str, arguments: &[String]) -> String {
+    let is_header = |line: &&str| line.starts_with(char::is_alphabetic) && line.contains('(');
+    let header = source.lines().rfind(is_header).unwrap();
+    let entry = header
+        .split('(')
+        .next()
+        .unwrap()
+        .rsplit([' ', '*'])
+        .next()
+        .unwrap();
+    let value = |argument: &String| match argument.strip_prefix('@') {
+        Some(file) => {
+            let numbers = fs::read_to_string(file).unwrap();
+            format!(
+                "(int[]){{{}}}",
+                numbers.split_whitespace().collect::<Vec<_>>().join(",")
+            )
+        }
+        None => argument.clone(),
+    };
+    let values = arguments.iter().map(value).collect::<Vec<_>>().join(", ");
+    let folder = TempDir::new().unwrap();
+    let (file, executable) = (folder.path().join("native.c"), folder.path().join("native"));
+    fs::write(
+        &file,
+        format!("{PRELUDE}{source}\nint main(void) {{ {entry}({values}); return 0; }}\n"),
+    )
+    .unwrap();
+    let flags = [
+        "-w",
+        "-fwrapv",
+        "-fsigned-char",
+        "-fno-strict-aliasing",
+        "-ffp-contract=off",
+        "-o",
+    ];
+    printed(
+        &Command::new("cc")
+            .args(flags)
+            .arg(&executable)
+            .arg(file)
+            .output()
+            .unwrap(),
+    )
+    .unwrap();
+    printed(&Command::new(executable).output().unwrap()).unwrap()
+}

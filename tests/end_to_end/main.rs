@@ -1,0 +1,8 @@
+//! Whole programs through the `bowyer` command, judged by the host's C compiler, the IR
+//! interpreter and an independent simulator.
+
+mod examples;
+mod harness;
+mod programs;
+mod random;
+mod tiles;
