@@ -1,10 +1,10 @@
 //! The whole pipeline.
 
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::{OptLevel, Options};
 use crate::program::{Compiled, Program};
 use crate::source::Source;
-use crate::{Error, check, link, lower, read, schedule};
+use crate::{Error, check, link, lower, opt, read, schedule};
 use bowyer_model::Target;
 
 /// Compiles a program for a tile. The files' extensions tell their language.
@@ -16,7 +16,11 @@ pub fn compile<'t>(
     options: &Options,
 ) -> Result<Program<'t>> {
     let as_read = read::read(sources, options, target)?;
-    let lowered = lower::lower(&as_read, target, options.opt_level)?;
+    let mut optimised = as_read.clone();
+    if options.opt_level >= OptLevel::O1 {
+        opt::optimise(&mut optimised, &target.isa, options.objective);
+    }
+    let lowered = lower::lower(&optimised, target, options.opt_level)?;
     let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
     let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
     check::check(&lowered, &listing, &layout, target)?;

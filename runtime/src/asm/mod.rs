@@ -25,6 +25,8 @@ pub struct Listing {
     pub reserved: u32,
     /// Initial bytes, by address.
     pub data: Vec<(u32, Vec<u8>)>,
+    /// The first bytes of common memory. Array arguments go above.
+    pub common: Vec<u8>,
     /// Where the return value lies at the end.
     pub result: Option<u32>,
     pub bundles: Vec<Vec<Instruction>>,

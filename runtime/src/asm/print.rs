@@ -51,6 +51,11 @@ impl Listing {
                 writeln!(f)?;
             }
         }
+        for line in self.common.chunks(DATA_LINE) {
+            write!(f, ".common ")?;
+            line.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+            writeln!(f)?;
+        }
         self.result
             .map_or(Ok(()), |address| writeln!(f, ".result {address}"))
     }

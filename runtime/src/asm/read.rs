@@ -124,6 +124,10 @@ impl<'a> Line<'a> {
                 u64::from(listing.reserved)
             }
             ".result" => u64::from(*listing.result.insert(self.next("an address")?)) + 4,
+            ".common" => {
+                listing.common.extend(self.bytes()?);
+                0
+            }
             ".data" => {
                 let (address, bytes) = (self.next::<u32>("an address")?, self.bytes()?);
                 let end = u64::from(address) + bytes.len() as u64;
@@ -134,7 +138,7 @@ impl<'a> Line<'a> {
                 let error = self
                     .source
                     .error_in(name, format!("unknown directive `{name}`"));
-                return Err(error.suggest(name, [".reserve", ".result", ".data"]));
+                return Err(error.suggest(name, [".reserve", ".result", ".data", ".common"]));
             }
         };
         let memory = target.datapath.memory;

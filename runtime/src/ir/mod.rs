@@ -61,6 +61,8 @@ pub struct Program {
     pub reserved: u32,
     /// What the reserved bytes hold at the start, by address, where that is not zero.
     pub data: Vec<(u32, Vec<u8>)>,
+    /// The first bytes of common memory. Array arguments go above.
+    pub common: Vec<u8>,
     /// The names that [`Location::file`] indexes.
     pub files: Vec<String>,
 }
@@ -155,6 +157,7 @@ impl Program {
             parameters,
             reserved: 0,
             data: Vec::new(),
+common: Vec::new(),
             files: vec![file.to_owned()],
         }
     }

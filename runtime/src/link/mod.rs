@@ -46,6 +46,7 @@ pub fn link(
             .collect::<Result<_>>()?,
         reserved,
         data: program.data.clone(),
+        common: program.common.clone(),
         result: program.result,
         bundles: vec![Vec::new(); end as usize],
         labels: Vec::new(),

@@ -33,6 +33,8 @@ pub struct Program {
     pub reserved: u32,
     /// Initial bytes, by address.
     pub data: Vec<(u32, Vec<u8>)>,
+    /// The first bytes of common memory. Array arguments go above.
+    pub common: Vec<u8>,
     /// Where the entry point leaves its return value.
     pub result: Option<u32>,
 }

@@ -83,6 +83,7 @@ fn run_passes(
         arguments: program.parameters.iter().map(argument_name).collect(),
         reserved,
         data: layout.data,
+        common: program.common.clone(),
         result: layout.result,
     })
 }

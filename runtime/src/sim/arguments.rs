@@ -155,6 +155,7 @@ pub(super) fn deliver(
         machine.memory.write(*address, bytes);
     }
     let (memory, common) = (&mut machine.memory.0, &mut machine.common.0);
+    common.clone_from(&listing.common);
     let values = [
         vec![0; HIDDEN_ARGUMENTS],
         place_inputs(inputs, listing.reserved, memory, common)?,

@@ -102,7 +102,8 @@ impl<'a> Call<'a> {
 
 impl<'a> Interpreter<'a> {
     fn run(&mut self, inputs: &[Input], limits: Limits) -> Step<Option<i32>> {
-        let reserved = self.layout.size()?.max(limits.reserved);
+        self.memory.common.clone_from(&self.program.common);
+let reserved = self.layout.size()?.max(limits.reserved);
         let arguments = place_inputs(
             inputs,
             reserved,

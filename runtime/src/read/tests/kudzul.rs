@@ -84,12 +84,13 @@ fn narrow_parameters_of_the_entry_point_are_converted() {
 #[test]
 fn common_arrays_are_fetched() {
     let text =
-        "int f(common short *x) { short y[2]; cmGetD(y, x + 1, 4); sync(); return x[0] + y[1]; }";
+        "common char table[2][2] = {{1}, {2, 100}};
+        int f(common short *x) { short y[2]; cmGetD(y, x + 1, 4); sync(); return x[0] + y[1] + table[1][1]; }";
     let array = Input::Array {
         bytes: vec![0xff, 0xff, 2, 0, 30, 0],
         common: true,
     };
-    assert_eq!(run("a.kc", text, &[array]), " -> 29");
+    assert_eq!(run("a.kc", text, &[array]), " -> 129");
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Types from their syntax, and the declaration of variables and functions.
 
+use super::initialiser::Scalar;
 use super::*;
 use crate::read::kudzul::types::Qualifiers;
 
 /// How many pointers and dimensions one type may have.
 const TYPE_DEPTH_LIMIT: usize = 32;
+/// A listing spells out every byte of them.
+const COMMON_LIMIT: usize = 16 << 20;
 
 impl<'a> Generator<'a> {
     pub(super) fn declaration(&mut self, declaration: &Declaration<'a>) -> Result<()> {
@@ -37,14 +40,31 @@ impl<'a> Generator<'a> {
             if storage == Storage::Default && self.body.result.is_some() {
                 let place = self.declare_local(name, ty)?;
                 self.initialise_local(&place, scalars.as_deref())?;
+            } else if ty.qualifiers.common {
+                self.declare_common(name, ty, storage, &scalars.unwrap_or_default())?;
             } else {
                 let id = self.declare_global(name, &ty, storage, scalars.is_some())?;
-                scalars
-                    .map(|scalars| self.initialise_global(id, &ty, &scalars))
-                    .transpose()?;
+                if let Some(scalars) = scalars {
+                    (self.globals[id].bytes, self.globals[id].relocations) = self.initial_bytes(&ty, &scalars)?;
+                }
             }
         }
         Ok(())
+    }
+
+    fn declare_common(&mut self, name: Token<'a>, ty: CType, storage: Storage, scalars: &[(u32, Scalar<'_, 'a>)]) -> Result<()> {
+        // Not at 0, which is the null pointer.
+        let start = self.common.len().next_multiple_of(16).max(16);
+        let end = start + self.size_of(&ty, name)? as usize;
+        let (bytes, relocations) = self.initial_bytes(&ty, scalars)?;
+        if storage == Storage::Extern || !relocations.is_empty() {
+            return Err(self.error(name, "a `common` global can neither be `extern` nor hold local addresses"));
+        } else if end > COMMON_LIMIT {
+            return Err(self.error(name, format!("`common` globals may take at most {} MiB", COMMON_LIMIT >> 20)));
+        }
+        self.common.resize(end, 0);
+        self.common[start..][..bytes.len()].copy_from_slice(&bytes);
+        self.declare_once(name, Entity::Place(Place::at(Operand::i32(start as i32), ty)))
     }
 
     pub(super) fn declare_local(&mut self, name: Token<'a>, ty: CType) -> Result<Place> {
@@ -64,7 +84,7 @@ impl<'a> Generator<'a> {
         } else {
             Place::variable(self.builder.named_variable(name.text, ty.ir_type()), ty)
         };
-        self.declare_once(name, Entity::Local(place.clone()))?;
+        self.declare_once(name, Entity::Place(place.clone()))?;
         Ok(place)
     }
 
@@ -102,9 +122,6 @@ impl<'a> Generator<'a> {
             self.globals[id].size = self.size_of(ty, name)?;
             self.globals[id].constant = ty.qualifiers.constant && !ty.qualifiers.volatile;
             self.defined.insert(Symbol::Global(id));
-        }
-        if ty.qualifiers.common {
-            return Err(self.error(name, "only a parameter's array can lie in common memory"));
         }
         if has_initialiser && std::mem::replace(&mut self.initialised[id], true) {
             return Err(self.error(name, format!("`{}` is defined twice", name.text)));

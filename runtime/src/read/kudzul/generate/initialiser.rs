@@ -168,39 +168,25 @@ impl<'a> Generator<'a> {
         self.builder.start(done);
     }
 
-    pub(super) fn initialise_global(
-        &mut self,
-        id: GlobalId,
-        ty: &CType,
-        scalars: &[(u32, Scalar<'_, 'a>)],
-    ) -> Result<()> {
-        let ty = ty.innermost();
+    /// A global's first bytes, and the addresses among them.
+    pub(super) fn initial_bytes(&mut self, ty: &CType, scalars: &[(u32, Scalar<'_, 'a>)]) -> Result<(Vec<u8>, Vec<Relocation>)> {
+        let (ty, mut bytes, mut relocations) = (ty.innermost(), Vec::new(), Vec::new());
         for &(offset, ref scalar) in scalars {
             let bits = match scalar {
                 Scalar::Byte(byte) => (*byte).into(),
-                Scalar::Expr(value) => match self
-                    .unevaluated(|this| this.value_as(value, ty))?
-                    .operand
-                {
+                Scalar::Expr(value) => match self.unevaluated(|this| this.value_as(value, ty))?.operand {
                     Operand::Const(_, bits) => bits,
                     Operand::Address(symbol @ Symbol::Global(_), addend) => {
-                        self.globals[id].relocations.push(Relocation {
-                            offset,
-                            symbol,
-                            addend,
-                        });
+                        relocations.push(Relocation { offset, symbol, addend });
                         0
                     }
-                    _ => {
-                        return Err(self.error(value.at, "a global's initialiser must be constant"));
-                    }
+                    _ => return Err(self.error(value.at, "a global's initialiser must be constant")),
                 },
             };
-            let bytes = &mut self.globals[id].bytes;
             bytes.resize(offset as usize, 0);
             bytes.extend(&bits.to_le_bytes()[..ty.access().bytes.into()]);
         }
-        Ok(())
+        Ok((bytes, relocations))
     }
 }
 

@@ -37,6 +37,7 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
         isa,
         functions: PrimaryMap::new(),
         globals: PrimaryMap::new(),
+common: Vec::new(),
         externals: FxHashMap::default(),
         defined: FxHashSet::default(),
         first_uses: BTreeMap::new(),
@@ -63,6 +64,8 @@ struct Generator<'a> {
     isa: &'a Isa,
     functions: PrimaryMap<FunctionId, Function>,
     globals: PrimaryMap<GlobalId, Global>,
+/// The globals declared `common`, laid out.
+common: Vec<u8>,
     /// What every file can declare.
     externals: FxHashMap<&'a str, Entity>,
     /// The functions that any file defines.
@@ -83,7 +86,8 @@ struct Generator<'a> {
 enum Entity {
     Type(CType),
     Constant(i32),
-    Local(Place),
+    /// A local variable, or one in common memory.
+Place(Place),
     Global(GlobalId, CType),
     Function(FunctionId, Rc<Signature>),
 }
@@ -262,6 +266,7 @@ impl<'a> Generator<'a> {
             parameters,
             reserved: 0,
             data: Vec::new(),
+common: self.common,
             files,
         })
     }

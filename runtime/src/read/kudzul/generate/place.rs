@@ -55,7 +55,7 @@ impl<'a> Generator<'a> {
         let global = |id, ty| Place::at(Operand::Address(Symbol::Global(id), 0), ty);
         Ok(match &expr.kind {
             ExprKind::Name => match self.lookup(expr.at)? {
-                Entity::Local(place) => Some(place),
+                Entity::Place(place) => Some(place),
                 Entity::Global(id, ty) => Some(global(id, ty)),
                 _ => None,
             },
