@@ -20,6 +20,9 @@ pub fn compile<'t>(
     if options.opt_level >= OptLevel::O1 {
         opt::optimise(&mut optimised, &target.isa, options.objective);
     }
+    if options.opt_level >= OptLevel::O2 {
+        opt::loops::optimise(&mut optimised, target, options.objective);
+    }
     let lowered = lower::lower(&optimised, target, options.opt_level)?;
     let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
     let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;

@@ -340,6 +340,7 @@ pub fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
             alternatives: [form].into(),
             result: value(words[0]),
             line: 0,
+            footprint: None,
         }
     };
     BlockData {

@@ -1,6 +1,7 @@
 //! Types, operands, instructions and terminators.
 
 use super::{Block, FrameId, FunctionId, GlobalId, Location, Value};
+use crate::lir::Footprint;
 use bowyer_model::DataType;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
@@ -42,6 +43,8 @@ pub struct Inst {
     /// Only a call has more than one.
     pub results: SmallVec<[Value; 1]>,
     pub location: Location,
+    /// Of a load or a store, from the last pass of `-O2`. It holds only within this block.
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 /// An operation. Its types are those of the instruction's operands and result.
@@ -269,6 +272,7 @@ impl Inst {
             args: args.into(),
             results: result.into_iter().collect(),
             location,
+            footprint: None,
         }
     }
 

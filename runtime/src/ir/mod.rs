@@ -134,6 +134,8 @@ pub struct BlockData {
     pub location: Location,
     /// As given in the source. Otherwise it follows from the loop depth.
     pub frequency: Option<f64>,
+    /// If this block is a loop to pipeline, how often it is expected to run each time.
+    pub trips: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,12 +4,15 @@
 //! answers to. Every operation listed here issues, whether or not its result is used.
 
 mod code;
+mod footprint;
 
 pub use code::*;
+pub use footprint::{Footprint, Object};
 
 use bowyer_model::{DataType, Opcode, Register};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(u32);
@@ -127,6 +130,8 @@ pub struct Operation {
     pub result: Option<Value>,
     /// The source line, or 0.
     pub line: u32,
+    /// Of an access that may pass others which it does not overlap.
+    pub footprint: Option<Arc<Footprint>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,8 +153,18 @@ impl Operation {
     /// The least number of iterations, from `least` up, by which `later` can follow this operation
     /// and touch a byte that it touches. 0 is the same run of the block; more concern a block that
     /// repeats. Prints always meet.
-    pub fn overlap(&self, _later: &Operation, least: u32) -> Option<u32> {
-        Some(least)
+    pub fn overlap(&self, later: &Operation, least: u32) -> Option<u32> {
+        match (&self.footprint, &later.footprint) {
+            (Some(own), Some(other)) => own.overlap(other, least),
+            _ => Some(least),
+        }
+    }
+
+    /// What the source calls the two objects, if these accesses overlap only for want of `restrict`.
+    pub fn confusable<'a>(&'a self, other: &'a Operation) -> Option<(&'a str, &'a str)> {
+        self.footprint
+            .as_ref()?
+            .confusable(other.footprint.as_ref()?)
     }
 }
 

@@ -7,12 +7,14 @@ mod indirect;
 mod layout;
 mod legalise;
 mod order;
+mod repeat;
 mod select;
 mod switch;
 #[cfg(test)]
 pub mod tests;
 mod tidy;
 
+pub use edit::{Writer, block_like};
 pub use layout::{FaultAddress, Layout};
 pub use legalise::support_routine;
 
@@ -29,6 +31,13 @@ use select::{BlockPlaces, Rules, Surroundings};
 pub fn lower(program: &ir::Program, target: &Target, level: OptLevel) -> Result<lir::Program> {
     run_passes(program.clone(), target, level != OptLevel::O0)
         .map_err(|refusal| refusal.into_error(program))
+}
+
+/// Whether the tile has a way to do each of these operations on `I32`s.
+pub fn can_do<'o>(target: &Target, ops: impl IntoIterator<Item = &'o ir::Op>) -> bool {
+    let mut rules = Rules::new(target);
+    let mut terminals = ops.into_iter().map(select::terminal);
+    terminals.all(|terminal| terminal.is_some_and(|(operator, ty)| rules.can_cover(operator, ty)))
 }
 
 fn run_passes(

@@ -11,6 +11,7 @@ mod effects;
 mod forward;
 mod hoist;
 mod inline;
+pub mod loops;
 mod nest;
 mod promote;
 mod prune;

@@ -14,13 +14,14 @@ pub use terminals::terminal;
 
 use super::convention::Linkage;
 use super::layout::Layout;
-use super::{Refusal, tidy::tidy};
+use super::{Refusal, repeat, tidy::tidy};
 use crate::ir::{self, Cfg, Location, Op, Terminator, Type};
 use crate::lir::{self, Operand, Pin, Value, Width};
 use bowyer_model::{BinaryOp, DataType, Operator, Target};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use forest::{Forest, Shape};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// What a function's code must know of the rest of the program.
 pub struct Surroundings<'a> {
@@ -49,6 +50,7 @@ pub fn select(
         uses: usage::find_uses(function),
         operands: SecondaryMap::with_default(Operand::Target),
         locations: Vec::new(),
+        footprints: FxHashMap::default(),
         required: EntitySet::new(),
         exits: Vec::new(),
         constants: FxHashMap::default(),
@@ -71,6 +73,7 @@ struct Selector<'a, 't> {
     operands: SecondaryMap<ir::Value, Operand>,
     /// By node.
     locations: Vec<Location>,
+    footprints: FxHashMap<Value, Arc<lir::Footprint>>,
     /// The nodes that issue whether or not anything reads them.
     required: EntitySet<Value>,
     /// The nodes that edges and pins read.
@@ -110,6 +113,7 @@ impl Selector<'_, '_> {
                     alternatives,
                     result: result.then_some(node),
                     line: self.locations[node.index()].line,
+                    footprint: self.footprints.remove(&node),
                 });
                 if !self.required.contains(node) {
                     optional.insert(node);
@@ -119,7 +123,22 @@ impl Selector<'_, '_> {
         self.size_values();
         let order: Vec<_> = spans.iter().map(|span| span.0).collect();
         tidy(&mut self.output, &optional, &order, &self.target.isa);
+        self.offer_loops();
         Ok(())
+    }
+
+    fn offer_loops(&mut self) {
+        let jump = self.add(Operator::Branch, DataType::None, &[Operand::Immediate(1)]);
+        let mut covers = self.forest.nodes[jump].covers.iter();
+        let Some(jump) = covers.find(|cover| cover.values().next().is_none()) else {
+            return;
+        };
+        for &block in &self.function.layout {
+            if let Some(trips) = self.function.blocks[block].trips {
+                let place = self.place(block);
+                repeat::offer(&mut self.output, place, trips, jump, &self.target.isa);
+            }
+        }
     }
 
     /// Gives every node so far a value.
@@ -212,6 +231,9 @@ impl Selector<'_, '_> {
             let is_new = node.index() >= first_new;
             if kept && is_new {
                 self.required.insert(node);
+            }
+            if let Some(footprint) = inst.footprint.as_ref().filter(|_| is_new) {
+                self.footprints.insert(node, footprint.clone());
             }
             let several = inst
                 .result()

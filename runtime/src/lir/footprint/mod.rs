@@ -1,0 +1,165 @@
+//! The bytes that an access touches, and the dependence tests between two accesses of one block.
+//!
+//! In iteration `k` an access starts at `base + offset + k * stride`, modulo 2^32. The base is
+//! symbolic, so offsets can be compared only where the bases are the same.
+
+#[cfg(test)]
+mod tests;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+/// Between unequal strides, distances are tried one by one. One beyond this many hinders nothing.
+const DISTANCES_TRIED: u32 = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Footprint {
+    pub object: Object,
+    /// What the source calls the array or the pointer.
+    pub name: Option<Arc<str>>,
+    /// Equal numbers stand for equal values.
+    pub base: u32,
+    pub offset: i32,
+    pub size: u8,
+    /// Present if the block repeats and the base is the same in all its iterations.
+    pub stride: Option<i32>,
+    /// The most iterations that the block can run in a row.
+    pub trips: Option<u32>,
+}
+
+/// What an address points into. Each kind has its own numbering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Object {
+    Unknown,
+    /// Whatever the caller passed, in parameters that are not `restrict`.
+    Passed,
+    /// An array argument of the program. It may be another one too, but none of the program's data.
+    Array(u32),
+    Restrict(u32),
+    Global(u32),
+    Frame(u32),
+}
+
+impl Footprint {
+    /// No fewer iterations than this, from `least` up, bring `later` onto a byte of this access.
+    pub fn overlap(&self, later: &Footprint, least: u32) -> Option<u32> {
+        if self.base != later.base {
+            return (!self.object.is_apart_from(later.object)).then_some(least);
+        }
+        let pair = Pair {
+            gap: later.offset.wrapping_sub(self.offset),
+            window: 1 - i32::from(later.size)..=i32::from(self.size) - 1,
+            last: self.trips.map(|trips| trips.saturating_sub(1)),
+        };
+        match (self.stride, later.stride) {
+            (Some(own), Some(other)) if own == other => pair.in_step(own, least),
+            (Some(own), Some(other)) => pair.out_of_step(own, other, least),
+            _ if least == 0 && !pair.window.contains(&pair.gap) => Some(1),
+            _ => Some(least),
+        }
+    }
+
+    /// The names of the two, if they may overlap only for want of `restrict`.
+    pub fn confusable<'a>(&'a self, other: &'a Footprint) -> Option<(&'a str, &'a str)> {
+        let names = (self.name.as_deref()?, other.name.as_deref()?);
+        (names.0 != names.1 && !self.object.is_apart_from(other.object)).then_some(names)
+    }
+}
+
+impl Object {
+    fn is_apart_from(self, other: Object) -> bool {
+        use Object::*;
+        match (self, other) {
+            (Unknown, _) | (_, Unknown) => false,
+            (Passed | Array(_), Passed | Array(_)) => false,
+            (Passed, Global(_)) | (Global(_), Passed) => false,
+            _ => self != other,
+        }
+    }
+}
+
+/// Two accesses with one base.
+struct Pair {
+    /// How far the later starts above the earlier, both in the first iteration.
+    gap: i32,
+    /// The gaps at which they share a byte.
+    window: RangeInclusive<i32>,
+    /// The greatest number that an iteration can have.
+    last: Option<u32>,
+}
+
+impl Pair {
+    /// With equal strides the gap depends on the distance alone, which can be solved for.
+    fn in_step(&self, stride: i32, least: u32) -> Option<u32> {
+        let further = self.steps_to_meet(self.gap_at(stride, least), stride)?;
+        let distance = least.saturating_add(further);
+        self.is_reached(distance.into()).then_some(distance)
+    }
+
+    /// At one distance the gap depends on the iteration alone: the separability test.
+    fn out_of_step(&self, own: i32, other: i32, least: u32) -> Option<u32> {
+        if !self.is_reached(least.into()) || self.is_ruled_out(own, other, least) {
+            return None;
+        }
+        let meets = |&distance: &u32| {
+            self.steps_to_meet(self.gap_at(other, distance), other.wrapping_sub(own))
+                .is_some_and(|first| self.is_reached(u64::from(first) + u64::from(distance)))
+        };
+        let untried = least.saturating_add(DISTANCES_TRIED);
+        let beyond = self.is_reached(untried.into()).then_some(untried);
+        (least..untried).find(meets).or(beyond)
+    }
+
+    /// The GCD and Banerjee tests, for all distances from `least` up at once.
+    fn is_ruled_out(&self, own: i32, other: i32, least: u32) -> bool {
+        let [own, other, gap, least] = [own.into(), other.into(), self.gap.into(), least.into()];
+        let divisor = gcd(own, other);
+        let extremes = self.last.map(i128::from).map(|last| {
+            let corners = [(0, least), (0, last), (last - least, last)];
+            let gaps = corners.map(|(earlier, later)| gap + later * other - earlier * own);
+            gaps.into_iter().fold((gaps[0], gaps[0]), |(low, high), g| {
+                (low.min(g), high.max(g))
+            })
+        });
+        let wraps = |&(low, high): &(i128, i128)| low.abs().max(high.abs()) >= 1 << 31;
+        let (divisor, (low, high)) = match extremes.filter(|extremes| !wraps(extremes)) {
+            Some(extremes) => (divisor, extremes),
+            None => (gcd(divisor, 1 << 32), (i128::MIN, i128::MAX)),
+        };
+        let mut shared = self.window.clone().map(i128::from);
+        !shared.any(|at| (low..=high).contains(&at) && (at - gap) % divisor == 0)
+    }
+
+    fn is_reached(&self, iteration: u64) -> bool {
+        self.last.is_none_or(|last| iteration <= last.into())
+    }
+
+    fn gap_at(&self, stride: i32, distance: u32) -> i32 {
+        self.gap.wrapping_add(stride.wrapping_mul(distance as i32))
+    }
+
+    /// The fewest steps that take the gap into the window, modulo 2^32.
+    fn steps_to_meet(&self, gap: i32, step: i32) -> Option<u32> {
+        if step == 0 || self.window.contains(&gap) {
+            return self.window.contains(&gap).then_some(0);
+        }
+        let twos = step.trailing_zeros();
+        let inverse = inverse(step as u32 >> twos);
+        let lengths = self.window.clone().map(|at| at.wrapping_sub(gap) as u32);
+        lengths
+            .filter(|length| length.trailing_zeros() >= twos)
+            .map(|length| (length >> twos).wrapping_mul(inverse) & u32::MAX >> twos)
+            .min()
+    }
+}
+
+/// Of an odd number, modulo 2^32. Each of Newton's steps doubles the three bits that start right.
+fn inverse(odd: u32) -> u32 {
+    (0..4).fold(odd, |x, _| {
+        x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x)))
+    })
+}
+
+fn gcd(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
