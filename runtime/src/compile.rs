@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::options::{OptLevel, Options};
 use crate::program::{Compiled, Program};
 use crate::source::Source;
-use crate::{Error, check, link, lower, opt, read, schedule};
+use crate::{Error, check, link, lower, opt, profile, read, schedule};
 use bowyer_model::Target;
 
 /// Compiles a program for a tile. The files' extensions tell their language.
@@ -15,7 +15,10 @@ pub fn compile<'t>(
     target: &'t Target,
     options: &Options,
 ) -> Result<Program<'t>> {
-    let as_read = read::read(sources, options, target)?;
+    let mut as_read = read::read(sources, options, target)?;
+    if let Some(counts) = options.profile {
+        profile::apply(counts, &mut as_read)?;
+    }
     let mut optimised = as_read.clone();
     if options.opt_level >= OptLevel::O1 {
         opt::optimise(&mut optimised, &target.isa, options.objective);
@@ -35,6 +38,8 @@ pub fn compile<'t>(
             as_read,
             lowered,
             schedule,
+            opt_level: options.opt_level,
+            objective: options.objective,
         }),
     })
 }

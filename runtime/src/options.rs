@@ -1,6 +1,7 @@
 //! What a caller can choose about compiling and running.
 
 use crate::schedule::{Objective, Progress, Settings, Solver};
+use crate::source::Source;
 use bowyer_model::Target;
 use std::io::Write;
 use std::path::PathBuf;
@@ -43,6 +44,8 @@ pub struct Options<'a> {
     pub listing_tile: Option<&'a Target>,
     /// Failing that, the tiles to look among for the listing's own, besides the target.
     pub known_tiles: &'a [&'a Target],
+    /// Block counts from [`Program::profile`](crate::Program::profile), to take as frequencies.
+    pub profile: Option<&'a Source>,
     /// Set it, from any thread, to end the search with the best schedule so far.
     pub interrupt: Arc<AtomicBool>,
     /// Called as the search improves its cost or its bound.

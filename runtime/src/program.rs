@@ -3,13 +3,13 @@
 use crate::asm::{Instruction, Listing};
 use crate::error::{Error, Result};
 use crate::lower::FaultAddress;
-use crate::options::RunOptions;
-use crate::report::Report;
-use crate::schedule::Schedule;
+use crate::options::{OptLevel, RunOptions};
+use crate::report::{Report, loop_reports};
+use crate::schedule::{Objective, Schedule};
 use crate::sim::{self, Argument, Cause, Finish, Input, Stop};
 use crate::source::Source;
 use crate::verify::{self, Observed, Recorder, Recording};
-use crate::{check, ir, link, lir};
+use crate::{check, ir, link, lir, profile};
 use bowyer_model::{Fault, Target};
 use std::io::Write;
 use std::sync::atomic::Ordering;
@@ -29,6 +29,8 @@ pub(crate) struct Compiled {
     pub as_read: ir::Program,
     pub lowered: lir::Program,
     pub schedule: Schedule,
+    pub opt_level: OptLevel,
+    pub objective: Objective,
 }
 
 impl<'t> Program<'t> {
@@ -65,6 +67,7 @@ impl<'t> Program<'t> {
             optimal: schedule.is_some_and(|schedule| schedule.optimal),
             bundles: self.listing.bundles.len(),
             instructions: self.listing.instructions().count(),
+            loops: (self.compiled.iter()).flat_map(|it| loop_reports(it, self.target)).collect(),
             ..Report::default()
         }
     }
@@ -96,6 +99,18 @@ impl<'t> Program<'t> {
             verified: options.verify,
             ..self.report()
         })
+    }
+
+    /// How often each block runs on these arguments, as the text for [`crate::Options::profile`].
+    /// Only a compiled program has blocks. What it prints is dropped.
+    pub fn profile(&self, arguments: &[Argument], options: &RunOptions) -> Result<String> {
+        let Some(Compiled { as_read, .. }) = &self.compiled else {
+            return Err(Error::new("a listing must be compiled to be profiled"));
+        };
+        let inputs = sim::inputs(arguments, &self.listing.arguments)?;
+        let counts = ir::count_blocks(as_read, self.target, &inputs, self.limits(options))
+            .map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
+        Ok(profile::write(as_read, &counts))
     }
 
     fn simulate(
@@ -146,14 +161,18 @@ impl<'t> Program<'t> {
         }
     }
 
-    fn interpret(&self, as_read: &ir::Program, inputs: &[Input], options: &RunOptions) -> Observed {
+    fn limits<'a>(&self, options: &'a RunOptions) -> ir::Limits<'a> {
         /// One cycle does the work of many steps, the more so once it is optimised.
         const STEPS_PER_CYCLE: u64 = 64;
-        let limits = ir::Limits {
+        ir::Limits {
             steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
             reserved: self.listing.reserved,
             interrupt: Some(&options.interrupt),
-        };
+        }
+    }
+
+    fn interpret(&self, as_read: &ir::Program, inputs: &[Input], options: &RunOptions) -> Observed {
+        let limits = self.limits(options);
         let mut output = Recording::default();
         let mut recorder = Recorder {
             recording: &mut output,

@@ -74,6 +74,12 @@ pub struct Compile {
     /// Write the figures to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Say how fast each inner loop runs, and what holds it there
+    #[arg(long)]
+    pub explain: bool,
+    /// Take the block counts that `run --profile` wrote as frequencies
+    #[arg(long, value_name = "FILE")]
+    pub use_profile: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -86,6 +92,9 @@ pub struct Run {
     /// Compare the run with the interpreter's run of the unoptimised program
     #[arg(long)]
     pub verify: bool,
+    /// Write how often each block ran to this file
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
     /// Fault if the program needs more cycles than this
     #[arg(long, alias = "cycle-limit", value_name = "CYCLES", default_value_t = bowyer::RunOptions::default().cycle_limit)]
     pub max_cycles: u64,

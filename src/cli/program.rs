@@ -4,15 +4,15 @@ use super::arguments::{CodeFormat, Compile, Run};
 use super::files::{self, Pipe};
 use super::terminal::{self, SearchStatus};
 use super::{Failure, tile};
-use bowyer::{Argument, Program, Report, RunOptions, Source, Target};
+use bowyer::{Argument, OptLevel, Program, Report, RunOptions, Solver, Source, Target};
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn compile(job: &Compile) -> Result<(), Failure> {
-    let inputs = prepare(job, &[])?;
+    let inputs = prepare(job, &[], None)?;
     let program = build(job, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     conclude(job, &program.report())
@@ -30,7 +30,7 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         .iter()
         .map(|text| text.parse())
         .collect::<Result<Vec<Argument>, _>>()?;
-    let inputs = prepare(job, &arguments)?;
+    let inputs = prepare(job, &arguments, run.profile.as_ref())?;
     let interrupt = terminal::interrupt();
     let program = match &inputs.sources[..] {
         [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &inputs.target)?,
@@ -51,12 +51,28 @@ pub fn run(run: &Run) -> Result<(), Failure> {
     options.cycle_limit = run.max_cycles;
     options.trace = run.trace.then_some(&mut trace);
     options.verify = run.verify;
-    options.interrupt = interrupt;
+    options.interrupt = interrupt.clone();
     let report = program.run(&arguments, &mut output, options);
     output
         .flush()
         .map_err(|cause| Failure::message(format!("cannot write standard output: {cause}")))?;
-    conclude(job, &report?)
+    let report = report?;
+    if let Some(path) = &run.profile {
+        let mut options = RunOptions::default();
+        (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
+        let blocks = read_blocks(&inputs, job)?;
+        let counts = blocks.as_ref().unwrap_or(&program).profile(&arguments, &options)?;
+        files::write(Some(path), &counts)?;
+    }
+    conclude(job, &report)
+}
+
+/// A listing that ran as it stands has blocks only once it is compiled.
+fn read_blocks<'t>(inputs: &'t Inputs, job: &Compile) -> Result<Option<Program<'t>>, Failure> {
+    let mut options = job.options();
+    (options.solver, options.opt_level) = (Solver::Fast, OptLevel::O0);
+    let compile = || bowyer::compile(&inputs.sources, &inputs.target, &options);
+    Ok(is_listing(inputs.sources[0].path()).then(compile).transpose()?)
 }
 
 fn is_listing(path: &Path) -> bool {
@@ -68,10 +84,11 @@ struct Inputs {
     target: Cow<'static, Target>,
     from: Option<Cow<'static, Target>>,
     sources: Vec<Source>,
+    profile: Option<Source>,
 }
 
 /// Everything that can be refused before a long search starts.
-fn prepare(job: &Compile, arguments: &[Argument]) -> Result<Inputs, Failure> {
+fn prepare(job: &Compile, arguments: &[Argument], profile: Option<&PathBuf>) -> Result<Inputs, Failure> {
     let arrays = arguments.iter().filter_map(|argument| match argument {
         Argument::File(path) => Some(path),
         _ => None,
@@ -84,12 +101,14 @@ fn prepare(job: &Compile, arguments: &[Argument]) -> Result<Inputs, Failure> {
         .iter()
         .chain(tiles)
         .chain(arrays)
+        .chain(&job.use_profile)
         .map(AsRef::as_ref)
         .collect();
     let outputs: Vec<&Path> = job
         .output
         .iter()
         .chain(&job.report)
+        .chain(profile)
         .map(AsRef::as_ref)
         .collect();
     files::check_outputs(&outputs, &inputs)?;
@@ -102,6 +121,7 @@ fn prepare(job: &Compile, arguments: &[Argument]) -> Result<Inputs, Failure> {
         target: target.target,
         from: from.map(|tile| tile.target),
         sources,
+        profile: job.use_profile.as_ref().map(Source::read).transpose()?,
     })
 }
 
@@ -114,6 +134,7 @@ fn build<'t>(
     let show = |progress| status.show(progress);
     let mut options = job.options();
     options.listing_tile = inputs.from.as_deref();
+    options.profile = inputs.profile.as_ref();
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
     options.on_warning = Some(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
@@ -136,6 +157,12 @@ fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
 fn conclude(job: &Compile, report: &Report) -> Result<(), Failure> {
     if let Some(path) = &job.report {
         files::write(Some(path), &report.to_json())?;
+    }
+    if job.explain {
+        report.loops.iter().for_each(terminal::tell);
+        if report.loops.is_empty() {
+            terminal::tell("there is no compiled loop to explain");
+        }
     }
     terminal::tell(report);
     Ok(())

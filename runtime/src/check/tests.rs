@@ -313,6 +313,7 @@ fn program(functions: impl IntoIterator<Item = Vec<BlockData>>) -> Program {
         name: "f".into(),
         blocks: PrimaryMap::from_iter(blocks),
         values: [Width::Scalar; 8].into_iter().collect(),
+        ..Function::default()
     };
     Program {
         functions: functions.into_iter().map(function).collect(),

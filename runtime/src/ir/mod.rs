@@ -22,7 +22,7 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
 pub use inst::*;
-pub use interpret::{Limits, Stop, interpret};
+pub use interpret::{BlockCounts, count_blocks, Limits, Stop, interpret};
 pub use loops::{Loop, Loops};
 pub use verify::verify;
 

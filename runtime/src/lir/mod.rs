@@ -10,7 +10,7 @@ pub use code::*;
 pub use footprint::{Footprint, Object};
 
 use bowyer_model::{DataType, Opcode, Register};
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -48,6 +48,20 @@ pub struct Function {
     /// In layout order, all reachable. The first is the entry, and no edge leads to it.
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, Width>,
+    /// For reports: the source's variables that parameters stand for.
+    pub names: SecondaryMap<Value, Option<Arc<str>>>,
+    pub loops: Vec<InnerLoop>,
+}
+
+/// A loop with none inside it, for reports.
+#[derive(Clone, Debug)]
+pub struct InnerLoop {
+    /// The header comes first.
+    pub blocks: Vec<Block>,
+    /// An index into the program's source files.
+    pub file: u32,
+    /// 0 if unknown.
+    pub line: u32,
 }
 
 /// How much of a register a value may fill, and so how large its spill slot is.

@@ -127,12 +127,14 @@ fn drop_unneeded(function: &mut Function, optional: &EntitySet<Value>) {
 /// Numbers the values that remain in the order of their definitions.
 fn renumber(function: &mut Function) {
     let widths = std::mem::take(&mut function.values);
+    let in_source = std::mem::take(&mut function.names);
     let mut names: PrimaryMap<Value, Value> = widths.keys().collect();
     for block in function.blocks.values_mut() {
         let arrivals = block.arrivals.iter_mut().map(|pin| &mut pin.value);
         let results = block.operations.iter_mut().flat_map(|op| &mut op.result);
         for value in block.params.iter_mut().chain(arrivals).chain(results) {
             names[*value] = function.values.push(widths[*value]);
+            function.names[names[*value]] = in_source[*value].clone();
             *value = names[*value];
         }
     }

@@ -191,6 +191,7 @@ fn random_loop(seed: u64, target: &Target) -> Program {
         name: "f".into(),
         blocks: blocks.into_iter().collect(),
         values: [Width::Scalar; 36].into_iter().collect(),
+        ..Function::default()
     };
     Program {
         functions: [function].into_iter().collect(),

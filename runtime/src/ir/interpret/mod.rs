@@ -9,7 +9,7 @@ use super::*;
 use crate::lower::Layout;
 use crate::sim::{Input, place_inputs};
 use bowyer_model::{Environment, Fault, Isa, Operation, Outcome, Target};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::Memory;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -45,23 +45,18 @@ pub fn interpret(
     limits: Limits,
     output: &mut dyn Write,
 ) -> Result<Option<i32>, Stop> {
-    let layout = Layout::new(program, target);
-    let mut interpreter = Interpreter {
-        program,
-        isa: &target.isa,
-        memory: Memory::new(target.datapath.memory),
-        layout,
-        operations: FxHashMap::default(),
-        registers: Vec::new(),
-        call: Call::new(&program.functions[program.entry], 0, 0),
-        callers: Vec::new(),
-        location: Location::default(),
-        output,
-    };
-    interpreter.run(inputs, limits).map_err(|cause| Stop {
-        cause,
-        location: interpreter.location,
-    })
+    Interpreter::new(program, target, output).finish(inputs, limits)
+}
+
+/// How often each block has been entered.
+pub type BlockCounts = SecondaryMap<FunctionId, SecondaryMap<Block, u64>>;
+
+/// Runs the program for its counts alone.
+pub fn count_blocks(program: &Program, target: &Target, inputs: &[Input], limits: Limits) -> Result<BlockCounts, Stop> {
+    let mut output = std::io::sink();
+    let mut interpreter = Interpreter::new(program, target, &mut output);
+    interpreter.finish(inputs, limits)?;
+    Ok(interpreter.counts)
 }
 
 struct Interpreter<'a> {
@@ -76,10 +71,12 @@ struct Interpreter<'a> {
     call: Call<'a>,
     callers: Vec<Call<'a>>,
     location: Location,
+    counts: BlockCounts,
     output: &'a mut dyn Write,
 }
 
 struct Call<'a> {
+    id: FunctionId,
     function: &'a Function,
     block: &'a BlockData,
     /// The index of the next instruction.
@@ -89,8 +86,10 @@ struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn new(function: &'a Function, first_register: usize, stack_mark: u32) -> Self {
+    fn new(program: &'a Program, id: FunctionId, first_register: usize, stack_mark: u32) -> Self {
+        let function = &program.functions[id];
         Self {
+            id,
             function,
             block: &function.blocks[function.entry()],
             next: 0,
@@ -101,6 +100,29 @@ impl<'a> Call<'a> {
 }
 
 impl<'a> Interpreter<'a> {
+    fn new(program: &'a Program, target: &'a Target, output: &'a mut dyn Write) -> Self {
+        Interpreter {
+            program,
+            isa: &target.isa,
+            memory: Memory::new(target.datapath.memory),
+            layout: Layout::new(program, target),
+            operations: FxHashMap::default(),
+            registers: Vec::new(),
+            call: Call::new(program, program.entry, 0, 0),
+            callers: Vec::new(),
+            location: Location::default(),
+            counts: BlockCounts::new(),
+            output,
+        }
+    }
+
+    fn finish(&mut self, inputs: &[Input], limits: Limits) -> Result<Option<i32>, Stop> {
+        self.run(inputs, limits).map_err(|cause| Stop {
+            cause,
+            location: self.location,
+        })
+    }
+
     fn run(&mut self, inputs: &[Input], limits: Limits) -> Step<Option<i32>> {
         self.memory.common.clone_from(&self.program.common);
 let reserved = self.layout.size()?.max(limits.reserved);
@@ -116,7 +138,7 @@ let reserved = self.layout.size()?.max(limits.reserved);
                 .copy_from_slice(bytes);
         }
         self.enter(
-            self.call.function,
+            self.call.id,
             &arguments.into_iter().map(u128::from).collect::<Vec<_>>(),
         )?;
         let mut steps = 0;
@@ -273,17 +295,19 @@ let reserved = self.layout.size()?.max(limits.reserved);
             }),
         };
         let callee = callee.ok_or("call through a pointer to no function")?;
-        self.enter(&self.program.functions[callee], &self.read_all(&args[1..]))
+        self.enter(callee, &self.read_all(&args[1..]))
     }
 
-    fn enter(&mut self, function: &'a Function, arguments: &[u128]) -> Step<()> {
+    fn enter(&mut self, id: FunctionId, arguments: &[u128]) -> Step<()> {
+        let function = &self.program.functions[id];
+        self.counts[id][function.entry()] += 1;
         let first_register = self.registers.len();
         if first_register + 4 * self.callers.len() > REGISTER_LIMIT {
             return Err(memory::OVERFLOW.into());
         }
         let caller = std::mem::replace(
             &mut self.call,
-            Call::new(function, first_register, self.memory.mark()),
+            Call::new(self.program, id, first_register, self.memory.mark()),
         );
         self.callers.push(caller);
         self.registers
@@ -322,6 +346,7 @@ let reserved = self.layout.size()?.max(limits.reserved);
         };
         let block = &self.call.function.blocks[edge.to];
         self.write(&block.params, &self.read_all(&edge.args));
+        self.counts[self.call.id][edge.to] += 1;
         (self.call.block, self.call.next) = (block, 0);
         Ok(None)
     }

@@ -2,6 +2,7 @@
 
 mod exits;
 mod forest;
+mod inner_loops;
 mod lanes;
 mod matching;
 mod named;
@@ -120,6 +121,7 @@ impl Selector<'_, '_> {
                 }
             }
         }
+        self.output.loops = self.inner_loops();
         self.size_values();
         let order: Vec<_> = spans.iter().map(|span| span.0).collect();
         tidy(&mut self.output, &optional, &order, &self.target.isa);
@@ -194,6 +196,7 @@ impl Selector<'_, '_> {
     fn define_opaque(&mut self, value: ir::Value) -> Value {
         let node = self.forest.opaque(None);
         self.operands[value] = Operand::Value(node);
+        self.output.names[node] = self.function.names[value].clone();
         node
     }
 

@@ -1,5 +1,9 @@
 //! The figures of a compiled program, and of a run.
 
+mod loops;
+
+pub use loops::{LoopReport, loop_reports};
+
 use serde::Serialize;
 use std::fmt;
 
@@ -17,6 +21,8 @@ pub struct Report {
     pub bundles: usize,
     /// Those in the listing, `gl` and `wreg` included.
     pub instructions: usize,
+    /// The innermost loops, in source order.
+    pub loops: Vec<LoopReport>,
     /// How long the run took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycles: Option<u64>,
@@ -58,6 +64,12 @@ impl fmt::Display for Report {
             )?;
         }
         f.write_str(if self.optimal { ", proved optimal" } else { "" })?;
+        let pipelined = || self.loops.iter().filter(|it| it.pipelined);
+        let (count, proved) = (pipelined().count(), pipelined().filter(|it| it.optimal).count());
+        if count > 0 {
+            let noun = if count == 1 { "loop" } else { "loops" };
+            write!(f, ", {count} {noun} pipelined ({proved} at an II proved least)")?;
+        }
         f.write_str(if self.verified { ", verified" } else { "" })
     }
 }

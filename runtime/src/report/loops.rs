@@ -1,0 +1,215 @@
+//! How fast each inner loop runs, and what holds it there, in the terms of the source.
+
+use crate::lir::{BlockData, Exit, Function, InnerLoop, LoopOutcome, Precedence};
+use crate::options::OptLevel;
+use crate::program::Compiled;
+use crate::schedule::Objective;
+use bowyer_model::{Effect, Target};
+use serde::Serialize;
+use std::fmt;
+
+/// The figures of one innermost loop. It displays as `--explain` shows it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LoopReport {
+    /// The function that holds it, once calls are inlined.
+    pub function: String,
+    /// Its source file, if that is known.
+    pub file: Option<String>,
+    /// Its source line, if that is known.
+    pub line: Option<u32>,
+    /// Whether its iterations overlap.
+    pub pipelined: bool,
+    /// The initiation interval: the cycles per iteration, unless those depend on a branch or a call.
+    pub ii: Option<u32>,
+    /// The least interval that the units allow, if the loop was offered to the pipeliner.
+    pub resource_bound: Option<u32>,
+    /// The least interval that the dependences between iterations allow, likewise.
+    pub recurrence_bound: Option<u32>,
+    /// Whether the interval is proved least, by being the larger bound.
+    pub optimal: bool,
+    /// What keeps the loop from running faster. The wording is for people, and may change.
+    pub limit: String,
+}
+
+/// In source order.
+pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
+    let mut reports = Vec::new();
+    for (id, function) in &compiled.lowered.functions {
+        for inner in &function.loops {
+            let (data, code) = (
+                &function.blocks[inner.blocks[0]],
+                &compiled.schedule.functions[id].blocks[inner.blocks[0]],
+            );
+            let explainer = Explainer { compiled, target, function, data };
+            let outcome = code.outcome.as_ref();
+            let interval = outcome.and_then(|it| it.interval);
+            let ii = interval.or((inner.blocks.len() == 1).then_some(code.length));
+            let is_located = inner.line > 0;
+            reports.push(LoopReport {
+                function: function.name.clone(),
+                file: (compiled.as_read.files.get(inner.file as usize).cloned()).filter(|_| is_located),
+                line: is_located.then_some(inner.line),
+                pipelined: interval.is_some(),
+                ii,
+                resource_bound: outcome.map(|it| it.resource_bound),
+                recurrence_bound: outcome.map(|it| it.recurrence_bound),
+                optimal: outcome.is_some_and(|it| ii == Some(bound(it))),
+                limit: match outcome.zip(ii) {
+                    Some((outcome, ii)) => explainer.limit(outcome, ii),
+                    None => explainer.obstacle(inner),
+                },
+            });
+        }
+    }
+    let files = &compiled.as_read.files;
+    reports.sort_by_cached_key(|it| {
+        let file = files.iter().position(|file| Some(file) == it.file.as_ref());
+        (file.is_none(), file, it.line)
+    });
+    reports
+}
+
+fn bound(outcome: &LoopOutcome) -> u32 {
+    outcome.resource_bound.max(outcome.recurrence_bound)
+}
+
+struct Explainer<'a> {
+    compiled: &'a Compiled,
+    target: &'a Target,
+    function: &'a Function,
+    /// The loop's first block.
+    data: &'a BlockData,
+}
+
+const FOR_SIZE: &str = "the objective is size, which pipelining would spend";
+
+impl Explainer<'_> {
+    /// Why the pipeliner did not take the loop.
+    fn obstacle(&self, inner: &InnerLoop) -> String {
+        let callee = inner.blocks.iter().find_map(|&block| match self.function.blocks[block].exit {
+            Exit::Call { callee, .. } => Some(&self.compiled.lowered.functions[callee].name),
+            _ => None,
+        });
+        if self.compiled.opt_level < OptLevel::O2 {
+            "loops are pipelined only at -O2".into()
+        } else if self.compiled.objective != Objective::Time {
+            FOR_SIZE.into()
+        } else if let Some(callee) = callee {
+            format!("the call of `{callee}`")
+        } else if inner.blocks.len() > 1 {
+            "a branch inside the loop".into()
+        } else if self.data.exit.edges().count() < 2 {
+            "the loop has no exit".into()
+        } else if self.data.repeat.is_none() {
+            "no gain: the loop is expected to run too few times".into()
+        } else {
+            format!("the loop is too large: {} operations", self.data.operations.len())
+        }
+    }
+
+    fn limit(&self, outcome: &LoopOutcome, ii: u32) -> String {
+        let least = bound(outcome);
+        let cause = if least == 1 {
+            "the one branch a cycle".into()
+        } else if outcome.resource_bound == least {
+            self.busiest_units(outcome)
+        } else {
+            self.recurrence(&outcome.recurrence)
+        };
+        if ii <= least {
+            cause
+        } else if outcome.interval.is_some() {
+            format!("routing or registers; then, at {least}, {cause}")
+        } else if self.compiled.objective != Objective::Time {
+            FOR_SIZE.into()
+        } else {
+            format!("no gain: no pipeline was found that saves cycles over the loop's expected trips; then, at {least}, {cause}")
+        }
+    }
+
+    fn busiest_units(&self, outcome: &LoopOutcome) -> String {
+        let units = outcome.busiest_units.iter();
+        let types = distinct(units.map(|&unit| &*self.target.unit_type(unit).name));
+        let units = match outcome.busiest_units.len() {
+            1 => format!("the one {} unit", in_words(&types)),
+            count => format!("the {count} {} units", in_words(&types)),
+        };
+        let work = &outcome.their_operations;
+        let all = |effects: &[Effect]| work.iter().all(|&it| effects.contains(&self.effect(it)));
+        let kind = if all(&[Effect::Load, Effect::Store]) { "accesses" } else { "operations" };
+        format!("{units}: {} {kind}", work.len())
+    }
+
+    fn recurrence(&self, cycle: &[Precedence]) -> String {
+        let orders = || cycle.iter().filter(|it| it.through_memory);
+        let branch = self.data.operations.len() as u32 - 1;
+        let variables = distinct(cycle.iter().filter_map(|it| self.carrier(it)));
+        if orders().any(|it| self.effect(it.from) == Effect::Print) {
+            "the order of the prints".into()
+        } else if orders().next().is_some() {
+            "the recurrence through memory".into()
+        } else if cycle.iter().any(|it| it.from == branch) {
+            "the recurrence through the loop's test, which the next iteration must wait for".into()
+        } else if !variables.is_empty() {
+            format!("the recurrence through {}", quoted(&variables))
+        } else {
+            let lines = cycle.iter().map(|it| self.data.operations[it.to as usize].line);
+            match lines.max() {
+                Some(line @ 1..) => format!("the recurrence through line {line}"),
+                _ => "a recurrence".into(),
+            }
+        }
+    }
+
+    /// The variable that takes a result into a later iteration.
+    fn carrier(&self, link: &Precedence) -> Option<&str> {
+        let result = self.data.operations[link.from as usize].result;
+        let result = result.filter(|_| link.distance > 0 && !link.through_memory)?;
+        let back = self.data.exit.edges().next()?;
+        let index = back.arguments.iter().position(|&it| it == result)?;
+        self.function.names[self.data.params[index]].as_deref()
+    }
+
+    fn effect(&self, operation: u32) -> Effect {
+        let opcode = self.data.operations[operation as usize].alternatives[0].opcode;
+        self.target.isa.operation(opcode).effect()
+    }
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut names: Vec<_> = names.collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn quoted(names: &[&str]) -> String {
+    let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+    in_words(&names.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+fn in_words(items: &[&str]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+impl fmt::Display for LoopReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(file), Some(line)) = (&self.file, self.line) {
+            write!(f, "{file}:{line}: ")?;
+        }
+        let how = if self.pipelined { "" } else { "not " };
+        write!(f, "loop in `{}`, {how}pipelined", self.function)?;
+        if let Some(ii) = self.ii {
+            write!(f, ": II {ii}")?;
+        }
+        if let (Some(resource), Some(recurrence)) = (self.resource_bound, self.recurrence_bound) {
+            let proved = if self.optimal { "" } else { "not " };
+            write!(f, ", {proved}proved least (resource bound {resource}, recurrence bound {recurrence})")?;
+        }
+        write!(f, "\n  limit: {}", self.limit)
+    }
+}
