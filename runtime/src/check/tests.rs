@@ -9,6 +9,7 @@ use crate::testing::{run_listing, tile};
 use crate::{Argument, Options, Solver, compile};
 use bowyer_model::Target;
 use cranelift_entity::PrimaryMap;
+use std::ops::Range;
 
 /// Prints two values in turn, swapping them each trip, and sends the last through memory. `#N`
 /// claims operation N, and `@` starts a block.
@@ -224,7 +225,7 @@ fn no_damage_that_changes_what_a_compiled_program_prints_is_passed() {
         let expected = output(&listing);
         for _ in 0..300 {
             let mut damaged = listing.clone();
-            damage(&mut damaged, &mut random);
+            damage(&mut damaged, 0..listing.bundles.len(), &mut random);
             if output(&damaged) != expected {
                 assert!(
                     check(&compiled.lowered, &damaged, &starts, &target).is_err(),
@@ -238,10 +239,10 @@ fn no_damage_that_changes_what_a_compiled_program_prints_is_passed() {
     assert!(harmful > 300, "{harmful}");
 }
 
-/// Drops, moves, repeats or rewires one instruction.
-fn damage(listing: &mut Listing, random: &mut fastrand::Rng) {
+/// Drops, moves, repeats or rewires one instruction of these bundles.
+pub fn damage(listing: &mut Listing, bundles: Range<usize>, random: &mut fastrand::Rng) {
     use asm::Operand::{Bus, File, Immediate, Result};
-    let busy: Vec<_> = (0..listing.bundles.len())
+    let busy: Vec<_> = bundles
         .filter(|&at| !listing.bundles[at].is_empty())
         .collect();
     let at = busy[random.usize(..busy.len())];

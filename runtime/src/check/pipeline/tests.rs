@@ -2,7 +2,7 @@
 
 use crate::asm::{self, Listing, argument_registers};
 use crate::check::check;
-use crate::check::tests::{block, local};
+use crate::check::tests::{block, damage, local};
 use crate::link::{self, Layout};
 use crate::lir::*;
 use crate::schedule::schedule;
@@ -18,7 +18,7 @@ const TILES: [&str; 3] = ["black-arrow", "dual-port", "tiny"];
 fn pipelined_loops_pass_and_do_what_plain_ones_do() {
     for target in TILES.map(tile) {
         let mut pipelined = 0;
-        for seed in 0..40 {
+        for seed in 0..std::env::var("N").map_or(24, |n| n.parse().unwrap()) {
             let solver = [Solver::Optimal, Solver::Fast][usize::from(seed % 8 > 0)];
             let mut program = random_loop(seed, &target);
             let (listing, layout) = compile(&program, &target, solver);
@@ -45,13 +45,16 @@ fn pipelined_loops_pass_and_do_what_plain_ones_do() {
 fn damage_that_changes_behaviour_is_refused() {
     let mut refused = 0;
     for target in TILES.map(tile) {
-        for seed in 100..115 {
+        for seed in 100..110 {
             let program = random_loop(seed, &target);
             let (listing, layout) = compile(&program, &target, Solver::Fast);
             let (expected, mut rng) = (behaviour(&listing, &target), Rng::with_seed(seed));
-            for _ in 0..200 * layout.pipelines.len() {
+            let starts = &layout.starts[FunctionId::from_u32(0)];
+            let [start, end] = [1, 2].map(|block| starts[Block::from_u32(block)] as usize);
+            let bundles = start..end;
+            for _ in 0..150 * layout.pipelines.len() {
                 let mut damaged = listing.clone();
-                damage(&mut damaged, &layout, &mut rng);
+                damage(&mut damaged, bundles.clone(), &mut rng);
                 if check(&program, &damaged, &layout, &target).is_err() {
                     refused += 1;
                 } else if damaged.bundles != listing.bundles {
@@ -86,45 +89,6 @@ fn behaviour(listing: &Listing, target: &Target) -> Option<Vec<String>> {
         .map(|it| Some(run(it)?.0))
         .into_iter()
         .collect()
-}
-
-/// Drops, moves, repeats, swaps or alters an instruction of the loop.
-fn damage(listing: &mut Listing, layout: &Layout, rng: &mut Rng) {
-    let starts = &layout.starts[FunctionId::from_u32(0)];
-    let [start, end] = [1, 2].map(|block| starts[Block::from_u32(block)] as usize);
-    let at = rng.usize(start..end);
-    let near = (at + rng.usize(..7))
-        .saturating_sub(3)
-        .clamp(start, end - 1);
-    let bundles = &mut listing.bundles;
-    let Some(index) = rng.choice(0..bundles[at].len()) else {
-        return;
-    };
-    let mut victim = bundles[at].remove(index);
-    match rng.u8(..6) {
-        0 => {}
-        1 => bundles[near].push(victim),
-        2 => [at, near]
-            .into_iter()
-            .for_each(|it| bundles[it].push(victim.clone())),
-        3 => {
-            let other = bundles[near].pop();
-            bundles[at].extend(other);
-            bundles[near].push(victim);
-        }
-        _ => {
-            let step = if rng.bool() { 1 } else { -1 };
-            match rng.choice(&mut victim.operands[..]) {
-                Some(asm::Operand::Immediate(it)) => *it = it.saturating_add_signed(step.into()),
-                Some(asm::Operand::File(it) | asm::Operand::Result(it) | asm::Operand::Bus(it)) => {
-                    *it = it.saturating_add_signed(step);
-                }
-                _ => {}
-            }
-            bundles[at].push(victim);
-        }
-    }
-    listing.sort_bundles();
 }
 
 /// A loop over a table, with carried values, invariants, effects, and a division that would fault

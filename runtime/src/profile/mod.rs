@@ -3,6 +3,9 @@
 //! The blocks are those of the program as it was read, so a profile holds for any tile and solver.
 //! Each carries its shape, which tells when the program has changed.
 
+#[cfg(test)]
+mod tests;
+
 use crate::error::{Error, Result};
 use crate::ir::{Block, BlockCounts, Function, Program};
 use crate::source::Source;
