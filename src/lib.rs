@@ -24,8 +24,8 @@ extern crate self as bowyer;
 #[doc(hidden)]
 pub use bowyer_model as __model;
 pub use bowyer_runtime::{
-    Argument, Error, LoopReport, Objective, OptLevel, Options, Program, Progress, Report, RunOptions, Solver,
-    Source, Target, compile,
+    Argument, Error, LoopReport, Objective, OptLevel, Options, Program, Progress, Report,
+    RunOptions, Solver, Source, Target, compile,
 };
 pub use bowyer_specgen::Error as TileError;
 

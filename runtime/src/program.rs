@@ -67,7 +67,9 @@ impl<'t> Program<'t> {
             optimal: schedule.is_some_and(|schedule| schedule.optimal),
             bundles: self.listing.bundles.len(),
             instructions: self.listing.instructions().count(),
-            loops: (self.compiled.iter()).flat_map(|it| loop_reports(it, self.target)).collect(),
+            loops: (self.compiled.iter())
+                .flat_map(|it| loop_reports(it, self.target))
+                .collect(),
             ..Report::default()
         }
     }

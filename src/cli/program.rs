@@ -61,7 +61,10 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
         let blocks = read_blocks(&inputs, job)?;
-        let counts = blocks.as_ref().unwrap_or(&program).profile(&arguments, &options)?;
+        let counts = blocks
+            .as_ref()
+            .unwrap_or(&program)
+            .profile(&arguments, &options)?;
         files::write(Some(path), &counts)?;
     }
     conclude(job, &report)
@@ -72,7 +75,9 @@ fn read_blocks<'t>(inputs: &'t Inputs, job: &Compile) -> Result<Option<Program<'
     let mut options = job.options();
     (options.solver, options.opt_level) = (Solver::Fast, OptLevel::O0);
     let compile = || bowyer::compile(&inputs.sources, &inputs.target, &options);
-    Ok(is_listing(inputs.sources[0].path()).then(compile).transpose()?)
+    Ok(is_listing(inputs.sources[0].path())
+        .then(compile)
+        .transpose()?)
 }
 
 fn is_listing(path: &Path) -> bool {
@@ -88,7 +93,11 @@ struct Inputs {
 }
 
 /// Everything that can be refused before a long search starts.
-fn prepare(job: &Compile, arguments: &[Argument], profile: Option<&PathBuf>) -> Result<Inputs, Failure> {
+fn prepare(
+    job: &Compile,
+    arguments: &[Argument],
+    profile: Option<&PathBuf>,
+) -> Result<Inputs, Failure> {
     let arrays = arguments.iter().filter_map(|argument| match argument {
         Argument::File(path) => Some(path),
         _ => None,

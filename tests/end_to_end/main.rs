@@ -1,6 +1,7 @@
 //! Whole programs through the `bowyer` command, judged by the host's C compiler, the IR
 //! interpreter and an independent simulator.
 
+mod c;
 mod examples;
 mod harness;
 mod programs;

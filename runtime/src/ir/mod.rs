@@ -22,7 +22,7 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
 pub use inst::*;
-pub use interpret::{BlockCounts, count_blocks, Limits, Stop, interpret};
+pub use interpret::{BlockCounts, Limits, Stop, count_blocks, interpret};
 pub use loops::{Loop, Loops};
 pub use verify::verify;
 
@@ -159,7 +159,7 @@ impl Program {
             parameters,
             reserved: 0,
             data: Vec::new(),
-common: Vec::new(),
+            common: Vec::new(),
             files: vec![file.to_owned()],
         }
     }

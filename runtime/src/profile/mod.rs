@@ -44,11 +44,19 @@ pub fn write(program: &Program, counts: &BlockCounts) -> String {
     let mut lines = Vec::new();
     for (id, function) in &program.functions {
         for (row, &block) in rows(function).zip(&function.layout) {
-            lines.push(json(&Row { count: counts[id][block], ..row }));
+            lines.push(json(&Row {
+                count: counts[id][block],
+                ..row
+            }));
         }
     }
-    let (entry, blocks) = (json(&program.functions[program.entry].name), lines.join(",\n"));
-    format!("{{\"format\":\"{FORMAT}\",\"version\":{VERSION},\"entry\":{entry},\"blocks\":[\n{blocks}\n]}}\n")
+    let (entry, blocks) = (
+        json(&program.functions[program.entry].name),
+        lines.join(",\n"),
+    );
+    format!(
+        "{{\"format\":\"{FORMAT}\",\"version\":{VERSION},\"entry\":{entry},\"blocks\":[\n{blocks}\n]}}\n"
+    )
 }
 
 fn json(value: &impl Serialize) -> String {
@@ -60,8 +68,10 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
     let Body { entry, blocks } = parse(profile)?;
     let stale = |cause: String| {
         let path = profile.path().display();
-        Error::new(format!("the profile {path} is not of this program: {cause}"))
-            .help("record it again with `run --profile`")
+        Error::new(format!(
+            "the profile {path} is not of this program: {cause}"
+        ))
+        .help("record it again with `run --profile`")
     };
     let ours = &program.functions[program.entry].name;
     if entry != *ours {
@@ -71,7 +81,9 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
     for function in program.functions.values_mut() {
         let expected: Vec<_> = rows(function).zip(function.layout.clone()).collect();
         for (ours, block) in expected {
-            let same = |it: &Row| (&it.function, it.size, &it.next) == (&ours.function, ours.size, &ours.next);
+            let same = |it: &Row| {
+                (&it.function, it.size, &it.next) == (&ours.function, ours.size, &ours.next)
+            };
             let Some(row) = recorded.next().filter(same) else {
                 return Err(stale(match ours.line {
                     0 => format!("`{}` differs", ours.function),
@@ -82,7 +94,10 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
         }
     }
     match recorded.next() {
-        Some(row) => Err(stale(format!("it has further blocks, of `{}`", row.function))),
+        Some(row) => Err(stale(format!(
+            "it has further blocks, of `{}`",
+            row.function
+        ))),
         None => Ok(()),
     }
 }
@@ -90,12 +105,16 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
 fn parse(profile: &Source) -> Result<Body> {
     let damaged = |cause: serde_json::Error| {
         profile
-            .error_on_line(cause.line() as u32, format!("this is not a whole profile: {cause}"))
+            .error_on_line(
+                cause.line() as u32,
+                format!("this is not a whole profile: {cause}"),
+            )
             .help("a profile comes from `run --profile`")
     };
     let Header { format, version } = serde_json::from_str(profile.text()).map_err(damaged)?;
     if (&*format, version) != (FORMAT, VERSION) {
-        let message = format!("this is version {version} of `{format}`, not version {VERSION} of `{FORMAT}`");
+        let message =
+            format!("this is version {version} of `{format}`, not version {VERSION} of `{FORMAT}`");
         return Err(profile.error_on_line(1, message));
     }
     serde_json::from_str(profile.text()).map_err(damaged)
@@ -111,9 +130,17 @@ fn rows(function: &Function) -> impl Iterator<Item = Row> {
         let data = &function.blocks[block];
         Row {
             function: function.name.clone(),
-            line: data.insts.first().map_or(data.location, |it| it.location).line,
+            line: data
+                .insts
+                .first()
+                .map_or(data.location, |it| it.location)
+                .line,
             size: data.insts.len(),
-            next: data.terminator.successors().map(|it| positions[it]).collect(),
+            next: data
+                .terminator
+                .successors()
+                .map(|it| positions[it])
+                .collect(),
             count: 0,
         }
     })

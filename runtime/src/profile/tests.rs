@@ -16,7 +16,12 @@ void run(int n) {
 }";
 const ARGUMENTS: [Argument; 1] = [Argument::Integer(60)];
 
-fn build<'t>(text: &str, target: &'t Target, opt_level: OptLevel, profile: Option<&str>) -> Result<Program<'t>> {
+fn build<'t>(
+    text: &str,
+    target: &'t Target,
+    opt_level: OptLevel,
+    profile: Option<&str>,
+) -> Result<Program<'t>> {
     let profile = profile.map(|text| Source::new("run.profile", text));
     let options = Options {
         opt_level,
@@ -39,7 +44,8 @@ fn the_counts_are_those_of_the_source() {
     let counts = |function: &str| {
         let blocks = profile["blocks"].as_array().unwrap().iter();
         let own = blocks.filter(|block| block["function"] == function);
-        own.map(|block| block["count"].as_u64().unwrap()).collect::<Vec<_>>()
+        own.map(|block| block["count"].as_u64().unwrap())
+            .collect::<Vec<_>>()
     };
     assert_eq!(counts("weigh"), [60, 9, 60]);
     assert_eq!(counts("run"), [1, 61, 60, 3660, 3600, 60, 1, 0, 0, 0, 0, 1]);
@@ -51,7 +57,9 @@ fn the_cost_foretells_the_cycles_on_any_tile_at_any_level() {
     for target in ["black-arrow", "dual-port"].map(tile) {
         for level in [OptLevel::O0, OptLevel::O1, OptLevel::O2] {
             let program = build(PROGRAM, &target, level, Some(&profile)).unwrap();
-            let report = program.run(&ARGUMENTS, &mut Vec::new(), RunOptions::default()).unwrap();
+            let report = program
+                .run(&ARGUMENTS, &mut Vec::new(), RunOptions::default())
+                .unwrap();
             let ratio = report.cost.unwrap() / report.cycles.unwrap() as f64;
             assert!((0.95..1.05).contains(&ratio), "{level:?}: {report}");
         }
@@ -65,7 +73,10 @@ fn a_stale_or_damaged_profile_is_refused() {
         let error = build(text, &target, OptLevel::O0, Some(profile)).err();
         error.map(|error| error.message().to_owned())
     };
-    assert_eq!(verdict(&format!("/* A comment. */\n{PROGRAM}"), &profile), None);
+    assert_eq!(
+        verdict(&format!("/* A comment. */\n{PROGRAM}"), &profile),
+        None
+    );
     for (from, to, cause) in [
         ("x * 3", "x * 3 + 1", "`weigh` differs near line 1"),
         ("if (n < 0) ", "", "`run` differs near line"),

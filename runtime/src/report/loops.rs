@@ -41,14 +41,20 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
                 &function.blocks[inner.blocks[0]],
                 &compiled.schedule.functions[id].blocks[inner.blocks[0]],
             );
-            let explainer = Explainer { compiled, target, function, data };
+            let explainer = Explainer {
+                compiled,
+                target,
+                function,
+                data,
+            };
             let outcome = code.outcome.as_ref();
             let interval = outcome.and_then(|it| it.interval);
             let ii = interval.or((inner.blocks.len() == 1).then_some(code.length));
             let is_located = inner.line > 0;
             reports.push(LoopReport {
                 function: function.name.clone(),
-                file: (compiled.as_read.files.get(inner.file as usize).cloned()).filter(|_| is_located),
+                file: (compiled.as_read.files.get(inner.file as usize).cloned())
+                    .filter(|_| is_located),
                 line: is_located.then_some(inner.line),
                 pipelined: interval.is_some(),
                 ii,
@@ -87,10 +93,16 @@ const FOR_SIZE: &str = "the objective is size, which pipelining would spend";
 impl Explainer<'_> {
     /// Why the pipeliner did not take the loop.
     fn obstacle(&self, inner: &InnerLoop) -> String {
-        let callee = inner.blocks.iter().find_map(|&block| match self.function.blocks[block].exit {
-            Exit::Call { callee, .. } => Some(&self.compiled.lowered.functions[callee].name),
-            _ => None,
-        });
+        let callee =
+            inner
+                .blocks
+                .iter()
+                .find_map(|&block| match self.function.blocks[block].exit {
+                    Exit::Call { callee, .. } => {
+                        Some(&self.compiled.lowered.functions[callee].name)
+                    }
+                    _ => None,
+                });
         if self.compiled.opt_level < OptLevel::O2 {
             "loops are pipelined only at -O2".into()
         } else if self.compiled.objective != Objective::Time {
@@ -104,7 +116,10 @@ impl Explainer<'_> {
         } else if self.data.repeat.is_none() {
             "no gain: the loop is expected to run too few times".into()
         } else {
-            format!("the loop is too large: {} operations", self.data.operations.len())
+            format!(
+                "the loop is too large: {} operations",
+                self.data.operations.len()
+            )
         }
     }
 
@@ -124,7 +139,9 @@ impl Explainer<'_> {
         } else if self.compiled.objective != Objective::Time {
             FOR_SIZE.into()
         } else {
-            format!("no gain: no pipeline was found that saves cycles over the loop's expected trips; then, at {least}, {cause}")
+            format!(
+                "no gain: no pipeline was found that saves cycles over the loop's expected trips; then, at {least}, {cause}"
+            )
         }
     }
 
@@ -137,7 +154,11 @@ impl Explainer<'_> {
         };
         let work = &outcome.their_operations;
         let all = |effects: &[Effect]| work.iter().all(|&it| effects.contains(&self.effect(it)));
-        let kind = if all(&[Effect::Load, Effect::Store]) { "accesses" } else { "operations" };
+        let kind = if all(&[Effect::Load, Effect::Store]) {
+            "accesses"
+        } else {
+            "operations"
+        };
         format!("{units}: {} {kind}", work.len())
     }
 
@@ -154,7 +175,9 @@ impl Explainer<'_> {
         } else if !variables.is_empty() {
             format!("the recurrence through {}", quoted(&variables))
         } else {
-            let lines = cycle.iter().map(|it| self.data.operations[it.to as usize].line);
+            let lines = cycle
+                .iter()
+                .map(|it| self.data.operations[it.to as usize].line);
             match lines.max() {
                 Some(line @ 1..) => format!("the recurrence through line {line}"),
                 _ => "a recurrence".into(),
@@ -208,7 +231,10 @@ impl fmt::Display for LoopReport {
         }
         if let (Some(resource), Some(recurrence)) = (self.resource_bound, self.recurrence_bound) {
             let proved = if self.optimal { "" } else { "not " };
-            write!(f, ", {proved}proved least (resource bound {resource}, recurrence bound {recurrence})")?;
+            write!(
+                f,
+                ", {proved}proved least (resource bound {resource}, recurrence bound {recurrence})"
+            )?;
         }
         write!(f, "\n  limit: {}", self.limit)
     }

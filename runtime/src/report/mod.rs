@@ -65,10 +65,16 @@ impl fmt::Display for Report {
         }
         f.write_str(if self.optimal { ", proved optimal" } else { "" })?;
         let pipelined = || self.loops.iter().filter(|it| it.pipelined);
-        let (count, proved) = (pipelined().count(), pipelined().filter(|it| it.optimal).count());
+        let (count, proved) = (
+            pipelined().count(),
+            pipelined().filter(|it| it.optimal).count(),
+        );
         if count > 0 {
             let noun = if count == 1 { "loop" } else { "loops" };
-            write!(f, ", {count} {noun} pipelined ({proved} at an II proved least)")?;
+            write!(
+                f,
+                ", {count} {noun} pipelined ({proved} at an II proved least)"
+            )?;
         }
         f.write_str(if self.verified { ", verified" } else { "" })
     }

@@ -40,7 +40,11 @@ pub fn run_listing(
 
 /// Reads a program from a file of this name.
 pub fn read_text(name: &str, text: &str, target: &Target) -> Result<ir::Program> {
-    let program = crate::read::read(&[Source::new(name, text)], &crate::Options::default(), target)?;
+    let program = crate::read::read(
+        &[Source::new(name, text)],
+        &crate::Options::default(),
+        target,
+    )?;
     ir::verify(&program).unwrap();
     Ok(program)
 }

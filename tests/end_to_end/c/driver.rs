@@ -16,11 +16,25 @@ fn files_link_by_the_rules_of_c() {
         int shared = 5000;
         int other(void) { return own(); }
         int tuned(void) { return 300; }";
-    let files = [("main.c", main), ("other.c", other), ("again.c", "\nint other(void) { return 0; }"), ("more/scale.h", "#define SCALE 10")];
+    let files = [
+        ("main.c", main),
+        ("other.c", other),
+        ("again.c", "\nint other(void) { return 0; }"),
+        ("more/scale.h", "#define SCALE 10"),
+    ];
     for project in projects(&files) {
         project.prints("main.c other.c -I more -D EXTRA=40000", "45372\n");
-        project.refuses("main.c other.c again.c -Imore -DEXTRA", &["`other` is defined in both other.c and again.c", "again.c:2"]);
-        project.refuses("main.c -Imore -DEXTRA", &["`other` is not defined", "main.c:6"]);
+        project.refuses(
+            "main.c other.c again.c -Imore -DEXTRA",
+            &[
+                "`other` is defined in both other.c and again.c",
+                "again.c:2",
+            ],
+        );
+        project.refuses(
+            "main.c -Imore -DEXTRA",
+            &["`other` is not defined", "main.c:6"],
+        );
     }
 }
 
@@ -33,7 +47,11 @@ fn the_entry_point_is_the_last_function_in_the_text() {
         }";
     for project in projects(&[("a.c", program), ("a.txt", "1 200 -3000")]) {
         project.prints("a.c -o a.s -- @a.txt @a.txt 255", "-2800\n");
-        assert!(fs::read_to_string(project.folder.path().join("a.s")).unwrap().contains("3 ptr:u8 ptr:s16 i32"));
+        assert!(
+            fs::read_to_string(project.folder.path().join("a.s"))
+                .unwrap()
+                .contains("3 ptr:u8 ptr:s16 i32")
+        );
         project.prints("a.c --entry first", "2\n");
         project.prints("a.c --entry helper -- 4", "");
         project.refuses("a.c --entry frist", &["did you mean `first`"]);
@@ -43,8 +61,14 @@ fn the_entry_point_is_the_last_function_in_the_text() {
 #[test]
 fn print_follows_the_type_unless_the_program_has_its_own() {
     let files = [
-        ("typed.c", "void f(int x) { print(x); printLn(x + 0u); printLn((unsigned char)x); printLn(x * 5000000000); }"),
-        ("own.c", "void print(const char *text) { while (*text) putchar(*text++); } int main() { print(\"x\"); printLn(-1u); }"),
+        (
+            "typed.c",
+            "void f(int x) { print(x); printLn(x + 0u); printLn((unsigned char)x); printLn(x * 5000000000); }",
+        ),
+        (
+            "own.c",
+            "void print(const char *text) { while (*text) putchar(*text++); } int main() { print(\"x\"); printLn(-1u); }",
+        ),
         ("declared.c", "void printLn(); int main() { printLn(-3); }"),
     ];
     for project in projects(&files) {
@@ -74,24 +98,52 @@ fn the_header_reaches_the_tiles_operations() {
           printLn(tile_imaxr_4s16(near) + tile_iadds_u8(200, n) + tile_brlz_s32(-n));
         }";
     let variable = "#include <tile.h>\nint f(int n) { return tile_dist_4s32(1, n)[0]; }";
-    for project in projects(&[("a.c", program), ("b.c", variable), ("a.txt", "10 1000 -30 40")]) {
+    for project in projects(&[
+        ("a.c", program),
+        ("b.c", variable),
+        ("a.txt", "10 1000 -30 40"),
+    ]) {
         project.prints("a.c -- @a.txt 100", "11 32767 -27 44\n100 0 100 0\n1256\n");
-        project.refuses("b.c -- 1", &["argument 2 of `tile_dist_4s32` must be a constant", "b.c:2"]);
+        project.refuses(
+            "b.c -- 1",
+            &["argument 2 of `tile_dist_4s32` must be a constant", "b.c:2"],
+        );
     }
 }
 
 #[test]
 fn what_cannot_be_compiled_is_named_with_its_line() {
     let cases = [
-        ("int main() {\n  __asm__(\"nop\");\n}", ["inline assembly", "a.c:2"]),
-        ("void *fopen();\nint main() {\n  return !fopen(\"a\", \"r\");\n}", ["`fopen` is not defined", "a.c:3"]),
-        ("volatile __float128 x;\nint main() { return x > 0; }", ["float128", "a.c:"]),
-        ("volatile char big[2000000];\nint main() { return big[1]; }", ["`big` needs 2000000 bytes", "a.c:2"]),
-        ("int main() {\n  return 1 +;\n}", ["expected expression", "a.c:2:13"]),
+        (
+            "int main() {\n  __asm__(\"nop\");\n}",
+            ["inline assembly", "a.c:2"],
+        ),
+        (
+            "void *fopen();\nint main() {\n  return !fopen(\"a\", \"r\");\n}",
+            ["`fopen` is not defined", "a.c:3"],
+        ),
+        (
+            "volatile __float128 x;\nint main() { return x > 0; }",
+            ["float128", "a.c:"],
+        ),
+        (
+            "volatile char big[2000000];\nint main() { return big[1]; }",
+            ["`big` needs 2000000 bytes", "a.c:2"],
+        ),
+        (
+            "int main() {\n  return 1 +;\n}",
+            ["expected expression", "a.c:2:13"],
+        ),
         ("\nvoid f(double x) {}", ["cannot start in `f`", "a.c:2"]),
         ("int x;", ["a.c", "defines no function"]),
-        ("#include <assert.h>\nint main() { assert(1 > 2); }", ["failed assertion", "a.c:2"]),
-        ("int f(volatile int n) { return f(n + 1) + n; }\nint main() { return f(0); }", ["stack overflow", "a.c"]),
+        (
+            "#include <assert.h>\nint main() { assert(1 > 2); }",
+            ["failed assertion", "a.c:2"],
+        ),
+        (
+            "int f(volatile int n) { return f(n + 1) + n; }\nint main() { return f(0); }",
+            ["stack overflow", "a.c"],
+        ),
     ];
     for project in projects(&[]) {
         for (program, words) in cases {
@@ -104,8 +156,15 @@ fn what_cannot_be_compiled_is_named_with_its_line() {
 #[test]
 fn a_file_may_have_any_name_and_encoding() {
     let program = "#include \"near.h\"\r\nint main() { printLn(NEAR + __LINE__); }\r\n";
-    let utf16: Vec<_> = format!("\u{feff}{program}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for project in projects(&[("in/near.h", "#define NEAR 40"), ("near.h", "#error"), ("in/-o.c", program)]) {
+    let utf16: Vec<_> = format!("\u{feff}{program}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for project in projects(&[
+        ("in/near.h", "#define NEAR 40"),
+        ("near.h", "#error"),
+        ("in/-o.c", program),
+    ]) {
         project.write("in/@$(a);\"b\\.C", format!("\u{feff}{program}"));
         project.write("in/wide.c", &utf16);
         project.write("latin.c", b"int main() { printLn(sizeof \"\xe9\"); }");
@@ -118,10 +177,23 @@ fn a_file_may_have_any_name_and_encoding() {
 
 #[test]
 fn the_cache_is_only_a_help() {
-    for project in projects(&[("a.c", "int puts(const char *); int main() { puts(\"cached\"); }")]) {
-        let run = |cache: &str| printed(&project.command("a.c").env("XDG_CACHE_HOME", project.folder.path().join(cache)).output().unwrap());
+    for project in projects(&[(
+        "a.c",
+        "int puts(const char *); int main() { puts(\"cached\"); }",
+    )]) {
+        let run = |cache: &str| {
+            printed(
+                &project
+                    .command("a.c")
+                    .env("XDG_CACHE_HOME", project.folder.path().join(cache))
+                    .output()
+                    .unwrap(),
+            )
+        };
         assert_eq!(run("cache").unwrap(), "cached\n");
-        let files: Vec<_> = fs::read_dir(project.folder.path().join("cache/bowyer")).unwrap().collect();
+        let files: Vec<_> = fs::read_dir(project.folder.path().join("cache/bowyer"))
+            .unwrap()
+            .collect();
         assert_eq!(files.len(), 1);
         fs::write(files[0].as_ref().unwrap().path(), "; damaged\n").unwrap();
         assert_eq!(run("cache").unwrap(), "cached\n");
@@ -132,6 +204,16 @@ fn the_cache_is_only_a_help() {
 #[test]
 fn without_clang_the_error_says_how_to_get_it() {
     let project = Project::new("", &[("a.c", "int main() {}")]);
-    assert_refusal(&project.command("a.c").env("PATH", "").output().unwrap(), &["apt install clang"]);
-    assert_refusal(&project.command("a.c").env("BOWYER_CLANG", "no/clang").output().unwrap(), &["no/clang"]);
+    assert_refusal(
+        &project.command("a.c").env("PATH", "").output().unwrap(),
+        &["apt install clang"],
+    );
+    assert_refusal(
+        &project
+            .command("a.c")
+            .env("BOWYER_CLANG", "no/clang")
+            .output()
+            .unwrap(),
+        &["no/clang"],
+    );
 }

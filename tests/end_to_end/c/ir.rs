@@ -54,16 +54,28 @@ fn odd_widths_and_aggregates_run() {
 
 #[test]
 fn mistakes_are_shown_on_their_line() {
-    let deep = format!("@last = global {}i8{} zeroinitializer ;", "[1 x ".repeat(5000), "]".repeat(5000));
+    let deep = format!(
+        "@last = global {}i8{} zeroinitializer ;",
+        "[1 x ".repeat(5000),
+        "]".repeat(5000)
+    );
     let cases = [
-        ("add i3 %small", "add i3 %smal", ["`%smal` is not defined", "a.ll:7"]),
+        (
+            "add i3 %small",
+            "add i3 %smal",
+            ["`%smal` is not defined", "a.ll:7"],
+        ),
         ("add i3 %small", "add i4 %small", ["another type", "a.ll:7"]),
         ("ashr i100", "sdiv i100", ["wider than 64 bits", "a.ll:10"]),
         ("%done\n}", "%gone\n}", ["the name of a block", "a.ll:37"]),
         ("[ 0, %0 ], ", "", ["`phi`", "a.ll:17"]),
         ("type { i8,", "type { %pair,", ["nest", "a.ll:1"]),
         ("@last = ", &deep, ["nest", "a.ll:3"]),
-        ("%pair =", "target datalayout = \"e-i64:64\"\n%pair =", ["32-bit pointers", "a.ll:1"]),
+        (
+            "%pair =",
+            "target datalayout = \"e-i64:64\"\n%pair =",
+            ["32-bit pointers", "a.ll:1"],
+        ),
     ];
     for (right, wrong, words) in cases {
         project(&PROGRAM.replacen(right, wrong, 1)).refuses("a.ll", &words);
@@ -78,7 +90,15 @@ fn damaged_text_never_causes_a_panic() {
         let mut damaged = words.clone();
         damaged[random.usize(..words.len())] = words[random.usize(..words.len())];
         let output = project(&damaged.concat()).run("a.ll --max-cycles 10000");
-        assert!(matches!(output.status.code(), Some(0 | 1)), "{}", damaged.concat());
-        assert!(!String::from_utf8_lossy(&output.stderr).contains("bug in Bowyer"), "{}", damaged.concat());
+        assert!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "{}",
+            damaged.concat()
+        );
+        assert!(
+            !String::from_utf8_lossy(&output.stderr).contains("bug in Bowyer"),
+            "{}",
+            damaged.concat()
+        );
     }
 }

@@ -20,14 +20,21 @@ struct Project {
 
 /// A project with these files for each version that is installed.
 fn projects(files: &[(&str, &str)]) -> impl Iterator<Item = Project> {
-    let installed = CLANGS.into_iter().filter(|clang| available(clang, &["--version"]));
+    let installed = CLANGS
+        .into_iter()
+        .filter(|clang| available(clang, &["--version"]));
     installed.map(|clang| Project::new(clang, files))
 }
 
 impl Project {
     fn new(clang: &'static str, files: &[(&str, &str)]) -> Self {
-        let project = Project { clang, folder: TempDir::new().unwrap() };
-        files.iter().for_each(|(name, text)| project.write(name, text));
+        let project = Project {
+            clang,
+            folder: TempDir::new().unwrap(),
+        };
+        files
+            .iter()
+            .for_each(|(name, text)| project.write(name, text));
         project
     }
 
@@ -39,7 +46,9 @@ impl Project {
 
     fn tool(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.folder).env("BOWYER_CLANG", self.clang);
+        command
+            .current_dir(&self.folder)
+            .env("BOWYER_CLANG", self.clang);
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
@@ -47,7 +56,9 @@ impl Project {
     /// `bowyer run`, with the IR interpreter alongside.
     fn command(&self, line: &str) -> Command {
         let mut command = self.tool(env!("CARGO_BIN_EXE_bowyer"));
-        command.args(["run", "--verify", "--solver", "fast"]).args(line.split_whitespace());
+        command
+            .args(["run", "--verify", "--solver", "fast"])
+            .args(line.split_whitespace());
         command
     }
 
@@ -60,7 +71,12 @@ impl Project {
     fn prints(&self, line: &str, expected: &str) {
         for level in ["-O0", "-O2"] {
             let output = printed(&self.run(&format!("{level} {line}")));
-            assert_eq!(output.as_deref(), Ok(expected), "{} {level} {line}", self.clang);
+            assert_eq!(
+                output.as_deref(),
+                Ok(expected),
+                "{} {level} {line}",
+                self.clang
+            );
         }
     }
 
@@ -74,5 +90,8 @@ impl Project {
 fn assert_refusal(output: &Output, words: &[&str]) {
     let said = String::from_utf8_lossy(&output.stderr);
     assert_eq!(output.status.code(), Some(1), "{said}");
-    assert!(words.iter().all(|word| said.contains(word)), "{words:?} are not all in:\n{said}");
+    assert!(
+        words.iter().all(|word| said.contains(word)),
+        "{words:?} are not all in:\n{said}"
+    );
 }

@@ -7,7 +7,9 @@ use std::path::Path;
 
 /// A project for each clang that holds the program as `program.c`, and what it must print.
 fn prepared(name: &str) -> impl Iterator<Item = (Project, String)> {
-    let read = |name: &str| fs::read_to_string(Path::new(ROOT).join("tests/programs/c").join(name)).unwrap();
+    let read = |name: &str| {
+        fs::read_to_string(Path::new(ROOT).join("tests/programs/c").join(name)).unwrap()
+    };
     let (program, header) = (read(&format!("{name}.c")), read("check.h"));
     let projects: Vec<_> = projects(&[("program.c", &program), ("check.h", &header)]).collect();
     projects.into_iter().map(|project| {
@@ -27,7 +29,9 @@ macro_rules! as_on_the_host {
     )*};
 }
 
-as_on_the_host!(calls, floats, formats, integers, layout, library, math, vectors);
+as_on_the_host!(
+    calls, floats, formats, integers, layout, library, math, vectors
+);
 
 /// These targets pass structs in registers and align variable arguments, and `-O3` vectorises.
 #[test]
@@ -35,15 +39,32 @@ fn ir_made_by_the_user_runs_too() {
     let cases = [
         ("calls", "--target=armv7-none-eabi -O1 -g"),
         ("calls", "--target=riscv32-unknown-elf -O0"),
-        ("layout", "--target=i686-linux-gnu -msse2 -O3 -fno-discard-value-names"),
+        (
+            "layout",
+            "--target=i686-linux-gnu -msse2 -O3 -fno-discard-value-names",
+        ),
         ("library", "--target=i686-linux-gnu -msse2 -O3"),
     ];
     for (name, flags) in cases {
         for (project, expected) in prepared(name) {
             let mut clang = project.tool(project.clang);
-            clang.args(flags.split(' ')).args("-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc program.c".split(' '));
-            printed(&clang.arg(format!("-I{ROOT}/runtime/libc/include")).output().unwrap()).unwrap();
-            assert_eq!(printed(&project.run("program.ll")), Ok(expected), "{} {flags}", project.clang);
+            clang.args(flags.split(' ')).args(
+                "-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc program.c"
+                    .split(' '),
+            );
+            printed(
+                &clang
+                    .arg(format!("-I{ROOT}/runtime/libc/include"))
+                    .output()
+                    .unwrap(),
+            )
+            .unwrap();
+            assert_eq!(
+                printed(&project.run("program.ll")),
+                Ok(expected),
+                "{} {flags}",
+                project.clang
+            );
         }
     }
 }
@@ -54,18 +75,34 @@ fn kudzul_and_the_library_stay_within_the_referees_subset() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let sets = ["set-a", "set-b", "set-w", "loops"].map(|set| Path::new(ROOT).join("tests/programs").join(set));
-    let files = sets.iter().flat_map(|set| fs::read_dir(set).unwrap()).map(|file| file.unwrap().path());
+    let sets = ["set-a", "set-b", "set-w", "loops"]
+        .map(|set| Path::new(ROOT).join("tests/programs").join(set));
+    let files = sets
+        .iter()
+        .flat_map(|set| fs::read_dir(set).unwrap())
+        .map(|file| file.unwrap().path());
     let as_c = |source: std::path::PathBuf| {
-        let program = folder.path().join(source.with_extension("c").file_name().unwrap());
+        let program = folder
+            .path()
+            .join(source.with_extension("c").file_name().unwrap());
         fs::copy(&source, &program).unwrap();
         Case::from_source(&program, &source)
     };
-    let mut cases: Vec<_> = files.filter(|file| file.extension().is_some_and(|it| it == "kc")).map(as_c).collect();
+    let mut cases: Vec<_> = files
+        .filter(|file| file.extension().is_some_and(|it| it == "kc"))
+        .map(as_c)
+        .collect();
     for name in ["calls", "layout"] {
         let program = Path::new(ROOT).join(format!("tests/programs/c/{name}.c"));
-        cases.extend(prepared(name).next().map(|(_, expected)| Case { program, arguments: Vec::new(), expected }));
+        cases.extend(prepared(name).next().map(|(_, expected)| Case {
+            program,
+            arguments: Vec::new(),
+            expected,
+        }));
     }
-    let judge = |case: &Case| case.judge(&tile_file("black-arrow"), &["--solver", "fast"]).map(drop);
+    let judge = |case: &Case| {
+        case.judge(&tile_file("black-arrow"), &["--solver", "fast"])
+            .map(drop)
+    };
     assert_all_pass(cases.iter().map(judge));
 }

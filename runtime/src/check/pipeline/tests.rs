@@ -18,7 +18,7 @@ const TILES: [&str; 3] = ["black-arrow", "dual-port", "tiny"];
 fn pipelined_loops_pass_and_do_what_plain_ones_do() {
     for target in TILES.map(tile) {
         let mut pipelined = 0;
-        for seed in 0..std::env::var("N").map_or(24, |n| n.parse().unwrap()) {
+        for seed in 0..24 {
             let solver = [Solver::Optimal, Solver::Fast][usize::from(seed % 8 > 0)];
             let mut program = random_loop(seed, &target);
             let (listing, layout) = compile(&program, &target, solver);

@@ -52,7 +52,12 @@ pub fn interpret(
 pub type BlockCounts = SecondaryMap<FunctionId, SecondaryMap<Block, u64>>;
 
 /// Runs the program for its counts alone.
-pub fn count_blocks(program: &Program, target: &Target, inputs: &[Input], limits: Limits) -> Result<BlockCounts, Stop> {
+pub fn count_blocks(
+    program: &Program,
+    target: &Target,
+    inputs: &[Input],
+    limits: Limits,
+) -> Result<BlockCounts, Stop> {
     let mut output = std::io::sink();
     let mut interpreter = Interpreter::new(program, target, &mut output);
     interpreter.finish(inputs, limits)?;
@@ -125,7 +130,7 @@ impl<'a> Interpreter<'a> {
 
     fn run(&mut self, inputs: &[Input], limits: Limits) -> Step<Option<i32>> {
         self.memory.common.clone_from(&self.program.common);
-let reserved = self.layout.size()?.max(limits.reserved);
+        let reserved = self.layout.size()?.max(limits.reserved);
         let arguments = place_inputs(
             inputs,
             reserved,

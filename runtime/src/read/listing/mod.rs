@@ -47,7 +47,7 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
             parameters: listing.arguments.iter().map(parameter).collect(),
             reserved,
             data: listing.data.clone(),
-common: listing.common.clone(),
+            common: listing.common.clone(),
             files: vec![source.path().display().to_string()],
         }
     };

@@ -45,26 +45,45 @@ impl<'a> Generator<'a> {
             } else {
                 let id = self.declare_global(name, &ty, storage, scalars.is_some())?;
                 if let Some(scalars) = scalars {
-                    (self.globals[id].bytes, self.globals[id].relocations) = self.initial_bytes(&ty, &scalars)?;
+                    (self.globals[id].bytes, self.globals[id].relocations) =
+                        self.initial_bytes(&ty, &scalars)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn declare_common(&mut self, name: Token<'a>, ty: CType, storage: Storage, scalars: &[(u32, Scalar<'_, 'a>)]) -> Result<()> {
+    fn declare_common(
+        &mut self,
+        name: Token<'a>,
+        ty: CType,
+        storage: Storage,
+        scalars: &[(u32, Scalar<'_, 'a>)],
+    ) -> Result<()> {
         // Not at 0, which is the null pointer.
         let start = self.common.len().next_multiple_of(16).max(16);
         let end = start + self.size_of(&ty, name)? as usize;
         let (bytes, relocations) = self.initial_bytes(&ty, scalars)?;
         if storage == Storage::Extern || !relocations.is_empty() {
-            return Err(self.error(name, "a `common` global can neither be `extern` nor hold local addresses"));
+            return Err(self.error(
+                name,
+                "a `common` global can neither be `extern` nor hold local addresses",
+            ));
         } else if end > COMMON_LIMIT {
-            return Err(self.error(name, format!("`common` globals may take at most {} MiB", COMMON_LIMIT >> 20)));
+            return Err(self.error(
+                name,
+                format!(
+                    "`common` globals may take at most {} MiB",
+                    COMMON_LIMIT >> 20
+                ),
+            ));
         }
         self.common.resize(end, 0);
         self.common[start..][..bytes.len()].copy_from_slice(&bytes);
-        self.declare_once(name, Entity::Place(Place::at(Operand::i32(start as i32), ty)))
+        self.declare_once(
+            name,
+            Entity::Place(Place::at(Operand::i32(start as i32), ty)),
+        )
     }
 
     pub(super) fn declare_local(&mut self, name: Token<'a>, ty: CType) -> Result<Place> {

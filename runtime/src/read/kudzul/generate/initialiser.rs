@@ -169,18 +169,31 @@ impl<'a> Generator<'a> {
     }
 
     /// A global's first bytes, and the addresses among them.
-    pub(super) fn initial_bytes(&mut self, ty: &CType, scalars: &[(u32, Scalar<'_, 'a>)]) -> Result<(Vec<u8>, Vec<Relocation>)> {
+    pub(super) fn initial_bytes(
+        &mut self,
+        ty: &CType,
+        scalars: &[(u32, Scalar<'_, 'a>)],
+    ) -> Result<(Vec<u8>, Vec<Relocation>)> {
         let (ty, mut bytes, mut relocations) = (ty.innermost(), Vec::new(), Vec::new());
         for &(offset, ref scalar) in scalars {
             let bits = match scalar {
                 Scalar::Byte(byte) => (*byte).into(),
-                Scalar::Expr(value) => match self.unevaluated(|this| this.value_as(value, ty))?.operand {
+                Scalar::Expr(value) => match self
+                    .unevaluated(|this| this.value_as(value, ty))?
+                    .operand
+                {
                     Operand::Const(_, bits) => bits,
                     Operand::Address(symbol @ Symbol::Global(_), addend) => {
-                        relocations.push(Relocation { offset, symbol, addend });
+                        relocations.push(Relocation {
+                            offset,
+                            symbol,
+                            addend,
+                        });
                         0
                     }
-                    _ => return Err(self.error(value.at, "a global's initialiser must be constant")),
+                    _ => {
+                        return Err(self.error(value.at, "a global's initialiser must be constant"));
+                    }
                 },
             };
             bytes.resize(offset as usize, 0);

@@ -37,7 +37,7 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
         isa,
         functions: PrimaryMap::new(),
         globals: PrimaryMap::new(),
-common: Vec::new(),
+        common: Vec::new(),
         externals: FxHashMap::default(),
         defined: FxHashSet::default(),
         first_uses: BTreeMap::new(),
@@ -64,8 +64,8 @@ struct Generator<'a> {
     isa: &'a Isa,
     functions: PrimaryMap<FunctionId, Function>,
     globals: PrimaryMap<GlobalId, Global>,
-/// The globals declared `common`, laid out.
-common: Vec<u8>,
+    /// The globals declared `common`, laid out.
+    common: Vec<u8>,
     /// What every file can declare.
     externals: FxHashMap<&'a str, Entity>,
     /// The functions that any file defines.
@@ -87,7 +87,7 @@ enum Entity {
     Type(CType),
     Constant(i32),
     /// A local variable, or one in common memory.
-Place(Place),
+    Place(Place),
     Global(GlobalId, CType),
     Function(FunctionId, Rc<Signature>),
 }
@@ -266,7 +266,7 @@ impl<'a> Generator<'a> {
             parameters,
             reserved: 0,
             data: Vec::new(),
-common: self.common,
+            common: self.common,
             files,
         })
     }
