@@ -52,13 +52,6 @@ pub fn schedule(
     let no_route = || format!("the tile `{}` has no route for some value", target.name);
     let mut chosen: Vec<&Draft> = drafts.iter().collect();
     let mut ledgers = route(&chosen, network).ok_or_else(no_route)?;
-    if exact::knob("DBG", 0) > 0 {
-        eprintln!(
-            "router {} {:?}",
-            ledgers.iter().map(|e| e.standing().0).sum::<Cost>() >> 10,
-            allowance.started.elapsed()
-        );
-    } //DEBUG
 
     let mut redrafts = Vec::new();
     if settings.solver == Solver::Optimal {
@@ -135,8 +128,7 @@ impl<'a> Draft<'a> {
 fn route<'a>(drafts: &[&'a Draft], network: &'a Network) -> Option<Vec<Ledger<'a>>> {
     let first = |draft: &&'a Draft| Router::new(draft.problem(), &draft.webs, network);
     let routers: Vec<Router> = drafts.iter().map(first).collect::<Option<_>>()?;
-    let effort = exact::knob("FE", ROUTER_EFFORT as i32) as u64
-        + routers.iter().map(Router::work).sum::<u64>();
+    let effort = ROUTER_EFFORT + routers.iter().map(Router::work).sum::<u64>();
     let claim = |router: &Router| (router.gap() * router.work() as f64).sqrt();
     let total = routers.iter().map(claim).sum::<f64>().max(1.0);
     let improve = |(mut router, draft): (Router, &&'a Draft)| {

@@ -133,6 +133,7 @@ impl Writer<'_> {
                 );
                 let inputs = self.operands(&liveness.entering[flow.procedures[procedure].entry]);
                 let call = Inst {
+                    footprint: None,
                     op: Op::Call,
                     args: std::iter::once(callee).chain(inputs).collect(),
                     results: liveness.returned[procedure]

@@ -61,6 +61,7 @@ pub fn link(
         ..
     } = linker;
     let program = Program {
+        common: Vec::new(),
         functions,
         globals,
         entry,

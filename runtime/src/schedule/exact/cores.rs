@@ -104,19 +104,7 @@ impl Minimiser {
             self.wishes.sort_by_key(|wish| Reverse(wish.weight));
             let active = self.wishes.iter().filter(|wish| wish.weight >= self.level);
             let assumptions: Vec<Lit> = active.map(|wish| wish.literal).collect();
-            let t0 = std::time::Instant::now(); //DEBUG
-            let answer = sat.solve(&assumptions);
-            if super::knob("DBG", 0) > 1 {
-                eprintln!(
-                    "  {:?} {} assumptions bound {} work {} {:?}",
-                    answer,
-                    assumptions.len(),
-                    self.bound >> 10,
-                    sat.work(),
-                    t0.elapsed()
-                );
-            } //DEBUG
-            match answer {
+            match sat.solve(&assumptions) {
                 Answer::Unknown => return Outcome::Stopped,
                 Answer::Sat => {
                     self.has_model = true;
@@ -166,9 +154,6 @@ impl Minimiser {
             .map(|&w| self.wishes[w].weight)
             .min()
             .unwrap_or(0);
-        if super::knob("DBG", 0) > 1 {
-            eprintln!("    core {} weight {}", core.len(), weight >> 10);
-        } //DEBUG
         self.bound += weight;
         for &member in &members {
             self.wishes[member].weight -= weight;

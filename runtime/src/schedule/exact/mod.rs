@@ -31,10 +31,6 @@ use part::Part;
 
 use std::time::Instant;
 
-pub fn knob(name: &str, default: i32) -> i32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} //DEBUG
-
 /// The work of each lane when no time limit is given.
 const DEFAULT_WORK: u64 = 10 * SECOND;
 const FIRST_ROUND: u64 = 3 * SECOND / 2;
@@ -88,16 +84,6 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) 
         }
         spent +=
             jobs::run(&jobs, ledgers, network, &main, settings.on_progress).max(SMALLEST_JOB / 10);
-        if knob("DBG", 0) > 0 {
-            eprintln!(
-                "round {round} spent {spent} {:?} {:?}",
-                allowance.started.elapsed(),
-                ledgers
-                    .iter()
-                    .map(|l| (l.cost() >> 10, l.bound >> 10))
-                    .collect::<Vec<_>>()
-            );
-        } //DEBUG
         // A proof starts afresh each time, so it needs ever longer rounds.
         (quantum, round) = (quantum.saturating_mul(2).min(1 << 50), round + 1);
     }

@@ -50,12 +50,6 @@ impl Sat {
         ] {
             solver.set(option, value);
         }
-        if let Ok(o) = std::env::var("SATOPT") {
-            for kv in o.split(',') {
-                let (k, v) = kv.split_once('=').unwrap();
-                assert!(solver.set(k, v.parse().unwrap()));
-            }
-        } //DEBUG
         solver.connect_terminator(alarm.clone());
         Sat {
             solver,

@@ -92,7 +92,6 @@ impl Question<'_> {
 
     /// Reports each better cost and bound to `watch` as it goes.
     pub fn answer(&self, budget: &mut Budget, watch: &mut dyn FnMut(Cost, Cost)) -> Finding {
-        let t0 = std::time::Instant::now(); //DEBUG
         budget.seed += 1;
         let sat = Sat::new(&budget.alarm, budget.left(), budget.seed);
         let model = match Model::new(self.problem, self.network, self.shapes, self.split, sat) {
@@ -120,29 +119,6 @@ impl Question<'_> {
             minimiser.is_hasty = self.problem.objective == Objective::Instructions;
         }
         solver.minimise(&mut minimiser, watch);
-        if super::knob("DBG", 0) > 0
-            && (matches!(self.purpose, Purpose::Bound | Purpose::Proof)
-                || super::knob("DBG", 0) > 1)
-        {
-            eprintln!(
-                "model vars {} est {:?} len {} ties {:?} w{} bound {} ceil {} plan {:?} over {:?} restricted {} troubled {:?} final {}",
-                solver.model.sat.fresh(),
-                self.least_work().map(|w| w / WORK_PER_VARIABLE),
-                self.shapes[0].horizon,
-                t0.elapsed(),
-                solver.model.sat.work(),
-                solver.finding.bound >> 10,
-                self.ceiling >> 10,
-                solver.finding.plan.as_ref().map(|p| {
-                    let s = p.score(self.problem);
-                    (s.0 >> 10, s.1 >> 10)
-                }),
-                solver.finding.overflowing,
-                solver.is_restricted,
-                solver.finding.troubled,
-                solver.finding.is_final
-            );
-        } //DEBUG
         budget.spent += solver.model.sat.work();
         solver.finding
     }

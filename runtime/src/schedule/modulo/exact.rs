@@ -63,12 +63,6 @@ pub fn search(
                 &tails.iter().map(|tail| horizon - tail).collect::<Vec<_>>(),
             );
             let answer = model.sat.solve(&[]);
-            if crate::schedule::exact::knob("DBG", 0) > 0 {
-                eprintln!(
-                    "ii {interval} slack {slack} {answer:?} {}",
-                    model.sat.work()
-                );
-            } //DEBUG
             let kernel = (answer == Answer::Sat).then(|| model.kernel()).flatten();
             budget.spent += model.sat.work();
             kernel.is_some_and(|kernel| accept(&kernel))
