@@ -10,6 +10,9 @@ pub type UnitId = u16;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Datapath {
     pub buses: u16,
+    /// Whether a bus keeps its value until it is overwritten. If not, what a `gl` writes in one
+    /// cycle can be read in the next only.
+    pub bus_holds: bool,
     /// Bytes of local memory.
     pub memory: u32,
     pub units: Table<Unit>,

@@ -215,7 +215,8 @@ impl Module<'_> {
             target.datapath.buses.literal(),
             target.datapath.memory.literal(),
         );
-        quote!(Datapath { buses: #buses, memory: #memory, units: #units })
+        let bus_holds = target.datapath.bus_holds;
+        quote!(Datapath { buses: #buses, bus_holds: #bus_holds, memory: #memory, units: #units })
     }
 
     fn isa(&mut self) -> TokenStream {

@@ -11,6 +11,7 @@ pub fn explicit(target: &Target) -> String {
         format!("name: {}", scalar(&target.name)),
         format!("isa: {}", scalar(&target.origins.isa)),
         format!("buses: {}", target.datapath.buses),
+        format!("bus_holds: {}", target.datapath.bus_holds),
         format!("registers: {registers}"),
         format!("memory: {}", target.datapath.memory),
         "units:".into(),

@@ -16,7 +16,15 @@ const LATENCY: RangeInclusive<u16> = 1..=64;
 const MEMORY: RangeInclusive<u32> = 16..=1 << 30;
 const DEFAULT_MEMORY: u32 = 1 << 20;
 
-const TILE_KEYS: &[&str] = &["name", "isa", "buses", "registers", "memory", "units"];
+const TILE_KEYS: &[&str] = &[
+    "name",
+    "isa",
+    "buses",
+    "bus_holds",
+    "registers",
+    "memory",
+    "units",
+];
 const UNIT_KEYS: &[&str] = &["type", "neighbours", "registers", "latency", "latencies"];
 
 pub struct Tile {
@@ -55,6 +63,7 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
         .and_then(|node| reader.name(node));
     let buses = reader.required(&fields, "buses", "2");
     let buses = buses.and_then(|node| reader.number(node, "the number of buses", BUSES));
+    let bus_holds = reader.flag(&fields, "bus_holds", true);
     let registers = reader
         .required(&fields, "registers", "16")
         .and_then(|node| file_size(reader, node));
@@ -83,6 +92,7 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
             sources,
             datapath: Datapath {
                 buses: buses?,
+                bus_holds,
                 memory: memory.unwrap_or(DEFAULT_MEMORY),
                 units: units?.into(),
             },
