@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::options::{OptLevel, Options};
 use crate::program::{Compiled, Program};
 use crate::source::Source;
-use crate::{Error, check, link, lower, opt, profile, read, schedule};
+use crate::{Error, check, ir, link, lower, opt, profile, read, schedule};
 use bowyer_model::Target;
 
 /// Compiles a program for a tile. The files' extensions tell their language.
@@ -15,33 +15,67 @@ pub fn compile<'t>(
     target: &'t Target,
     options: &Options,
 ) -> Result<Program<'t>> {
-    let mut as_read = read::read(sources, options, target)?;
-    if let Some(counts) = options.profile {
-        profile::apply(counts, &mut as_read)?;
-    }
-    let mut optimised = as_read.clone();
-    if options.opt_level >= OptLevel::O1 {
-        opt::optimise(&mut optimised, &target.isa, options.objective);
-    }
-    if options.opt_level >= OptLevel::O2 {
-        opt::loops::optimise(&mut optimised, target, options.objective);
-    }
-    let lowered = lower::lower(&optimised, target, options.opt_level)?;
-    let schedule = schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
-    let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
-    check::check(&lowered, &listing, &layout, target)?;
-    Ok(Program {
-        target,
-        listing,
-        source: only_source(sources, &as_read.files),
-        compiled: Some(Compiled {
+    Prepared::new(sources, target, options)?.compile(target, options)
+}
+
+/// A program that has been read and has had its scalar optimisation. Unless it came from a listing,
+/// it serves every tile with the same instruction set and memory.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Prepared {
+    as_read: ir::Program,
+    optimised: ir::Program,
+    source: Option<Source>,
+}
+
+impl Prepared {
+    pub fn new(sources: &[Source], target: &Target, options: &Options) -> Result<Self> {
+        let mut as_read = read::read(sources, options, target)?;
+        if let Some(counts) = options.profile {
+            profile::apply(counts, &mut as_read)?;
+        }
+        let mut optimised = as_read.clone();
+        if options.opt_level >= OptLevel::O1 {
+            opt::optimise(&mut optimised, &target.isa, options.objective);
+        }
+        Ok(Prepared {
+            source: only_source(sources, &as_read.files),
             as_read,
-            lowered,
-            schedule,
-            opt_level: options.opt_level,
-            objective: options.objective,
-        }),
-    })
+            optimised,
+        })
+    }
+
+    pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
+        let mut optimised = self.optimised;
+        if options.opt_level >= OptLevel::O2 {
+            opt::loops::optimise(&mut optimised, target, options.objective);
+        }
+        let lowered = lower::lower(&optimised, target, options.opt_level)?;
+        let schedule =
+            schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
+        let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
+        check::check(&lowered, &listing, &layout, target)?;
+        Ok(Program {
+            target,
+            listing,
+            source: self.source,
+            compiled: Some(Compiled {
+                as_read: self.as_read,
+                lowered,
+                schedule,
+                opt_level: options.opt_level,
+                objective: options.objective,
+            }),
+        })
+    }
+
+    /// A text that changes with the program's code or data, headers included, but not its comments.
+    pub fn content(&self) -> String {
+        let it = &self.as_read;
+        let promises = it.functions.values().map(|function| &function.restrict);
+        let rest = (&it.globals, &it.parameters, &it.data, &it.common, it.entry);
+        format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
+    }
 }
 
 /// An instruction knows its line but not its file, so lines can be shown only if there is one file.

@@ -22,7 +22,7 @@ mod testing;
 mod verify;
 
 pub use bowyer_model::Target;
-pub use compile::compile;
+pub use compile::{Prepared, compile};
 pub use error::Error;
 pub use options::{OptLevel, Options, RunOptions};
 pub use program::Program;

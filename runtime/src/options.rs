@@ -34,6 +34,9 @@ pub struct Options<'a> {
     pub objective: Objective,
     /// Replaces the search's deterministic budget, so that the result may vary from run to run.
     pub time_limit: Option<Duration>,
+    /// The share of the deterministic budget that the search may spend, if not all.
+    #[doc(hidden)]
+    pub effort: Option<f64>,
     /// The function to start in. Otherwise `main`, or else the last function.
     pub entry: Option<String>,
     /// Where C's preprocessor looks for headers, as with `-I`.
@@ -60,6 +63,7 @@ impl Options<'_> {
             solver: self.solver,
             objective: self.objective,
             time_limit: self.time_limit,
+            effort: self.effort.unwrap_or(1.0),
             interrupt: self.interrupt.clone(),
             on_progress: self.on_progress.unwrap_or(&|_| ()),
         }

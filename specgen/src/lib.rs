@@ -14,3 +14,10 @@ pub use build::build;
 pub use emit::{Format, emit};
 pub use error::Error;
 pub use load::Spec;
+
+/// The YAML reader, for the files of Bowyer's other crates.
+#[doc(hidden)]
+pub mod yaml {
+    pub use crate::load::reader::{Fields, Reader};
+    pub use crate::load::yaml::{Document, Node, Value, read_text, scalar};
+}

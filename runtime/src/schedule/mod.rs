@@ -63,6 +63,8 @@ pub struct Settings<'a> {
     pub objective: Objective,
     /// Replaces the deterministic budget.
     pub time_limit: Option<Duration>,
+    /// Scales the deterministic budget.
+    pub effort: f64,
     /// Once set, the search ends with what it has.
     pub interrupt: std::sync::Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),

@@ -3,11 +3,11 @@
 mod isa;
 mod meaning;
 mod operation;
-mod reader;
+pub(crate) mod reader;
 mod syntax;
 mod tile;
 mod validity;
-mod yaml;
+pub(crate) mod yaml;
 
 use crate::error::Report;
 use crate::{Error, expand, grammar};

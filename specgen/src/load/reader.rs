@@ -292,11 +292,30 @@ impl<'a> Reader<'a> {
         T: TryFrom<i128> + PartialOrd + Display,
     {
         let integer = self.integer(node, what)?;
-        let number = T::try_from(integer)
-            .ok()
-            .filter(|number| range.contains(number));
+        self.within(node, what, integer, T::try_from(integer).ok(), range)
+    }
+
+    /// A number that may have a fraction.
+    pub fn real(&mut self, node: &Node, what: &str, range: RangeInclusive<f64>) -> Option<f64> {
+        let real = match node.value {
+            Value::Integer(integer) => integer as f64,
+            Value::Real(real) => real,
+            _ => return self.expected(node, format_args!("a number for {what}")),
+        };
+        self.within(node, what, real, Some(real), range)
+    }
+
+    fn within<T: PartialOrd + Display>(
+        &mut self,
+        node: &Node,
+        what: &str,
+        written: impl Display,
+        number: Option<T>,
+        range: RangeInclusive<T>,
+    ) -> Option<T> {
+        let number = number.filter(|number| range.contains(number));
         if number.is_none() {
-            self.error(node, format!("{what} cannot be {integer}"))
+            self.error(node, format!("{what} cannot be {written}"))
                 .label("out of range")
                 .help(format!(
                     "use a number from {} to {}",

@@ -81,7 +81,10 @@ impl Document {
                 text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
             let tabbed = line.contains('\t') || text[at..].starts_with('\t');
-            let help = tabbed.then_some("YAML is indented with spaces, not tabs");
+            let help = match text[at..].starts_with('@') {
+                true => Some("put quotes round text that starts with `@`"),
+                false => tabbed.then_some("YAML is indented with spaces, not tabs"),
+            };
             fail(
                 at,
                 format!("cannot read this as YAML: {}", cause(&error)),

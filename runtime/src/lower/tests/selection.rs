@@ -9,7 +9,11 @@ use bowyer_model::Target;
 use bowyer_specgen::Spec;
 
 fn lowered(name: &str, text: &str, target: &Target) -> Result<Program, Error> {
-    let program = read::read(&[Source::new(name, text)], &crate::Options::default(), target)?;
+    let program = read::read(
+        &[Source::new(name, text)],
+        &crate::Options::default(),
+        target,
+    )?;
     lower(&program, target, OptLevel::O0)
 }
 

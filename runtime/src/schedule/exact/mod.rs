@@ -56,7 +56,8 @@ impl Allowance<'_> {
 
     /// About how much work each lane has in all.
     pub fn total(&self) -> u64 {
-        self.settings.time_limit.map_or(DEFAULT_WORK, |limit| {
+        let budget = (DEFAULT_WORK as f64 * self.settings.effort) as u64;
+        self.settings.time_limit.map_or(budget, |limit| {
             (limit.as_secs_f64().min(1e7) * SECOND as f64) as u64
         })
     }
@@ -66,7 +67,7 @@ pub fn search(ledgers: &mut [Ledger], network: &Network, allowance: &Allowance) 
     let (settings, alarm) = (allowance.settings, |share| allowance.alarm(share));
     let breaks_ties = settings.objective != Objective::Instructions;
     let main = alarm(if breaks_ties { 0.95 } else { 1.0 });
-    let total = settings.time_limit.map_or(DEFAULT_WORK, |_| u64::MAX);
+    let total = settings.time_limit.map_or(allowance.total(), |_| u64::MAX);
     let (mut spent, mut quantum, mut round) = (allowance.spent, FIRST_ROUND, 0);
     while total - spent.min(total) >= SMALLEST_JOB && !main.rings() {
         let left = total - spent;
