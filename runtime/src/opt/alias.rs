@@ -26,8 +26,16 @@ enum Origin {
     Unvisited,
     /// An integer, or a pointer from outside.
     Foreign,
+    /// May hold such a pointer negated, which cancels an object's address that is added to it.
+    Negated,
     Within(Object),
     Mixed,
+}
+
+impl Origin {
+    fn is_in_no_object(self) -> bool {
+        matches!(self, Origin::Foreign | Origin::Negated)
+    }
 }
 
 /// The bytes that an access touches.
@@ -61,7 +69,7 @@ impl Aliases {
                 Origin::Foreign
             };
         }
-        // Origins only rise, by at most two steps each.
+        // Origins only rise, by at most three steps each.
         while cfg.order.iter().fold(false, |changed, &block| {
             aliases.propagate(function, block) | changed
         }) {}
@@ -131,13 +139,17 @@ impl Aliases {
                 Op::Binary(op) if op.is_comparison() => (Origin::Foreign, 0..0),
                 Op::Binary(Binary::Add) | Op::Load(_) => (sum(of(0), of(1)), 0..2),
                 Op::Store(_) => (sum(of(1), of(2)), 1..3),
-                Op::Binary(Binary::Sub) if of(1) == Origin::Foreign => (of(0), 0..1),
+                Op::Binary(Binary::Sub) if inst.args[1].as_const().is_some() => (of(0), 0..1),
+                Op::Binary(Binary::Sub) => (sum(of(0), negated(of(1))), 0..0),
+                Op::Binary(Binary::Xor | Binary::Mul) if inst.args[1] == Operand::i32(-1) => {
+                    (negated(of(0)), 0..0)
+                }
                 Op::Select => (either(of(1), of(2)), 1..3),
                 Op::Call => (Origin::Foreign, 0..0),
                 _ if inst
                     .args
                     .iter()
-                    .all(|&arg| self.origin(arg) == Origin::Foreign) =>
+                    .all(|&arg| self.origin(arg).is_in_no_object()) =>
                 {
                     (Origin::Foreign, 0..0)
                 }
@@ -212,13 +224,24 @@ impl Aliases {
 fn sum(a: Origin, b: Origin) -> Origin {
     match (a, b) {
         (Origin::Foreign, other) | (other, Origin::Foreign) => other,
+        (Origin::Negated, Origin::Negated) => Origin::Negated,
         _ => Origin::Mixed,
+    }
+}
+
+fn negated(origin: Origin) -> Origin {
+    if origin.is_in_no_object() {
+        Origin::Negated
+    } else {
+        Origin::Mixed
     }
 }
 
 fn either(a: Origin, b: Origin) -> Origin {
     if a == b || a == Origin::Unvisited {
         b
+    } else if a.is_in_no_object() && b.is_in_no_object() {
+        Origin::Negated
     } else {
         Origin::Mixed
     }
