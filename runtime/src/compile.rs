@@ -25,7 +25,7 @@ pub fn compile<'t>(
 pub struct Prepared {
     as_read: ir::Program,
     optimised: ir::Program,
-    source: Option<Source>,
+    sources: Vec<Source>,
 }
 
 impl Prepared {
@@ -39,7 +39,7 @@ impl Prepared {
             opt::optimise(&mut optimised, &target.isa, options.objective);
         }
         Ok(Prepared {
-            source: only_source(sources, &as_read.files),
+            sources: sources.to_vec(),
             as_read,
             optimised,
         })
@@ -58,7 +58,7 @@ impl Prepared {
         Ok(Program {
             target,
             listing,
-            source: self.source,
+            sources: self.sources,
             compiled: Some(Compiled {
                 as_read: self.as_read,
                 lowered,
@@ -75,13 +75,5 @@ impl Prepared {
         let promises = it.functions.values().map(|function| &function.restrict);
         let rest = (&it.globals, &it.parameters, &it.data, &it.common, it.entry);
         format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
-    }
-}
-
-/// An instruction knows its line but not its file, so lines can be shown only if there is one file.
-fn only_source(sources: &[Source], files: &[String]) -> Option<Source> {
-    match (sources, files) {
-        ([source], [file]) if source.path() == file.as_str() => Some(source.clone()),
-        _ => None,
     }
 }

@@ -18,8 +18,8 @@ use std::sync::atomic::Ordering;
 pub struct Program<'t> {
     pub(crate) target: &'t Target,
     pub(crate) listing: Listing,
-    /// The file whose lines the instructions name, if they all name one.
-    pub(crate) source: Option<Source>,
+    /// The files that were given. Instructions may also name headers.
+    pub(crate) sources: Vec<Source>,
     pub(crate) compiled: Option<Compiled>,
 }
 
@@ -40,7 +40,7 @@ impl<'t> Program<'t> {
         Ok(Program {
             target,
             listing,
-            source: Some(source.clone()),
+            sources: vec![source.clone()],
             compiled: None,
         })
     }
@@ -232,9 +232,10 @@ impl<'t> Program<'t> {
     }
 
     fn error_at(&self, instruction: &Instruction, message: String) -> Error {
-        match &self.source {
-            Some(source) => source.error_on_line(instruction.line, message),
-            None => Error::new(message),
+        let at = instruction.location;
+        match &self.compiled {
+            Some(compiled) => at.error(&compiled.as_read.files, &self.sources, message),
+            None => self.sources[0].error_on_line(at.line, message),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A user's text file, decoded, and the errors that point into it.
 
 use crate::error::{Error, Place, Result};
+use crate::ir::Location;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -101,6 +102,20 @@ impl Source {
             line: before.matches('\n').count() as u32 + 1,
             text: text.to_owned(),
             span: start - line_start..end,
+        }
+    }
+}
+
+impl Location {
+    /// An error at this line of one of a program's `files`, which is read again unless it is `given`.
+    pub(crate) fn error(self, files: &[String], given: &[Source], message: String) -> Error {
+        let Some(file) = files.get(self.file as usize).filter(|_| self.line > 0) else {
+            return Error::new(message);
+        };
+        let known = given.iter().find(|source| source.path() == file.as_str());
+        match known.cloned().or_else(|| Source::read(file).ok()) {
+            Some(source) => source.error_on_line(self.line, message),
+            None => Error::new(format!("{file}:{}: {message}", self.line)),
         }
     }
 }

@@ -10,6 +10,7 @@ pub use registers::{HIDDEN_ARGUMENTS, RegisterNumbers, argument_registers};
 pub use stamp::{stamp, stamp_in};
 
 use crate::error::{Error, Result};
+use crate::ir::Location;
 use bowyer_model::{
     DataType, Effect, Environment, Expr, Opcode, OperandKind, Operation, Outcome, Register, Target,
     UnitId,
@@ -45,8 +46,8 @@ pub enum ArgumentType {
 pub struct Instruction {
     pub kind: Kind,
     pub operands: SmallVec<[Operand; 3]>,
-    /// In the file that it was read or compiled from, or 0.
-    pub line: u32,
+    /// In the listing that it was read from, or in the files that it was compiled from.
+    pub location: Location,
     pub claim: Option<Claim>,
 }
 

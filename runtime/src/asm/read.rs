@@ -2,6 +2,7 @@
 
 use super::{Instruction, Kind, Listing, Operand};
 use crate::error::{Error, Result};
+use crate::ir::Location;
 use crate::source::Source;
 use bowyer_model::{Target, UnitId};
 use smallvec::{SmallVec, smallvec};
@@ -184,7 +185,10 @@ impl<'a> Line<'a> {
         Ok(Instruction {
             kind,
             operands,
-            line: self.number,
+            location: Location {
+                file: 0,
+                line: self.number,
+            },
             claim: None,
         })
     }

@@ -8,7 +8,8 @@ use bowyer_model::{DataType, Opcode, OperandKind, Target, UnitId};
 /// Reads a listing, and refuses an illegal one with its line.
 pub fn read_legal(source: &Source, target: &Target) -> Result<Listing, Error> {
     let listing = asm::read(source, target)?;
-    legal(&listing, target).map_err(|it| source.error_on_line(it.instruction.line, it.cause))?;
+    legal(&listing, target)
+        .map_err(|it| source.error_on_line(it.instruction.location.line, it.cause))?;
     Ok(listing)
 }
 

@@ -284,7 +284,7 @@ fn verdict(program: &Program, text: &str, target: &Target) -> String {
     let mut listing = asm::read(&Source::new("test.s", text.replace('@', "")), target).unwrap();
     let lines: Vec<_> = text.lines().collect();
     for instruction in listing.bundles.iter_mut().flatten() {
-        let claim = lines[instruction.line as usize - 1].split_once('#');
+        let claim = lines[instruction.location.line as usize - 1].split_once('#');
         instruction.claim = claim.map(|(_, index)| Claim {
             operation: index.parse().unwrap(),
             alternative: 0,
@@ -341,7 +341,7 @@ pub fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
         Operation {
             alternatives: [form].into(),
             result: value(words[0]),
-            line: 0,
+            location: Default::default(),
             footprint: None,
         }
     };

@@ -168,7 +168,7 @@ impl BlockLinker<'_> {
                     let hop = self.code.hop_at(step.cycle);
                     let to = hop.map_or(self.branch_target, |to| self.start + to);
                     Instruction {
-                        line: issued.line,
+                        location: issued.location,
                         claim: Some(Claim {
                             operation,
                             alternative,
@@ -240,7 +240,7 @@ impl BlockLinker<'_> {
         Some(Instruction {
             kind,
             operands,
-            line: 0,
+            location: Default::default(),
             claim: None,
         })
     }
@@ -265,7 +265,7 @@ fn instruction(
             data_type: form.data_type,
         },
         operands: operands.collect::<Option<_>>()?,
-        line: 0,
+        location: Default::default(),
         claim: None,
     })
 }

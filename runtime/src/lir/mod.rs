@@ -142,8 +142,7 @@ pub struct Operation {
     pub alternatives: SmallVec<[Alternative; 1]>,
     /// Present exactly when the operation writes a result register.
     pub result: Option<Value>,
-    /// The source line, or 0.
-    pub line: u32,
+    pub location: crate::ir::Location,
     /// Of an access that may pass others which it does not overlap.
     pub footprint: Option<Arc<Footprint>>,
 }

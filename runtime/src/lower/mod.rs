@@ -18,11 +18,10 @@ pub use edit::{Writer, block_like};
 pub use layout::{FaultAddress, Layout};
 pub use legalise::support_routine;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{self, Location, Parameter};
 use crate::lir;
 use crate::options::OptLevel;
-use crate::source::Source;
 use bowyer_model::{DataType, Target};
 use call_graph::CallGraph;
 use cranelift_entity::EntityRef;
@@ -30,7 +29,7 @@ use select::{BlockPlaces, Rules, Surroundings};
 
 pub fn lower(program: &ir::Program, target: &Target, level: OptLevel) -> Result<lir::Program> {
     run_passes(program.clone(), target, level != OptLevel::O0)
-        .map_err(|refusal| refusal.into_error(program))
+        .map_err(|Refusal { location, message }| location.error(&program.files, &[], message))
 }
 
 /// Whether the tile has a way to do each of these operations on `I32`s.
@@ -120,17 +119,5 @@ struct Refusal {
 impl Refusal {
     fn at(location: Location, message: String) -> Self {
         Refusal { location, message }
-    }
-
-    fn into_error(self, program: &ir::Program) -> Error {
-        let Refusal { location, message } = self;
-        let file = program.files.get(location.file as usize);
-        match file.filter(|_| location.line > 0) {
-            None => Error::new(message),
-            Some(file) => match Source::read(file) {
-                Ok(source) => source.error_on_line(location.line, message),
-                Err(_) => Error::new(format!("{file}:{}: {message}", location.line)),
-            },
-        }
     }
 }

@@ -59,7 +59,7 @@ fn renew_parameters(data: &mut BlockData, widths: &mut PrimaryMap<Value, Width>,
         let operation = Operation {
             alternatives: [alternative].into(),
             result: Some(copy),
-            line: data.operations[branch].line,
+            location: data.operations[branch].location,
             footprint: None,
         };
         data.operations.insert(branch, operation);

@@ -149,6 +149,13 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
             ),
             other => other,
         });
+        // The library has no lines, so a fault in it is shown at the call.
+        let locations = data.insts.iter_mut().map(|inst| &mut inst.location);
+        for location in locations.chain([&mut data.location]) {
+            if location.line == 0 {
+                *location = call.location;
+            }
+        }
         let results = data.insts.iter_mut().flat_map(|inst| &mut inst.results);
         data.params
             .iter_mut()

@@ -177,7 +177,7 @@ impl Explainer<'_> {
         } else {
             let lines = cycle
                 .iter()
-                .map(|it| self.data.operations[it.to as usize].line);
+                .map(|it| self.data.operations[it.to as usize].location.line);
             match lines.max() {
                 Some(line @ 1..) => format!("the recurrence through line {line}"),
                 _ => "a recurrence".into(),

@@ -113,7 +113,7 @@ impl Selector<'_, '_> {
                 self.output.blocks[block].operations.push(lir::Operation {
                     alternatives,
                     result: result.then_some(node),
-                    line: self.locations[node.index()].line,
+                    location: self.locations[node.index()],
                     footprint: self.footprints.remove(&node),
                 });
                 if !self.required.contains(node) {

@@ -210,7 +210,7 @@ impl Reader<'_> {
             let lands = cycle + instruction.latency(self.tile);
             if let Some(landing) = self.instruction(instruction, lands)
                 && in_flight
-                    .insert((lands, landing), instruction.line)
+                    .insert((lands, landing), instruction.location.line)
                     .is_some()
             {
                 return false;
@@ -377,7 +377,7 @@ impl Reader<'_> {
             opcode,
             data_type,
             operands,
-            line: instruction.line,
+            line: instruction.location.line,
         }
     }
 

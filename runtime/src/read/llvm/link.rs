@@ -463,19 +463,7 @@ impl<'l> Linker<'l> {
     }
 
     pub fn error(&self, at: Location, message: String) -> Error {
-        let Some(file) = self.files.get(at.file as usize).filter(|_| at.line > 0) else {
-            return Error::new(message);
-        };
-        match self
-            .sources
-            .iter()
-            .find(|source| source.path() == file.as_str())
-            .cloned()
-            .or_else(|| Source::read(file).ok())
-        {
-            Some(source) => source.error_on_line(at.line, message),
-            None => Error::new(format!("{file}:{}: {message}", at.line)),
-        }
+        at.error(&self.files, self.sources, message)
     }
 
     /// Moves an error out of clang's output, which the user never sees, to the C source.
