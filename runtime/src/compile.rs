@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::options::{OptLevel, Options};
 use crate::program::{Compiled, Program};
 use crate::source::Source;
-use crate::{Error, check, ir, link, lower, opt, profile, read, schedule};
+use crate::{Error, check, ir, link, lir, lower, opt, profile, read, schedule};
 use bowyer_model::Target;
 
 /// Compiles a program for a tile. The files' extensions tell their language.
@@ -23,7 +23,7 @@ pub fn compile<'t>(
 #[doc(hidden)]
 #[derive(Clone)]
 pub struct Prepared {
-    as_read: ir::Program,
+    pub(crate) as_read: ir::Program,
     optimised: ir::Program,
     sources: Vec<Source>,
 }
@@ -46,11 +46,7 @@ impl Prepared {
     }
 
     pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
-        let mut optimised = self.optimised;
-        if options.opt_level >= OptLevel::O2 {
-            opt::loops::optimise(&mut optimised, target, options.objective);
-        }
-        let lowered = lower::lower(&optimised, target, options.opt_level)?;
+        let lowered = self.lower(target, options)?;
         let schedule =
             schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
         let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
@@ -67,6 +63,14 @@ impl Prepared {
                 objective: options.objective,
             }),
         })
+    }
+
+    pub(crate) fn lower(&self, target: &Target, options: &Options) -> Result<lir::Program> {
+        let mut optimised = self.optimised.clone();
+        if options.opt_level >= OptLevel::O2 {
+            opt::loops::optimise(&mut optimised, target, options.objective);
+        }
+        lower::lower(&optimised, target, options.opt_level)
     }
 
     /// A text that changes with the program's code or data, headers included, but not its comments.

@@ -4,6 +4,8 @@ mod asm;
 mod check;
 mod compile;
 mod error;
+#[doc(hidden)]
+pub mod inspect;
 mod ir;
 mod link;
 mod lir;

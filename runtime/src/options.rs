@@ -1,6 +1,7 @@
 //! What a caller can choose about compiling and running.
 
 use crate::schedule::{Objective, Progress, Settings, Solver};
+use crate::sim::Moment;
 use crate::source::Source;
 use bowyer_model::Target;
 use std::io::Write;
@@ -81,6 +82,7 @@ pub struct RunOptions<'a> {
     pub verify: bool,
     /// Set it, from any thread, to stop the run with an error.
     pub interrupt: Arc<AtomicBool>,
+    pub(crate) watcher: Option<&'a mut dyn FnMut(Moment)>,
 }
 
 impl Default for RunOptions<'_> {
@@ -89,6 +91,7 @@ impl Default for RunOptions<'_> {
             cycle_limit: 4_000_000_000,
             trace: None,
             verify: false,
+            watcher: None,
             interrupt: Arc::default(),
         }
     }

@@ -125,6 +125,7 @@ impl<'t> Program<'t> {
             cycle_limit: options.cycle_limit,
             interrupt: &options.interrupt,
             trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
+            watcher: options.watcher.as_mut().map(|it| it as _),
         };
         sim::simulate(&self.listing, self.target, inputs, output, settings)
     }

@@ -1,2 +1,4 @@
 //! The tile designer's tools. They use the compiler as any other caller does, and take their
 //! targets as data, so that a new built-in tile does not rebuild them.
+
+pub mod analyze;

@@ -30,6 +30,8 @@ pub struct LoopReport {
     pub optimal: bool,
     /// What keeps the loop from running faster. The wording is for people, and may change.
     pub limit: String,
+    #[serde(skip)]
+    pub(crate) blocks: Vec<(crate::lir::FunctionId, crate::lir::Block)>,
 }
 
 /// In source order.
@@ -52,6 +54,7 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
             let ii = interval.or((inner.blocks.len() == 1).then_some(code.length));
             let is_located = inner.line > 0;
             reports.push(LoopReport {
+                blocks: inner.blocks.iter().map(|&block| (id, block)).collect(),
                 function: function.name.clone(),
                 file: (compiled.as_read.files.get(inner.file as usize).cloned())
                     .filter(|_| is_located),

@@ -2,6 +2,7 @@
 
 mod budget;
 mod code;
+mod dependences;
 mod exact;
 mod lanes;
 mod liveness;
@@ -15,6 +16,7 @@ mod stages;
 mod tasks;
 mod webs;
 
+pub use dependences::{Dependences, dependences};
 pub use stages::schedule;
 
 use crate::lir::{FunctionCode, FunctionId};

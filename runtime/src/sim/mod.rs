@@ -11,7 +11,7 @@ mod trace;
 pub use arguments::{Argument, Input, inputs, place_inputs};
 
 use crate::asm::{Instruction, Listing};
-use bowyer_model::Target;
+use bowyer_model::{Contents, Target};
 use machine::Machine;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,6 +23,17 @@ pub struct Settings<'a> {
     pub cycle_limit: u64,
     pub interrupt: &'a AtomicBool,
     pub trace: Option<&'a mut dyn Write>,
+    /// Is shown every cycle, and then the end.
+    pub watcher: Option<&'a mut dyn FnMut(Moment)>,
+}
+
+/// The machine at the start of a cycle.
+pub struct Moment<'a> {
+    pub cycle: u64,
+    /// The next to issue. Once the program has ended, it is past the last.
+    pub bundle: usize,
+    /// The tile's registers come first.
+    pub registers: &'a [Contents],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +98,14 @@ pub fn simulate<'a>(
                 .map_err(Stop::Output)?;
             stretch = 1;
         }
+        if let Some(watcher) = &mut settings.watcher {
+            watcher(moment(&machine));
+            stretch = 1;
+        }
         machine.run(&code, stretch, output)?;
+    }
+    if let Some(watcher) = &mut settings.watcher {
+        watcher(moment(&machine));
     }
     machine.all_stores_landed(&code)?;
     let returned = listing
@@ -97,6 +115,14 @@ pub fn simulate<'a>(
         cycles: machine.cycle,
         returned,
     })
+}
+
+fn moment<'m>(machine: &'m Machine) -> Moment<'m> {
+    Moment {
+        cycle: machine.cycle,
+        bundle: machine.bundle,
+        registers: &machine.cells,
+    }
 }
 
 impl std::fmt::Display for Cause {

@@ -1,0 +1,270 @@
+//! A listing with what the compiler knows of each instruction, block and loop.
+
+use super::Location;
+use crate::asm::{self, HIDDEN_ARGUMENTS, Kind};
+use crate::lir::{self, Hop};
+use crate::program::{Compiled, Program};
+use crate::report::{LoopReport, loop_reports};
+use bowyer_model::{Effect, Register, Target, UnitId};
+use cranelift_entity::SecondaryMap;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+pub struct Code {
+    /// The paths that locations index.
+    pub files: Vec<String>,
+    pub bundles: Vec<Vec<Instruction>>,
+    /// In order of address. Some may be empty.
+    pub blocks: Vec<Block>,
+    /// The innermost loops of a compiled program, in source order.
+    pub loops: Vec<Loop>,
+    /// For each of the program's own arguments, its register, unless it arrives in memory.
+    pub arguments: Vec<Option<Register>>,
+}
+
+pub struct Instruction {
+    pub kind: Kind,
+    pub role: Role,
+    /// As the listing spells it.
+    pub text: String,
+    pub operands: Vec<Operand>,
+    pub writes: Option<Register>,
+    pub latency: u32,
+    pub branch: Option<Branch>,
+    pub location: Option<Location>,
+    /// The source's variable that takes the result, where that is known.
+    pub variable: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The program's own work.
+    Operation,
+    /// Only passes a value from one register to another.
+    Move,
+    /// Stores its first operand in the spill slot at this address.
+    Spill(u32),
+    /// Loads the spill slot at this address.
+    Reload(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Register(Register),
+    /// What a result register held one cycle ago.
+    Earlier(UnitId),
+    Immediate(u32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Branch {
+    pub to: usize,
+    /// Whether it is taken, if that never varies.
+    pub taken: Option<bool>,
+}
+
+pub struct Block {
+    /// Such as `main bb2`. In a listing that runs as it stands, it is empty.
+    pub name: String,
+    pub bundles: Range<usize>,
+    /// How often the compiler expects it to run; of a pipelined loop, its iterations.
+    pub frequency: f64,
+    pub exit: Exit,
+    pub pipeline: Option<Pipeline>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Local,
+    /// Control comes back at the block with this index.
+    Call(usize),
+    Return,
+}
+
+pub struct Pipeline {
+    pub kernel: Range<usize>,
+    /// The bundles that hold the loop's own branch, which issues once in each iteration.
+    pub tests: Vec<usize>,
+    /// How often the compiler expects the loop to be entered.
+    pub entries: f64,
+    pub resource_bound: u32,
+    /// Unlike the report's, it takes every result to reach every unit at once.
+    pub recurrence_bound: u32,
+}
+
+pub struct Loop {
+    pub report: LoopReport,
+    /// Indices into [`Code::blocks`], the header first.
+    pub blocks: Vec<usize>,
+}
+
+pub fn code(program: &Program) -> Code {
+    let (listing, target) = (&program.listing, program.target);
+    let bundle = |bundle: &Vec<_>| bundle.iter().map(|it| instruction(it, target)).collect();
+    let mut registers = asm::argument_registers(target).skip(HIDDEN_ARGUMENTS);
+    let mut code = Code {
+        files: Vec::new(),
+        bundles: listing.bundles.iter().map(bundle).collect(),
+        blocks: Vec::new(),
+        loops: Vec::new(),
+        arguments: listing.arguments.iter().map(|_| registers.next()).collect(),
+    };
+    match &program.compiled {
+        Some(compiled) => code.annotate(compiled, listing, target),
+        None => {
+            let paths = program.sources.iter().map(|it| it.path().display());
+            code.files = paths.map(|path| path.to_string()).collect();
+            code.blocks = blocks_between_branches(&code.bundles);
+        }
+    }
+    code
+}
+
+/// All that can be told without the compiler.
+fn instruction(instruction: &asm::Instruction, target: &Target) -> Instruction {
+    let operand = |&operand: &asm::Operand| match operand {
+        asm::Operand::Immediate(value) => Operand::Immediate(value),
+        asm::Operand::Earlier(unit) => Operand::Earlier(unit),
+        _ => Operand::Register(instruction.register(operand).expect("the listing is legal")),
+    };
+    let operands: Vec<_> = instruction.operands.iter().map(operand).collect();
+    let is_move = match instruction.kind {
+        Kind::Main { opcode, .. } => {
+            opcode == target.isa.roles.copy && !matches!(operands[..], [Operand::Immediate(_)])
+        }
+        Kind::Write { .. } | Kind::Global { .. } => true,
+    };
+    Instruction {
+        kind: instruction.kind,
+        role: if is_move { Role::Move } else { Role::Operation },
+        text: instruction.display(target).to_string(),
+        operands,
+        writes: instruction.destination(target),
+        latency: instruction.latency(target),
+        branch: instruction.branch_target(target).map(|to| Branch {
+            to: to as usize,
+            taken: instruction.fixed_direction(target, None),
+        }),
+        location: Location::known(instruction.location),
+        variable: None,
+    }
+}
+
+fn blocks_between_branches(bundles: &[Vec<Instruction>]) -> Vec<Block> {
+    let mut borders = BTreeSet::from([0, bundles.len()]);
+    for (index, bundle) in bundles.iter().enumerate() {
+        for branch in bundle.iter().filter_map(|it| it.branch) {
+            borders.extend([index + 1, branch.to.min(bundles.len())]);
+        }
+    }
+    let block = |(&start, &end)| Block {
+        name: String::new(),
+        bundles: start..end,
+        frequency: 1.0,
+        exit: Exit::Local,
+        pipeline: None,
+    };
+    let ends = borders.iter().skip(1);
+    borders.iter().zip(ends).map(block).collect()
+}
+
+impl Code {
+    fn annotate(&mut self, compiled: &Compiled, listing: &asm::Listing, target: &Target) {
+        self.files.clone_from(&compiled.as_read.files);
+        let mut first_blocks = SecondaryMap::<lir::FunctionId, usize>::new();
+        for (id, function) in &compiled.lowered.functions {
+            first_blocks[id] = self.blocks.len();
+            let variables = variables(function);
+            for (block, data) in &function.blocks {
+                let scheduled = &compiled.schedule.functions[id].blocks[block];
+                let start = self.blocks.last().map_or(0, |it| it.bundles.end);
+                let bundles = start..start + scheduled.length as usize;
+                let ours = self.bundles[bundles.clone()].iter_mut().flatten();
+                for (ours, linked) in ours.zip(listing.bundles[bundles.clone()].iter().flatten()) {
+                    let operation =
+                        (linked.claim).map(|it| &data.operations[it.operation as usize]);
+                    let variable = operation.and_then(|it| variables[it.result?]);
+                    ours.variable = variable.map(str::to_owned);
+                    ours.role = match operation {
+                        Some(_) => Role::Operation,
+                        None => added_role(linked, target),
+                    };
+                }
+                self.blocks.push(Block {
+                    name: format!("{} {block}", function.name),
+                    bundles,
+                    frequency: data.frequency,
+                    exit: match data.exit {
+                        lir::Exit::Call { resume, .. } => {
+                            Exit::Call(first_blocks[id] + resume.as_u32() as usize)
+                        }
+                        lir::Exit::Return { .. } => Exit::Return,
+                        _ => Exit::Local,
+                    },
+                    pipeline: pipeline(data, scheduled, start, target),
+                });
+            }
+        }
+        for report in loop_reports(compiled, target) {
+            let index = |&(id, block): &(_, lir::Block)| first_blocks[id] + block.as_u32() as usize;
+            let blocks = report.blocks.iter().map(index).collect();
+            self.loops.push(Loop { report, blocks });
+        }
+    }
+}
+
+/// Only parameters have names, so a result takes that of one to which it is passed.
+fn variables(function: &lir::Function) -> SecondaryMap<lir::Value, Option<&str>> {
+    let mut variables = SecondaryMap::new();
+    for edge in function.blocks.values().flat_map(|it| it.exit.edges()) {
+        for (&argument, &param) in edge.arguments.iter().zip(&function.blocks[edge.to].params) {
+            variables[argument] = function.names[param].as_deref().or(variables[argument]);
+        }
+    }
+    variables
+}
+
+/// What an instruction that the scheduler added is for.
+fn added_role(instruction: &asm::Instruction, target: &Target) -> Role {
+    match (instruction.effect(target), &instruction.operands[..]) {
+        (Effect::Store, &[_, asm::Operand::Immediate(address), _]) => Role::Spill(address),
+        (Effect::Load, &[asm::Operand::Immediate(address), _]) => Role::Reload(address),
+        (Effect::Branch, _) => Role::Operation,
+        _ => Role::Move,
+    }
+}
+
+fn pipeline(
+    data: &lir::BlockData,
+    code: &lir::BlockCode,
+    start: usize,
+    target: &Target,
+) -> Option<Pipeline> {
+    let tests = code.hops().iter().filter_map(|hop| match *hop {
+        Hop::Branch { cycle, to } => Some((start + cycle as usize, start + to as usize)),
+        Hop::Leave { .. } => None,
+    });
+    let (last, first) = tests.clone().find(|(bundle, to)| to <= bundle)?;
+    let outcome = code.outcome.as_ref()?;
+    let gap = |link: &lir::Precedence| {
+        let [from, to] = [link.from, link.to].map(|it| &data.operations[it as usize]);
+        let effect = |it: &lir::Operation| target.isa.operation(it.alternatives[0].opcode).effect();
+        let waits_to_land = match effect(from) {
+            Effect::Store => effect(to) == Effect::Load,
+            _ => from.result.is_some() && !link.through_memory,
+        };
+        let forms = from.alternatives.iter();
+        let placements = forms.flat_map(|form| target.tables.placements_of(form.opcode));
+        let latency = placements.map(|it| u32::from(it.latency)).min();
+        latency.filter(|_| waits_to_land).unwrap_or(1)
+    };
+    let cycles: u32 = outcome.recurrence.iter().map(gap).sum();
+    let iterations: u32 = outcome.recurrence.iter().map(|it| it.distance).sum();
+    Some(Pipeline {
+        kernel: first..last + 1,
+        tests: tests.map(|(bundle, _)| bundle).collect(),
+        entries: data.repeat.as_ref()?.entries.min(data.frequency),
+        resource_bound: outcome.resource_bound,
+        recurrence_bound: cycles.div_ceil(iterations.max(1)).max(1),
+    })
+}

@@ -1,0 +1,228 @@
+//! Which instructions may have written what each instruction reads.
+//!
+//! It is found from the listing alone, by walking back from each read along every path, so it holds
+//! for a pipelined loop or a listing written by hand as for any other code. Instructions go by their
+//! number in the whole listing.
+
+use bowyer_model::{Register, UnitId};
+use bowyer_runtime::inspect::{Code, Exit, Instruction, Operand, Role};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+pub struct Flow {
+    /// By instruction and operand. A reload's first operand stands for its spill slot.
+    pub origins: Vec<Vec<Vec<Origin>>>,
+    /// For each file in use, by bundle, how many of its registers hold a value that may yet be read.
+    pub live: BTreeMap<UnitId, Vec<u16>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    /// What the register held when the program started.
+    Start,
+    Instruction(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Register(Register),
+    Slot(u32),
+}
+
+/// The reads and writes of one place.
+#[derive(Default)]
+struct Traffic {
+    /// By bundle, the instruction and its latency.
+    writes: HashMap<usize, (usize, u32)>,
+    reads: Vec<Read>,
+}
+
+struct Read {
+    bundle: usize,
+    instruction: usize,
+    operand: usize,
+    /// How many cycles old the contents that it sees are.
+    age: u32,
+}
+
+impl Flow {
+    pub fn new(code: &Code) -> Flow {
+        let instructions = code.bundles.iter().flatten();
+        let unknown = |it: &Instruction| vec![Vec::new(); it.operands.len()];
+        let mut flow = Flow {
+            origins: instructions.map(unknown).collect(),
+            live: BTreeMap::new(),
+        };
+        let (through_calls, over_calls) = predecessors(code);
+        for (place, traffic) in traffic(code) {
+            let latencies = traffic.writes.values().map(|write| write.1);
+            let mut walker = Walker {
+                predecessors: match place {
+                    Place::Register(_) => &through_calls,
+                    Place::Slot(_) => &over_calls,
+                },
+                writes: &traffic.writes,
+                slowest: latencies.max().unwrap_or(1),
+                known: HashMap::new(),
+                live: HashSet::new(),
+            };
+            for read in &traffic.reads {
+                flow.origins[read.instruction][read.operand] = walker.origins(read);
+            }
+            if let Place::Register(Register::File(unit, _)) = place {
+                let live = flow.live.entry(unit).or_default();
+                live.resize(code.bundles.len(), 0);
+                walker.live.into_iter().for_each(|bundle| live[bundle] += 1);
+            }
+        }
+        flow
+    }
+
+    /// The operations whose results reach an operand, through any moves and spills.
+    pub fn makers(&self, all: &[&Instruction], instruction: usize, operand: usize) -> Vec<usize> {
+        let mut pending = self.origins[instruction][operand].clone();
+        let (mut seen, mut makers) = (HashSet::new(), Vec::new());
+        while let Some(origin) = pending.pop() {
+            match origin {
+                Origin::Instruction(it) if seen.insert(it) => match all[it].role {
+                    Role::Operation => makers.push(it),
+                    _ => pending.extend(&self.origins[it][0]),
+                },
+                _ => {}
+            }
+        }
+        makers
+    }
+}
+
+fn traffic(code: &Code) -> BTreeMap<Place, Traffic> {
+    let mut places = BTreeMap::<_, Traffic>::new();
+    let bundles = code.bundles.iter().enumerate();
+    let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
+    for (instruction, (bundle, it)) in all.enumerate() {
+        let written = match it.role {
+            Role::Spill(slot) => Some(Place::Slot(slot)),
+            _ => it.writes.map(Place::Register),
+        };
+        if let Some(place) = written {
+            let writes = &mut places.entry(place).or_default().writes;
+            writes.insert(bundle, (instruction, it.latency));
+        }
+        for (operand, &source) in it.operands.iter().enumerate() {
+            let (place, age) = match (source, it.role) {
+                (Operand::Register(register), _) => (Place::Register(register), 0),
+                (Operand::Earlier(unit), _) => (Place::Register(Register::Result(unit)), 1),
+                (_, Role::Reload(slot)) if operand == 0 => (Place::Slot(slot), 0),
+                (Operand::Immediate(_), _) => continue,
+            };
+            places.entry(place).or_default().reads.push(Read {
+                bundle,
+                instruction,
+                operand,
+                age,
+            });
+        }
+    }
+    places
+}
+
+/// Of each bundle, twice: as control goes, and with each call stepped over. Spill slots need the
+/// second, or a value would seem to pass from one call of a function to the return from another.
+fn predecessors(code: &Code) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
+    let mut through = vec![Vec::new(); code.bundles.len()];
+    let mut over = through.clone();
+    let join = |lists: &mut [Vec<usize>], from: usize, to: usize| {
+        if let Some(list) = lists.get_mut(to) {
+            list.push(from);
+        }
+    };
+    for block in &code.blocks {
+        for bundle in block.bundles.clone() {
+            let branch = code.bundles[bundle].iter().find_map(|it| it.branch);
+            let jumps = branch.filter(|it| it.taken != Some(false)).map(|it| it.to);
+            let falls = branch.is_none_or(|it| it.taken != Some(true));
+            for to in jumps.into_iter().chain(falls.then_some(bundle + 1)) {
+                join(&mut through, bundle, to);
+                match block.exit {
+                    _ if bundle + 1 < block.bundles.end => join(&mut over, bundle, to),
+                    Exit::Local => join(&mut over, bundle, to),
+                    Exit::Call(resume) => {
+                        join(&mut over, bundle, code.blocks[resume].bundles.start)
+                    }
+                    Exit::Return => {}
+                }
+            }
+        }
+    }
+    (through, over)
+}
+
+/// Walks back from the reads of one place.
+struct Walker<'a> {
+    predecessors: &'a [Vec<usize>],
+    writes: &'a HashMap<usize, (usize, u32)>,
+    slowest: u32,
+    /// The origins of the place at the start of some bundles, if every write takes one cycle.
+    known: HashMap<usize, Vec<Origin>>,
+    /// The bundles that the walks have passed.
+    live: HashSet<usize>,
+}
+
+/// A point on a path back from a read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Step {
+    /// The walk stands at the start of this.
+    bundle: usize,
+    /// The cycles from there to the read. Once every write would have landed, it stops growing.
+    distance: u32,
+    /// The write that landed last so far, and how long before the read.
+    latest: Option<(usize, u32)>,
+}
+
+impl Walker<'_> {
+    fn origins(&mut self, read: &Read) -> Vec<Origin> {
+        let is_simple = self.slowest == 1 && read.age == 0;
+        let (mut origins, mut seen) = (BTreeSet::new(), HashSet::new());
+        let mut pending = vec![Step {
+            bundle: read.bundle,
+            distance: 0,
+            latest: None,
+        }];
+        while let Some(step) = pending.pop() {
+            let found = step.latest.map(|(writer, _)| Origin::Instruction(writer));
+            // A slower write from further back may still have landed later.
+            let is_final = |(_, ago)| step.distance + 1 >= self.slowest + ago;
+            if step.latest.is_some_and(is_final) {
+                origins.extend(found);
+            } else if let Some(known) = self.known.get(&step.bundle).filter(|_| is_simple) {
+                origins.extend(known);
+            } else if seen.insert(step) {
+                self.live.insert(step.bundle);
+                if step.bundle == 0 {
+                    origins.insert(found.unwrap_or(Origin::Start));
+                }
+                let before = self.predecessors[step.bundle].iter();
+                pending.extend(before.map(|&bundle| self.back(step, bundle, read.age)));
+            }
+        }
+        let origins: Vec<_> = origins.into_iter().collect();
+        if is_simple {
+            self.known.insert(read.bundle, origins.clone());
+        }
+        origins
+    }
+
+    fn back(&self, step: Step, bundle: usize, age: u32) -> Step {
+        let distance = step.distance + 1;
+        let landed = self.writes.get(&bundle).and_then(|&(writer, latency)| {
+            let ago = distance.checked_sub(latency).filter(|&ago| ago >= age)?;
+            Some((writer, ago))
+        });
+        let latest = step.latest.into_iter().chain(landed).min_by_key(|it| it.1);
+        let cap = latest.map_or(self.slowest + age - 1, |_| u32::MAX);
+        Step {
+            bundle,
+            distance: distance.min(cap),
+            latest,
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! The classic schedules of one block: as soon as possible, as late as possible, and by list.
+//!
+//! The list scheduler is that of Roel Jordans' "IR optimizations and program analysis" (2016).
+
+use bowyer_model::{Effect, UnitId};
+use bowyer_runtime::inspect::{Node, Wait};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// A block on a machine with no limits, where each operation has its least latency.
+pub struct Timing {
+    pub asap: Vec<u32>,
+    pub alap: Vec<u32>,
+    pub critical_path: u32,
+}
+
+impl Timing {
+    pub fn new(nodes: &[Node]) -> Timing {
+        let mut asap = Vec::with_capacity(nodes.len());
+        for node in nodes {
+            let ready = |&(on, wait): &(usize, Wait)| asap[on] + gap(wait, latency(&nodes[on]));
+            asap.push(node.after.iter().map(ready).max().unwrap_or(0));
+        }
+        let ends = nodes.iter().zip(&asap).map(|(it, at)| at + latency(it));
+        let critical_path = ends.max().unwrap_or(0);
+        let mut alap: Vec<u32> = nodes.iter().map(|it| critical_path - latency(it)).collect();
+        for (index, node) in nodes.iter().enumerate().rev() {
+            for &(on, wait) in &node.after {
+                alap[on] = alap[on].min(alap[index] - gap(wait, latency(&nodes[on])));
+            }
+        }
+        Timing {
+            asap,
+            alap,
+            critical_path,
+        }
+    }
+
+    /// The critical distance from an operation's issue to the block's end.
+    pub fn distance_to_sink(&self, node: usize) -> u32 {
+        self.critical_path - self.alap[node]
+    }
+}
+
+pub fn latency(node: &Node) -> u32 {
+    node.units.iter().map(|unit| unit.1).min().unwrap_or(1)
+}
+
+fn gap(wait: Wait, latency: u32) -> u32 {
+    match wait {
+        Wait::Landed => latency,
+        Wait::Issued | Wait::InOrder => 1,
+    }
+}
+
+/// Keeps track of what the current cycle has left. Units are pipelined, so each cycle starts afresh.
+pub trait Resources {
+    fn reset(&mut self);
+    fn is_full(&self) -> bool;
+    /// Reserves what the operation needs, if that is free, and returns its latency there.
+    fn take(&mut self, node: &Node) -> Option<u32>;
+}
+
+/// Units that are all alike, of which only some can reach memory in one cycle.
+pub struct IdealMachine {
+    limits: (usize, usize),
+    units: usize,
+    ports: usize,
+}
+
+impl IdealMachine {
+    pub fn new(units: usize, ports: usize) -> Self {
+        IdealMachine {
+            limits: (units, ports),
+            units,
+            ports,
+        }
+    }
+}
+
+impl Resources for IdealMachine {
+    fn reset(&mut self) {
+        (self.units, self.ports) = self.limits;
+    }
+
+    fn is_full(&self) -> bool {
+        self.units == 0
+    }
+
+    fn take(&mut self, node: &Node) -> Option<u32> {
+        let is_access = matches!(node.effect, Effect::Load | Effect::Store);
+        self.ports = self.ports.checked_sub(is_access.into())?;
+        self.units -= 1;
+        Some(latency(node))
+    }
+}
+
+/// A tile's own units, if every result reached every unit at once.
+pub struct FreeRouting {
+    /// For each unit that the block can use, how many of its operations can run there.
+    demand: BTreeMap<UnitId, usize>,
+    busy: HashSet<UnitId>,
+}
+
+impl FreeRouting {
+    pub fn new(nodes: &[Node]) -> Self {
+        let mut demand = BTreeMap::new();
+        for &(unit, _) in nodes.iter().flat_map(|node| &node.units) {
+            *demand.entry(unit).or_default() += 1;
+        }
+        let busy = HashSet::new();
+        FreeRouting { demand, busy }
+    }
+}
+
+impl Resources for FreeRouting {
+    fn reset(&mut self) {
+        self.busy.clear();
+    }
+
+    fn is_full(&self) -> bool {
+        self.busy.len() == self.demand.len()
+    }
+
+    fn take(&mut self, node: &Node) -> Option<u32> {
+        let free = node.units.iter().filter(|it| !self.busy.contains(&it.0));
+        let &(unit, latency) = free.min_by_key(|(unit, latency)| (latency, self.demand[unit]))?;
+        self.busy.insert(unit);
+        Some(latency)
+    }
+}
+
+pub struct ListSchedule {
+    pub cycles: Vec<u32>,
+    /// Until the last result has landed.
+    pub length: u32,
+}
+
+/// Fills cycle after cycle with the ready operations that are furthest from the block's end; among
+/// equals, the first in the program. The terminator waits until all others have issued.
+pub fn list_schedule(
+    nodes: &[Node],
+    timing: &Timing,
+    resources: &mut dyn Resources,
+) -> ListSchedule {
+    let mut successors = vec![Vec::new(); nodes.len()];
+    for (index, node) in nodes.iter().enumerate() {
+        (node.after.iter()).for_each(|&(on, wait)| successors[on].push((index, wait)));
+    }
+    let mut unmet: Vec<usize> = nodes.iter().map(|node| node.after.len()).collect();
+    let mut earliest = vec![0; nodes.len()];
+    // Operations whose predecessors have all issued, by the cycle in which they become ready.
+    let roots = (0..nodes.len()).filter(|&node| unmet[node] == 0);
+    let mut waiting = BTreeMap::from([(0, roots.collect::<Vec<_>>())]);
+    let is_terminator = |node: usize| nodes[node].effect == Effect::Branch;
+    let rank = |node| {
+        (
+            is_terminator(node),
+            Reverse(timing.distance_to_sink(node)),
+            node,
+        )
+    };
+    let mut ready = BTreeSet::new();
+    let mut schedule = ListSchedule {
+        cycles: vec![0; nodes.len()],
+        length: 0,
+    };
+    let (mut cycle, mut left) = (0, nodes.len());
+    while left > 0 {
+        ready.extend(waiting.remove(&cycle).into_iter().flatten().map(rank));
+        resources.reset();
+        let mut issued = Vec::new();
+        for &(.., node) in &ready {
+            if resources.is_full() || is_terminator(node) && left > 1 {
+                break;
+            }
+            if let Some(latency) = resources.take(&nodes[node]) {
+                issued.push((node, latency));
+                left -= 1;
+            }
+        }
+        for (node, taken) in issued {
+            ready.remove(&rank(node));
+            schedule.cycles[node] = cycle;
+            schedule.length = schedule.length.max(cycle + taken);
+            for &(later, wait) in &successors[node] {
+                let lands_later = match wait {
+                    Wait::InOrder => (taken + 1).saturating_sub(latency(&nodes[later])),
+                    _ => 0,
+                };
+                earliest[later] = earliest[later].max(cycle + gap(wait, taken).max(lands_later));
+                unmet[later] -= 1;
+                if unmet[later] == 0 {
+                    waiting.entry(earliest[later]).or_default().push(later);
+                }
+            }
+        }
+        cycle += 1;
+    }
+    schedule
+}

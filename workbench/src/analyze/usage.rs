@@ -1,0 +1,155 @@
+//! How much each unit, link, bus and file of a tile is used.
+
+use super::{Counts, Flow};
+use bowyer_model::{Register, Target, UnitId};
+use bowyer_runtime::inspect::{Code, Instruction, Kind, Operand, Role};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Every figure is weighted by how often its bundle issues.
+#[derive(Serialize)]
+pub struct Usage {
+    pub cycles: f64,
+    pub units: Vec<UnitUsage>,
+    /// Every link of the tile, used or not.
+    pub links: Vec<Link>,
+    /// The cycles in which each bus is written.
+    pub buses: Vec<f64>,
+    /// Operands whose maker has no link to their reader, the most frequent first.
+    pub detours: Vec<Link>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct UnitUsage {
+    /// The cycles that the main subunit gives to the program's own work.
+    pub operations: f64,
+    /// Those that it gives to passing values on.
+    pub copies: f64,
+    /// Those that it gives to spills and reloads.
+    pub spills: f64,
+    pub file_writes: f64,
+    pub file_reads: f64,
+    pub bus_reads: f64,
+    /// How often its result is put on a bus.
+    pub bus_writes: f64,
+    /// The most registers of its file that are live at once, anywhere in the program.
+    pub most_live: usize,
+}
+
+/// Unit `to` reads the results of unit `from`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Link {
+    pub from: UnitId,
+    pub to: UnitId,
+    pub reads: f64,
+}
+
+type Reads = BTreeMap<(UnitId, UnitId), f64>;
+
+impl Usage {
+    pub fn new(code: &Code, counts: &Counts, target: &Target) -> Usage {
+        Usage::with_flow(code, &Flow::new(code), counts, target)
+    }
+
+    pub(crate) fn with_flow(code: &Code, flow: &Flow, counts: &Counts, target: &Target) -> Usage {
+        let units = &target.datapath.units;
+        let mut usage = Usage {
+            cycles: counts.cycles(0..code.bundles.len()),
+            units: vec![UnitUsage::default(); units.len()],
+            links: Vec::new(),
+            buses: vec![0.0; target.datapath.buses.into()],
+            detours: Vec::new(),
+        };
+        let mut reads = Reads::new();
+        for (to, unit) in (0..).zip(units.iter()) {
+            reads.extend(unit.neighbours.iter().map(|&from| ((from, to), 0.0)));
+        }
+        for (bundle, &count) in code.bundles.iter().zip(&counts.issues) {
+            (bundle.iter()).for_each(|it| usage.add(it, count, &mut reads));
+            usage.add_implied_moves(bundle, count);
+        }
+        for (&unit, live) in &flow.live {
+            usage.unit(unit).most_live = live.iter().max().map_or(0, |&most| most.into());
+        }
+        usage.detours = detours(code, flow, counts, &reads);
+        usage.links = links(reads);
+        usage
+    }
+
+    fn unit(&mut self, unit: UnitId) -> &mut UnitUsage {
+        &mut self.units[usize::from(unit)]
+    }
+
+    fn add(&mut self, instruction: &Instruction, count: f64, reads: &mut Reads) {
+        *match (instruction.kind, instruction.role) {
+            (Kind::Main { unit, .. }, Role::Operation) => &mut self.unit(unit).operations,
+            (Kind::Main { unit, .. }, Role::Move) => &mut self.unit(unit).copies,
+            (Kind::Main { unit, .. }, _) => &mut self.unit(unit).spills,
+            (Kind::Write { unit, .. }, _) => &mut self.unit(unit).file_writes,
+            (Kind::Global { bus }, _) => &mut self.buses[usize::from(bus)],
+        } += count;
+        for &operand in &instruction.operands {
+            *match (operand, instruction.kind.unit()) {
+                (Operand::Register(Register::Result(from)), Some(to)) => {
+                    reads.entry((from, to)).or_default()
+                }
+                (Operand::Register(Register::Result(from)), None) => {
+                    &mut self.unit(from).bus_writes
+                }
+                (Operand::Register(Register::File(unit, _)), _) => &mut self.unit(unit).file_reads,
+                (Operand::Register(Register::Bus(_)) | Operand::Earlier(_), Some(unit)) => {
+                    &mut self.unit(unit).bus_reads
+                }
+                _ => continue,
+            } += count;
+        }
+    }
+
+    /// Each unit that a `g` operand names takes a bus, and the listing does not say which.
+    fn add_implied_moves(&mut self, bundle: &[Instruction], count: f64) {
+        let operands = bundle.iter().flat_map(|it| &it.operands);
+        let senders = operands.filter_map(|operand| match operand {
+            Operand::Earlier(unit) => Some(usize::from(*unit)),
+            _ => None,
+        });
+        for (bus, unit) in self.buses.iter_mut().zip(BTreeSet::from_iter(senders)) {
+            *bus += count;
+            self.units[unit].bus_writes += count;
+        }
+    }
+}
+
+/// Where an operand has several possible makers, each is taken to be as likely as it is frequent.
+fn detours(code: &Code, flow: &Flow, counts: &Counts, linked: &Reads) -> Vec<Link> {
+    let bundles = code.bundles.iter().zip(&counts.issues);
+    let (all, counts): (Vec<_>, Vec<f64>) = bundles
+        .flat_map(|(bundle, &count)| bundle.iter().map(move |it| (it, count)))
+        .unzip();
+    let mut detours = Reads::new();
+    for (index, reader) in all.iter().enumerate() {
+        if reader.role != Role::Operation || counts[index] == 0.0 {
+            continue;
+        }
+        for operand in 0..reader.operands.len() {
+            let mut makers = flow.makers(&all, index, operand);
+            makers.retain(|&maker| counts[maker] > 0.0);
+            // A value that is made once and read often travels only once.
+            let made: f64 = makers.iter().map(|&maker| counts[maker]).sum();
+            let share = (counts[index] / made).min(1.0);
+            for maker in makers {
+                let ends = all[maker].kind.unit().zip(reader.kind.unit());
+                if let Some(ends) = ends.filter(|ends| !linked.contains_key(ends)) {
+                    *detours.entry(ends).or_default() += counts[maker] * share;
+                }
+            }
+        }
+    }
+    let mut detours = links(detours);
+    detours.sort_by(|a, b| b.reads.total_cmp(&a.reads));
+    detours
+}
+
+fn links(reads: Reads) -> Vec<Link> {
+    let link = |((from, to), reads)| Link { from, to, reads };
+    reads.into_iter().map(link).collect()
+}
