@@ -50,6 +50,8 @@ pub struct Options<'a> {
     pub known_tiles: &'a [&'a Target],
     /// Block counts from [`Program::profile`](crate::Program::profile), to take as frequencies.
     pub profile: Option<&'a Source>,
+    /// Makes only code that Bach's format can express, if the tile's buses do not hold their values.
+    pub bach_format: bool,
     /// Set it, from any thread, to end the search with the best schedule so far.
     pub interrupt: Arc<AtomicBool>,
     /// Called as the search improves its cost or its bound.
@@ -65,6 +67,7 @@ impl Options<'_> {
             objective: self.objective,
             time_limit: self.time_limit,
             effort: self.effort.unwrap_or(1.0),
+            names_bus_sources: self.bach_format,
             interrupt: self.interrupt.clone(),
             on_progress: self.on_progress.unwrap_or(&|_| ()),
         }

@@ -67,6 +67,8 @@ pub struct Settings<'a> {
     pub time_limit: Option<Duration>,
     /// Scales the deterministic budget.
     pub effort: f64,
+    /// The code is to be written in Bach's format, with `g` operands.
+    pub names_bus_sources: bool,
     /// Once set, the search ends with what it has.
     pub interrupt: std::sync::Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),

@@ -37,6 +37,8 @@ pub struct PlaceData {
     pub registers: u64,
     /// A file that a value can leave again without a detour through memory.
     pub is_haven: bool,
+    /// A bus that loses its value after one cycle.
+    pub is_fleeting: bool,
     pub links_in: Vec<usize>,
 }
 
@@ -73,13 +75,16 @@ pub struct Network {
     pub read_ports: usize,
     /// Enough cycles to take a value from anywhere to anywhere that it can go.
     pub span: u32,
+    /// The code will name a bus's value by the unit that it came from, as Bach's format does. Where
+    /// paths join that could be two units, so no value may then be on a bus.
+    pub names_bus_sources: bool,
     readers: Vec<Reader>,
     by_kind: FxHashMap<PlaceKind, Place>,
     distances: Vec<Vec<u32>>,
 }
 
 impl Network {
-    pub fn new(target: &Target) -> Self {
+    pub fn new(target: &Target, names_bus_sources: bool) -> Self {
         let mut network = Network {
             places: Vec::new(),
             links: Vec::new(),
@@ -87,6 +92,7 @@ impl Network {
             resources: target.tables.resources.len(),
             read_ports: target.isa.read_ports.into(),
             span: 0,
+            names_bus_sources,
             readers: Vec::new(),
             by_kind: FxHashMap::default(),
             distances: Vec::new(),
@@ -116,6 +122,7 @@ impl Network {
                 capacity,
                 registers: u64::MAX.unbounded_shr(USABLE_REGISTERS.saturating_sub(capacity)),
                 is_haven: false,
+                is_fleeting: matches!(kind, PlaceKind::Bus(_)) && !target.datapath.bus_holds,
                 links_in: Vec::new(),
             });
             self.places.len() - 1
@@ -212,6 +219,11 @@ impl Network {
     /// A result register or a bus: holding a value there keeps a unit or a bus from its work.
     pub fn is_transient(&self, place: Place) -> bool {
         place != self.memory && !self.is_file(place)
+    }
+
+    /// Whether a block with so many predecessors may find a value in the place.
+    pub fn can_hand_over(&self, place: Place, predecessors: usize) -> bool {
+        !(self.names_bus_sources && self.places[place].is_fleeting && predecessors > 1)
     }
 
     pub fn is_same_unit(&self, result: Place, file: Place) -> bool {

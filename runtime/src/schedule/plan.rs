@@ -205,6 +205,17 @@ impl Plan {
         }
     }
 
+    pub fn can_be_handed_over(&self, problem: &Problem, network: &Network) -> bool {
+        self.blocks
+            .iter()
+            .zip(&problem.blocks)
+            .all(|(code, block)| {
+                code.entry
+                    .iter()
+                    .all(|fact| network.can_hand_over(fact.spot.place, block.predecessors.len()))
+            })
+    }
+
     /// A spill slot above all that the plan uses.
     pub fn scratch_slot(&self, network: &Network) -> u32 {
         let spots = self.blocks.iter().flat_map(|block| {

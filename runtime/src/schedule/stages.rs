@@ -28,7 +28,7 @@ pub fn schedule(
         started: Instant::now(),
         spent: 0,
     };
-    let network = &Network::new(target);
+    let network = &Network::new(target, settings.names_bus_sources);
     let problems = (program.functions.values())
         .map(|function| Problem::new(function, target, network, settings.objective))
         .collect::<Result<Vec<_>, _>>()?;

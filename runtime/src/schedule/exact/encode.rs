@@ -30,13 +30,21 @@ pub fn block(
         values: vec![ValueVars::default(); block.values.len()],
         tasks: Vec::new(),
     };
-    for pair in vars.idle.windows(2) {
-        sat.implies(pair[1], [pair[0]]);
-    }
+
     if let Some(&idle) = vars.idle.first() {
         sat.implies(vars.overflows, [-idle]);
     }
+    let needs_padding =
+        !block.frame.is_window && network.places.iter().any(|place| place.is_fleeting);
+    let padding: Vec<Lit> = (0..shape.horizon)
+        .filter(|_| needs_padding)
+        .map(|_| sat.fresh())
+        .collect();
+    for pair in vars.idle.windows(2).chain(padding.windows(2)) {
+        sat.implies(pair[1], [pair[0]]);
+    }
     let mut encoder = Encoder {
+        padding,
         block,
         network,
         banks,
@@ -127,6 +135,8 @@ struct Encoder<'a> {
     vars: BlockVars,
     last_use: Vec<Vec<Option<u32>>>,
     issued_by: Vec<Ladder>,
+    /// For each cycle: it comes before all instructions, so it will be cut, and no bus fades in it.
+    padding: Vec<Lit>,
     /// For each cycle and resource, what may start there.
     starters: Vec<Vec<Lit>>,
     /// For each cycle and single register, the values that may be in it.
@@ -244,7 +254,31 @@ impl Encoder<'_> {
             self.sat.implies(literal, crowd.flat_map(direct));
         }
         self.starters[cycle as usize * self.network.resources + choice.resource].push(literal);
+        self.end_padding(literal, cycle);
         Some(literal)
+    }
+
+    fn end_padding(&mut self, instruction: Lit, cycle: u32) {
+        if let Some(&padding) = self.padding.get(cycle as usize) {
+            self.sat.implies(instruction, [-padding]);
+        }
+    }
+
+    /// The variable that says a value is in a bank in `cycle` because it was there before.
+    fn waiting(&mut self, vars: &ValueVars, bank: usize, cycle: u32) -> Lit {
+        let before = cycle
+            .checked_sub(1)
+            .map_or(0, |before| vars.at(bank, before));
+        if before == 0 || !self.network.places[self.banks.all[bank].place].is_fleeting {
+            return before;
+        }
+        let Some(&padding) = self.padding.get(cycle as usize - 1) else {
+            return 0;
+        };
+        let waits = self.sat.fresh();
+        self.sat.implies(waits, [before]);
+        self.sat.implies(waits, [padding]);
+        waits
     }
 
     /// Something that happens this many cycles later than it could leaves at most as many idle.
@@ -316,11 +350,7 @@ impl Encoder<'_> {
             let is_useful = self.is_useful(value, bank, cycle);
             let is_given = born.iter().any(|birth| birth.2.is_none()) && (is_useful || cycle > 0);
             if is_useful && !is_given {
-                causes.push(
-                    cycle
-                        .checked_sub(1)
-                        .map_or(0, |before| vars.at(bank, before)),
-                );
+                causes.push(self.waiting(&vars, bank, cycle));
                 self.moves_into(&mut vars, bank, cycle, &mut causes);
             }
             causes.push(if cycle == horizon { overflows } else { 0 });
@@ -375,6 +405,7 @@ impl Encoder<'_> {
             let literal = self.sat.fresh();
             self.sat.implies(literal, sources);
             self.keep_busy(literal, cycle - vars.first);
+            self.end_padding(literal, cycle);
             // A bus has one writer, so holding one value already limits it to one start.
             if !matches!(link.kind, CopyKind::Global(_)) {
                 self.starters[cycle as usize * self.network.resources + link.resource]

@@ -166,11 +166,27 @@ impl Tracer<'_, '_> {
 
     /// The first cycle of the value's unbroken stay in the bank, if it is there in `cycle`.
     fn since(&mut self, block: usize, value: Local, bank: usize, cycle: u32) -> Option<u32> {
-        let Model { blocks, sat, .. } = &mut *self.model;
-        (0..=cycle)
+        let Model {
+            blocks,
+            sat,
+            network,
+            banks,
+            ..
+        } = &mut *self.model;
+        let vars = &blocks[block].values[value];
+        let first = (0..=cycle)
             .rev()
-            .take_while(|&cycle| sat.holds(blocks[block].values[value].at(bank, cycle)))
-            .last()
+            .take_while(|&cycle| sat.holds(vars.at(bank, cycle)))
+            .last()?;
+        if !network.places[banks.all[bank].place].is_fleeting {
+            return Some(first);
+        }
+        // Each cycle on such a bus is a stay of its own, apart from those that pad the block.
+        let renewal = vars
+            .moves
+            .iter()
+            .find(|step| (step.lands, step.bank) == (cycle, bank) && sat.holds(step.literal));
+        Some(renewal.map_or(first, |step| step.lands))
     }
 
     fn need(&mut self, block: usize, value: Local, bank: usize, cycle: u32) -> usize {

@@ -113,10 +113,6 @@ impl ValueVars {
             .copied()
             .unwrap_or(0)
     }
-
-    pub fn cycles(&self) -> Range<u32> {
-        self.first..self.first + (self.at.len() / self.banks.max(1)) as u32
-    }
 }
 
 pub struct Model<'a> {
@@ -331,6 +327,25 @@ impl<'a> Model<'a> {
             stragglers.push(is_late);
         }
         Counter::new(stragglers).limit(&mut self.sat, most);
+    }
+
+    /// The variables that put a value where its block may not find it on entry.
+    pub fn barred_entries(&self) -> Vec<Lit> {
+        let mut barred = Vec::new();
+        for (block, vars) in self.problem.blocks.iter().zip(&self.blocks) {
+            for (bank, data) in self.banks.all.iter().enumerate() {
+                if !self
+                    .network
+                    .can_hand_over(data.place, block.predecessors.len())
+                {
+                    let entries = vars.values[..block.live_in]
+                        .iter()
+                        .map(|value| value.at(bank, 0));
+                    barred.extend(entries.filter(|&literal| literal != 0));
+                }
+            }
+        }
+        barred
     }
 
     /// Lets the values of one block take turns in a bank. A real schedule may need more.

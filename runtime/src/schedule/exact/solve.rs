@@ -181,6 +181,10 @@ impl Solver<'_> {
             ..
         } = *self.question;
         match extract::plan(&mut self.model, scratch_slot) {
+            Ok(plan) if !plan.can_be_handed_over(problem, network) => {
+                self.refine(Vec::new(), may_restrict);
+                false
+            }
             Ok(mut plan) => {
                 let blocks = plan.blocks.iter_mut().zip(&problem.blocks);
                 blocks
@@ -240,10 +244,16 @@ impl Solver<'_> {
         }
     }
 
-    /// Gives each web one register in each pooled place, which avoids most conflicts in advance.
+    /// Gives each web one register in each pooled place, which avoids most conflicts in advance, and
+    /// keeps values off the buses where the output's format asks for that.
     fn restrict(&mut self) {
-        let was_restricted = std::mem::replace(&mut self.is_restricted, true);
-        let Some(webs) = self.question.webs.filter(|_| !was_restricted) else {
+        if std::mem::replace(&mut self.is_restricted, true) {
+            return;
+        }
+        for literal in self.model.barred_entries() {
+            self.model.sat.add([-literal]);
+        }
+        let Some(webs) = self.question.webs else {
             return;
         };
         let pools: Vec<usize> = (0..self.model.banks.all.len())

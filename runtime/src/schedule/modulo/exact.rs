@@ -193,7 +193,7 @@ impl Model<'_> {
                     .collect();
                 let mut causes = born.clone();
                 // With an interval of one, each cycle brings the next iteration's value.
-                causes.push(if self.interval > 1 {
+                causes.push(if self.interval > 1 && !network.places[place].is_fleeting {
                     self.at(value, place, cycle - 1)
                 } else {
                     0
@@ -338,7 +338,9 @@ impl Model<'_> {
             if !known.insert(fact) {
                 continue;
             }
-            if self.sat.holds(self.at(value, place, lands - 1)) {
+            if !network.places[place].is_fleeting
+                && self.sat.holds(self.at(value, place, lands - 1))
+            {
                 wanted.push((value, place, lands - 1));
                 continue;
             }

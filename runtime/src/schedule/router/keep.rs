@@ -148,7 +148,10 @@ impl Attempt<'_, '_> {
             } else {
                 Some(*cycles.end())
             };
-            let mut cycle = vacant.max(*cycles.start());
+            let mut cycle = match goal {
+                Goal::At(spot) if self.network.places[spot.place].is_fleeting => until,
+                _ => vacant.max(*cycles.start()),
+            };
             while Some(cycle) <= last {
                 for &(place, registers) in &places {
                     let found =
@@ -200,6 +203,7 @@ impl Attempt<'_, '_> {
             };
             let can_stay = || {
                 place != self.network.memory
+                    && !self.network.places[place].is_fleeting
                     && self.board.free(place, stay.booked + 1..=until) & bit != 0
             };
             is_accepted && stay.from <= deadline && (stay.booked >= until || can_stay())

@@ -141,6 +141,7 @@ fn offer(
 ) -> Offer {
     let (registers, price) = match network.places[place].kind {
         PlaceKind::Memory => (0, 0),
+        _ if !network.can_hand_over(place, sellers.len()) => (0, 0),
         PlaceKind::File(_) => (network.places[place].registers, 0),
         PlaceKind::Result(_) | PlaceKind::Bus(_) => (1, 3),
     };

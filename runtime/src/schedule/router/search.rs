@@ -222,8 +222,9 @@ impl Search {
             let before = row - self.places + place;
             let registers = self.nodes[before].registers & !busy;
             // A slot whose booking has ended may be about to be overwritten.
-            let has_lapsed =
-                place == board.network.memory && matches!(self.nodes[before].via, Via::Booked(_));
+            let has_lapsed = board.network.places[place].is_fleeting
+                || place == board.network.memory
+                    && matches!(self.nodes[before].via, Via::Booked(_));
             let since = self.nodes[before].since;
             if registers != 0 && !has_lapsed && self.end - since < board.period {
                 self.costs[row + place] = self.costs[before] + terms.wait_prices[place];
