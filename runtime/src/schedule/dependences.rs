@@ -16,7 +16,7 @@ pub struct Dependences {
 
 /// By block, through all the functions, and then by operation.
 pub fn dependences(program: &Program, target: &Target) -> Result<Vec<Vec<Dependences>>, String> {
-    let network = Network::new(target);
+    let network = Network::new(target, false);
     let mut blocks = Vec::new();
     for function in program.functions.values() {
         for block in Problem::new(function, target, &network, Objective::Time)?.blocks {
