@@ -215,9 +215,14 @@ impl<'t> Program<'t> {
                     .last()
                     .map(|(_, name)| format!(" ({name})"))
                     .unwrap_or_default();
-                self.error_at(instruction, describe(cause)).note(format!(
+                let error = self.error_at(instruction, describe(cause)).note(format!(
                     "in cycle {cycle}, at `{text}` in bundle {bundle}{block}"
-                ))
+                ));
+                if cause == Cause::Meaning(Fault::Undefined) && !self.target.datapath.bus_holds {
+                    return error
+                        .help("on this tile a bus is defined only in the cycle after its `gl`");
+                }
+                error
             }
             Stop::CycleLimit => Error::new(format!(
                 "the program is still running at the cycle limit of {cycle_limit}"

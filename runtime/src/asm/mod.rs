@@ -1,5 +1,6 @@
 //! A listing as data: what the linker makes, the checker examines and the simulator runs.
 
+mod bach;
 mod print;
 mod read;
 mod registers;
@@ -18,6 +19,9 @@ use bowyer_model::{
 use smallvec::SmallVec;
 use std::fmt;
 use std::str::FromStr;
+
+/// The version of the text form, as `.format` gives it.
+const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -101,12 +105,54 @@ impl Listing {
     /// The units whose result registers are on their way during `bundle`, for a `g` operand of a
     /// bundle that may come next.
     pub fn sent_ahead(&self, bundle: usize, target: &Target) -> Vec<UnitId> {
-        let branches = self.bundles[bundle]
+        earlier_units(
+            self.successors(bundle, target)
+                .flat_map(|next| &self.bundles[next]),
+        )
+    }
+
+    /// The buses that are undefined after `bundle`, though a bundle that may come next reads them.
+    pub fn lapsing_buses(&self, bundle: usize, target: &Target) -> Vec<u16> {
+        if target.datapath.bus_holds {
+            return Vec::new();
+        }
+        let read = self
+            .successors(bundle, target)
+            .flat_map(|next| self.buses_read(next));
+        let mut buses: Vec<_> = read.filter(|&bus| !self.writes_bus(bundle, bus)).collect();
+        buses.sort_unstable();
+        buses.dedup();
+        buses
+    }
+
+    pub fn writes_bus(&self, bundle: usize, bus: u16) -> bool {
+        self.bundles[bundle]
             .iter()
-            .filter_map(|it| it.branch_target(target));
-        let next = branches.map(|to| to as usize).chain([bundle + 1]);
-        let readers = next.filter_map(|next| self.bundles.get(next)).flatten();
-        earlier_units(readers)
+            .any(|it| it.kind == Kind::Global { bus })
+    }
+
+    fn buses_read(&self, bundle: usize) -> impl Iterator<Item = u16> {
+        let operands = self.bundles[bundle].iter().flat_map(|it| &it.operands);
+        operands.filter_map(|operand| match operand {
+            Operand::Bus(bus) => Some(*bus),
+            _ => None,
+        })
+    }
+
+    /// The bundles that may run right after this one.
+    fn successors(&self, bundle: usize, target: &Target) -> impl Iterator<Item = usize> {
+        let branch = self.bundles[bundle].iter().find_map(|it| {
+            Some((
+                it.branch_target(target)? as usize,
+                it.fixed_direction(target, None),
+            ))
+        });
+        let (taken, falls) = match branch {
+            None | Some((_, Some(false))) => (None, true),
+            Some((to, direction)) => (Some(to), direction.is_none()),
+        };
+        let next = taken.into_iter().chain(falls.then_some(bundle + 1));
+        next.filter(|&next| next < self.bundles.len())
     }
 }
 

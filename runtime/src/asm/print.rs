@@ -1,7 +1,7 @@
 //! A listing as text.
 
 use super::stamp::{STAMP, stamp};
-use super::{Instruction, Kind, Listing, Operand};
+use super::{FORMAT, Instruction, Kind, Listing, Operand};
 use bowyer_model::{Target, UnitId};
 use std::fmt::{self, Display, Formatter};
 
@@ -40,6 +40,7 @@ impl Listing {
             write!(f, " {argument}")?;
         }
         writeln!(f)?;
+        writeln!(f, ".format {FORMAT}")?;
         writeln!(f, "{STAMP}{:08x}", stamp(target))?;
         if self.reserved > 0 {
             writeln!(f, ".reserve {}", self.reserved)?;

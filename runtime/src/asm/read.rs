@@ -1,11 +1,12 @@
 //! Text to a listing. Only the spelling is checked here; `check::legal` holds the machine's rules.
 
-use super::{Instruction, Kind, Listing, Operand};
+use super::{FORMAT, Instruction, Kind, Listing, Operand};
 use crate::error::{Error, Result};
 use crate::ir::Location;
 use crate::source::Source;
 use bowyer_model::{Target, UnitId};
 use smallvec::{SmallVec, smallvec};
+use std::num::NonZeroU32;
 use std::str::{FromStr, SplitWhitespace};
 
 pub fn read(source: &Source, target: &Target) -> Result<Listing> {
@@ -70,12 +71,29 @@ fn unit_types<'a>(
     source: &'a Source,
     lines: &mut impl Iterator<Item = Line<'a>>,
 ) -> Result<(Vec<&'a str>, Line<'a>)> {
+    check_format(source)?;
     let tiles = header_line(source, lines, "the number of tiles")?;
     if !tiles.words.clone().eq(["1", "1"]) {
         return Err(tiles.error("a listing starts with `1 1`: one tile across and one down"));
     }
     let mut line = header_line(source, lines, "the units")?;
     Ok((line.counted_words("units")?, line))
+}
+
+/// Comes first, since the rest of a newer listing may make no sense.
+fn check_format(source: &Source) -> Result<()> {
+    for mut line in lines(source) {
+        if line.word("a directive")?.eq_ignore_ascii_case(".format") {
+            let format: NonZeroU32 = line.next("a version, counted from 1")?;
+            if format.get() > FORMAT {
+                let cause = format!(
+                    "the listing has format {format}, and this Bowyer reads up to {FORMAT}"
+                );
+                return Err(line.error(cause).help("use a newer Bowyer"));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn header_line<'a>(
@@ -120,6 +138,10 @@ impl<'a> Line<'a> {
     fn directive(&mut self, listing: &mut Listing, target: &Target) -> Result<()> {
         let name = self.word("a directive")?;
         let end = match name.to_ascii_lowercase().as_str() {
+            ".format" => {
+                self.word("a version")?;
+                0
+            }
             ".reserve" => {
                 listing.reserved = self.next("a number of bytes")?;
                 u64::from(listing.reserved)
@@ -139,7 +161,9 @@ impl<'a> Line<'a> {
                 let error = self
                     .source
                     .error_in(name, format!("unknown directive `{name}`"));
-                return Err(error.suggest(name, [".reserve", ".result", ".data", ".common"]));
+                return Err(
+                    error.suggest(name, [".format", ".reserve", ".result", ".data", ".common"])
+                );
             }
         };
         let memory = target.datapath.memory;

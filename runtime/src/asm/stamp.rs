@@ -5,8 +5,8 @@ use bowyer_model::Target;
 
 pub const STAMP: &str = "# tile stamp ";
 
-/// A digest of the latencies and the files' sizes. Listings are kept, so it must never change: it
-/// is FNV-1a, and not a library's hash.
+/// A digest of the latencies, the files' sizes and how buses behave. Listings are kept, so it must
+/// never change: it is FNV-1a, and not a library's hash.
 pub fn stamp(target: &Target) -> u32 {
     let mut facts = String::new();
     for unit in target.datapath.units.iter() {
@@ -24,6 +24,9 @@ pub fn stamp(target: &Target) -> u32 {
             unit.latency,
             exceptions.join(" ")
         );
+    }
+    if !target.datapath.bus_holds {
+        facts += "buses lapse";
     }
     facts.bytes().fold(0x811c_9dc5, |hash, byte| {
         (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)

@@ -50,6 +50,8 @@ pub(super) fn examine(
         writes: Vec::new(),
     };
     for bundle in bundles {
+        let lose = |place| (bundle + 1, place, Event::Lose { place });
+        examiner.writes.extend(subject.lapsing(bundle).map(lose));
         for instruction in &subject.listing.bundles[bundle as usize] {
             (decoder.decode(instruction))
                 .and_then(|deed| examiner.instruction(bundle, instruction, deed))

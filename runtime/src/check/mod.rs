@@ -9,7 +9,8 @@
 //! intersected. A block never inherits a value that it defines, so a copy left from an earlier
 //! trip round a loop does not pass for the new one. A call empties every register, and the spill
 //! slots too if it can enter the function again. Sets only shrink as paths are added, so the
-//! search ends, and an operand that is missing at any stage is missing on some path.
+//! search ends, and an operand that is missing at any stage is missing on some path. A bus that
+//! does not hold its value is emptied by every bundle that does not write it.
 //!
 //! # What is proved
 //!
@@ -39,7 +40,7 @@ use crate::asm::{Instruction, Listing, RegisterNumbers};
 use crate::error::{Error, Result};
 use crate::link::Layout;
 use crate::lir::{Block, Exit, FunctionId, Program};
-use bowyer_model::Target;
+use bowyer_model::{Register, Target};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use std::collections::BTreeMap;
 
@@ -122,6 +123,19 @@ impl Subject<'_> {
             },
             is_whole_loop: outputs.is_some(),
         })
+    }
+
+    /// The buses that are empty once this bundle has run.
+    fn lapsing(&self, bundle: u32) -> impl Iterator<Item = Place> {
+        let datapath = &self.target.datapath;
+        let buses = if datapath.bus_holds {
+            0
+        } else {
+            datapath.buses
+        };
+        (0..buses)
+            .filter(move |&bus| !self.listing.writes_bus(bundle as usize, bus))
+            .map(|bus| self.numbers.of(Register::Bus(bus)))
     }
 
     fn blame(&self, instruction: &Instruction, bundle: u32, cause: &str) -> String {

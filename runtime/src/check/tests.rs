@@ -171,6 +171,30 @@ fn damage_round_a_call_is_refused() {
 }
 
 #[test]
+fn a_bus_that_does_not_hold_must_be_read_in_the_next_cycle() {
+    let holding = tile("tiny");
+    let mut lapsing = holding.clone();
+    lapsing.datapath.bus_holds = false;
+    let first = block(&holding, &["v0 const u32 3"], local(None, Some((1, &[]))));
+    let second = block(&holding, &["- print s32 v0"], Exit::End);
+    let program = program([vec![first, second]]);
+    for (between, is_fresh) in [
+        ("* gl 0 b 2; @", true),
+        ("@; * gl 0 b 2", true),
+        ("* gl 0 b 2; @; * gl 0 b 2", true),
+        ("* gl 0 b 2; *; @", false),
+        ("* gl 0 b 2; @; *", false),
+        ("@; * gl 0 b 2; *", false),
+    ] {
+        let text = format!("@; * 2 const u32 1 i 3 #0; {between}; * 2 print s32 1 G 0 #0");
+        let [held, lapsed] =
+            [&holding, &lapsing].map(|it| verdict(&program, &text.replace(';', "\n"), it));
+        assert_eq!(held, "", "{between}");
+        assert_eq!(lapsed.is_empty(), is_fresh, "{between}: {lapsed}");
+    }
+}
+
+#[test]
 fn a_narrow_spill_loses_a_word() {
     let target = tile("tiny");
     let mut program = call(&target, 1);

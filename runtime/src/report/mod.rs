@@ -7,6 +7,9 @@ pub use loops::{LoopReport, loop_reports};
 use serde::Serialize;
 use std::fmt;
 
+/// The version of the JSON form. Adding a key does not raise it.
+const FORMAT: u32 = 1;
+
 /// The figures of a program. It displays as a one-line summary.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -37,7 +40,17 @@ pub struct Report {
 impl Report {
     /// The text that `--report` writes.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            format: u32,
+            #[serde(flatten)]
+            report: &'a Report,
+        }
+        let versioned = Versioned {
+            format: FORMAT,
+            report: self,
+        };
+        serde_json::to_string_pretty(&versioned).expect("a report is plain data") + "\n"
     }
 }
 

@@ -10,7 +10,8 @@ pub struct Code<'a> {
     steps: Vec<Step<'a>>,
     /// Where each bundle's steps start, and then where the last ends.
     starts: Vec<u32>,
-    /// At the start: the registers, what `g` reads for each unit, and the immediates.
+    /// At the start: the registers, what `g` reads for each unit, a cell that stays undefined, and
+    /// the immediates.
     pub cells: Vec<Contents>,
     pub longest_latency: u32,
 }
@@ -23,7 +24,7 @@ pub struct Step<'a> {
     pub latency: u32,
     /// Nothing can tell if the result is written at once, so it need not wait for the cycle's end.
     pub at_once: bool,
-    /// `None` for the move that a `g` operand implies.
+    /// `None` for the move that a `g` operand implies, or that empties a bus.
     pub instruction: Option<&'a Instruction>,
 }
 
@@ -37,7 +38,7 @@ impl<'a> Code<'a> {
 
 pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
     let numbers = RegisterNumbers::new(target);
-    let cells = vec![None; numbers.count() as usize + target.datapath.units.len()];
+    let cells = vec![None; numbers.count() as usize + target.datapath.units.len() + 1];
     let mut decoder = Decoder {
         target,
         numbers,
@@ -52,12 +53,10 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
             .iter()
             .filter(|it| !is_main(it))
             .chain(bundle.iter().filter(is_main));
-        steps.extend(
-            listing
-                .sent_ahead(index, target)
-                .into_iter()
-                .map(|unit| decoder.implied_move(unit)),
-        );
+        let sent = listing.sent_ahead(index, target).into_iter();
+        steps.extend(sent.map(|unit| decoder.send_ahead(unit)));
+        let lapsing = listing.lapsing_buses(index, target).into_iter();
+        steps.extend(lapsing.map(|bus| decoder.lapse(bus)));
         steps.extend(ordered.map(|instruction| decoder.step(instruction)));
         for at in starts[index] as usize..steps.len() {
             let cell = steps[at].destination;
@@ -119,15 +118,13 @@ impl Decoder<'_> {
         }
     }
 
-    fn implied_move<'a>(&self, unit: UnitId) -> Step<'a> {
-        Step {
-            shortcut: Shortcut::Move,
-            sources: smallvec![self.numbers.of(Register::Result(unit))],
-            destination: self.earlier(unit),
-            latency: 1,
-            at_once: true,
-            instruction: None,
-        }
+    fn send_ahead<'a>(&self, unit: UnitId) -> Step<'a> {
+        implied_move(self.numbers.of(Register::Result(unit)), self.earlier(unit))
+    }
+
+    fn lapse<'a>(&self, bus: u16) -> Step<'a> {
+        let undefined = self.numbers.count() + self.target.datapath.units.len() as u32;
+        implied_move(undefined, self.numbers.of(Register::Bus(bus)))
     }
 
     fn earlier(&self, unit: UnitId) -> u32 {
@@ -157,5 +154,16 @@ impl Decoder<'_> {
                 .numbers
                 .of(instruction.register(operand).expect("the listing is legal")),
         }
+    }
+}
+
+fn implied_move<'a>(source: u32, destination: u32) -> Step<'a> {
+    Step {
+        shortcut: Shortcut::Move,
+        sources: smallvec![source],
+        destination,
+        latency: 1,
+        at_once: true,
+        instruction: None,
     }
 }

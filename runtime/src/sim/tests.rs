@@ -379,3 +379,40 @@ fn shortcuts_agree_with_the_evaluator() {
     }
     assert!(compared > 8000);
 }
+
+#[test]
+fn a_bus_that_does_not_hold_is_defined_for_one_cycle_on_whichever_path() {
+    let mut target = tile("tiny");
+    target.datapath.bus_holds = false;
+    let run = |body: &str| {
+        let text = listing(&target, "", &format!("* 2 const s32 1 i 7; {body}"));
+        run_listing(&text, &target, &[]).map(|(output, _)| output)
+    };
+    let print = "* 2 print s32 1 G 0;";
+    for fresh in [
+        format!("* gl 0 b 2; {print}"),
+        format!("* gl 0 b 2; 0 brz s32 2 i 0 i 3; *; {print}"),
+        format!("* gl 0 b 2; * 3 wreg 0 G 0; * 3 icopy u128 1 r 0; * gl 0 b 3; {print}"),
+    ] {
+        assert_eq!(run(&fresh).unwrap(), "7", "{fresh}");
+    }
+    for stale in [
+        format!("* gl 0 b 2; *; {print}"),
+        format!("* gl 0 b 2; {print} {print}"),
+        format!("* gl 0 b 2; * 0 brz s32 2 i 0 i 4; * gl 0 b 2; {print}"),
+    ] {
+        let error = run(&stale).unwrap_err().to_string();
+        assert!(
+            error.contains("only in the cycle after"),
+            "{stale}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_newer_format_is_refused_before_anything_else() {
+    let error = |text| run_listing(text, &tile("tiny"), &[]).unwrap_err();
+    let newer = error("2 2\nnew header\n.format 2");
+    assert!(newer.message().contains("has format 2") && newer.line() == Some(3));
+    assert!(error(".format 0").message().contains("counted from 1"));
+}

@@ -1,6 +1,6 @@
 //! The tile as its designer declared it.
 
-use crate::{Opcode, Table};
+use crate::{Isa, Opcode, Operation, Table};
 use std::fmt;
 use std::str::FromStr;
 
@@ -16,6 +16,23 @@ pub struct Datapath {
     /// Bytes of local memory.
     pub memory: u32,
     pub units: Table<Unit>,
+}
+
+impl Datapath {
+    /// How many values can surely wait at a unit's inputs: those in its file, and one on each bus
+    /// that holds it, or else one in the result register that brought it.
+    pub fn waiting_room(&self, isa: &Isa, unit: &Unit) -> usize {
+        let outside = if self.bus_holds { self.buses.max(1) } else { 1 };
+        usize::from(unit.registers.min(isa.read_ports.into()) + outside)
+    }
+
+    /// An operation of the unit that has more register operands than can wait for it.
+    pub fn too_wide<'i>(&self, isa: &'i Isa, unit: &Unit) -> Option<&'i Operation> {
+        isa.operations.iter().find(|operation| {
+            operation.unit_types.contains(&unit.unit_type)
+                && operation.register_operands() > self.waiting_room(isa, unit)
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -87,6 +87,14 @@ impl Operation {
         matches!(self.effect(), Effect::Pure | Effect::Load)
     }
 
+    /// How many of its operands may be registers.
+    pub fn register_operands(&self) -> usize {
+        self.operands
+            .iter()
+            .filter(|&&kind| kind == OperandKind::Any)
+            .count()
+    }
+
     /// Whether some defined operands make it fault.
     pub fn can_fault(&self) -> bool {
         let divides = |expr| matches!(expr, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));

@@ -5,7 +5,7 @@
 
 use super::reader::Reader;
 use super::yaml::Node;
-use bowyer_model::{Datapath, Effect, Isa, Opcode, OperandKind, Operation, UnitType};
+use bowyer_model::{Datapath, Effect, Isa, Opcode, Operation, UnitType};
 
 pub fn check(
     reader: &mut Reader,
@@ -195,43 +195,31 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
     }
 }
 
-/// Operands wait in the file and on the buses, or one in the result register that brought it.
 fn check_operands(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
-    let registers = tile.datapath.units[unit].registers;
-    let from_file = registers.min(tile.isa.read_ports.into());
-    let room = usize::from(from_file + tile.datapath.buses.max(1));
-    let needs = |operation: &Operation| {
-        operation
-            .operands
-            .iter()
-            .filter(|&&kind| kind == OperandKind::Any)
-            .count()
-    };
-    let Some(widest) = tile
-        .operations(unit)
-        .find(|operation| needs(operation) > room)
-    else {
+    let Tile { isa, datapath } = *tile;
+    let own = &datapath.units[unit];
+    let Some(operation) = datapath.too_wide(isa, own) else {
         return;
     };
-    let more_registers = tile.unit_type(unit).has_file && from_file < tile.isa.read_ports.into();
-    let buses = needs(widest) - usize::from(from_file);
+    let (needs, room) = (
+        operation.register_operands(),
+        datapath.waiting_room(isa, own),
+    );
+    let from_file = own.registers.min(isa.read_ports.into());
+    let buses = needs - usize::from(from_file);
+    let mut help = format!("give the tile {buses} buses");
+    if !datapath.bus_holds {
+        help += " that hold their values";
+    }
+    if tile.unit_type(unit).has_file && from_file < isa.read_ports.into() {
+        help += ", or this unit more registers";
+    }
+    let (name, widest) = (tile.name(unit), &operation.name);
     reader
         .error(
             node,
-            format!(
-                "{} cannot gather the {} operands of `{}`",
-                tile.name(unit),
-                needs(widest),
-                widest.name
-            ),
+            format!("{name} cannot gather the {needs} operands of `{widest}`"),
         )
         .label(format!("at most {room} values can wait at its inputs"))
-        .help(format!(
-            "give the tile {buses} buses{}",
-            if more_registers {
-                ", or this unit more registers"
-            } else {
-                ""
-            }
-        ));
+        .help(help);
 }

@@ -197,6 +197,9 @@ impl Proof<'_> {
                 self.issue(instruction, deed, &issued, state)
                     .map_err(|cause| self.subject.blame(instruction, bundle, &cause))?;
             }
+            for place in self.subject.lapsing(bundle) {
+                state.write(place, None, 1);
+            }
             if !state.tick() {
                 return Err(format!("two results reach one place after bundle {bundle}"));
             }

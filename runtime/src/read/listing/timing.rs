@@ -199,12 +199,17 @@ impl Reader<'_> {
     /// Issues all but the branch. False if two results would land in one register.
     fn issue(&mut self, address: u32, cycle: u32, in_flight: &mut InFlight) -> bool {
         for unit in self.listing.sent_ahead(address as usize, self.tile) {
-            let landing = Landing::Result(Cell::Earlier(unit));
-            let from =
-                Input::Variable(self.variable(Name::Cell(Cell::Register(Register::Result(unit)))));
-            let to = self.flying(cycle + 1, &landing, 0);
-            self.statements.push(Statement::Move { to, from });
-            in_flight.insert((cycle + 1, landing), 0);
+            let result = self.variable(Name::Cell(Cell::Register(Register::Result(unit))));
+            self.implied_move(
+                Input::Variable(result),
+                Cell::Earlier(unit),
+                cycle,
+                in_flight,
+            );
+        }
+        for bus in self.listing.lapsing_buses(address as usize, self.tile) {
+            let cell = Cell::Register(Register::Bus(bus));
+            self.implied_move(Input::Immediate(0), cell, cycle, in_flight);
         }
         for instruction in &self.listing.bundles[address as usize] {
             let lands = cycle + instruction.latency(self.tile);
@@ -217,6 +222,13 @@ impl Reader<'_> {
             }
         }
         true
+    }
+
+    fn implied_move(&mut self, from: Input, cell: Cell, cycle: u32, in_flight: &mut InFlight) {
+        let landing = Landing::Result(cell);
+        let to = self.flying(cycle + 1, &landing, 0);
+        self.statements.push(Statement::Move { to, from });
+        in_flight.insert((cycle + 1, landing), 0);
     }
 
     fn instruction(&mut self, instruction: &Instruction, lands: u32) -> Option<Landing> {
