@@ -46,11 +46,19 @@ impl Prepared {
     }
 
     pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
-        let lowered = self.lower(target, options)?;
+        let lapsing = options
+            .bach_format
+            .then(|| without_holding(target))
+            .transpose()?;
+        let machine = lapsing.as_ref().unwrap_or(target);
+        let lowered = self.lower(machine, options)?;
         let schedule =
-            schedule::schedule(&lowered, target, &options.search()).map_err(Error::new)?;
-        let (listing, layout) = link::link(&lowered, &schedule.functions, target)?;
-        check::check(&lowered, &listing, &layout, target)?;
+            schedule::schedule(&lowered, machine, &options.search()).map_err(Error::new)?;
+        let (mut listing, layout) = link::link(&lowered, &schedule.functions, machine)?;
+        check::check(&lowered, &listing, &layout, machine)?;
+        if options.bach_format {
+            listing.name_bus_sources(machine)?;
+        }
         Ok(Program {
             target,
             listing,
@@ -80,4 +88,20 @@ impl Prepared {
         let rest = (&it.globals, &it.parameters, &it.data, &it.common, it.entry);
         format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
     }
+}
+
+/// The tile as Bach's format sees it: a `g` operand cannot say that a value waits on a bus.
+fn without_holding(target: &Target) -> Result<Target> {
+    let mut lapsing = target.clone();
+    lapsing.datapath.bus_holds = false;
+    for (number, unit) in lapsing.datapath.units.iter().enumerate() {
+        if let Some(operation) = lapsing.datapath.too_wide(&lapsing.isa, unit) {
+            let cause = format!(
+                "in Bach's format no value can wait on a bus, so unit {number} cannot gather the operands of `{}`",
+                operation.name
+            );
+            return Err(Error::new(cause).help("give the unit more registers, or use `--emit asm`"));
+        }
+    }
+    Ok(lapsing)
 }

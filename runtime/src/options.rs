@@ -50,7 +50,7 @@ pub struct Options<'a> {
     pub known_tiles: &'a [&'a Target],
     /// Block counts from [`Program::profile`](crate::Program::profile), to take as frequencies.
     pub profile: Option<&'a Source>,
-    /// Makes only code that Bach's format can express, if the tile's buses do not hold their values.
+    /// Makes code in Bach's format, with `g` operands and no `gl`. No value then waits on a bus.
     pub bach_format: bool,
     /// Set it, from any thread, to end the search with the best schedule so far.
     pub interrupt: Arc<AtomicBool>,

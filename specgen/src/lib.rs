@@ -8,7 +8,9 @@ mod emit;
 mod error;
 mod expand;
 mod grammar;
+mod links;
 mod load;
+mod variation;
 
 pub use build::build;
 pub use emit::{Format, emit};
@@ -18,6 +20,16 @@ pub use load::Spec;
 /// The YAML reader, for the files of Bowyer's other crates.
 #[doc(hidden)]
 pub mod yaml {
+    pub use crate::load::format::{keys, schema};
     pub use crate::load::reader::{Fields, Reader};
     pub use crate::load::yaml::{Document, Node, Value, read_text, scalar};
+}
+
+/// Making tiles and describing their files, for Bowyer's other crates.
+#[doc(hidden)]
+pub mod design {
+    pub use crate::emit::tile::TileFile;
+    pub use crate::links::LinkRule;
+    pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};
+    pub use crate::variation::Variation;
 }

@@ -11,6 +11,8 @@ use std::time::Duration;
 pub enum Command {
     /// List the built-in tiles
     Targets,
+    /// Write a new tile's description
+    New(super::new::New),
     /// Check a tile's description
     Check {
         /// A built-in tile's name, or the path of a YAML file
@@ -31,6 +33,10 @@ pub enum Command {
     Compile(Compile),
     /// Compile a program and simulate it; a listing runs as it stands
     Run(Run),
+    /// Print the JSON Schema of a kind of YAML file, for an editor
+    Schema(super::editors::Schema),
+    /// Print a script that completes these commands in a shell
+    Completions(super::editors::Completions),
 }
 
 #[derive(Args)]
@@ -126,6 +132,8 @@ pub enum CodeFormat {
     /// The assembly that the simulator runs
     #[value(alias = "assembly")]
     Asm,
+    /// That assembly as Bach writes it, with `g` operands and no `gl`
+    Bach,
     /// Bundled MIR
     Mir,
 }
@@ -178,6 +186,7 @@ impl Compile {
             Goal::Bundles => Objective::Bundles,
             Goal::Instructions => Objective::Instructions,
         };
+        options.bach_format = self.emit == CodeFormat::Bach;
         options.time_limit = self.time_limit;
         options.include_folders.clone_from(&self.include_folders);
         options.definitions.clone_from(&self.definitions);

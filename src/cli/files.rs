@@ -4,6 +4,7 @@ use super::Failure;
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
 
 /// Refuses, before any work is done, an output that is also an input or another output, or that
 /// could never be written.
@@ -39,13 +40,27 @@ pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
             .open(path)
             .and_then(|file| Pipe(file).write_all(text.as_bytes()))
     } else {
-        replace(path, text)
+        draft(path, text)
+            .and_then(|(draft, path)| Ok(draft.persist(path)?))
+            .map(drop)
     };
     written.map_err(|cause| cannot_write(path, &cause))
 }
 
+/// Writes a file whole, unless there is one already.
+pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
+    let created = draft(path, text).and_then(|(draft, path)| Ok(draft.persist_noclobber(path)?));
+    created.map(drop).map_err(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => Failure::message(format!(
+            "{} already exists; `--force` replaces it",
+            path.display()
+        )),
+        _ => cannot_write(path, &cause),
+    })
+}
+
 /// Standard output, a device or a pipe, which must be written to and not replaced.
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     let own_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
         .iter()
         .any(|name| path.starts_with(name));
@@ -64,7 +79,8 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+/// The text in a temporary file, and the file beside it that it is meant to become.
+fn draft(path: &Path, text: &str) -> io::Result<(NamedTempFile, PathBuf)> {
     let path = resolve(path)?;
     // Opened as any new file is, so that it gets the usual permissions.
     let create = |draft: &Path| OpenOptions::new().write(true).create_new(true).open(draft);
@@ -76,8 +92,7 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.write_all(text.as_bytes())?;
-    draft.persist(&path)?;
-    Ok(())
+    Ok((draft, path))
 }
 
 fn cannot_write(path: &Path, cause: &io::Error) -> Failure {

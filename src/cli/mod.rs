@@ -1,7 +1,9 @@
 //! The command line: arguments in, files and an exit status out.
 
 mod arguments;
+mod editors;
 mod files;
+mod new;
 mod program;
 mod terminal;
 mod tile;
@@ -15,6 +17,9 @@ pub fn main() -> ExitCode {
         Command::Targets => tile::list(),
         Command::Check { tile } => tile::check(&tile),
         Command::Gen { tile, emit, output } => tile::generate(&tile, emit, output.as_deref()),
+        Command::New(job) => new::new(&job),
+        Command::Schema(job) => editors::schema(&job),
+        Command::Completions(job) => editors::completions(&job),
         Command::Compile(job) => program::compile(&job),
         Command::Run(job) => program::run(&job),
     };

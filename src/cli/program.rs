@@ -33,6 +33,11 @@ pub fn run(run: &Run) -> Result<(), Failure> {
     let inputs = prepare(job, &arguments, run.profile.as_ref())?;
     let interrupt = terminal::interrupt();
     let program = match &inputs.sources[..] {
+        [listing] if is_listing(listing.path()) && job.emit == CodeFormat::Bach => {
+            let cause =
+                "`run` executes a listing as it stands; `compile` can give it Bach's format";
+            return Err(Failure::Usage(cause.into()));
+        }
         [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &inputs.target)?,
         _ => build(job, &inputs, &interrupt)?,
     };
@@ -155,7 +160,7 @@ fn build<'t>(
 
 fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
     let text = match job.emit {
-        CodeFormat::Asm => program.assembly(),
+        CodeFormat::Asm | CodeFormat::Bach => program.assembly(),
         CodeFormat::Mir => program.mir().ok_or_else(|| {
             Failure::Usage("a listing that runs as it stands has no MIR: use `compile`".into())
         })?,

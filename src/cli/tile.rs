@@ -9,8 +9,37 @@ use std::path::{Path, PathBuf};
 
 pub struct Tile {
     pub target: Cow<'static, Target>,
-    /// Those that it was just read from.
+    /// Those that it was just read from, its own last.
     pub files: Vec<PathBuf>,
+}
+
+impl Tile {
+    /// Its `isa` key, as a file at `path` must write it.
+    pub fn isa_seen_from(&self, path: &Path) -> String {
+        let isa = &self.target.origins.isa;
+        match self.files.last().and_then(|own| own.parent()) {
+            Some(folder) => isa_seen_from(path, isa, folder),
+            None => isa.to_string(),
+        }
+    }
+}
+
+/// An instruction set that is named from within `folder`, as a file at `path` must name it.
+pub fn isa_seen_from(path: &Path, isa: &str, folder: &Path) -> String {
+    let rebased = || {
+        let file = folder
+            .join(isa)
+            .canonicalize()
+            .ok()
+            .filter(|it| it.is_file())?;
+        let home = std::path::absolute(path)
+            .ok()?
+            .parent()?
+            .canonicalize()
+            .ok()?;
+        pathdiff::diff_paths(file, home).filter(|_| Path::new(isa).is_relative())
+    };
+    rebased().map_or(isa.into(), |path| path.display().to_string())
 }
 
 pub fn list() -> Result<(), Failure> {
@@ -35,9 +64,12 @@ pub fn check(tile: &Path) -> Result<(), Failure> {
 }
 
 pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Result<(), Failure> {
-    let tile = find(tile)?;
+    let mut tile = find(tile)?;
     let inputs: Vec<_> = tile.files.iter().map(PathBuf::as_path).collect();
     files::check_outputs(output.as_slice(), &inputs)?;
+    if let (TileFormat::Tile, Some(file)) = (format, output.filter(|it| !files::is_stream(it))) {
+        tile.target.to_mut().origins.isa = tile.isa_seen_from(file).into();
+    }
     let format = match format {
         TileFormat::Rust => Format::Rust,
         TileFormat::Instructions => Format::Instructions,

@@ -5,7 +5,7 @@ mod literal;
 pub(crate) mod rust;
 mod specsgen;
 mod svg;
-mod tile;
+pub(crate) mod tile;
 
 use crate::grammar;
 use bowyer_model::Target;
@@ -36,7 +36,7 @@ pub fn emit(target: &Target, format: Format) -> String {
         Format::Rust => rust::source(&[target]),
         Format::Instructions => listing::instructions(target),
         Format::Classes => listing::classes(target),
-        Format::Tile => tile::explicit(target),
+        Format::Tile => tile::TileFile::of(target).plain(),
         Format::Specsgen => specsgen::description(target),
         Format::Svg => svg::drawing(target),
         Format::Grammar => grammar::print(target),

@@ -70,20 +70,18 @@ fn module_name(tile: &str, taken: &mut BTreeSet<String>) -> Ident {
     format_ident!("{name}")
 }
 
-fn doc(line: impl AsRef<str>) -> TokenStream {
-    // rustc refuses characters that change the direction of text, even in a comment.
-    let visible = |c: char| {
-        if c.is_ascii() {
-            c.to_string()
-        } else {
-            c.escape_debug().to_string()
+/// A comment in which rustdoc finds no tag or link, and rustc no character that it refuses, such as
+/// one that changes the direction of text.
+fn doc(text: impl AsRef<str>) -> TokenStream {
+    let (text, mut line) = (text.as_ref(), String::from(" "));
+    for (at, c) in text.char_indices() {
+        let opens_tag = c == '<' && !text[at + 1..].starts_with([' ', '=', '<']);
+        match c {
+            _ if opens_tag || c == '[' || c == '\\' => line.extend(['\\', c]),
+            ' '..='~' => line.push(c),
+            _ => line.extend(c.escape_debug()),
         }
-    };
-    let line: String = " "
-        .chars()
-        .chain(line.as_ref().chars())
-        .map(visible)
-        .collect();
+    }
     quote!(#[doc = #line])
 }
 

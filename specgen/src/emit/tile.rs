@@ -1,61 +1,119 @@
 //! A tile file in the explicit form, which loads as an equal target.
 
 use super::{joined, text};
+use crate::load::format::{self, help};
 use crate::load::scalar;
-use bowyer_model::{Target, UnitId};
+use bowyer_model::{Datapath, Isa, Target, Unit};
 use std::collections::BTreeMap;
 
-pub fn explicit(target: &Target) -> String {
-    let registers = commonest_file_size(target);
-    let head = [
-        format!("name: {}", scalar(&target.name)),
-        format!("isa: {}", scalar(&target.origins.isa)),
-        format!("buses: {}", target.datapath.buses),
-        format!("bus_holds: {}", target.datapath.bus_holds),
-        format!("registers: {registers}"),
-        format!("memory: {}", target.datapath.memory),
-        "units:".into(),
-    ];
-    let units = (0..target.datapath.units.len() as UnitId).map(|id| unit(target, id, registers));
-    text(head.into_iter().chain(units))
+/// What a tile file says. The datapath need not be valid.
+#[derive(Clone, Copy)]
+pub struct TileFile<'a> {
+    pub name: &'a str,
+    /// The `isa` key.
+    pub isa_reference: &'a str,
+    pub isa: &'a Isa,
+    pub datapath: &'a Datapath,
 }
 
-fn commonest_file_size(target: &Target) -> u16 {
-    let mut counts = BTreeMap::new();
-    for unit in target
-        .datapath
-        .units
-        .iter()
-        .filter(|unit| unit.registers > 0)
-    {
-        *counts.entry(unit.registers).or_insert(0) += 1;
+impl<'a> TileFile<'a> {
+    pub fn of(target: &'a Target) -> Self {
+        TileFile {
+            name: &target.name,
+            isa_reference: &target.origins.isa,
+            isa: &target.isa,
+            datapath: &target.datapath,
+        }
     }
-    counts
-        .into_iter()
-        .max_by_key(|&(_, count)| count)
-        .map_or(1, |(size, _)| size)
-}
 
-fn unit(target: &Target, id: UnitId, registers: u16) -> String {
-    let (unit, unit_type) = (target.unit(id), target.unit_type(id));
-    let mut fields = vec![
-        format!("type: {}", scalar(&unit_type.name)),
-        format!("neighbours: [{}]", joined(unit.neighbours.iter(), ", ")),
-    ];
-    if unit_type.has_file && unit.registers != registers {
-        fields.push(format!("registers: {}", unit.registers));
+    pub fn plain(&self) -> String {
+        let settings = self.settings().into_iter();
+        let head = settings
+            .filter(|(key, _)| *key != "bus_holds" || !self.datapath.bus_holds)
+            .map(|(key, value)| format!("{key}: {value}"));
+        text(head.chain(["units:".into()]).chain(self.units()))
     }
-    if unit.latency != 1 {
-        fields.push(format!("latency: {}", unit.latency));
+
+    /// With each key's help, and each unit's number.
+    pub fn commented(&self) -> String {
+        let mut lines = vec![
+            "# A tile for Bowyer. `bowyer check FILE` tests it, `bowyer gen FILE --emit svg` draws it,".into(),
+            "# and `--target FILE` compiles for it. `bowyer schema tile` gives an editor its keys.".into(),
+        ];
+        let version = ("format", format::VERSION.to_string());
+        for (key, value) in [version].into_iter().chain(self.settings()) {
+            lines.push(format!("\n# {}\n{key}: {value}", help::<format::Tile>(key)));
+        }
+        lines.push(format!("\n# {}", help::<format::Tile>("units")));
+        let types = joined(self.isa.unit_types.iter().map(|it| &it.name), ", ");
+        lines.push(format!("#   type        One of {types}."));
+        for key in ["neighbours", "registers", "latency", "latencies"] {
+            lines.push(format!("#   {key:<11} {}", help::<format::Unit>(key)));
+        }
+        lines.extend([
+            "# A rule can stand for a list of neighbours: `thesis`, `ring`, `all` or `{radius: 2}`.".into(),
+            "# Units can repeat: `{repeat: 4, units: [{type: ALU, neighbours: ring}, ...]}`.".into(),
+            "units:".into(),
+        ]);
+        let units = self.units();
+        let width = units.iter().map(String::len).max().unwrap_or(0).min(88);
+        let numbered = units.iter().enumerate();
+        lines.extend(numbered.map(|(number, unit)| format!("{unit:<width$}  # {number}")));
+        text(lines)
     }
-    if !unit.latencies.is_empty() {
-        let entry = |&(opcode, latency)| {
-            format!("{}: {latency}", scalar(&target.isa.operation(opcode).name))
-        };
-        fields.push(format!(
-            "latencies: {{{}}}",
-            joined(unit.latencies.iter().map(entry), ", ")
-        ));
+
+    /// Every key but `units`, with its value as YAML.
+    pub(crate) fn settings(&self) -> [(&'static str, String); 6] {
+        [
+            ("name", scalar(self.name)),
+            ("isa", scalar(self.isa_reference)),
+            ("buses", self.datapath.buses.to_string()),
+            ("bus_holds", self.datapath.bus_holds.to_string()),
+            ("registers", self.commonest_file_size().to_string()),
+            ("memory", self.datapath.memory.to_string()),
+        ]
     }
-    format!("  - {{{}}}", fields.join(", "))
+
+    pub(crate) fn commonest_file_size(&self) -> u16 {
+        let mut counts = BTreeMap::new();
+        for unit in self.datapath.units.iter().filter(|unit| unit.registers > 0) {
+            *counts.entry(unit.registers).or_insert(0) += 1;
+        }
+        let commonest = counts.into_iter().max_by_key(|&(_, count)| count);
+        commonest.map_or(1, |(size, _)| size)
+    }
+
+    fn units(&self) -> Vec<String> {
+        let registers = self.commonest_file_size();
+        let line = |unit| self.unit(unit, true, registers);
+        self.datapath.units.iter().map(line).collect()
+    }
+
+    /// An entry of `units`. `registers` is the size that goes without saying.
+    pub(crate) fn unit(&self, unit: &Unit, is_linked: bool, registers: u16) -> String {
+        let unit_type = &self.isa.unit_types[usize::from(unit.unit_type)];
+        let mut fields = vec![format!("type: {}", scalar(&unit_type.name))];
+        if is_linked {
+            fields.push(format!(
+                "neighbours: [{}]",
+                joined(unit.neighbours.iter(), ", ")
+            ));
+        }
+        if unit_type.has_file && unit.registers != registers {
+            fields.push(format!("registers: {}", unit.registers));
+        }
+        if unit.latency != 1 {
+            fields.push(format!("latency: {}", unit.latency));
+        }
+        if !unit.latencies.is_empty() {
+            let entry = |&(opcode, latency)| {
+                format!("{}: {latency}", scalar(&self.isa.operation(opcode).name))
+            };
+            fields.push(format!(
+                "latencies: {{{}}}",
+                joined(unit.latencies.iter().map(entry), ", ")
+            ));
+        }
+        format!("  - {{{}}}", fields.join(", "))
+    }
 }

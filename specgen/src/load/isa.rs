@@ -1,5 +1,6 @@
 //! Reads an ISA file, on top of any that it extends.
 
+use super::format::{self, keys};
 use super::operation;
 use super::reader::{Entry, Fields, Reader};
 use super::yaml::{self, Document, Node};
@@ -10,6 +11,7 @@ use bowyer_model::{
 };
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub const BUILT_IN: &[(&str, &str)] = &[(
     "black-arrow-0.5",
@@ -21,17 +23,9 @@ const MAX_UNIT_TYPES: usize = 64;
 const MAX_OPERATIONS: usize = 1024;
 const MAX_RULES: usize = 1024;
 
-const ISA_KEYS: &[&str] = &[
-    "name",
-    "extends",
-    "read_ports",
-    "unit_types",
-    "type_sets",
-    "roles",
-    "operations",
-    "rules",
-];
-const UNIT_TYPE_KEYS: &[&str] = &["result", "file", "buses", "arguments", "stack", "runs"];
+static ISA_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::InstructionSet>);
+static UNIT_TYPE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::UnitType>);
+static ROLE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Roles>);
 const ROLES: [&str; 3] = ["copy", "load", "store"];
 
 /// What an instruction set's files hold besides the [`Isa`].
@@ -131,8 +125,9 @@ fn follow<'a>(
 fn read_file(path: &Path, text: &str, depth: usize) -> Result<Draft, Error> {
     let document = Document::parse(&path.display().to_string(), text)?;
     let mut reader = Reader::new(&document);
+    reader.check_format(format::VERSION)?;
     let mut draft = None;
-    if let Some(fields) = reader.fields(&document.root, "an instruction set", ISA_KEYS) {
+    if let Some(fields) = reader.fields(&document.root, "an instruction set", &ISA_KEYS) {
         draft = match fields.get("extends") {
             Some(base) => follow(&mut reader, base, path, depth + 1)?,
             None => Some(Draft::default()),
@@ -156,7 +151,7 @@ impl Draft {
         }
         if let Some(node) = fields.get("read_ports") {
             self.read_ports = reader
-                .number(node, "the number of read ports", 1..=16)
+                .number(node, "the number of read ports", format::READ_PORTS)
                 .unwrap_or(1);
         }
         let mut also_runs = Vec::new();
@@ -200,7 +195,7 @@ impl Draft {
         reader: &mut Reader<'a>,
         entry: Entry<'a>,
     ) -> Option<(u16, &'a Node)> {
-        let fields = reader.fields(entry.value, "a unit type", UNIT_TYPE_KEYS)?;
+        let fields = reader.fields(entry.value, "a unit type", &UNIT_TYPE_KEYS)?;
         let has_result = reader.flag(&fields, "result", true);
         let unit_type = UnitType {
             name: entry.name.to_owned().into(),
@@ -258,7 +253,7 @@ impl Draft {
     fn read_roles<'a>(&mut self, reader: &mut Reader<'a>, isa: &Fields<'a>) {
         let fields = isa
             .get("roles")
-            .and_then(|node| reader.fields(node, "`roles`", &ROLES));
+            .and_then(|node| reader.fields(node, "`roles`", &ROLE_KEYS));
         for (index, role) in ROLES.into_iter().enumerate() {
             let node = fields.as_ref().and_then(|fields| fields.get(role));
             if let Some(node) = node {

@@ -1,11 +1,14 @@
 //! From YAML to a checked [`Target`].
 
+pub(crate) mod format;
 mod isa;
 mod meaning;
+mod neighbours;
 mod operation;
 pub(crate) mod reader;
 mod syntax;
 mod tile;
+mod units;
 mod validity;
 pub(crate) mod yaml;
 

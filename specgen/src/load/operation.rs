@@ -1,5 +1,6 @@
 //! Reads one operation, or one selection rule, of an ISA file.
 
+use super::format::{self, MAX_OPERANDS, keys};
 use super::isa::Draft;
 use super::meaning::{self, Operands, Signature};
 use super::reader::{Entry, Fields, Reader, is_identifier};
@@ -8,18 +9,12 @@ use super::yaml::Node;
 use crate::error::suggest;
 use crate::grammar::{Identity, counterexample};
 use bowyer_model::{DataType, Element, Meaning, OperandKind, Operation, Parameter};
+use std::sync::LazyLock;
 
-const MAX_OPERANDS: usize = 16;
 /// Each more doubles the operation's instructions.
 const MAX_REGISTER_OPERANDS: usize = 6;
-const KEYS: &[&str] = &[
-    "summary",
-    "units",
-    "types",
-    "operands",
-    "meaning",
-    "listings_only",
-];
+static KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Operation>);
+static RULE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Rule>);
 /// Instructions that every tile has, whatever its instruction set.
 const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
 
@@ -32,7 +27,7 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
             .error(entry.key, format!("the name `{}` is reserved", entry.name))
             .help("choose another");
     }
-    let fields = reader.fields(entry.value, "an operation", KEYS)?;
+    let fields = reader.fields(entry.value, "an operation", &KEYS)?;
     let summary = fields
         .get("summary")
         .and_then(|node| reader.text(node, "a sentence"));
@@ -66,11 +61,7 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
 }
 
 pub fn read_rule<'a>(reader: &mut Reader<'a>, isa: &Draft, node: &'a Node) -> Option<Identity> {
-    let fields = reader.fields(
-        node,
-        "a rule",
-        &["types", "operands", "pattern", "replacement"],
-    )?;
+    let fields = reader.fields(node, "a rule", &RULE_KEYS)?;
     let signature = signature(reader, isa, &fields);
     let pattern = expression(
         reader,

@@ -63,6 +63,20 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// Takes a lone value as short for a mapping with that one key.
+    pub(crate) fn only(node: &'a Node, what: &'static str, name: &'static str) -> Self {
+        Fields {
+            node,
+            what,
+            entries: vec![Entry {
+                name,
+                key: node,
+                value: node,
+            }],
+            advice: Vec::new(),
+        }
+    }
+
     pub fn entry(&self, name: &str) -> Option<Entry<'a>> {
         self.entries
             .iter()
@@ -197,12 +211,14 @@ impl<'a> Reader<'a> {
         &mut self,
         node: &'a Node,
         what: &'static str,
-        keys: &[&str],
+        keys: &[impl AsRef<str>],
     ) -> Option<Fields<'a>> {
         let entries = self.entries(node, what)?;
         let mut advice = Vec::new();
-        for entry in entries.iter().filter(|entry| !keys.contains(&entry.name)) {
-            let help = suggest(entry.name, keys.iter().copied());
+        let keys = keys.iter().map(AsRef::as_ref);
+        let is_unknown = |entry: &&Entry| keys.clone().all(|key| key != entry.name);
+        for entry in entries.iter().filter(is_unknown) {
+            let help = suggest(entry.name, keys.clone());
             self.error(entry.key, format!("unknown key `{}` in {what}", entry.name))
                 .help(&help);
             advice.push(help);
@@ -213,6 +229,23 @@ impl<'a> Reader<'a> {
             entries,
             advice,
         })
+    }
+
+    /// Fails if the file's `format` is newer than ours, before its other keys can be blamed.
+    pub fn check_format(&mut self, newest: u32) -> Result<(), Error> {
+        if let Some(node) = self.document.root.get("format") {
+            match self.integer(node, "the format's version") {
+                Some(format) if format > newest.into() => {
+                    let cause = format!(
+                        "the file has format {format}, and this Bowyer reads up to {newest}"
+                    );
+                    self.error(node, cause).help("use a newer Bowyer");
+                }
+                Some(..1) => _ = self.error(node, "formats are counted from 1"),
+                _ => {}
+            }
+        }
+        self.check()
     }
 
     pub fn required(&mut self, fields: &Fields<'a>, name: &str, example: &str) -> Option<&'a Node> {
@@ -244,7 +277,11 @@ impl<'a> Reader<'a> {
     /// The name of a tile or an instruction set.
     pub fn name(&mut self, node: &'a Node) -> Option<&'a str> {
         let name = self.text(node, "a name")?;
-        if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+        // XML has no way to write the last two.
+        let is_unfit = |c: char| {
+            c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
+        };
+        if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(is_unfit) {
             self.error(
                 node,
                 format!("a name is one line of 1 to {MAX_NAME_BYTES} bytes"),

@@ -12,7 +12,7 @@ pub fn check(
     isa: &Isa,
     datapath: &Datapath,
     units_key: &Node,
-    nodes: &[Node],
+    nodes: &[&Node],
 ) {
     let tile = Tile { isa, datapath };
     check_branch_unit(reader, &tile, units_key, nodes);
@@ -29,7 +29,7 @@ pub fn check(
             ));
     }
     for unit in tile.units() {
-        check_operands(reader, &tile, unit, &nodes[unit]);
+        check_operands(reader, &tile, unit, nodes[unit]);
     }
 }
 
@@ -104,7 +104,7 @@ impl Tile<'_> {
     }
 }
 
-fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: &[Node]) {
+fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: &[&Node]) {
     let is_branch = |operation: &&Operation| operation.effect() == Effect::Branch;
     let mut branching = tile
         .units()
@@ -125,19 +125,19 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
     for unit in branching {
         reader
             .error(
-                &nodes[unit],
+                nodes[unit],
                 format!(
                     "the tile has more than one {} unit",
                     tile.unit_type(unit).name
                 ),
             )
             .label(format!("unit {unit} branches too"))
-            .other(&nodes[first], "this one branches")
+            .other(nodes[first], "this one branches")
             .help("keep one: every tile has exactly one unit that branches");
     }
 }
 
-fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
+fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
     let roles = tile.isa.roles;
     let reaches_store = tile.spread(roles.store, |to, from| tile.feeds(from, to));
     let reached_by_load = tile.spread(roles.load, |from, to| tile.feeds(from, to));
@@ -156,7 +156,7 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
         if own.has_result && !reaches_store[unit] {
             let copiers = tile.type_names(tile.isa.operation(roles.copy));
             reader
-                .error(&nodes[unit], format!("no route carries a value from {name} to {}", tile.name(store)))
+                .error(nodes[unit], format!("no route carries a value from {name} to {}", tile.name(store)))
                 .label("its result cannot reach memory")
                 .help(format!(
                     "add {unit} to the neighbours of unit {store}, or of some {copiers} unit that reaches it{}",
@@ -166,7 +166,7 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
         if own.takes_arguments && !tile.runs(unit, roles.copy) && !tile.runs(unit, roles.store) {
             reader
                 .error(
-                    &nodes[unit],
+                    nodes[unit],
                     format!(
                         "no route carries an argument from the file of {name} to {}",
                         tile.name(store)
@@ -180,7 +180,7 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[Node]) {
         if !reached_by_load[unit] {
             reader
                 .error(
-                    &nodes[unit],
+                    nodes[unit],
                     format!(
                         "no route carries a value from {} to {name}",
                         tile.name(load)

@@ -28,6 +28,20 @@ pub struct Node {
     pub value: Value,
 }
 
+impl Node {
+    /// The value of a key that is written in this mapping itself.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let Value::Map(pairs) = &self.value else {
+            return None;
+        };
+        let is_key = |node: &Node| matches!(&node.value, Value::Text(text) if text == key);
+        pairs
+            .iter()
+            .find(|pair| is_key(&pair.0))
+            .map(|pair| &pair.1)
+    }
+}
+
 /// A node's number in order of appearance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(usize);
@@ -289,8 +303,18 @@ impl<'de> Visitor<'de> for &mut Builder {
     }
 }
 
-/// One line of text as a YAML scalar, quoted where it would otherwise read as something else.
+/// Any text as a YAML scalar on one line, which reads the same inside brackets and outside.
 pub fn scalar(text: &str) -> String {
-    let quoted = serde_yaml::to_string(text).expect("any string is valid YAML");
-    quoted.trim_end().into()
+    let is_plain =
+        |c: char| c.is_ascii_graphic() && !",[]{}".contains(c) || c.is_alphanumeric() || c == ' ';
+    if text.chars().all(is_plain) {
+        let quoted = serde_yaml::to_string(text).expect("any string is valid YAML");
+        return quoted.trim_end().into();
+    }
+    let escaped = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        _ if is_plain(c) || c.is_ascii_graphic() => c.into(),
+        _ => format!("\\U{:08x}", u32::from(c)),
+    };
+    format!("\"{}\"", text.chars().map(escaped).collect::<String>())
 }

@@ -1,6 +1,6 @@
 //! Which tiles are accepted, and what is said about the rest.
 
-use crate::{BLACK_ARROW, SMALL, assert_refused, load};
+use crate::{BLACK_ARROW, SMALL, assert_refused, extended, load};
 use bowyer_specgen::Spec;
 
 #[test]
@@ -132,6 +132,42 @@ fn a_datapath_that_strands_a_value_is_refused() {
     for (text, phrase) in cases {
         assert_refused(load(&text), &[phrase]);
     }
+}
+
+#[test]
+fn operands_cannot_wait_on_buses_that_do_not_hold() {
+    let cramped = SMALL
+        .replace("registers: 4", "registers: 1")
+        .replace("buses: 1", "buses: 2");
+    load(&cramped).unwrap();
+    assert_refused(
+        load(&(cramped + "bus_holds: false")),
+        &[
+            "cannot gather the 3 operands",
+            "2 buses that hold their values, or this unit more registers",
+        ],
+    );
+    assert!(
+        !load(&format!("{SMALL}bus_holds: false"))
+            .unwrap()
+            .datapath
+            .bus_holds
+    );
+}
+
+#[test]
+fn a_newer_format_is_refused_and_nothing_else_is_blamed() {
+    assert!(load(&format!("{SMALL}format: 1")).unwrap() == load(SMALL).unwrap());
+    let newer = "format: 2\nnew_key: 1";
+    for result in [load(&format!("{SMALL}{newer}")), extended(newer)] {
+        let message = result.unwrap_err().to_string();
+        assert!(
+            message.contains("has format 2, and this Bowyer reads up to 1"),
+            "{message}"
+        );
+        assert!(!message.contains("unknown key"), "{message}");
+    }
+    assert_refused(load(&format!("{SMALL}format: 0")), &["counted from 1"]);
 }
 
 #[test]

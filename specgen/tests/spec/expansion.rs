@@ -1,8 +1,8 @@
 //! The expansion of the thesis's tile against the tables of its chapter 5, and the other outputs.
 
-use crate::{BLACK_ARROW, SMALL, load};
+use crate::{BLACK_ARROW, SMALL, assert_refused, load};
 use bowyer_model::{CopyKind, Register};
-use bowyer_specgen::{Format, emit};
+use bowyer_specgen::{Format, Spec, emit};
 use std::collections::BTreeSet;
 
 fn lines(format: Format) -> Vec<String> {
@@ -119,8 +119,8 @@ fn specsgen_entries_are_those_of_figure_5_1() {
 
 #[test]
 fn the_explicit_form_loads_as_the_same_target() {
-    let varied =
-        SMALL.replace("latency: 3", "registers: 9, latencies: {st: 2, ld: 4}") + "memory: 4096";
+    let varied = SMALL.replace("latency: 3", "registers: 9, latencies: {st: 2, ld: 4}")
+        + "memory: 4096\nbus_holds: false";
     for target in [BLACK_ARROW, &varied].map(|text| load(text).unwrap()) {
         assert!(load(&emit(&target, Format::Tile)).unwrap() == target);
     }
@@ -151,12 +151,63 @@ fn the_drawing_has_a_dot_for_every_link() {
 
 #[test]
 fn any_name_stays_text_in_every_output() {
-    for name in ["fn", "3 \"<b>\" & */ #: x", "\u{202e}\u{65e5}"] {
+    let names = [
+        "fn",
+        "3 \"<b>\" & */ #: x",
+        "\u{202e}\u{65e5}",
+        "</script>",
+        "=1+1",
+        "a\"b",
+        "[a], \\",
+        "true",
+    ];
+    for name in names {
         let target = load(&SMALL.replace("small", &format!("'{name}'"))).unwrap();
         let source = emit(&target, Format::Rust);
         assert_eq!(syn::parse_file(&source).unwrap().items.len(), 3);
         assert!(!source.contains('\u{202e}'));
-        assert!(!emit(&target, Format::Svg).contains("<b>"));
+        let title = name
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;");
+        let drawing = emit(&target, Format::Svg);
+        assert!(drawing.contains(&format!("<title>{title}</title>")));
+        assert!(!drawing.contains("<b>") && !drawing.contains("script>"));
         assert_eq!(load(&emit(&target, Format::Tile)).unwrap().name, name);
     }
+    for name in [r#""a\nb""#, r#""a\uffff""#] {
+        assert_refused(load(&SMALL.replace("small", name)), &["a name is one line"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn odd_file_names_and_summaries_stay_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let isa = "name: <script>\nextends: black-arrow-0.5\noperations:
+      new: {summary: \"*/ <script>\\n```\", units: [ALU], types: [1u32], operands: [a], meaning: a}";
+    std::fs::write(folder.path().join("a,\r\n*\".yaml"), isa).unwrap();
+    let text = SMALL.replace("black-arrow-0.5", r#""a,\r\n*\".yaml""#);
+    let path = folder.path().join("b\r\n<script>.yaml");
+    let target = Spec::parse(&text, &path).unwrap().into_target();
+    let source = emit(&target, Format::Rust);
+    syn::parse_file(&source).unwrap();
+    let mut comments = source
+        .lines()
+        .filter(|line| line.trim_start().starts_with("///"));
+    assert_eq!(
+        comments
+            .clone()
+            .filter(|line| line.contains(r"\<script>"))
+            .count(),
+        6
+    );
+    assert!(comments.all(|line| !line.replace(r"\<", "").contains("<script")));
+    assert!(!source.contains('\r') && !emit(&target, Format::Svg).contains("<script"));
+    assert!(
+        Spec::parse(&emit(&target, Format::Tile), &path)
+            .unwrap()
+            .into_target()
+            == target
+    );
 }

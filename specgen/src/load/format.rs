@@ -1,0 +1,275 @@
+//! The shapes of tile and ISA files. The loader takes its keys from these types and editors their
+//! JSON Schemas, so each comment below is help that a user reads.
+
+#![expect(
+    dead_code,
+    reason = "values are read one by one, so that every fault is reported"
+)]
+
+use crate::links::LinkRule;
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+/// The newest version of both formats.
+pub const VERSION: u32 = 1;
+pub const MAX_UNITS: u16 = 512;
+pub const BUSES: RangeInclusive<u16> = 0..=256;
+pub const REGISTERS: RangeInclusive<u16> = 1..=1024;
+pub const LATENCY: RangeInclusive<u16> = 1..=64;
+pub const MEMORY: RangeInclusive<u32> = 16..=1 << 30;
+pub const DEFAULT_MEMORY: u32 = 1 << 20;
+pub const READ_PORTS: RangeInclusive<u8> = 1..=16;
+pub const MAX_OPERANDS: usize = 16;
+
+/// The JSON Schema of a file, in the draft that editors know best.
+pub fn schema<T: JsonSchema>() -> String {
+    let mut schema = SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<T>();
+    RecursiveTransform(tidy).transform(&mut schema);
+    serde_json::to_string_pretty(&schema).expect("a schema is JSON") + "\n"
+}
+
+/// The keys that a mapping may have.
+pub fn keys<T: JsonSchema>() -> Vec<String> {
+    let schema = schemars::schema_for!(T);
+    let properties = schema.get("properties").and_then(Value::as_object);
+    properties
+        .into_iter()
+        .flat_map(|it| it.keys().cloned())
+        .collect()
+}
+
+/// What a mapping says of one of its keys.
+pub fn help<T: JsonSchema>(key: &str) -> String {
+    let schema = schemars::schema_for!(T);
+    let help = schema.as_value()["properties"][key]["description"].as_str();
+    help.unwrap_or_default().into()
+}
+
+/// Takes out what is Rust's and not the file's: line breaks in comments, the names of integer
+/// types, and `null` as a way to leave a key out.
+fn tidy(schema: &mut Schema) {
+    if let Some(Value::String(help)) = schema.get_mut("description") {
+        *help = help.replace('\n', " ");
+    }
+    schema.remove("format");
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|it| it != "null");
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("anyOf") {
+        choices.retain(|it| it["type"] != "null");
+    }
+}
+
+/// A datapath: a row of units, the links between them, and the buses that they share.
+#[derive(JsonSchema)]
+#[schemars(title = "Bowyer tile", deny_unknown_fields)]
+pub struct Tile {
+    /// The version of this file format.
+    #[schemars(range(min = 1, max = VERSION), extend("default" = 1))]
+    format: Option<u32>,
+    /// What `--target` calls the tile once it is built in.
+    #[schemars(length(min = 1, max = 64))]
+    name: String,
+    /// A built-in instruction set, or the path of one, relative to this file.
+    #[schemars(example = &"black-arrow-0.5")]
+    isa: String,
+    /// Global interconnects. Each carries one result a cycle to every unit, one cycle late.
+    #[schemars(range(min = *BUSES.start(), max = *BUSES.end()))]
+    buses: u16,
+    /// Whether a bus keeps its value until it is overwritten, or for one cycle only.
+    #[schemars(extend("default" = true))]
+    bus_holds: Option<bool>,
+    /// The size of each unit's register file, unless the unit gives its own.
+    #[schemars(range(min = *REGISTERS.start(), max = *REGISTERS.end()))]
+    registers: u16,
+    /// Bytes of local memory.
+    #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()), extend("default" = DEFAULT_MEMORY))]
+    memory: Option<u32>,
+    /// The neighbours of every unit that names none of its own.
+    neighbours: Option<Neighbours>,
+    /// The units, numbered from 0. Exactly one branches, and at least one loads and stores.
+    #[schemars(length(max = MAX_UNITS))]
+    units: Vec<Entry>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+enum Entry {
+    /// A unit of this type, with every default.
+    Type(String),
+    Unit(Unit),
+    Group(Group),
+}
+
+/// One unit, or several that are alike.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Unit {
+    /// A unit type of the instruction set, in any letter case.
+    #[schemars(extend("examples" = ["BR", "MEM", "ALU", "SHIFT", "DIST"]))]
+    r#type: String,
+    /// How many such units stand here in a row.
+    #[schemars(range(min = 1, max = MAX_UNITS), extend("default" = 1))]
+    repeat: Option<u16>,
+    /// The units whose result registers it reads without a bus; its own only if it is among them.
+    neighbours: Option<Neighbours>,
+    /// The size of its own register file; 0 only for a type that has none.
+    #[schemars(range(max = *REGISTERS.end()))]
+    registers: Option<u16>,
+    /// Cycles until its result, or its store, is visible.
+    #[schemars(extend("default" = 1))]
+    latency: Option<Latency>,
+    /// Exceptions to `latency`, by operation, such as `{imul: 3}`.
+    latencies: Option<BTreeMap<String, Latency>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(inline)]
+struct Latency(#[schemars(range(min = *LATENCY.start(), max = *LATENCY.end()))] u16);
+
+/// A run of units that repeats.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Group {
+    /// How many times.
+    #[schemars(range(min = 1, max = MAX_UNITS))]
+    repeat: u16,
+    /// The units of one repetition, which may be groups too.
+    units: Vec<Entry>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+enum Neighbours {
+    /// Units by number, counted from 0.
+    List(Vec<u16>),
+    Name(RuleName),
+    Rule(Links),
+}
+
+/// `line`: the units within the radius. `ring`: the same, with the row's ends joined. `all`: every
+/// unit. `thesis`: the pattern of `black-arrow`.
+#[derive(JsonSchema)]
+#[schemars(extend("enum" = LinkRule::NAMES))]
+struct RuleName(String);
+
+/// Neighbours by rule, with exceptions. With neither `rule` nor `radius`, they are the tile's.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Links {
+    /// `line`, `ring`, `all` or `thesis`.
+    #[schemars(extend("default" = "line"))]
+    rule: Option<RuleName>,
+    /// How many places the rule reaches to each side.
+    #[schemars(range(max = MAX_UNITS), extend("default" = 1))]
+    radius: Option<u16>,
+    /// Units to read as well, by number.
+    also: Option<Vec<u16>>,
+    /// Units not to read, by number.
+    except: Option<Vec<u16>>,
+}
+
+/// An instruction set: unit types, and operations with their meanings.
+#[derive(JsonSchema)]
+#[schemars(title = "Bowyer instruction set", deny_unknown_fields)]
+pub struct InstructionSet {
+    /// The version of this file format.
+    #[schemars(range(min = 1, max = VERSION), extend("default" = 1))]
+    format: Option<u32>,
+    /// What messages and generated files call it.
+    #[schemars(length(min = 1, max = 64))]
+    name: String,
+    /// A set to inherit everything from: a built-in one, or a path relative to this file.
+    #[schemars(example = &"black-arrow-0.5")]
+    extends: Option<String>,
+    /// How many operands of one instruction may come from the register file.
+    #[schemars(range(min = *READ_PORTS.start(), max = *READ_PORTS.end()))]
+    read_ports: Option<u8>,
+    /// The kinds of unit that a tile may have, by name.
+    unit_types: Option<BTreeMap<String, UnitType>>,
+    /// Names for lists of data types.
+    type_sets: Option<BTreeMap<String, DataTypes>>,
+    /// The operations with which the compiler moves values.
+    roles: Option<Roles>,
+    /// The operations, by name. One with an inherited name replaces the old one whole.
+    operations: Option<BTreeMap<String, Operation>>,
+    /// Equalities that instruction selection may use, from pattern to replacement.
+    rules: Option<Vec<Rule>>,
+}
+
+/// A kind of unit.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct UnitType {
+    /// It has a result register.
+    #[schemars(extend("default" = true))]
+    result: Option<bool>,
+    /// It has a register file, and `wreg`.
+    #[schemars(extend("default" = true))]
+    file: Option<bool>,
+    /// A bus can read its result register.
+    #[schemars(extend("default" = true))]
+    buses: Option<bool>,
+    /// The program's arguments arrive in its file.
+    #[schemars(extend("default" = false))]
+    arguments: Option<bool>,
+    /// The last register of the first such unit is the stack pointer.
+    #[schemars(extend("default" = false))]
+    stack: Option<bool>,
+    /// Other operations that it runs too, such as an inherited `icopy`.
+    runs: Option<Vec<String>>,
+}
+
+/// Data types or sets of them: `1s32`, `4u8`, `2f32`, `w` for all 128 bits, or `none`.
+#[derive(JsonSchema)]
+struct DataTypes(Vec<String>);
+
+/// Each is a name after any of `immediate`, `scalar`, `address`, `label` or a lane type such as `u8`.
+#[derive(JsonSchema)]
+struct Operands(#[schemars(length(max = MAX_OPERANDS))] Vec<String>);
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Roles {
+    /// The operation that copies a register.
+    copy: Option<String>,
+    /// The operation that loads from `base + offset`.
+    load: Option<String>,
+    /// The operation that stores `value` at `base + offset`.
+    store: Option<String>,
+}
+
+/// What a unit can start in one cycle.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Operation {
+    /// One line, for generated documentation.
+    summary: Option<String>,
+    /// The unit types that run it.
+    units: Vec<String>,
+    types: DataTypes,
+    operands: Option<Operands>,
+    /// What one lane computes, such as `a * b + sum`, or an effect such as `load(base + offset)`.
+    meaning: String,
+    /// It is accepted in assembly, but never selected or expanded.
+    #[schemars(extend("default" = false))]
+    listings_only: Option<bool>,
+}
+
+/// Two expressions that are always equal.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Rule {
+    types: DataTypes,
+    operands: Option<Operands>,
+    /// What a program may contain.
+    pattern: String,
+    /// What may be computed instead.
+    replacement: String,
+}

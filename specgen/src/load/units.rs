@@ -1,0 +1,216 @@
+//! Reads a tile's units, and spells out what repeats.
+
+use super::format::{self, LATENCY, MAX_UNITS, REGISTERS, keys};
+use super::neighbours::{Census, Neighbours};
+use super::reader::{Fields, Reader};
+use super::yaml::{Node, Value};
+use bowyer_model::{Isa, Opcode, Unit, UnitType};
+use std::sync::LazyLock;
+
+static UNIT_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Unit>);
+static GROUP_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Group>);
+
+/// The units in order. An entry is read, and blamed, once, however often it repeats.
+pub struct Row<'a> {
+    entries: Vec<Fields<'a>>,
+    /// For each unit, its index in `entries`.
+    order: Vec<usize>,
+}
+
+impl<'a> Row<'a> {
+    pub fn read(reader: &mut Reader<'a>, list: &'a Node) -> Option<Row<'a>> {
+        let mut entries = Vec::new();
+        let order = spell_out(reader, list, &mut entries)?;
+        Some(Row { entries, order })
+    }
+
+    /// For each unit, where it was written.
+    pub fn nodes(&self) -> Vec<&'a Node> {
+        self.order.iter().map(|&it| self.entries[it].node).collect()
+    }
+
+    /// `registers` and `neighbours` are the tile's. Without an instruction set, this still checks
+    /// all that does not depend on one.
+    pub fn units(
+        &self,
+        reader: &mut Reader<'a>,
+        isa: Option<&Isa>,
+        registers: Option<u16>,
+        neighbours: Option<&'a Node>,
+    ) -> Option<Vec<Unit>> {
+        let types: Vec<_> = self
+            .entries
+            .iter()
+            .map(|it| unit_type(reader, it, isa))
+            .collect();
+        let by_unit: Vec<_> = self.order.iter().map(|&entry| types[entry]).collect();
+        let census = Census {
+            isa,
+            types: &by_unit,
+        };
+        let shared = neighbours.map(|node| Neighbours::read(reader, node, &census, None));
+        let mut entry = |(fields, &own): (&Fields<'a>, &Option<u16>)| {
+            let neighbours = match (fields.get("neighbours"), &shared) {
+                (Some(node), _) => Neighbours::read(reader, node, &census, shared.as_ref()),
+                (None, Some(shared)) => shared.clone(),
+                (None, None) => {
+                    let example = "[1, 2]`, or give the tile a rule, as in `neighbours: thesis";
+                    reader.required(fields, "neighbours", example);
+                    None
+                }
+            };
+            unlinked(reader, fields, isa.zip(own), registers).zip(neighbours)
+        };
+        let entries: Vec<_> = self.entries.iter().zip(&types).map(&mut entry).collect();
+        let (isa, types) = (isa?, by_unit.iter().copied().collect::<Option<Vec<_>>>()?);
+        let link = |(index, &entry): (usize, &usize)| {
+            let (unit, neighbours) = entries[entry].as_ref()?;
+            Some(Unit {
+                neighbours: neighbours.of(isa, &types, index).into(),
+                ..unit.clone()
+            })
+        };
+        self.order.iter().enumerate().map(link).collect()
+    }
+}
+
+/// Adds a list's entries, and gives the index of each unit's.
+fn spell_out<'a>(
+    reader: &mut Reader<'a>,
+    list: &'a Node,
+    entries: &mut Vec<Fields<'a>>,
+) -> Option<Vec<usize>> {
+    let (mut order, mut is_whole) = (Vec::new(), true);
+    for node in reader.list(list, "units")? {
+        let Some((run, times)) = repetition(reader, node, entries) else {
+            is_whole = false;
+            continue;
+        };
+        if order.len() + run.len() * times > MAX_UNITS.into() {
+            reader
+                .error(node, "the tile has too many units")
+                .help(format!("the limit is {MAX_UNITS}"));
+            return None;
+        }
+        order.extend(run.repeat(times));
+    }
+    is_whole.then_some(order)
+}
+
+/// The units of one entry, and how many times they come.
+fn repetition<'a>(
+    reader: &mut Reader<'a>,
+    node: &'a Node,
+    entries: &mut Vec<Fields<'a>>,
+) -> Option<(Vec<usize>, usize)> {
+    let times = |reader: &mut Reader, node| {
+        reader.number(
+            node,
+            "the number of repetitions",
+            1..=usize::from(MAX_UNITS),
+        )
+    };
+    // With `repeat` but no `type`, it is most likely a group whose `units` is misspelt.
+    if node.get("units").is_some()
+        || node.get("repeat").is_some() && node.get("type").or(node.get("<<")).is_none()
+    {
+        let fields = reader.fields(node, "a group", &GROUP_KEYS)?;
+        let times = reader
+            .required(&fields, "repeat", "2")
+            .and_then(|it| times(reader, it));
+        let list = reader.required(&fields, "units", "[ALU, SHIFT]")?;
+        return spell_out(reader, list, entries).zip(times);
+    }
+    let fields = match node.value {
+        Value::Text(_) => Fields::only(node, "a unit", "type"),
+        _ => reader.fields(node, "a unit", &UNIT_KEYS)?,
+    };
+    let times = fields.get("repeat").map_or(Some(1), |it| times(reader, it));
+    entries.push(fields);
+    Some((vec![entries.len() - 1], times?))
+}
+
+fn unit_type<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, isa: Option<&Isa>) -> Option<u16> {
+    let node = reader.required(fields, "type", "ALU")?;
+    reader.choice(
+        node,
+        "unit type",
+        isa?.unit_types.iter().map(|it| &*it.name),
+    )
+}
+
+/// All of a unit but its neighbours.
+fn unlinked<'a>(
+    reader: &mut Reader<'a>,
+    fields: &Fields<'a>,
+    known: Option<(&Isa, u16)>,
+    registers: Option<u16>,
+) -> Option<Unit> {
+    let known = known.map(|(isa, index)| (isa, (index, &isa.unit_types[usize::from(index)])));
+    let latency = fields
+        .get("latency")
+        .and_then(|node| reader.number(node, "a latency", LATENCY));
+    let latencies = latencies(reader, fields, known);
+    let own = known.map(|(_, own)| own);
+    let registers = match (fields.get("registers"), own) {
+        (node, Some((_, own))) if !own.has_file => no_file(reader, node, own),
+        (Some(node), _) => file_size(reader, node),
+        (None, _) => registers,
+    };
+    Some(Unit {
+        unit_type: own?.0,
+        neighbours: Vec::new().into(),
+        registers: registers?,
+        latency: latency.unwrap_or(1),
+        latencies: latencies.into(),
+    })
+}
+
+pub fn file_size(reader: &mut Reader, node: &Node) -> Option<u16> {
+    reader.number(node, "the number of registers", REGISTERS)
+}
+
+fn no_file(reader: &mut Reader, registers: Option<&Node>, own: &UnitType) -> Option<u16> {
+    if let Some(node) = registers
+        && reader.integer(node, "the number of registers")? != 0
+    {
+        reader
+            .error(node, format!("a {} unit has no register file", own.name))
+            .help("remove `registers`");
+    }
+    Some(0)
+}
+
+/// In order of opcode.
+fn latencies<'a>(
+    reader: &mut Reader<'a>,
+    fields: &Fields<'a>,
+    unit: Option<(&Isa, (u16, &UnitType))>,
+) -> Vec<(Opcode, u16)> {
+    let mut latencies: Vec<(Opcode, u16)> = Vec::new();
+    for entry in reader.entries_of(fields, "latencies") {
+        let latency = reader.number(entry.value, "a latency", LATENCY);
+        let Some((isa, (index, own))) = unit else {
+            continue;
+        };
+        let names = isa.operations.iter().map(|operation| &*operation.name);
+        let Some(opcode) = reader.choice(entry.key, "operation", names).map(Opcode) else {
+            continue;
+        };
+        if !isa.operation(opcode).unit_types.contains(&index) {
+            reader
+                .error(
+                    entry.key,
+                    format!("a {} unit does not run `{}`", own.name, entry.name),
+                )
+                .help("move the latency to a unit that does");
+        } else if latencies.iter().any(|&(other, _)| other == opcode) {
+            reader
+                .error(entry.key, format!("the key `{}` is repeated", entry.name))
+                .help("keep one of them");
+        }
+        latencies.extend(latency.map(|latency| (opcode, latency)));
+    }
+    latencies.sort_unstable();
+    latencies
+}

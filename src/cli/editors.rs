@@ -1,0 +1,48 @@
+//! `schema` and `completions`: what editors and shells need to help a user type.
+
+use super::arguments::Command;
+use super::{Failure, files};
+use bowyer_specgen::design::{IsaSchema, TileSchema};
+use bowyer_specgen::yaml;
+use clap::{Args, CommandFactory, ValueEnum};
+use clap_complete::Shell;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Schema {
+    /// The kind of file
+    #[arg(ignore_case = true)]
+    kind: FileKind,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FileKind {
+    /// A datapath
+    Tile,
+    /// An instruction set
+    Isa,
+}
+
+#[derive(Args)]
+pub struct Completions {
+    /// The shell that will read the script
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+pub fn schema(job: &Schema) -> Result<(), Failure> {
+    let text = match job.kind {
+        FileKind::Tile => yaml::schema::<TileSchema>(),
+        FileKind::Isa => yaml::schema::<IsaSchema>(),
+    };
+    files::write(job.output.as_deref(), &text)
+}
+
+pub fn completions(job: &Completions) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(job.shell, &mut Command::command(), "bowyer", &mut script);
+    files::write(None, &String::from_utf8_lossy(&script))
+}
