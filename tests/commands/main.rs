@@ -1,5 +1,8 @@
 //! The command line, as a user meets it: streams, files and exit statuses.
 
+mod formats;
+mod new;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};
 use std::path::PathBuf;

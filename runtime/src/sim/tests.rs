@@ -4,7 +4,7 @@ use super::arguments::read_array;
 use super::shortcut::Shortcut;
 use crate::testing::{run_listing, tile};
 use crate::{Argument, Program, RunOptions, Source};
-use bowyer_model::{DataType, Outcome, Target};
+use bowyer_model::{DataType, Effect, Operation, Outcome, Target};
 
 const ALU: u16 = 2;
 const DIST: u16 = 3;
@@ -121,6 +121,20 @@ fn vector_operations_give_their_worked_values() {
         (SHIFT, "ishl", "4u8", &["1 1 129 1", "0 3 1 9"], "1 8 2 2"),
         (SHIFT, "ishr", "2s16", &["-8 8", "i17"], "-4 4"),
         (SHIFT, "ishr", "2u16", &["-8 8", "i1"], "32764 4"),
+        (
+            ALU,
+            "imaxr",
+            "8s16",
+            &["-9 -8 -7 -6 -5 -4 -3 300"],
+            "300 0 0 0 0 0 0 0",
+        ),
+        (
+            ALU,
+            "iadds",
+            "16u8",
+            &["0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15", "i243"],
+            "243 244 245 246 247 248 249 250 251 252 253 254 255 255 255 255",
+        ),
         (DIST, "dist", "4s16", &["-7 1 1 1", "i13"], "-7 0 -7 -7"),
     ];
     for &(unit, operation, data_type, operands, expected) in cases {
@@ -128,6 +142,21 @@ fn vector_operations_give_their_worked_values() {
             lanes(unit, operation, data_type, operands),
             expected,
             "{operation} {data_type}"
+        );
+    }
+    let computes_vectors = |operation: &&Operation| {
+        operation.effect() == Effect::Pure && operation.types.iter().any(|it| it.lanes() > 1)
+    };
+    for operation in tile("black-arrow")
+        .isa
+        .operations
+        .iter()
+        .filter(computes_vectors)
+    {
+        let name = &operation.name;
+        assert!(
+            cases.iter().any(|case| case.1 == name),
+            "`{name}` has no worked values"
         );
     }
 }

@@ -1,5 +1,6 @@
 //! The spec compiler through its public interface.
 
+mod build;
 mod compact;
 mod diagnostics;
 mod expansion;

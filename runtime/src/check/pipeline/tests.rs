@@ -12,11 +12,15 @@ use bowyer_model::Target;
 use fastrand::Rng;
 use std::time::Duration;
 
-const TILES: [&str; 3] = ["black-arrow", "dual-port", "tiny"];
+fn tiles() -> [Target; 4] {
+    let mut tiles = ["black-arrow", "dual-port", "tiny", "black-arrow"].map(tile);
+    tiles[3].datapath.bus_holds = false;
+    tiles
+}
 
 #[test]
 fn pipelined_loops_pass_and_do_what_plain_ones_do() {
-    for target in TILES.map(tile) {
+    for target in tiles() {
         let mut pipelined = 0;
         for seed in 0..24 {
             let solver = [Solver::Optimal, Solver::Fast][usize::from(seed % 8 > 0)];
@@ -44,7 +48,7 @@ fn pipelined_loops_pass_and_do_what_plain_ones_do() {
 #[test]
 fn damage_that_changes_behaviour_is_refused() {
     let mut refused = 0;
-    for target in TILES.map(tile) {
+    for target in tiles() {
         for seed in 100..110 {
             let program = random_loop(seed, &target);
             let (listing, layout) = compile(&program, &target, Solver::Fast);

@@ -82,6 +82,21 @@ fn loads_and_stores_stay_in_flight_across_branches() {
 }
 
 #[test]
+fn a_bus_that_has_lapsed_is_stored_as_zero() {
+    let body =
+        "* 2 const s32 1 i 7; * gl 0 b 2; * 2 print s32 1 G 0; * 1 st s32 3 G 0 i 0 i 0; *; *;
+                * 1 ld s32 2 i 0 i 0; *; *; * 2 print s32 1 b 1";
+    let mut from = tile("tiny");
+    for (bus_holds, expected) in [(true, "77"), (false, "70")] {
+        from.datapath.bus_holds = bus_holds;
+        assert_eq!(
+            survives(&on_tiny("0", body), &from, &[]).0.unwrap(),
+            expected
+        );
+    }
+}
+
+#[test]
 fn g_operands_and_idtx_are_understood() {
     let body =
         "* 2 icopy u128 1 r 1; * 2 idtx s32 2 b 2 i 1; * 2 print s32 1 g 2; 0 brgz s32 2 b 2 i 1";
