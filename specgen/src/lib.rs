@@ -28,6 +28,7 @@ pub mod yaml {
 /// Making tiles and describing their files, for Bowyer's other crates.
 #[doc(hidden)]
 pub mod design {
+    pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
     pub use crate::links::LinkRule;
     pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};

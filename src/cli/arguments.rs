@@ -33,6 +33,8 @@ pub enum Command {
     Compile(Compile),
     /// Compile a program and simulate it; a listing runs as it stands
     Run(Run),
+    /// Search for the tiles that run some programs best for their cost
+    Explore(super::explore::Explore),
     /// Print the JSON Schema of a kind of YAML file, for an editor
     Schema(super::editors::Schema),
     /// Print a script that completes these commands in a shell

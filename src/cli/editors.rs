@@ -24,6 +24,8 @@ enum FileKind {
     Tile,
     /// An instruction set
     Isa,
+    /// What `explore` searches
+    Space,
 }
 
 #[derive(Args)]
@@ -37,6 +39,7 @@ pub fn schema(job: &Schema) -> Result<(), Failure> {
     let text = match job.kind {
         FileKind::Tile => yaml::schema::<TileSchema>(),
         FileKind::Isa => yaml::schema::<IsaSchema>(),
+        FileKind::Space => bowyer_workbench::explore::Space::schema(),
     };
     files::write(job.output.as_deref(), &text)
 }

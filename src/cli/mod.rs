@@ -2,6 +2,7 @@
 
 mod arguments;
 mod editors;
+mod explore;
 mod files;
 mod new;
 mod program;
@@ -22,6 +23,7 @@ pub fn main() -> ExitCode {
         Command::Completions(job) => editors::completions(&job),
         Command::Compile(job) => program::compile(&job),
         Command::Run(job) => program::run(&job),
+        Command::Explore(job) => explore::explore(&job),
     };
     let (text, status) = match done {
         Ok(()) => return ExitCode::SUCCESS,

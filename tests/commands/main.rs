@@ -2,6 +2,9 @@
 
 mod formats;
 mod new;
+#[path = "../common/mod.rs"]
+mod common;
+mod explore;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};

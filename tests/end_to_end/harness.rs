@@ -2,11 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 use tempfile::TempDir;
+
+pub use crate::common::available;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -30,29 +31,6 @@ pub fn printed(output: &Output) -> Result<String, String> {
             String::from_utf8_lossy(&output.stderr)
         )),
     }
-}
-
-/// Whether a tool that some tests need is there. Those tests are skipped without it, but not in CI.
-pub fn available(tool: &str, arguments: &[&str]) -> bool {
-    let found = Command::new(tool)
-        .args(arguments)
-        .output()
-        .is_ok_and(|output| output.status.success());
-    if !found {
-        assert!(
-            std::env::var_os("CI").is_none(),
-            "CI needs `{tool} {}`",
-            arguments.join(" ")
-        );
-        // Written directly, since the test runner hides what `eprintln!` writes.
-        writeln!(
-            std::io::stderr(),
-            "skipped: what needs `{tool} {}`",
-            arguments.join(" ")
-        )
-        .unwrap();
-    }
-    found
 }
 
 /// A program with its arguments, and what it must print.

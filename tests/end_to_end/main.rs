@@ -3,6 +3,8 @@
 
 mod buses;
 mod c;
+#[path = "../common/mod.rs"]
+mod common;
 mod examples;
 mod harness;
 mod programs;

@@ -2,3 +2,4 @@
 //! targets as data, so that a new built-in tile does not rebuild them.
 
 pub mod analyze;
+pub mod explore;

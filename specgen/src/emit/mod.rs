@@ -4,7 +4,7 @@ mod listing;
 mod literal;
 pub(crate) mod rust;
 mod specsgen;
-mod svg;
+pub(crate) mod svg;
 pub(crate) mod tile;
 
 use crate::grammar;

@@ -296,7 +296,8 @@ fn label(x: usize, y: usize, class: &str, words: &str) -> String {
     )
 }
 
-fn escaped(words: &str) -> String {
+/// As the text of an XML element.
+pub fn escaped(words: &str) -> String {
     words
         .replace('&', "&amp;")
         .replace('<', "&lt;")

@@ -1,0 +1,118 @@
+//! Pareto fronts of cycles against cost, and the choice of tiles for the exact engine.
+
+use super::candidate::Trial;
+use super::space::Space;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    /// Among the trials.
+    pub index: usize,
+    pub cost: f64,
+    pub cycles: f64,
+}
+
+/// The tiles that ran and keep the space's limits, as the base need not.
+pub fn points(space: &Space, trials: &[Trial]) -> Vec<Point> {
+    let point = |(index, trial): (usize, &Trial)| {
+        let cycles = trial.best().ok()?.mean;
+        space.limits.admit(&trial.tile.datapath).then_some(Point {
+            index,
+            cost: trial.tile.cost,
+            cycles,
+        })
+    };
+    trials.iter().enumerate().filter_map(point).collect()
+}
+
+/// The points that no other beats, cheapest first. Of equal ones, the earliest stands.
+pub fn pareto(points: &[Point]) -> Vec<Point> {
+    let mut front = points.to_vec();
+    front.sort_by(|a, b| (a.cost.total_cmp(&b.cost)).then(a.cycles.total_cmp(&b.cycles)));
+    let mut fewest = f64::INFINITY;
+    front.retain(|point| {
+        let is_faster = point.cycles < fewest;
+        fewest = fewest.min(point.cycles);
+        is_faster
+    });
+    front
+}
+
+/// The base, to be compared fairly; then the front; then, if there is room, the fronts behind it.
+pub fn worth_refining(space: &Space, trials: &[Trial]) -> Vec<usize> {
+    let room = space.search.refine;
+    if room == 0 {
+        return Vec::new();
+    }
+    let mut rest = points(space, trials);
+    rest.retain(|point| point.index != 0);
+    let mut chosen = vec![0];
+    while chosen.len() <= room && !rest.is_empty() {
+        let layer = thinned(
+            pareto(&rest),
+            room + 1 - chosen.len(),
+            &space.search.budgets,
+        );
+        rest.retain(|point| !layer.contains(point));
+        chosen.extend(layer.iter().map(|point| point.index));
+    }
+    chosen
+}
+
+/// Drops the points that add least to a front. The fastest within each budget go last.
+fn thinned(mut front: Vec<Point>, most: usize, budgets: &[f64]) -> Vec<Point> {
+    while front.len() > most {
+        let worth = |at: usize| {
+            let (own, cheaper) = (front[at], at.checked_sub(1).map(|it| front[it]));
+            let until = front.get(at + 1).map_or(f64::INFINITY, |next| next.cost);
+            let gain = cheaper.map_or(1.0, |it| 1.0 - own.cycles / it.cycles);
+            let wins_budget = budgets.iter().any(|it| (own.cost..until).contains(it));
+            (wins_budget, gain * (1.0 - own.cost / until))
+        };
+        let all = (0..front.len()).map(|at| (worth(at), at));
+        let least = all.min_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        front.remove(least.map_or(0, |(_, at)| at));
+    }
+    front
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(figures: impl IntoIterator<Item = (f64, f64)>) -> Vec<Point> {
+        let point = |(index, (cost, cycles))| Point {
+            index,
+            cost,
+            cycles,
+        };
+        figures.into_iter().enumerate().map(point).collect()
+    }
+
+    #[test]
+    fn the_front_is_what_nothing_beats() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for size in 0..60 {
+            let mut figure = || f64::from(random.u8(1..9));
+            let all = numbered((0..size).map(|_| (figure(), figure())));
+            let beats = |a: &Point, b: &Point| {
+                let is_better = a.cost < b.cost || a.cycles < b.cycles || a.index < b.index;
+                a.cost <= b.cost && a.cycles <= b.cycles && is_better
+            };
+            let mut expected = all.clone();
+            expected.retain(|point| !all.iter().any(|other| beats(other, point)));
+            expected.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+            assert_eq!(pareto(&all), expected);
+        }
+    }
+
+    #[test]
+    fn thinning_keeps_large_steps_and_the_best_within_a_budget() {
+        let front = numbered([(10., 99.), (20., 50.), (21., 49.9), (40., 49.8), (50., 20.)]);
+        let kept = |budgets| -> Vec<_> {
+            let kept = thinned(front.clone(), 3, budgets);
+            kept.iter().map(|point| point.index).collect()
+        };
+        assert_eq!(kept(&[]), [0, 1, 4]);
+        assert!(kept(&[45.0]).contains(&3));
+    }
+}

@@ -1,0 +1,75 @@
+//! The front as aligned text.
+
+use super::{Findings, figure, one_line};
+use crate::explore::candidate::Cycles;
+
+/// Each heading, and whether its column is set to the right.
+const COLUMNS: [(&str, bool); 10] = [
+    ("", true),
+    ("tile", false),
+    ("cost*", true),
+    ("cycles", true),
+    ("of base", true),
+    ("solver", false),
+    ("buses", true),
+    ("links", true),
+    ("registers", true),
+    ("units", false),
+];
+
+pub fn front(findings: &Findings) -> String {
+    let mut rows = vec![COLUMNS.map(|(heading, _)| heading.to_owned())];
+    let (base, mut pick) = (&findings.trials[0].tile, None);
+    for (&index, number) in findings.front.iter().zip(1..) {
+        let trial = &findings.trials[index];
+        if let Ok(cycles) = trial.best() {
+            rows.push(row(findings, number.to_string(), index, cycles));
+            if trial.tile.cost <= base.cost {
+                pick = Some((trial, cycles));
+            }
+        }
+    }
+    rows.push(row(findings, "base".into(), 0, findings.baseline()));
+    let mut text = aligned(&rows);
+    text += "\n* Costs are estimates. Cycles are a weighted geometric mean over the programs.\n";
+    text + &match pick {
+        _ if findings.front.is_empty() => "No tile within the limits ran every program.\n".into(),
+        Some((trial, cycles)) if trial.tile.id != base.id => format!(
+            "At no more cost than {}, {} takes {:.1}% of its cycles.\n",
+            base.name,
+            trial.tile.name,
+            100.0 * findings.share(cycles)
+        ),
+        _ => format!("No tile was found to beat {} at its cost.\n", base.name),
+    }
+}
+
+fn row(findings: &Findings, label: String, index: usize, cycles: &Cycles) -> [String; 10] {
+    let trial = &findings.trials[index];
+    [
+        label,
+        one_line(&trial.tile.name),
+        figure(trial.tile.cost),
+        format!("{:.0}", cycles.mean),
+        format!("{:.1}%", 100.0 * findings.share(cycles)),
+        cycles.solver.into(),
+        trial.tile.datapath.buses.to_string(),
+        trial.tile.links().to_string(),
+        trial.tile.registers().to_string(),
+        findings.unit_mix(trial),
+    ]
+}
+
+fn aligned(rows: &[[String; 10]]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: Vec<_> = (0..COLUMNS.len()).filter_map(width).collect();
+    let cell = |((text, &width), (_, is_right)): ((&String, &usize), (_, bool))| match is_right {
+        true => format!("{text:>width$}"),
+        false => format!("{text:<width$}"),
+    };
+    let line = |row: &[String; 10]| {
+        let cells: Vec<_> = row.iter().zip(&widths).zip(COLUMNS).map(cell).collect();
+        cells.join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

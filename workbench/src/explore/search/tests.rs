@@ -1,0 +1,109 @@
+use super::draft::Draft;
+use super::moves;
+use crate::explore::space::{Space, count};
+use crate::explore::usage::Usage;
+use bowyer_model::Datapath;
+use fastrand::Rng;
+
+const BASE: &str = "name: base
+isa: black-arrow-0.5
+buses: 2
+registers: 8
+units:
+  - {type: BR, neighbours: [2, 3]}
+  - {type: MEM, neighbours: [1, 2], latency: 2}
+  - {type: ALU, neighbours: [1, 2, 3]}
+  - {type: ALU, neighbours: [2, 3, 4]}
+  - {type: SHIFT, neighbours: [3, 4]}
+  - {type: DIST, neighbours: [3, 4]}";
+const MEM: u16 = 1;
+const DIST: u16 = 3;
+
+fn space(limits: &str) -> Space {
+    let folder = tempfile::tempdir().unwrap();
+    let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}");
+    let program = "void one() { printLn(1); }";
+    for (name, text) in [("base.yaml", BASE), ("one.kc", program), ("s.yaml", &space)] {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    Space::load(&folder.path().join("s.yaml"), &[]).unwrap()
+}
+
+/// A run of 100 cycles in which nothing is wanting, and the DIST unit is idle.
+fn contented() -> Usage {
+    Usage {
+        units: [vec![(30, 0, 2); 5], vec![(0, 0, 0)]].concat(),
+        links: vec![(2, 0, 30), (2, 1, 30), (1, 2, 30), (2, 3, 30), (3, 4, 30)],
+        detours: Vec::new(),
+        buses: vec![10, 5],
+        scarcity: vec![0; 5],
+        spills: 0,
+    }
+}
+
+fn children(space: &Space, usage: Usage, budget: f64) -> Vec<Datapath> {
+    let parent = Draft::new(&space.base.datapath, &[(0.01, usage)]);
+    let child = |seed| {
+        let mut draft = parent.clone();
+        moves::change(&mut draft, space, budget, &mut Rng::with_seed(seed));
+        draft.datapath(space)
+    };
+    (0..200).map(child).collect()
+}
+
+#[test]
+fn every_child_keeps_the_limits_and_the_budget() {
+    let space = space(
+        "units: {ALU: [3, 5], DIST: 0}, buses: 1, registers: [3, 5], neighbours: 3, reach: 2",
+    );
+    assert!(!space.limits.admit(&space.base.datapath));
+    for child in children(&space, contented(), 75.0) {
+        assert!(space.costs.of(&child) <= 75.0, "{child:?}");
+        assert!((3..=5).contains(&count(&child, 2)) && count(&child, DIST) == 0);
+        assert_eq!(child.buses, 1);
+        for (to, unit) in (0u16..).zip(child.units.iter()) {
+            let is_near = |from: &u16| from.abs_diff(to) <= 2 || unit.unit_type == 0;
+            assert!(unit.neighbours.len() <= 3 && unit.neighbours.iter().all(is_near));
+            assert!((3..=5).contains(&unit.registers));
+            assert_eq!(unit.latency, if unit.unit_type == MEM { 2 } else { 1 });
+        }
+    }
+}
+
+#[test]
+fn the_moves_answer_what_limits_the_parent() {
+    let space = space("");
+    let budget = space.costs.of(&space.base.datapath) + 10.0;
+    let how_many = |usage, has_it: fn(&Datapath) -> bool| {
+        let children = children(&space, usage, budget);
+        children.iter().filter(|child| has_it(child)).count()
+    };
+    let wants = |change: fn(&mut Usage), has_it: fn(&Datapath) -> bool| {
+        let mut usage = contented();
+        change(&mut usage);
+        let (guided, blind) = (how_many(usage, has_it), how_many(contented(), has_it));
+        assert!(guided > blind + 30, "{guided} against {blind}");
+    };
+    wants(|it| it.scarcity[1] = 40, |it| count(it, MEM) > 1);
+    wants(|it| it.buses = vec![100, 100], |it| it.buses > 2);
+    wants(
+        |it| (it.spills, it.units[2].2) = (20, 8),
+        |it| it.units[2].registers > 8,
+    );
+    let has_link = |it: &Datapath| it.units[1].neighbours.contains(&4);
+    wants(|it| it.detours = vec![(4, 1, 50)], has_link);
+}
+
+#[test]
+fn a_tight_budget_takes_the_unused_parts_first() {
+    let space = space("");
+    let budget = space.costs.of(&space.base.datapath) - 12.0;
+    let children = children(&space, contented(), budget);
+    let without = |unit_type| {
+        children
+            .iter()
+            .filter(|it| count(it, unit_type) == 0)
+            .count()
+    };
+    assert!(without(DIST) > 140 && without(4) < 20);
+}

@@ -1,0 +1,165 @@
+//! The programs of a space: their entries in the file, and then their code.
+
+use super::format::{self, MAX_PROGRAMS, WEIGHT};
+use crate::explore::workload::Workload;
+use crate::explore::{Error, digest};
+use bowyer_model::Target;
+use bowyer_runtime::{Argument, Options, Prepared, Source};
+use bowyer_specgen::yaml::{Fields, Node, Reader, Value, keys};
+use std::path::{Path, PathBuf};
+
+#[derive(Default)]
+pub struct Entry {
+    name: String,
+    sources: Vec<Source>,
+    /// Each with a text that stands for its value.
+    arguments: Vec<(Argument, String)>,
+    weight: f64,
+    function: Option<String>,
+    include_folders: Vec<PathBuf>,
+    definitions: Vec<String>,
+}
+
+pub fn read<'a>(reader: &mut Reader<'a>, top: &Fields<'a>, folder: &Path) -> Vec<Entry> {
+    let example = "[{file: sieve.c, arguments: [100]}]";
+    let Some(list) = reader.required(top, "programs", example) else {
+        return Vec::new();
+    };
+    let Some(nodes) = reader.list(list, "programs") else {
+        return Vec::new();
+    };
+    if !(1..=MAX_PROGRAMS).contains(&nodes.len()) {
+        let cause = format!("a space has from 1 to {MAX_PROGRAMS} programs");
+        reader.error(list, cause);
+        return Vec::new();
+    }
+    let mut entries: Vec<Entry> = Vec::new();
+    for node in nodes {
+        let mut entry = entry(reader, node, folder).unwrap_or_default();
+        if entries.iter().any(|other| other.name == entry.name) {
+            entry.name = format!("{} {}", entry.name, entries.len() + 1);
+        }
+        entries.push(entry);
+    }
+    entries
+}
+
+/// Reads each program once, for all the tiles.
+pub fn prepare(entries: Vec<Entry>, base: &Target) -> Result<Vec<Workload>, Error> {
+    let total: f64 = entries.iter().map(|entry| entry.weight).sum();
+    let prepare = |entry: Entry| {
+        let mut options = Options::default();
+        options.entry = entry.function;
+        options.include_folders = entry.include_folders;
+        options.definitions = entry.definitions;
+        let program = Prepared::new(&entry.sources, base, &options)?;
+        let (arguments, values): (Vec<_>, Vec<_>) = entry.arguments.into_iter().unzip();
+        Ok(Workload {
+            name: entry.name,
+            share: entry.weight / total,
+            digest: digest(&format!("{}{values:?}", program.content())),
+            program,
+            arguments,
+        })
+    };
+    entries.into_iter().map(prepare).collect()
+}
+
+fn entry<'a>(reader: &mut Reader<'a>, node: &'a Node, folder: &Path) -> Option<Entry> {
+    let fields = match node.value {
+        Value::Text(_) => None,
+        _ => Some(reader.fields(node, "a program", &keys::<format::Program>())?),
+    };
+    let files = (fields.as_ref()).map_or(Some(node), |it| reader.required(it, "file", "sieve.c"));
+    let sources = files.map_or(Vec::new(), |files| sources(reader, files, folder));
+    let get = |key| fields.as_ref()?.get(key);
+    let name = get("name").and_then(|it| reader.name(it));
+    let stem = sources.first().and_then(|it| it.path().file_stem());
+    let weight = get("weight").and_then(|it| reader.real(it, "a weight", WEIGHT));
+    let function = get("entry").and_then(|it| reader.text(it, "a function's name"));
+    let mut texts = |key, what| -> Vec<&str> {
+        let nodes = get(key).map_or(&[][..], one_or_more).iter();
+        nodes.filter_map(|it| reader.text(it, what)).collect()
+    };
+    let (includes, definitions) = (texts("include", "a folder"), texts("define", "a macro"));
+    Some(Entry {
+        name: name.map_or_else(
+            || stem.unwrap_or_default().to_string_lossy().into(),
+            Into::into,
+        ),
+        arguments: get("arguments").map_or(Vec::new(), |it| arguments(reader, it, folder)),
+        weight: weight.unwrap_or(1.0),
+        function: function.map(Into::into),
+        include_folders: includes.iter().map(|it| folder.join(it)).collect(),
+        definitions: definitions.into_iter().map(Into::into).collect(),
+        sources,
+    })
+}
+
+fn one_or_more(node: &Node) -> &[Node] {
+    match &node.value {
+        Value::List(nodes) => nodes,
+        Value::Null => &[],
+        _ => std::slice::from_ref(node),
+    }
+}
+
+fn sources<'a>(reader: &mut Reader<'a>, files: &'a Node, folder: &Path) -> Vec<Source> {
+    if one_or_more(files).is_empty() {
+        reader.error(files, "a program needs a file");
+    }
+    let source = |node: &'a Node| {
+        let path = folder.join(reader.text(node, "a file's path")?);
+        if (path.extension()).is_some_and(|it| it.eq_ignore_ascii_case("s")) {
+            (reader.error(node, "a listing is written for one tile"))
+                .help("give the source that it was compiled from");
+            return None;
+        }
+        read_file(reader, node, &path)
+    };
+    one_or_more(files).iter().filter_map(source).collect()
+}
+
+fn read_file(reader: &mut Reader, node: &Node, path: &Path) -> Option<Source> {
+    let note = |error: bowyer_runtime::Error| {
+        (reader.error(node, error.message())).help("a path is relative to this file");
+    };
+    Source::read(path).map_err(note).ok()
+}
+
+fn arguments(reader: &mut Reader, node: &Node, folder: &Path) -> Vec<(Argument, String)> {
+    let mut arguments = Vec::new();
+    let mut add = |reader: &mut Reader, node, argument| match argument {
+        Ok(Argument::File(path)) => {
+            let path = folder.join(path);
+            let file = read_file(reader, node, &path);
+            arguments.extend(file.map(|it| (Argument::File(path), it.text().into())));
+        }
+        Ok(argument) => arguments.push((argument.clone(), format!("{argument:?}"))),
+        Err(cause) => _ = reader.error(node, cause),
+    };
+    match &node.value {
+        Value::Text(words) => (words.split_whitespace()).for_each(|it| add(reader, node, word(it))),
+        _ => (one_or_more(node).iter()).for_each(|it| add(reader, it, argument(it))),
+    }
+    arguments
+}
+
+fn word(text: &str) -> Result<Argument, String> {
+    (text.parse()).map_err(|error: bowyer_runtime::Error| error.message().into())
+}
+
+fn argument(node: &Node) -> Result<Argument, String> {
+    let integer = |node: &Node| match node.value {
+        Value::Integer(it) if (i32::MIN.into()..=u32::MAX.into()).contains(&it) => Ok(it as i64),
+        _ => Err("an argument is a number of 32 bits, `@FILE`, or a list of integers".to_owned()),
+    };
+    match &node.value {
+        Value::Text(text) => word(text),
+        Value::Real(real) => Ok(Argument::Float(*real as f32)),
+        Value::List(items) => (items.iter().map(integer))
+            .collect::<Result<_, _>>()
+            .map(Argument::Array),
+        _ => integer(node).map(Argument::Integer),
+    }
+}

@@ -1,0 +1,259 @@
+//! Reads a space's file. As with a tile's, one run reports every fault, each at its place.
+
+use super::format::{self, *};
+use super::{Costs, Limits, Search, Space, count, programs};
+use crate::explore::Error;
+use bowyer_model::{Effect, Target};
+use bowyer_specgen::Spec;
+use bowyer_specgen::yaml::{self, Document, Fields, Node, Reader, Value, keys};
+use schemars::JsonSchema;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+pub fn space(path: &Path, built_in: &[&Target]) -> Result<Space, Error> {
+    let text = yaml::read_text(path).map_err(|cause| Error::on_file("read", path, cause))?;
+    let document = Document::parse(&path.display().to_string(), &text)?;
+    let (reader, folder) = (&mut Reader::new(&document), path.parent().unwrap_or(path));
+    reader.check_format(VERSION)?;
+    let Some(top) = reader.fields(&document.root, "a space", &keys::<format::Space>()) else {
+        return Err(fault(reader));
+    };
+    let name = top.get("name").and_then(|node| reader.name(node));
+    let programs = programs::read(reader, &top, folder);
+    let Some(base) = base(reader, &top, folder, built_in)? else {
+        return Err(fault(reader));
+    };
+    let limits = section::<format::Limits>(reader, &top, "limits", "`limits`");
+    let limits = read_limits(reader, limits.as_ref(), &top, &base);
+    let costs = section::<format::Costs>(reader, &top, "costs", "`costs`");
+    let costs = read_costs(reader, costs.as_ref(), &top, &base, &limits);
+    let search = section::<format::Search>(reader, &top, "search", "`search`");
+    let search = read_search(reader, search.as_ref(), costs.of(&base.datapath));
+    reader.check()?;
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    Ok(Space {
+        name: name.unwrap_or(&stem).into(),
+        programs: programs::prepare(programs, &base)?,
+        base,
+        limits,
+        costs,
+        search,
+    })
+}
+
+fn fault(reader: &mut Reader) -> Error {
+    let checked = reader.check();
+    (checked.expect_err("a value is missing only after a fault")).into()
+}
+
+/// A mapping that may be left out, or left empty.
+fn section<'a, T: JsonSchema>(
+    reader: &mut Reader<'a>,
+    top: &Fields<'a>,
+    key: &str,
+    what: &'static str,
+) -> Option<Fields<'a>> {
+    let node = top.get(key).filter(|it| !matches!(it.value, Value::Null))?;
+    reader.fields(node, what, &keys::<T>())
+}
+
+fn base<'a>(
+    reader: &mut Reader<'a>,
+    top: &Fields<'a>,
+    folder: &Path,
+    built_in: &[&Target],
+) -> Result<Option<Target>, Error> {
+    let node = top.get("base");
+    let Some(name) = node.map_or(Some(DEFAULT_BASE), |it| reader.text(it, "a tile")) else {
+        return Ok(None);
+    };
+    if let Some(&tile) = built_in.iter().find(|tile| tile.name == name) {
+        return Ok(Some(tile.clone()));
+    }
+    let path = folder.join(name);
+    if !path.is_file() {
+        let names: Vec<_> = built_in.iter().map(|tile| &*tile.name).collect();
+        let cause = format!("`{name}` is neither a file nor a built-in tile");
+        (reader.error(node.unwrap_or(top.node), cause)).help(format!(
+            "a path is relative to this file; the built-in tiles are {}",
+            names.join(", ")
+        ));
+        return Ok(None);
+    }
+    let spec = Spec::load(&path)?;
+    let has_own_isa = spec.files().len() > 1;
+    let mut base = spec.into_target();
+    // The tiles are written elsewhere, and then copied elsewhere again.
+    if has_own_isa {
+        let isa = path.with_file_name("").join(&*base.origins.isa);
+        let whole = (isa.canonicalize()).map_err(|cause| Error::on_file("read", &isa, cause))?;
+        base.origins.isa = whole.display().to_string().into();
+    }
+    Ok(Some(base))
+}
+
+fn read_limits<'a>(
+    reader: &mut Reader<'a>,
+    fields: Option<&Fields<'a>>,
+    top: &Fields<'a>,
+    base: &Target,
+) -> Limits {
+    let (isa, datapath) = (&base.isa, &base.datapath);
+    let branches = |unit_type: u16| {
+        let mut operations = isa.operations.iter();
+        operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
+    };
+    let stores = &isa.operation(isa.roles.store).unit_types;
+    let roomy = |count: usize| count + count.max(2);
+    let usual = |unit_type| match count(datapath, unit_type) {
+        count if branches(unit_type) => count..=count,
+        count => usize::from(count > 0 && **stores == [unit_type])..=roomy(count),
+    };
+    let types = 0..isa.unit_types.len() as u16;
+    let mut units: Vec<_> = types.clone().map(usual).collect();
+    for (unit_type, node) in by_type(reader, fields, base) {
+        let Some(counts) = range(reader, node, "a number of units", 0..=MAX_UNITS) else {
+            continue;
+        };
+        let usual = &mut units[usize::from(unit_type)];
+        if counts.end() < usual.start() || branches(unit_type) && counts.start() > usual.end() {
+            let name = &isa.unit_types[usize::from(unit_type)].name;
+            (reader.error(node, format!("no valid tile has this many {name} units")))
+                .help("a tile has one unit that branches, and at least one that loads and stores");
+        } else if !branches(unit_type) {
+            *usual = *counts.start().max(usual.start())..=*counts.end();
+        }
+    }
+    let most: usize = units.iter().map(|counts| counts.end()).sum();
+    if most > MAX_UNITS {
+        let node = (fields.map(|it| it.node)).or(top.get("base"));
+        let cause =
+            format!("the limits allow {most} units, and a search takes {MAX_UNITS} at most");
+        (reader.error(node.unwrap_or(top.node), cause)).help("lower them in `limits.units`");
+    }
+    let get = |key| fields?.get(key);
+    let buses = get("buses").and_then(|it| range(reader, it, "a number of buses", 0..=MAX_BUSES));
+    let sizes = get("registers").and_then(|it| range(reader, it, "a file's size", REGISTERS));
+    let largest = datapath.units.iter().map(|it| it.registers).max();
+    let largest = roomy(largest.unwrap_or(0).into()).min(*REGISTERS.end());
+    let sizes = sizes.unwrap_or(2..=largest);
+    let mut most = |key, what| get(key).and_then(|it| reader.number(it, what, 0..=MAX_UNITS));
+    let own_buses = usize::from(datapath.buses);
+    Limits {
+        units,
+        buses: buses.unwrap_or(own_buses.min(1)..=roomy(own_buses)),
+        registers: *sizes.start() as u16..=*sizes.end() as u16,
+        neighbours: most("neighbours", "a number of neighbours").unwrap_or(MAX_UNITS),
+        reach: most("reach", "a link's reach").unwrap_or(MAX_UNITS),
+        reads_afar: types.map(branches).collect(),
+    }
+}
+
+/// The entries of a section's `units`, each with its unit type.
+fn by_type<'a>(
+    reader: &mut Reader<'a>,
+    fields: Option<&Fields<'a>>,
+    base: &Target,
+) -> Vec<(u16, &'a Node)> {
+    let mut typed: Vec<(u16, &Node)> = Vec::new();
+    for entry in fields.map_or(Vec::new(), |it| reader.entries_of(it, "units")) {
+        let names = base.isa.unit_types.iter().map(|it| &*it.name);
+        let Some(unit_type) = reader.choice(entry.key, "unit type", names) else {
+            continue;
+        };
+        if typed.iter().any(|other| other.0 == unit_type) {
+            let cause = format!("the key `{}` is repeated", entry.name);
+            reader.error(entry.key, cause).help("keep one of them");
+        }
+        typed.push((unit_type, entry.value));
+    }
+    typed
+}
+
+fn range(
+    reader: &mut Reader,
+    node: &Node,
+    what: &str,
+    bounds: RangeInclusive<usize>,
+) -> Option<RangeInclusive<usize>> {
+    let (least, most) = match &node.value {
+        Value::Integer(_) => {
+            return reader.number(node, what, bounds).map(|it| it..=it);
+        }
+        Value::List(ends) if ends.len() == 2 => (&ends[0], &ends[1]),
+        _ => {
+            (reader.error(node, format!("expected {what}, or a range of them")))
+                .help("write the least and the most in brackets, as in `[1, 4]`");
+            return None;
+        }
+    };
+    let [least, most] = [least, most].map(|end| reader.number(end, what, bounds.clone()));
+    let range = least?..=most?;
+    if range.is_empty() {
+        (reader.error(node, "this range is empty")).help("put the lesser number first");
+        return None;
+    }
+    Some(range)
+}
+
+fn read_costs<'a>(
+    reader: &mut Reader<'a>,
+    fields: Option<&Fields<'a>>,
+    top: &Fields<'a>,
+    base: &Target,
+    limits: &Limits,
+) -> Costs {
+    let usual = |name: &str| DEFAULT_UNIT_COSTS.iter().find(|it| it.0 == name);
+    let types = &base.isa.unit_types;
+    let mut units: Vec<_> = types.iter().map(|it| Some(usual(&it.name)?.1)).collect();
+    for (unit_type, node) in by_type(reader, fields, base) {
+        units[usize::from(unit_type)] = reader.real(node, "a cost", COST).or(Some(0.0));
+    }
+    for (index, unit_type) in types.iter().enumerate() {
+        let occurs = *limits.units[index].end() > 0 || count(&base.datapath, index as u16) > 0;
+        if units[index].is_none() && occurs {
+            let (node, name) = (top.get("costs").or(top.get("base")), &unit_type.name);
+            let cause = format!("there is no usual cost for a unit of type {name}");
+            (reader.error(node.unwrap_or(top.node), cause)).help(format!(
+                "give one, as in `costs: {{units: {{{name}: 20}}}}`"
+            ));
+        }
+    }
+    let mut cost = |key| reader.real(fields?.get(key)?, "a cost", COST);
+    Costs {
+        units: units.into_iter().map(Option::unwrap_or_default).collect(),
+        bus: cost("bus").unwrap_or(DEFAULT_BUS_COST),
+        link: cost("link").unwrap_or(DEFAULT_LINK_COST),
+        register: cost("register").unwrap_or(DEFAULT_REGISTER_COST),
+    }
+}
+
+fn read_search<'a>(reader: &mut Reader<'a>, fields: Option<&Fields<'a>>, base_cost: f64) -> Search {
+    let get = |key| fields?.get(key);
+    let budgets = get("budgets").and_then(|node| budgets(reader, node));
+    let budgets = budgets.unwrap_or_else(|| DEFAULT_BUDGETS.map(|it| it * base_cost).into());
+    let seed = get("seed").and_then(|it| reader.number(it, "the seed", 0..=u64::MAX));
+    let effort = get("effort").and_then(|it| reader.number(it, "the effort", EFFORT));
+    let mut number = |key, what, range| reader.number(get(key)?, what, range);
+    let walks = budgets.len()..=*WALKS.end();
+    Search {
+        seed: seed.unwrap_or(1),
+        tiles: number("tiles", "the number of tiles", TILES).unwrap_or(DEFAULT_TILES),
+        walks: number("walks", "with these budgets, the number of walks", walks)
+            .unwrap_or(budgets.len()),
+        refine: number("refine", "the number of tiles to refine", REFINE).unwrap_or(DEFAULT_REFINE),
+        effort: effort.unwrap_or(DEFAULT_EFFORT),
+        budgets,
+    }
+}
+
+fn budgets<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<Vec<f64>> {
+    let nodes = reader.list(node, "costs")?;
+    if !WALKS.contains(&nodes.len()) {
+        let cause = format!("a search has from 1 to {} budgets", WALKS.end());
+        reader.error(node, cause);
+        return None;
+    }
+    let budget = |node| reader.real(node, "a budget", BUDGET);
+    nodes.iter().map(budget).collect()
+}
