@@ -4,6 +4,7 @@ mod budget;
 mod code;
 mod dependences;
 mod exact;
+mod floor;
 mod lanes;
 mod liveness;
 mod modulo;
@@ -14,17 +15,16 @@ mod router;
 mod sets;
 mod stages;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod webs;
 
 pub use dependences::{Dependences, dependences};
 pub use stages::schedule;
 
 use crate::lir::{FunctionCode, FunctionId};
-
 use cranelift_entity::PrimaryMap;
-
 use problem::{COST_UNIT, Cost};
-
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 

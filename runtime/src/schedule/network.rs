@@ -59,6 +59,8 @@ pub struct Reader {
     pub file: Option<Place>,
     /// For each place, the cycles until a value there can be read.
     pub delay: Vec<u32>,
+    /// For each place, whether a value there can be read with no move but a write to the file.
+    pub is_near: Vec<bool>,
 }
 
 impl Reader {
@@ -81,6 +83,10 @@ pub struct Network {
     readers: Vec<Reader>,
     by_kind: FxHashMap<PlaceKind, Place>,
     distances: Vec<Vec<u32>>,
+    /// For each place: itself, and the files that a value there can be written to.
+    vicinities: Vec<Vec<Place>>,
+    /// For each place, the resources that can take a value out of its vicinity.
+    carriers: Vec<Vec<usize>>,
 }
 
 impl Network {
@@ -96,6 +102,8 @@ impl Network {
             readers: Vec::new(),
             by_kind: FxHashMap::default(),
             distances: Vec::new(),
+            vicinities: Vec::new(),
+            carriers: Vec::new(),
         };
         network.memory = network.intern(target, PlaceKind::Memory);
         let classes: Vec<Vec<Place>> = (target.tables.classes.iter())
@@ -106,6 +114,7 @@ impl Network {
             .collect();
         network.add_links(target, &classes);
         network.measure();
+        network.find_carriers();
         network.add_readers(target, &classes);
         network
     }
@@ -155,28 +164,51 @@ impl Network {
     }
 
     fn measure(&mut self) {
-        let mut exits = vec![Vec::new(); self.places.len()];
-        for link in &self.links {
-            for &source in &link.sources {
-                exits[source].push((link.to, link.latency));
-            }
-        }
+        let (exits, mut table) = (self.exits(), Vec::new());
         for start in 0..self.places.len() {
             let mut distances = vec![FAR; self.places.len()];
             distances[start] = 0;
             let mut queue = BinaryHeap::from([Reverse((0, start))]);
             while let Some(Reverse((distance, place))) = queue.pop() {
-                for &(to, latency) in &exits[place] {
+                for &&Link { to, latency, .. } in &exits[place] {
                     if distance + latency < distances[to] {
                         distances[to] = distance + latency;
                         queue.push(Reverse((distances[to], to)));
                     }
                 }
             }
-            self.distances.push(distances);
+            table.push(distances);
         }
+        self.distances = table;
         let finite = self.distances.iter().flatten().filter(|&&d| d < FAR);
         self.span = finite.max().map_or(1, |longest| longest + 1);
+    }
+
+    fn find_carriers(&mut self) {
+        let (exits, mut vicinities, mut carriers) = (self.exits(), Vec::new(), Vec::new());
+        for place in 0..self.places.len() {
+            let written = exits[place]
+                .iter()
+                .map(|link| link.to)
+                .filter(|&to| self.is_file(to));
+            let vicinity: Vec<Place> = written.chain([place]).collect();
+            let ways = vicinity.iter().flat_map(|&near| &exits[near]);
+            let ways_out = ways.filter(|link| !vicinity.contains(&link.to));
+            carriers.push(ways_out.map(|link| link.resource).collect());
+            vicinities.push(vicinity);
+        }
+        (self.vicinities, self.carriers) = (vicinities, carriers);
+    }
+
+    /// For each place, the links that read it.
+    fn exits(&self) -> Vec<Vec<&Link>> {
+        let mut exits = vec![Vec::new(); self.places.len()];
+        for link in &self.links {
+            link.sources
+                .iter()
+                .for_each(|&source| exits[source].push(link));
+        }
+        exits
     }
 
     fn add_readers(&mut self, target: &Target, classes: &[Vec<Place>]) {
@@ -200,12 +232,19 @@ impl Network {
                 delay: (0..self.places.len())
                     .map(|from| nearest(from).unwrap_or(FAR))
                     .collect(),
+                is_near: (self.vicinities.iter())
+                    .map(|near| near.iter().any(|place| classes[class].contains(place)))
+                    .collect(),
             };
         }
     }
 
     pub fn distance(&self, from: Place, to: Place) -> u32 {
         self.distances[from][to]
+    }
+
+    pub fn carriers(&self, from: Place) -> impl Iterator<Item = usize> {
+        self.carriers[from].iter().copied()
     }
 
     pub fn reader(&self, class: ClassId) -> &Reader {

@@ -1,8 +1,8 @@
 //! One function as the engines see it: each block with its own numbering of the values alive in it.
 
-use super::Objective;
 use super::network::{Network, Place, Spot, USABLE_REGISTERS};
 use super::tasks::{self, Task};
+use super::{Objective, floor};
 use crate::lir::{Block, BlockData, Exit, Function, Pin, Value, Width};
 use bowyer_model::Target;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -157,7 +157,7 @@ impl Problem {
                 ));
             }
             problem.mark_live_out();
-            problem.floor = tasks::time(&mut problem.tasks, network);
+            problem.floor = floor::of_block(&mut problem.tasks, network);
             blocks.push(problem);
         }
         Ok(Problem::linked(blocks, objective))

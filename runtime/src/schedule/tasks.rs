@@ -1,4 +1,4 @@
-//! A block's operations with their choices of unit, their order, and the timing that follows.
+//! A block's operations with their choices of unit, and their order.
 
 use super::network::{Network, Place};
 use super::problem::Local;
@@ -243,58 +243,4 @@ fn describe(
         head: 0,
         tail: 1,
     }
-}
-
-/// Raises each task's head and tail to what its dependences force, and returns a length that no
-/// schedule of the block can beat.
-pub fn time(tasks: &mut [Task], network: &Network) -> u32 {
-    let mut gaps = Vec::new();
-    for index in 0..tasks.len() {
-        tasks[index].tail = tasks[index].tail.max(tasks[index].least_latency());
-        for Dependence { on, kind } in tasks[index].after.clone() {
-            let gap = tasks[index].gap(&tasks[on], kind, network);
-            tasks[index].head = tasks[index].head.max(tasks[on].head + gap);
-            gaps.push((on, index, gap));
-        }
-    }
-    for &(earlier, later, gap) in gaps.iter().rev() {
-        tasks[earlier].tail = tasks[earlier].tail.max(tasks[later].tail + gap);
-    }
-    let critical_path = tasks.iter().map(|task| task.head + task.tail).max();
-    critical_path.unwrap_or(0).max(unit_bound(tasks))
-}
-
-/// The tasks confined to a set of units need cycles enough for all, after the earliest can start
-/// and before the last one's tail.
-fn unit_bound(tasks: &[Task]) -> u32 {
-    let mut groups: Vec<(Vec<usize>, Vec<(u32, u32)>)> = Vec::new();
-    let mut units = Vec::new();
-    for task in tasks {
-        units.clear();
-        units.extend(task.choices.iter().map(|choice| choice.resource));
-        units.sort_unstable();
-        units.dedup();
-        match groups.iter_mut().find(|(known, _)| *known == units) {
-            Some((_, members)) => members.push((task.head, task.tail)),
-            None => groups.push((units.clone(), vec![(task.head, task.tail)])),
-        }
-    }
-    let mut bound = 0;
-    for (units, _) in &groups {
-        let confined = groups
-            .iter()
-            .filter(|(own, _)| own.iter().all(|u| units.contains(u)));
-        let mut members: Vec<_> = confined.flat_map(|(_, members)| members).copied().collect();
-        // Time runs both ways: sweep over late starters, then over early finishers.
-        for _ in 0..2 {
-            members.sort_unstable_by(|a, b| b.cmp(a));
-            let mut least_other = u32::MAX;
-            for (count, member) in members.iter_mut().enumerate() {
-                least_other = least_other.min(member.1);
-                bound = bound.max(member.0 + (count / units.len()) as u32 + least_other);
-                *member = (member.1, member.0);
-            }
-        }
-    }
-    bound
 }

@@ -135,7 +135,7 @@ impl<'a, 'p> Improver<'a, 'p> {
             return;
         }
         // Even a step that builds no model must bring the end of the budget nearer.
-        self.budget.spent += SECOND / 10_000 + 20 * self.ledger.problem.blocks.len() as u64;
+        self.budget.spent += SECOND / 10_000 + 3 * self.ledger.problem.blocks.len() as u64;
         if self.is_long(block) {
             return self.sweep(block, objective);
         }

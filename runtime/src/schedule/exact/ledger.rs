@@ -41,7 +41,6 @@ impl<'a> Ledger<'a> {
             lessons: Lessons::default(),
             tries: vec![0; blocks.len()],
             prefers_descent: false,
-
             pipelined: None,
         };
         ledger.lessons =

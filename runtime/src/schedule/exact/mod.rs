@@ -113,7 +113,6 @@ fn plan_round(ledgers: &[Ledger], quantum: u64, round: u64) -> Vec<Job> {
         if ledger.prefers_descent {
             let half = |(part, lane): (Part, u64)| Job {
                 part,
-
                 seed: (round << 32) + (lane << 31),
                 ..job(Kind::Improve)
             };

@@ -42,13 +42,15 @@ pub struct Sat {
 impl Sat {
     pub fn new(alarm: &Alarm, limit: u64, seed: u64) -> Self {
         let mut solver = CaDiCal::new();
-        // Most variables are false in any schedule, and the lucky phases would ignore that.
         for (option, value) in [
+            // Most variables are false in any schedule, and the lucky phases would ignore that.
             ("lucky", 0),
             ("phase", 0),
+            // It would make variables of its own, with numbers that `fresh` gives out too.
+            ("factor", 0),
             ("seed", (seed % 1_000_000) as i32),
         ] {
-            solver.set(option, value);
+            assert!(solver.set(option, value), "CaDiCaL has no option {option}");
         }
         solver.connect_terminator(alarm.clone());
         Sat {

@@ -1,11 +1,11 @@
 //! Cuts some cycles out of a scheduled block as a problem of their own, and puts them back.
 
-use crate::schedule::Objective;
 use crate::schedule::liveness::Liveness;
 use crate::schedule::network::Network;
 use crate::schedule::plan::{BlockPlan, Issue};
 use crate::schedule::problem::{BlockProblem, Fact, Frame, Problem};
-use crate::schedule::tasks::{self, Wait};
+use crate::schedule::tasks::Wait;
+use crate::schedule::{Objective, floor};
 use std::ops::Range;
 
 pub struct Window {
@@ -181,7 +181,7 @@ impl Window {
             .iter_mut()
             .for_each(|issue| issue.task = inside(issue.task).unwrap_or(0));
         present.for_each_cycle(|cycle| *cycle -= start);
-        let floor = tasks::time(&mut tasks, network).max(lead + trail);
+        let floor = floor::of_block(&mut tasks, network).max(lead + trail);
         (frame.is_window, frame.lead) = (true, lead);
         let (values, weight) = (block.values.clone(), block.weight);
         let mut cut = BlockProblem {
