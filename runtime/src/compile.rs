@@ -75,6 +75,10 @@ impl Prepared {
 
     pub(crate) fn lower(&self, target: &Target, options: &Options) -> Result<lir::Program> {
         let mut optimised = self.optimised.clone();
+        if options.opt_level >= OptLevel::O1 {
+            let changed = lower::legalise(&mut optimised, target)?;
+            opt::optimise_again(&mut optimised, &changed, &target.isa, options.objective);
+        }
         if options.opt_level >= OptLevel::O2 {
             opt::loops::optimise(&mut optimised, target, options.objective);
         }

@@ -6,6 +6,7 @@ typedef double double_t;
 
 #define HUGE_VAL __builtin_huge_val()
 #define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VALL __builtin_huge_vall()
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 
@@ -19,6 +20,7 @@ typedef double double_t;
 #define M_PI_4 0.785398163397448309616
 #define M_1_PI 0.318309886183790671538
 #define M_2_PI 0.636619772367581343076
+#define M_2_SQRTPI 1.12837916709551257390
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.707106781186547524401
 
@@ -30,80 +32,35 @@ typedef double double_t;
 #define fpclassify(x) __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x)
 #define isfinite(x) __builtin_isfinite(x)
 #define isinf(x) __builtin_isinf_sign(x)
+#define isgreater(x, y) __builtin_isgreater(x, y)
+#define isgreaterequal(x, y) __builtin_isgreaterequal(x, y)
+#define isless(x, y) __builtin_isless(x, y)
+#define islessequal(x, y) __builtin_islessequal(x, y)
+#define islessgreater(x, y) __builtin_islessgreater(x, y)
+#define isunordered(x, y) __builtin_isunordered(x, y)
 #define isnan(x) __builtin_isnan(x)
 #define isnormal(x) __builtin_isnormal(x)
 #define signbit(x) __builtin_signbit(x)
 
-double acos(double);
-float acosf(float);
-double asin(double);
-float asinf(float);
-double atan(double);
-float atanf(float);
-double cbrt(double);
-float cbrtf(float);
-double ceil(double);
-float ceilf(float);
-double cos(double);
-float cosf(float);
-double cosh(double);
-float coshf(float);
-double exp(double);
-float expf(float);
-double exp2(double);
-float exp2f(float);
-double fabs(double);
-float fabsf(float);
-double floor(double);
-float floorf(float);
-double log(double);
-float logf(float);
-double log10(double);
-float log10f(float);
-double log2(double);
-float log2f(float);
-double nearbyint(double);
-float nearbyintf(float);
-double rint(double);
-float rintf(float);
-double round(double);
-float roundf(float);
-double sin(double);
-float sinf(float);
-double sinh(double);
-float sinhf(float);
-double sqrt(double);
-float sqrtf(float);
-double tan(double);
-float tanf(float);
-double tanh(double);
-float tanhf(float);
-double trunc(double);
-float truncf(float);
-double atan2(double, double);
-float atan2f(float, float);
-double copysign(double, double);
-float copysignf(float, float);
-double fmax(double, double);
-float fmaxf(float, float);
-double fmin(double, double);
-float fminf(float, float);
-double fmod(double, double);
-float fmodf(float, float);
-double hypot(double, double);
-float hypotf(float, float);
-double pow(double, double);
-float powf(float, float);
-double frexp(double, int *);
-float frexpf(float, int *);
-double ldexp(double, int);
-float ldexpf(float, int);
-double scalbn(double, int);
+/* A long double is a double, and the linker takes `sinl` for `sin`. */
+#define __OF_ONE(name) double name(double); float name##f(float); long double name##l(long double);
+#define __OF_TWO(name) \
+  double name(double, double); float name##f(float, float); long double name##l(long double, long double);
+#define __WITH(name, second) \
+  double name(double, second); float name##f(float, second); long double name##l(long double, second);
+#define __ROUNDS(name, type) type name(double); type name##f(float); type name##l(long double);
+
+__OF_ONE(acos) __OF_ONE(acosh) __OF_ONE(asin) __OF_ONE(asinh) __OF_ONE(atan) __OF_ONE(atanh)
+__OF_ONE(cbrt) __OF_ONE(ceil) __OF_ONE(cos) __OF_ONE(cosh) __OF_ONE(exp) __OF_ONE(exp2)
+__OF_ONE(expm1) __OF_ONE(fabs) __OF_ONE(floor) __OF_ONE(log) __OF_ONE(log10) __OF_ONE(log1p)
+__OF_ONE(log2) __OF_ONE(nearbyint) __OF_ONE(rint) __OF_ONE(round) __OF_ONE(sin) __OF_ONE(sinh)
+__OF_ONE(sqrt) __OF_ONE(tan) __OF_ONE(tanh) __OF_ONE(trunc)
+__OF_TWO(atan2) __OF_TWO(copysign) __OF_TWO(fdim) __OF_TWO(fmax)
+__OF_TWO(fmin) __OF_TWO(fmod) __OF_TWO(hypot) __OF_TWO(pow)
+__WITH(frexp, int *) __WITH(ldexp, int) __WITH(scalbn, int)
+__ROUNDS(lrint, long) __ROUNDS(lround, long) __ROUNDS(llrint, long long) __ROUNDS(llround, long long)
 double modf(double, double *);
 float modff(float, float *);
-long lrint(double);
-long lrintf(float);
-long lround(double);
-long lroundf(float);
+long double modfl(long double, long double *);
 
 #endif

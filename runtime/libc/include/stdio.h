@@ -21,6 +21,7 @@ int fputc(int, FILE *);
 int puts(const char *);
 int fputs(const char *__restrict, FILE *__restrict);
 size_t fwrite(const void *__restrict, size_t, size_t, FILE *__restrict);
+void perror(const char *);
 int fflush(FILE *);
 void setbuf(FILE *__restrict, char *__restrict);
 int setvbuf(FILE *__restrict, char *__restrict, int, size_t);
@@ -33,5 +34,8 @@ int vprintf(const char *__restrict, __builtin_va_list);
 int vfprintf(FILE *__restrict, const char *__restrict, __builtin_va_list);
 int vsprintf(char *__restrict, const char *__restrict, __builtin_va_list);
 int vsnprintf(char *__restrict, size_t, const char *__restrict, __builtin_va_list);
+
+int sscanf(const char *__restrict, const char *__restrict, ...);
+int vsscanf(const char *__restrict, const char *__restrict, __builtin_va_list);
 
 #endif

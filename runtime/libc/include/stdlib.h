@@ -15,6 +15,7 @@ typedef struct { long long quot, rem; } lldiv_t;
 void *malloc(size_t) __attribute__((__malloc__));
 void *calloc(size_t, size_t) __attribute__((__malloc__));
 void *aligned_alloc(size_t, size_t) __attribute__((__malloc__));
+int posix_memalign(void **, size_t, size_t);
 void *realloc(void *, size_t);
 void free(void *);
 
@@ -30,6 +31,12 @@ div_t div(int, int);
 ldiv_t ldiv(long, long);
 lldiv_t lldiv(long long, long long);
 
+char *getenv(const char *);
+
+double atof(const char *);
+float strtof(const char *__restrict, char **__restrict);
+double strtod(const char *__restrict, char **__restrict);
+long double strtold(const char *__restrict, char **__restrict);
 int atoi(const char *);
 long atol(const char *);
 long long atoll(const char *);
@@ -40,6 +47,8 @@ unsigned long long strtoull(const char *__restrict, char **__restrict, int);
 
 int rand(void);
 void srand(unsigned);
+long random(void);
+void srandom(unsigned);
 void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));
 

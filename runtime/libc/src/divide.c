@@ -2,10 +2,9 @@
 #include "internal.h"
 
 static NOINLINE uint64_t divide(uint64_t a, uint64_t b) {
-  if (!b) __builtin_trap();
   if (a < b) return 0;
   uint32_t high = a >> 32, low = a, divisor = b;
-  if (!high) return low / divisor;
+  if (!high) return low / divisor; /* This and the next division fault if b is 0. */
   if (b >> 16 == 0) {
     uint32_t middle = high % divisor << 16 | low >> 16, bottom = middle % divisor << 16 | (low & 0xffff);
     return (uint64_t)(high / divisor) << 32 | middle / divisor << 16 | bottom / divisor;

@@ -1,5 +1,6 @@
 /* First fit from a free list in address order, in which neighbours are merged. */
 #include "internal.h"
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,4 +82,10 @@ void *aligned_alloc(size_t align, size_t size) {
   block_of(pointer)->size = gap;
   free(pointer);
   return pointer + gap;
+}
+
+int posix_memalign(void **place, size_t align, size_t size) {
+  if (align < sizeof(void *) || align & (align - 1)) return EINVAL;
+  void *pointer = aligned_alloc(align, size);
+  return pointer ? *place = pointer, 0 : ENOMEM;
 }

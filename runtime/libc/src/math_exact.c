@@ -17,6 +17,7 @@ static NOINLINE uint64_t unpack(double x, int *exponent) {
 
 double fabs(double x) { return __builtin_fabs(x); }
 double copysign(double x, double sign) { return __builtin_copysign(x, sign); }
+double fdim(double x, double y) { return x <= y ? 0 : x - y; }
 double fmax(double x, double y) { return x < y || isnan(x) ? y : x; }
 double fmin(double x, double y) { return x > y || isnan(x) ? y : x; }
 
@@ -32,6 +33,8 @@ double rint(double x) { return exponent_of(x) >= 52 ? x : copysign(fabs(x) + 0x1
 double nearbyint(double x) { return rint(x); }
 long lrint(double x) { return rint(x); }
 long lround(double x) { return round(x); }
+long long llrint(double x) { return rint(x); }
+long long llround(double x) { return round(x); }
 
 double modf(double x, double *whole) {
   *whole = trunc(x);
@@ -83,6 +86,7 @@ double sqrt(double x) {
 
 float fabsf(float x) { return __builtin_fabsf(x); }
 float copysignf(float x, float sign) { return __builtin_copysignf(x, sign); }
+float fdimf(float x, float y) { return x <= y ? 0 : x - y; }
 float fmaxf(float x, float y) { return x < y || isnan(x) ? y : x; }
 float fminf(float x, float y) { return x > y || isnan(x) ? y : x; }
 float truncf(float x) { return trunc(x); }
@@ -93,6 +97,9 @@ float rintf(float x) { return rint(x); }
 float nearbyintf(float x) { return rint(x); }
 long lrintf(float x) { return lrint(x); }
 long lroundf(float x) { return lround(x); }
+long long llrintf(float x) { return llrint(x); }
+long long llroundf(float x) { return llround(x); }
+float scalbnf(float x, int power) { return ldexp(x, power); }
 float frexpf(float x, int *exponent) { return frexp(x, exponent); }
 float ldexpf(float x, int power) { return ldexp(x, power); }
 float fmodf(float x, float y) { return fmod(x, y); }

@@ -81,6 +81,14 @@ double log(double x) { return scaled_log(x, (pair){1, 0}); }
 double log2(double x) { return scaled_log(x, LOG2E); }
 double log10(double x) { return scaled_log(x, LOG10E); }
 
+double expm1(double x) { return !(fabs(x) < 0.5) ? exp(x) - 1 : x == 0 ? x : x + x * x * factorial_series(x, 2, 1); }
+
+/* The second term makes up for the rounding of 1 + x. */
+double log1p(double x) {
+  pair sum = exact_sum(1, x);
+  return x == 0 ? x : log(sum.high) + (x > -1 && isfinite(x) ? sum.low / sum.high : 0);
+}
+
 double pow(double x, double y) {
   if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
   if (isnan(x) || isnan(y)) return NAN;
@@ -119,6 +127,17 @@ double sinh(double x) {
 }
 
 double tanh(double x) { return fabs(x) > 20 ? copysign(1, x) : sinh(x) / cosh(x); }
+
+double asinh(double x) {
+  double size = fabs(x), square = x * x;
+  return copysign(size > 0x1p28 ? log(size) + M_LN2 : log1p(size + square / (1 + sqrt(1 + square))), x);
+}
+
+double acosh(double x) {
+  return x < 1 ? NAN : x > 0x1p28 ? log(x) + M_LN2 : log1p(x - 1 + sqrt((x - 1) * (x + 1)));
+}
+
+double atanh(double x) { return copysign(0.5 * log1p(2 * fabs(x) / (1 - fabs(x))), x); }
 
 /* Writes x, finite and above pi/4, as a count of quarter turns and the rest. It multiplies by only
  * those limbs of 2/pi that can affect the last two bits of the count. */
@@ -185,6 +204,11 @@ double acos(double x) { return atan2(sqrt((1 - x) * (1 + x)), x); }
 float acosf(float x) { return acos(x); }
 float asinf(float x) { return asin(x); }
 float atanf(float x) { return atan(x); }
+float acoshf(float x) { return acosh(x); }
+float asinhf(float x) { return asinh(x); }
+float atanhf(float x) { return atanh(x); }
+float expm1f(float x) { return expm1(x); }
+float log1pf(float x) { return log1p(x); }
 float cbrtf(float x) { return cbrt(x); }
 float cosf(float x) { return cos(x); }
 float coshf(float x) { return cosh(x); }

@@ -142,13 +142,6 @@ int vsnprintf(char *buffer, size_t size, const char *format, va_list arguments) 
 int vprintf(const char *format, va_list arguments) { return vfprintf(stdout, format, arguments); }
 int vsprintf(char *buffer, const char *format, va_list arguments) { return vsnprintf(buffer, SIZE_MAX, format, arguments); }
 
-#define FORWARD(function, ...)                                                                     \
-  va_list arguments;                                                                               \
-  va_start(arguments, format);                                                                     \
-  int count = function(__VA_ARGS__, arguments);                                                    \
-  va_end(arguments);                                                                               \
-  return count
-
 int printf(const char *format, ...) { FORWARD(vprintf, format); }
 int fprintf(FILE *file, const char *format, ...) { FORWARD(vfprintf, file, format); }
 int sprintf(char *buffer, const char *format, ...) { FORWARD(vsprintf, buffer, format); }

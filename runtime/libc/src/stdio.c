@@ -29,6 +29,9 @@ size_t fwrite(const void *data, size_t size, size_t count, FILE *file) {
   return size ? count : 0;
 }
 
+/* It writes to stderr. */
+void perror(const char *text) {}
+
 /* Nothing is buffered. */
 int fflush(FILE *file) { return 0; }
 void setbuf(FILE *file, char *buffer) {}

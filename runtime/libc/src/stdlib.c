@@ -13,8 +13,6 @@ div_t div(int a, int b) { return (div_t){a / b, a % b}; }
 ldiv_t ldiv(long a, long b) { return (ldiv_t){a / b, a % b}; }
 lldiv_t lldiv(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
 
-static unsigned digit_value(int c) { return isdigit(c) ? c - '0' : isalpha(c) ? (c | 32) - 'a' + 10 : 36; }
-
 /* A number out of range gives `most`, or for a negative one of a signed type the least. */
 static NOINLINE uint64_t parse(const char *text, char **end, unsigned base, uint64_t most, int is_signed) {
   const char *at = text;
@@ -62,6 +60,9 @@ int rand(void) {
   x = (x ^ x >> 13) * 0xc2b2ae35;
   return (x ^ x >> 16) >> 1;
 }
+
+void srandom(unsigned seed) { srand(seed); }
+long random(void) { return rand(); }
 
 typedef int comparison(const void *, const void *);
 

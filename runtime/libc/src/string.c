@@ -1,5 +1,6 @@
 #include "internal.h"
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -50,6 +51,9 @@ void *memchr(const void *start, int value, size_t size) {
 }
 
 int bcmp(const void *a, const void *b, size_t size) { return memcmp(a, b, size); }
+void bcopy(const void *from, void *to, size_t size) { memmove(to, from, size); }
+void *mempcpy(void *restrict to, const void *restrict from, size_t size) { return (byte *)memcpy(to, from, size) + size; }
+int ffs(int x) { return __builtin_ffs(x); }
 void bzero(void *to, size_t size) { memset(to, 0, size); }
 
 size_t strlen(const char *text) {
@@ -70,8 +74,14 @@ size_t wcslen(const wchar_t *text) {
   return length;
 }
 
+char *stpcpy(char *restrict to, const char *restrict from) {
+  size_t i = 0;
+  while ((to[i] = from[i])) i++;
+  return to + i;
+}
+
 char *strcpy(char *restrict to, const char *restrict from) {
-  for (size_t i = 0; (to[i] = from[i]); i++) {}
+  stpcpy(to, from);
   return to;
 }
 
@@ -162,11 +172,26 @@ char *strstr(const char *text, const char *part) {
   return (char *)text;
 }
 
+char *strtok_r(char *restrict text, const char *restrict separators, char **restrict rest) {
+  if (!text && !(text = *rest)) return NULL;
+  text += strspn(text, separators);
+  *rest = text + strcspn(text, separators);
+  if (**rest) *(*rest)++ = 0;
+  return *text ? text : NULL;
+}
+
 char *strtok(char *restrict text, const char *restrict separators) {
   static char *rest;
-  if (!text && !(text = rest)) return NULL;
-  text += strspn(text, separators);
-  rest = text + strcspn(text, separators);
-  if (*rest) *rest++ = 0;
-  return *text ? text : NULL;
+  return strtok_r(text, separators, &rest);
+}
+
+char *strerror(int number) {
+  switch (number) {
+  case 0: return "no error";
+  case ENOMEM: return "out of memory";
+  case EINVAL: return "invalid argument";
+  case EDOM: return "argument outside the domain";
+  case ERANGE: return "result out of range";
+  default: return "unknown error";
+  }
 }

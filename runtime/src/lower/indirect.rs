@@ -16,17 +16,9 @@ const LONGEST_INLINE_CHOICE: usize = 4;
 /// sees to it that nothing calls the entry point.
 pub fn make_calls_direct(program: &mut Program) {
     let (live, pointed_to) = find_live(program);
-    let mut candidates = BTreeMap::<Vec<Type>, Vec<FunctionId>>::new();
-    for &id in &pointed_to {
-        let function = &program.functions[id];
-        candidates
-            .entry(parameter_types(function))
-            .or_default()
-            .push(id);
-    }
+    let candidates = find_candidates(program, &live, &pointed_to);
     let mut choosers = BTreeMap::new();
     let mut entry_is_called = pointed_to.contains(&program.entry);
-    let is_indirect = |inst: &Inst| inst.op == Op::Call && inst.callee().is_none();
     for id in live {
         let mut function = std::mem::take(&mut program.functions[id]);
         entry_is_called |= function.insts().any(|i| i.callee() == Some(program.entry));
@@ -37,7 +29,7 @@ pub fn make_calls_direct(program: &mut Program) {
                 continue;
             };
             let given: Vec<_> = call.args.iter().map(|&a| function.type_of(a)).collect();
-            let callees = candidates.get(&given[1..]).map_or(&[][..], Vec::as_slice);
+            let callees = &candidates[&given[1..]];
             if callees.len() <= LONGEST_INLINE_CHOICE {
                 choose(&mut function, block, call, callees);
                 continue;
@@ -61,6 +53,41 @@ pub fn make_calls_direct(program: &mut Program) {
         let start = forwarder("start", callee, &parameter_types(entry), &entry.results);
         program.entry = program.functions.push(start);
     }
+}
+
+fn is_indirect(inst: &Inst) -> bool {
+    inst.op == Op::Call && inst.callee().is_none()
+}
+
+/// By the types of its arguments, the functions that a call through a pointer could mean.
+///
+/// Old C passes too many or too few arguments. That is allowed for only where a call or a function
+/// would otherwise have no match, since each further callee can make functions seem recursive.
+fn find_candidates(
+    program: &Program,
+    live: &[FunctionId],
+    pointed_to: &BTreeSet<FunctionId>,
+) -> BTreeMap<Vec<Type>, Vec<FunctionId>> {
+    let mut calls = BTreeSet::new();
+    for function in live.iter().map(|&id| &program.functions[id]) {
+        let types =
+            |call: &Inst| Vec::from_iter(call.args[1..].iter().map(|&arg| function.type_of(arg)));
+        calls.extend(function.insts().filter(|inst| is_indirect(inst)).map(types));
+    }
+    let typed = |&id: &FunctionId| (id, parameter_types(&program.functions[id]));
+    let functions: Vec<_> = pointed_to.iter().map(typed).collect();
+    let callees = |given: &Vec<Type>| {
+        let has_match = functions.iter().any(|(_, taken)| taken == given);
+        let suits = |(_, taken): &&(_, Vec<Type>)| {
+            let is_loose = !has_match || !calls.contains(taken);
+            taken == given || is_loose && taken.iter().zip(given).all(|(a, b)| a == b)
+        };
+        (
+            given.clone(),
+            functions.iter().filter(suits).map(|it| it.0).collect(),
+        )
+    };
+    calls.iter().map(callees).collect()
 }
 
 fn address_of(id: FunctionId) -> Operand {

@@ -14,11 +14,11 @@ mod switch;
 pub mod tests;
 mod tidy;
 
-pub use edit::{Writer, block_like};
+pub use edit::{Writer, block_like, split_after};
 pub use layout::{FaultAddress, Layout};
 pub use legalise::support_routine;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::{self, Location, Parameter};
 use crate::lir;
 use crate::options::OptLevel;
@@ -29,7 +29,14 @@ use select::{BlockPlaces, Rules, Surroundings};
 
 pub fn lower(program: &ir::Program, target: &Target, level: OptLevel) -> Result<lir::Program> {
     run_passes(program.clone(), target, level != OptLevel::O0)
-        .map_err(|Refusal { location, message }| location.error(&program.files, &[], message))
+        .map_err(|refusal| refusal.into_error(program))
+}
+
+/// The first steps of [`lower`], for an optimiser that wants to see what they make: direct calls,
+/// 32-bit values and the tile's own vectors. Gives the functions that changed.
+pub fn legalise(program: &mut ir::Program, target: &Target) -> Result<Vec<ir::FunctionId>> {
+    indirect::make_calls_direct(program);
+    legalise::legalise(program, &mut Rules::new(target)).map_err(|it| it.into_error(program))
 }
 
 /// Whether the tile has a way to do each of these operations on `I32`s.
@@ -119,5 +126,9 @@ struct Refusal {
 impl Refusal {
     fn at(location: Location, message: String) -> Self {
         Refusal { location, message }
+    }
+
+    fn into_error(self, program: &ir::Program) -> Error {
+        self.location.error(&program.files, &[], self.message)
     }
 }

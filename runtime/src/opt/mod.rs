@@ -24,7 +24,7 @@ mod strength;
 mod tests;
 mod thread;
 
-use crate::ir::{Function, Global, GlobalId, Program};
+use crate::ir::{Function, FunctionId, Global, GlobalId, Program};
 use crate::schedule::Objective;
 use bowyer_model::Isa;
 use cranelift_entity::PrimaryMap;
@@ -62,6 +62,8 @@ const LOOP_PASSES: [Pass; 10] = [
     countdown::run,
 ];
 
+const LEGAL_PASSES: [Pass; 4] = [promote::run, thread::run, selects::run, hoist::run];
+
 /// One tidying can open the way for the next, but seldom more often than this.
 const TIDYING_ROUNDS: usize = 4;
 
@@ -91,6 +93,37 @@ pub fn optimise(program: &mut Program, isa: &Isa, objective: Objective) {
         };
         run_passes(&mut program.functions[id], &context, &LOOP_PASSES);
         branches::run(&mut program.functions[id], &context);
+    }
+    debug_assert_eq!(crate::ir::verify(program), Ok(()));
+}
+
+/// For the functions that legalising has changed: halves of 64-bit values are often constant or
+/// unused, and support routines may be worth inlining.
+pub fn optimise_again(
+    program: &mut Program,
+    changed: &[FunctionId],
+    isa: &Isa,
+    objective: Objective,
+) {
+    let for_speed = objective == Objective::Time;
+    let live = prune::live_functions(program);
+    let mut inliner = inline::Inliner::new(program, &live, for_speed);
+    for id in live {
+        let mut function = std::mem::take(&mut program.functions[id]);
+        let context = Context {
+            isa,
+            globals: &program.globals,
+            for_speed,
+        };
+        if changed.contains(&id) {
+            if std::env::var_os("NOINL").is_none() {
+                inliner.inline_calls(&mut function, &program.functions);
+            }
+            tidy(&mut function, &context);
+            run_passes(&mut function, &context, &LEGAL_PASSES);
+        }
+        inliner.measure(id, &function);
+        program.functions[id] = function;
     }
     debug_assert_eq!(crate::ir::verify(program), Ok(()));
 }

@@ -2,6 +2,7 @@
 
 use super::code::{Code, part_types};
 use super::lexer::{Token, unescape, unescape_name};
+use super::long_jump::LongJump;
 use super::module::{Item, Kind, Linkage, Module, Origin};
 use super::types::{DEEPEST, Ty};
 use super::{Library, function, global};
@@ -19,6 +20,7 @@ use std::rc::Rc;
 
 /// The part of `printf` that is linked only if a `double` is passed as a variable argument.
 const FORMAT_DOUBLE: &str = "__format_double";
+const PENDING_JUMP: &str = "__pending_jump";
 const HEAP_ALIGN: u32 = 16;
 
 #[derive(Clone)]
@@ -196,6 +198,12 @@ impl<'l> Linker<'l> {
 
     fn library_definition(&mut self, name: &str) -> Result<Option<Definition>> {
         let module = self.library.module_defining(name)?;
+        // A long double is a double, so `sinl` is `sin`.
+        if let (None, Some(stem)) = (&module, name.strip_suffix('l'))
+            && self.library.module_defining(&format!("{stem}f"))?.is_some()
+        {
+            return self.library_definition(stem);
+        }
         Ok(module.and_then(|module| self.lookup(&module, name)))
     }
 
@@ -353,6 +361,9 @@ impl<'l> Linker<'l> {
                 .extend(definition.map(|definition| (id, definition)));
             self.read_functions(entry)?;
         }
+        if let Some(long_jump) = self.long_jump()? {
+            long_jump.rewrite(&mut self.functions);
+        }
         let (heap, size) = (
             self.supplied.get("__heap"),
             self.supplied.get("__heap_size"),
@@ -370,6 +381,27 @@ impl<'l> Linker<'l> {
             self.globals[size].constant = true;
         }
         Ok(())
+    }
+
+    /// If the program uses the library's `longjmp`.
+    fn long_jump(&mut self) -> Result<Option<LongJump>> {
+        let find = |name: &str| {
+            let mut functions = self.functions.iter();
+            let found = functions.find(|(_, function)| function.name == name);
+            found
+                .filter(|_| !self.exports.contains_key(name))
+                .map(|(id, _)| id)
+        };
+        let is_linked = self.globals.values().any(|it| it.name == PENDING_JUMP);
+        let (setjmp, Some(longjmp), true) = (find("setjmp"), find("longjmp"), is_linked) else {
+            return Ok(None);
+        };
+        let pending = self.routine(PENDING_JUMP, Location::default())?;
+        Ok(Some(LongJump {
+            setjmp,
+            longjmp,
+            pending,
+        }))
     }
 
     fn read_functions(&mut self, entry: FunctionId) -> Result<()> {
