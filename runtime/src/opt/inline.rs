@@ -78,6 +78,7 @@ impl Inliner {
                 let callee = inst.callee().filter(|&id| {
                     self.sizes[id].is_some_and(|size| {
                         matches(caller, &inst, &functions[id])
+                            && !(self.for_speed && loses_restrict(caller, &inst, &functions[id]))
                             && self.is_worthwhile(id, size, small, &mut growth)
                     })
                 });
@@ -114,6 +115,17 @@ fn matches(caller: &Function, call: &Inst, callee: &Function) -> bool {
     let expected = call.results.iter().map(|&result| caller.values[result]);
     given.eq(callee.params().iter().map(|&param| callee.values[param]))
         && expected.eq(callee.results.iter().copied())
+}
+
+/// `restrict` holds only on a function's own parameters, and is worth more to a loop than a call
+/// costs. It is not needed where the arguments are known objects.
+fn loses_restrict(caller: &Function, call: &Inst, callee: &Function) -> bool {
+    let is_known = |arg: &Operand| arg.as_value().is_none_or(|it| caller.restrict.contains(&it));
+    let mut passed = callee.params().iter().zip(&call.args[1..]);
+    passed.any(|(param, arg)| callee.restrict.contains(param) && !is_known(arg)) && {
+        let cfg = Cfg::new(callee);
+        !Loops::new(&cfg, &Dominators::new(&cfg)).loops.is_empty()
+    }
 }
 
 /// Ends `block` with a copy of the callee, and returns the block that continues after it.

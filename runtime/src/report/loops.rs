@@ -167,12 +167,21 @@ impl Explainer<'_> {
 
     fn recurrence(&self, cycle: &[Precedence]) -> String {
         let orders = || cycle.iter().filter(|it| it.through_memory);
+        let operation = |index: u32| &self.data.operations[index as usize];
+        let pairs = || orders().map(|it| (operation(it.from), operation(it.to)));
         let branch = self.data.operations.len() as u32 - 1;
         let variables = distinct(cycle.iter().filter_map(|it| self.carrier(it)));
         if orders().any(|it| self.effect(it.from) == Effect::Print) {
             "the order of the prints".into()
+        } else if let Some((one, other)) = pairs().find_map(|(a, b)| a.confusable(b)) {
+            format!("{} may overlap: add restrict", quoted(&distinct([one, other].into_iter())))
         } else if orders().next().is_some() {
-            "the recurrence through memory".into()
+            let footprints = pairs().flat_map(|(a, b)| [&a.footprint, &b.footprint]);
+            let arrays = distinct(footprints.filter_map(|it| it.as_ref()?.name.as_deref()));
+            match arrays[..] {
+                [] => "the recurrence through memory".into(),
+                _ => format!("the recurrence through memory, in {}", quoted(&arrays)),
+            }
         } else if cycle.iter().any(|it| it.from == branch) {
             "the recurrence through the loop's test, which the next iteration must wait for".into()
         } else if !variables.is_empty() {

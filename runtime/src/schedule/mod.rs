@@ -3,6 +3,7 @@
 mod budget;
 mod code;
 mod dependences;
+mod draft;
 mod exact;
 mod floor;
 mod lanes;

@@ -23,6 +23,7 @@ pub struct Fact {
     pub spot: Spot,
 }
 
+#[derive(Clone)]
 pub struct Problem {
     pub blocks: Vec<BlockProblem>,
     pub objective: Objective,

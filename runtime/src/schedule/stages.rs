@@ -1,22 +1,21 @@
 //! The stages of scheduling, in order: fold loops, route, then search.
 
 use super::budget::{self, Budget, SECOND};
-use super::exact::{self, Allowance, Ledger};
+use super::draft::{Draft, route};
+use super::exact::{self, Allowance, Ledger, Shown};
 use super::lanes;
-use super::modulo::{self, Loop, Pipeline};
+use super::modulo::{self, Loop};
 use super::network::Network;
 use super::problem::{Cost, Problem};
-use super::router::Router;
-use super::webs::Webs;
 use super::{Objective, Progress, Schedule, Settings, Solver, code};
 use crate::lir::Program;
 use bowyer_model::Target;
 use std::time::Instant;
 
-/// The router's work on improvements, beyond as much again as its first schedules took.
-const ROUTER_EFFORT: u64 = 8_000;
 /// The share of the budget that the search for better kernels may take.
 const KERNEL_SHARE: f64 = 0.6;
+/// A program of more operations needs all its budget for one draft of each function.
+const SMALL_PROGRAM: usize = 400;
 
 pub fn schedule(
     program: &Program,
@@ -29,116 +28,144 @@ pub fn schedule(
         spent: 0,
     };
     let network = &Network::new(target, settings.names_bus_sources);
+    let no_route = || format!("the tile `{}` has no route for some value", target.name);
     let problems = (program.functions.values())
         .map(|function| Problem::new(function, target, network, settings.objective))
         .collect::<Result<Vec<_>, _>>()?;
     let mut loops: Vec<Vec<Loop>> = (program.functions.values().zip(&problems))
         .map(|(function, problem)| modulo::loops(function, problem, network))
         .collect();
-    // Pipelining buys speed with size.
-    let pipelines = settings.objective == Objective::Time;
-    loops
-        .iter_mut()
-        .flatten()
-        .filter(|_| pipelines)
-        .for_each(|it| it.route(network));
+    let (searches, functions) = (settings.solver == Solver::Optimal, 0..problems.len());
 
-    let draft = |function: usize, loops: &[Vec<Loop>]| {
-        Draft::new(&problems[function], &loops[function], network)
+    // A loop is first pipelined only where no plain schedule could be as good.
+    loops.iter_mut().flatten().for_each(|it| it.route(network));
+    let cautious = |function: usize, loops: &[Vec<Loop>]| {
+        let sure = loops[function].iter().filter(|it| it.surely_pays());
+        Draft::new(function, &problems[function], sure, network)
     };
-    let drafts: Vec<Draft> = (0..problems.len())
-        .map(|function| draft(function, &loops))
-        .collect();
-    let no_route = || format!("the tile `{}` has no route for some value", target.name);
-    let mut chosen: Vec<&Draft> = drafts.iter().collect();
-    let mut ledgers = route(&chosen, network).ok_or_else(no_route)?;
-
-    let mut redrafts = Vec::new();
-    if settings.solver == Solver::Optimal {
-        (settings.on_progress)(Progress::of(
-            &ledgers.iter().map(Ledger::standing).collect::<Vec<_>>(),
-        ));
-        let improved = if pipelines {
-            search_kernels(&mut loops, network, &mut allowance)
-        } else {
-            Vec::new()
-        };
-        redrafts.extend(improved.iter().map(|&function| draft(function, &loops)));
-        let rivals = route(&redrafts.iter().collect::<Vec<_>>(), network).ok_or_else(no_route)?;
-        for ((function, redraft), rival) in improved.into_iter().zip(&redrafts).zip(rivals) {
-            if rival.standing().0 < ledgers[function].standing().0 {
-                (ledgers[function], chosen[function]) = (rival, redraft);
-            }
-        }
-        exact::search(&mut ledgers, network, &allowance);
+    let drafts: Vec<Draft> = functions.clone().map(|f| cautious(f, &loops)).collect();
+    let ledgers = route(&drafts, network).ok_or_else(no_route)?;
+    let mut field = Field {
+        drafts: drafts.iter().collect(),
+        ledgers,
+    };
+    if searches {
+        (settings.on_progress)(Progress::of(&field.standings(&problems, &loops)));
     }
 
-    let standings: Vec<(Cost, Cost)> = ledgers.iter().map(Ledger::standing).collect();
+    // The others then compete with the plain schedules that they got.
+    for (loops, ledger) in loops.iter_mut().zip(&field.ledgers) {
+        for it in loops.iter_mut().filter(|it| !it.surely_pays()) {
+            it.compete(ledger.plan.blocks[it.block].length, network);
+        }
+    }
+    let mut rivals = Vec::new();
+    if searches {
+        let improved = search_kernels(&mut loops, network, &mut allowance);
+        rivals.extend(improved.into_iter().map(|f| cautious(f, &loops)));
+    }
+    let is_doubtful = |it: &Loop| it.cost().is_some() && !it.surely_pays();
+    let bold = (functions.clone()).filter(|&f| loops[f].iter().any(is_doubtful));
+    rivals.extend(bold.map(|f| Draft::new(f, &problems[f], loops[f].iter(), network)));
+    field.ledgers.extend(route(&rivals, network).ok_or_else(no_route)?);
+    field.drafts.extend(&rivals);
+    field.put_cheapest_first(problems.len());
+
+    let blocks = problems.iter().flat_map(|problem| &problem.blocks);
+    let is_small = blocks.map(|block| block.tasks.len()).sum::<usize>() <= SMALL_PROGRAM;
+    let relaxed: Vec<Draft> = (functions.clone())
+        .filter(|&f| searches && is_small && loops[f].iter().any(Loop::is_eligible))
+        .map(|f| Draft::relaxed(f, &problems[f], &loops[f]))
+        .collect();
+    let mut witnesses = route(&relaxed, network).ok_or_else(no_route)?;
+    if searches {
+        if !is_small {
+            field.ledgers.truncate(problems.len());
+        }
+        field.show(&problems, &loops);
+        let count = field.ledgers.len();
+        field.ledgers.append(&mut witnesses);
+        exact::search(&mut field.ledgers, network, &allowance);
+        witnesses = field.ledgers.split_off(count);
+        field.put_cheapest_first(problems.len());
+    }
+
+    let mut standings = field.standings(&problems, &loops);
+    for (draft, witness) in relaxed.iter().zip(witnesses) {
+        let bound = &mut standings[draft.function].1;
+        *bound = (*bound).max(witness.bound + draft.loop_cost);
+    }
     let Progress { cost, lower_bound } = Progress::of(&standings);
     let code = |function: usize| {
-        let Ledger { problem, plan, .. } = &ledgers[function];
+        let Ledger { problem, plan, .. } = &field.ledgers[function];
         code::function(
             &problems[function],
             &loops[function],
             problem,
             plan,
-            &chosen[function].pipelines,
+            &field.drafts[function].pipelines,
             network,
         )
     };
     Ok(Schedule {
-        functions: (0..problems.len()).map(code).collect(),
+        functions: functions.map(code).collect(),
         cost,
         lower_bound,
         optimal: standings.iter().all(|(cost, bound)| cost == bound),
     })
 }
 
-/// A function with the kernels that its loops have at some point.
-struct Draft<'a> {
-    original: &'a Problem,
-    grafted: Option<Problem>,
-    webs: Webs,
-    pipelines: Vec<(usize, Pipeline)>,
-    pipelined: Option<(Cost, Cost)>,
+/// Drafts with their schedules: one for each function, in order, and then their rivals.
+struct Field<'a> {
+    drafts: Vec<&'a Draft<'a>>,
+    ledgers: Vec<Ledger<'a>>,
 }
 
-impl<'a> Draft<'a> {
-    fn new(original: &'a Problem, loops: &[Loop], network: &Network) -> Self {
-        let costs = loops.iter().filter_map(|it| Some((it.cost()?, it.floor())));
-        let pipelined = costs.reduce(|sum, own| (sum.0 + own.0, sum.1 + own.1));
-        let (grafted, pipelines) = pipelined
-            .map(|_| modulo::graft(original, loops, network))
-            .unzip();
-        let webs = Webs::new(grafted.as_ref().unwrap_or(original));
-        Draft {
-            original,
-            grafted,
-            webs,
-            pipelines: pipelines.unwrap_or_default(),
-            pipelined,
+impl Field<'_> {
+    fn cost(&self, index: usize) -> Cost {
+        self.ledgers[index].cost() + self.drafts[index].loop_cost
+    }
+
+    fn put_cheapest_first(&mut self, functions: usize) {
+        for rival in functions..self.ledgers.len() {
+            let first = self.drafts[rival].function;
+            if self.cost(rival) < self.cost(first) {
+                self.drafts.swap(first, rival);
+                self.ledgers.swap(first, rival);
+            }
         }
     }
 
-    fn problem(&self) -> &Problem {
-        self.grafted.as_ref().unwrap_or(self.original)
+    /// Each function's cost, and a bound that holds whichever loops are pipelined.
+    fn standings(&self, problems: &[Problem], loops: &[Vec<Loop>]) -> Vec<(Cost, Cost)> {
+        let standing = |function: usize| {
+            let ledger = &self.ledgers[function];
+            let bound = block_by_block(&problems[function], &loops[function], ledger);
+            (self.cost(function), bound.unwrap_or(ledger.bound))
+        };
+        (0..problems.len()).map(standing).collect()
+    }
+
+    /// Has the search report on the first draft of each function.
+    fn show(&mut self, problems: &[Problem], loops: &[Vec<Loop>]) {
+        for (function, ledger) in self.ledgers[..problems.len()].iter_mut().enumerate() {
+            let bound = block_by_block(&problems[function], &loops[function], ledger);
+            ledger.shown = bound.map_or(Shown::Own, |bound| Shown::AroundLoops {
+                cost: self.drafts[function].loop_cost,
+                bound,
+            });
+        }
     }
 }
 
-fn route<'a>(drafts: &[&'a Draft], network: &'a Network) -> Option<Vec<Ledger<'a>>> {
-    let first = |draft: &&'a Draft| Router::new(draft.problem(), &draft.webs, network);
-    let routers: Vec<Router> = drafts.iter().map(first).collect::<Option<_>>()?;
-    let effort = ROUTER_EFFORT + routers.iter().map(Router::work).sum::<u64>();
-    let claim = |router: &Router| (router.gap() * router.work() as f64).sqrt();
-    let total = routers.iter().map(claim).sum::<f64>().max(1.0);
-    let improve = |(mut router, draft): (Router, &&'a Draft)| {
-        router.improve((effort as f64 * claim(&router) / total) as u64);
-        Ledger {
-            pipelined: draft.pipelined,
-            ..Ledger::new(draft.problem(), &draft.webs, router.finish())
-        }
-    };
-    Some(routers.into_iter().zip(drafts).map(improve).collect())
+/// Where a loop may be pipelined, the ledger's own bound says nothing of other kernels than those
+/// of its draft. But the floor of each other block still holds.
+fn block_by_block(problem: &Problem, loops: &[Loop], ledger: &Ledger) -> Option<Cost> {
+    let mut eligible = loops.iter().filter(|it| it.is_eligible()).peekable();
+    eligible.peek()?;
+    let mut floors = ledger.floors[..problem.blocks.len()].to_vec();
+    eligible.for_each(|it| floors[it.block] = it.floor());
+    Some(floors.iter().sum())
 }
 
 /// Returns the functions in which some loop got a better kernel.

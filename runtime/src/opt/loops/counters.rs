@@ -4,7 +4,6 @@
 use super::Context;
 use super::induction::{Affine, Induction, Test};
 use super::linear::Linear;
-
 use super::setup::Setup;
 use super::survey::{Site, Survey};
 use crate::ir::{Binary, Block, Function, Inst, Op, Operand, Terminator, Type, Value};
@@ -14,8 +13,9 @@ const CROWD: usize = 3;
 /// A loop gets no more counters than this, nor than a quarter of the registers.
 const MOST_COUNTERS: usize = 12;
 
-pub fn rewrite_counters(function: &mut Function, context: &Context) {
-    let mut survey = Survey::new(function, context);
+/// Returns whether any loop got a counter.
+pub fn rewrite_counters(function: &mut Function, context: &Context) -> bool {
+    let (mut survey, mut changed) = (Survey::new(function, context), false);
     for induction in survey.inner_loops(function) {
         let blocks = || induction.blocks.iter().map(|&b| &function.blocks[b]);
         // Whatever lives across a call is saved and restored, so there fewer values are better.
@@ -35,6 +35,8 @@ pub fn rewrite_counters(function: &mut Function, context: &Context) {
             walks.extend(sites.into_iter().filter_map(|site| Walk::new(block, site)));
         }
         let mut rewriter = Rewriter {
+            stores_count_alone: induction.is_one_block()
+                && has_room_for_late_counters(function, &induction, &survey, &walks, context),
             function,
             induction: &induction,
             counters: Vec::new(),
@@ -46,8 +48,36 @@ pub fn rewrite_counters(function: &mut Function, context: &Context) {
             rewriter.address(walk, &walks, context);
         }
         let steps = rewriter.steps;
+        changed |= !steps.is_empty();
         function.blocks[induction.header].insts.splice(..0, steps);
     }
+    changed
+}
+
+/// A pipeline issues stores iterations after the loads. Stepping a second counter for them costs
+/// less than keeping the first that long, unless it is arithmetic that limits the loop.
+fn has_room_for_late_counters(
+    function: &Function,
+    induction: &Induction,
+    survey: &Survey,
+    walks: &[Walk],
+    context: &Context,
+) -> bool {
+    let (mut accesses, mut work) = (0, 0);
+    for inst in &function.blocks[induction.header].insts {
+        let form = inst.result().map(|result| survey.forms.of(result.into()));
+        let is_counting = form.is_some_and(|form| induction.affine(&form).is_some());
+        match inst.op {
+            Op::Load(_) | Op::Store(_) => accesses += 1,
+            Op::Select | Op::Binary(Binary::Shl | Binary::ShrS | Binary::ShrU) => {}
+            _ => work += usize::from(!is_counting),
+        }
+    }
+    // The closing comparison counted as work, and stands for the first counter.
+    let interval = |extra: usize| context.machine.least_interval(accesses, work + extra);
+    match super::knob("LATE", 1) { 0 => return false, 2 => return true, _ => {} } //DEBUG
+    let is_immediate = accesses == walks.iter().filter(|walk| walk.site.is_store).count() && work <= 1;
+    !is_immediate && interval(1) == interval(0)
 }
 
 /// An access whose address moves by a constant.
@@ -73,14 +103,14 @@ struct Counter {
     course: Affine,
     param: Value,
     next: Value,
-    /// Whether it serves the stores of a loop of one block. Pipelining issues them iterations
-    /// after the loads, and stepping a second counter costs less than keeping the first that long.
+    /// Whether it serves only stores.
     is_late: bool,
 }
 
 struct Rewriter<'a> {
     function: &'a mut Function,
     induction: &'a Induction,
+    stores_count_alone: bool,
     counters: Vec<Counter>,
     /// The bases that take a register.
     bases: Vec<Linear>,
@@ -221,7 +251,7 @@ impl Rewriter<'_> {
             site,
             block,
         } = walk;
-        let is_late = site.is_store && self.induction.is_one_block();
+        let is_late = site.is_store && self.stores_count_alone;
         // Beyond the header only the stepped value lives, so that both can share a register.
         let is_stepped = *block != self.induction.header;
         let offer = |counter: &Counter| {

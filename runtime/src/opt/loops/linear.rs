@@ -17,17 +17,23 @@ pub struct Linear {
 }
 
 /// The sum that each `I32` of a function equals.
-pub struct Forms(SecondaryMap<Value, Option<Linear>>);
+pub struct Forms {
+    sums: SecondaryMap<Value, Option<Linear>>,
+    alignments: Alignments,
+}
 
 impl Forms {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
-        let mut forms = Forms(SecondaryMap::new());
+        let mut forms = Forms {
+            sums: SecondaryMap::new(),
+            alignments: Alignments::new(function, cfg),
+        };
         for inst in cfg.order.iter().flat_map(|&b| &function.blocks[b].insts) {
             let is_i32 = |&arg: &Operand| function.type_of(arg) == Type::I32;
             if let Some(result) = inst.result().filter(|&result| is_i32(&result.into()))
                 && inst.args.iter().all(is_i32)
             {
-                forms.0[result] = forms.derive(inst).filter(|f| f.terms.len() <= MOST_TERMS);
+                forms.sums[result] = forms.derive(inst).filter(|f| f.terms.len() <= MOST_TERMS);
             }
         }
         forms
@@ -39,7 +45,7 @@ impl Forms {
             Operand::Address(symbol, offset) => {
                 Linear::term(Operand::Address(symbol, 0)).offset(offset)
             }
-            Operand::Value(value) => self.0[value].clone().unwrap_or(Linear::term(operand)),
+            Operand::Value(value) => self.sums[value].clone().unwrap_or(Linear::term(operand)),
         }
     }
 
@@ -56,9 +62,16 @@ impl Forms {
             (Binary::Mul, Some(factor), _) => b.times(factor),
             (Binary::Shl, _, Some(count)) => a.times(1i32.wrapping_shl(count as u32)),
             (Binary::Xor, _, Some(-1)) => b.plus(&a, -1),
-            (Binary::Or, _, Some(bits)) if a.lacks(bits) => a.offset(bits),
+            (Binary::Or, _, Some(bits)) if self.lacks(&a, bits) => a.offset(bits),
             _ => return None,
         })
+    }
+
+    /// Whether all these bits are sure to be 0 in the sum.
+    fn lacks(&self, sum: &Linear, bits: i32) -> bool {
+        let zeros = |&(atom, factor): &(Operand, i32)| factor.trailing_zeros() + self.alignments.of(atom);
+        let fixed = sum.terms.iter().map(zeros).min();
+        sum.constant & bits == 0 && 32 - bits.leading_zeros() <= fixed.unwrap_or(32)
     }
 }
 
@@ -95,10 +108,58 @@ impl Linear {
         self.terms.retain(|term| term.1 != 0);
         self.offset(other.constant.wrapping_mul(factor))
     }
+}
 
-    /// Whether all these bits are sure to be 0.
-    fn lacks(&self, bits: i32) -> bool {
-        let fixed = self.terms.iter().map(|term| term.1.trailing_zeros()).min();
-        self.constant & bits == 0 && 32 - bits.leading_zeros() <= fixed.unwrap_or(32)
+/// For each value, how many of its low bits are sure to be 0. Clang writes `i + 1` as `i | 1` where
+/// it knows that of `i`.
+struct Alignments(SecondaryMap<Value, u32>);
+
+impl Alignments {
+    /// Starts from all bits, so that a counter keeps what its start and its step have in common.
+    fn new(function: &Function, cfg: &Cfg) -> Self {
+        let mut known = Alignments(SecondaryMap::with_default(u32::BITS));
+        function.params().iter().for_each(|&it| known.0[it] = 0);
+        let mut is_open = function.insts().any(|it| it.op == Op::Binary(Binary::Or));
+        while std::mem::take(&mut is_open) {
+            for &block in &cfg.order {
+                let data = &function.blocks[block];
+                for inst in &data.insts {
+                    let zeros = known.of_result(inst);
+                    inst.results.iter().for_each(|&it| known.0[it] = zeros);
+                }
+                for edge in data.terminator.edges() {
+                    for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
+                        let zeros = known.of(arg);
+                        if zeros < known.0[param] {
+                            is_open |= cfg.rank(edge.to) <= cfg.rank(block);
+                            known.0[param] = zeros;
+                        }
+                    }
+                }
+            }
+        }
+        known
+    }
+
+    fn of(&self, operand: Operand) -> u32 {
+        match operand {
+            Operand::Value(value) => self.0[value],
+            Operand::Const(Type::I32, bits) => (bits as u32).trailing_zeros(),
+            _ => 0,
+        }
+    }
+
+    fn of_result(&self, inst: &Inst) -> u32 {
+        let arg = |index: usize| self.of(inst.args[index]);
+        let zeros = match (&inst.op, inst.args.get(1)) {
+            (Op::Binary(Binary::Add | Binary::Sub | Binary::Or), _) => arg(0).min(arg(1)),
+            (Op::Binary(Binary::And), _) => arg(0).max(arg(1)),
+            (Op::Binary(Binary::Mul), _) => arg(0) + arg(1),
+            (Op::Binary(Binary::Shl), Some(&Operand::Const(Type::I32, count))) => {
+                arg(0) + count as u32 % u32::BITS
+            }
+            _ => 0,
+        };
+        zeros.min(u32::BITS)
     }
 }

@@ -13,6 +13,8 @@ pub struct Machine {
     pub address_registers: usize,
     /// In all the files of the units that copy.
     pub registers: usize,
+    /// How many units can run a typical operation.
+    arithmetic_units: usize,
     loading: Units,
     computing: Units,
 }
@@ -38,12 +40,16 @@ impl Machine {
                 .min()
                 .unwrap_or(1),
         };
+        let rows = target.tables.placements.iter();
+        let mut counts: Vec<usize> = rows.map(|row| row.len()).filter(|&n| n > 0).collect();
+        counts.sort_unstable();
         let added = [Add, Sub, Mul, Ne, LtS, LeS, MinS, MinU, MaxS, MaxU].map(Op::Binary);
         Machine {
             is_complete: lower::can_do(target, added.iter().chain([&Op::Select])),
             memory: target.datapath.memory,
             address_registers: files(roles.load).min().unwrap_or(0),
             registers: files(roles.copy).sum(),
+            arithmetic_units: counts.get(counts.len() / 2).copied().unwrap_or(1),
             loading: units(roles.load),
             computing: units(roles.copy),
         }
@@ -54,6 +60,12 @@ impl Machine {
             Op::Load(_) | Op::Store(_) => self.loading.latency,
             _ => self.computing.latency,
         }
+    }
+
+    /// The cycles per iteration that the units allow a loop of so many operations.
+    pub fn least_interval(&self, accesses: usize, arithmetic: usize) -> usize {
+        let memory = accesses.div_ceil(self.loading.count as usize);
+        memory.max(arithmetic.div_ceil(self.arithmetic_units))
     }
 
     /// The first cycle in which an access can issue after so many others.

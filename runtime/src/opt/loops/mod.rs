@@ -1,12 +1,12 @@
 //! What `-O2` adds: passes that shape loops for the pipeliner, and the dependence information that
 //! lets accesses pass one another. They expect rotated loops whose invariants have been hoisted.
 
+mod accumulate;
 mod annotate;
 mod balance;
 mod branches;
 mod carry;
 mod counters;
-
 mod induction;
 mod linear;
 mod machine;
@@ -73,6 +73,8 @@ pub fn optimise(program: &mut Program, target: &Target, objective: Objective) {
     debug_assert_eq!(crate::ir::verify(program), Ok(()));
 }
 
+pub fn knob(name: &str, default: usize) -> usize { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } //DEBUG
+
 fn reshape(function: &mut Function, context: &Context) {
     if !context.machine.is_complete {
         return;
@@ -93,15 +95,20 @@ fn reshape(function: &mut Function, context: &Context) {
         }
         clean(function);
     }
+    if accumulate::take_selects_off_recurrences(function) {
+        tidy(function, &context.scalar);
+    }
     if carry::carry_values(function, context) {
         clean(function);
     }
-    counters::rewrite_counters(function, context);
+    if counters::rewrite_counters(function, context) && knob("HOIST", 1) > 0 {
+        run_passes(function, &context.scalar, &[hoist::run]);
+    }
     let is_needed = |inst: &Inst| context.scalar.is_needed(inst);
     function.remove_dead_code(is_needed);
-    balance::balance_trees(function, context);
+    if knob("BAL", 1) > 0 { balance::balance_trees(function, context); }
     function.remove_dead_code(is_needed);
-    speculate::fill_idle_slots(function, context);
+    if knob("SPEC", 1) > 0 { speculate::fill_idle_slots(function, context); }
 }
 
 struct Context<'a> {

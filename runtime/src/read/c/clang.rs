@@ -23,7 +23,7 @@ const NAMES: [&str; 9] = [
 /// What C means on a tile. The library is ordinary code, of which clang is to assume nothing.
 const LANGUAGE: &str = "-xc -S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv -fsigned-char -ffp-contract=off \
     -fno-strict-aliasing -fno-builtin -fno-pic -fno-stack-protector -fno-asynchronous-unwind-tables \
-    -fdiscard-value-names -fdebug-compilation-dir=. -fno-crash-diagnostics -fno-color-diagnostics";
+    -fno-discard-value-names -fdebug-compilation-dir=. -fno-crash-diagnostics -fno-color-diagnostics";
 /// Newer versions refuse much older C by default.
 const LENIENCE: &str = "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-main-return-type \
     -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
@@ -183,6 +183,10 @@ impl<'a> Clang<'a> {
                     .iter()
                     .map(|define| joined("-D", Path::new(define))),
             );
+        }
+        // Clang's inlining would turn `restrict` into metadata, which the reader skips.
+        if job.purpose == Purpose::Optimised && source.text().contains("restrict") {
+            command.arg("-fno-inline-functions");
         }
         if job.prints.contains(&true) {
             command.arg("-include").arg(headers.join("src/print.h"));

@@ -97,6 +97,9 @@ impl<'m> Body<'m, '_> {
                     (_, Some(signed)) => *upper = Upper::extended(signed),
                     _ => {}
                 }
+                if let Some((value, name)) = operand.as_value().zip(param.name) {
+                    code.function.names[value] = is_identifier(name).then(|| name.into());
+                }
                 code.function
                     .restrict
                     .extend(operand.as_value().filter(|_| param.attributes.is_restrict));
@@ -184,7 +187,7 @@ impl<'m> Body<'m, '_> {
             "cmpxchg" => reader.compare_and_exchange()?,
             "atomicrmw" => reader.read_modify_write()?,
             "fence" => Typed::void(),
-            "phi" if block > 0 => self.phi(block)?,
+            "phi" if block > 0 => self.phi(block, name)?,
             "ret" | "br" | "switch" | "indirectbr" | "unreachable" => {
                 let terminator = self.terminator(word)?;
                 self.reader.code.terminate(terminator);
@@ -217,11 +220,14 @@ impl<'m> Body<'m, '_> {
         Ok(true)
     }
 
-    fn phi(&mut self, block: usize) -> Result<Typed> {
+    fn phi(&mut self, block: usize, name: Option<&str>) -> Result<Typed> {
         let reader = &mut self.reader;
         reader.module.attributes(&mut reader.lexer, starts_type)?;
         let ty = reader.ty()?;
         let value = reader.code.parameter(self.blocks[block].first, &ty);
+        if let Val::One(Operand::Value(param), _) = value {
+            reader.code.function.names[param] = name.and_then(variable).map(Into::into);
+        }
         let (incoming, location) = (reader.lexer.clone(), reader.code.location);
         self.phis.push(Phi {
             block,
@@ -390,4 +396,15 @@ impl<'m> Body<'m, '_> {
             None => Terminator::Unreachable,
         })
     }
+}
+
+fn is_identifier(name: &str) -> bool {
+    !name.starts_with(|c: char| c.is_ascii_digit()) && !name.contains('.')
+}
+
+/// Clang calls the phis of a variable `sum.0`, `sum.1` and so on, and those of a parameter `n.addr.0`.
+fn variable(phi: &str) -> Option<&str> {
+    let (name, rest) = phi.split_once('.')?;
+    let is_numbered = rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("addr.");
+    (is_numbered && !name.is_empty()).then_some(name)
 }

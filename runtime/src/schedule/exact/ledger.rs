@@ -21,9 +21,16 @@ pub struct Ledger<'a> {
     /// Whether the last round suggests giving both lanes to better schedules: either a proof made no
     /// headway, or they did.
     pub prefers_descent: bool,
-    /// The cost and the floor of the function's pipelined loops, if it has any. The problem then
-    /// takes their kernels as given, so its own bound says nothing of other kernels.
-    pub pipelined: Option<(Cost, Cost)>,
+    pub shown: Shown,
+}
+
+/// What a ledger adds to the progress of the search.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    Own,
+    /// Its cost with that of some pipelined loops, and a bound for the whole.
+    AroundLoops { cost: Cost, bound: Cost },
+    Nothing,
 }
 
 impl<'a> Ledger<'a> {
@@ -41,7 +48,7 @@ impl<'a> Ledger<'a> {
             lessons: Lessons::default(),
             tries: vec![0; blocks.len()],
             prefers_descent: false,
-            pipelined: None,
+            shown: Shown::Own,
         };
         ledger.lessons =
             Lessons::new(blocks.map(|block| (ledger.excess(block) / ledger.step(block)) as u32));
@@ -52,20 +59,17 @@ impl<'a> Ledger<'a> {
         self.plan.score(self.problem).0
     }
 
-    /// The whole function's cost and true bound.
+    /// The cost and the bound that it shows.
     pub fn standing(&self) -> (Cost, Cost) {
         self.standing_at(self.cost(), self.bound)
     }
 
     pub fn standing_at(&self, cost: Cost, bound: Cost) -> (Cost, Cost) {
-        let Some((loops, floor)) = self.pipelined else {
-            return (cost, bound);
-        };
-        let blocks = self.problem.blocks.iter().zip(&self.floors);
-        let own = blocks
-            .filter(|(block, _)| !block.tasks.is_empty())
-            .map(|(_, floor)| floor);
-        (cost + loops, floor + own.sum::<Cost>())
+        match self.shown {
+            Shown::Own => (cost, bound),
+            Shown::AroundLoops { cost: loops, bound } => (cost + loops, bound),
+            Shown::Nothing => (0, 0),
+        }
     }
 
     pub fn moves(&self) -> usize {

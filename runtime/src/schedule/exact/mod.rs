@@ -21,7 +21,7 @@ mod sweep;
 mod window;
 
 use super::budget::{Alarm, SECOND, shares};
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Shown};
 pub use sat::{Answer, Counter, Ladder, Lit, Sat};
 
 use super::network::Network;

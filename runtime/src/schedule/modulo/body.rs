@@ -35,6 +35,15 @@ pub struct Edge {
     pub distance: u32,
 }
 
+/// What the edges force at some interval.
+pub struct Timing {
+    /// For each task, its earliest flat cycle and its least distance from the end.
+    pub heads: Vec<u32>,
+    pub tails: Vec<u32>,
+    /// The critical path.
+    pub length: u32,
+}
+
 impl Body {
     /// Returns nothing unless each parameter is, in the end, renewed by a task of its own.
     pub fn new(
@@ -142,6 +151,18 @@ impl Body {
         self.sources
             .iter()
             .position(|source| source.is_some_and(|s| (s.task, s.distance) == (task, distance)))
+    }
+
+    /// Returns nothing if the interval is too short for a recurrence.
+    pub fn timing(&self, interval: u32) -> Option<Timing> {
+        let heads = self.longest_paths(interval, false).ok()?;
+        let tails = self.longest_paths(interval, true).ok()?;
+        let length = heads.iter().zip(&tails).map(|(a, b)| a + b).max()?;
+        Some(Timing {
+            heads,
+            tails,
+            length,
+        })
     }
 
     /// The earliest flat cycle of each task, or with `backwards`, its least distance from the end.

@@ -14,59 +14,39 @@ use crate::schedule::tasks::{Choice, Wait};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
-/// The cycles beyond the critical path that successive models allow. A tight horizon solves
-/// quickest and gives the shortest prologue.
-const SLACKS: [u32; 3] = [2, 5, 9];
+/// The least work that a model is worth building with, for each task, cycle and link.
+const WORK_PER_CELL: u64 = 30;
 
-/// Returns whether `accept` took a kernel.
-pub fn search(
+/// A kernel whose iteration takes at most `slack` cycles more than its critical path.
+pub fn kernel(
     body: &Body,
     interval: u32,
+    slack: u32,
     network: &Network,
     budget: &mut Budget,
-    accept: &mut dyn FnMut(&Kernel) -> bool,
-) -> bool {
-    let (Ok(heads), Ok(tails)) = (
-        body.longest_paths(interval, false),
-        body.longest_paths(interval, true),
-    ) else {
-        return false;
+) -> Option<Kernel> {
+    let timing = body.timing(interval)?;
+    let horizon = timing.length + slack;
+    let size = body.tasks.len() * horizon as usize * network.links.len();
+    if size as u64 * WORK_PER_CELL > budget.left() {
+        return None;
+    }
+    let mut model = Model {
+        body,
+        interval,
+        network,
+        sat: Sat::new(&budget.alarm, budget.left(), budget.seed),
+        issues: Vec::new(),
+        at: FxHashMap::default(),
+        moves: FxHashMap::default(),
+        resident: BTreeMap::new(),
+        rivals: BTreeMap::new(),
     };
-    let length = heads
-        .iter()
-        .zip(&tails)
-        .map(|(head, tail)| head + tail)
-        .max()
-        .unwrap_or(0);
-    SLACKS
-        .into_iter()
-        .zip((1..=SLACKS.len() as u64).rev())
-        .any(|(slack, models_left)| {
-            let horizon = length + slack + interval / 2;
-            let size = body.tasks.len() * (horizon as usize) * network.links.len();
-            if size as u64 * 100 > budget.left() {
-                return false;
-            }
-            let mut model = Model {
-                body,
-                interval,
-                network,
-                sat: Sat::new(&budget.alarm, budget.left() / models_left, budget.seed),
-                issues: Vec::new(),
-                at: FxHashMap::default(),
-                moves: FxHashMap::default(),
-                resident: BTreeMap::new(),
-                rivals: BTreeMap::new(),
-            };
-            model.encode(
-                &heads,
-                &tails.iter().map(|tail| horizon - tail).collect::<Vec<_>>(),
-            );
-            let answer = model.sat.solve(&[]);
-            let kernel = (answer == Answer::Sat).then(|| model.kernel()).flatten();
-            budget.spent += model.sat.work();
-            kernel.is_some_and(|kernel| accept(&kernel))
-        })
+    let latest: Vec<u32> = timing.tails.iter().map(|tail| horizon - tail).collect();
+    model.encode(&timing.heads, &latest);
+    let answer = model.sat.solve(&[]);
+    budget.spent += model.sat.work();
+    (answer == Answer::Sat).then(|| model.kernel())?
 }
 
 /// Things of which there can be one in each cycle of the kernel.

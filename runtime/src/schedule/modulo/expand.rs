@@ -10,7 +10,9 @@ use crate::lir::Hop;
 use crate::schedule::network::{Network, Spot};
 use crate::schedule::plan::{BlockPlan, Issue, Move};
 use crate::schedule::problem::{Fact, Local};
+use bowyer_model::CopyKind;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 #[derive(Clone)]
@@ -88,6 +90,7 @@ pub fn expand(body: &Body, kernel: &Kernel, network: &Network) -> Option<Pipelin
     let stages = ((latest - branch) as u64).div_ceil(kernel.interval.into()) as i64;
     expander.supply_initial_values(branch + (stages - 1) * expander.interval)?;
     expander.lay_out(stages);
+    expander.pipeline.close_gaps(network);
     kernel
         .invariants
         .iter()
@@ -96,6 +99,28 @@ pub fn expand(body: &Body, kernel: &Kernel, network: &Network) -> Option<Pipelin
         clobbered: expander.taken,
         ..expander.pipeline
     })
+}
+
+impl Pipeline {
+    /// Removes the idle cycles among the moves that precede the first operation and the kernel.
+    fn close_gaps(&mut self, network: &Network) {
+        let issues = self.code.issues.iter().map(|issue| issue.cycle);
+        let end = issues.chain(self.hops.iter().map(|hop| hop.ends().1)).min();
+        let is_idle = |cycle: &u32| {
+            let mut moves = self.code.moves.iter();
+            !moves.any(|step| (step.cycle..step.lands(network)).contains(cycle))
+        };
+        let idle: Vec<u32> = (0..end.unwrap_or(0)).filter(is_idle).collect();
+        let close = |cycle: &mut u32| *cycle -= idle.partition_point(|it| it < cycle) as u32;
+        self.code.for_each_cycle(close);
+        for hop in &mut self.hops {
+            let (Hop::Branch { cycle, to } | Hop::Leave { cycle, to, .. }) = hop;
+            close(cycle);
+            close(to);
+        }
+        close(&mut self.code.length);
+        close(&mut self.single_trip);
+    }
 }
 
 impl Expander<'_> {
@@ -194,68 +219,77 @@ impl Expander<'_> {
         Some(())
     }
 
+    /// The cycle in which the first iteration starts.
+    fn start(&self) -> i64 {
+        self.steps.iter().map(|step| step.cycle).min().unwrap_or(0)
+    }
+
     /// Works out the virtual instances that real ones read. The prologue ends with cycle `end`.
     fn supply_initial_values(&mut self, end: i64) -> Option<()> {
-        let reads = self.steps.iter().flat_map(|step| &step.reads);
-        let mut wanted: Vec<Instance> = reads
-            .flat_map(|&(writer, distance)| (-distance..0).map(move |j| (writer, j)))
-            .collect();
-        let depth = |value: Local| {
-            self.body
-                .sources
-                .iter()
-                .flatten()
-                .filter(|s| s.value == value)
-                .map(|s| s.distance)
-                .max()
-        };
-        let mut known = BTreeSet::new();
-        while let Some(instance @ (index, iteration)) = wanted.pop() {
-            if !known.insert(instance) {
-                continue;
-            }
-            let step = &self.steps[index];
-            let Fact { value, spot } = step.writes?;
-            let param = self
-                .body
-                .parameter(self.body.sources[value]?.task, -iteration as u32)?;
-            let first_write = |other: &Step| {
-                let written = other.writes.filter(|fact| fact.spot == spot)?;
-                Some(other.lands - i64::from(depth(written.value)?) * self.interval)
-            };
-            let is_first = self.steps.iter().filter_map(first_write).min()
-                == Some(step.lands + iteration * self.interval);
-            match step.what.clone() {
-                // Nothing writes the register before this would, so the value can start there.
-                What::Move(_)
-                    if is_first
-                        && self.network.is_file(spot.place)
-                        && self.time(instance) <= end =>
-                {
+        let mut wanted = vec![BTreeSet::new(); self.steps.len()];
+        for &(writer, distance) in self.steps.iter().flat_map(|step| &step.reads) {
+            wanted[writer].extend(-distance..0);
+        }
+        // A move comes after what it reads, so this order meets each step with all its readers known.
+        let mut order: Vec<usize> = (0..self.steps.len()).collect();
+        order.sort_by_key(|&step| Reverse(self.steps[step].cycle));
+        for index in order {
+            for (rank, iteration) in std::mem::take(&mut wanted[index]).into_iter().enumerate() {
+                let (instance, step) = ((index, iteration), &self.steps[index]);
+                let Fact { value, spot } = step.writes?;
+                let task = self.body.sources[value]?.task;
+                let param = self.body.parameter(task, -iteration as u32)?;
+                let copy = match step.what {
+                    What::Move(copy) => copy,
+                    What::Issue(ref issue) => {
+                        let choice = self.body.tasks[task].choices[issue.choice];
+                        let stand_in = self.stand_in(choice.resource, choice.latency, param, spot)?;
+                        self.lead_in.push((instance, stand_in));
+                        continue;
+                    }
+                };
+                let (source, link) = (step.reads[0].0, &self.network.links[copy.link]);
+                let is_prologue = self.time(instance) <= end;
+                if is_prologue && rank == 0 && self.is_untouched_before(instance) {
                     self.pipeline.code.entry.push(Fact { value: param, spot });
+                    continue;
                 }
-                What::Move(copy) => {
-                    wanted.extend(step.reads.iter().map(|&(writer, _)| (writer, iteration)));
-                    self.lead_in.push((instance, copy));
-                }
-                What::Issue(issue) => {
-                    let stand_in = self.stand_in(&issue, param, spot)?;
-                    self.lead_in.push((instance, stand_in));
-                }
+                // What passes a value on can as well fetch it from its file, and save the way there.
+                let is_far = self.time((source, iteration)) < self.start();
+                let shortcut = (is_prologue && is_far && matches!(link.kind, CopyKind::Copy(_)))
+                    .then(|| self.stand_in(link.resource, link.latency, param, spot));
+                let shortcut = shortcut.flatten();
+                wanted[source].extend(shortcut.is_none().then_some(iteration));
+                self.lead_in.push((instance, shortcut.unwrap_or(copy)));
             }
         }
         Some(())
     }
 
-    /// A move that lands an initial value just as the issue would land its result.
-    fn stand_in(&mut self, issue: &Issue, value: Local, to: Spot) -> Option<Move> {
-        let (network, choice) = (
-            self.network,
-            self.body.tasks[issue.task].choices[issue.choice],
-        );
+    /// Whether the instance writes a file register that no other step can have written yet.
+    fn is_untouched_before(&self, (index, iteration): Instance) -> bool {
+        let depth = |value: Local| {
+            let sources = self.body.sources.iter().flatten();
+            let ages = sources.filter(|it| it.value == value).map(|it| it.distance);
+            i64::from(ages.max().unwrap_or(0))
+        };
+        let lands = self.steps[index].lands + iteration * self.interval;
+        let Some(Fact { spot, .. }) = self.steps[index].writes else {
+            return false;
+        };
+        let comes_first = |(other, step): (usize, &Step)| {
+            let written = step.writes.filter(|it| it.spot == spot && other != index);
+            written.is_some_and(|it| step.lands - depth(it.value) * self.interval < lands)
+        };
+        self.network.is_file(spot.place) && !self.steps.iter().enumerate().any(comes_first)
+    }
+
+    /// A move that lands an initial value just as a step with that resource and latency would.
+    fn stand_in(&mut self, resource: usize, latency: u32, value: Local, to: Spot) -> Option<Move> {
+        let network = self.network;
         network.places[to.place].links_in.iter().find_map(|&index| {
             let link = &network.links[index];
-            if (link.resource, link.latency) != (choice.resource, choice.latency) {
+            if (link.resource, link.latency) != (resource, latency) {
                 return None;
             }
             let from = match *link
@@ -281,16 +315,8 @@ impl Expander<'_> {
     }
 
     fn lay_out(&mut self, stages: i64) {
-        let real = (0..self.steps.len()).map(|step| self.time((step, 0)));
-        let begin = real
-            .chain(
-                self.lead_in
-                    .iter()
-                    .map(|&(instance, _)| self.time(instance)),
-            )
-            .min()
-            .unwrap_or(0);
-        let mut start = begin;
+        let virtuals = self.lead_in.iter().map(|&(instance, _)| self.time(instance));
+        let mut start = virtuals.fold(self.start(), i64::min);
         for last in 0..=stages {
             let branch = self.time((self.body.branch, last));
             // A loop that is all kernel must fill a whole interval too.
@@ -365,7 +391,8 @@ impl Expander<'_> {
         let mut rest = BTreeSet::new();
         while let Some(instance @ (step, iteration)) = wanted.pop() {
             let is_stand_in = iteration < 0 && step < self.body.tasks.len();
-            if self.time(instance) > branch && rest.insert(instance) && !is_stand_in {
+            let is_run = iteration >= 0 || self.lead_in.iter().any(|it| it.0 == instance);
+            if is_run && self.time(instance) > branch && rest.insert(instance) && !is_stand_in {
                 wanted.extend(
                     self.steps[step]
                         .reads

@@ -6,13 +6,14 @@
 use super::{Loop, Pipeline};
 use crate::schedule::network::Network;
 use crate::schedule::problem::{BlockProblem, Fact, Local, Problem, Successor, ValueData};
+use bowyer_model::Effect;
 use smallvec::smallvec;
 
 /// Returns the problem, and each pipeline with the block before it. The blocks after the pipelines
 /// are the last of the problem, in the same order.
 pub fn graft(
     problem: &Problem,
-    loops: &[Loop],
+    loops: &[&Loop],
     network: &Network,
 ) -> (Problem, Vec<(usize, Pipeline)>) {
     let (mut blocks, mut pipelines, mut slots) = (problem.blocks.clone(), Vec::new(), 0);
@@ -100,4 +101,18 @@ pub fn graft(
         },
         pipelines,
     )
+}
+
+/// The problem with each loop cut down to a run of one iteration, in which the branch need not come
+/// last. Every schedule has such a path through each loop, whether it pipelines that loop or not.
+pub fn run_once(problem: &Problem, loops: &[Loop]) -> Problem {
+    let mut blocks = problem.blocks.clone();
+    for it in loops {
+        let block = &mut blocks[it.block];
+        block.weight = it.entries;
+        block.successors.remove(0);
+        block.tasks[it.body.branch].effect = Effect::Pure;
+        block.mark_live_out();
+    }
+    Problem::linked(blocks, problem.objective)
 }

@@ -1,7 +1,7 @@
 //! The router's modulo mode: places the tasks one by one on a board that is folded every II cycles.
 
 use super::Kernel;
-use super::body::{Body, Edge};
+use super::body::{Body, Edge, Timing};
 use crate::schedule::network::{Network, Spot};
 use crate::schedule::plan::Issue;
 use crate::schedule::problem::{Fact, Local};
@@ -10,25 +10,20 @@ use crate::schedule::tasks::{Choice, Wait};
 use fastrand::Rng;
 use smallvec::{SmallVec, smallvec};
 
-/// The attempts at one interval place about this many tasks between them.
+/// The attempts at the least interval place about this many tasks between them.
 const EFFORT: usize = 200;
-/// How many of its best options a task tries before the attempt is given up.
+/// How many of its best options a task tries before others are taken back.
 const OPTIONS: usize = 8;
+/// How often an attempt takes tasks back before it is given up.
+const RETREATS: usize = 6;
 
-/// The kernels of a few attempts, the first that succeed.
-pub fn kernels(body: &Body, interval: u32, network: &Network) -> Vec<Kernel> {
-    let (Ok(heads), Ok(tails)) = (
-        body.longest_paths(interval, false),
-        body.longest_paths(interval, true),
-    ) else {
+pub fn knob(name: &str, default: usize) -> usize { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } //DEBUG
+
+/// The kernels of the first attempts that succeed. Each interval that has failed halves the effort.
+pub fn kernels(body: &Body, interval: u32, failures: u32, network: &Network) -> Vec<Kernel> {
+    let Some(Timing { heads, tails, length }) = body.timing(interval) else {
         return Vec::new();
     };
-    let length = heads
-        .iter()
-        .zip(&tails)
-        .map(|(head, tail)| head + tail)
-        .max()
-        .unwrap_or(0);
     let mut inbound = vec![Vec::new(); body.tasks.len()];
     let mut outbound = inbound.clone();
     for &edge in &body.edges {
@@ -45,18 +40,28 @@ pub fn kernels(body: &Body, interval: u32, network: &Network) -> Vec<Kernel> {
         terms: Terms::new(network, 0),
         searches: Vec::new(),
         issues: Vec::new(),
+        noise: 0,
+        effort: (knob("EFFORT", EFFORT) >> failures.min(2)).max(3 * heads.len()),
         rng: Rng::with_seed(interval.into()),
     };
-    let attempts = 0..(EFFORT / body.tasks.len()).clamp(2, 24);
-    let attempt = |attempt: usize| {
+    let mut kernels = Vec::new();
+    for attempt in 0.. {
         // A task that starts as late as it can keeps its result waiting least.
         let start = |task: usize| match body.tasks[task].is_harmless && task != body.branch {
             true if attempt % 4 != 3 => length - tails[task],
             _ => heads[task],
         };
-        folder.attempt(&(0..heads.len()).map(start).collect::<Vec<_>>(), &tails)
-    };
-    attempts.filter_map(attempt).take(2).collect()
+        let starts: Vec<u32> = (0..heads.len()).map(start).collect();
+        if let Some(kernel) = folder.attempt(&starts, &tails) {
+            kernels.push(kernel);
+            // Another may have a shorter prologue, which is worth a little more.
+            folder.effort = folder.effort.min(2 * heads.len());
+        }
+        if folder.effort < heads.len() {
+            break;
+        }
+    }
+    kernels
 }
 
 struct Folder<'a> {
@@ -69,6 +74,10 @@ struct Folder<'a> {
     terms: Terms,
     searches: Vec<Search>,
     issues: Vec<Option<Issue>>,
+    /// How much chance may add to the price of an option.
+    noise: u32,
+    /// How many more tasks may be placed.
+    effort: usize,
     rng: Rng,
 }
 
@@ -91,9 +100,7 @@ impl Folder<'_> {
             .map(|tail| 4 * tail + self.rng.u32(0..4))
             .collect();
         order.sort_by_key(|&task| (!steers[task], std::cmp::Reverse(ranks[task])));
-        for task in order {
-            self.place(task, starts[task])?;
-        }
+        self.place_all(&order, starts)?;
         let stays = self
             .board
             .stays
@@ -110,6 +117,29 @@ impl Folder<'_> {
             issues: self.issues.drain(..).flatten().collect(),
             moves: self.board.needed_moves(),
         })
+    }
+
+    /// Where a task finds no room, takes back a few of the last and places them otherwise.
+    fn place_all(&mut self, order: &[usize], starts: &[u32]) -> Option<()> {
+        let (mut marks, mut retreats) = (Vec::new(), 0);
+        while let Some(&task) = order.get(marks.len()) {
+            self.effort = self.effort.checked_sub(1)?;
+            self.noise = CYCLE / 2 + retreats.min(1) as u32 * knob("NOISE", 12) as u32;
+            let mark = self.board.mark();
+            if self.place(task, starts[task]).is_some() {
+                marks.push(mark);
+                continue;
+            }
+            retreats += 1;
+            if retreats > knob("RETREATS", RETREATS) {
+                return None;
+            }
+            let kept = marks.len().saturating_sub(self.rng.usize(1..=retreats + knob("BACK", 1)));
+            self.board.roll_back(*marks.get(kept)?);
+            order[kept..].iter().for_each(|&it| self.issues[it] = None);
+            marks.truncate(kept);
+        }
+        Some(())
     }
 
     fn choice(&self, issue: &Issue) -> Choice {
@@ -185,11 +215,11 @@ impl Folder<'_> {
                             .0,
                     )
                 });
-            let noise = self.rng.u32(0..CYCLE / 2);
+            let noise = self.rng.u32(0..self.noise);
             options.extend(
                 routes
                     .sum::<Option<u32>>()
-                    .map(|cost| (cost + (cycle + distance) * CYCLE / 3 + noise, issue)),
+                    .map(|cost| (cost + cycle * knob("CW", 8) as u32 + distance * knob("DW", 8) as u32 + noise, issue)),
             );
         }
         options.sort_by_key(|option| option.0);
