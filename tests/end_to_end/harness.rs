@@ -1,5 +1,6 @@
 //! Runs the command under test and its judges.
 
+use bowyer_random::{Input, host};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -178,56 +179,15 @@ pub fn assert_all_pass(results: impl IntoIterator<Item = Result<(), String>>) {
     );
 }
 
-const PRELUDE: &str = r#"#include <stdio.h>
-#define print(x) printf(_Generic((x) + 0, unsigned: "%u", default: "%d"), (x))
-#define printLn(x) (print(x), putchar(10))
-"#;
-
 /// What the source's last function prints when the host's C compiler builds it.
-pub fn native(source: &str, arguments: &[String]) -> String {
-    let is_header = |line: &&str| line.starts_with(char::is_alphabetic) && line.contains('(');
-    let header = source.lines().rfind(is_header).unwrap();
-    let entry = header
-        .split('(')
-        .next()
-        .unwrap()
-        .rsplit([' ', '*'])
-        .next()
-        .unwrap();
-    let value = |argument: &String| match argument.strip_prefix('@') {
+fn native(source: &str, arguments: &[String]) -> String {
+    let in_c = |argument: &String| match argument.strip_prefix('@') {
         Some(file) => {
-            let numbers = fs::read_to_string(file).unwrap();
-            format!(
-                "(int[]){{{}}}",
-                numbers.split_whitespace().collect::<Vec<_>>().join(",")
-            )
+            let text = fs::read_to_string(file).unwrap();
+            let numbers = text.split_whitespace().map(|it| it.parse().unwrap());
+            Input::Array(numbers.collect()).to_string()
         }
         None => argument.clone(),
     };
-    let values = arguments.iter().map(value).collect::<Vec<_>>().join(", ");
-    let folder = TempDir::new().unwrap();
-    let (file, executable) = (folder.path().join("native.c"), folder.path().join("native"));
-    fs::write(
-        &file,
-        format!("{PRELUDE}{source}\nint main(void) {{ {entry}({values}); return 0; }}\n"),
-    )
-    .unwrap();
-    let flags = [
-        "-w",
-        "-fwrapv",
-        "-fsigned-char",
-        "-fno-strict-aliasing",
-        "-ffp-contract=off",
-        "-o",
-    ];
-    printed(
-        &Command::new("cc")
-            .args(flags)
-            .arg(&executable)
-            .arg(file)
-            .output()
-            .unwrap(),
-    )
-    .unwrap();
-    printed(&Command::new(executable).output().unwrap()).unwrap()
+    host::output(source, &Vec::from_iter(arguments.iter().map(in_c))).unwrap()
 }

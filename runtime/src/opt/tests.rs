@@ -1,76 +1,16 @@
 use super::*;
 use crate::ir::*;
-use crate::testing::{outcome, random_c, read_text, scalars, tile};
-use bowyer_model::{DataType, Target};
+use crate::testing::{outcome, read_text, scalars, tile};
+use bowyer_model::Target;
 use fastrand::Rng;
 use std::sync::LazyLock;
 
 static TILE: LazyLock<Target> = LazyLock::new(|| tile("black-arrow"));
 
-/// Unstructured control flow over every computation of the instruction set, at any of its types.
-fn random_mir(seed: u64) -> String {
-    let mut rng = Rng::with_seed(seed);
-    let operand = |rng: &mut Rng| match rng.u32(..4) {
-        0 => [0, 1, 2, -1, 31, 200, i32::MIN][rng.usize(..7)].to_string(),
-        _ => format!("%{}", rng.u32(..6)),
-    };
-    let operations = TILE.isa.operations.iter();
-    let computations: Vec<_> = operations
-        .filter(|op| {
-            op.has_result()
-                && !op.can_fault()
-                && !op.operands.contains(&bowyer_model::OperandKind::Immediate)
-        })
-        .collect();
-    let mut text = String::from("bb.99:\n%fuel = const.1s32 30\n");
-    text.extend((0..6).map(|index| format!("%{index} = imul.1s32 %r5_0, {}\n", index * 77 - 80)));
-    for block in 0..8 {
-        text += &format!("bb.{block}:\n");
-        for _ in 0..rng.u32(..5) {
-            let operation = computations[rng.usize(..computations.len())];
-            let any = operation.types[rng.usize(..operation.types.len())];
-            let ty = [any, DataType::S32, DataType::S32, DataType::U32][rng.usize(..4)];
-            let (result, operands) = (
-                rng.u32(..6),
-                Vec::from_iter(operation.operands.iter().map(|_| operand(&mut rng))),
-            );
-            text += &match rng.u32(..8) {
-                0 => format!(
-                    "st.{any} {}, 0, {}\n",
-                    operands[0],
-                    rng.u32(..3) * any.bytes()
-                ),
-                1 => format!("%{result} = ld.{any} {}, 0\n", rng.u32(..3) * any.bytes()),
-                _ => format!(
-                    "%{result} = {}.{ty} {}\n",
-                    operation.name,
-                    operands.join(", ")
-                ),
-            };
-        }
-        let branch = [
-            "brz.w",
-            "brz.1s32",
-            "brnz.1u32",
-            "brlz.1s32",
-            "brlez.1u32",
-            "brgz.1s32",
-        ][rng.usize(..6)];
-        let to = rng.u32(..9);
-        if to <= block {
-            text += "%fuel = isub.1s32 %fuel, 1\nbrlz.1s32 %fuel, %bb.8\n";
-        }
-        text += &format!("{branch} {}, %bb.{to}\n", operand(&mut rng));
-    }
-    text += "bb.8:\n";
-    text.extend((0..6).map(|index| format!("vprintLn.4u32 %{index}\n")));
-    text
-}
-
 fn random_programs() -> impl Iterator<Item = (String, Program)> {
-    let seeds = || 0..std::env::var("SEEDS").map_or(100, |s| s.parse().unwrap());
-    let c = seeds().map(|seed| (format!("{seed}.kc"), random_c::program(seed)));
-    let mir = seeds().map(|seed| (format!("{seed}.mir"), random_mir(seed)));
+    let seeds = || bowyer_random::seeds(0..100);
+    let c = seeds().map(|seed| (format!("{seed}.kc"), bowyer_random::c::program(&mut Rng::with_seed(seed))));
+    let mir = seeds().map(|seed| (format!("{seed}.mir"), bowyer_random::tangle::program(&mut Rng::with_seed(seed), &TILE.isa)));
     let read = c
         .chain(mir)
         .map(|(name, text)| (read_text(&name, &text, &TILE).unwrap(), name))

@@ -1,7 +1,5 @@
 //! What the unit tests share.
 
-pub mod random_c;
-
 use crate::error::Result;
 use crate::ir;
 use crate::sim::Input;
@@ -70,4 +68,12 @@ pub fn scalars(numbers: &[i32]) -> Vec<Input> {
         .iter()
         .map(|&number| Input::Scalar(number as u32))
         .collect()
+}
+
+pub fn arguments(inputs: &[bowyer_random::Input]) -> Vec<Argument> {
+    let argument = |input: &bowyer_random::Input| match input {
+        bowyer_random::Input::Integer(number) => Argument::Integer((*number).into()),
+        bowyer_random::Input::Array(all) => Argument::Array(all.iter().map(|&it| it.into()).collect()),
+    };
+    inputs.iter().map(argument).collect()
 }

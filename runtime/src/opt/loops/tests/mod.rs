@@ -1,11 +1,11 @@
 //! The passes, and whole compilations at `-O2`, against the interpreter.
 
-mod generate;
-
 use crate::ir::{self, Limits, Op, Program};
 use crate::sim::Input;
-use crate::testing::{read_text, tile};
+use crate::testing::{arguments, read_text, tile};
 use crate::{Argument, Objective, Options, RunOptions, Solver, Source, Target, opt};
+use bowyer_random::loops as generate;
+use bowyer_random::tile::{ROOMY, Tile};
 use fastrand::Rng;
 
 fn read(text: &str, target: &Target) -> Program {
@@ -44,17 +44,11 @@ fn run(program: &Program, target: &Target, arguments: &[Argument]) -> Option<Str
 /// Arguments that make loops run about once, a few times and many times, each with what the program
 /// then prints. Those on which it faults or runs on are left out.
 fn cases(program: &Program, target: &Target, rng: &mut Rng) -> Vec<(Vec<Argument>, String)> {
-    let case = |counts| {
-        let mut array =
-            || Argument::Array((0..generate::LENGTH).map(|_| rng.i64(-40..40)).collect());
-        let mut arguments = vec![array(), array()];
-        arguments.extend([rng.i64(counts), rng.i64(-4..=4)].map(Argument::Integer));
+    let case = |inputs: &Vec<_>| {
+        let arguments = arguments(inputs);
         run(program, target, &arguments).map(|output| (arguments, output))
     };
-    [-1..=1, 2..=4, 5..=12]
-        .into_iter()
-        .filter_map(case)
-        .collect()
+    generate::runs(rng).iter().filter_map(case).collect()
 }
 
 fn count(usual: u64) -> u64 {
@@ -100,10 +94,8 @@ fn random_loops_run_on_random_tiles() {
     let mut offered = 0;
     for seed in 1000..1000 + count(30) {
         let mut rng = Rng::with_seed(seed);
-        let (text, tile) = (generate::program(&mut rng), generate::tile(&mut rng));
-        let target = bowyer_specgen::Spec::parse(&tile, "random.yaml")
-            .unwrap()
-            .into_target();
+        let (text, tile) = (generate::program(&mut rng), Tile::random(&mut rng, &ROOMY));
+        let (tile, target) = (tile.design, tile.target);
         let context = format!("seed {seed}\n{text}\n{tile}");
         let compiled =
             crate::compile(&[Source::new("test.kc", &*text)], &target, &options).expect(&context);

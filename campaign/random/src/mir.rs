@@ -3,7 +3,7 @@
 //! A loop's phis take each other on the back edge (swaps), and are read after the loop, when their
 //! next values exist already (lost copies).
 
-use super::{number, pick};
+use crate::{number, pick};
 use fastrand::Rng;
 
 /// Each type's two spellings, and its size.
@@ -70,10 +70,10 @@ pub fn program(rng: &mut Rng) -> (String, String) {
         scope: vec![0, 1, 2],
         block: 0,
     };
-    (0..writer.rng.usize(2..6)).for_each(|_| writer.region(2));
+    (0..writer.rng.usize(1..4)).for_each(|_| writer.region(2));
     writer.open_block();
     writer.mir.push("  exit".into());
-    for _ in 0..writer.rng.usize(3..14) {
+    for _ in 0..writer.rng.usize(2..10) {
         let value = Operand::Value(writer.value());
         writer.print(value);
     }

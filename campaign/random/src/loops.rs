@@ -1,9 +1,10 @@
-//! Random Kudzul-C programs of loops over pointers that overlap, and tiles to run them on.
+//! Random Kudzul-C programs of loops over pointers that overlap.
 
+use crate::{Input, pick};
 use fastrand::Rng;
 
 /// The length of each array. Pointers start near the middle, and subscripts keep within it.
-pub const LENGTH: usize = 160;
+const LENGTH: usize = 160;
 
 /// `a`, `p`, `q`, `h` and `c` share an array. `z` is misaligned unless `m` is positive.
 const START: &str = "int global[160];
@@ -33,24 +34,15 @@ pub fn program(rng: &mut Rng) -> String {
     format!("{START}{loops}{END}")
 }
 
-/// A tile with what always suffices, and often enough besides to overlap iterations.
-pub fn tile(rng: &mut Rng) -> String {
-    let mut units = vec!["MEM", "ALU", "SHIFT"];
-    units.extend((0..rng.u8(..7)).map(|_| ["MEM", "ALU", "ALU", "SHIFT"][rng.usize(..4)]));
-    let (buses, registers) = (rng.u8(1..4), [3, 6, 16, 16][rng.usize(..4)]);
-    let mut text = format!(
-        "name: random\nisa: black-arrow-0.5\nbuses: {buses}\nregisters: {registers}\nunits:\n"
-    );
-    for &unit in ["BR"].iter().chain(&units) {
-        let neighbours: Vec<_> = (1..=units.len()).filter(|_| rng.bool()).collect();
-        let latency = rng.u8(1..=match unit {
-            "BR" => 1,
-            "MEM" => 4,
-            _ => 2,
-        });
-        text += &format!("  - {{type: {unit}, neighbours: {neighbours:?}, latency: {latency}}}\n");
-    }
-    text
+/// Arguments that make the loops run about once, a few times and many times.
+pub fn runs(rng: &mut Rng) -> Vec<Vec<Input>> {
+    let run = |counts| {
+        let mut array = || Input::Array((0..LENGTH).map(|_| rng.i32(-40..40)).collect());
+        let mut arguments = vec![array(), array()];
+        arguments.extend([rng.i32(counts), rng.i32(-4..=4)].map(Input::Integer));
+        arguments
+    };
+    [-1..=1, 2..=4, 5..=12].map(run).into()
 }
 
 struct Writer<'r> {
@@ -62,14 +54,14 @@ struct Writer<'r> {
 
 impl Writer<'_> {
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())]
+        pick(self.rng, choices)
     }
 
     fn nest(&mut self) -> String {
         let all = ["p", "p", "q", "b", "g", "l", "h", "c", "e"];
         self.arrays = (0..self.rng.u8(1..=3)).map(|_| self.pick(&all)).collect();
         self.stride = self.pick(&[1, 1, 1, -1, 2, -2, 3]);
-        let body: String = (0..self.rng.u8(1..=4)).map(|_| self.statement(2)).collect();
+        let body: String = (0..self.rng.u8(1..=4)).map(|_| format!("\n    {}", self.statement(2))).chain(["\n  ".into()]).collect();
         let (low, step) = (self.rng.i32(-3..=3), self.pick(&[1, 1, 1, 2, 3]));
         let high = self.pick(&["n", "n", "n", "m", "2", "5", "12"]);
         let equal = self.pick(&["", "="]);

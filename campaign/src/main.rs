@@ -1,0 +1,63 @@
+//! Holds the compiler to independent judges, on seeded random programs and tiles.
+//!
+//! It uses only what a user of the library could. See docs/testing.md.
+
+mod driver;
+mod pairs;
+mod proofs;
+#[cfg(test)]
+mod tests;
+
+use clap::{Parser, Subcommand};
+use driver::Driver;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// Holds the compiler to independent judges, on seeded random programs and tiles.
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    kind: Kind,
+    /// A count, or a range such as 100..500. A seed always gives the same case
+    #[arg(long, global = true, default_value = "1000", value_parser = bowyer_random::parse_seeds)]
+    seeds: Range<u64>,
+    /// Where failures are written
+    #[arg(long, global = true, default_value = "target/campaign")]
+    out: PathBuf,
+    /// Seconds after which a case counts as hung
+    #[arg(long, global = true, default_value_t = 120)]
+    patience: u64,
+    /// How many smaller cases to try for each failure
+    #[arg(long, global = true, default_value_t = 500)]
+    shrink: usize,
+}
+
+#[derive(Subcommand)]
+enum Kind {
+    /// Compile and run programs, against the interpreter and the host's C compiler
+    Pairs(pairs::Mix),
+    /// Check bounds and proofs against an exhaustive search
+    Proofs {
+        /// The search gives a case up after this many steps
+        #[arg(long, default_value_t = proofs::USUAL_STEPS)]
+        steps: u64,
+    },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let driver = Driver {
+        out: arguments.out,
+        patience: Duration::from_secs(arguments.patience),
+        attempts: arguments.shrink,
+    };
+    driver::record_panics();
+    let tally = match arguments.kind {
+        Kind::Pairs(mix) => driver.run(arguments.seeds, pairs::cases(mix)),
+        Kind::Proofs { steps } => driver.run(arguments.seeds, proofs::cases(steps)),
+    };
+    println!("{tally}");
+    ExitCode::from(u8::from(tally.count(driver::FAILED) > 0))
+}

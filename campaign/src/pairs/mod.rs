@@ -1,0 +1,267 @@
+//! A program on a tile: compiled, run beside the interpreter, and held to every reported bound.
+
+mod cuts;
+
+use crate::driver::{self, Case, Failure, Tally};
+use bowyer_random::tile::{ANY, Tile};
+use bowyer_random::{Input, Sample, host, pick};
+use bowyer_runtime::{
+    Argument, Objective, OptLevel, Options, Program, Report, RunOptions, Solver, Source, compile,
+};
+use fastrand::Rng;
+
+/// Far more than a generated program that ends needs.
+const CYCLE_LIMIT: u64 = 2_000_000;
+
+/// How often the dearer checks are made: each for one seed in so many, or never for 0.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Mix {
+    /// Compile one program in N with the optimal solver too
+    #[arg(long, default_value_t = 9, value_name = "N")]
+    pub optimal: u64,
+    /// Compare one in N with the host's C compiler
+    #[arg(long, default_value_t = 23, value_name = "N")]
+    pub host: u64,
+    /// Compile one in N as C, with clang, if it is Kudzul-C
+    #[arg(long, default_value_t = 29, value_name = "N")]
+    pub clang: u64,
+    /// Schedule one listing in N again
+    #[arg(long, default_value_t = 13, value_name = "N")]
+    pub again: u64,
+    /// The optimal solver's share of its usual budget
+    #[arg(long, default_value_t = 0.012)]
+    pub effort: f64,
+}
+
+#[derive(Clone)]
+pub struct Pair {
+    sample: Sample,
+    tile: Tile,
+    level: OptLevel,
+    objective: Objective,
+    /// Of the optimal solver, if it is to run.
+    effort: Option<f64>,
+    asks_host: bool,
+    reschedules: bool,
+}
+
+pub fn cases(mix: Mix) -> impl FnMut(u64) -> Pair {
+    use {Objective::*, OptLevel::*};
+    let mut tiles = driver::tiles(&ANY);
+    move |seed| {
+        let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
+        let is_turn_of = |period: u64| seed.checked_rem(period) == Some(0);
+        let mut sample = Sample::any(rng, &tile.target.isa);
+        if sample.language == "kc" && is_turn_of(mix.clang) {
+            sample.language = "c";
+        }
+        Pair {
+            sample,
+            tile,
+            level: pick(rng, &[O0, O1, O2, O2]),
+            objective: pick(rng, &[Time, Time, Time, Bundles, Instructions]),
+            effort: is_turn_of(mix.optimal).then_some(mix.effort),
+            asks_host: is_turn_of(mix.host),
+            reschedules: is_turn_of(mix.again),
+        }
+    }
+}
+
+/// The arguments of a run that ends well, and what it prints.
+type Run<'a> = (&'a [Input], String);
+
+impl Case for Pair {
+    fn judge(&self, tally: &mut Tally) -> Result<(), Failure> {
+        let source = Source::new(self.file_name(), &*self.sample.text);
+        let fast = self.compile(&source, Solver::Fast, self.objective)?;
+        let runs = self.verify(&fast)?;
+        let report = fast.report();
+        tally.add(&format!("as .{}", self.sample.language), 1);
+        tally.add(&format!("at -{:?}", self.level), 1);
+        tally.add("runs beside the interpreter", runs.len() as u64);
+        tally.note("with one-cycle buses", !self.tile.design.bus_holds);
+        let pipelines = report.loops.iter().any(|it| it.pipelined);
+        tally.note("with a pipelined loop", pipelines);
+        keeps_bound(&report, report.cost)?;
+
+        if let (true, Some(in_c), Some((inputs, printed))) =
+            (self.asks_host, &self.sample.in_c, runs.last())
+        {
+            let expected = host::output(in_c, inputs).map_err(|it| Failure::new("the host", it))?;
+            same("the host", printed, &expected)?;
+            tally.add("compared with the host", 1);
+        }
+        let listing = Source::new("listing.s", fast.assembly());
+        let reread = Program::from_assembly(&listing, &self.tile.target);
+        let reread = reread.map_err(|error| Failure::of("the listing", error))?;
+        repeats("the listing", &reread, &runs[..runs.len().min(1)])?;
+        if self.reschedules {
+            let again = self.compile(&listing, Solver::Fast, self.objective)?;
+            repeats("the listing scheduled again", &again, &runs)?;
+            tally.add("scheduled again", 1);
+        }
+        if self.effort.is_some() {
+            self.judge_optimal(&source, &report, &runs, tally)?;
+        }
+        Ok(())
+    }
+
+    fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Pair>> {
+        let texts = cuts::of(&self.sample.text);
+        let designs = self.tile.design.simpler();
+        let past_texts = skip.saturating_sub(texts.len());
+        let with_text = |text: String| {
+            let mut pair = self.clone();
+            // The twin of a MIR program cannot follow it.
+            pair.sample.in_c = (pair.sample.language != "mir").then(|| text.clone());
+            pair.sample.text = text;
+            Some(pair)
+        };
+        let with_design = |design| {
+            let tile = Tile::valid(design)?;
+            Some(Pair {
+                tile,
+                ..self.clone()
+            })
+        };
+        let tiles = designs.into_iter().skip(past_texts).map(with_design);
+        texts.into_iter().skip(skip).map(with_text).chain(tiles)
+    }
+
+    fn files(&self) -> Vec<(String, String)> {
+        let mut files = vec![
+            (self.file_name(), self.sample.text.clone()),
+            ("tile.yaml".into(), self.tile.design.to_string()),
+        ];
+        let objective = format!("{:?}", self.objective).to_lowercase();
+        let mut commands = String::new();
+        for inputs in &self.sample.runs {
+            let (file, level) = (self.file_name(), self.level);
+            commands += &format!("bowyer run {file} --target tile.yaml -{level:?} --verify");
+            commands += &format!(" --objective {objective} \"$@\" --");
+            for input in inputs {
+                commands += &match input {
+                    Input::Integer(number) => format!(" {number}"),
+                    Input::Array(numbers) => {
+                        let name = format!("array-{}.txt", files.len());
+                        let text = numbers.iter().map(|it| format!("{it}\n")).collect();
+                        files.push((name.clone(), text));
+                        format!(" @{name}")
+                    }
+                };
+            }
+            commands.push('\n');
+        }
+        files.push(("run.sh".into(), commands));
+        files
+    }
+}
+
+impl Pair {
+    fn file_name(&self) -> String {
+        format!("program.{}", self.sample.language)
+    }
+
+    fn compile(
+        &self,
+        source: &Source,
+        solver: Solver,
+        objective: Objective,
+    ) -> Result<Program<'_>, Failure> {
+        let mut options = Options::default();
+        (options.opt_level, options.objective) = (self.level, objective);
+        (options.solver, options.effort) = (solver, self.effort);
+        options.listing_tile = source.path().ends_with("listing.s").then(|| &*self.tile.target);
+        let stage = format!("{solver:?} on {}", source.path().display());
+        compile(std::slice::from_ref(source), &self.tile.target, &options)
+            .map_err(|error| Failure::of(&stage, error))
+    }
+
+    /// Leaves out the runs that the interpreter cannot finish either.
+    fn verify(&self, program: &Program) -> Result<Vec<Run<'_>>, Failure> {
+        let mut runs = Vec::new();
+        for inputs in &self.sample.runs {
+            let mut limits = RunOptions::default();
+            // The interpreter takes many steps for each cycle that it is allowed.
+            limits.cycle_limit = CYCLE_LIMIT / 1000;
+            if program.profile(&arguments(inputs), &limits).is_ok() {
+                runs.push((&inputs[..], output("the run", program, inputs, true)?));
+            }
+        }
+        Ok(runs)
+    }
+
+    fn judge_optimal(
+        &self,
+        source: &Source,
+        fast: &Report,
+        runs: &[Run],
+        tally: &mut Tally,
+    ) -> Result<(), Failure> {
+        let program = self.compile(source, Solver::Optimal, self.objective)?;
+        for (inputs, _) in runs {
+            output("the optimal run", &program, inputs, true)?;
+        }
+        let best = program.report();
+        if best.cost > fast.cost {
+            let details = format!("{best}\n{fast}");
+            return Err(Failure::new("optimal is worse than fast", details));
+        }
+        keeps_bound(&best, best.cost)?;
+        keeps_bound(fast, best.cost)?;
+        // Only at this level is every objective given the same operations to schedule.
+        if self.level == OptLevel::O0 && self.objective != Objective::Time {
+            let rival = self.compile(source, Solver::Optimal, Objective::Time)?;
+            keeps_bound(&best, size(&rival.report(), self.objective))?;
+        }
+        if self.objective != Objective::Time && size(&best, self.objective) != best.cost {
+            return Err(Failure::new("the cost is not the size", best));
+        }
+        tally.add("with the optimal solver", 1);
+        tally.note("with the optimal solver, proved", best.optimal);
+        tally.note("with the optimal solver, improved", best.cost < fast.cost);
+        Ok(())
+    }
+}
+
+fn size(report: &Report, objective: Objective) -> Option<f64> {
+    Some(match objective {
+        Objective::Bundles => report.bundles as f64,
+        _ => report.instructions as f64,
+    })
+}
+
+/// `achieved` is the cost of some schedule of the same problem.
+fn keeps_bound(report: &Report, achieved: Option<f64>) -> Result<(), Failure> {
+    if achieved < report.lower_bound || report.optimal && achieved < report.cost {
+        let details = format!("a cost of {achieved:?} against {report}");
+        return Err(Failure::new("a schedule beats a bound", details));
+    }
+    Ok(())
+}
+
+fn repeats(who: &str, program: &Program, runs: &[Run]) -> Result<(), Failure> {
+    (runs.iter()).try_for_each(|run| same(who, &run.1, &output(who, program, run.0, false)?))
+}
+
+fn same(who: &str, ours: &str, theirs: &str) -> Result<(), Failure> {
+    let details = || format!("{theirs}instead of\n{ours}");
+    let differs = || Failure::new(&format!("{who} prints something else"), details());
+    (ours == theirs).then_some(()).ok_or_else(differs)
+}
+
+fn output(who: &str, program: &Program, inputs: &[Input], verify: bool) -> Result<String, Failure> {
+    let (mut options, mut printed) = (RunOptions::default(), Vec::new());
+    (options.verify, options.cycle_limit) = (verify, CYCLE_LIMIT);
+    let outcome = program.run(&arguments(inputs), &mut printed, options);
+    outcome.map_err(|error| Failure::of(who, error))?;
+    Ok(String::from_utf8_lossy(&printed).into())
+}
+
+fn arguments(inputs: &[Input]) -> Vec<Argument> {
+    let argument = |input: &Input| match input {
+        Input::Integer(number) => Argument::Integer((*number).into()),
+        Input::Array(numbers) => Argument::Array(numbers.iter().map(|&it| it.into()).collect()),
+    };
+    inputs.iter().map(argument).collect()
+}

@@ -1,0 +1,138 @@
+//! A tile as places that hold one value each, and the ways in which an instruction can run.
+
+use bowyer_random::tile::Design;
+
+pub type Place = usize;
+/// A subunit or a bus, which starts one instruction a cycle.
+pub type Port = usize;
+
+/// How many operands of an instruction may come from the file.
+pub const READ_PORTS: usize = 2;
+/// `local_base` and `self`.
+const HIDDEN_ARGUMENTS: usize = 2;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Result(usize),
+    Bus,
+    File(usize),
+    Slot,
+}
+
+pub struct Machine<'d> {
+    design: &'d Design,
+    pub places: Vec<Kind>,
+    /// Where the program's arguments are at the start.
+    pub arrivals: Vec<Place>,
+}
+
+#[derive(Clone)]
+pub struct Way {
+    pub port: Port,
+    pub latency: usize,
+    /// Where an operand may be.
+    pub from: Vec<Place>,
+    pub to: Option<Place>,
+}
+
+impl<'d> Machine<'d> {
+    pub fn new(design: &'d Design, slots: usize) -> Self {
+        let mut places = vec![Kind::Bus; design.buses];
+        let mut dealt = Vec::new();
+        for (index, unit) in design.units.iter().enumerate() {
+            places.extend((unit.kind != "BR").then_some(Kind::Result(index)));
+            for register in 0..unit.registers {
+                if matches!(unit.kind, "ALU" | "SHIFT") {
+                    dealt.push((register, places.len()));
+                }
+                places.push(Kind::File(index));
+            }
+        }
+        places.extend(vec![Kind::Slot; slots]);
+        dealt.sort_unstable();
+        let arrivals = dealt.into_iter().skip(HIDDEN_ARGUMENTS);
+        Machine {
+            design,
+            places,
+            arrivals: arrivals.map(|(_, place)| place).collect(),
+        }
+    }
+
+    /// Whether the place has a value only in the cycle after it is written.
+    pub fn forgets(&self, place: Place) -> bool {
+        self.places[place] == Kind::Bus && !self.design.bus_holds
+    }
+
+    /// One for each unit that has the operation.
+    pub fn ways(&self, name: &str) -> Vec<Way> {
+        let kinds: &[&str] = match name {
+            "brnz" => &["BR"],
+            "ld" | "st" => &["MEM"],
+            "ishl" => &["SHIFT"],
+            "icopy" | "blend" => &["ALU", "SHIFT"],
+            _ => &["ALU"],
+        };
+        let units = self.design.units.iter().enumerate();
+        let able = units.filter(|(_, unit)| kinds.contains(&unit.kind));
+        able.map(|(index, unit)| {
+            let result = self.all(Kind::Result(index)).next();
+            let own_file = self.all(Kind::File(index));
+            Way {
+                port: index,
+                latency: match name {
+                    "brnz" | "printLn" => 1,
+                    _ => unit.latency_of(name),
+                },
+                from: self.outside(index).chain(own_file).collect(),
+                to: result.filter(|_| !matches!(name, "brnz" | "printLn" | "st")),
+            }
+        })
+        .collect()
+    }
+
+    /// Every way to copy a value: `icopy`, a spill, a reload, `wreg` and `gl`.
+    pub fn moves(&self) -> Vec<Way> {
+        let units = self.design.units.len();
+        let mut ways = self.ways("icopy");
+        for store in self.ways("st") {
+            ways.extend(self.all(Kind::Slot).map(|slot| Way {
+                to: Some(slot),
+                ..store.clone()
+            }));
+        }
+        ways.extend(self.ways("ld").into_iter().map(|load| Way {
+            from: self.all(Kind::Slot).collect(),
+            ..load
+        }));
+        let drives_buses = |&unit: &usize| self.design.units[unit].kind != "DIST";
+        for (place, &kind) in self.places.iter().enumerate() {
+            let (port, from) = match kind {
+                Kind::File(unit) => (units + unit, self.outside(unit).collect()),
+                Kind::Bus => {
+                    let results = (0..units).filter(drives_buses).map(Kind::Result);
+                    let from = results.flat_map(|result| self.all(result));
+                    (2 * units + place, from.collect())
+                }
+                Kind::Result(_) | Kind::Slot => continue,
+            };
+            ways.push(Way {
+                port,
+                latency: 1,
+                from,
+                to: Some(place),
+            });
+        }
+        ways
+    }
+
+    /// What a unit reads besides its file.
+    fn outside(&self, unit: usize) -> impl Iterator<Item = Place> {
+        let neighbours = self.design.units[unit].neighbours.iter();
+        let results = neighbours.flat_map(|&other| self.all(Kind::Result(other)));
+        results.chain(self.all(Kind::Bus))
+    }
+
+    fn all(&self, kind: Kind) -> impl Iterator<Item = Place> {
+        (0..self.places.len()).filter(move |&place| self.places[place] == kind)
+    }
+}

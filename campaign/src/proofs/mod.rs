@@ -1,0 +1,128 @@
+//! Bounds and proofs, against an exhaustive search that shares nothing with the schedulers.
+//!
+//! The search starts from the tile's declaration and its own form of the program. It covers the
+//! schedules in which each operation issues in one cycle of its block, on one unit or, if pure, on
+//! several; latencies end within the block; accesses and prints keep their order; and values move by
+//! any route through any registers and spill slots.
+
+mod block;
+mod borders;
+mod jobs;
+mod machine;
+mod sketch;
+#[cfg(test)]
+mod tests;
+
+use crate::driver::{self, Case, Failure, Tally};
+use bowyer_random::tile::{SMALL, Tile};
+use bowyer_runtime::{Objective, OptLevel, Options, Report, Solver, Source, compile};
+use fastrand::Rng;
+use machine::Machine;
+use sketch::Sketch;
+
+pub const USUAL_STEPS: u64 = 4_000_000;
+/// More are tried only if the compiler's cost is out of reach with fewer.
+const SPILL_SLOTS: [usize; 2] = [1, 3];
+
+#[derive(Clone)]
+pub struct Proof {
+    sketch: Sketch,
+    tile: Tile,
+    objective: Objective,
+    steps: u64,
+}
+
+/// The search has used up its steps.
+#[derive(Debug, PartialEq)]
+struct TooLarge;
+
+pub fn cases(steps: u64) -> impl FnMut(u64) -> Proof {
+    let mut tiles = driver::tiles(&SMALL);
+    move |seed| {
+        let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
+        let arguments = Machine::new(&tile.design, 0).arrivals.len();
+        let objectives = [Objective::Time, Objective::Bundles, Objective::Instructions];
+        Proof {
+            sketch: Sketch::random(rng, arguments),
+            tile,
+            objective: objectives[seed as usize % objectives.len()],
+            steps,
+        }
+    }
+}
+
+impl Case for Proof {
+    fn judge(&self, tally: &mut Tally) -> Result<(), Failure> {
+        let (fast, best) = (self.compile(Solver::Fast)?, self.compile(Solver::Optimal)?);
+        let Ok(least) = self.least_cost(best.cost.unwrap_or_default() as u32) else {
+            tally.add("too large to search", 1);
+            return Ok(());
+        };
+        let details = format!("the search finds {least:?}\nfast: {fast}\noptimal: {best}");
+        let Some(least) = least.map(f64::from) else {
+            return Err(Failure::new("the search cannot reach the cost", details));
+        };
+        for report in [&fast, &best] {
+            if report.lower_bound > Some(least) || report.optimal && report.cost > Some(least) {
+                return Err(Failure::new("a bound is false", details));
+            }
+        }
+        let shape = self.sketch.shape();
+        tally.add(&format!("searched, {shape}"), 1);
+        tally.add(&format!("searched, for {:?}", self.objective), 1);
+        tally.note("proved at the search's optimum", best.optimal);
+        tally.note("not proved, with a true bound", !best.optimal);
+        tally.note("not proved, and not the best", best.cost > Some(least));
+        tally.note("beyond the router's proof", !fast.optimal);
+        Ok(())
+    }
+
+    fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Proof>> {
+        let with_design = |design| {
+            let tile = Tile::valid(design)?;
+            let fits = Machine::new(&tile.design, 0).arrivals.len() >= self.sketch.arguments;
+            let kinds = |kind| tile.design.units.iter().any(|unit| unit.kind == kind);
+            (fits && kinds("ALU") && kinds("SHIFT")).then(|| Proof {
+                tile,
+                ..self.clone()
+            })
+        };
+        let designs = self.tile.design.simpler();
+        designs.into_iter().skip(skip).map(with_design)
+    }
+
+    fn files(&self) -> Vec<(String, String)> {
+        let objective = format!("{:?}", self.objective).to_lowercase();
+        let command = "bowyer compile program.mir --target tile.yaml -O0 --objective";
+        vec![
+            ("program.mir".into(), self.sketch.to_string()),
+            ("tile.yaml".into(), self.tile.design.to_string()),
+            ("run.sh".into(), format!("{command} {objective} \"$@\"\n")),
+        ]
+    }
+}
+
+impl Proof {
+    fn compile(&self, solver: Solver) -> Result<Report, Failure> {
+        let mut options = Options::default();
+        (options.opt_level, options.objective) = (OptLevel::O0, self.objective);
+        (options.solver, options.effort) = (solver, Some(0.1));
+        let source = Source::new("program.mir", self.sketch.to_string());
+        let program = compile(&[source], &self.tile.target, &options);
+        let program = program.map_err(|error| Failure::of(&format!("{solver:?}"), error))?;
+        Ok(program.report())
+    }
+
+    /// Of any schedule that costs at most `limit`.
+    fn least_cost(&self, limit: u32) -> Result<Option<u32>, TooLarge> {
+        for slots in SPILL_SLOTS {
+            let machine = Machine::new(&self.tile.design, slots);
+            let found =
+                borders::least_cost(&self.sketch, &machine, self.objective, limit, self.steps)?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+}
