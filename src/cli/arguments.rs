@@ -35,6 +35,8 @@ pub enum Command {
     Run(Run),
     /// Search for the tiles that run some programs best for their cost
     Explore(super::explore::Explore),
+    /// Recover a tile's description by running listings, or time this processor
+    Probe(super::probe::Probe),
     /// Print the JSON Schema of a kind of YAML file, for an editor
     Schema(super::editors::Schema),
     /// Print a script that completes these commands in a shell
@@ -198,7 +200,7 @@ impl Compile {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     const YEAR: f64 = 365.0 * 24.0 * 3600.0;
     let seconds = text
         .parse()

@@ -5,6 +5,7 @@ mod editors;
 mod explore;
 mod files;
 mod new;
+mod probe;
 mod program;
 mod terminal;
 mod tile;
@@ -19,6 +20,7 @@ pub fn main() -> ExitCode {
         Command::Check { tile } => tile::check(&tile),
         Command::Gen { tile, emit, output } => tile::generate(&tile, emit, output.as_deref()),
         Command::New(job) => new::new(&job),
+        Command::Probe(job) => probe::probe(&job),
         Command::Schema(job) => editors::schema(&job),
         Command::Completions(job) => editors::completions(&job),
         Command::Compile(job) => program::compile(&job),

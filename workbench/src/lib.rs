@@ -3,3 +3,4 @@
 
 pub mod analyze;
 pub mod explore;
+pub mod probe;

@@ -1,0 +1,317 @@
+//! Probes of the simulator, through the interface that a command has too.
+
+use super::*;
+use bowyer_model::{Target, UnitId};
+use bowyer_specgen::Spec;
+use fastrand::Rng;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+const THESIS_TILE: &str = include_str!("../../../specs/tiles/black-arrow.yaml");
+
+fn tile(text: &str) -> Target {
+    let spec = Spec::parse(text, "tile.yaml");
+    spec.unwrap_or_else(|error| panic!("{error}")).into_target()
+}
+
+fn probe<'a>(outline: &'a Outline, machine: &mut dyn Machine) -> Findings<'a> {
+    recover(outline, machine, &|_| ()).unwrap()
+}
+
+/// All of a tile that a listing can show.
+fn behaviour(tile: &Target) -> Vec<String> {
+    let (outline, datapath) = (Outline::of(tile), &tile.datapath);
+    let holds = (datapath.buses > 0).then_some(datapath.bus_holds);
+    let unit = |id: UnitId| {
+        let unit = tile.unit(id);
+        let timed = outline.opcodes_of(id).filter(|&it| outline.has_latency(it));
+        let latencies: Vec<_> = timed.map(|opcode| unit.latency_of(opcode)).collect();
+        format!("{:?} {} {latencies:?}", unit.neighbours, unit.registers)
+    };
+    let whole = format!("{} {holds:?} {}", datapath.buses, datapath.memory);
+    outline.units().map(unit).chain([whole]).collect()
+}
+
+/// The file that a probe writes must load, and behave as the hidden tile does.
+fn assert_recovered(hidden: &Target, path: &Path, context: &str) {
+    let outline = Outline::of(hidden);
+    let findings = probe(&outline, &mut Simulator(hidden));
+    assert_eq!(findings.gaps(), [""; 0], "{context}");
+    let file = findings.tile_file("recovered", &hidden.origins.isa);
+    let recovered = Spec::parse(&file, path).unwrap();
+    assert_eq!(
+        behaviour(recovered.target()),
+        behaviour(hidden),
+        "{context}"
+    );
+    assert_eq!(findings.differences(hidden), Ok(vec![]), "{context}");
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// A tile that may not be valid.
+fn random_tile(rng: &mut Rng, buses: u32) -> String {
+    let mut types = vec!["BR", "MEM"];
+    types.extend((0..rng.usize(1..8)).map(|_| pick(rng, &["ALU", "ALU", "SHIFT", "MEM", "DIST"])));
+    rng.shuffle(&mut types);
+    let least_file = if buses < 2 { 2 } else { 1 };
+    let size = |rng: &mut Rng| pick(rng, &[1, 1, 2, 3, 7, 16, 100, 1024]).max(least_file);
+    let (density, slowest) = (pick(rng, &[0.1, 0.3, 0.6, 1.0]), pick(rng, &[1, 3, 9, 64]));
+    let memory = pick(rng, &[16, 19, 33, 1000, 65536, 1 << 20, 3_000_001]);
+    let mut text = format!(
+        "name: random\nisa: black-arrow-0.5\nbuses: {buses}\nbus_holds: {}\nregisters: {}\n\
+         memory: {memory}\nunits:\n",
+        rng.u8(..3) > 0,
+        size(rng)
+    );
+    for &own in &types {
+        let neighbours: Vec<_> = (0..types.len())
+            .filter(|&unit| types[unit] != "BR" && rng.f64() < density)
+            .collect();
+        let operations: &[&str] = match own {
+            "ALU" => &["imul", "iless", "iequal", "icopy", "constVec", "printLn"],
+            "MEM" => &["ld", "st", "cmGetD"],
+            "SHIFT" => &["ishl", "shuffle", "icopy"],
+            _ => &[],
+        };
+        let exception = |name| (rng.u8(..3) == 0).then(|| format!("{name}: {}", rng.u32(1..=64)));
+        let exceptions: Vec<_> = operations.iter().filter_map(exception).collect();
+        let (latency, exceptions) = (rng.u32(1..=slowest), exceptions.join(", "));
+        text += &format!("  - {{type: {own}, neighbours: {neighbours:?}, latency: {latency}");
+        if own != "DIST" && rng.u8(..4) == 0 {
+            text += &format!(", registers: {}", size(rng));
+        }
+        text += &format!(", latencies: {{{exceptions}}}}}\n");
+    }
+    text
+}
+
+#[test]
+fn a_hundred_random_tiles_are_recovered() {
+    let mut kinds = BTreeSet::new();
+    for seed in 0..100 {
+        let rng = &mut Rng::with_seed(seed);
+        let buses = pick(rng, &[0, 0, 1, 1, 2, 3, 11]);
+        let (text, hidden) = loop {
+            let text = random_tile(rng, buses);
+            if let Ok(spec) = Spec::parse(&text, "random.yaml") {
+                break (text, spec.into_target());
+            }
+        };
+        assert_recovered(
+            &hidden,
+            "out.yaml".as_ref(),
+            &format!("seed {seed}:\n{text}"),
+        );
+        kinds.insert((
+            buses.min(1),
+            hidden.datapath.bus_holds,
+            text.contains("ALU"),
+        ));
+    }
+    assert_eq!(
+        kinds.len(),
+        8,
+        "with and without buses, holding, and prints"
+    );
+}
+
+#[test]
+fn a_result_is_followed_through_copies_and_memory() {
+    let text = "{name: far, isa: black-arrow-0.5, buses: 0, registers: 2, memory: 16, units: [
+        {type: BR, neighbours: [1]},
+        {type: MEM, neighbours: [5], latency: 64, latencies: {st: 1}},
+        {type: ALU, neighbours: [1], latency: 5, latencies: {igtr: 64}},
+        {type: DIST, neighbours: [1], latency: 33},
+        {type: SHIFT, neighbours: [2, 3], latency: 64},
+        {type: SHIFT, neighbours: [4], latency: 2, latencies: {icopy: 63}}]}";
+    assert_recovered(&tile(text), "out.yaml".as_ref(), text);
+}
+
+#[test]
+fn operations_are_known_by_their_meanings_and_not_their_names() {
+    const ISA: &str = "
+name: other
+read_ports: 2
+unit_types: {JUMP: {result: false, file: false}, RAM: {stack: true}, CORE: {}, REAL: {buses: false}}
+roles: {copy: move, load: get, store: put}
+operations:
+  when: {units: [JUMP], types: [1u32], operands: [a, label to], meaning: 'branch(a != 0, to)'}
+  get: {units: [RAM], types: [1u8, 1u32, w], operands: [address a, address b], meaning: load(a + b)}
+  put: {units: [RAM], types: [1u32, w], operands: [v, address a, address b], meaning: 'store(a + b, v)'}
+  poke: {units: [RAM], types: [1u8], operands: [address a, v], meaning: 'store(a, ~v)'}
+  move: {units: [CORE], types: [1u32, w], operands: [a], meaning: a}
+  upper: {units: [CORE], types: [1s32], operands: [immediate a], meaning: a << 16}
+  say: {units: [CORE], types: [1s32], operands: [a], meaning: 'print(a, \"\\n\")'}
+  over: {units: [REAL], types: [4f32], operands: [a, b], meaning: a / b}
+  whole: {units: [REAL], types: [1f32], operands: [a], meaning: s32(a)}
+";
+    let text = "{name: other, isa: isa.yaml, buses: 1, registers: 2, units: [
+        {type: JUMP, neighbours: [1, 3]},
+        {type: RAM, neighbours: [], latency: 2, latencies: {poke: 7}},
+        {type: CORE, neighbours: [3], latencies: {upper: 4}},
+        {type: REAL, neighbours: [2], latency: 3, latencies: {over: 19}}]}";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("isa.yaml"), ISA).unwrap();
+    let path = folder.path().join("tile.yaml");
+    let hidden = Spec::parse(text, &path).unwrap_or_else(|error| panic!("{error}"));
+    assert_recovered(hidden.target(), &path, text);
+}
+
+#[test]
+fn each_wrong_fact_of_a_claim_is_named_alone() {
+    let hidden = tile(THESIS_TILE);
+    let outline = Outline::of(&hidden);
+    let findings = probe(&outline, &mut Simulator(&hidden));
+    let (memory, shifter) = ("[1, 2, 4], latency: 2", "[4, 5, 7]}");
+    for (right, wrong, difference) in [
+        (
+            memory,
+            "[1, 2, 4], latency: 3",
+            "unit 1 (MEM): latency: claimed 3, measured 2",
+        ),
+        (
+            memory,
+            "[1, 2, 4], latency: 2, latencies: {st: 1}",
+            "unit 1 (MEM): latency of st: claimed 1, measured 2",
+        ),
+        (
+            shifter,
+            "[4, 5, 7], latencies: {ishl: 2}}",
+            "unit 5 (SHIFT): latency of ishl: claimed 2, measured 1",
+        ),
+        (
+            shifter,
+            "[4, 5, 7], registers: 8}",
+            "unit 5 (SHIFT): registers: claimed 8, measured 16",
+        ),
+        (
+            shifter,
+            "[4, 5]}",
+            "unit 5 (SHIFT): neighbour 7: found, but not claimed",
+        ),
+        (
+            shifter,
+            "[4, 5, 7, 9]}",
+            "unit 5 (SHIFT): neighbour 9: claimed, but not found",
+        ),
+        ("buses: 2", "buses: 3", "buses: claimed 3, measured 2"),
+        (
+            "buses: 2",
+            "buses: 2\nbus_holds: false",
+            "bus_holds: claimed false, measured true",
+        ),
+        (
+            "buses: 2",
+            "buses: 2\nmemory: 4096",
+            "memory: claimed 4096, measured 1048576",
+        ),
+    ] {
+        let claim = tile(&THESIS_TILE.replace(right, wrong));
+        assert_eq!(findings.differences(&claim).unwrap(), [difference]);
+    }
+    let slow_branches = tile(&THESIS_TILE.replace("type: BR,", "type: BR, latency: 9,"));
+    assert_eq!(findings.differences(&slow_branches), Ok(vec![]));
+    let other_units = tile(&THESIS_TILE.replace("SHIFT", "ALU"));
+    assert!(
+        findings
+            .differences(&other_units)
+            .unwrap_err()
+            .contains("units of")
+    );
+    // Each of its 106 missing links takes a listing of its own.
+    assert!(findings.listings < 180, "{}", findings.listings);
+}
+
+const SMALL_TILE: &str = "{name: small, isa: black-arrow-0.5, buses: 1, registers: 4, memory: 1001,
+    units: [{type: BR, neighbours: []}, {type: MEM, neighbours: [], latency: 2},
+            {type: ALU, neighbours: [3], latencies: {imul: 3, idiv: 3}}, {type: DIST, neighbours: [2]},
+            {type: ALU, neighbours: [], latencies: {imul: 4, idiv: 4, iand: 2}}]}";
+
+#[test]
+fn operations_that_behave_alike_share_a_category() {
+    let hidden = tile(SMALL_TILE);
+    let outline = Outline::of(&hidden);
+    let categories = probe(&outline, &mut Simulator(&hidden)).categories();
+    for start in [
+        "load on unit 1 with latency 2: ld",
+        "compute on units 2 4 with latency 1: const, iadd, isub, idtx, iadds,",
+        "compute on unit 2 with latency 3, and on unit 4 with latency 4: imul, idiv",
+        "compute on unit 2 with latency 1, and on unit 4 with latency 2: iand",
+    ] {
+        assert!(
+            categories.iter().any(|it| it.starts_with(start)),
+            "{categories:#?}"
+        );
+    }
+}
+
+/// The simulator, with a change to what it is given or what it answers.
+struct Quirky<F>(F);
+
+impl<F: FnMut(&str) -> Result<Answer>> Machine for Quirky<F> {
+    fn run(&mut self, listing: &str) -> Result<Answer> {
+        self.0(listing)
+    }
+}
+
+#[test]
+fn what_a_machine_lacks_or_gets_wrong_is_reported_and_not_guessed() {
+    let hidden = tile(SMALL_TILE);
+    let outline = Outline::of(&hidden);
+    let quirks = |listing: &str| {
+        let listing = (listing
+            .replace("2 ixor", "2 isub")
+            .replace(" dist ", " unknown "))
+        .replace("ld s8", "unknown");
+        let mut answer = Simulator(&hidden).run(&listing)?;
+        answer.output = match answer.accepted {
+            true => answer.output.replace('\n', "\r\n"),
+            false => "error\n".into(),
+        };
+        Ok(answer)
+    };
+    let findings = probe(&outline, &mut Quirky(quirks));
+    let gaps = findings.gaps();
+    assert_eq!(gaps[0], "operations that the machine refuses: dist");
+    assert!(
+        gaps[1].starts_with("the neighbours of unit 3 (DIST)"),
+        "{gaps:?}"
+    );
+    assert!(
+        gaps[2].starts_with("the latency of ixor on unit 2 (ALU): the result is not"),
+        "{gaps:?}"
+    );
+    assert!(
+        gaps[3].starts_with("the size of memory, from 1000 to 1001"),
+        "{gaps:?}"
+    );
+    assert_eq!(findings.differences(&hidden), Ok(vec![]));
+}
+
+#[test]
+fn a_machine_whose_answers_mean_nothing_is_refused() {
+    let hidden = tile(SMALL_TILE);
+    let outline = Outline::of(&hidden);
+    let changes: [(fn(&mut Answer), &str); 3] = [
+        (|answer| answer.accepted = false, "fails even on"),
+        (|answer| answer.accepted = true, "its status shows nothing"),
+        (
+            |answer| answer.output.insert_str(0, "hello\n"),
+            "gave \"hello",
+        ),
+    ];
+    for (change, cause) in changes {
+        let quirks = |listing: &str| {
+            let mut answer = Simulator(&hidden).run(listing)?;
+            change(&mut answer);
+            Ok(answer)
+        };
+        let error = recover(&outline, &mut Quirky(quirks), &|_| ())
+            .err()
+            .unwrap();
+        assert!(error.contains(cause), "{error}");
+    }
+}
