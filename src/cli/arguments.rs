@@ -33,6 +33,10 @@ pub enum Command {
     Compile(Compile),
     /// Compile a program and simulate it; a listing runs as it stands
     Run(Run),
+    /// Write a web page that shows a program's schedule on its tile, and steps through a run
+    View(super::view::View),
+    /// Show how parallel each block is on an ideal machine, and where a tile's cycles go
+    Analyze(super::analyze::Analyze),
     /// Search for the tiles that run some programs best for their cost
     Explore(super::explore::Explore),
     /// Recover a tile's description by running listings, or time this processor
@@ -43,14 +47,15 @@ pub enum Command {
     Completions(super::editors::Completions),
 }
 
+/// How a program is compiled, for every command that compiles one.
 #[derive(Args)]
-pub struct Compile {
+pub struct Build {
     /// The program's files: .kc, .c, .ll, .mir, .il or .s
     #[arg(required = true, value_name = "PROGRAM")]
     pub programs: Vec<PathBuf>,
-    /// A built-in tile's name, or the path of a YAML file
-    #[arg(long, short, value_name = "TILE", default_value = "black-arrow")]
-    pub target: PathBuf,
+    /// A built-in tile's name, or the path of a YAML file [default: black-arrow]
+    #[arg(long, short, value_name = "TILE")]
+    pub target: Option<PathBuf>,
     /// How far to optimise
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2")]
     pub level: Level,
@@ -75,6 +80,15 @@ pub struct Compile {
     /// The tile that a listing was written for [default: found by its header]
     #[arg(long, value_name = "TILE")]
     pub from: Option<PathBuf>,
+    /// Take the block counts that `run --profile` wrote as frequencies
+    #[arg(long, value_name = "FILE")]
+    pub use_profile: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub build: Build,
     /// The form of the code
     #[arg(long, value_name = "FORMAT", default_value = "asm", ignore_case = true)]
     pub emit: CodeFormat,
@@ -87,9 +101,6 @@ pub struct Compile {
     /// Say how fast each inner loop runs, and what holds it there
     #[arg(long)]
     pub explain: bool,
-    /// Take the block counts that `run --profile` wrote as frequencies
-    #[arg(long, value_name = "FILE")]
-    pub use_profile: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -173,7 +184,7 @@ pub enum Goal {
     Instructions,
 }
 
-impl Compile {
+impl Build {
     pub fn options<'a>(&self) -> bowyer::Options<'a> {
         let mut options = bowyer::Options::default();
         options.opt_level = match self.level {
@@ -190,7 +201,6 @@ impl Compile {
             Goal::Bundles => Objective::Bundles,
             Goal::Instructions => Objective::Instructions,
         };
-        options.bach_format = self.emit == CodeFormat::Bach;
         options.time_limit = self.time_limit;
         options.include_folders.clone_from(&self.include_folders);
         options.definitions.clone_from(&self.definitions);

@@ -1,5 +1,6 @@
 //! The command line: arguments in, files and an exit status out.
 
+mod analyze;
 mod arguments;
 mod editors;
 mod explore;
@@ -9,6 +10,7 @@ mod probe;
 mod program;
 mod terminal;
 mod tile;
+mod view;
 
 use arguments::Command;
 use clap::Parser;
@@ -26,6 +28,8 @@ pub fn main() -> ExitCode {
         Command::Compile(job) => program::compile(&job),
         Command::Run(job) => program::run(&job),
         Command::Explore(job) => explore::explore(&job),
+        Command::View(job) => view::view(&job),
+        Command::Analyze(job) => analyze::analyze(&job),
     };
     let (text, status) = match done {
         Ok(()) => return ExitCode::SUCCESS,

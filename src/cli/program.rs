@@ -1,10 +1,10 @@
 //! `compile` and `run`.
 
-use super::arguments::{CodeFormat, Compile, Run};
+use super::arguments::{Build, CodeFormat, Compile, Run};
 use super::files::{self, Pipe};
 use super::terminal::{self, SearchStatus};
 use super::{Failure, tile};
-use bowyer::{Argument, OptLevel, Program, Report, RunOptions, Solver, Source, Target};
+use bowyer::{Argument, OptLevel, Options, Program, Report, RunOptions, Solver, Source, Target};
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -12,35 +12,27 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn compile(job: &Compile) -> Result<(), Failure> {
-    let inputs = prepare(job, &[], None)?;
-    let program = build(job, &inputs, &terminal::interrupt())?;
+    let inputs = prepare_code(job, &[], &None)?;
+    let program = build(&job.build, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     conclude(job, &program.report())
 }
 
 pub fn run(run: &Run) -> Result<(), Failure> {
     let job = &run.compile;
-    if job.from.is_some() {
+    if job.build.from.is_some() {
         let cause =
             "`run` executes a listing as it stands, on its `--target`; `--from` is for `compile`";
         return Err(Failure::Usage(cause.into()));
     }
-    let arguments = run
-        .arguments
-        .iter()
-        .map(|text| text.parse())
-        .collect::<Result<Vec<Argument>, _>>()?;
-    let inputs = prepare(job, &arguments, run.profile.as_ref())?;
+    if job.emit == CodeFormat::Bach && job.build.programs.iter().any(|it| is_listing(it)) {
+        let cause = "`run` executes a listing as it stands; `compile` can give it Bach's format";
+        return Err(Failure::Usage(cause.into()));
+    }
+    let arguments = parse_arguments(&run.arguments)?;
+    let inputs = prepare_code(job, &arguments, &run.profile)?;
     let interrupt = terminal::interrupt();
-    let program = match &inputs.sources[..] {
-        [listing] if is_listing(listing.path()) && job.emit == CodeFormat::Bach => {
-            let cause =
-                "`run` executes a listing as it stands; `compile` can give it Bach's format";
-            return Err(Failure::Usage(cause.into()));
-        }
-        [listing] if is_listing(listing.path()) => Program::from_assembly(listing, &inputs.target)?,
-        _ => build(job, &inputs, &interrupt)?,
-    };
+    let program = load(&job.build, &inputs, &interrupt)?;
     if job.output.is_some() {
         write_code(job, &program)?;
     }
@@ -65,7 +57,7 @@ pub fn run(run: &Run) -> Result<(), Failure> {
     if let Some(path) = &run.profile {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
-        let blocks = read_blocks(&inputs, job)?;
+        let blocks = read_blocks(&inputs, &job.build)?;
         let counts = blocks
             .as_ref()
             .unwrap_or(&program)
@@ -76,7 +68,7 @@ pub fn run(run: &Run) -> Result<(), Failure> {
 }
 
 /// A listing that ran as it stands has blocks only once it is compiled.
-fn read_blocks<'t>(inputs: &'t Inputs, job: &Compile) -> Result<Option<Program<'t>>, Failure> {
+fn read_blocks<'t>(inputs: &'t Inputs, job: &Build) -> Result<Option<Program<'t>>, Failure> {
     let mut options = job.options();
     (options.solver, options.opt_level) = (Solver::Fast, OptLevel::O0);
     let compile = || bowyer::compile(&inputs.sources, &inputs.target, &options);
@@ -90,24 +82,40 @@ fn is_listing(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
 }
 
-struct Inputs {
-    target: Cow<'static, Target>,
+pub fn parse_arguments(texts: &[String]) -> Result<Vec<Argument>, bowyer::Error> {
+    texts.iter().map(|text| text.parse()).collect()
+}
+
+pub struct Inputs {
+    pub target: Cow<'static, Target>,
     from: Option<Cow<'static, Target>>,
-    sources: Vec<Source>,
+    pub sources: Vec<Source>,
     profile: Option<Source>,
+    bach_format: bool,
+}
+
+impl Inputs {
+    pub fn options(&self, job: &Build) -> Options<'_> {
+        let mut options = job.options();
+        options.listing_tile = self.from.as_deref();
+        options.bach_format = self.bach_format;
+        options.profile = self.profile.as_ref();
+        options.on_warning = Some(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
+        options
+    }
 }
 
 /// Everything that can be refused before a long search starts.
-fn prepare(
-    job: &Compile,
+pub fn prepare(
+    job: &Build,
     arguments: &[Argument],
-    profile: Option<&PathBuf>,
+    outputs: &[&Option<PathBuf>],
 ) -> Result<Inputs, Failure> {
     let arrays = arguments.iter().filter_map(|argument| match argument {
         Argument::File(path) => Some(path),
         _ => None,
     });
-    let target = tile::find(&job.target)?;
+    let target = tile::find(job.target.as_deref().unwrap_or("black-arrow".as_ref()))?;
     let from = job.from.as_deref().map(tile::find).transpose()?;
     let tiles = from.iter().chain([&target]).flat_map(|tile| &tile.files);
     let inputs: Vec<&Path> = job
@@ -118,13 +126,7 @@ fn prepare(
         .chain(&job.use_profile)
         .map(AsRef::as_ref)
         .collect();
-    let outputs: Vec<&Path> = job
-        .output
-        .iter()
-        .chain(&job.report)
-        .chain(profile)
-        .map(AsRef::as_ref)
-        .collect();
+    let outputs: Vec<&Path> = outputs.iter().filter_map(|it| it.as_deref()).collect();
     files::check_outputs(&outputs, &inputs)?;
     let sources = job
         .programs
@@ -136,22 +138,45 @@ fn prepare(
         from: from.map(|tile| tile.target),
         sources,
         profile: job.use_profile.as_ref().map(Source::read).transpose()?,
+        bach_format: false,
     })
 }
 
-fn build<'t>(
+fn prepare_code(
     job: &Compile,
+    arguments: &[Argument],
+    profile: &Option<PathBuf>,
+) -> Result<Inputs, Failure> {
+    Ok(Inputs {
+        bach_format: job.emit == CodeFormat::Bach,
+        ..prepare(&job.build, arguments, &[&job.output, &job.report, profile])?
+    })
+}
+
+/// Takes a listing as it stands, unless it is from another tile, and compiles anything else.
+pub fn load<'t>(
+    job: &Build,
+    inputs: &'t Inputs,
+    interrupt: &Arc<AtomicBool>,
+) -> Result<Program<'t>, Failure> {
+    match &inputs.sources[..] {
+        [listing] if is_listing(listing.path()) && inputs.from.is_none() => {
+            Ok(Program::from_assembly(listing, &inputs.target)?)
+        }
+        _ => build(job, inputs, interrupt),
+    }
+}
+
+pub fn build<'t>(
+    job: &Build,
     inputs: &'t Inputs,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Program<'t>, Failure> {
     let status = SearchStatus::start();
     let show = |progress| status.show(progress);
-    let mut options = job.options();
-    options.listing_tile = inputs.from.as_deref();
-    options.profile = inputs.profile.as_ref();
+    let mut options = inputs.options(job);
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
-    options.on_warning = Some(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
     let program = bowyer::compile(&inputs.sources, &inputs.target, &options)?;
     // That press was for the search. The run waits for another.
     interrupt.store(false, Ordering::Relaxed);

@@ -4,3 +4,4 @@
 pub mod analyze;
 pub mod explore;
 pub mod probe;
+pub mod view;

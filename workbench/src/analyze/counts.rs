@@ -1,6 +1,6 @@
 //! How often each bundle issues.
 
-use bowyer_runtime::inspect::{self, Code, Moment, Pipeline};
+use bowyer_runtime::inspect::{self, Block, Code, Moment, Pipeline};
 use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
 use std::io::Write;
 use std::ops::Range;
@@ -77,6 +77,14 @@ impl Counts {
         Counts {
             issues: vec![0.0; bundles],
             jumps: vec![0.0; bundles],
+        }
+    }
+
+    /// Of a pipelined loop, its iterations. A block in which the run stopped was not run.
+    pub fn runs(&self, block: &Block) -> f64 {
+        match &block.pipeline {
+            Some(it) => it.tests.iter().map(|&test| self.issues[test]).sum(),
+            None => (block.bundles.clone().last()).map_or(0.0, |last| self.issues[last]),
         }
     }
 

@@ -137,7 +137,8 @@ pub struct ListSchedule {
 }
 
 /// Fills cycle after cycle with the ready operations that are furthest from the block's end; among
-/// equals, the first in the program. The terminator waits until all others have issued.
+/// equals, the first in the program. The terminator waits until all others have issued, and, since
+/// there is no delay slot, until the block's last cycle.
 pub fn list_schedule(
     nodes: &[Node],
     timing: &Timing,
@@ -196,6 +197,9 @@ pub fn list_schedule(
             }
         }
         cycle += 1;
+    }
+    if let Some(last) = (0..nodes.len()).next_back().filter(|&it| is_terminator(it)) {
+        schedule.cycles[last] = schedule.length - latency(&nodes[last]);
     }
     schedule
 }

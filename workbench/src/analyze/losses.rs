@@ -2,7 +2,7 @@
 
 use super::Counts;
 use super::list::{FreeRouting, Timing, list_schedule};
-use bowyer_model::UnitId;
+use bowyer_model::{Target, UnitId};
 use bowyer_runtime::Program;
 use bowyer_runtime::inspect::{self, Block, Code, Node};
 use serde::Serialize;
@@ -63,6 +63,13 @@ impl Losses {
         }
         losses
     }
+
+    /// The unit type whose number costs most, if any costs anything.
+    pub fn scarcest<'t>(&self, target: &'t Target) -> Option<&'t str> {
+        let types = self.scarce.iter().zip(target.isa.unit_types.iter());
+        let (cycles, unit_type) = types.max_by(|a, b| a.0.total_cmp(b.0))?;
+        (*cycles > 0.0).then_some(&unit_type.name)
+    }
 }
 
 fn split(nodes: &[Node], block: &Block, counts: &Counts) -> (Split, Vec<UnitId>) {
@@ -78,19 +85,17 @@ fn split(nodes: &[Node], block: &Block, counts: &Counts) -> (Split, Vec<UnitId>)
         crowded.max(timing.critical_path),
         listed,
     ];
-    // A run that stopped inside the block has not paid for all of it.
-    let runs = counts.issues[block.bundles.end - 1];
+    let runs = counts.runs(block);
     let levels = match &block.pipeline {
         None => once.map(|length| runs * f64::from(length)),
         // Each iteration but the last takes an interval, and the last takes its whole length.
         Some(it) => {
-            let iterations: f64 = it.tests.iter().map(|&test| counts.issues[test]).sum();
             let repeats: f64 = it.tests.iter().map(|&test| counts.jumps[test]).sum();
             let both = it.recurrence_bound.max(it.resource_bound);
             let intervals = [it.recurrence_bound, both, both];
             std::array::from_fn(|level| {
                 let interval = intervals[level].min(once[level]);
-                repeats * f64::from(interval) + (iterations - repeats) * f64::from(once[level])
+                repeats * f64::from(interval) + (runs - repeats) * f64::from(once[level])
             })
         }
     };

@@ -1,0 +1,67 @@
+//! `analyze`.
+
+use super::arguments::Build;
+use super::{Failure, files, program, terminal};
+use bowyer::RunOptions;
+use bowyer_runtime::inspect;
+use bowyer_workbench::analyze::{Analysis, Counts, Machine};
+use clap::Args;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+#[derive(Args)]
+#[command(mut_arg("target", |it| it.help("Also compile for this tile, and show where its cycles go")))]
+pub struct Analyze {
+    #[command(flatten)]
+    build: Build,
+    /// How many operations the ideal machine issues in a cycle
+    #[arg(long, value_name = "N", default_value = "1")]
+    resources: NonZeroUsize,
+    /// How many of them may be loads and stores [default: all]
+    #[arg(long, value_name = "N")]
+    memory_ports: Option<NonZeroUsize>,
+    /// Leave out the table of each block's operations
+    #[arg(long)]
+    summary: bool,
+    /// Write the figures to this file, as JSON; with `-`, in place of the tables
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Fault if the run needs more cycles than this
+    #[arg(long, value_name = "CYCLES", default_value_t = RunOptions::default().cycle_limit)]
+    max_cycles: u64,
+    /// Weigh the blocks by a run, with the arguments that follow `--`, if any
+    #[arg(long, requires = "target")]
+    run: bool,
+    /// The arguments of that run, which they imply: integers, or @FILE for an array
+    #[arg(last = true, value_name = "ARG", requires = "target")]
+    arguments: Vec<String>,
+}
+
+pub fn analyze(job: &Analyze) -> Result<(), Failure> {
+    let arguments = program::parse_arguments(&job.arguments)?;
+    let inputs = program::prepare(&job.build, &arguments, &[&job.report])?;
+    let machine = Machine {
+        resources: job.resources.get(),
+        memory_ports: job.memory_ports.map(NonZeroUsize::get),
+    };
+    let analysis = if job.build.target.is_some() {
+        let mut options = RunOptions::default();
+        (options.cycle_limit, options.interrupt) = (job.max_cycles, terminal::interrupt());
+        let program = program::build(&job.build, &inputs, &options.interrupt)?;
+        let run = (job.run || !arguments.is_empty())
+            .then(|| Counts::measure(&program, &arguments, &mut std::io::sink(), &options))
+            .transpose()?;
+        Analysis::on_tile(&program, run.as_ref().map(|run| &run.0), machine)
+    } else {
+        let options = inputs.options(&job.build);
+        let graphs = inspect::unscheduled_graphs(&inputs.sources, &inputs.target, &options)?;
+        Analysis::ideal(&graphs, &inputs.target, machine)
+    };
+    if let Some(path) = &job.report {
+        files::write(Some(path), &analysis.to_json())?;
+    }
+    if job.report.as_ref().is_none_or(|path| path != "-") {
+        files::write(None, &analysis.to_text(!job.summary))?;
+    }
+    Ok(())
+}

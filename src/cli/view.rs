@@ -1,0 +1,69 @@
+//! `view`.
+
+use super::arguments::Build;
+use super::{Failure, files, program, terminal};
+use bowyer::RunOptions;
+use bowyer_runtime::inspect;
+use bowyer_workbench::view::{self, Refusal, Run};
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct View {
+    #[command(flatten)]
+    build: Build,
+    /// Write the page to this file
+    #[arg(short, long, value_name = "PAGE.html", required = true)]
+    output: Option<PathBuf>,
+    /// Record the run from this cycle on [default: its start and its end]
+    #[arg(long, value_name = "CYCLE")]
+    first_cycle: Option<u64>,
+    /// Stop the run after this many cycles
+    #[arg(long, value_name = "CYCLES", default_value_t = 100_000_000)]
+    max_cycles: u64,
+    /// Arguments for a run to step through: integers, or @FILE for an array
+    #[arg(last = true, value_name = "ARG")]
+    arguments: Vec<String>,
+}
+
+pub fn view(job: &View) -> Result<(), Failure> {
+    let arguments = program::parse_arguments(&job.arguments)?;
+    let inputs = program::prepare(&job.build, &arguments, &[&job.output])?;
+    let interrupt = terminal::interrupt();
+    let program = program::load(&job.build, &inputs, &interrupt)?;
+    let mut options = RunOptions::default();
+    (options.cycle_limit, options.interrupt) = (job.max_cycles, interrupt);
+    let is_asked_to_run = !arguments.is_empty() || job.first_cycle.is_some();
+    let run = (is_asked_to_run || inspect::code(&program).arguments.is_empty())
+        .then(|| Run::new(&program, &arguments, job.first_cycle, options))
+        .transpose()?;
+    let page = view::page(&program, &inputs.sources, run.as_ref());
+    files::write(job.output.as_deref(), &page)?;
+    match run.map_or_else(|| Ok(program.report()), |run| run.ending) {
+        Ok(report) => terminal::tell(report),
+        Err(fault) => {
+            terminal::tell(format!(
+                "the page shows the run until it stopped: {}",
+                fault.message()
+            ));
+            if is_asked_to_run {
+                return Err(fault.into());
+            }
+        }
+    }
+    Ok(())
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Failure::message(match refusal {
+            Refusal::Arguments(error) => return error.into(),
+            Refusal::TooShort { cycles } => {
+                format!("the run ends after {cycles} cycles, before `--first-cycle`")
+            }
+            Refusal::Unrepeatable => "the run could not be repeated to record it: it was \
+                                      interrupted, or an array's file cannot be read twice"
+                .into(),
+        })
+    }
+}

@@ -1,0 +1,220 @@
+//! Everything that the page's scripts are told.
+
+use super::recording::{Recording, Run};
+use super::sources::{self, File};
+use crate::analyze::{Counts, Flow, Losses, Origin, Split, Usage};
+use bowyer_model::{DataType, Target, UnitId};
+use bowyer_runtime::inspect::{self, Code, Exit, Kind, Operand, Role};
+use bowyer_runtime::{LoopReport, Program, Report, Source};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+#[derive(Serialize)]
+struct Page<'a> {
+    programs: Vec<String>,
+    tile: Value,
+    report: Report,
+    files: Vec<File>,
+    /// The names of those that a recording numbers.
+    registers: Vec<String>,
+    arguments: Vec<Option<String>>,
+    instructions: Vec<Instruction<'a>>,
+    blocks: Vec<Block<'a>>,
+    loops: Vec<Loop<'a>>,
+    issues: &'a [f64],
+    jumps: &'a [f64],
+    live: &'a BTreeMap<UnitId, Vec<u16>>,
+    usage: Usage,
+    /// Only a compiled program has them.
+    split: Option<Split>,
+    scarcest: Option<&'a str>,
+    run: Option<RunData<'a>>,
+}
+
+#[derive(Serialize)]
+struct Instruction<'a> {
+    bundle: usize,
+    /// `main`, `file` or `bus`.
+    slot: &'static str,
+    /// The number of the unit, or of the bus.
+    owner: u16,
+    /// `operation`, `move`, `spill` or `reload`.
+    role: &'static str,
+    text: &'a str,
+    /// Registers' names and immediates. `g` operands are marked, as in `e9'`.
+    operands: Vec<String>,
+    /// By operand, the instructions that may have written it, with -1 for the program's start.
+    origins: Vec<Vec<i64>>,
+    latency: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opcode: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none", rename = "type")]
+    data_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<usize>,
+    /// A file's index and a line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<(usize, u32)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variable: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Block<'a> {
+    name: &'a str,
+    start: usize,
+    end: usize,
+    runs: f64,
+    /// Whether it ends in a call or a return.
+    #[serde(rename = "leavesFunction")]
+    leaves_function: bool,
+    /// Its first bundle, and the one after its last.
+    kernel: Option<(usize, usize)>,
+    split: Option<Split>,
+}
+
+#[derive(Serialize)]
+struct Loop<'a> {
+    #[serde(flatten)]
+    report: &'a LoopReport,
+    blocks: &'a [usize],
+}
+
+#[derive(Serialize)]
+struct RunData<'a> {
+    #[serde(flatten)]
+    recording: &'a Recording,
+    /// Why the run stopped before its end.
+    stop: Option<String>,
+}
+
+pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
+    let (target, code) = (inspect::target(program), inspect::code(program));
+    let estimate = Counts::estimate(&code);
+    let counts = run.map_or(&estimate, |run| &run.counts);
+    let (flow, losses) = (Flow::new(&code), Losses::new(program, &code, counts));
+    let finished = run.and_then(|run| run.ending.clone().ok());
+    let report = finished.unwrap_or_else(|| program.report());
+    let is_compiled = report.cost.is_some();
+    let labels = given.first().filter(|_| !is_compiled).map(sources::labels);
+    let blocks = code.blocks.iter().enumerate().map(|(index, it)| Block {
+        name: (labels.as_ref().and_then(|all| all.get(&it.bundles.start)))
+            .map_or(&it.name, |it| it),
+        start: it.bundles.start,
+        end: it.bundles.end,
+        runs: counts.runs(it),
+        leaves_function: it.exit != Exit::Local,
+        kernel: (it.pipeline.as_ref()).map(|it| (it.kernel.start, it.kernel.end)),
+        split: losses.blocks.get(index).copied(),
+    });
+    let loops = code.loops.iter().map(|it| Loop {
+        report: &it.report,
+        blocks: &it.blocks,
+    });
+    let page = Page {
+        programs: (given.iter().map(|it| it.path().display().to_string())).collect(),
+        tile: tile(target),
+        report,
+        files: sources::files(&code, given),
+        registers: (inspect::registers(target).iter().map(ToString::to_string)).collect(),
+        arguments: (code.arguments.iter().map(|it| it.map(|it| it.to_string()))).collect(),
+        instructions: instructions(&code, &flow),
+        blocks: blocks.collect(),
+        loops: loops.collect(),
+        issues: &counts.issues,
+        jumps: &counts.jumps,
+        live: &flow.live,
+        usage: Usage::with_flow(&code, &flow, counts, target),
+        split: is_compiled.then_some(losses.total),
+        scarcest: losses.scarcest(target),
+        run: run.map(|run| RunData {
+            recording: &run.recording,
+            stop: run.ending.as_ref().err().map(ToString::to_string),
+        }),
+    };
+    serde_json::to_string(&page).expect("a page is plain data")
+}
+
+fn tile(target: &Target) -> Value {
+    let unit = |id| {
+        let (unit, unit_type) = (target.unit(id), target.unit_type(id));
+        let name = |opcode| &target.isa.operation(opcode).name;
+        let exceptions = unit.latencies.iter().map(|it| (name(it.0), it.1));
+        json!({
+            "type": unit_type.name,
+            "typeIndex": unit.unit_type,
+            "registers": unit.registers,
+            "latency": unit.latency,
+            "latencies": exceptions.collect::<Vec<_>>(),
+            "hasResult": unit_type.has_result,
+            "drivesBuses": unit_type.has_result && unit_type.drives_buses,
+        })
+    };
+    let operations = target.isa.operations.iter();
+    let operations = operations.map(|it| json!({"name": it.name, "summary": it.summary}));
+    json!({
+        "name": target.name,
+        "units": (0..target.datapath.units.len() as UnitId).map(unit).collect::<Vec<_>>(),
+        "buses": target.datapath.buses,
+        "operations": operations.collect::<Vec<_>>(),
+    })
+}
+
+fn instructions<'a>(code: &'a Code, flow: &Flow) -> Vec<Instruction<'a>> {
+    let bundles = code.bundles.iter().enumerate();
+    let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
+    let describe = |((bundle, it), origins): (_, &Vec<_>)| instruction(bundle, it, origins);
+    all.zip(&flow.origins).map(describe).collect()
+}
+
+fn instruction<'a>(
+    bundle: usize,
+    it: &'a inspect::Instruction,
+    origins: &[Vec<Origin>],
+) -> Instruction<'a> {
+    let (slot, owner, opcode, data_type) = match it.kind {
+        Kind::Main {
+            unit,
+            opcode,
+            data_type,
+        } => ("main", unit, Some(opcode.0), Some(data_type)),
+        Kind::Write { unit, .. } => ("file", unit, None, None),
+        Kind::Global { bus } => ("bus", bus, None, None),
+    };
+    let operand = |operand: &Operand| match *operand {
+        Operand::Register(register) => register.to_string(),
+        Operand::Earlier(unit) => format!("e{unit}'"),
+        Operand::Immediate(bits) if data_type.is_some_and(DataType::is_signed) => {
+            bits.cast_signed().to_string()
+        }
+        Operand::Immediate(bits) => bits.to_string(),
+    };
+    let origin = |origin: &Origin| match *origin {
+        Origin::Start => -1,
+        Origin::Instruction(index) => index as i64,
+    };
+    Instruction {
+        bundle,
+        slot,
+        owner,
+        role: match it.role {
+            Role::Operation => "operation",
+            Role::Move => "move",
+            Role::Spill(_) => "spill",
+            Role::Reload(_) => "reload",
+        },
+        text: &it.text,
+        operands: it.operands.iter().map(operand).collect(),
+        origins: (origins.iter().map(|all| all.iter().map(origin).collect())).collect(),
+        latency: it.latency,
+        opcode,
+        data_type: data_type.map(|it| format!("{it:#}")),
+        writes: it.writes.map(|register| register.to_string()),
+        target: it.branch.map(|it| it.to),
+        at: it.location.map(|it| (it.file, it.line)),
+        variable: it.variable.as_deref(),
+    }
+}

@@ -1,0 +1,80 @@
+// The recorded run. A moment is the start of a cycle, or the run's end, and goes by its index.
+
+const run = data.run;
+const lastMoment = run ? run.cycles.length - 1 : 0;
+/** For each register, the moments at which it changed, and to what. */
+const histories = new Map(data.registers.map((name) => [name, { moments: [], values: [] }]));
+
+for (const [moment, changes] of run?.changes.entries() ?? []) {
+  for (const [register, value] of changes) {
+    const history = histories.get(data.registers[register]);
+    history.moments.push(moment);
+    history.values.push(value);
+  }
+}
+
+/** Whether cycles that were not recorded come just before this moment. */
+const followsGap = (moment) => run.cycles[moment] !== (run.cycles[moment - 1] ?? -1) + 1;
+
+/** The moment so many cycles away, if that was recorded. */
+function momentAfter(moment, cycles) {
+  const other = moment + cycles;
+  return run.cycles[other] === run.cycles[moment] + cycles ? other : undefined;
+}
+
+/** `null` if the register is undefined, and `undefined` if that moment was not recorded. */
+function valueAt(register, moment) {
+  if (moment === undefined) return undefined;
+  if (register.endsWith("'")) return valueAt(register.slice(0, -1), momentAfter(moment, -1));
+  const { moments, values } = histories.get(register);
+  return values[countUpTo(moments, moment) - 1] ?? null;
+}
+
+/** A value as `type` reads it. Without a type, it is signed if it has 32 bits. */
+function formatValue(value, type = "") {
+  if (value === null || value === undefined) return value === null ? "undefined" : "not recorded";
+  const bits = BigInt(value);
+  const [, lanes, kind, width] = /^(\d*)([suf])(8|16|32)$/.exec(type) ?? [, "", "s", 32];
+  const isWord = !type.match(/(8|16|32)$/) || type === "u128";
+  if (state.hex || (isWord && bits >> 32n)) return `0x${bits.toString(16)}`;
+  const lane = (index) => {
+    const raw = BigInt.asUintN(width, bits >> BigInt(index * width));
+    if (kind === "s") return BigInt.asIntN(width, raw);
+    if (kind === "u") return raw;
+    return Number(new Float32Array(Uint32Array.of(Number(raw)).buffer)[0].toPrecision(7));
+  };
+  return lanes > 1 ? `⟨${range(0, Number(lanes)).map(lane).join(" ")}⟩` : String(lane(0));
+}
+
+/** What an instruction reads and what comes of it, if it issues at this moment. */
+function describeIssue(instruction, moment) {
+  const { operands, writes, target, latency, type } = instruction;
+  const value = (name) => (parseRegister(name) ? formatValue(valueAt(name, moment), type) : name);
+  const reads = operands.slice(0, target === undefined ? undefined : -1).map(value);
+  const next = momentAfter(moment, 1);
+  let outcome = "";
+  if (writes) {
+    const landing = momentAfter(moment, latency);
+    if (landing !== undefined) outcome = `${writes} = ${formatValue(valueAt(writes, landing), type)}`;
+  } else if (target !== undefined && next !== undefined) {
+    outcome = run.bundles[next] === target ? "taken" : "not taken";
+  }
+  return [reads.join(", "), outcome].filter(Boolean).join(" ⇒ ");
+}
+
+/** The nearest moment in this direction at which the bundle issues. */
+function nextIssue(bundle, moment, direction) {
+  if (direction < 0 && moment === 0) return undefined;
+  const found = run.bundles[direction > 0 ? "indexOf" : "lastIndexOf"](bundle, moment + direction);
+  return found < 0 ? undefined : found;
+}
+
+/** The stretches of cycles that were recorded, as their first and last moments. */
+const stretches = range(0, run ? lastMoment + 1 : 0)
+  .filter((moment) => moment === 0 || followsGap(moment))
+  .map((first, index, firsts) => [first, (firsts[index + 1] ?? lastMoment + 1) - 1]);
+
+function printedBetween(first, last) {
+  const bytes = run.output.slice(run.printed[first], run.printed[last]);
+  return new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+}

@@ -1,0 +1,137 @@
+//! A run: counted in full, and recorded cycle by cycle as far as a page can hold it.
+
+use crate::analyze::Counts;
+use bowyer_model::Contents;
+use bowyer_runtime::inspect::{self, Moment};
+use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
+use serde::Serialize;
+use serde_json::Value;
+use std::cell::RefCell;
+use std::io::{self, Write};
+use std::ops::Range;
+
+/// The most cycles that are recorded, and the most instructions that they may hold.
+const MOST_CYCLES: u64 = 20_000;
+const MOST_INSTRUCTIONS: u64 = 400_000;
+
+pub struct Run {
+    pub(super) counts: Counts,
+    pub(super) recording: Recording,
+    pub ending: Result<Report, Error>,
+}
+
+/// Lists with one entry for each recorded moment: the start of a cycle, or the end of the run.
+#[derive(Default, Serialize)]
+pub(super) struct Recording {
+    cycles: Vec<u64>,
+    bundles: Vec<usize>,
+    /// The registers that differ from the moment before, each with its number.
+    changes: Vec<Vec<(usize, Value)>>,
+    /// How much of `output` has been printed.
+    printed: Vec<usize>,
+    /// What the recorded cycles print, a character for each byte.
+    output: String,
+}
+
+impl Run {
+    /// Records from cycle `first` on; without one, the run's start and its end. A run that faults is
+    /// recorded too. It is an error only if there is nothing to record.
+    pub fn new(
+        program: &Program,
+        arguments: &[Argument],
+        first: Option<u64>,
+        mut options: RunOptions,
+    ) -> Result<Run, Refusal> {
+        let (counts, ending) = Counts::until_stopped(program, arguments, &mut io::sink(), &options);
+        let cycles = counts.cycles(0..counts.issues.len()) as u64;
+        let moments = cycles + u64::from(ending.is_ok());
+        let widest = inspect::code(program).bundles.iter().map(Vec::len).max();
+        let most = MOST_CYCLES.min(MOST_INSTRUCTIONS / widest.unwrap_or(0).max(1) as u64);
+        let stretches = match (first, &ending) {
+            (_, Err(error)) if cycles == 0 => return Err(Refusal::Arguments(error.clone())),
+            (Some(first), _) if first >= moments => return Err(Refusal::TooShort { cycles }),
+            (Some(first), _) => [0..0, first..moments.min(first + most)],
+            (None, _) if moments <= most => [0..0, 0..moments],
+            (None, _) => [0..most / 2, moments - most / 2..moments],
+        };
+        options.cycle_limit = cycles.min(stretches[1].end);
+        let recording = record(program, arguments, &stretches, &options);
+        if recording.cycles.last() != Some(&(stretches[1].end - 1)) {
+            return Err(Refusal::Unrepeatable);
+        }
+        Ok(Run {
+            counts,
+            recording,
+            ending,
+        })
+    }
+}
+
+/// Why there is no run to show.
+pub enum Refusal {
+    Arguments(Error),
+    /// It ends before the first cycle that was asked for.
+    TooShort {
+        cycles: u64,
+    },
+    /// It was interrupted, or an array's file has changed.
+    Unrepeatable,
+}
+
+fn record(
+    program: &Program,
+    arguments: &[Argument],
+    stretches: &[Range<u64>],
+    options: &RunOptions,
+) -> Recording {
+    let mut recording = Recording::default();
+    let mut known = vec![None; inspect::registers(inspect::target(program)).len()];
+    let (latest, mut output) = (RefCell::new(Vec::new()), Vec::new());
+    let mut watcher = |moment: Moment| {
+        let mut printed = latest.borrow_mut();
+        if recording.cycles.last().map(|last| last + 1) == Some(moment.cycle) {
+            output.append(&mut printed);
+        }
+        printed.clear();
+        if stretches.iter().any(|it| it.contains(&moment.cycle)) {
+            recording.cycles.push(moment.cycle);
+            recording.bundles.push(moment.bundle);
+            recording
+                .changes
+                .push(changes(&mut known, moment.registers));
+            recording.printed.push(output.len());
+        }
+    };
+    // How the run ends is known already.
+    _ = inspect::watch(program, arguments, &mut Tap(&latest), options, &mut watcher);
+    recording.output = output.into_iter().map(char::from).collect();
+    recording
+}
+
+fn changes(known: &mut [Contents], now: &[Contents]) -> Vec<(usize, Value)> {
+    let mut changes = Vec::new();
+    for (register, (known, &now)) in known.iter_mut().zip(now).enumerate() {
+        if std::mem::replace(known, now) != now {
+            // A script's numbers hold 53 bits.
+            let value = |bits: u128| match u32::try_from(bits) {
+                Ok(scalar) => Value::from(scalar),
+                Err(_) => format!("{bits:#x}").into(),
+            };
+            changes.push((register, now.map_or(Value::Null, value)));
+        }
+    }
+    changes
+}
+
+/// Lets the watcher see what the simulator prints.
+struct Tap<'a>(&'a RefCell<Vec<u8>>);
+
+impl Write for Tap<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.borrow_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
