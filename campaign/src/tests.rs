@@ -32,14 +32,20 @@ fn random_programs_run_right_on_random_tiles() {
     };
     let tally = slice(200, pairs::cases(mix));
     assert!(tally.count("runs beside the interpreter") > 550, "{tally}");
-    assert!(tally.count("with the optimal solver, improved") > 0, "{tally}");
+    assert!(
+        tally.count("with the optimal solver, improved") > 0,
+        "{tally}"
+    );
     assert!(tally.count("with a pipelined loop") > 0, "{tally}");
 }
 
 #[test]
 fn proofs_agree_with_the_exhaustive_search() {
     let tally = slice(60, proofs::cases(proofs::USUAL_STEPS / 4));
-    assert!(tally.count("proved at the search's optimum") > 30, "{tally}");
+    assert!(
+        tally.count("proved at the search's optimum") > 30,
+        "{tally}"
+    );
     assert!(tally.count("searched, with a loop") > 0, "{tally}");
 }
 

@@ -81,12 +81,19 @@ fn the_front_is_unbeaten_and_its_tiles_run_as_it_says() {
     // BR, MEM, ALU and SHIFT; a bus; 8 links; 16 registers.
     assert_eq!(number(&all[0], "estimated_cost"), 28.0 + 4.0 + 4.0 + 4.0);
     let figures = |row: &Row| (number(row, "estimated_cost"), number(row, "cycles"));
-    for (cost, cycles) in all.iter().filter(|it| it["failure"].is_empty()).map(figures) {
+    for (cost, cycles) in all
+        .iter()
+        .filter(|it| it["failure"].is_empty())
+        .map(figures)
+    {
         let mut front = front.iter().map(figures);
         assert!(front.any(|it| it.0 <= cost && it.1 <= cycles));
     }
     assert!(front.is_sorted_by(|a, b| figures(a).0 < figures(b).0 && figures(a).1 > figures(b).1));
-    assert!(number(front.last().unwrap(), "share_of_base") < 0.8, "{table}");
+    assert!(
+        number(front.last().unwrap(), "share_of_base") < 0.8,
+        "{table}"
+    );
     assert!(table.contains("estimates") && front.iter().any(|it| it["solver"] == "optimal"));
     assert_eq!(folder.results("out").len(), 3 + front.len());
     for row in front.iter().filter(|row| row["tile"] != "tiny") {
@@ -114,13 +121,24 @@ fn threads_kills_and_damage_leave_the_result_alone() {
     }
     let kept = folder.journal_lines() - 1;
     let summary = folder.expect(0, "explore space.yaml -o out").1;
-    assert!(summary.ends_with(&format!(", {kept} found in the journal\n")), "{summary}");
+    assert!(
+        summary.ends_with(&format!(", {kept} found in the journal\n")),
+        "{summary}"
+    );
     assert_eq!(folder.results("out"), folder.results("whole"));
 
-    let line = folder.read("out/journal.jsonl").lines().nth(9).unwrap().to_owned();
+    let line = folder
+        .read("out/journal.jsonl")
+        .lines()
+        .nth(9)
+        .unwrap()
+        .to_owned();
     folder.change("out/journal.jsonl", &line, "\0\0\0");
     let summary = folder.expect(0, "explore space.yaml -o out").1;
-    assert!(summary.contains(" 1 runs made") && summary.contains("damaged"), "{summary}");
+    assert!(
+        summary.contains(" 1 runs made") && summary.contains("damaged"),
+        "{summary}"
+    );
     assert_eq!(folder.results("out"), folder.results("whole"));
 }
 
@@ -164,13 +182,18 @@ fn shards_under_gnu_parallel_merge_to_the_result_of_one_run() {
     }
     let folder = Folder::with_space(SEARCH);
     let mut parallel = Command::new("parallel");
-    parallel.current_dir(folder.path("")).env("PARALLEL_HOME", folder.path(""));
+    parallel
+        .current_dir(folder.path(""))
+        .env("PARALLEL_HOME", folder.path(""));
     parallel.args(["--quote", "-j3", env!("CARGO_BIN_EXE_bowyer")]);
     parallel.args("explore space.yaml -o out -j 1 --shard {}/3 ::: 1 2 3".split(' '));
     let output = parallel.stdin(Stdio::null()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let summary = folder.expect(0, "explore space.yaml -o out --merge").1;
-    assert!(summary.contains(" 6 runs made"), "only to refine: {summary}");
+    assert!(
+        summary.contains(" 6 runs made"),
+        "only to refine: {summary}"
+    );
     folder.expect(0, "explore space.yaml -o whole");
     assert_eq!(folder.results("out"), folder.results("whole"));
 }
@@ -203,9 +226,19 @@ fn a_journal_refuses_a_changed_space_or_program() {
         ("space.yaml", "weight: 3", "weight: 2", "weights"),
         ("space.yaml", "tiny", "dual-port", "`base`"),
         ("space.yaml", "search", "costs: {bus: 5}\nsearch", "`costs`"),
-        ("space.yaml", "search", "limits: {reach: 2}\nsearch", "`limits`"),
+        (
+            "space.yaml",
+            "search",
+            "limits: {reach: 2}\nsearch",
+            "`limits`",
+        ),
         ("space.yaml", "tiles", "seed: 7, tiles", "`seed`"),
-        ("out/journal.jsonl", "\"version\":1", "\"version\":9", "version 9"),
+        (
+            "out/journal.jsonl",
+            "\"version\":1",
+            "\"version\":9",
+            "version 9",
+        ),
     ] {
         folder.change(file, old, new);
         let refusal = folder.expect(1, "explore space.yaml -o out").1;
@@ -214,7 +247,10 @@ fn a_journal_refuses_a_changed_space_or_program() {
     }
     folder.change("dot.kc", "void", "/* A comment changes nothing. */\nvoid");
     folder.expect(0, "explore space.yaml -o out");
-    assert_eq!((folder.read("out/journal.jsonl"), folder.results("out")), before);
+    assert_eq!(
+        (folder.read("out/journal.jsonl"), folder.results("out")),
+        before
+    );
     fs::remove_file(folder.path("out/journal.jsonl")).unwrap();
     folder.expect(1, "explore space.yaml -o out");
 }
@@ -224,10 +260,19 @@ fn tiles_that_fail_are_recorded_and_stop_nothing() {
     let folder = Folder::with_space("limits: {units: {ALU: 0}}\nsearch: {tiles: 5, refine: 1}");
     let (table, summary) = folder.expect(0, "explore space.yaml -o out");
     assert!(table.contains("No tile within the limits"), "{table}");
-    assert!(summary.contains("6 tiles screened, 1 refined, 5 failed"), "{summary}");
+    assert!(
+        summary.contains("6 tiles screened, 1 refined, 5 failed"),
+        "{summary}"
+    );
     let last = &folder.rows("out/tiles.csv")[5];
-    let (tile, cause) = (&last["tile"], last["failure"].strip_prefix("dot: ").unwrap());
-    let again = folder.expect(1, &format!("compile dot.kc --target out/failed/{tile}.yaml"));
+    let (tile, cause) = (
+        &last["tile"],
+        last["failure"].strip_prefix("dot: ").unwrap(),
+    );
+    let again = folder.expect(
+        1,
+        &format!("compile dot.kc --target out/failed/{tile}.yaml"),
+    );
     assert!(again.1.contains(cause), "{cause}");
 }
 
@@ -238,7 +283,10 @@ fn a_run_that_differs_from_the_interpreter_is_a_failure() {
     folder.put("space.yaml", "programs: [clock.kc]");
     let refusal = folder.expect(1, "explore space.yaml -o out").1;
     assert!(refusal.contains("the interpreter differ"), "{refusal}");
-    assert!(refusal.contains("`clock` must run on the base"), "{refusal}");
+    assert!(
+        refusal.contains("`clock` must run on the base"),
+        "{refusal}"
+    );
     assert_eq!(folder.journal_lines(), 0);
 }
 

@@ -1,10 +1,10 @@
 //! The command line, as a user meets it: streams, files and exit statuses.
 
-mod formats;
-mod new;
 #[path = "../common/mod.rs"]
 mod common;
 mod explore;
+mod formats;
+mod new;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};

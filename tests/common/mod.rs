@@ -16,12 +16,12 @@ pub fn available(tool: &str, arguments: &[&str]) -> bool {
             arguments.join(" ")
         );
         // Written directly, since the test runner hides what `eprintln!` writes.
-        writeln!(
-            std::io::stderr(),
-            "skipped: what needs `{tool} {}`",
+        let notice = format!(
+            "skipped: what needs `{tool} {}`
+",
             arguments.join(" ")
-        )
-        .unwrap();
+        );
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found
 }

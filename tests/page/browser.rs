@@ -69,9 +69,13 @@ impl Browser {
     /// The value of an expression, once the page has had a frame in which to answer earlier input.
     pub fn value(&mut self, expression: &str) -> Value {
         let expression = format!("new Promise(requestAnimationFrame).then(() => ({expression}))");
-        let question = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
+        let question =
+            json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
         let mut answer = self.call("Runtime.evaluate", question);
-        assert!(answer["exceptionDetails"].is_null(), "{expression}: {answer}");
+        assert!(
+            answer["exceptionDetails"].is_null(),
+            "{expression}: {answer}"
+        );
         answer["result"]["value"].take()
     }
 

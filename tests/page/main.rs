@@ -2,13 +2,14 @@
 #![cfg(unix)]
 
 mod browser;
+#[path = "../common/mod.rs"]
+mod common;
 
 use browser::Browser;
 use serde_json::Value;
-use std::io::Write;
+use std::fs;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{env, fs, io};
 use tempfile::TempDir;
 
 const SQUARES: &str = "int x[100];
@@ -42,10 +43,7 @@ impl Desk {
     fn new() -> Option<Desk> {
         /// One browser at a time keeps memory small on a machine of many cores.
         static TURN: Mutex<()> = Mutex::new(());
-        if Command::new("chromium").arg("--version").output().is_err() {
-            assert!(env::var_os("CI").is_none(), "CI needs `chromium`");
-            // Written directly, since the test runner hides what `eprintln!` writes.
-            writeln!(io::stderr(), "skipped: what needs `chromium`").unwrap();
+        if !common::available("chromium", &["--version"]) {
             return None;
         }
         Some(Desk {
@@ -97,7 +95,10 @@ fn pointing_at_an_instruction_or_focusing_it_shows_its_route() {
     let page = desk.view(0, "route.s --target tiny");
     let boxes = page.texts("#datapath .box text:not(.readout)");
     assert_eq!(boxes, ["g0", "0 BR", "1 MEM", "2 ALU", "3 SHIFT"]);
-    assert_eq!(page.texts(".readout"), ["20%", "idle", "idle", "60%", "20%"]);
+    assert_eq!(
+        page.texts(".readout"),
+        ["20%", "idle", "idle", "60%", "20%"]
+    );
 
     let shows_the_shift = |page: &mut Browser| {
         let routes = ["iadd @0 → e2 → g0 → r3_0", "e3 → printLn @4"];
@@ -175,7 +176,10 @@ fn of_an_endless_run_a_stretch_is_recorded() {
     let Some(mut desk) = Desk::new() else { return };
     desk.write("count.kc", "void f() { for (int i = 0;; i++) printLn(i); }");
     let page = desk.view(0, "count.kc --max-cycles 50000");
-    assert!(page.text("#extent").contains("0 to 9,999 and 40,000 to 49,999"));
+    assert!(
+        page.text("#extent")
+            .contains("0 to 9,999 and 40,000 to 49,999")
+    );
     let page = desk.view(1, "count.kc --max-cycles 50000 --first-cycle 25000");
     page.press(".");
     assert!(page.text("#now h3").starts_with("Cycle 25,000 issues"));
@@ -194,9 +198,13 @@ fn users_text_stays_text() {
     let tile = include_str!("../../specs/tiles/tiny.yaml").replace("black-arrow-0.5", "isa.yaml");
     desk.write("tile.yaml", &tile.replace("tiny", &format!("'{NAME}'")));
     let prints: String = NAME.bytes().map(|it| format!("printChar({it});")).collect();
-    let program = format!("void f(int n) {{\nwhile (--n) printLn(9 / (n * n)); // {NAME}\n{prints}");
+    let program =
+        format!("void f(int n) {{\nwhile (--n) printLn(9 / (n * n)); // {NAME}\n{prints}");
     desk.write(FILE, &format!("{program}printLn(1 / n); }}"));
-    desk.write("labels.s", &LISTING.replace("\n0\n", &format!("\n0\n# 0: {NAME}\n")));
+    desk.write(
+        "labels.s",
+        &LISTING.replace("\n0\n", &format!("\n0\n# 0: {NAME}\n")),
+    );
     let has_no_markup = |page: &mut Browser| {
         assert_eq!(page.texts("hr").len(), 0);
         assert_eq!(page.texts("script").len(), 2);
@@ -207,7 +215,10 @@ fn users_text_stays_text() {
     assert_eq!(page.text("head title"), format!("{FILE} on {NAME}"));
     find(page, "imul");
     let quoted = page.text("#inspector .quoted");
-    assert!(quoted.starts_with(FILE) && quoted.ends_with(NAME), "{quoted}");
+    assert!(
+        quoted.starts_with(FILE) && quoted.ends_with(NAME),
+        "{quoted}"
+    );
     let hint = page.value("document.querySelector('#inspector h2').title");
     assert!(hint.as_str().unwrap().starts_with(NAME), "{hint}");
     all_panels(page);
@@ -231,7 +242,10 @@ fn of_a_long_program_only_the_rows_in_sight_are_drawn() {
     assert!(page.text("#figures").contains("2,000 bundles"));
     for bundle in [1999, 1003] {
         find(page, &bundle.to_string());
-        assert!(page.text("#inspector h2").contains(&format!("bundle {bundle}")));
+        assert!(
+            page.text("#inspector h2")
+                .contains(&format!("bundle {bundle}"))
+        );
         assert!(page.place(".cell[aria-selected=true]").is_some());
         assert!(page.texts(".row").len() < 100);
     }
@@ -241,7 +255,12 @@ fn of_a_long_program_only_the_rows_in_sight_are_drawn() {
 fn the_far_end_of_a_wide_tile_comes_into_sight_with_its_unit_and_its_bundle() {
     let Some(mut desk) = Desk::new() else { return };
     let types = ["BR", "MEM", "SHIFT"].into_iter().chain(["ALU"; 61]);
-    let unit = |(index, name)| format!("\n- {{type: {name}, neighbours: [{}]}}", usize::max(index, 1));
+    let unit = |(index, name)| {
+        format!(
+            "\n- {{type: {name}, neighbours: [{}]}}",
+            usize::max(index, 1)
+        )
+    };
     let units: String = types.clone().enumerate().map(unit).collect();
     let tile = "name: wide\nisa: black-arrow-0.5\nbuses: 8\nregisters: 8\nunits:";
     desk.write("wide.yaml", &format!("{tile}{units}"));

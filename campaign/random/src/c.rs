@@ -195,7 +195,10 @@ impl Writer<'_> {
             1 => (format!("for (unsigned {i} = 0; {i} != 6; {i} += 2)"), ""),
             2 => (format!("{{ int {i} = {limit}; while ({i}-- > 0)"), " }"),
             3 => (format!("{{ int n = {limit} - 2, {i} = 1; do"), &*again),
-            _ => (format!("for (int n = {limit}, {i} = 1; {i} < n; {i}++)"), ""),
+            _ => (
+                format!("for (int n = {limit}, {i} = 1; {i} < n; {i}++)"),
+                "",
+            ),
         };
         self.counters += 1;
         self.block(&head, depth, tail);

@@ -61,7 +61,10 @@ impl Writer<'_> {
         let all = ["p", "p", "q", "b", "g", "l", "h", "c", "e"];
         self.arrays = (0..self.rng.u8(1..=3)).map(|_| self.pick(&all)).collect();
         self.stride = self.pick(&[1, 1, 1, -1, 2, -2, 3]);
-        let body: String = (0..self.rng.u8(1..=4)).map(|_| format!("\n    {}", self.statement(2))).chain(["\n  ".into()]).collect();
+        let body: String = (0..self.rng.u8(1..=4))
+            .map(|_| format!("\n    {}", self.statement(2)))
+            .chain(["\n  ".into()])
+            .collect();
         let (low, step) = (self.rng.i32(-3..=3), self.pick(&[1, 1, 1, 2, 3]));
         let high = self.pick(&["n", "n", "n", "m", "2", "5", "12"]);
         let equal = self.pick(&["", "="]);

@@ -171,7 +171,10 @@ impl Pair {
         let mut options = Options::default();
         (options.opt_level, options.objective) = (self.level, objective);
         (options.solver, options.effort) = (solver, self.effort);
-        options.listing_tile = source.path().ends_with("listing.s").then(|| &*self.tile.target);
+        options.listing_tile = source
+            .path()
+            .ends_with("listing.s")
+            .then(|| &*self.tile.target);
         let stage = format!("{solver:?} on {}", source.path().display());
         compile(std::slice::from_ref(source), &self.tile.target, &options)
             .map_err(|error| Failure::of(&stage, error))

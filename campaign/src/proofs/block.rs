@@ -87,7 +87,9 @@ pub fn starts(
         }
         search.cost = cost;
         search.land(state, &state, 0);
-        *steps = steps.checked_sub(std::mem::take(&mut search.steps)).ok_or(TooLarge)?;
+        *steps = steps
+            .checked_sub(std::mem::take(&mut search.steps))
+            .ok_or(TooLarge)?;
     }
     Ok(found)
 }
@@ -197,7 +199,11 @@ impl<'a> Search<'a> {
     fn finish(&mut self, state: State, before: &State, operation: usize) {
         let jobs = self.jobs;
         let Some(forms) = jobs.forms.get(operation) else {
-            let issuing: Vec<_> = self.due(&state).filter(|it| it.0 == 0).map(|it| it.1).collect();
+            let issuing: Vec<_> = self
+                .due(&state)
+                .filter(|it| it.0 == 0)
+                .map(|it| it.1)
+                .collect();
             return self.issue(state, &issuing);
         };
         self.finish(state, before, operation + 1);
@@ -219,7 +225,8 @@ impl<'a> Search<'a> {
         for &job in forms {
             // An unused result overwrites its register all the same.
             let to = jobs.all[job].way.to;
-            let is_rival = |(delay, it): (usize, &Job)| it.way.to == to && it.way.latency == delay + 1;
+            let is_rival =
+                |(delay, it): (usize, &Job)| it.way.to == to && it.way.latency == delay + 1;
             let collides = to.is_some_and(|place| {
                 before.needs.0[place] != FREE || self.due(&state).any(is_rival)
             });
@@ -242,7 +249,12 @@ impl<'a> Search<'a> {
     fn book(&self, state: &State, index: usize) -> Option<State> {
         let job = &self.jobs.all[index];
         let (delay, port) = (job.way.latency - 1, job.way.port);
-        if state.due[delay][port] != IDLE || !self.affords(self.cost, job.ready + job.price(self.jobs.counts_cycles, delay + 1)) {
+        if state.due[delay][port] != IDLE
+            || !self.affords(
+                self.cost,
+                job.ready + job.price(self.jobs.counts_cycles, delay + 1),
+            )
+        {
             return None;
         }
         if let Some(operation) = job.operation {

@@ -38,7 +38,13 @@ pub fn least_cost(
     let mut terms = Vec::new();
     for block in blocks {
         let (jobs, budget) = (&search.jobs[block], limit / weight(block));
-        let alone = block::starts(jobs, Needs::NONE, budget, Wanted::Cheapest, &mut search.steps)?;
+        let alone = block::starts(
+            jobs,
+            Needs::NONE,
+            budget,
+            Wanted::Cheapest,
+            &mut search.steps,
+        )?;
         let Some(&Start { cost, .. }) = alone.first() else {
             return Ok(None);
         };
@@ -61,13 +67,16 @@ struct Terms {
     is_open: bool,
 }
 
+/// A budget, and the starts within it.
+type StartsWithin = (u32, Rc<[Start]>);
+
 struct Search<'a> {
     sketch: &'a Sketch,
     jobs: Vec<Jobs<'a>>,
     weights: Vec<u32>,
     to_beat: u32,
-    /// By block and needs at its end: a budget, and the starts within it.
-    known: FxHashMap<(usize, Needs), (u32, Rc<[Start]>)>,
+    /// By block and needs at its end.
+    known: FxHashMap<(usize, Needs), StartsWithin>,
     seen: FxHashSet<Vec<Terms>>,
     steps: u64,
 }
@@ -126,7 +135,11 @@ impl Search<'_> {
             return Ok(starts.clone());
         }
         // The entry can only need arguments where they arrive, so its starts differ in cost alone.
-        let wanted = if block == 0 { Wanted::Cheapest } else { Wanted::All };
+        let wanted = if block == 0 {
+            Wanted::Cheapest
+        } else {
+            Wanted::All
+        };
         let mut starts = block::starts(&self.jobs[block], end, budget, wanted, &mut self.steps)?;
         if block == 0 {
             starts.iter_mut().for_each(|it| it.needs = Needs::NONE);

@@ -53,7 +53,12 @@ impl<'a> Jobs<'a> {
         };
         for (index, operation) in operations.iter().enumerate() {
             for way in machine.ways(operation.name) {
-                jobs.add(way, operation.reads().collect(), operation.result, Some(index));
+                jobs.add(
+                    way,
+                    operation.reads().collect(),
+                    operation.result,
+                    Some(index),
+                );
             }
             let later = index + 1..operations.len();
             let waiting = later.filter(|&it| waits(&operations[it], operation));
@@ -67,7 +72,11 @@ impl<'a> Jobs<'a> {
         for value in 0..values {
             if block == 0 && value < sketch.arguments {
                 jobs.soonest[machine.arrivals[value]][value] = 0;
-            } else if block > 0 && !operations.iter().any(|it| it.result == Some(value as Value)) {
+            } else if block > 0
+                && !operations
+                    .iter()
+                    .any(|it| it.result == Some(value as Value))
+            {
                 jobs.soonest.iter_mut().for_each(|place| place[value] = 0);
             }
         }
@@ -75,7 +84,13 @@ impl<'a> Jobs<'a> {
         jobs
     }
 
-    fn add(&mut self, way: Way, reads: Vec<Value>, writes: Option<Value>, operation: Option<usize>) {
+    fn add(
+        &mut self,
+        way: Way,
+        reads: Vec<Value>,
+        writes: Option<Value>,
+        operation: Option<usize>,
+    ) {
         if let Some((place, value)) = way.to.zip(writes) {
             self.writers[place][usize::from(value)].push(self.all.len());
         }

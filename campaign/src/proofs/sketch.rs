@@ -61,7 +61,8 @@ impl Sketch {
         };
         // For each block, the values that may be used at its end.
         let mut scopes: Vec<Vec<Value>> = Vec::new();
-        let predecessors = |to: usize| (0..shape.len()).filter(move |&it| shape[it].1.contains(&to));
+        let predecessors =
+            |to: usize| (0..shape.len()).filter(move |&it| shape[it].1.contains(&to));
         for (index, &(dominator, successors)) in shape.iter().enumerate() {
             let inherited = scopes.get(dominator).cloned();
             let mut scope = inherited.unwrap_or_else(|| (0..arguments as Value).collect());
@@ -103,9 +104,8 @@ impl Sketch {
     }
 
     pub fn shape(&self) -> &'static str {
-        let goes_back = |(index, block): (usize, &Block)| {
-            (block.successors.iter()).any(|&to| to <= index)
-        };
+        let goes_back =
+            |(index, block): (usize, &Block)| (block.successors.iter()).any(|&to| to <= index);
         match self.blocks.len() {
             1 => "of one block",
             _ if self.blocks.iter().enumerate().any(goes_back) => "with a loop",

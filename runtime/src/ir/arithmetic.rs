@@ -66,11 +66,11 @@ impl TileOp {
         read: impl Fn(Operand) -> Contents,
     ) -> SmallVec<[Contents; 4]> {
         let mut args = args.iter();
-        let contents = |(index, kind): (usize, &OperandKind)| match (kind != &OperandKind::Label)
+        let contents = |(index, kind): (usize, &OperandKind)| match *(kind != &OperandKind::Label)
             .then(|| args.next())??
         {
-            &value @ Operand::Value(_) => read(value),
-            &fixed => Some(operation.immediate(self.data_type, index, read(fixed)? as u32)),
+            value @ Operand::Value(_) => read(value),
+            fixed => Some(operation.immediate(self.data_type, index, read(fixed)? as u32)),
         };
         operation
             .operands

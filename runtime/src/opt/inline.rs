@@ -120,7 +120,10 @@ fn matches(caller: &Function, call: &Inst, callee: &Function) -> bool {
 /// `restrict` holds only on a function's own parameters, and is worth more to a loop than a call
 /// costs. It is not needed where the arguments are known objects.
 fn loses_restrict(caller: &Function, call: &Inst, callee: &Function) -> bool {
-    let is_known = |arg: &Operand| arg.as_value().is_none_or(|it| caller.restrict.contains(&it));
+    let is_known = |arg: &Operand| {
+        arg.as_value()
+            .is_none_or(|it| caller.restrict.contains(&it))
+    };
     let mut passed = callee.params().iter().zip(&call.args[1..]);
     passed.any(|(param, arg)| callee.restrict.contains(param) && !is_known(arg)) && {
         let cfg = Cfg::new(callee);

@@ -9,8 +9,18 @@ static TILE: LazyLock<Target> = LazyLock::new(|| tile("black-arrow"));
 
 fn random_programs() -> impl Iterator<Item = (String, Program)> {
     let seeds = || bowyer_random::seeds(0..100);
-    let c = seeds().map(|seed| (format!("{seed}.kc"), bowyer_random::c::program(&mut Rng::with_seed(seed))));
-    let mir = seeds().map(|seed| (format!("{seed}.mir"), bowyer_random::tangle::program(&mut Rng::with_seed(seed), &TILE.isa)));
+    let c = seeds().map(|seed| {
+        (
+            format!("{seed}.kc"),
+            bowyer_random::c::program(&mut Rng::with_seed(seed)),
+        )
+    });
+    let mir = seeds().map(|seed| {
+        (
+            format!("{seed}.mir"),
+            bowyer_random::tangle::program(&mut Rng::with_seed(seed), &TILE.isa),
+        )
+    });
     let read = c
         .chain(mir)
         .map(|(name, text)| (read_text(&name, &text, &TILE).unwrap(), name))

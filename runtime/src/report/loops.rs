@@ -174,7 +174,10 @@ impl Explainer<'_> {
         if orders().any(|it| self.effect(it.from) == Effect::Print) {
             "the order of the prints".into()
         } else if let Some((one, other)) = pairs().find_map(|(a, b)| a.confusable(b)) {
-            format!("{} may overlap: add restrict", quoted(&distinct([one, other].into_iter())))
+            format!(
+                "{} may overlap: add restrict",
+                quoted(&distinct([one, other].into_iter()))
+            )
         } else if orders().next().is_some() {
             let footprints = pairs().flat_map(|(a, b)| [&a.footprint, &b.footprint]);
             let arrays = distinct(footprints.filter_map(|it| it.as_ref()?.name.as_deref()));

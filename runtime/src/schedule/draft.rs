@@ -43,7 +43,11 @@ impl<'a> Draft<'a> {
     /// Costs no more than any schedule of the function, whichever of the loops that pipelines.
     pub fn relaxed(function: usize, original: &Problem, loops: &[Loop]) -> Self {
         let problem = Cow::Owned(modulo::run_once(original, loops));
-        Self::of(function, problem, loops.iter().map(Loop::least_rounds).sum())
+        Self::of(
+            function,
+            problem,
+            loops.iter().map(Loop::least_rounds).sum(),
+        )
     }
 
     fn of(function: usize, problem: Cow<'a, Problem>, loop_cost: Cost) -> Self {

@@ -7,7 +7,7 @@ use super::lanes;
 use super::modulo::{self, Loop};
 use super::network::Network;
 use super::problem::{Cost, Problem};
-use super::{Objective, Progress, Schedule, Settings, Solver, code};
+use super::{Progress, Schedule, Settings, Solver, code};
 use crate::lir::Program;
 use bowyer_model::Target;
 use std::time::Instant;
@@ -67,7 +67,9 @@ pub fn schedule(
     let is_doubtful = |it: &Loop| it.cost().is_some() && !it.surely_pays();
     let bold = (functions.clone()).filter(|&f| loops[f].iter().any(is_doubtful));
     rivals.extend(bold.map(|f| Draft::new(f, &problems[f], loops[f].iter(), network)));
-    field.ledgers.extend(route(&rivals, network).ok_or_else(no_route)?);
+    field
+        .ledgers
+        .extend(route(&rivals, network).ok_or_else(no_route)?);
     field.drafts.extend(&rivals);
     field.put_cheapest_first(problems.len());
 

@@ -73,7 +73,9 @@ pub fn scalars(numbers: &[i32]) -> Vec<Input> {
 pub fn arguments(inputs: &[bowyer_random::Input]) -> Vec<Argument> {
     let argument = |input: &bowyer_random::Input| match input {
         bowyer_random::Input::Integer(number) => Argument::Integer((*number).into()),
-        bowyer_random::Input::Array(all) => Argument::Array(all.iter().map(|&it| it.into()).collect()),
+        bowyer_random::Input::Array(all) => {
+            Argument::Array(all.iter().map(|&it| it.into()).collect())
+        }
     };
     inputs.iter().map(argument).collect()
 }

@@ -121,10 +121,10 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
     };
     let mut patterns = Vec::new();
     match meaning.action {
-        Behaviour::Compute { value, scalar } if own != DataType::Word => {
-            if !(scalar && values.vector) {
-                patterns = computations(values, value);
-            }
+        Behaviour::Compute { value, scalar }
+            if own != DataType::Word && !(scalar && values.vector) =>
+        {
+            patterns = computations(values, value);
         }
         Behaviour::Load { address } => {
             let load = |address| tree(Operator::Load, None, &[address]);

@@ -295,7 +295,8 @@ fn what_a_machine_lacks_or_gets_wrong_is_reported_and_not_guessed() {
 fn a_machine_whose_answers_mean_nothing_is_refused() {
     let hidden = tile(SMALL_TILE);
     let outline = Outline::of(&hidden);
-    let changes: [(fn(&mut Answer), &str); 3] = [
+    type Change = fn(&mut Answer);
+    let changes: [(Change, &str); 3] = [
         (|answer| answer.accepted = false, "fails even on"),
         (|answer| answer.accepted = true, "its status shows nothing"),
         (

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 /// Returns whether there was such a select.
 pub fn take_selects_off_recurrences(function: &mut Function) -> bool {
-    let repeats = |&block: &Block| (function.blocks[block].terminator.successors()).any(|to| to == block);
+    let repeats =
+        |&block: &Block| (function.blocks[block].terminator.successors()).any(|to| to == block);
     let loops: Vec<Block> = function.layout.iter().copied().filter(repeats).collect();
     if loops.is_empty() {
         return false;
@@ -17,7 +18,10 @@ pub fn take_selects_off_recurrences(function: &mut Function) -> bool {
         let params = function.blocks[block].params.iter();
         let mut body = Body {
             uses: &uses,
-            roots: params.zip(0..u64::BITS).map(|(&it, bit)| (it, 1 << bit)).collect(),
+            roots: params
+                .zip(0..u64::BITS)
+                .map(|(&it, bit)| (it, 1 << bit))
+                .collect(),
             updates: FxHashMap::default(),
             insts: Vec::new(),
         };
@@ -28,9 +32,15 @@ pub fn take_selects_off_recurrences(function: &mut Function) -> bool {
             };
             let amount = function.values.push(Type::I32);
             let choice = [inst.args[0], amounts[0], amounts[1]];
-            body.push(Inst::new(Op::Select, &choice, Some(amount), inst.location), function);
+            body.push(
+                Inst::new(Op::Select, &choice, Some(amount), inst.location),
+                function,
+            );
             let args = [total, amount.into()];
-            body.push(Inst::new(Op::Binary(op), &args, inst.result(), inst.location), function);
+            body.push(
+                Inst::new(Op::Binary(op), &args, inst.result(), inst.location),
+                function,
+            );
             changed = true;
         }
         function.blocks[block].insts = body.insts;
@@ -50,7 +60,10 @@ struct Body<'a> {
 impl Body<'_> {
     fn push(&mut self, inst: Inst, function: &Function) {
         if let Some(result) = inst.result() {
-            let roots = inst.args.iter().fold(0, |all, &arg| all | self.roots_of(arg));
+            let roots = inst
+                .args
+                .iter()
+                .fold(0, |all, &arg| all | self.roots_of(arg));
             self.roots.insert(result, roots);
             if let (&Op::Binary(op), &[a, b]) = (&inst.op, &inst.args[..])
                 && self.uses[result] == 1
@@ -72,10 +85,15 @@ impl Body<'_> {
         let (Op::Select, &[condition, then, otherwise]) = (&inst.op, &inst.args[..]) else {
             return None;
         };
-        let updates = [then, otherwise].into_iter().filter_map(|side| self.updates.get(&side.as_value()?));
+        let updates = [then, otherwise]
+            .into_iter()
+            .filter_map(|side| self.updates.get(&side.as_value()?));
         let mut guesses = updates.flat_map(|&(op, args)| args.map(|total| (op, total)));
         guesses.find_map(|(op, total)| {
-            let amounts = [self.amount(then, op, total)?, self.amount(otherwise, op, total)?];
+            let amounts = [
+                self.amount(then, op, total)?,
+                self.amount(otherwise, op, total)?,
+            ];
             // A condition that waits for the total would only lengthen the chain.
             let roots = self.roots_of(total);
             (roots & !self.roots_of(condition) != 0).then_some((op, total, amounts))

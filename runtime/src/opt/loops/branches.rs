@@ -238,7 +238,13 @@ impl Converter<'_> {
         }
         let straight = machine.length(before.iter().chain(&merged.insts).chain(&after), tested);
         let has_credit = self.may_pipeline.contains(head) && !leaves_loop;
-        f64::from(straight) <= branching + if has_credit { PIPELINING_CREDIT } else { -(super::knob("MARGIN", 0) as f64) / 10.0 }
+        f64::from(straight)
+            <= branching
+                + if has_credit {
+                    PIPELINING_CREDIT
+                } else {
+                    -(super::knob("MARGIN", 0) as f64) / 10.0
+                }
     }
 
     /// Appends the block that the head jumps to, if nothing else leads there. A long one is left

@@ -69,7 +69,8 @@ impl Forms {
 
     /// Whether all these bits are sure to be 0 in the sum.
     fn lacks(&self, sum: &Linear, bits: i32) -> bool {
-        let zeros = |&(atom, factor): &(Operand, i32)| factor.trailing_zeros() + self.alignments.of(atom);
+        let zeros =
+            |&(atom, factor): &(Operand, i32)| factor.trailing_zeros() + self.alignments.of(atom);
         let fixed = sum.terms.iter().map(zeros).min();
         sum.constant & bits == 0 && 32 - bits.leading_zeros() <= fixed.unwrap_or(32)
     }

@@ -73,7 +73,9 @@ pub fn optimise(program: &mut Program, target: &Target, objective: Objective) {
     debug_assert_eq!(crate::ir::verify(program), Ok(()));
 }
 
-pub fn knob(name: &str, default: usize) -> usize { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } //DEBUG
+pub fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+} //DEBUG
 
 fn reshape(function: &mut Function, context: &Context) {
     if !context.machine.is_complete {
@@ -106,9 +108,13 @@ fn reshape(function: &mut Function, context: &Context) {
     }
     let is_needed = |inst: &Inst| context.scalar.is_needed(inst);
     function.remove_dead_code(is_needed);
-    if knob("BAL", 1) > 0 { balance::balance_trees(function, context); }
+    if knob("BAL", 1) > 0 {
+        balance::balance_trees(function, context);
+    }
     function.remove_dead_code(is_needed);
-    if knob("SPEC", 1) > 0 { speculate::fill_idle_slots(function, context); }
+    if knob("SPEC", 1) > 0 {
+        speculate::fill_idle_slots(function, context);
+    }
 }
 
 struct Context<'a> {

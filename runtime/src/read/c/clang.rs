@@ -117,7 +117,7 @@ impl<'a> Clang<'a> {
             let commands: Vec<_> = commands.collect::<Result<_>>()?;
             std::thread::scope(|scope| {
                 let start = |(command, (source, _)): (Command, &(_, _))| {
-                    let source: &Source = *source;
+                    let source: &Source = source;
                     scope.spawn(move || run(command, source))
                 };
                 for thread in commands

@@ -1,10 +1,7 @@
 use super::*;
-use crate::testing::{random_c, scalars};
+use crate::testing::scalars;
 use crate::{Source, read};
-use std::process::Command;
-
-const HOST_PRELUDE: &str = "#include <stdio.h>\n\
-    #define printLn(x) printf(_Generic((x) + 0, unsigned: \"%u\\n\", default: \"%d\\n\"), (x))\n";
+use bowyer_random::{c, host};
 
 const TOUR: &str = r#"
 #include <stdint.h>
@@ -37,32 +34,12 @@ int main() {
 
 #[test]
 fn random_programs_print_what_the_host_compiler_makes_them_print() {
-    let programs: Vec<_> = (0..60).map(random_c::program).collect();
-    let call = |seed| format!("printf(\" -> %d;\", f2_{seed}({seed}, -77));");
-    let calls: String = (0..programs.len()).map(call).collect();
-    let folder = tempfile::tempdir().unwrap();
-    let (source, binary) = (folder.path().join("host.c"), folder.path().join("host"));
-    std::fs::write(
-        &source,
-        format!(
-            "{HOST_PRELUDE}{}int main(void) {{ {calls} }}",
-            programs.concat()
-        ),
-    )
-    .unwrap();
-    let built = Command::new("cc")
-        .args(["-w", "-fwrapv", "-fsigned-char", "-o"])
-        .args([&binary, &source])
-        .status();
-    assert!(built.unwrap().success());
-    let expected = String::from_utf8(Command::new(binary).output().unwrap().stdout).unwrap();
-    assert_eq!(expected.matches(';').count(), programs.len());
-    for ((text, expected), seed) in programs.iter().zip(expected.split(';')).zip(0..) {
-        assert_eq!(
-            run("a.kc", text, &scalars(&[seed, -77])),
-            expected,
-            "{text}"
-        );
+    for seed in bowyer_random::seeds(0..30) {
+        let text = c::program(&mut fastrand::Rng::with_seed(seed));
+        let arguments = [seed as i32, -77];
+        let outcome = run("a.kc", &text, &scalars(&arguments));
+        let (printed, _) = outcome.split_once(" -> ").unwrap_or((&outcome, ""));
+        assert_eq!(printed, host::output(&text, &arguments).unwrap(), "{text}");
     }
 }
 

@@ -29,7 +29,10 @@ pub struct Ledger<'a> {
 pub enum Shown {
     Own,
     /// Its cost with that of some pipelined loops, and a bound for the whole.
-    AroundLoops { cost: Cost, bound: Cost },
+    AroundLoops {
+        cost: Cost,
+        bound: Cost,
+    },
     Nothing,
 }
 

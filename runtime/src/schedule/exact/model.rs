@@ -135,8 +135,8 @@ impl<'a> Model<'a> {
     ) -> Result<Self, u64> {
         let banks = Banks::new(network, split);
         let mut blocks = Vec::new();
-        for index in 0..shapes.len() {
-            let block = encode::block(problem, index, shapes[index], network, &banks, &mut sat);
+        for (index, &shape) in shapes.iter().enumerate() {
+            let block = encode::block(problem, index, shape, network, &banks, &mut sat);
             blocks.push(block.ok_or_else(|| sat.work())?);
         }
         let mut model = Model {

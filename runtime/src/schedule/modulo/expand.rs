@@ -243,7 +243,8 @@ impl Expander<'_> {
                     What::Move(copy) => copy,
                     What::Issue(ref issue) => {
                         let choice = self.body.tasks[task].choices[issue.choice];
-                        let stand_in = self.stand_in(choice.resource, choice.latency, param, spot)?;
+                        let stand_in =
+                            self.stand_in(choice.resource, choice.latency, param, spot)?;
                         self.lead_in.push((instance, stand_in));
                         continue;
                     }
@@ -315,7 +316,10 @@ impl Expander<'_> {
     }
 
     fn lay_out(&mut self, stages: i64) {
-        let virtuals = self.lead_in.iter().map(|&(instance, _)| self.time(instance));
+        let virtuals = self
+            .lead_in
+            .iter()
+            .map(|&(instance, _)| self.time(instance));
         let mut start = virtuals.fold(self.start(), i64::min);
         for last in 0..=stages {
             let branch = self.time((self.body.branch, last));

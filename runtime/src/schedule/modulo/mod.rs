@@ -149,9 +149,16 @@ impl Loop<'_> {
 
     /// Allows an iteration so many cycles beyond its critical path, each number in turn, until that
     /// gives a cheaper pipeline.
-    fn solve(&mut self, interval: u32, slacks: &[u32], network: &Network, budget: &mut Budget) -> bool {
+    fn solve(
+        &mut self,
+        interval: u32,
+        slacks: &[u32],
+        network: &Network,
+        budget: &mut Budget,
+    ) -> bool {
         (slacks.iter().zip((1..=slacks.len() as u64).rev())).any(|(&slack, models_left)| {
-            let search = |budget: &mut Budget| exact::kernel(&self.body, interval, slack, network, budget);
+            let search =
+                |budget: &mut Budget| exact::kernel(&self.body, interval, slack, network, budget);
             let kernel = budget.lend(budget.left() / models_left, search);
             kernel.is_some_and(|kernel| self.consider(&kernel, network))
         })

@@ -17,11 +17,18 @@ const OPTIONS: usize = 8;
 /// How often an attempt takes tasks back before it is given up.
 const RETREATS: usize = 6;
 
-pub fn knob(name: &str, default: usize) -> usize { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } //DEBUG
+pub fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+} //DEBUG
 
 /// The kernels of the first attempts that succeed. Each interval that has failed halves the effort.
 pub fn kernels(body: &Body, interval: u32, failures: u32, network: &Network) -> Vec<Kernel> {
-    let Some(Timing { heads, tails, length }) = body.timing(interval) else {
+    let Some(Timing {
+        heads,
+        tails,
+        length,
+    }) = body.timing(interval)
+    else {
         return Vec::new();
     };
     let mut inbound = vec![Vec::new(); body.tasks.len()];
@@ -134,7 +141,9 @@ impl Folder<'_> {
             if retreats > knob("RETREATS", RETREATS) {
                 return None;
             }
-            let kept = marks.len().saturating_sub(self.rng.usize(1..=retreats + knob("BACK", 1)));
+            let kept = marks
+                .len()
+                .saturating_sub(self.rng.usize(1..=retreats + knob("BACK", 1)));
             self.board.roll_back(*marks.get(kept)?);
             order[kept..].iter().for_each(|&it| self.issues[it] = None);
             marks.truncate(kept);
@@ -216,11 +225,12 @@ impl Folder<'_> {
                     )
                 });
             let noise = self.rng.u32(0..self.noise);
-            options.extend(
-                routes
-                    .sum::<Option<u32>>()
-                    .map(|cost| (cost + cycle * knob("CW", 8) as u32 + distance * knob("DW", 8) as u32 + noise, issue)),
-            );
+            options.extend(routes.sum::<Option<u32>>().map(|cost| {
+                (
+                    cost + cycle * knob("CW", 8) as u32 + distance * knob("DW", 8) as u32 + noise,
+                    issue,
+                )
+            }));
         }
         options.sort_by_key(|option| option.0);
         options.into_iter().take(OPTIONS).find_map(|(_, issue)| {

@@ -79,7 +79,7 @@ pub struct Program {
     /// As after `--` in `bowyer run`: numbers, and `@FILE` for an array. A list may hold arrays too.
     arguments: Option<Arguments>,
     /// How much it counts beside the others.
-    #[schemars(range(min = WEIGHT.start(), max = WEIGHT.end()), extend("default" = 1))]
+    #[schemars(range(min = *WEIGHT.start(), max = *WEIGHT.end()), extend("default" = 1))]
     weight: Option<f64>,
     /// The heading of its column. The default is its first file's name.
     #[schemars(length(min = 1, max = 64))]
@@ -161,7 +161,7 @@ pub struct Costs {
 
 #[derive(JsonSchema)]
 #[schemars(inline)]
-struct Cost(#[schemars(range(min = COST.start(), max = COST.end()))] f64);
+struct Cost(#[schemars(range(min = *COST.start(), max = *COST.end()))] f64);
 
 /// How hard to look.
 #[derive(JsonSchema)]
@@ -171,18 +171,18 @@ pub struct Search {
     #[schemars(extend("default" = 1))]
     seed: Option<u64>,
     /// How many tiles to propose. Raise it to go on with a finished search.
-    #[schemars(range(max = TILES.end()), extend("default" = DEFAULT_TILES))]
+    #[schemars(range(max = *TILES.end()), extend("default" = DEFAULT_TILES))]
     tiles: Option<u32>,
     /// The costs that the walks aim at, in turn. The default is 0.5, 0.75, 1 and 1.5 times the base's.
-    #[schemars(length(min = 1, max = WALKS.end()))]
+    #[schemars(length(min = 1, max = *WALKS.end()))]
     budgets: Option<Vec<f64>>,
     /// The number of independent searches, and so the most shards. The default is one a budget.
-    #[schemars(range(min = WALKS.start(), max = WALKS.end()))]
+    #[schemars(range(min = *WALKS.start(), max = *WALKS.end()))]
     walks: Option<u32>,
     /// How many of the best tiles the exact engine compiles for, besides the base.
-    #[schemars(range(max = REFINE.end()), extend("default" = DEFAULT_REFINE))]
+    #[schemars(range(max = *REFINE.end()), extend("default" = DEFAULT_REFINE))]
     refine: Option<u32>,
     /// The exact engine's budget, in hundredths of what `bowyer run` gives it.
-    #[schemars(range(min = EFFORT.start(), max = EFFORT.end()), extend("default" = DEFAULT_EFFORT))]
+    #[schemars(range(min = *EFFORT.start(), max = *EFFORT.end()), extend("default" = DEFAULT_EFFORT))]
     effort: Option<u32>,
 }

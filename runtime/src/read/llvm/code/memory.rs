@@ -82,7 +82,7 @@ impl Code {
             let loaded = self.emit(op, &[place.base, number(place.offset)], &[register])[0];
             return Val::One(
                 loaded,
-                if bits % 8 == 0 {
+                if bits.is_multiple_of(8) {
                     Upper::extended(signed)
                 } else {
                     Upper::default()
@@ -111,7 +111,7 @@ impl Code {
         if let Some((_, bytes)) = place.whole(ty) {
             let operand = match ty.lanes() {
                 Some(lanes) => self.word(lanes, value),
-                None if bits % 8 != 0 => self.extended(bits, value, false),
+                None if !bits.is_multiple_of(8) => self.extended(bits, value, false),
                 None => value.operand(),
             };
             self.emit(
