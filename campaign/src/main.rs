@@ -1,6 +1,6 @@
 //! Holds the compiler to independent judges, on seeded random programs and tiles.
 //!
-//! It uses only what a user of the library could. See docs/testing.md.
+//! See docs/testing.md.
 
 mod driver;
 mod pairs;
@@ -38,6 +38,8 @@ struct Arguments {
 enum Kind {
     /// Compile and run programs, against the interpreter and the host's C compiler
     Pairs(pairs::Mix),
+    /// Damage the schedules of such programs, and run those that the checker accepts
+    Mutants(pairs::Mix),
     /// Check bounds and proofs against an exhaustive search
     Proofs {
         /// The search gives a case up after this many steps
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
     driver::record_panics();
     let tally = match arguments.kind {
         Kind::Pairs(mix) => driver.run(arguments.seeds, pairs::cases(mix)),
+        Kind::Mutants(mix) => driver.run(arguments.seeds, pairs::mutants(mix)),
         Kind::Proofs { steps } => driver.run(arguments.seeds, proofs::cases(steps)),
     };
     println!("{tally}");

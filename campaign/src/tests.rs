@@ -21,16 +21,24 @@ fn slice<C: Case>(seeds: u64, make: impl FnMut(u64) -> C) -> Tally {
     tally
 }
 
+const MIX: pairs::Mix = pairs::Mix {
+    optimal: 9,
+    host: 7,
+    clang: 0,
+    again: 5,
+    effort: 0.012,
+};
+
+#[test]
+fn the_checker_accepts_no_harmful_mutant() {
+    let tally = slice(40, pairs::mutants(MIX));
+    assert!(tally.count("refused and harmful") > 400, "{tally}");
+    assert!(tally.count("accepted and harmless") > 0, "{tally}");
+}
+
 #[test]
 fn random_programs_run_right_on_random_tiles() {
-    let mix = pairs::Mix {
-        optimal: 9,
-        host: 7,
-        clang: 0,
-        again: 5,
-        effort: 0.012,
-    };
-    let tally = slice(200, pairs::cases(mix));
+    let tally = slice(200, pairs::cases(MIX));
     assert!(tally.count("runs beside the interpreter") > 550, "{tally}");
     assert!(
         tally.count("with the optimal solver, improved") > 0,

@@ -1,6 +1,7 @@
 //! A program on a tile: compiled, run beside the interpreter, and held to every reported bound.
 
 mod cuts;
+mod mutants;
 
 use crate::driver::{self, Case, Failure, Tally};
 use bowyer_random::tile::{ANY, Tile};
@@ -64,6 +65,14 @@ pub fn cases(mix: Mix) -> impl FnMut(u64) -> Pair {
             asks_host: is_turn_of(mix.host),
             reschedules: is_turn_of(mix.again),
         }
+    }
+}
+
+pub fn mutants(mix: Mix) -> impl FnMut(u64) -> mutants::Mutants {
+    let mut pairs = cases(mix);
+    move |seed| mutants::Mutants {
+        pair: pairs(seed),
+        seed,
     }
 }
 

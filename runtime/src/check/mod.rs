@@ -26,6 +26,7 @@
 //! guide the proof but are not trusted. Which accesses overlap is part of the low-level IR.
 
 mod block;
+mod damage;
 mod decode;
 mod flow;
 mod legal;
@@ -34,6 +35,7 @@ mod pipeline;
 #[cfg(test)]
 mod tests;
 
+pub use damage::damage;
 pub use legal::read_legal;
 
 use crate::asm::{Instruction, Listing, RegisterNumbers};

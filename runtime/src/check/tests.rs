@@ -1,15 +1,13 @@
 //! Right schedules pass, and each kind of damage is refused for its own reason.
 
 use super::check;
-use crate::asm::{self, Claim, Listing};
-use crate::link::{Layout, link};
+use crate::asm::{self, Claim};
+use crate::link::Layout;
 use crate::lir::*;
 use crate::source::Source;
-use crate::testing::{run_listing, tile};
-use crate::{Argument, Options, Solver, compile};
+use crate::testing::tile;
 use bowyer_model::Target;
 use cranelift_entity::PrimaryMap;
-use std::ops::Range;
 
 /// Prints two values in turn, swapping them each trip, and sends the last through memory. `#N`
 /// claims operation N, and `@` starts a block.
@@ -219,80 +217,6 @@ fn a_copy_from_an_earlier_trip_is_stale() {
     );
     let listing = early.replace("0 brnz s32 2 b 2", "0 wreg 1 b 2\n0 brnz s32 2 r 1");
     assert!(verdict(&swap(&target), &listing, &target).contains("may not hold v6"));
-}
-
-#[test]
-fn no_damage_that_changes_what_a_compiled_program_prints_is_passed() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/programs/set-a");
-    let arguments = [
-        Argument::File(format!("{folder}/data.txt").into()),
-        Argument::Integer(12),
-    ];
-    let source = Source::read(format!("{folder}/qs.mir")).unwrap();
-    let options = Options {
-        solver: Solver::Fast,
-        ..Options::default()
-    };
-    let (mut random, mut harmful) = (fastrand::Rng::with_seed(2), 0);
-    for target in ["tiny", "dual-port"].map(tile) {
-        let compiled = compile(std::slice::from_ref(&source), &target, &options)
-            .unwrap()
-            .compiled
-            .unwrap();
-        let (listing, starts) =
-            link(&compiled.lowered, &compiled.schedule.functions, &target).unwrap();
-        let output = |listing: &Listing| {
-            run_listing(&listing.display(&target).to_string(), &target, &arguments)
-                .ok()
-                .map(|(output, _)| output)
-        };
-        let expected = output(&listing);
-        for _ in 0..300 {
-            let mut damaged = listing.clone();
-            damage(&mut damaged, 0..listing.bundles.len(), &mut random);
-            if output(&damaged) != expected {
-                assert!(
-                    check(&compiled.lowered, &damaged, &starts, &target).is_err(),
-                    "{}",
-                    damaged.display(&target)
-                );
-                harmful += 1;
-            }
-        }
-    }
-    assert!(harmful > 300, "{harmful}");
-}
-
-/// Drops, moves, repeats or rewires one instruction of these bundles.
-pub fn damage(listing: &mut Listing, bundles: Range<usize>, random: &mut fastrand::Rng) {
-    use asm::Operand::{Bus, File, Immediate, Result};
-    let busy: Vec<_> = bundles
-        .filter(|&at| !listing.bundles[at].is_empty())
-        .collect();
-    let at = busy[random.usize(..busy.len())];
-    let index = random.usize(..listing.bundles[at].len());
-    let mut instruction = listing.bundles[at].remove(index);
-    let near = random.usize(at.saturating_sub(2)..listing.bundles.len().min(at + 3));
-    let places = match random.u8(..4) {
-        0 => vec![],
-        1 => vec![near],
-        2 => vec![at, near],
-        _ => {
-            let number = random.u16(..4);
-            if let Some(operand) = random.choice(&mut instruction.operands[..]) {
-                *operand = [
-                    File(number),
-                    Result(number),
-                    Bus(0),
-                    Immediate(number.into()),
-                ][random.usize(..4)];
-            }
-            vec![at]
-        }
-    };
-    places
-        .into_iter()
-        .for_each(|at| listing.bundles[at].push(instruction.clone()));
 }
 
 fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &str, &str)]) {

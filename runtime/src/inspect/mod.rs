@@ -4,11 +4,13 @@
 
 mod code;
 mod graph;
+mod mutant;
 
 pub use crate::asm::Kind;
 pub use crate::sim::Moment;
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Role, code};
 pub use graph::{Graph, Graphs, Node, Wait, graphs, unscheduled_graphs};
+pub use mutant::{Mutant, mutants};
 
 use crate::error::Result;
 use crate::{Argument, Program, Report, RunOptions, ir};

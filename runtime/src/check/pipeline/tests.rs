@@ -2,7 +2,8 @@
 
 use crate::asm::{self, Listing, argument_registers};
 use crate::check::check;
-use crate::check::tests::{block, damage, local};
+use crate::check::damage;
+use crate::check::tests::{block, local};
 use crate::link::{self, Layout};
 use crate::lir::*;
 use crate::schedule::schedule;
@@ -58,7 +59,7 @@ fn damage_that_changes_behaviour_is_refused() {
             let bundles = start..end;
             for _ in 0..150 * layout.pipelines.len() {
                 let mut damaged = listing.clone();
-                damage(&mut damaged, bundles.clone(), &mut rng);
+                damage(&mut damaged, bundles.clone(), &target, &mut rng);
                 if check(&program, &damaged, &layout, &target).is_err() {
                     refused += 1;
                 } else if damaged.bundles != listing.bundles {

@@ -116,16 +116,10 @@ impl<'a> Clang<'a> {
                 .map(|&(source, job)| self.command(source, job, &mut copies));
             let commands: Vec<_> = commands.collect::<Result<_>>()?;
             std::thread::scope(|scope| {
-                let start = |(command, (source, _)): (Command, &(_, _))| {
-                    let source: &Source = source;
-                    scope.spawn(move || run(command, source))
-                };
-                for thread in commands
-                    .into_iter()
-                    .zip(batch)
-                    .map(start)
-                    .collect::<Vec<_>>()
-                {
+                let threads: Vec<_> = (commands.into_iter().zip(batch))
+                    .map(|(command, &(source, _))| scope.spawn(move || run(command, source)))
+                    .collect();
+                for thread in threads {
                     outputs.push(thread.join().expect("running a program does not panic")?);
                 }
                 Ok(())

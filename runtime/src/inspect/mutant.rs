@@ -1,0 +1,32 @@
+//! Damaged copies of a compiled program, with the checker's verdict on each.
+
+use crate::source::Source;
+use crate::{Program, check, link};
+
+pub struct Mutant {
+    /// What was done to one instruction.
+    pub way: &'static str,
+    pub listing: Source,
+    pub is_accepted: bool,
+}
+
+/// Each differs from the program's listing. A listing that was not compiled has none.
+pub fn mutants(program: &Program, seed: u64, attempts: usize) -> Vec<Mutant> {
+    let Some(compiled) = &program.compiled else {
+        return Vec::new();
+    };
+    let target = program.target;
+    let (listing, layout) = link::link(&compiled.lowered, &compiled.schedule.functions, target)
+        .expect("it was linked when it was compiled");
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mutate = |_| {
+        let mut damaged = listing.clone();
+        let way = check::damage(&mut damaged, 0..listing.bundles.len(), target, &mut rng)?;
+        (damaged.bundles != listing.bundles).then(|| Mutant {
+            way,
+            is_accepted: check::check(&compiled.lowered, &damaged, &layout, target).is_ok(),
+            listing: Source::new("mutant.s", damaged.display(target).to_string()),
+        })
+    };
+    (0..attempts).filter_map(mutate).collect()
+}
