@@ -1,8 +1,9 @@
 //! The whole pipeline.
 
+use crate::compiled::Compiled;
 use crate::error::Result;
 use crate::options::{OptLevel, Options};
-use crate::program::{Compiled, Program};
+use crate::program::Program;
 use crate::source::Source;
 use crate::{Error, check, ir, link, lir, lower, opt, profile, read, schedule};
 use bowyer_model::Target;
@@ -52,8 +53,8 @@ impl Prepared {
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
         let lowered = self.lower(machine, options)?;
-        let schedule =
-            schedule::schedule(&lowered, machine, &options.search()).map_err(Error::new)?;
+        let settings = schedule::Settings::new(options);
+        let schedule = schedule::schedule(&lowered, machine, &settings).map_err(Error::new)?;
         let (mut listing, layout) = link::link(&lowered, &schedule.functions, machine)?;
         check::check(&lowered, &listing, &layout, machine)?;
         if options.bach_format {

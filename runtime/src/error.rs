@@ -71,9 +71,8 @@ impl Error {
     }
 
     /// Whether it shows a line of this text.
-    pub(crate) fn is_in(&self, source: &crate::Source) -> bool {
-        let shown =
-            |place: &Place| source.text().lines().nth(place.line as usize - 1) == Some(&place.text);
+    pub(crate) fn is_in(&self, text: &str) -> bool {
+        let shown = |place: &Place| text.lines().nth(place.line as usize - 1) == Some(&place.text);
         self.0.place.as_ref().is_some_and(shown)
     }
 

@@ -3,9 +3,11 @@
 mod asm;
 mod check;
 mod compile;
+mod compiled;
 mod error;
 #[doc(hidden)]
 pub mod inspect;
+mod interpret;
 mod ir;
 mod link;
 mod lir;
@@ -26,9 +28,8 @@ mod verify;
 pub use bowyer_model::Target;
 pub use compile::{Prepared, compile};
 pub use error::Error;
-pub use options::{OptLevel, Options, RunOptions};
+pub use options::{Objective, OptLevel, Options, Progress, Solver};
 pub use program::Program;
 pub use report::{LoopReport, Report};
-pub use schedule::{Objective, Progress, Solver};
-pub use sim::Argument;
+pub use sim::{Argument, RunOptions};
 pub use source::Source;

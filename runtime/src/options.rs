@@ -1,10 +1,7 @@
-//! What a caller can choose about compiling and running.
+//! What a caller can choose about compiling.
 
-use crate::schedule::{Objective, Progress, Settings, Solver};
-use crate::sim::Moment;
 use crate::source::Source;
 use bowyer_model::Target;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -21,6 +18,38 @@ pub enum OptLevel {
     /// Loop transformations too.
     #[default]
     O2,
+}
+
+/// Which engine schedules the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Solver {
+    /// The router alone: a good schedule at once.
+    Fast,
+    /// The router, then a search for the best schedule and a proof.
+    #[default]
+    Optimal,
+}
+
+/// What a schedule's cost counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Objective {
+    /// Bundles, each weighted by its block's frequency.
+    #[default]
+    Time,
+    /// Bundles.
+    Bundles,
+    /// Instructions, moves included.
+    Instructions,
+}
+
+/// The best cost found so far, and a cost that no schedule can beat.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    pub cost: f64,
+    pub lower_bound: f64,
 }
 
 /// How to [`compile`](crate::compile). Start from [`Options::default`] and set fields.
@@ -58,44 +87,4 @@ pub struct Options<'a> {
     pub on_progress: Option<&'a dyn Fn(Progress)>,
     /// Called with clang's warnings about a C file.
     pub on_warning: Option<&'a dyn Fn(&str)>,
-}
-
-impl Options<'_> {
-    pub(crate) fn search(&self) -> Settings<'_> {
-        Settings {
-            solver: self.solver,
-            objective: self.objective,
-            time_limit: self.time_limit,
-            effort: self.effort.unwrap_or(1.0),
-            names_bus_sources: self.bach_format,
-            interrupt: self.interrupt.clone(),
-            on_progress: self.on_progress.unwrap_or(&|_| ()),
-        }
-    }
-}
-
-/// How to [`run`](crate::Program::run). Start from [`RunOptions::default`] and set fields.
-#[non_exhaustive]
-pub struct RunOptions<'a> {
-    /// A program that needs more cycles than this faults.
-    pub cycle_limit: u64,
-    /// Takes a line for each instruction that issues.
-    pub trace: Option<&'a mut dyn Write>,
-    /// Also interprets the program as it was read. Any difference is an error.
-    pub verify: bool,
-    /// Set it, from any thread, to stop the run with an error.
-    pub interrupt: Arc<AtomicBool>,
-    pub(crate) watcher: Option<&'a mut dyn FnMut(Moment)>,
-}
-
-impl Default for RunOptions<'_> {
-    fn default() -> Self {
-        RunOptions {
-            cycle_limit: 4_000_000_000,
-            trace: None,
-            verify: false,
-            watcher: None,
-            interrupt: Arc::default(),
-        }
-    }
 }

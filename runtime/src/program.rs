@@ -1,15 +1,14 @@
 //! A program that is ready to write out or to run.
 
+use crate::asm::FaultAddress;
 use crate::asm::{Instruction, Listing};
+use crate::compiled::Compiled;
 use crate::error::{Error, Result};
-use crate::lower::FaultAddress;
-use crate::options::{OptLevel, RunOptions};
 use crate::report::{Report, loop_reports};
-use crate::schedule::{Objective, Schedule};
-use crate::sim::{self, Argument, Cause, Finish, Input, Stop};
+use crate::sim::{self, Argument, Cause, Finish, Input, RunOptions, Stop};
 use crate::source::Source;
 use crate::verify::{self, Observed, Recorder, Recording};
-use crate::{check, ir, link, lir, profile};
+use crate::{check, interpret, ir, link, profile};
 use bowyer_model::{Fault, Target};
 use std::io::Write;
 use std::sync::atomic::Ordering;
@@ -21,16 +20,6 @@ pub struct Program<'t> {
     /// The files that were given. Instructions may also name headers.
     pub(crate) sources: Vec<Source>,
     pub(crate) compiled: Option<Compiled>,
-}
-
-/// What a listing was made from.
-pub(crate) struct Compiled {
-    /// Before any optimisation, since it is what a run is verified against.
-    pub as_read: ir::Program,
-    pub lowered: lir::Program,
-    pub schedule: Schedule,
-    pub opt_level: OptLevel,
-    pub objective: Objective,
 }
 
 impl<'t> Program<'t> {
@@ -110,8 +99,9 @@ impl<'t> Program<'t> {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
         let inputs = sim::inputs(arguments, &self.listing.arguments)?;
-        let counts = ir::count_blocks(as_read, self.target, &inputs, self.limits(options))
-            .map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
+        let counts =
+            interpret::count_blocks(as_read, self.target, &inputs, self.limits(options))
+                .map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
         Ok(profile::write(as_read, &counts))
     }
 
@@ -164,10 +154,10 @@ impl<'t> Program<'t> {
         }
     }
 
-    fn limits<'a>(&self, options: &'a RunOptions) -> ir::Limits<'a> {
+    fn limits<'a>(&self, options: &'a RunOptions) -> interpret::Limits<'a> {
         /// One cycle does the work of many steps, the more so once it is optimised.
         const STEPS_PER_CYCLE: u64 = 64;
-        ir::Limits {
+        interpret::Limits {
             steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
             reserved: self.listing.reserved,
             interrupt: Some(&options.interrupt),
@@ -181,8 +171,8 @@ impl<'t> Program<'t> {
             recording: &mut output,
             onward: &mut std::io::sink(),
         };
-        let ending =
-            ir::interpret(as_read, self.target, inputs, limits, &mut recorder).map_err(|stop| {
+        let ending = interpret::interpret(as_read, self.target, inputs, limits, &mut recorder)
+            .map_err(|stop| {
                 match as_read
                     .files
                     .get(stop.location.file as usize)

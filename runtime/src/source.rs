@@ -1,7 +1,6 @@
 //! A user's text file, decoded, and the errors that point into it.
 
 use crate::error::{Error, Place, Result};
-use crate::ir::Location;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -104,6 +103,15 @@ impl Source {
             span: start - line_start..end,
         }
     }
+}
+
+/// A line of a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Location {
+    /// Index into the program's files.
+    pub file: u32,
+    /// From 1, or 0 if unknown.
+    pub line: u32,
 }
 
 impl Location {

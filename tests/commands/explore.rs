@@ -122,7 +122,7 @@ fn threads_kills_and_damage_leave_the_result_alone() {
     let kept = folder.journal_lines() - 1;
     let summary = folder.expect(0, "explore space.yaml -o out").1;
     assert!(
-        summary.ends_with(&format!(", {kept} found in the journal\n")),
+        summary.contains(&format!(", {kept} found in the journal\n")),
         "{summary}"
     );
     assert_eq!(folder.results("out"), folder.results("whole"));

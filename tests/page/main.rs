@@ -17,7 +17,7 @@ void squares(int n) {
   for (int i = 0; i < n; i++)
     x[i] = i * i;
   printLn(x[n - 1]);
-  printLn(100 / (n - 3));
+  if (n < 50) printLn(100 / (n - 3));
 }";
 
 /// For `tiny`. The sum goes over the bus, through a file and on to a print: (20 + 1) << 1.
@@ -152,7 +152,7 @@ fn a_compiled_program_has_its_source_lines_loops_and_figures() {
     let figures = ["cycles", "bundles", "instructions"].map(|it| format!("{} {it}", report[it]));
     assert_eq!(page.texts("#figures li")[..3], figures);
     find(page, "idiv");
-    let line = "squares.kc:6printLn(100 / (n - 3));";
+    let line = "squares.kc:6if (n < 50) printLn(100 / (n - 3));";
     assert_eq!(page.text("#inspector .quoted"), line);
     let panels = all_panels(page);
     for expected in [report["loops"][0]["limit"].as_str().unwrap(), "most live"] {

@@ -1,17 +1,19 @@
 //! A listing as data: what the linker makes, the checker examines and the simulator runs.
 
 mod bach;
+mod fault;
 mod print;
 mod read;
 mod registers;
 mod stamp;
 
+pub use fault::FaultAddress;
 pub use read::{is_for, read};
 pub use registers::{HIDDEN_ARGUMENTS, RegisterNumbers, argument_registers};
 pub use stamp::{stamp, stamp_in};
 
 use crate::error::{Error, Result};
-use crate::ir::Location;
+use crate::source::Location;
 use bowyer_model::{
     DataType, Effect, Environment, Expr, Opcode, OperandKind, Operation, Outcome, Register, Target,
     UnitId,

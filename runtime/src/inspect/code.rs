@@ -2,8 +2,9 @@
 
 use super::Location;
 use crate::asm::{self, HIDDEN_ARGUMENTS, Kind};
+use crate::compiled::Compiled;
 use crate::lir::{self, Hop};
-use crate::program::{Compiled, Program};
+use crate::program::Program;
 use crate::report::{LoopReport, loop_reports};
 use bowyer_model::{Effect, Register, Target, UnitId};
 use cranelift_entity::SecondaryMap;

@@ -3,7 +3,7 @@
 use super::Location;
 use crate::error::{Error, Result};
 use crate::program::Program;
-use crate::schedule::{self, Dependences};
+use crate::schedule::{self, Dependences, Wait};
 use crate::{Options, Prepared, Source, ir, lir};
 use bowyer_model::{Effect, Target, UnitId};
 
@@ -32,16 +32,6 @@ pub struct Node {
     pub units: Vec<(UnitId, u32)>,
     /// The earlier nodes that it waits for.
     pub after: Vec<(usize, Wait)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
-    /// Until the result or the store has landed.
-    Landed,
-    /// Until the cycle after the issue.
-    Issued,
-    /// Likewise, and so as to land later.
-    InOrder,
 }
 
 /// A listing that runs as it stands has none.

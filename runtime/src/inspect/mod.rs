@@ -7,9 +7,10 @@ mod graph;
 mod mutant;
 
 pub use crate::asm::Kind;
+pub use crate::schedule::Wait;
 pub use crate::sim::Moment;
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Role, code};
-pub use graph::{Graph, Graphs, Node, Wait, graphs, unscheduled_graphs};
+pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use mutant::{Mutant, mutants};
 
 use crate::error::Result;

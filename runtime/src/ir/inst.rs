@@ -1,7 +1,7 @@
 //! Types, operands, instructions and terminators.
 
 use super::{Block, FrameId, FunctionId, GlobalId, Location, Value};
-use crate::lir::Footprint;
+use crate::ir::Footprint;
 use bowyer_model::DataType;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;

@@ -10,21 +10,26 @@ mod arithmetic;
 mod builder;
 mod cfg;
 mod edit;
+mod footprint;
 mod inst;
-mod interpret;
 mod loops;
 mod print;
+mod routines;
 mod ssa;
 mod verify;
+pub mod writer;
 
 pub use arithmetic::sign_extend;
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
+pub use footprint::{Footprint, Object};
 pub use inst::*;
-pub use interpret::{BlockCounts, Limits, count_blocks, interpret};
 pub use loops::{Loop, Loops};
+pub use routines::support_routine;
 pub use verify::verify;
+
+pub use crate::source::Location;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use std::sync::Arc;
@@ -136,14 +141,6 @@ pub struct BlockData {
     pub frequency: Option<f64>,
     /// If this block is a loop to pipeline, how often it is expected to run each time.
     pub trips: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Location {
-    /// Index into [`Program::files`].
-    pub file: u32,
-    /// From 1, or 0 if unknown.
-    pub line: u32,
 }
 
 impl Program {

@@ -4,11 +4,10 @@
 //! answers to. Every operation listed here issues, whether or not its result is used.
 
 mod code;
-mod footprint;
 
 pub use code::*;
-pub use footprint::{Footprint, Object};
 
+use crate::ir::Footprint;
 use bowyer_model::{DataType, Opcode, Register};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;

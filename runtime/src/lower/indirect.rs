@@ -1,7 +1,8 @@
 //! Calls through pointers, on a tile whose branches have constant targets.
 
-use super::edit::{Writer, block_like, number, split_after};
-use super::layout::{FaultAddress, function_address};
+use super::layout::function_address;
+use crate::asm::FaultAddress;
+use crate::ir::writer::{Writer, block_like, number, split_after};
 use crate::ir::{
     Block, Edge, Function, FunctionId, Inst, Location, Op, Operand, Program, Symbol, Terminator,
     Type,

@@ -15,33 +15,6 @@ use std::ops::Range;
 const FIRST_OBJECT: u32 = 16;
 const LARGEST_STACK: u64 = 8 << 20;
 
-/// The tile has no trap, so code faults by loading a word from one of these addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub enum FaultAddress {
-    StackOverflow = 0xdead_0001,
-    Trap = 0xdead_0011,
-    Unreachable = 0xdead_0021,
-    BadCall = 0xdead_0031,
-}
-
-impl FaultAddress {
-    /// What a fault at this address means, if it is one of ours.
-    pub fn explain(address: u32) -> Option<&'static str> {
-        let meanings = [
-            (Self::StackOverflow, "stack overflow"),
-            (Self::Trap, "failed assertion, abort or trap"),
-            (Self::Unreachable, "code marked unreachable was reached"),
-            (
-                Self::BadCall,
-                "call through a pointer to no function of that type",
-            ),
-        ];
-        let found = meanings.into_iter().find(|(own, _)| *own as u32 == address);
-        found.map(|(_, meaning)| meaning)
-    }
-}
-
 /// A function's address only tells it from the others: no instruction can jump to a register.
 pub fn function_address(id: FunctionId) -> u32 {
     4 * (id.index() as u32 + 1)

@@ -2,7 +2,6 @@
 
 mod call_graph;
 mod convention;
-mod edit;
 mod indirect;
 mod layout;
 mod legalise;
@@ -14,9 +13,7 @@ mod switch;
 pub mod tests;
 mod tidy;
 
-pub use edit::{Writer, block_like, split_after};
-pub use layout::{FaultAddress, Layout};
-pub use legalise::support_routine;
+pub use layout::Layout;
 
 use crate::error::{Error, Result};
 use crate::ir::{self, Location, Parameter};

@@ -3,7 +3,7 @@
 //! A jump costs nothing in a block that has other work, but a two-way branch with neither successor
 //! after it needs a block that only jumps. So the order serves two-way branches first.
 
-use super::edit::block_like;
+use crate::ir::writer::block_like;
 use crate::ir::{Block, Cfg, Dominators, Edge, Function, Loops, Terminator};
 use cranelift_entity::{EntitySet, SecondaryMap};
 

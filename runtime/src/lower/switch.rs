@@ -1,6 +1,6 @@
 //! Turns each `switch` into a balanced tree of branches, since a branch's target is an immediate.
 
-use super::edit::{Writer, block_like};
+use crate::ir::writer::{Writer, block_like};
 use crate::ir::{Binary, Block, Edge, Function, Operand, Terminator, Type, sign_extend};
 
 pub fn expand(function: &mut Function) {

@@ -4,9 +4,9 @@
 //! changes it only by stores to the very same address, `forward` then removes the load in the loop;
 //! otherwise the copy is dead.
 
-use super::Context;
 use super::effects::Effect;
 use super::nest::Nest;
+use super::{Context, forward};
 use crate::ir::*;
 
 pub fn run(function: &mut Function, context: &Context) -> bool {
@@ -14,7 +14,8 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 }
 
 pub fn run_with_loads(function: &mut Function, context: &Context) -> bool {
-    move_invariants(function, context, true)
+    // Tidying between the two would remove the copies, which nothing reads yet.
+    move_invariants(function, context, true) | forward::run(function, context)
 }
 
 fn move_invariants(function: &mut Function, context: &Context, copy_loads: bool) -> bool {

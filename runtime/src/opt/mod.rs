@@ -13,6 +13,7 @@ mod hoist;
 mod inline;
 pub mod loops;
 mod nest;
+mod overwritten;
 mod promote;
 mod prune;
 mod raise;
@@ -25,7 +26,7 @@ mod tests;
 mod thread;
 
 use crate::ir::{Function, FunctionId, Global, GlobalId, Program};
-use crate::schedule::Objective;
+use crate::options::Objective;
 use bowyer_model::Isa;
 use cranelift_entity::PrimaryMap;
 
@@ -54,7 +55,7 @@ const LOOP_PASSES: [Pass; 10] = [
     thread::run,
     selects::run,
     hoist::run_with_loads,
-    forward::run,
+    overwritten::run,
     hoist::run,
     addresses::run,
     hoist::run,
@@ -116,9 +117,7 @@ pub fn optimise_again(
             for_speed,
         };
         if changed.contains(&id) {
-            if std::env::var_os("NOINL").is_none() {
-                inliner.inline_calls(&mut function, &program.functions);
-            }
+            inliner.inline_calls(&mut function, &program.functions);
             tidy(&mut function, &context);
             run_passes(&mut function, &context, &LEGAL_PASSES);
         }

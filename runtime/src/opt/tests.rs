@@ -151,6 +151,16 @@ fn straight_code_shrinks_to_what_it_needs() {
             "Mul Store Add Mul Store",
         ),
         (
+            "void f(int *p) { *p = 1; p[1] = 2; *p = 3; }",
+            "Store Store",
+        ),
+        (
+            "void f(int *p, int *q) { *p = 1; *p = *q; }",
+            "Store Load Store",
+        ),
+        ("void f(int *p) { *p = 1; *(char *)p = 2; }", "Store Store"),
+        ("void f(volatile int *p) { *p = 1; *p = 2; }", "Store Store"),
+        (
             "int f(int *p, int *q) { *p = 1; *q = 2; return *p; }",
             "Store Store Load",
         ),

@@ -7,7 +7,8 @@
 mod tests;
 
 use crate::error::{Error, Result};
-use crate::ir::{Block, BlockCounts, Function, Program};
+use crate::interpret::BlockCounts;
+use crate::ir::{Block, Function, Program};
 use crate::source::Source;
 use cranelift_entity::SecondaryMap;
 use serde::{Deserialize, Serialize};

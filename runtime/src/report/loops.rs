@@ -1,9 +1,9 @@
 //! How fast each inner loop runs, and what holds it there, in the terms of the source.
 
+use crate::compiled::Compiled;
 use crate::lir::{BlockData, Exit, Function, InnerLoop, LoopOutcome, Precedence};
+use crate::options::Objective;
 use crate::options::OptLevel;
-use crate::program::Compiled;
-use crate::schedule::Objective;
 use bowyer_model::{Effect, Target};
 use serde::Serialize;
 use std::fmt;

@@ -4,7 +4,6 @@ use super::Objective;
 use super::network::Network;
 use super::problem::Problem;
 use super::tasks::{self, Task};
-use crate::inspect::Wait;
 use crate::lir::Program;
 use bowyer_model::{Target, UnitId};
 
@@ -12,6 +11,16 @@ pub struct Dependences {
     /// Each with the operation's latency there.
     pub units: Vec<(UnitId, u32)>,
     pub after: Vec<(usize, Wait)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Until the result or the store has landed.
+    Landed,
+    /// Until the cycle after the issue.
+    Issued,
+    /// Likewise, and so as to land later.
+    InOrder,
 }
 
 /// By block, through all the functions, and then by operation.

@@ -20,46 +20,15 @@ mod tasks;
 mod tests;
 mod webs;
 
-pub use dependences::{Dependences, dependences};
+pub use dependences::{Dependences, Wait, dependences};
 pub use stages::schedule;
 
 use crate::lir::{FunctionCode, FunctionId};
+use crate::options::{Objective, Options, Progress, Solver};
 use cranelift_entity::PrimaryMap;
 use problem::{COST_UNIT, Cost};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
-
-/// Which engine schedules the program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Solver {
-    /// The router alone: a good schedule at once.
-    Fast,
-    /// The router, then a search for the best schedule and a proof.
-    #[default]
-    Optimal,
-}
-
-/// What a schedule's cost counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Objective {
-    /// Bundles, each weighted by its block's frequency.
-    #[default]
-    Time,
-    /// Bundles.
-    Bundles,
-    /// Instructions, moves included.
-    Instructions,
-}
-
-/// The best cost found so far, and a cost that no schedule can beat.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Progress {
-    pub cost: f64,
-    pub lower_bound: f64,
-}
 
 pub struct Settings<'a> {
     pub solver: Solver,
@@ -73,6 +42,20 @@ pub struct Settings<'a> {
     /// Once set, the search ends with what it has.
     pub interrupt: std::sync::Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Settings {
+            solver: options.solver,
+            objective: options.objective,
+            time_limit: options.time_limit,
+            effort: options.effort.unwrap_or(1.0),
+            names_bus_sources: options.bach_format,
+            interrupt: options.interrupt.clone(),
+            on_progress: options.on_progress.unwrap_or(&|_| ()),
+        }
+    }
 }
 
 pub struct Schedule {

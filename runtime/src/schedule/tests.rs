@@ -17,7 +17,6 @@ const SORT: &str = "void sort(int *x, int n) {
 fn options(solver: Solver) -> Options<'static> {
     Options {
         solver,
-        opt_level: OptLevel::O1,
         effort: Some(0.1),
         ..Options::default()
     }
@@ -55,6 +54,10 @@ fn counting_the_buses_bounds_a_block() {
 #[test]
 fn an_interrupted_search_gives_the_routers_schedule_and_a_true_bound() {
     let target = tile("tiny");
+    let options = |solver| Options {
+        opt_level: OptLevel::O1,
+        ..options(solver)
+    };
     let interrupted = Options {
         interrupt: Arc::new(AtomicBool::new(true)),
         ..options(Solver::Optimal)

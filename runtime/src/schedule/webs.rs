@@ -26,10 +26,15 @@ impl Webs {
             .map(|value| 2 * value.name.index() + 2)
             .max()
             .unwrap_or(0);
-        // What each member must hold at the end of each block before one where it is alive.
+        // What each member must hold at the end of each block before one where it is alive, and,
+        // by keys after those, at the start of each block.
         let mut contents: Vec<FxHashMap<usize, Local>> = vec![FxHashMap::default(); members];
         let mut wishes = Vec::new();
         for (index, block) in problem.blocks.iter().enumerate() {
+            // Two values of one entry may be equal, but each needs a spot of its own.
+            for value in 0..block.live_in {
+                contents[member(block, value)].insert(problem.blocks.len() + index, value);
+            }
             for successor in &block.successors {
                 let next = &problem.blocks[successor.block];
                 for (value, &source) in successor.sources.iter().enumerate() {

@@ -3,12 +3,14 @@
 mod arguments;
 mod decode;
 mod machine;
+mod options;
 mod shortcut;
 #[cfg(test)]
 mod tests;
 mod trace;
 
 pub use arguments::{Argument, Input, inputs, place_inputs};
+pub use options::RunOptions;
 
 use crate::asm::{Instruction, Listing};
 use bowyer_model::{Contents, Target};
@@ -129,7 +131,7 @@ impl std::fmt::Display for Cause {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Cause::Meaning(bowyer_model::Fault::Misaligned { address, .. })
-                if let Some(meaning) = crate::lower::FaultAddress::explain(*address) =>
+                if let Some(meaning) = crate::asm::FaultAddress::explain(*address) =>
             {
                 f.write_str(meaning)
             }

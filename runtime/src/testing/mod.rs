@@ -49,13 +49,13 @@ pub fn read_text(name: &str, text: &str, target: &Target) -> Result<ir::Program>
 
 /// What the interpreter prints, then ` -> ` and any return value, or ` ! ` and any fault.
 pub fn outcome(program: &ir::Program, target: &Target, inputs: &[Input]) -> String {
-    let limits = ir::Limits {
+    let limits = crate::interpret::Limits {
         steps: 5_000_000,
         reserved: 1 << 15,
         interrupt: None,
     };
     let mut output = Vec::new();
-    let ending = match ir::interpret(program, target, inputs, limits, &mut output) {
+    let ending = match crate::interpret::interpret(program, target, inputs, limits, &mut output) {
         Ok(None) => String::new(),
         Ok(Some(returned)) => format!(" -> {returned}"),
         Err(stop) => format!(" ! {}", stop.cause),

@@ -126,7 +126,7 @@ fn a_datapath_that_strands_a_value_is_refused() {
         (SMALL.replace("MEM", "ALU"), "add a MEM unit"),
         (
             SMALL.replace("registers: 4", "registers: 1"),
-            "cannot gather the 3 operands of `st`",
+            "(MEM) cannot gather the 3 operands of",
         ),
     ];
     for (text, phrase) in cases {

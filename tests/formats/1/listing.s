@@ -4,7 +4,7 @@
 8 BR MEM ALU SHIFT ALU SHIFT MAC MAC
 1 i32
 .format 1
-# tile stamp STAMP
+# tile stamp f39db217
 .reserve 32
 .data 16 06000000
 .common 2a000000

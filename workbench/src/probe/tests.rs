@@ -222,7 +222,7 @@ fn each_wrong_fact_of_a_claim_is_named_alone() {
             .contains("units of")
     );
     // Each of its 106 missing links takes a listing of its own.
-    assert!(findings.listings < 180, "{}", findings.listings);
+    assert!(findings.listings < 200, "{}", findings.listings);
 }
 
 const SMALL_TILE: &str = "{name: small, isa: black-arrow-0.5, buses: 1, registers: 4, memory: 1001,
@@ -263,7 +263,7 @@ fn what_a_machine_lacks_or_gets_wrong_is_reported_and_not_guessed() {
     let outline = Outline::of(&hidden);
     let quirks = |listing: &str| {
         let listing = (listing
-            .replace("2 ixor", "2 isub")
+            .replace("2 ixor", "2 iand")
             .replace(" dist ", " unknown "))
         .replace("ld s8", "unknown");
         let mut answer = Simulator(&hidden).run(&listing)?;

@@ -82,7 +82,7 @@ fn compile(program: &Program, target: &Target, solver: Solver) -> (Listing, Layo
         time_limit: (solver == Solver::Optimal).then_some(Duration::from_millis(150)),
         ..Options::default()
     };
-    let code = schedule(program, target, &options.search()).unwrap();
+    let code = schedule(program, target, &crate::schedule::Settings::new(&options)).unwrap();
     link::link(program, &code.functions, target).unwrap()
 }
 

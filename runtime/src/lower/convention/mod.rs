@@ -8,9 +8,10 @@ mod overflow;
 mod stack;
 
 use super::call_graph::CallGraph;
-use super::edit::{Writer, block_like, number, split_after};
-use super::layout::{FaultAddress, Layout};
+use super::layout::Layout;
 use super::switch;
+use crate::asm::FaultAddress;
+use crate::ir::writer::{Writer, block_like, number, split_after};
 use crate::ir::{
     Block, Edge, Function, FunctionId, Inst, Op, Operand, Program, Terminator, TileOp, Type, Value,
 };

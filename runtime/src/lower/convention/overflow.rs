@@ -2,9 +2,9 @@
 //! calls, since the other side reads them before it does anything else.
 
 use super::{HIDDEN_ARGUMENTS, Linkage, closing_call};
+use crate::ir::writer::{Writer, number, size_of};
 use crate::ir::{Block, Function, FunctionId, Op, Operand, Program, Terminator, Type, Value};
 use crate::lower::call_graph::CallGraph;
-use crate::lower::edit::{Writer, number, size_of};
 use crate::lower::layout::Layout;
 use bowyer_model::Target;
 use cranelift_entity::SecondaryMap;

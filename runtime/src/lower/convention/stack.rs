@@ -5,13 +5,14 @@
 //! `alloca` moves the saved values' area down, and gives out the bytes above it.
 
 use super::prepend_param;
+use crate::asm::FaultAddress;
+use crate::ir::writer::{Writer, number, size_of};
 use crate::ir::{
     Binary, Block, Cfg, Dominators, FrameId, Function, FunctionId, Inst, Op, Operand, Program,
     Symbol, Terminator, Type, Value,
 };
 use crate::lower::call_graph::CallGraph;
-use crate::lower::edit::{Writer, number, size_of};
-use crate::lower::layout::{FaultAddress, Layout};
+use crate::lower::layout::Layout;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::Range;

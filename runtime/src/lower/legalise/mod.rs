@@ -4,8 +4,6 @@ mod routines;
 mod vectors;
 mod wide;
 
-pub use routines::support_routine;
-
 use super::select::Rules;
 use super::{Refusal, switch};
 use crate::ir::{FunctionId, Inst, Program};

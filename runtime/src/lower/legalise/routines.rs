@@ -1,11 +1,12 @@
 //! Operations done by support routines, which have the names and signatures of compiler-rt's:
 //! 64-bit division, and the floating point that the tile has no unit for.
 
+use crate::ir::writer::Writer;
 use crate::ir::{
     Binary, FloatBinary, Function, FunctionId, Inst, Op, Operand, Program, Symbol, Type,
+    support_routine,
 };
 use crate::lower::Refusal;
-use crate::lower::edit::Writer;
 use crate::lower::select::{Rules, terminal};
 use bowyer_model::{DataType, Operator};
 use rustc_hash::FxHashMap;
@@ -77,54 +78,4 @@ fn is_native(inst: &Inst, function: &Function, rules: &mut Rules) -> bool {
         _ => None,
     };
     needed.is_some_and(|(operator, data_type)| rules.can_cover(operator, data_type))
-}
-
-/// The routine that does an operation on a tile that cannot.
-pub fn support_routine(inst: &Inst, function: &Function) -> Option<String> {
-    let (from, to) = (
-        function.type_of(*inst.args.first()?),
-        function.values[inst.result()?],
-    );
-    match inst.op {
-        Op::Binary(op) if from == Type::I64 => match op {
-            Binary::DivS => Some("__divdi3".into()),
-            Binary::DivU => Some("__udivdi3".into()),
-            Binary::RemS => Some("__moddi3".into()),
-            Binary::RemU => Some("__umoddi3".into()),
-            _ => None,
-        },
-        Op::Float(op) => {
-            let (name, mode) = (format!("{op:?}").to_lowercase(), mode(from));
-            Some(format!(
-                "__{name}{mode}{}",
-                if op.is_comparison() { 2 } else { 3 }
-            ))
-        }
-        Op::Convert { signed } => {
-            let (modes, unsigned) = (format!("{}{}", mode(from), mode(to)), usize::from(!signed));
-            match (from, to) {
-                (Type::F32, Type::F64) => Some("__extendsfdf2".into()),
-                (Type::F64, Type::F32) => Some("__truncdfsf2".into()),
-                (Type::I32 | Type::I64, Type::F32 | Type::F64) => {
-                    Some(format!("__float{}{modes}", "un".repeat(unsigned)))
-                }
-                (Type::F32 | Type::F64, Type::I32 | Type::I64) => {
-                    Some(format!("__fix{}{modes}", "uns".repeat(unsigned)))
-                }
-                _ => None,
-            }
-        }
-        _ => None,
-    }
-}
-
-/// How the routines' names spell a type.
-fn mode(ty: Type) -> &'static str {
-    match ty {
-        Type::I32 => "si",
-        Type::I64 => "di",
-        Type::F32 => "sf",
-        Type::F64 => "df",
-        Type::Word => "ti",
-    }
 }

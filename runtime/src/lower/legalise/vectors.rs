@@ -1,7 +1,7 @@
 //! Vector operations that the tile lacks, done lane by lane.
 
+use crate::ir::writer::{Writer, number};
 use crate::ir::{Binary, Function, Inst, Lanes, Op, Operand, Type};
-use crate::lower::edit::{Writer, number};
 use crate::lower::select::{Rules, terminal};
 
 const WHOLE: Lanes = Lanes { count: 4, bits: 32 };

@@ -1,8 +1,8 @@
 //! Each 64-bit value as a pair of 32-bit ones, the low half first.
 
 use super::vectors::gather;
+use crate::ir::writer::{Writer, number};
 use crate::ir::{Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value};
-use crate::lower::edit::{Writer, number};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 

@@ -74,7 +74,7 @@ struct Selector<'a, 't> {
     operands: SecondaryMap<ir::Value, Operand>,
     /// By node.
     locations: Vec<Location>,
-    footprints: FxHashMap<Value, Arc<lir::Footprint>>,
+    footprints: FxHashMap<Value, Arc<crate::ir::Footprint>>,
     /// The nodes that issue whether or not anything reads them.
     required: EntitySet<Value>,
     /// The nodes that edges and pins read.

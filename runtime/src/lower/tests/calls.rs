@@ -2,10 +2,10 @@
 
 use super::execute::execute;
 use super::lower;
+use crate::asm::FaultAddress;
 use crate::ir::{
     Binary, Builder, Function, FunctionId, Location, Op, Operand, Program, Symbol, Terminator, Type,
 };
-use crate::lower::FaultAddress;
 use crate::options::OptLevel;
 use crate::testing::tile;
 use bowyer_model::Fault;

@@ -28,13 +28,14 @@ fn arguments(program: &ir::Program) -> &'static [u32] {
 fn interpreted(program: &ir::Program, target: &Target) -> Finish {
     ir::verify(program).unwrap();
     let inputs = Vec::from_iter(arguments(program).iter().map(|&n| Input::Scalar(n)));
-    let limits = ir::Limits {
+    let limits = crate::interpret::Limits {
         steps: u64::MAX,
         reserved: 0,
         interrupt: None,
     };
     let mut output = Vec::new();
-    let returned = ir::interpret(program, target, &inputs, limits, &mut output).unwrap();
+    let returned =
+        crate::interpret::interpret(program, target, &inputs, limits, &mut output).unwrap();
     let output = String::from_utf8(output).unwrap();
     Finish { output, returned }
 }
@@ -73,7 +74,8 @@ fn random_programs_with_calls_can_be_scheduled() {
         ..Options::default()
     };
     for_each_case(0..24, |program, target, lowered| {
-        let code = schedule::schedule(&lowered, target, &options.search()).unwrap();
+        let code = schedule::schedule(&lowered, target, &crate::schedule::Settings::new(&options))
+            .unwrap();
         let (listing, starts) = link::link(&lowered, &code.functions, target).unwrap();
         check::check(&lowered, &listing, &starts, target).unwrap();
         let arguments = arguments(program)

@@ -5,9 +5,9 @@
 
 use super::Context;
 use super::survey::Survey;
+use crate::ir::writer::Writer;
 use crate::ir::{Binary, Block, Edge, Function, Inst, Loops, Op, Operand};
 use crate::ir::{Substitution, Terminator, Type};
-use crate::lower::Writer;
 use crate::opt::effects::Effect;
 use crate::opt::nest::Nest;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -231,20 +231,13 @@ impl Converter<'_> {
                 (Some(own), Some(all)) if own < all => own / all,
                 _ if leaves_loop && loops.depth(block) < loops.depth(head) => 0.1,
                 _ if leaves_loop && other.insts.is_empty() => 0.9,
-                _ if other.insts.is_empty() => super::knob("LONE", 50) as f64 / 100.0,
-                _ => super::knob("BOTH", 50) as f64 / 100.0,
+                _ => 0.5,
             };
             branching += share * f64::from(machine.length(&side.insts, side.terminator.operands()));
         }
         let straight = machine.length(before.iter().chain(&merged.insts).chain(&after), tested);
         let has_credit = self.may_pipeline.contains(head) && !leaves_loop;
-        f64::from(straight)
-            <= branching
-                + if has_credit {
-                    PIPELINING_CREDIT
-                } else {
-                    -(super::knob("MARGIN", 0) as f64) / 10.0
-                }
+        f64::from(straight) <= branching + if has_credit { PIPELINING_CREDIT } else { 0.0 }
     }
 
     /// Appends the block that the head jumps to, if nothing else leads there. A long one is left

@@ -5,8 +5,8 @@ use super::induction::{Affine, Induction};
 
 use super::setup::Setup;
 use super::survey::{Site, Survey};
+use crate::ir::writer::block_like;
 use crate::ir::{Edge, Function, Inst, Op, Operand, Substitution, Terminator};
-use crate::lower::block_like;
 use rustc_hash::FxHashMap;
 
 /// Each iteration that a value waits costs a register and a copy. Past this, a load is cheaper.

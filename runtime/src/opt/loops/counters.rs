@@ -75,11 +75,6 @@ fn has_room_for_late_counters(
     }
     // The closing comparison counted as work, and stands for the first counter.
     let interval = |extra: usize| context.machine.least_interval(accesses, work + extra);
-    match super::knob("LATE", 1) {
-        0 => return false,
-        2 => return true,
-        _ => {}
-    } //DEBUG
     let is_immediate =
         accesses == walks.iter().filter(|walk| walk.site.is_store).count() && work <= 1;
     !is_immediate && interval(1) == interval(0)

@@ -20,10 +20,10 @@ mod unroll;
 
 use super::effects::Effect;
 use super::prune::{for_each_symbol, live_functions};
-use super::{forward, hoist, run_passes, tidy};
+use super::{forward, hoist, overwritten, run_passes, tidy};
+use crate::ir::Object;
 use crate::ir::{Function, Global, GlobalId, Inst, Op, Operand, Parameter, Program, Symbol, Value};
-use crate::lir::Object;
-use crate::schedule::Objective;
+use crate::options::Objective;
 use bowyer_model::Target;
 use cranelift_entity::EntityRef;
 use linear::Linear;
@@ -73,17 +73,17 @@ pub fn optimise(program: &mut Program, target: &Target, objective: Objective) {
     debug_assert_eq!(crate::ir::verify(program), Ok(()));
 }
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} //DEBUG
-
 fn reshape(function: &mut Function, context: &Context) {
     if !context.machine.is_complete {
         return;
     }
     let clean = |function: &mut Function| {
         tidy(function, &context.scalar);
-        run_passes(function, &context.scalar, &[forward::run, hoist::run]);
+        run_passes(
+            function,
+            &context.scalar,
+            &[forward::run, overwritten::run, hoist::run],
+        );
     };
     for depth in 0..=UNROLLED_DEPTH {
         if branches::convert_branches(function, context) {
@@ -103,18 +103,14 @@ fn reshape(function: &mut Function, context: &Context) {
     if carry::carry_values(function, context) {
         clean(function);
     }
-    if counters::rewrite_counters(function, context) && knob("HOIST", 1) > 0 {
+    if counters::rewrite_counters(function, context) {
         run_passes(function, &context.scalar, &[hoist::run]);
     }
     let is_needed = |inst: &Inst| context.scalar.is_needed(inst);
     function.remove_dead_code(is_needed);
-    if knob("BAL", 1) > 0 {
-        balance::balance_trees(function, context);
-    }
+    balance::balance_trees(function, context);
     function.remove_dead_code(is_needed);
-    if knob("SPEC", 1) > 0 {
-        speculate::fill_idle_slots(function, context);
-    }
+    speculate::fill_idle_slots(function, context);
 }
 
 struct Context<'a> {

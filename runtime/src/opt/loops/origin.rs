@@ -4,8 +4,8 @@
 //! stays in that object; but a difference may cancel an address, so it forgets what it was made of.
 
 use super::linear::Linear;
+use crate::ir::Object;
 use crate::ir::{Binary, Cfg, Function, Inst, Op, Operand, Parameter, Symbol, Value};
-use crate::lir::Object;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use super::induction::Induction;
 use super::linear::Linear;
+use crate::ir::writer::Writer;
 use crate::ir::{Binary, Block, Function, Op, Operand, Type};
-use crate::lower::Writer;
 
 pub struct Setup<'f> {
     pub writer: Writer<'f>,

@@ -16,8 +16,7 @@ pub fn unroll_loops(function: &mut Function, context: &Context) -> bool {
         let (block, data) = (induction.header, &function.blocks[induction.header]);
         let is_small = |&trips: &u32| {
             trips == 1
-                || trips <= super::knob("TRIPS", MOST_TRIPS as usize) as u32
-                    && trips as usize * data.insts.len() <= super::knob("INSTS", MOST_INSTRUCTIONS)
+                || trips <= MOST_TRIPS && trips as usize * data.insts.len() <= MOST_INSTRUCTIONS
         };
         let Some(trips) = induction.trips().filter(is_small) else {
             continue;

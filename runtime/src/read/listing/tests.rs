@@ -282,7 +282,7 @@ fn a_listing_that_faults_still_does() {
     for body in [
         "* 1 ld s32 2 i 2 i 0; *; *",
         "* 1 st s32 3 i 0 i 0 i 0",
-        "* 2 idiv s32 2 i 1 r 0",
+        "* 2 idiv s32 2 i 1 r 0; *; *; *; * 2 print s32 1 b 2",
     ] {
         assert_eq!(survives(&on_tiny("0", body), &tile("tiny"), &[]).0, None);
     }

@@ -7,10 +7,10 @@ use super::module::{Item, Kind, Linkage, Module, Origin};
 use super::types::{DEEPEST, Ty};
 use super::{Library, function, global};
 use crate::error::{Error, Result};
+use crate::ir::support_routine;
 use crate::ir::{
     Function, FunctionId, Global, GlobalId, Location, Operand, Symbol, Terminator, Type,
 };
-use crate::lower::support_routine;
 use crate::source::Source;
 use bowyer_model::Target;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -500,7 +500,7 @@ impl<'l> Linker<'l> {
 
     /// Moves an error out of clang's output, which the user never sees, to the C source.
     pub fn in_source(&self, module: &Module, at: Location, error: Error) -> Error {
-        if module.origin == Origin::Compiled && error.is_in(&module.source) {
+        if module.origin == Origin::Compiled && error.is_in(module.source.text()) {
             return self.error(at, error.message().into());
         }
         error

@@ -5,11 +5,11 @@
 //! note, and either resumes at its own `setjmp` with that token or returns in turn.
 
 use super::code::number;
+use crate::ir::writer::{Writer, block_like, split_after};
 use crate::ir::{
     Access, Binary, Block, Edge, FrameObject, Function, FunctionId, Inst, Op, Operand, Symbol,
     Terminator, Type,
 };
-use crate::lower::{Writer, block_like, split_after};
 use cranelift_entity::{EntitySet, PrimaryMap};
 
 /// The library's side.

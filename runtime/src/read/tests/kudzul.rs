@@ -89,13 +89,14 @@ fn files_share_what_is_not_static() {
 #[test]
 fn faults_name_their_line() {
     let program = read_text("a.kc", "int f(int n) {\n  n++;\n  return 1 / n;\n}", &TILE).unwrap();
-    let limits = crate::ir::Limits {
+    let limits = crate::interpret::Limits {
         steps: 100,
         reserved: 0,
         interrupt: None,
     };
-    let stop = crate::ir::interpret(&program, &TILE, &scalars(&[-1]), limits, &mut Vec::new())
-        .unwrap_err();
+    let stop =
+        crate::interpret::interpret(&program, &TILE, &scalars(&[-1]), limits, &mut Vec::new())
+            .unwrap_err();
     assert_eq!((&*stop.cause, stop.location.line), ("division by zero", 3));
     assert!(run("a.kc", "void f() { for (;;); }", &[]).contains("still running"));
     assert_eq!(

@@ -56,7 +56,7 @@ fn mir_that_is_not_in_ssa_form_is_repaired() {
     let blocks = || function.layout.iter().map(|&block| &function.blocks[block]);
     assert_eq!(
         Vec::from_iter(blocks().map(|block| (block.params.len(), block.frequency))),
-        [(0, Some(2.5)), (2, Some(7.0)), (0, Some(7.0)), (0, None)]
+        [(2, Some(2.5)), (2, Some(7.0)), (0, Some(7.0)), (0, None)]
     );
     assert!(matches!(
         blocks().nth(2).unwrap().terminator,

@@ -16,10 +16,8 @@ const EFFORT: usize = 200;
 const OPTIONS: usize = 8;
 /// How often an attempt takes tasks back before it is given up.
 const RETREATS: usize = 6;
-
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} //DEBUG
+/// What a cycle of delay, or a step away from related tasks, adds to the price of an option.
+const DETOUR: u32 = CYCLE / 3;
 
 /// The kernels of the first attempts that succeed. Each interval that has failed halves the effort.
 pub fn kernels(body: &Body, interval: u32, failures: u32, network: &Network) -> Vec<Kernel> {
@@ -48,7 +46,7 @@ pub fn kernels(body: &Body, interval: u32, failures: u32, network: &Network) -> 
         searches: Vec::new(),
         issues: Vec::new(),
         noise: 0,
-        effort: (knob("EFFORT", EFFORT) >> failures.min(2)).max(3 * heads.len()),
+        effort: (EFFORT >> failures.min(2)).max(3 * heads.len()),
         rng: Rng::with_seed(interval.into()),
     };
     let mut kernels = Vec::new();
@@ -131,19 +129,17 @@ impl Folder<'_> {
         let (mut marks, mut retreats) = (Vec::new(), 0);
         while let Some(&task) = order.get(marks.len()) {
             self.effort = self.effort.checked_sub(1)?;
-            self.noise = CYCLE / 2 + retreats.min(1) as u32 * knob("NOISE", 12) as u32;
+            self.noise = if retreats == 0 { CYCLE / 2 } else { CYCLE };
             let mark = self.board.mark();
             if self.place(task, starts[task]).is_some() {
                 marks.push(mark);
                 continue;
             }
             retreats += 1;
-            if retreats > knob("RETREATS", RETREATS) {
+            if retreats > RETREATS {
                 return None;
             }
-            let kept = marks
-                .len()
-                .saturating_sub(self.rng.usize(1..=retreats + knob("BACK", 1)));
+            let kept = marks.len().saturating_sub(self.rng.usize(1..=retreats + 1));
             self.board.roll_back(*marks.get(kept)?);
             order[kept..].iter().for_each(|&it| self.issues[it] = None);
             marks.truncate(kept);
@@ -225,12 +221,11 @@ impl Folder<'_> {
                     )
                 });
             let noise = self.rng.u32(0..self.noise);
-            options.extend(routes.sum::<Option<u32>>().map(|cost| {
-                (
-                    cost + cycle * knob("CW", 8) as u32 + distance * knob("DW", 8) as u32 + noise,
-                    issue,
-                )
-            }));
+            options.extend(
+                routes
+                    .sum::<Option<u32>>()
+                    .map(|cost| (cost + (cycle + distance) * DETOUR + noise, issue)),
+            );
         }
         options.sort_by_key(|option| option.0);
         options.into_iter().take(OPTIONS).find_map(|(_, issue)| {

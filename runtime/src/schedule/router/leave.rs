@@ -81,6 +81,9 @@ impl Attempt<'_, '_> {
                 goals
                     .into_iter()
                     .find_map(|goal| self.evict(blocker, goal, deadline))?;
+                if self.blocker(blocked[0]) == Some(blocker) {
+                    return None;
+                }
             }
             waiting = blocked;
         }

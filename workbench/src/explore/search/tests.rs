@@ -14,7 +14,7 @@ units:
   - {type: MEM, neighbours: [1, 2], latency: 2}
   - {type: ALU, neighbours: [1, 2, 3]}
   - {type: ALU, neighbours: [2, 3, 4]}
-  - {type: SHIFT, neighbours: [3, 4]}
+  - {type: SHIFT, neighbours: [3, 4, 5]}
   - {type: DIST, neighbours: [3, 4]}";
 const MEM: u16 = 1;
 const DIST: u16 = 3;

@@ -15,6 +15,8 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use sequence::read as read_sequence;
+
 use super::Result;
 use bowyer_runtime::Source;
 use harness::Clock;

@@ -1,6 +1,7 @@
 //! The passes, and whole compilations at `-O2`, against the interpreter.
 
-use crate::ir::{self, Limits, Op, Program};
+use crate::interpret::Limits;
+use crate::ir::{Op, Program};
 use crate::sim::Input;
 use crate::testing::{arguments, read_text, tile};
 use crate::{Argument, Objective, Options, RunOptions, Solver, Source, Target, opt};
@@ -37,7 +38,7 @@ fn run(program: &Program, target: &Target, arguments: &[Argument]) -> Option<Str
         interrupt: None,
     };
     let mut output = Vec::new();
-    ir::interpret(program, target, &inputs, limits, &mut output).ok()?;
+    crate::interpret::interpret(program, target, &inputs, limits, &mut output).ok()?;
     String::from_utf8(output).ok()
 }
 
@@ -51,15 +52,11 @@ fn cases(program: &Program, target: &Target, rng: &mut Rng) -> Vec<(Vec<Argument
     generate::runs(rng).iter().filter_map(case).collect()
 }
 
-fn count(usual: u64) -> u64 {
-    std::env::var("N").map_or(usual, |n| n.parse().unwrap())
-}
-
 #[test]
 fn random_loops_keep_their_meaning() {
     let targets = ["black-arrow", "tiny"].map(tile);
     let mut compared = 0;
-    for seed in 0..count(150) {
+    for seed in bowyer_random::seeds(0..150) {
         let mut rng = Rng::with_seed(seed);
         let (text, target) = (
             generate::program(&mut rng),
@@ -92,7 +89,7 @@ fn random_loops_run_on_random_tiles() {
         ..Options::default()
     };
     let mut offered = 0;
-    for seed in 1000..1000 + count(30) {
+    for seed in bowyer_random::seeds(1000..1030) {
         let mut rng = Rng::with_seed(seed);
         let (text, tile) = (generate::program(&mut rng), Tile::random(&mut rng, &ROOMY));
         let (tile, target) = (tile.design, tile.target);

@@ -23,6 +23,10 @@ use place::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::LazyLock;
+
+static DIVISION: LazyLock<Source> =
+    LazyLock::new(|| Source::new("<64-bit division>", include_str!("../divide.kc")));
 
 /// Reads one or more files as one program.
 pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Program> {
@@ -56,7 +60,15 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
     for ((source, items), file) in sources.iter().zip(files).zip(0..) {
         generator.file(source, items, file)?;
     }
-    generator.finish(sources, entry)
+    let mut files: Vec<_> = sources.iter().collect();
+    if generator.needs_routines() {
+        let (own, last) = (generator.definitions.len(), generator.source);
+        generator.file(&DIVISION, parse(&DIVISION)?, files.len() as u32)?;
+        generator.definitions.truncate(own);
+        generator.source = last;
+        files.push(&DIVISION);
+    }
+    generator.finish(&files, entry)
 }
 
 struct Generator<'a> {
@@ -215,7 +227,14 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn finish(mut self, sources: &[Source], entry: Option<&str>) -> Result<Program> {
+    fn needs_routines(&self) -> bool {
+        let needs = |function: &Function| {
+            (function.insts()).any(|inst| support_routine(inst, function).is_some())
+        };
+        self.functions.values().any(needs)
+    }
+
+    fn finish(mut self, sources: &[&Source], entry: Option<&str>) -> Result<Program> {
         if let Some((_, (source, name))) = self
             .first_uses
             .iter()

@@ -5,7 +5,7 @@
 
 mod memory;
 
-use super::*;
+use crate::ir::*;
 use crate::lower::Layout;
 use crate::sim::{Input, place_inputs};
 use bowyer_model::{Environment, Fault, Isa, Operation, Outcome, Target};

@@ -1,0 +1,4 @@
+//! Kudzul-C.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| bowyer_fuzz::program("kc", text));

@@ -1,0 +1,4 @@
+//! MIR.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| bowyer_fuzz::program("mir", text));

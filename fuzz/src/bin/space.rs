@@ -1,0 +1,4 @@
+//! Exploration files.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| bowyer_fuzz::space(text));

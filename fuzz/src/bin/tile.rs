@@ -1,0 +1,4 @@
+//! Tile files.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| bowyer_fuzz::tile(text));
