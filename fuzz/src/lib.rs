@@ -51,9 +51,7 @@ pub fn isa(text: &str) {
 
 pub fn space(text: &str) {
     write("sum.kc", SUM);
-    if let Err(error) = Space::load(&write("space.yaml", text), &[&TILE]) {
-        drop(error.to_string());
-    }
+    _ = Space::load(&write("space.yaml", text), &[&TILE]);
 }
 
 pub fn lines(text: &str) {

@@ -1,10 +1,13 @@
 //! The command line, as a user meets it: streams, files and exit statuses.
 
+mod analyze;
 #[path = "../common/mod.rs"]
 mod common;
 mod explore;
 mod formats;
+mod limits;
 mod new;
+mod probe;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};

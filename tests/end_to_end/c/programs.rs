@@ -30,7 +30,7 @@ macro_rules! as_on_the_host {
 }
 
 as_on_the_host!(
-    calls, floats, formats, integers, layout, library, math, vectors
+    calls, floats, formats, integers, jumps, layout, library, math, scanning, vectors
 );
 
 /// These targets pass structs in registers and align variable arguments, and `-O3` vectorises.

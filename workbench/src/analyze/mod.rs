@@ -4,8 +4,6 @@ mod counts;
 mod flow;
 mod list;
 mod losses;
-#[cfg(test)]
-mod tests;
 mod text;
 mod usage;
 
