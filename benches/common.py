@@ -1,6 +1,8 @@
 """What the benchmarks share: where things are, a release build, and running commands."""
 
+import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +35,25 @@ def succeed(command: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
 def verdict(figure: str, goal: str, met: bool) -> bool:
     print(f"\n- {figure} (goal: {goal}{'' if met else ', MISSED'})\n")
     return met
+
+
+def header(program: Path, key: str) -> str:
+    found = re.search(rf"{key}:(.*?)(\*/|$)", program.read_text(), re.MULTILINE)
+    return found[1] if found else sys.exit(f"{program} does not state its {key}")
+
+
+def arguments(program: Path) -> list[str]:
+    return [word.replace("@", f"@{program.parent}/") for word in header(program, "args").split()]
+
+
+def references(*sets: str) -> dict[str, dict[str, str]]:
+    """The rows of reference.tsv for the programs of these sets."""
+    with (PROGRAMS / "reference.tsv").open() as file:
+        table = csv.DictReader((line for line in file if not line.startswith("#")), delimiter="\t")
+        return {row["program"]: row for row in table if row["program"].startswith(sets)}
+
+
+def referee_cycles(listing: Path, *given: str) -> int:
+    referee, tile = ROOT / "tools/referee.py", ROOT / f"specs/tiles/{TILE}.yaml"
+    figures = run(sys.executable, str(referee), str(tile), str(listing), *given)
+    return int(dict(word.split("=") for word in figures.split())["cycles"])

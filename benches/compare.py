@@ -7,7 +7,6 @@ goal is missed. Needs `pip install ortools pyyaml`, on Linux or macOS.
 """
 
 import argparse
-import csv
 import json
 import os
 import statistics
@@ -18,9 +17,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ROOT / "tests/programs"
-TILE = "black-arrow"
+from common import PROGRAMS, ROOT, TILE, build, references
+
 # The baseline prints tenths of a second.
 LEAST_BASELINE_SECONDS = 0.05
 
@@ -44,9 +42,7 @@ class Row:
 
 
 def main() -> int:
-    with (PROGRAMS / "reference.tsv").open() as file:
-        table = csv.DictReader((line for line in file if not line.startswith("#")), delimiter="\t")
-        known = {row["program"]: row for row in table if row["program"].startswith(("set-a", "set-b"))}
+    known = references("set-a", "set-b")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", metavar="PROGRAM", help="such as set-a/fib; default: all 20")
     parser.add_argument("--bowyer", type=Path, help="the binary to time; default: a fresh release build")
@@ -81,12 +77,6 @@ def main() -> int:
         rows.append(row)
         print(line(name, row), flush=True)
     return summarise(rows, options.recorded)
-
-
-def build() -> Path:
-    command = ["cargo", "build", "--release", "--bin", "bowyer", "--message-format=json-render-diagnostics"]
-    messages = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return next(Path(path) for text in messages.splitlines() if (path := json.loads(text).get("executable")))
 
 
 def baseline(program: Path, cap: float) -> float:

@@ -15,8 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from compare import PROGRAMS, ROOT, TILE, build
-from loops import arguments, run, verdict
+from common import PROGRAMS, ROOT, TILE, arguments, build, run, verdict
 
 SPACE = ROOT / "examples/explore/loops.yaml"
 LEAST_TILES = 200

@@ -5,20 +5,17 @@ Prints Markdown. Exits with status 1 if a goal is missed. Needs `pip install pyy
 """
 
 import argparse
-import csv
 import json
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from compare import PROGRAMS, ROOT, TILE, build
+from common import PROGRAMS, TILE, arguments, build, header, referee_cycles, references, run, verdict
 
 MOST_BUNDLES = {"wide_60": 16, "wide_120": 29, "wide_250": 57}
-MOST_SHARE_OF_CYCLES = 0.6
+MOST_SHARES_OF_CYCLES = 0.8, 0.6
 
 
 class Bench:
@@ -30,11 +27,9 @@ class Bench:
         run(str(self.bowyer), "compile", str(program), "--target", TILE, *files, *options)
         return json.loads(self.report.read_text())
 
-    def cycles(self, arguments: list[str]) -> int:
+    def cycles(self, given: list[str]) -> int:
         """Runs the listing that was compiled last."""
-        referee, tile = ROOT / "tools/referee.py", ROOT / f"specs/tiles/{TILE}.yaml"
-        figures = run(sys.executable, str(referee), str(tile), str(self.listing), *arguments)
-        return int(dict(word.split("=") for word in figures.split())["cycles"])
+        return referee_cycles(self.listing, *given)
 
 
 def main() -> int:
@@ -69,9 +64,7 @@ def kernels(bench: Bench) -> bool:
 
 def set_a(bench: Bench) -> bool:
     print("| program | reference cycles | `-O1` | `-O2` |\n|---|--:|--:|--:|")
-    with (PROGRAMS / "reference.tsv").open() as file:
-        table = csv.DictReader((line for line in file if not line.startswith("#")), delimiter="\t")
-        known = {row["program"]: int(row["cycles"]) for row in table if row["program"].startswith("set-a")}
+    known = {name: int(row["cycles"]) for name, row in references("set-a").items()}
 
     def cycles(program: Path, level: str) -> int:
         bench.compile(program, level)
@@ -84,7 +77,8 @@ def set_a(bench: Bench) -> bool:
         print(f"| {name} | {reference} | {scalar} | {loops} |", flush=True)
     first, second = (statistics.geometric_mean(level) for level in zip(*shares, strict=True))
     figure = f"by geometric mean, `-O1` takes {first:.1%} of the reference's cycles and `-O2` {second:.1%}"
-    return verdict(figure, f"{MOST_SHARE_OF_CYCLES:.0%} at `-O2`", second <= MOST_SHARE_OF_CYCLES)
+    most = MOST_SHARES_OF_CYCLES
+    return verdict(figure, f"{most[0]:.0%} and {most[1]:.0%}", first <= most[0] and second <= most[1])
 
 
 def set_w(bench: Bench) -> bool:
@@ -96,26 +90,6 @@ def set_w(bench: Bench) -> bool:
         print(f"| {name} | {goal} | {report['bundles']} | {report['lower_bound']:g} |", flush=True)
     figure = f"{reached} of {len(MOST_BUNDLES)} reach their goal at `-O0 --time-limit 10`"
     return verdict(figure, "all", reached == len(MOST_BUNDLES))
-
-
-def verdict(figure: str, goal: str, met: bool) -> bool:
-    print(f"\n- {figure} (goal: {goal}{'' if met else ', MISSED'})\n")
-    return met
-
-
-def header(program: Path, key: str) -> str:
-    found = re.search(rf"{key}:(.*?)(\*/|$)", program.read_text(), re.MULTILINE)
-    return found[1] if found else sys.exit(f"{program} does not state its {key}")
-
-
-def arguments(program: Path) -> list[str]:
-    return [word.replace("@", f"@{program.parent}/") for word in header(program, "args").split()]
-
-
-def run(*command: str) -> str:
-    """Returns standard error, where the compiler and the referee put their figures."""
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return done.stderr if done.returncode == 0 else sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
 
 
 if __name__ == "__main__":

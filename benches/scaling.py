@@ -15,8 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from compare import build
-from loops import run, verdict
+from common import build, run, verdict
 
 MOST_GROWTH = 15
 MOST_MEGABYTES = 1000
@@ -33,7 +32,9 @@ class Usage:
 def block(operations: int) -> str:
     """Straight-line arithmetic, with a load or a store in every few operations and nothing dead."""
     rng = random.Random(1)
-    lines, values, unread = [], ["a", "b"], []
+    lines: list[str] = []
+    unread: list[str] = []
+    values = ["a", "b"]
     while len(lines) + len(unread) < operations:
         name, kind = f"v{len(lines)}", rng.random()
         if kind < 0.15 or not unread:

@@ -6,13 +6,12 @@ Each runs a listing on a small and a large argument, so that starting up cancels
 
 import argparse
 import json
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import ROOT, TILE, build, run
+from common import TILE, build, referee_cycles, run
 
 PROGRAMS = {
     "pipelined arithmetic": """
@@ -49,9 +48,7 @@ def main() -> None:
             return int(json.loads(report.read_text())["cycles"])
 
         def referee(rounds: str) -> int:
-            tile = ROOT / f"specs/tiles/{TILE}.yaml"
-            figures = run(sys.executable, str(ROOT / "tools/referee.py"), str(tile), str(listing), rounds)
-            return int(dict(word.split("=") for word in figures.split())["cycles"])
+            return referee_cycles(listing, rounds)
 
         for name, text in PROGRAMS.items():
             source.write_text(text)

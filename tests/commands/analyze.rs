@@ -57,6 +57,12 @@ fn a_tiles_cycles_are_those_of_its_run_and_exceed_each_bound() {
     let (_, summary) = folder.expect(0, &format!("run {line} -- @a.txt 3 0"));
     let keys = ["dependences", "unit_bound", "unit_schedule", "cycles"];
     let cycles = keys.map(|key| tile[key].as_f64().unwrap());
-    assert!(cycles.is_sorted() && 0.0 < cycles[0] && cycles[0] < cycles[3], "{tile}");
-    assert!(summary.starts_with(&format!("{} cycles", cycles[3])), "{summary}");
+    assert!(
+        cycles.is_sorted() && 0.0 < cycles[0] && cycles[0] < cycles[3],
+        "{tile}"
+    );
+    assert!(
+        summary.starts_with(&format!("{} cycles", cycles[3])),
+        "{summary}"
+    );
 }

@@ -52,6 +52,14 @@ pub struct Operation {
 
 impl Sketch {
     pub fn random(rng: &mut Rng, most_arguments: usize) -> Sketch {
+        loop {
+            if let Some(sketch) = Sketch::attempt(rng, most_arguments) {
+                return sketch;
+            }
+        }
+    }
+
+    fn attempt(rng: &mut Rng, most_arguments: usize) -> Option<Sketch> {
         let shape = pick(rng, &[STRAIGHT, STRAIGHT, SKIP, DIAMOND, LOOP, LOOP, WHILE]);
         let arguments = most_arguments.min(rng.usize(1..=LIVE_INS.len()));
         let mut sketch = Sketch {
@@ -98,9 +106,9 @@ impl Sketch {
         }
         for (index, block) in sketch.blocks.iter_mut().enumerate() {
             let from: Vec<_> = predecessors(index).collect();
-            connect(rng, &mut block.phis, &from, &scopes);
+            connect(rng, &mut block.phis, &from, &scopes)?;
         }
-        sketch
+        Some(sketch)
     }
 
     pub fn shape(&self) -> &'static str {
@@ -154,21 +162,20 @@ fn recent(rng: &mut Rng, scope: &[Value]) -> Value {
 /// Gives phis their sources, so that none always equals another value: the search keeps one value
 /// in a place. The first predecessor gives each phi another value, and the second never gives a phi
 /// itself or the same again.
-fn connect(rng: &mut Rng, phis: &mut [Phi], from: &[usize], scopes: &[Vec<Value>]) {
-    let &[first, second] = from else { return };
+fn connect(rng: &mut Rng, phis: &mut [Phi], from: &[usize], scopes: &[Vec<Value>]) -> Option<()> {
+    let &[first, second] = from else {
+        return Some(());
+    };
     let mut unused = scopes[first].clone();
     for phi in phis {
         let one = recent(rng, &unused);
         unused.retain(|&value| value != one);
         let mut others = scopes[second].clone();
         others.retain(|&value| value != one && value != phi.result);
-        let other = if others.is_empty() {
-            one
-        } else {
-            recent(rng, &others)
-        };
+        let other = (!others.is_empty()).then(|| recent(rng, &others))?;
         phi.sources = vec![(first, one), (second, other)];
     }
+    Some(())
 }
 
 impl Operation {
