@@ -34,6 +34,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             rotations.push((header, latches, function.blocks[outside[0]].frequency));
         }
     }
+    for (header, ..) in &rotations {
+        repeat_offsets(function, &cfg, *header);
+    }
     // An inner loop's header can be an outer loop's latch, so edges change before blocks are copied.
     let mut copies = Vec::new();
     for (header, latches, _) in &rotations {
@@ -55,4 +58,23 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         function.restore_ssa(&EntitySet::new());
     }
     !rotations.is_empty()
+}
+
+/// In `for (i = 0; i + 1 < n; i++) x[i + 1]`, the test's `i + 1` would reach the body as a second
+/// variable, which is no counter by its form. So what follows the test adds it again.
+fn repeat_offsets(function: &mut Function, cfg: &Cfg, header: Block) {
+    let data = &function.blocks[header];
+    let is_offset = |inst: &&Inst| match (&inst.op, &inst.args[..]) {
+        (Op::Binary(Binary::Add | Binary::Sub), [Operand::Value(base), Operand::Const(..)]) => {
+            data.params.contains(base)
+        }
+        _ => false,
+    };
+    let offsets: Vec<Inst> = data.insts.iter().filter(is_offset).cloned().collect();
+    let successors: Vec<Block> = data.terminator.successors().collect();
+    for block in successors {
+        if cfg.predecessors[block][..] == [header] {
+            function.blocks[block].insts.splice(..0, offsets.clone());
+        }
+    }
 }

@@ -95,9 +95,13 @@ impl Document {
                 text.floor_char_boundary(error.location().map_or(0, |location| location.index()));
             let line = text[..at].rsplit('\n').next().unwrap_or_default();
             let tabbed = line.contains('\t') || text[at..].starts_with('\t');
-            let help = match text[at..].starts_with('@') {
-                true => Some("put quotes round text that starts with `@`"),
-                false => tabbed.then_some("YAML is indented with spaces, not tabs"),
+            let help = if text[at..].starts_with('@') {
+                Some("put quotes round text that starts with `@`")
+            } else if tabbed {
+                Some("YAML is indented with spaces, not tabs")
+            } else {
+                let has_odd_space = text.contains('\u{a0}');
+                has_odd_space.then_some("a no-break space in this file counts as a letter")
             };
             fail(
                 at,

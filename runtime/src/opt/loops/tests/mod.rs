@@ -142,6 +142,18 @@ fn accesses_in_loop(body: &str) -> [usize; 2] {
 }
 
 #[test]
+fn a_test_of_the_counter_plus_a_constant_hides_no_stride() {
+    let target = tile("black-arrow");
+    let text = "void f(int *x, int n) { for (int i = 0; i + 1 < n; i++) printLn(x[i] - x[i + 1]); }";
+    let options = crate::Options {
+        solver: crate::Solver::Fast,
+        ..Default::default()
+    };
+    let program = crate::compile(&[crate::Source::new("a.kc", text)], &target, &options).unwrap();
+    assert_eq!(program.report().loops[0].resource_bound, Some(1));
+}
+
+#[test]
 fn loops_become_one_block_with_few_accesses() {
     for (body, accesses) in [
         ("y[i] = x[i] + x[i + 1] + x[i + 3];", [1, 1]),
