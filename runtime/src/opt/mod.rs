@@ -50,9 +50,11 @@ const SCALAR_PASSES: [Pass; 5] = [
     thread::run,
 ];
 
-const LOOP_PASSES: [Pass; 10] = [
+const LOOP_PASSES: [Pass; 11] = [
     rotate::run,
     thread::run,
+    // Threading a flag's test away can leave another test at the top.
+    rotate::run,
     selects::run,
     hoist::run_with_loads,
     overwritten::run,

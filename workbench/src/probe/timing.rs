@@ -42,7 +42,7 @@ struct Trial<'a> {
 pub fn latencies(session: &mut Session, routes: &Routes, stimuli: &[Stimuli]) -> Result<Latencies> {
     let (mut latencies, trials) = plan(session, routes, stimuli);
     let digits = match session.print {
-        Some(_) => digits_by_output(session, routes, &trials)?,
+        Some(_) => confirmed_digits(session, routes, &trials)?,
         None => digits_by_status(session, routes, &trials)?,
     };
     for (trial, digit) in trials.iter().zip(digits) {
@@ -145,6 +145,23 @@ fn landing(unit: UnitId, stimuli: &Stimuli) -> Place {
         Effect::Store => Place::Memory,
         _ => Place::Result(unit),
     }
+}
+
+/// A wrong result may happen to be that of another digit, but hardly does so again when other
+/// operands stand for the digits.
+fn confirmed_digits(
+    session: &mut Session,
+    routes: &Routes,
+    trials: &[Trial],
+) -> Result<Vec<Option<usize>>> {
+    let reversed = trials.iter().map(|trial| Trial {
+        digits: trial.digits.iter().rev().copied().collect(),
+        ..*trial
+    });
+    let first = digits_by_output(session, routes, trials)?;
+    let second = digits_by_output(session, routes, &reversed.collect::<Vec<_>>())?;
+    let agreed = |(one, other): (Option<usize>, _)| one.filter(|_| one == other);
+    Ok(first.into_iter().zip(second).map(agreed).collect())
 }
 
 /// A digit is `None` if the result is none that the operation's meaning gives.

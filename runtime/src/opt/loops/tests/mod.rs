@@ -144,7 +144,8 @@ fn accesses_in_loop(body: &str) -> [usize; 2] {
 #[test]
 fn a_test_of_the_counter_plus_a_constant_hides_no_stride() {
     let target = tile("black-arrow");
-    let text = "void f(int *x, int n) { for (int i = 0; i + 1 < n; i++) printLn(x[i] - x[i + 1]); }";
+    let text =
+        "void f(int *x, int n) { for (int i = 0; i + 1 < n; i++) printLn(x[i] - x[i + 1]); }";
     let options = crate::Options {
         solver: crate::Solver::Fast,
         ..Default::default()
