@@ -107,6 +107,13 @@ def default_options(bowyer: Path) -> bool:
         for count in (size, 10 * size):
             usages.append(measure(bowyer, generate(count), 1))
             print(f"| {count} {what} | {usages[-1].seconds:.1f} | {usages[-1].megabytes:.0f} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        tile = str(Path(folder, "large.yaml"))
+        run(str(bowyer), "new", "--units", ",".join(["BR", *["MEM", "ALU", "SHIFT"] * 43]), "-o", tile)
+        for what, generate, size in SHAPES:
+            usages.append(measure(bowyer, generate(size), 1, "--target", tile))
+            figures = f"{usages[-1].seconds:.1f} | {usages[-1].megabytes:.0f}"
+            print(f"| {size} {what}, on 130 units | {figures} |", flush=True)
     seconds, megabytes = max(it.seconds for it in usages), max(it.megabytes for it in usages)
     figure = f"default options take at most {seconds:.1f} s and {megabytes:.0f} MB"
     met = seconds <= MOST_SECONDS and megabytes <= MOST_MEGABYTES

@@ -28,8 +28,6 @@ use outlook::Outlook;
 
 /// Blocks with more predecessors than this keep their first borders.
 const MOST_SELLERS: usize = 12;
-/// One unit of the router's work, in the units of a [`Budget`].
-const BUDGET_PER_WORK: u64 = 4;
 
 pub struct Router<'a> {
     problem: &'a Problem,
@@ -86,7 +84,8 @@ impl<'a> Router<'a> {
             failures: Vec::new(),
         };
         router.reroute(block, None, Style::default());
-        let rehearsal = router.work() * BUDGET_PER_WORK * (agenda::REHEARSED / agenda::KEPT) as u64;
+        let price = budget_per_work(network);
+        let rehearsal = router.work() * price * (agenda::REHEARSED / agenda::KEPT) as u64;
         let noise = router.workspace.rng.u32(10..24);
         let style = Style {
             noise,
@@ -100,7 +99,7 @@ impl<'a> Router<'a> {
         {
             router.plan.blocks[block] = code;
         }
-        budget.spent += router.work() * BUDGET_PER_WORK;
+        budget.spent += router.work() * price;
         *plan = router.plan;
     }
 
@@ -321,4 +320,11 @@ impl<'a> Router<'a> {
             rehearsals: 0,
         }
     }
+}
+
+/// One unit of the router's work, in the units of a [`Budget`]. It is a cycle of one search, which
+/// visits every place, and its share of comparing the units in pairs.
+fn budget_per_work(network: &Network) -> u64 {
+    let places = network.places.len() as u64;
+    (places / 7 + places * places / 1300).max(4)
 }
