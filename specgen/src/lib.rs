@@ -1,7 +1,19 @@
 //! Expands the YAML of a tile into a target, at run time ([`Spec`]) or at build time ([`build`]).
 //!
+//! ```
+//! use bowyer_specgen::{Format, Spec, emit};
+//!
+//! let text = "{name: small, isa: black-arrow-0.5, buses: 1, registers: 3,
+//!              neighbours: all, units: [BR, MEM, ALU, SHIFT]}";
+//! let spec = Spec::parse(text, "small.yaml")?;
+//! assert!(emit(spec.target(), Format::Instructions).contains("iadd.1s32_i_reg_ALU_2_main"));
+//! # Ok::<(), bowyer_specgen::Error>(())
+//! ```
+//!
 //! `load` reads and checks the files, `expand` and `grammar` derive the tables, and `emit` prints
 //! them. Nothing here knows how a program is compiled.
+
+#![warn(missing_docs)]
 
 mod build;
 mod emit;

@@ -50,6 +50,31 @@ fn a_report_keeps_every_key_of_a_stored_one() {
     assert_covers(&new, &old, "report");
 }
 
+#[test]
+fn a_stored_profile_weighs_its_program() {
+    let folder = samples(1);
+    let line = "compile loop.kc -O0 --use-profile profile.json";
+    let (_, weighted) = folder.expect(0, line);
+    let (_, counted) = folder.expect(0, "run loop.kc -O0 --use-profile profile.json -- @a.txt 3");
+    let cycles = counted.split(' ').next().unwrap();
+    assert!(
+        weighted.contains(&format!("cost {cycles},")),
+        "{weighted}{counted}"
+    );
+}
+
+#[test]
+fn a_stored_space_gives_a_front_with_the_stored_columns() {
+    let folder = samples(1);
+    folder.expect(0, "explore space.yaml -o out");
+    let (new, old) = (
+        folder.read("out/front.csv"),
+        folder.read("stored-front.csv"),
+    );
+    assert_eq!(new.lines().next(), old.lines().next());
+    assert!(new.contains("\"sample\",92,"), "{new}");
+}
+
 #[track_caller]
 fn assert_covers(new: &Value, old: &Value, path: &str) {
     assert_eq!(

@@ -25,6 +25,7 @@ pub struct Instruction {
     pub placement: Placement,
 }
 
+#[doc(hidden)]
 impl Target {
     /// Every instruction based on an operation at a type, in the order of Table 5.1.
     pub fn instructions(&self, opcode: Opcode, data_type: DataType) -> Vec<Instruction> {

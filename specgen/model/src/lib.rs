@@ -29,16 +29,24 @@ pub type Table<T> = Cow<'static, [T]>;
 pub type Name = Cow<'static, str>;
 
 /// Everything that the compiler and the simulator know about one tile.
+///
+/// Its fields are public for generated code to fill in. They are no part of the stable API.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
+    #[doc(hidden)]
     pub name: Name,
+    #[doc(hidden)]
     pub isa: Isa,
     /// The tile as declared. The checker and the simulator read this.
+    #[doc(hidden)]
     pub datapath: Datapath,
     /// The tile as expanded. The schedulers read this.
+    #[doc(hidden)]
     pub tables: Tables,
     /// Instruction selection reads this.
+    #[doc(hidden)]
     pub grammar: Grammar,
+    #[doc(hidden)]
     pub origins: Origins,
 }
 
@@ -60,6 +68,14 @@ impl PartialEq for Origins {
     }
 }
 
+impl Target {
+    /// The `name` in the tile's file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+#[doc(hidden)]
 impl Target {
     pub fn unit(&self, unit: UnitId) -> &Unit {
         &self.datapath.units[usize::from(unit)]
