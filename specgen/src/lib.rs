@@ -13,8 +13,6 @@
 //! `load` reads and checks the files, `expand` and `grammar` derive the tables, and `emit` prints
 //! them. Nothing here knows how a program is compiled.
 
-#![warn(missing_docs)]
-
 mod build;
 mod emit;
 mod error;
