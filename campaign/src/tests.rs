@@ -48,6 +48,13 @@ fn random_programs_run_right_on_random_tiles() {
 }
 
 #[test]
+fn a_better_kernel_does_not_lose_the_routers_best_draft() {
+    let out = tempfile::tempdir().unwrap();
+    let tally = driver(out.path()).run(12096..12097, pairs::cases(MIX));
+    assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
+}
+
+#[test]
 fn proofs_agree_with_the_exhaustive_search() {
     let tally = slice(60, proofs::cases(proofs::USUAL_STEPS / 4));
     assert!(

@@ -59,19 +59,34 @@ pub fn schedule(
             it.compete(ledger.plan.blocks[it.block].length, network);
         }
     }
-    let mut rivals = Vec::new();
-    if searches {
-        let improved = search_kernels(&mut loops, network, &mut allowance);
-        rivals.extend(improved.into_iter().map(|f| cautious(f, &loops)));
-    }
-    let is_doubtful = |it: &Loop| it.cost().is_some() && !it.surely_pays();
-    let bold = (functions.clone()).filter(|&f| loops[f].iter().any(is_doubtful));
-    rivals.extend(bold.map(|f| Draft::new(f, &problems[f], loops[f].iter(), network)));
+    let bold = |function: usize, loops: &[Vec<Loop>]| {
+        let is_doubtful = |it: &Loop| it.cost().is_some() && !it.surely_pays();
+        (loops[function].iter().any(is_doubtful)).then(|| {
+            Draft::new(
+                function,
+                &problems[function],
+                loops[function].iter(),
+                network,
+            )
+        })
+    };
+    let rivals: Vec<Draft> = functions.clone().filter_map(|f| bold(f, &loops)).collect();
     field
-        .ledgers
-        .extend(route(&rivals, network).ok_or_else(no_route)?);
-    field.drafts.extend(&rivals);
-    field.put_cheapest_first(problems.len());
+        .admit(&rivals, problems.len(), network)
+        .ok_or_else(no_route)?;
+
+    // So far both solvers agree, which is why the search is never worse than the router.
+    let mut refolded = Vec::new();
+    if searches {
+        for function in search_kernels(&mut loops, network, &mut allowance) {
+            field.dismiss_rival(function, problems.len());
+            refolded.push(cautious(function, &loops));
+            refolded.extend(bold(function, &loops));
+        }
+    }
+    field
+        .admit(&refolded, problems.len(), network)
+        .ok_or_else(no_route)?;
 
     let blocks = problems.iter().flat_map(|problem| &problem.blocks);
     let is_small = blocks.map(|block| block.tasks.len()).sum::<usize>() <= SMALL_PROGRAM;
@@ -123,7 +138,22 @@ struct Field<'a> {
     ledgers: Vec<Ledger<'a>>,
 }
 
-impl Field<'_> {
+impl<'a> Field<'a> {
+    fn admit(&mut self, rivals: &'a [Draft], functions: usize, network: &'a Network) -> Option<()> {
+        self.ledgers.extend(route(rivals, network)?);
+        self.drafts.extend(rivals);
+        self.put_cheapest_first(functions);
+        Some(())
+    }
+
+    fn dismiss_rival(&mut self, function: usize, functions: usize) {
+        let mut rivals = functions..self.drafts.len();
+        if let Some(rival) = rivals.find(|&it| self.drafts[it].function == function) {
+            self.drafts.remove(rival);
+            self.ledgers.remove(rival);
+        }
+    }
+
     fn cost(&self, index: usize) -> Cost {
         self.ledgers[index].cost() + self.drafts[index].loop_cost
     }
