@@ -200,7 +200,7 @@ fn users_text_stays_text() {
     let prints: String = NAME.bytes().map(|it| format!("printChar({it});")).collect();
     let program =
         format!("void f(int n) {{\nwhile (--n) printLn(9 / (n * n)); // {NAME}\n{prints}");
-    desk.write(FILE, &format!("{program}printLn(1 / n); }}"));
+    desk.write(FILE, &format!("{program}sync(); printLn(1 / n); }}"));
     desk.write(
         "labels.s",
         &LISTING.replace("\n0\n", &format!("\n0\n# 0: {NAME}\n")),
