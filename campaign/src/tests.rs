@@ -48,10 +48,17 @@ fn random_programs_run_right_on_random_tiles() {
 }
 
 #[test]
-fn a_better_kernel_does_not_lose_the_routers_best_draft() {
-    let out = tempfile::tempdir().unwrap();
-    let tally = driver(out.path()).run(12096..12097, pairs::cases(MIX));
-    assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
+fn rare_turns_of_the_search_keep_its_promises() {
+    let another_kernel_makes_a_worse_whole = 12096;
+    let a_store_waits_for_a_load_that_leaves_the_window = 76032;
+    for seed in [
+        another_kernel_makes_a_worse_whole,
+        a_store_waits_for_a_load_that_leaves_the_window,
+    ] {
+        let out = tempfile::tempdir().unwrap();
+        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(MIX));
+        assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
+    }
 }
 
 #[test]

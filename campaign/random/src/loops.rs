@@ -79,6 +79,8 @@ impl Writer<'_> {
                 "for (w = p; w <{equal} p + {high}; w += {step}) {{ i = w - p; s += *w; {body}}}"
             ),
             kind => {
+                // If the counter wraps, the loop must not end after straying from its arrays.
+                let body = body.replace("break;", ";");
                 let x = if kind == 8 { "k" } else { "v" };
                 let head =
                     format!("{x} = {edge}; {x} <{equal} {edge} + ({high} & 7); {x} += {step}");

@@ -115,6 +115,8 @@ impl Window {
             for wait in &task.after {
                 let slowest = block.tasks[wait.on].most_latency();
                 match (inside(wait.on), inside(later)) {
+                    // A load that lands after the window is tied to its end, which a head cannot say.
+                    (None, Some(_)) if issued[wait.on].0 >= start => return None,
                     (None, Some(later)) if wait.kind != Wait::Value => {
                         let (head, landed) =
                             (tasks[later].head, issued[wait.on].1.saturating_sub(start));
