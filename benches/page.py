@@ -67,7 +67,8 @@ def main() -> int:
         if done.returncode != 0 and "MISSED" not in done.stdout:
             sys.exit(f"benches/{name}.py failed")
         status |= done.returncode
-        texts[title] = f"{title}\n\n{method}\n\n{done.stdout.strip()}"
+        figures = re.sub(r"\n{3,}", "\n\n", done.stdout.strip())
+        texts[title] = f"{title}\n\n{method}\n\n{figures}"
         ordered = [texts[title] for title, _ in SECTIONS.values() if title in texts]
         PAGE.write_text("\n\n## ".join([introduction(), *ordered]) + "\n")
     return status
