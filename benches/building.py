@@ -5,7 +5,6 @@ Builds a copy of the checkout in the usual target folder. Prints Markdown. Exits
 goal is missed.
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -16,16 +15,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, build, output, run, verdict
+from common import PROGRAMS, ROOT, argument_parser, build, output, run, verdict
 
 MOST_SHARE_OF_BUILD = 1 / 3
 RUNS = 9
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bowyer", type=Path, help="the binary to time; default: a fresh release build")
-    bowyer = str(parser.parse_args().bowyer or build())
+    bowyer = str(argument_parser(__doc__).parse_args().bowyer or build())
     with tempfile.TemporaryDirectory() as folder:
         expansion(bowyer, Path(folder))
         return 0 if rebuild(bowyer, Path(folder, "copy")) else 1

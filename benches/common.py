@@ -1,5 +1,6 @@
 """What the benchmarks share: where things are, a release build, and running commands."""
 
+import argparse
 import csv
 import json
 import re
@@ -10,6 +11,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests/programs"
 TILE = "black-arrow"
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--bowyer", type=Path, help="the binary to measure; default: a fresh release build")
+    return parser
 
 
 def build() -> Path:

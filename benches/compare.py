@@ -6,7 +6,6 @@ time that it prints, or the cap if it proves nothing. Prints Markdown. Exits wit
 goal is missed. Needs `pip install ortools pyyaml`, on Linux or macOS.
 """
 
-import argparse
 import json
 import os
 import statistics
@@ -17,7 +16,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, TILE, build, references
+from common import PROGRAMS, ROOT, TILE, argument_parser, build, references
 
 # The baseline prints tenths of a second.
 LEAST_BASELINE_SECONDS = 0.05
@@ -43,9 +42,8 @@ class Row:
 
 def main() -> int:
     known = references("set-a", "set-b")
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("programs", nargs="*", metavar="PROGRAM", help="such as set-a/fib; default: all 20")
-    parser.add_argument("--bowyer", type=Path, help="the binary to time; default: a fresh release build")
     parser.add_argument("--cap", type=float, default=60, help="the baseline's limit in seconds")
     parser.add_argument("--runs", type=int, default=5, help="runs of Bowyer for each time")
     parser.add_argument(

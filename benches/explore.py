@@ -5,7 +5,6 @@ The best tile's cycles are counted again by `bowyer run`. Prints Markdown. Exits
 goal is missed. Needs Linux and two idle cores.
 """
 
-import argparse
 import csv
 import os
 import statistics
@@ -15,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, TILE, arguments, build, run, verdict
+from common import PROGRAMS, ROOT, TILE, argument_parser, arguments, build, run, verdict
 
 SPACE = ROOT / "examples/explore/loops.yaml"
 LEAST_TILES = 200
@@ -23,9 +22,7 @@ MOST_SHARE_OF_CYCLES = 0.85
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bowyer", type=Path, help="the binary to measure; default: a fresh release build")
-    bowyer = str(parser.parse_args().bowyer or build())
+    bowyer = str(argument_parser(__doc__).parse_args().bowyer or build())
     with tempfile.TemporaryDirectory() as scratch:
         whole, single, sharded = (Path(scratch, name) for name in ("whole", "single", "sharded"))
 

@@ -4,7 +4,6 @@
 Prints Markdown. Exits with status 1 if a goal is missed. Needs `pip install pyyaml`.
 """
 
-import argparse
 import json
 import statistics
 import sys
@@ -12,7 +11,18 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from common import PROGRAMS, TILE, arguments, build, header, referee_cycles, references, run, verdict
+from common import (
+    PROGRAMS,
+    TILE,
+    argument_parser,
+    arguments,
+    build,
+    header,
+    referee_cycles,
+    references,
+    run,
+    verdict,
+)
 
 MOST_BUNDLES = {"wide_60": 16, "wide_120": 29, "wide_250": 57}
 MOST_SHARES_OF_CYCLES = 0.8, 0.6
@@ -34,9 +44,8 @@ class Bench:
 
 def main() -> int:
     parts = {"kernels": kernels, "set-a": set_a, "set-w": set_w}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("--only", choices=parts, help="run one part")
-    parser.add_argument("--bowyer", type=Path, help="the binary to measure; default: a fresh release build")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.bowyer or build(), Path(folder))

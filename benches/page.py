@@ -4,14 +4,13 @@
 Needs Linux, two idle cores, GNU time and `pip install ortools pyyaml`.
 """
 
-import argparse
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-from common import ROOT, build, output
+from common import ROOT, argument_parser, build, output
 
 PAGE = ROOT / "docs/benchmarks.md"
 SECTIONS = {
@@ -51,9 +50,8 @@ known schedules at `-O0`.""",
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, help="keep the other sections as they are")
-    parser.add_argument("--bowyer", type=Path, help="the binary to measure; default: a fresh release build")
     options = parser.parse_args()
     bowyer = str(options.bowyer or build())
     old = PAGE.read_text().split("\n## ")[1:] if PAGE.exists() else []

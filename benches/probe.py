@@ -1,17 +1,15 @@
 #!/usr/bin/env python3
 """Check `probe --host` against what holds on every x86-64 processor. Prints Markdown."""
 
-import argparse
 import sys
-from pathlib import Path
 
-from common import build, output, verdict
+from common import argument_parser, build, output, verdict
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bowyer", type=Path, help="the binary to run; default: a fresh release build")
-    table = output(str(parser.parse_args().bowyer or build()), "probe", "--host").split("\n\n")[0]
+    table = output(str(argument_parser(__doc__).parse_args().bowyer or build()), "probe", "--host").split(
+        "\n\n"
+    )[0]
     rows = {words[0]: words[1:] for line in table.splitlines()[2:] if (words := line.split())}
     print("| instruction | latency | throughput | category |\n|---|--:|--:|---|")
     for name in "add", "sub", "imul", "addsd", "divsd":

@@ -5,7 +5,6 @@ Each ratio compares two generated programs within this run. Prints Markdown. Exi
 a goal is missed. Needs GNU time: a process started from Python inherits Python's peak memory.
 """
 
-import argparse
 import random
 import statistics
 import sys
@@ -15,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import build, run, verdict
+from common import argument_parser, build, run, verdict
 
 MOST_GROWTH = 15
 MOST_MEGABYTES = 1000
@@ -74,8 +73,7 @@ SHAPES: list[tuple[str, Callable[[int], str], int]] = [
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bowyer", type=Path, help="the binary to time; default: a fresh release build")
+    parser = argument_parser(__doc__)
     parser.add_argument("--runs", type=int, default=5, help="runs of `fast` for each time")
     parser.add_argument("--fast-only", action="store_true", help="leave out the default solver")
     options = parser.parse_args()

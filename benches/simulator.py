@@ -4,14 +4,13 @@
 Each runs a listing on a small and a large argument, so that starting up cancels out. Prints Markdown.
 """
 
-import argparse
 import json
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import TILE, build, referee_cycles, run
+from common import TILE, argument_parser, build, referee_cycles, run
 
 PROGRAMS = {
     "pipelined arithmetic": """
@@ -36,9 +35,7 @@ PROGRAMS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bowyer", type=Path, help="the binary to time; default: a fresh release build")
-    bowyer = str(parser.parse_args().bowyer or build())
+    bowyer = str(argument_parser(__doc__).parse_args().bowyer or build())
     print("| program | million cycles a second | times the referee's speed |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         source, listing, report = (Path(folder, name) for name in ("in.kc", "out.s", "report.json"))

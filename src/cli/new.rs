@@ -12,7 +12,7 @@ pub struct New {
     #[arg(long, value_name = "TYPES", value_delimiter = ',', action = clap::ArgAction::Set)]
     units: Vec<String>,
     /// The tile to start from, which gives all that no other option does
-    #[arg(long, value_name = "TILE", default_value = "black-arrow")]
+    #[arg(long, value_name = "TILE", default_value = tile::DEFAULT)]
     from: PathBuf,
     /// The tile's name [default: the output file's, without its extension]
     #[arg(long)]

@@ -13,8 +13,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const DEFAULT_TILE: &str = "black-arrow";
-
 #[derive(Args)]
 pub struct Probe {
     /// The tile that the simulator hides, if there is no COMMAND [default: black-arrow]
@@ -86,7 +84,7 @@ fn host(job: &Probe) -> Result<(), Failure> {
 
 /// A tile with the machine's units and instruction set.
 fn model(job: &Probe) -> Result<Tile, Failure> {
-    let default = Path::new(DEFAULT_TILE);
+    let default = Path::new(tile::DEFAULT);
     if job.command.is_empty() {
         return tile::find(job.target.as_deref().unwrap_or(default));
     }
@@ -97,7 +95,7 @@ fn model(job: &Probe) -> Result<Tile, Failure> {
     // With every link and buses to spare, it is invalid only if no tile has these units.
     let (default, path) = (tile::find(default)?.target, Path::new("--units"));
     let variation = Variation {
-        name: DEFAULT_TILE,
+        name: tile::DEFAULT,
         isa: job.isa.as_deref().unwrap_or(&default.origins.isa),
         units: &job.units,
         rule: Some("all"),

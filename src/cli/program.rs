@@ -115,7 +115,7 @@ pub fn prepare(
         Argument::File(path) => Some(path),
         _ => None,
     });
-    let target = tile::find(job.target.as_deref().unwrap_or("black-arrow".as_ref()))?;
+    let target = tile::find(job.target.as_deref().unwrap_or(tile::DEFAULT.as_ref()))?;
     let from = job.from.as_deref().map(tile::find).transpose()?;
     let tiles = from.iter().chain([&target]).flat_map(|tile| &tile.files);
     let inputs: Vec<&Path> = job

@@ -7,6 +7,9 @@ use bowyer_specgen::{Format, Spec};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+/// The tile of a command that names none.
+pub const DEFAULT: &str = "black-arrow";
+
 pub struct Tile {
     pub target: Cow<'static, Target>,
     /// Those that it was just read from, its own last.

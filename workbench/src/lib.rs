@@ -2,6 +2,7 @@
 //! targets as data, so that a new built-in tile does not rebuild them.
 
 pub mod analyze;
+mod columns;
 pub mod explore;
 pub mod probe;
 pub mod view;

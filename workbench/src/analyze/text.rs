@@ -1,6 +1,7 @@
 //! An analysis as tables for a terminal.
 
 use super::{Analysis, BlockAnalysis, Lengths, OnTile, Operation, Split};
+use crate::columns::aligned;
 
 impl Analysis {
     /// The summary comes last, where a terminal leaves it in sight.
@@ -130,20 +131,8 @@ fn operations(block: &BlockAnalysis) -> String {
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>, words: &[usize]) -> String {
     let titles = titles.iter().map(|&title| title.to_owned()).collect();
     let rows: Vec<Vec<String>> = [titles].into_iter().chain(rows).collect();
-    let mut lines = vec![String::new(); rows.len()];
-    for column in 0..rows[0].len() {
-        let width = rows.iter().map(|row| row[column].chars().count()).max();
-        for (line, row) in lines.iter_mut().zip(&rows) {
-            let (cell, width) = (&row[column], width.unwrap_or(0));
-            let gap = " ".repeat(width - cell.chars().count());
-            *line += &match words.contains(&column) {
-                true => format!("  {cell}{gap}"),
-                false => format!("  {gap}{cell}"),
-            };
-        }
-    }
-    let finish = |line: &String| format!("{}\n", line.trim_end());
-    lines.iter().map(finish).collect()
+    let lines = aligned(&rows, |column| !words.contains(&column));
+    lines.iter().map(|line| format!("  {line}")).collect()
 }
 
 /// Frequencies may be fractions, and their sums a hair below 0.

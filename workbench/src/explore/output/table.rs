@@ -1,6 +1,7 @@
 //! The front as aligned text.
 
 use super::{Findings, figure, one_line};
+use crate::columns::aligned;
 use crate::explore::candidate::Cycles;
 
 /// Each heading, and whether its column is set to the right.
@@ -30,7 +31,7 @@ pub fn front(findings: &Findings) -> String {
         }
     }
     rows.push(row(findings, "base".into(), 0, findings.baseline()));
-    let mut text = aligned(&rows);
+    let mut text = aligned(&rows, |column| COLUMNS[column].1).concat();
     text += "\n* Costs are estimates. Cycles are a weighted geometric mean over the programs.\n";
     text + &match pick {
         _ if findings.front.is_empty() => "No tile within the limits ran every program.\n".into(),
@@ -58,18 +59,4 @@ fn row(findings: &Findings, label: String, index: usize, cycles: &Cycles) -> [St
         trial.tile.registers().to_string(),
         findings.unit_mix(trial),
     ]
-}
-
-fn aligned(rows: &[[String; 10]]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: Vec<_> = (0..COLUMNS.len()).filter_map(width).collect();
-    let cell = |((text, &width), (_, is_right)): ((&String, &usize), (_, bool))| match is_right {
-        true => format!("{text:>width$}"),
-        false => format!("{text:<width$}"),
-    };
-    let line = |row: &[String; 10]| {
-        let cells: Vec<_> = row.iter().zip(&widths).zip(COLUMNS).map(cell).collect();
-        cells.join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }
