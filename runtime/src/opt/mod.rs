@@ -72,22 +72,12 @@ const TIDYING_ROUNDS: usize = 4;
 
 pub fn optimise(program: &mut Program, isa: &Isa, objective: Objective) {
     let for_speed = objective == Objective::Time;
-    let live = prune::live_functions(program);
-    let mut inliner = inline::Inliner::new(program, &live, for_speed);
-    for id in live {
-        let mut function = std::mem::take(&mut program.functions[id]);
-        let context = Context {
-            isa,
-            globals: &program.globals,
-            for_speed,
-        };
-        raise::run(&mut function, &context);
-        inliner.inline_calls(&mut function, &program.functions);
-        tidy(&mut function, &context);
-        run_passes(&mut function, &context, &SCALAR_PASSES);
-        inliner.measure(id, &function);
-        program.functions[id] = function;
-    }
+    callees_first(program, isa, for_speed, |_, function, context, inline| {
+        raise::run(function, context);
+        inline(function);
+        tidy(function, context);
+        run_passes(function, context, &SCALAR_PASSES);
+    });
     for id in prune::run(program) {
         let context = Context {
             isa,
@@ -109,6 +99,23 @@ pub fn optimise_again(
     objective: Objective,
 ) {
     let for_speed = objective == Objective::Time;
+    callees_first(program, isa, for_speed, |id, function, context, inline| {
+        if changed.contains(&id) {
+            inline(function);
+            tidy(function, context);
+            run_passes(function, context, &LEGAL_PASSES);
+        }
+    });
+    debug_assert_eq!(crate::ir::verify(program), Ok(()));
+}
+
+/// Visits each live function, with a way to inline into it those that were visited before.
+fn callees_first(
+    program: &mut Program,
+    isa: &Isa,
+    for_speed: bool,
+    visit: impl Fn(FunctionId, &mut Function, &Context, &mut dyn FnMut(&mut Function)),
+) {
     let live = prune::live_functions(program);
     let mut inliner = inline::Inliner::new(program, &live, for_speed);
     for id in live {
@@ -118,15 +125,12 @@ pub fn optimise_again(
             globals: &program.globals,
             for_speed,
         };
-        if changed.contains(&id) {
-            inliner.inline_calls(&mut function, &program.functions);
-            tidy(&mut function, &context);
-            run_passes(&mut function, &context, &LEGAL_PASSES);
-        }
+        visit(id, &mut function, &context, &mut |caller| {
+            inliner.inline_calls(caller, &program.functions);
+        });
         inliner.measure(id, &function);
         program.functions[id] = function;
     }
-    debug_assert_eq!(crate::ir::verify(program), Ok(()));
 }
 
 fn run_passes(function: &mut Function, context: &Context, passes: &[Pass]) {
