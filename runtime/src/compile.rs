@@ -1,12 +1,19 @@
 //! The whole pipeline.
 
 use crate::compiled::Compiled;
-use crate::error::Result;
-use crate::options::{OptLevel, Options};
+use crate::options::{Objective, OptLevel, Options};
 use crate::program::Program;
-use crate::source::Source;
-use crate::{Error, check, ir, link, lir, lower, opt, profile, read, schedule};
+use crate::{Error, profile};
+use bowyer_front as read;
+use bowyer_ir as ir;
+use bowyer_ir::diagnostics::{Result, Source};
+use bowyer_judge::check;
+use bowyer_lower as lower;
+use bowyer_lower::link;
+use bowyer_machine::lir;
 use bowyer_model::Target;
+use bowyer_opt as opt;
+use bowyer_schedule as schedule;
 
 /// Compiles a program for a tile. The files' extensions tell their language.
 ///
@@ -31,13 +38,17 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(sources: &[Source], target: &Target, options: &Options) -> Result<Self> {
-        let mut as_read = read::read(sources, options, target)?;
+        let mut as_read = read::read(sources, &options.for_reading(), target)?;
         if let Some(counts) = options.profile {
             profile::apply(counts, &mut as_read)?;
         }
         let mut optimised = as_read.clone();
         if options.opt_level >= OptLevel::O1 {
-            opt::optimise(&mut optimised, &target.isa, options.objective);
+            opt::optimise(
+                &mut optimised,
+                &target.isa,
+                options.objective == Objective::Time,
+            );
         }
         Ok(Prepared {
             sources: sources.to_vec(),
@@ -49,11 +60,11 @@ impl Prepared {
     pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
         let lapsing = options
             .bach_format
-            .then(|| without_holding(target))
+            .then(|| bowyer_machine::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
         let lowered = self.lower(machine, options)?;
-        let settings = schedule::Settings::new(options);
+        let settings = options.for_scheduling();
         let schedule = schedule::schedule(&lowered, machine, &settings).map_err(Error::new)?;
         let (mut listing, layout) = link::link(&lowered, &schedule.functions, machine)?;
         check::check(&lowered, &listing, &layout, machine)?;
@@ -78,12 +89,22 @@ impl Prepared {
         let mut optimised = self.optimised.clone();
         if options.opt_level >= OptLevel::O1 {
             let changed = lower::legalise(&mut optimised, target)?;
-            opt::optimise_again(&mut optimised, &changed, &target.isa, options.objective);
+            opt::optimise_again(
+                &mut optimised,
+                &changed,
+                &target.isa,
+                options.objective == Objective::Time,
+            );
         }
         if options.opt_level >= OptLevel::O2 {
-            opt::loops::optimise(&mut optimised, target, options.objective);
+            opt::loops::optimise(
+                &mut optimised,
+                target,
+                lower::can_do,
+                options.objective == Objective::Time,
+            );
         }
-        lower::lower(&optimised, target, options.opt_level)
+        lower::lower(&optimised, target, options.opt_level >= OptLevel::O1)
     }
 
     /// A text that changes with the program's code or data, headers included, but not its comments.
@@ -93,20 +114,4 @@ impl Prepared {
         let rest = (&it.globals, &it.parameters, &it.data, &it.common, it.entry);
         format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
     }
-}
-
-/// The tile as Bach's format sees it: a `g` operand cannot say that a value waits on a bus.
-fn without_holding(target: &Target) -> Result<Target> {
-    let mut lapsing = target.clone();
-    lapsing.datapath.bus_holds = false;
-    for (number, unit) in lapsing.datapath.units.iter().enumerate() {
-        if let Some(operation) = lapsing.datapath.too_wide(&lapsing.isa, unit) {
-            let cause = format!(
-                "in Bach's format no value can wait on a bus, so unit {number} cannot gather the operands of `{}`",
-                operation.name
-            );
-            return Err(Error::new(cause).help("give the unit more registers, or use `--emit asm`"));
-        }
-    }
-    Ok(lapsing)
 }

@@ -1,8 +1,9 @@
 //! What a listing was made from, kept for reports, profiles and verification.
 
 use crate::options::{Objective, OptLevel};
-use crate::schedule::Schedule;
-use crate::{ir, lir};
+use bowyer_ir as ir;
+use bowyer_machine::lir;
+use bowyer_schedule::Schedule;
 
 pub struct Compiled {
     /// Before any optimisation, since it is what a run is verified against.

@@ -1,7 +1,8 @@
 //! What a caller can choose about compiling.
 
-use crate::source::Source;
+use bowyer_ir::diagnostics::Source;
 use bowyer_model::Target;
+pub use bowyer_schedule::{Objective, Progress, Solver};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,38 +19,6 @@ pub enum OptLevel {
     /// Loop transformations too.
     #[default]
     O2,
-}
-
-/// Which engine schedules the program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Solver {
-    /// The router alone: a good schedule at once.
-    Fast,
-    /// The router, then a search for the best schedule and a proof.
-    #[default]
-    Optimal,
-}
-
-/// What a schedule's cost counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Objective {
-    /// Bundles, each weighted by its block's frequency.
-    #[default]
-    Time,
-    /// Bundles.
-    Bundles,
-    /// Instructions, moves included.
-    Instructions,
-}
-
-/// The best cost found so far, and a cost that no schedule can beat.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Progress {
-    pub cost: f64,
-    pub lower_bound: f64,
 }
 
 /// How to [`compile`](crate::compile). Start from [`Options::default`] and set fields.
@@ -87,4 +56,30 @@ pub struct Options<'a> {
     pub on_progress: Option<&'a dyn Fn(Progress)>,
     /// Called with clang's warnings about a C file.
     pub on_warning: Option<&'a dyn Fn(&str)>,
+}
+
+impl Options<'_> {
+    pub(crate) fn for_reading(&self) -> bowyer_front::Options<'_> {
+        bowyer_front::Options {
+            optimise: self.opt_level >= OptLevel::O1,
+            entry: self.entry.as_deref(),
+            include_folders: &self.include_folders,
+            definitions: &self.definitions,
+            listing_tile: self.listing_tile,
+            known_tiles: self.known_tiles,
+            on_warning: self.on_warning,
+        }
+    }
+
+    pub(crate) fn for_scheduling(&self) -> bowyer_schedule::Settings<'_> {
+        bowyer_schedule::Settings {
+            solver: self.solver,
+            objective: self.objective,
+            time_limit: self.time_limit,
+            effort: self.effort.unwrap_or(1.0),
+            names_bus_sources: self.bach_format,
+            interrupt: self.interrupt.clone(),
+            on_progress: self.on_progress.unwrap_or(&|_| ()),
+        }
+    }
 }

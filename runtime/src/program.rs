@@ -1,14 +1,18 @@
 //! A program that is ready to write out or to run.
 
-use crate::asm::FaultAddress;
-use crate::asm::{Instruction, Listing};
+use crate::arguments::{self, Argument};
 use crate::compiled::Compiled;
-use crate::error::{Error, Result};
+use crate::profile;
 use crate::report::{Report, loop_reports};
-use crate::sim::{self, Argument, Cause, Finish, Input, RunOptions, Stop};
-use crate::source::Source;
+use crate::run_options::RunOptions;
 use crate::verify::{self, Observed, Recorder, Recording};
-use crate::{check, interpret, ir, link, profile};
+use bowyer_ir as ir;
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::input::Input;
+use bowyer_ir::interpret;
+use bowyer_judge::sim::{self, Cause, Finish, Stop};
+use bowyer_lower::link;
+use bowyer_machine::asm::{FaultAddress, Instruction, Listing, read_legal};
 use bowyer_model::{Fault, Target};
 use std::io::Write;
 use std::sync::atomic::Ordering;
@@ -25,7 +29,7 @@ pub struct Program<'t> {
 impl<'t> Program<'t> {
     /// Takes a listing as it stands, unless the tile could not issue one of its bundles.
     pub fn from_assembly(source: &Source, target: &'t Target) -> Result<Self> {
-        let listing = check::read_legal(source, target)?;
+        let listing = read_legal(source, target)?;
         Ok(Program {
             target,
             listing,
@@ -70,7 +74,7 @@ impl<'t> Program<'t> {
         output: &mut dyn Write,
         mut options: RunOptions,
     ) -> Result<Report> {
-        let inputs = sim::inputs(arguments, &self.listing.arguments)?;
+        let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
         let finish = match (&self.compiled, options.verify) {
             (_, false) => self
                 .simulate(&inputs, output, &mut options)
@@ -98,7 +102,7 @@ impl<'t> Program<'t> {
         let Some(Compiled { as_read, .. }) = &self.compiled else {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
-        let inputs = sim::inputs(arguments, &self.listing.arguments)?;
+        let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
         let counts =
             interpret::count_blocks(as_read, self.target, &inputs, self.limits(options))
                 .map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;

@@ -1,6 +1,6 @@
 //! `run --verify`: the simulated run beside the interpreter's run of the program as it was read.
 
-use crate::error::Error;
+use bowyer_ir::diagnostics::Error;
 use std::io::{self, Write};
 
 /// How much of the output is kept to be compared. Of the rest, only the length is.

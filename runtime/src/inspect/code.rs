@@ -1,11 +1,11 @@
 //! A listing with what the compiler knows of each instruction, block and loop.
 
 use super::Location;
-use crate::asm::{self, HIDDEN_ARGUMENTS, Kind};
 use crate::compiled::Compiled;
-use crate::lir::{self, Hop};
 use crate::program::Program;
 use crate::report::{LoopReport, loop_reports};
+use bowyer_machine::asm::{self, HIDDEN_ARGUMENTS, Kind};
+use bowyer_machine::lir::{self, Hop};
 use bowyer_model::{Effect, Register, Target, UnitId};
 use cranelift_entity::SecondaryMap;
 use std::collections::BTreeSet;

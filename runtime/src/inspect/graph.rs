@@ -1,11 +1,13 @@
 //! Each block's operations and the dependences between them, as the schedulers get them.
 
 use super::Location;
-use crate::error::{Error, Result};
 use crate::program::Program;
-use crate::schedule::{self, Dependences, Wait};
-use crate::{Options, Prepared, Source, ir, lir};
+use crate::{Options, Prepared, Source};
+use bowyer_ir as ir;
+use bowyer_ir::diagnostics::{Error, Result};
+use bowyer_machine::lir;
 use bowyer_model::{Effect, Target, UnitId};
+use bowyer_schedule::{self as schedule, Dependences, Wait};
 
 #[derive(Default)]
 pub struct Graphs {

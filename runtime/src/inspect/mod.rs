@@ -6,15 +6,16 @@ mod code;
 mod graph;
 mod mutant;
 
-pub use crate::asm::Kind;
-pub use crate::schedule::Wait;
-pub use crate::sim::Moment;
+pub use bowyer_judge::sim::Moment;
+pub use bowyer_machine::asm::Kind;
+pub use bowyer_schedule::Wait;
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Role, code};
 pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use mutant::{Mutant, mutants};
 
-use crate::error::Result;
-use crate::{Argument, Program, Report, RunOptions, ir};
+use crate::{Argument, Program, Report, RunOptions};
+use bowyer_ir as ir;
+use bowyer_ir::diagnostics::Result;
 use bowyer_model::{Register, Target, UnitId};
 use std::io::Write;
 

@@ -1,7 +1,9 @@
 //! Damaged copies of a compiled program, with the checker's verdict on each.
 
-use crate::source::Source;
-use crate::{Program, check, link};
+use crate::Program;
+use bowyer_ir::diagnostics::Source;
+use bowyer_judge::check;
+use bowyer_lower::link;
 
 pub struct Mutant {
     /// What was done to one instruction.

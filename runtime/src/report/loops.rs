@@ -1,9 +1,8 @@
 //! How fast each inner loop runs, and what holds it there, in the terms of the source.
 
 use crate::compiled::Compiled;
-use crate::lir::{BlockData, Exit, Function, InnerLoop, LoopOutcome, Precedence};
-use crate::options::Objective;
-use crate::options::OptLevel;
+use crate::options::{Objective, OptLevel};
+use bowyer_machine::lir::{BlockData, Exit, Function, InnerLoop, LoopOutcome, Precedence};
 use bowyer_model::{Effect, Target};
 use serde::Serialize;
 use std::fmt;
@@ -31,7 +30,7 @@ pub struct LoopReport {
     /// What keeps the loop from running faster. The wording is for people, and may change.
     pub limit: String,
     #[serde(skip)]
-    pub(crate) blocks: Vec<(crate::lir::FunctionId, crate::lir::Block)>,
+    pub(crate) blocks: Vec<(bowyer_machine::lir::FunctionId, bowyer_machine::lir::Block)>,
 }
 
 /// In source order.

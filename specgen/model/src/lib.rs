@@ -28,6 +28,9 @@ pub type Table<T> = Cow<'static, [T]>;
 /// Borrowed in generated code, owned when loaded from YAML.
 pub type Name = Cow<'static, str>;
 
+/// `local_base` and `self`, which come before the program's own arguments and are both 0.
+pub const HIDDEN_ARGUMENTS: usize = 2;
+
 /// Everything that the compiler and the simulator know about one tile.
 ///
 /// Its fields are public for generated code to fill in. They are no part of the stable API.

@@ -1,0 +1,175 @@
+//! The C library. Its sources are part of the binary; a file is compiled when a program first needs
+//! it, and the result is kept in the user's cache folder.
+
+use super::clang::{Clang, Job, Purpose};
+use crate::llvm::{self, Module, Origin};
+use bowyer_ir::diagnostics::{Result, Source};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{env, fs};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../libc/", $name)))),*]
+    };
+}
+
+pub const HEADERS: &[(&str, &str)] = files![
+    "include/alloca.h",
+    "include/assert.h",
+    "include/complex.h",
+    "include/ctype.h",
+    "include/errno.h",
+    "include/inttypes.h",
+    "include/malloc.h",
+    "include/math.h",
+    "include/memory.h",
+    "include/setjmp.h",
+    "include/stdio.h",
+    "include/stdlib.h",
+    "include/string.h",
+    "include/strings.h",
+    "include/sys/types.h",
+    "include/time.h",
+    "include/wchar.h",
+    "src/internal.h",
+    "src/print.h",
+    "src/soft_float.h",
+];
+
+const SOURCES: &[(&str, &str)] = files![
+    "src/complex.c",
+    "src/ctype.c",
+    "src/divide.c",
+    "src/double.c",
+    "src/environment.c",
+    "src/exit.c",
+    "src/float.c",
+    "src/malloc.c",
+    "src/math_exact.c",
+    "src/math_series.c",
+    "src/printf.c",
+    "src/printf_double.c",
+    "src/setjmp.c",
+    "src/sscanf.c",
+    "src/stdio.c",
+    "src/stdlib.c",
+    "src/string.c",
+    "src/strtod.c",
+];
+
+pub struct Library<'a> {
+    clang: &'a Clang<'a>,
+    modules: Vec<Option<Rc<Module>>>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(clang: &'a Clang) -> Self {
+        Library {
+            clang,
+            modules: vec![None; SOURCES.len()],
+        }
+    }
+
+    fn load(&self, (name, text): (&str, &str)) -> Result<Module> {
+        let cached = self.cache_file(text)?;
+        let ir = match cached.as_deref().and_then(read_cached) {
+            Some(ir) => ir,
+            None => {
+                let job = (&Source::new(name, text), Job::new(Purpose::Library));
+                let ir = self.clang.compile(&[job])?.remove(0).ir;
+                // Without a cache, compiling is only slower.
+                cached.map(|path| write_cached(&path, &ir));
+                ir
+            }
+        };
+        Module::new(Source::new(name, ir), Origin::Library)
+    }
+
+    /// Named after everything that decides its contents.
+    fn cache_file(&self, text: &str) -> Result<Option<PathBuf>> {
+        let program = self.clang.program()?;
+        let version = fs::metadata(program)
+            .ok()
+            .map(|file| (file.len(), file.modified().ok()));
+        let key = hash((
+            text,
+            HEADERS,
+            self.clang.flags(Purpose::Library),
+            program,
+            version,
+        ));
+        let chosen = env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_absolute());
+        let folder = chosen.or_else(|| Some(env::home_dir()?.join(".cache")));
+        Ok(folder.map(|folder| folder.join("bowyer").join(format!("{key:016x}.ll"))))
+    }
+}
+
+impl llvm::Library for Library<'_> {
+    fn module_defining(&mut self, name: &str) -> Result<Option<Rc<Module>>> {
+        if let Some(loaded) = self
+            .modules
+            .iter()
+            .flatten()
+            .find(|module| module.exports(name))
+        {
+            return Ok(Some(loaded.clone()));
+        }
+        let Some(index) = SOURCES
+            .iter()
+            .position(|(_, text)| definitions(text).any(|defined| defined == name))
+        else {
+            return Ok(None);
+        };
+        let module = Rc::new(self.load(SOURCES[index])?);
+        Ok(Some(self.modules[index].insert(module).clone()))
+    }
+}
+
+/// In the library's files, each exported definition starts a line.
+fn definitions(text: &str) -> impl Iterator<Item = &str> {
+    let starts_one = |line: &&str| {
+        line.starts_with(char::is_alphabetic)
+            && !["static", "typedef", "enum"]
+                .iter()
+                .any(|word| line.starts_with(word))
+    };
+    text.lines().filter(starts_one).filter_map(|line| {
+        line[..line.find(['(', '='])?]
+            .trim_end()
+            .rsplit([' ', '*'])
+            .next()
+    })
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The first line is a comment with a hash of the rest, so that a damaged file is made again.
+fn checksum(ir: &str) -> String {
+    format!("; {:016x}", hash(ir))
+}
+
+fn read_cached(path: &Path) -> Option<String> {
+    let text = fs::read_to_string(path).ok()?;
+    text.split_once('\n')
+        .is_some_and(|(first, ir)| first == checksum(ir))
+        .then_some(text)
+}
+
+/// The file appears whole or not at all, so several compilers may share the cache.
+fn write_cached(path: &Path, ir: &str) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    write!(file, "{}\n{ir}", checksum(ir))?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,329 @@
+//! Checks the syntax tree's types and turns it into IR: programs and functions here.
+
+mod call;
+mod declaration;
+mod expression;
+mod initialiser;
+mod operator;
+mod place;
+mod statement;
+
+use super::lex::Token;
+use super::parse::parse;
+use super::syntax::*;
+use super::types::{CType, Integer, Shape};
+use super::{STANDARD_CONSTANTS, STANDARD_TYPES, unsupported};
+use crate::choose_entry;
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::*;
+use bowyer_model::Isa;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use place::Place;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+static DIVISION: LazyLock<Source> =
+    LazyLock::new(|| Source::new("<64-bit division>", include_str!("../divide.kc")));
+
+/// Reads one or more files as one program.
+pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Program> {
+    let files = sources.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let own_functions = files.iter().flatten().filter_map(|item| match item {
+        Item::Function(definition) => Some(definition.head.declarator.at.text),
+        Item::Declaration(_) => None,
+    });
+    let mut generator = Generator {
+        own_functions: own_functions.collect(),
+        source: &sources[0],
+        isa,
+        functions: PrimaryMap::new(),
+        globals: PrimaryMap::new(),
+        common: Vec::new(),
+        externals: FxHashMap::default(),
+        defined: FxHashSet::default(),
+        first_uses: BTreeMap::new(),
+        initialised: SecondaryMap::new(),
+        definitions: Vec::new(),
+        scopes: Scopes::new(),
+        builder: Builder::new("", Location::default()),
+        body: Body::default(),
+    };
+    for (name, ty) in STANDARD_TYPES {
+        generator.scopes.declare(name, Entity::Type(ty.into()));
+    }
+    for (name, value) in STANDARD_CONSTANTS {
+        generator.scopes.declare(name, Entity::Constant(value));
+    }
+    for ((source, items), file) in sources.iter().zip(files).zip(0..) {
+        generator.file(source, items, file)?;
+    }
+    let mut files: Vec<_> = sources.iter().collect();
+    if generator.needs_routines() {
+        let (own, last) = (generator.definitions.len(), generator.source);
+        generator.file(&DIVISION, parse(&DIVISION)?, files.len() as u32)?;
+        generator.definitions.truncate(own);
+        generator.source = last;
+        files.push(&DIVISION);
+    }
+    generator.finish(&files, entry)
+}
+
+struct Generator<'a> {
+    source: &'a Source,
+    isa: &'a Isa,
+    functions: PrimaryMap<FunctionId, Function>,
+    globals: PrimaryMap<GlobalId, Global>,
+    /// The globals declared `common`, laid out.
+    common: Vec<u8>,
+    /// What every file can declare.
+    externals: FxHashMap<&'a str, Entity>,
+    /// The functions that any file defines.
+    own_functions: FxHashSet<&'a str>,
+    defined: FxHashSet<Symbol>,
+    first_uses: BTreeMap<Symbol, (&'a Source, Token<'a>)>,
+    initialised: SecondaryMap<GlobalId, bool>,
+    /// In source order.
+    definitions: Vec<(FunctionId, Rc<Signature>, &'a Source, Token<'a>)>,
+    scopes: Scopes<'a, Entity>,
+    /// Outside functions, a scratch one in which constants are evaluated.
+    builder: Builder,
+    body: Body<'a>,
+}
+
+/// What a name stands for.
+#[derive(Clone)]
+enum Entity {
+    Type(CType),
+    Constant(i32),
+    /// A local variable, or one in common memory.
+    Place(Place),
+    Global(GlobalId, CType),
+    Function(FunctionId, Rc<Signature>),
+}
+
+#[derive(PartialEq)]
+struct Signature {
+    parameters: Vec<CType>,
+    result: CType,
+}
+
+/// The state of the function being generated.
+#[derive(Default)]
+struct Body<'a> {
+    /// `None` outside functions.
+    result: Option<CType>,
+    addressed: FxHashSet<&'a str>,
+    enclosing: Vec<statement::Enclosing>,
+    /// Where values from common memory arrive.
+    fetch_buffer: Option<FrameId>,
+}
+
+/// A computed value. Those of narrow types are kept extended to 32 bits.
+#[derive(Clone)]
+struct Typed {
+    operand: Operand,
+    ty: CType,
+}
+
+impl Typed {
+    fn new(operand: Operand, ty: impl Into<CType>) -> Self {
+        Self {
+            operand,
+            ty: ty.into(),
+        }
+    }
+
+    fn int(number: i32) -> Self {
+        Self::new(Operand::i32(number), Integer::INT)
+    }
+
+    fn void() -> Self {
+        Self::new(Operand::ZERO, Shape::Void)
+    }
+}
+
+impl<'a> Generator<'a> {
+    fn file(&mut self, source: &'a Source, items: Vec<Item<'a>>, file: u32) -> Result<()> {
+        self.source = source;
+        self.builder.location.file = file;
+        self.scopes.open();
+        for item in items {
+            match item {
+                Item::Declaration(declaration) => self.declaration(&declaration)?,
+                Item::Function(definition) => self.function(definition)?,
+            }
+        }
+        self.scopes.close();
+        Ok(())
+    }
+
+    fn function(&mut self, definition: FunctionDefinition<'a>) -> Result<()> {
+        let TypeName {
+            specifiers,
+            declarator,
+        } = &definition.head;
+        let (name, base) = (declarator.at, self.base_type(specifiers)?);
+        let (id, signature) = self.declare_function(base, declarator, specifiers.storage)?;
+        if !self.defined.insert(Symbol::Function(id)) {
+            return Err(self.error(name, format!("`{}` is defined twice", name.text)));
+        }
+        self.definitions
+            .push((id, signature.clone(), self.source, name));
+        self.locate(name);
+        let builder = Builder::new(name.text, self.builder.location);
+        let scratch = std::mem::replace(&mut self.builder, builder);
+        self.body = Body {
+            result: Some(signature.result.clone()),
+            addressed: definition.addressed,
+            ..Body::default()
+        };
+        self.scopes.open();
+        for (parameter, ty) in declarator
+            .parameters
+            .iter()
+            .flatten()
+            .zip(&signature.parameters)
+        {
+            self.parameter(&parameter.declarator, ty)?;
+        }
+        definition
+            .body
+            .iter()
+            .try_for_each(|statement| self.statement(statement))?;
+        self.scopes.close();
+        let results: Vec<_> = (!signature.result.is_void())
+            .then(|| signature.result.ir_type())
+            .into_iter()
+            .collect();
+        if self.builder.is_open() {
+            self.builder.terminate(Terminator::Return(
+                results.iter().map(|&ty| Operand::Const(ty, 0)).collect(),
+            ));
+        }
+        self.builder.function.results = results;
+        self.functions[id] = std::mem::replace(&mut self.builder, scratch).finish();
+        self.body = Body::default();
+        Ok(())
+    }
+
+    fn parameter(&mut self, declarator: &Declarator<'a>, ty: &CType) -> Result<()> {
+        let param = self.builder.add_entry_param(ty.ir_type());
+        if ty.qualifiers.restrict {
+            self.builder.function.restrict.push(param);
+        }
+        if declarator.is_named {
+            self.builder.function.names[param] = Some(declarator.at.text.into());
+            // Any function may be the entry point, whose arguments arrive with all 32 bits.
+            let arrives_as = ty
+                .integer()
+                .map_or(ty.clone(), |integer| integer.promoted().into());
+            let value = self.convert(Typed::new(param.into(), arrives_as), ty, declarator.at)?;
+            let place = self.declare_local(declarator.at, ty.clone())?;
+            self.write(&place, value.operand);
+        }
+        Ok(())
+    }
+
+    fn needs_routines(&self) -> bool {
+        let needs = |function: &Function| {
+            (function.insts()).any(|inst| support_routine(inst, function).is_some())
+        };
+        self.functions.values().any(needs)
+    }
+
+    fn finish(mut self, sources: &[&Source], entry: Option<&str>) -> Result<Program> {
+        if let Some((_, (source, name))) = self
+            .first_uses
+            .iter()
+            .find(|(symbol, _)| !self.defined.contains(symbol))
+        {
+            return Err(source.error_in(
+                name.site,
+                format!("`{}` is declared but never defined", name.text),
+            ));
+        }
+        for function in self
+            .functions
+            .values_mut()
+            .filter(|function| function.layout.is_empty())
+        {
+            *function = Builder::new(&function.name, Location::default()).finish();
+        }
+        let names: Vec<_> = self
+            .definitions
+            .iter()
+            .map(|(.., name)| name.text)
+            .collect();
+        let (entry, signature, source, name) =
+            &self.definitions[choose_entry(self.source, &names, entry)?];
+        let parameter = |ty: &CType| match ty.pointee() {
+            Some(to) => Some(Parameter::Pointer {
+                element: to.data_type()?,
+                common: to.qualifiers.common,
+            }),
+            None => ty.data_type().map(Parameter::Integer),
+        };
+        let parameters: Option<_> = signature.parameters.iter().map(parameter).collect();
+        let Some(parameters) = parameters.filter(|_| signature.result.ir_type() == Type::I32)
+        else {
+            return Err(source.error_in(
+                name.site,
+                "the entry point cannot take or return 64-bit integers",
+            ));
+        };
+        let files = sources
+            .iter()
+            .map(|source| source.path().display().to_string())
+            .collect();
+        Ok(Program {
+            functions: self.functions,
+            globals: self.globals,
+            entry: *entry,
+            parameters,
+            reserved: 0,
+            data: Vec::new(),
+            common: self.common,
+            files,
+        })
+    }
+
+    fn lookup(&mut self, name: Token<'a>) -> Result<Entity> {
+        let Some(entity) = self.scopes.get(name.text) else {
+            return Err(self
+                .error(name, format!("`{}` is not declared", name.text))
+                .suggest(name.text, self.scopes.names()));
+        };
+        if let Some(symbol) = entity.symbol() {
+            self.first_uses.entry(symbol).or_insert((self.source, name));
+        }
+        Ok(entity.clone())
+    }
+
+    /// Checks and types some code, but leaves it out of the program.
+    fn unevaluated<T>(&mut self, generate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let block = self.builder.switch_to(None);
+        let result = generate(self);
+        self.builder.switch_to(block);
+        result
+    }
+
+    fn locate(&mut self, at: Token) {
+        self.builder.location.line = at.line;
+    }
+
+    fn error(&self, at: Token, message: impl Into<String>) -> Error {
+        self.source.error_in(at.site, message)
+    }
+}
+
+impl Entity {
+    fn symbol(&self) -> Option<Symbol> {
+        match *self {
+            Entity::Global(id, _) => Some(Symbol::Global(id)),
+            Entity::Function(id, _) => Some(Symbol::Function(id)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The readers: each turns one source language into the IR.
+
+mod c;
+mod il;
+mod kudzul;
+mod listing;
+mod llvm;
+mod mir;
+mod options;
+mod tile_code;
+
+pub use options::Options;
+
+use bowyer_ir::Program;
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_model::Target;
+
+/// Reads a program in the language that its files' extension names.
+pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Program> {
+    let (entry, isa) = (options.entry, &target.isa);
+    let [first, others @ ..] = sources else {
+        return Err(Error::new("there is no file to compile"));
+    };
+    match (&*first.extension(), others) {
+        ("c" | "ll", _) => c::read(sources, options, target),
+        ("kc", _) => kudzul::read(sources, entry, isa),
+        ("mir", []) => mir::read(first, entry, isa),
+        ("il", []) => il::read(first, entry, isa),
+        ("mir" | "il", _) => Err(Error::new("a program in MIR or IL is one file")),
+        ("s", []) => listing::read(first, options, target),
+        ("s", _) => Err(Error::new("a listing is one file")),
+        _ => Err(Error::new(format!(
+            "the language of {} is unknown",
+            first.path().display()
+        ))
+        .help("a program's name ends in .kc, .mir, .il, .c, .ll or .s")),
+    }
+}
+
+/// Among functions in source order: the one asked for, else `main`, else the last.
+fn choose_entry(source: &Source, names: &[&str], wanted: Option<&str>) -> Result<usize> {
+    let found = names
+        .iter()
+        .position(|&name| name == wanted.unwrap_or("main"));
+    match (found, wanted) {
+        (Some(index), _) => Ok(index),
+        (None, Some(wanted)) => Err(Error::new(format!(
+            "there is no function `{wanted}` to start in"
+        ))
+        .suggest(wanted, names.iter().copied())),
+        (None, None) => names
+            .len()
+            .checked_sub(1)
+            .ok_or_else(|| Error::new(format!("{} defines no function", source.path().display()))),
+    }
+}

@@ -1,0 +1,116 @@
+//! The postpass: from a listing back to the IR, so that it can be scheduled again.
+//!
+//! The steps follow the XIMD parallelizer's: blocks and control flow ([`timing`]), procedures
+//! ([`procedures`]), and data flow ([`ssa`]). Loops need no step, since the IR finds its own.
+
+mod flow;
+mod liveness;
+mod memory;
+mod procedures;
+mod provenance;
+mod retarget;
+mod ssa;
+mod timing;
+
+use crate::options::Options;
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::{Parameter, Program};
+use bowyer_machine::asm::{self, ArgumentType, Listing};
+use bowyer_model::{DataType, Target};
+use flow::Flow;
+
+pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Program> {
+    let (listing, tile) = read_for_own_tile(source, options, target)?;
+    if listing
+        .result
+        .is_some_and(|address| !address.is_multiple_of(4))
+    {
+        return Err(Error::new(
+            "a listing can be scheduled again only if its `.result` is a multiple of 4",
+        ));
+    }
+    let mut flow = timing::untime(&listing, tile)?;
+    let reserved = memory::owned_bytes(&flow, &listing, tile);
+    memory::restore_under_arguments(&mut flow, &listing, reserved, tile, target);
+
+    let recover = |mut flow: Flow| {
+        procedures::recover(&mut flow, &tile.isa);
+        let (functions, entry) = ssa::functions(&flow, &tile.isa);
+        Program {
+            functions,
+            entry,
+            globals: Default::default(),
+            parameters: listing.arguments.iter().map(parameter).collect(),
+            reserved,
+            data: listing.data.clone(),
+            common: listing.common.clone(),
+            files: vec![source.path().display().to_string()],
+        }
+    };
+    // Pointers pass through the slots, so the proof is made of the program with its slots promoted.
+    // It carries over: the two agree up to the first stray access, and there is none.
+    let promoted =
+        memory::promote(&flow, &listing, reserved, &tile.isa).and_then(|(flow, slots)| {
+            Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))
+        });
+    let mut program = promoted.unwrap_or_else(|| recover(flow));
+    retarget::rename_operations(&mut program, &tile.isa, &target.isa, source)?;
+    Ok(program)
+}
+
+/// Tiles with the same units may differ in their latencies, so a guess could give wrong code.
+fn read_for_own_tile<'t>(
+    source: &Source,
+    options: &Options<'t>,
+    target: &'t Target,
+) -> Result<(Listing, &'t Target)> {
+    let ask = |cause: String| {
+        Error::new(cause).help("name the tile that it was written for with `--from TILE`")
+    };
+    let stamp = asm::stamp_in(source).filter(|_| options.listing_tile.is_none());
+    let known = if options.listing_tile.is_some() {
+        options.listing_tile.as_slice()
+    } else {
+        options.known_tiles
+    };
+    let mut fitting = Vec::new();
+    for (index, &tile) in known.iter().chain([&target]).enumerate() {
+        let is_candidate = index < known.len()
+            || options.listing_tile.is_none() && (stamp.is_some() || fitting.is_empty());
+        if is_candidate
+            && asm::is_for(source, tile)?
+            && stamp.is_none_or(|stamp| stamp == asm::stamp(tile))
+        {
+            fitting.push(tile);
+        }
+    }
+    let Some((first, others)) = fitting.split_first() else {
+        return Err(ask(match options.listing_tile {
+            Some(tile) => format!(
+                "the listing is for a tile with other units than `{}`",
+                tile.name
+            ),
+            None => "the listing is for neither the target nor a built-in tile".to_owned(),
+        }));
+    };
+    if let Some(other) = others
+        .iter()
+        .find(|other| asm::stamp(other) != asm::stamp(first))
+    {
+        return Err(ask(format!(
+            "both `{}` and `{}` have the listing's units",
+            first.name, other.name
+        )));
+    }
+    // These run a listing alike, though their links may not all allow it.
+    let read = |&tile| asm::read_legal(source, tile).map(|listing| (listing, tile));
+    read(first).or_else(|error| others.iter().find_map(|tile| read(tile).ok()).ok_or(error))
+}
+
+fn parameter(argument: &ArgumentType) -> Parameter {
+    match *argument {
+        ArgumentType::Integer => Parameter::Untyped,
+        ArgumentType::Float => Parameter::Integer(DataType::F32),
+        ArgumentType::Pointer { element, common } => Parameter::Pointer { element, common },
+    }
+}

@@ -1,0 +1,336 @@
+//! Finds the procedures of a machine that has no call instruction.
+//!
+//! A call is a jump that leaves a call-site number somewhere, and a return is a tree of branches on
+//! that number. In SSA form the number is a phi of constants, wherever it was kept. The code from
+//! the phi to the first branch that the phi decides is the procedure. Each site then calls it and
+//! goes straight to where those branches would lead, so the change is right whatever the pattern
+//! was meant to be. A caller's own number shows only once its callees are gone, hence the rounds.
+
+use super::flow::{Exit, Flow, Node, NodeData, Procedure, Statement};
+use super::liveness::Liveness;
+use super::ssa;
+use bowyer_ir::{Block, Cfg, Function, Inst, Op, Operand, Terminator, TileOp, Value};
+use bowyer_machine::asm::reads_machine;
+use bowyer_model::{Contents, Isa, OperandKind, Outcome};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A procedure of one block and at most this many operations is copied into its callers.
+const SMALL: usize = 16;
+/// The deepest nest of calls that is recovered. Outer ones stay as the jumps that they are.
+const ROUNDS: usize = 32;
+
+pub fn recover(flow: &mut Flow, isa: &Isa) {
+    // Parameters and results are taken to be 32 bits wide.
+    if flow.has_words(isa) {
+        return;
+    }
+    for _ in 0..ROUNDS {
+        let (function, nodes) = ssa::main(flow, &Liveness::new(flow, isa), isa);
+        let mut found = Finder::new(&function, isa).procedures();
+        // To end from within a procedure is to return a value, which this program does not.
+        let ends = |block: &Block| matches!(flow.nodes[nodes[block]].exit, Exit::End);
+        found.retain(|pattern| flow.result.is_some() || !pattern.body.iter().any(ends));
+        if found.is_empty() {
+            return;
+        }
+        found.sort_by_key(|pattern| pattern.body.len());
+        let mut touched = FxHashSet::default();
+        for pattern in found {
+            if pattern.blocks().all(|block| !touched.contains(&block)) {
+                touched.extend(pattern.blocks());
+                separate(flow, &pattern, |block| nodes[&block]);
+            }
+        }
+    }
+}
+
+struct Pattern {
+    /// The entry first.
+    body: Vec<Block>,
+    /// The block of the body whose branch starts the return.
+    last: Block,
+    sites: Vec<Site>,
+}
+
+struct Site {
+    caller: Block,
+    /// The blocks that the return passes through after the body's last.
+    way_back: Vec<Block>,
+    resume: Block,
+}
+
+impl Pattern {
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        let sites = self
+            .sites
+            .iter()
+            .flat_map(|site| site.way_back.iter().chain([&site.caller]));
+        self.body.iter().chain(sites).copied()
+    }
+}
+
+fn separate(flow: &mut Flow, pattern: &Pattern, node: impl Fn(Block) -> Node) {
+    let entry = node(pattern.body[0]);
+    let is_small = pattern.body.len() == 1 && flow.nodes[entry].operations().count() <= SMALL;
+    let procedure = (!is_small).then(|| {
+        let mut writes = EntitySet::new();
+        for data in pattern.body.iter().map(|&block| &flow.nodes[node(block)]) {
+            writes.extend(data.statements.iter().filter_map(Statement::written));
+            if let Exit::Call { procedure, .. } = data.exit {
+                writes.extend(flow.procedures[procedure].writes.iter());
+            }
+        }
+        let procedure = flow.procedures.push(Procedure { entry, writes });
+        flow.nodes[node(pattern.last)].exit = Exit::Return(procedure);
+        procedure
+    });
+    for site in &pattern.sites {
+        let copied = pattern
+            .body
+            .iter()
+            .filter(|_| is_small)
+            .chain(&site.way_back);
+        let statements = copied
+            .flat_map(|&block| flow.nodes[node(block)].statements.clone())
+            .collect();
+        let bundle = flow.nodes[node(site.caller)].bundle;
+        let first = flow.nodes.next_key();
+        if let Some(procedure) = procedure {
+            let exit = Exit::Call {
+                procedure,
+                resume: Node::from_u32(first.as_u32() + 1),
+            };
+            flow.nodes.push(NodeData {
+                statements: Vec::new(),
+                exit,
+                bundle,
+            });
+        }
+        flow.nodes.push(NodeData {
+            statements,
+            exit: Exit::Jump(node(site.resume)),
+            bundle,
+        });
+        flow.nodes[node(site.caller)].exit.redirect(entry, first);
+    }
+}
+
+/// What decides a value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Cause {
+    #[default]
+    Several,
+    Nothing,
+    Phi(Value),
+}
+
+type Known = FxHashMap<Value, u128>;
+
+struct Finder<'a> {
+    function: &'a Function,
+    isa: &'a Isa,
+    cfg: Cfg,
+    causes: SecondaryMap<Value, Cause>,
+    constants: Known,
+    /// For each phi, the instructions that it alone decides, each after its operands.
+    followers: SecondaryMap<Value, Vec<&'a Inst>>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(function: &'a Function, isa: &'a Isa) -> Self {
+        let (causes, followers) = (SecondaryMap::new(), SecondaryMap::new());
+        let mut finder = Finder {
+            function,
+            isa,
+            cfg: Cfg::new(function),
+            causes,
+            constants: Known::default(),
+            followers,
+        };
+        for block in finder.cfg.order.clone() {
+            let data = &function.blocks[block];
+            data.params
+                .iter()
+                .for_each(|&phi| finder.causes[phi] = Cause::Phi(phi));
+            for inst in &data.insts {
+                let Some(result) = inst.result().filter(|_| matches!(inst.op, Op::Tile(_))) else {
+                    continue;
+                };
+                finder.causes[result] = finder.cause(&inst.args);
+                match finder.causes[result] {
+                    Cause::Phi(phi) => finder.followers[phi].push(inst),
+                    Cause::Nothing => match finder.result(inst, &Known::default()) {
+                        Some(bits) => drop(finder.constants.insert(result, bits)),
+                        None => finder.causes[result] = Cause::Several,
+                    },
+                    Cause::Several => {}
+                }
+            }
+        }
+        finder
+    }
+
+    fn procedures(&self) -> Vec<Pattern> {
+        let deciding: FxHashSet<_> = self
+            .cfg
+            .order
+            .iter()
+            .filter_map(|&block| self.decider(block))
+            .collect();
+        let phis = self.cfg.order[1..].iter().flat_map(|&block| {
+            self.function.blocks[block]
+                .params
+                .iter()
+                .enumerate()
+                .map(move |(index, &phi)| (block, index, phi))
+        });
+        let phis = phis.filter(|(.., phi)| deciding.contains(phi));
+        phis.filter_map(|(entry, index, phi)| self.pattern(entry, index, phi))
+            .collect()
+    }
+
+    fn pattern(&self, entry: Block, index: usize, phi: Value) -> Option<Pattern> {
+        let (mut callers, mut loops) = (Vec::new(), Vec::new());
+        for &from in &self.cfg.predecessors[entry] {
+            let edge = self.function.blocks[from]
+                .terminator
+                .edges()
+                .find(|edge| edge.to == entry)?;
+            match edge.args[index] {
+                passed if passed == phi.into() => loops.push(from),
+                passed => callers.push((from, self.contents(passed, &Known::default())?)),
+            }
+        }
+        callers.dedup();
+        let (mut body, mut inside, mut lasts) =
+            (vec![entry], FxHashSet::from_iter([entry]), Vec::new());
+        for next in 0.. {
+            let Some(&block) = body.get(next) else { break };
+            if self.decider(block) == Some(phi) {
+                lasts.push(block);
+            } else {
+                body.extend(
+                    self.function.blocks[block]
+                        .terminator
+                        .successors()
+                        .filter(|&to| inside.insert(to)),
+                );
+            }
+        }
+        let [last] = lasts[..] else { return None };
+        let mut inner_edges = body[1..]
+            .iter()
+            .flat_map(|&block| &self.cfg.predecessors[block])
+            .chain(&loops);
+        let is_closed = inner_edges.all(|from| inside.contains(from) && *from != last);
+        if !is_closed || callers.iter().any(|(caller, _)| inside.contains(caller)) {
+            return None;
+        }
+        let sites: Vec<_> = callers
+            .into_iter()
+            .map(|(caller, number)| self.site(caller, phi, number, last))
+            .collect::<Option<_>>()?;
+        let is_elsewhere = |site: &Site| self.decider(site.caller) != Some(phi);
+        sites
+            .iter()
+            .all(is_elsewhere)
+            .then_some(Pattern { body, last, sites })
+    }
+
+    /// Follows the return for one call-site number.
+    fn site(&self, caller: Block, phi: Value, number: u128, last: Block) -> Option<Site> {
+        let mut known = Known::from_iter([(phi, number)]);
+        for inst in &self.followers[phi] {
+            known.extend(inst.result().zip(self.result(inst, &known)));
+        }
+        let (mut block, mut way_back) = (last, Vec::new());
+        loop {
+            let Terminator::TileBranch {
+                op,
+                args,
+                taken,
+                next,
+            } = &self.function.blocks[block].terminator
+            else {
+                return None;
+            };
+            let Outcome::Branch(is_taken) = self.evaluate(op, args, &known)? else {
+                return None;
+            };
+            block = if is_taken {
+                taken.to
+            } else {
+                next.as_ref()?.to
+            };
+            if self.decider(block) != Some(phi) {
+                return Some(Site {
+                    caller,
+                    way_back,
+                    resume: block,
+                });
+            }
+            if way_back.contains(&block) {
+                return None;
+            }
+            way_back.push(block);
+        }
+    }
+
+    /// The phi that alone decides the block's branch.
+    fn decider(&self, block: Block) -> Option<Value> {
+        match self.cause(self.function.blocks[block].terminator.operands()) {
+            Cause::Phi(phi)
+                if matches!(
+                    self.function.blocks[block].terminator,
+                    Terminator::TileBranch { .. }
+                ) =>
+            {
+                Some(phi)
+            }
+            _ => None,
+        }
+    }
+
+    fn cause(&self, operands: &[Operand]) -> Cause {
+        let causes = operands
+            .iter()
+            .filter_map(|operand| Some(self.causes[operand.as_value()?]));
+        causes.fold(Cause::Nothing, |all, cause| match (all, cause) {
+            (Cause::Nothing, one) | (one, Cause::Nothing) => one,
+            _ if all == cause => all,
+            _ => Cause::Several,
+        })
+    }
+
+    fn result(&self, inst: &Inst, known: &Known) -> Contents {
+        let Op::Tile(op) = &inst.op else { return None };
+        match self.evaluate(op, &inst.args, known)? {
+            Outcome::Value(contents) => contents,
+            _ => None,
+        }
+    }
+
+    fn evaluate(&self, op: &TileOp, args: &[Operand], known: &Known) -> Option<Outcome> {
+        let operation = self.isa.operation(self.isa.opcode(&op.name)?);
+        let mut args = args.iter();
+        let operand = |(index, kind): (usize, &OperandKind)| match *(*kind != OperandKind::Label)
+            .then(|| args.next())??
+        {
+            Operand::Const(_, bits) => Some(operation.immediate(op.data_type, index, bits as u32)),
+            value => self.contents(value, known),
+        };
+        let operands: Vec<_> = operation.operands.iter().enumerate().map(operand).collect();
+        operation
+            .evaluate(op.data_type, &operands, Default::default())
+            .ok()
+            .filter(|_| !reads_machine(operation))
+    }
+
+    fn contents(&self, operand: Operand, known: &Known) -> Contents {
+        match operand {
+            Operand::Value(value) => known.get(&value).or(self.constants.get(&value)).copied(),
+            _ => operand.as_const().map(u128::from),
+        }
+    }
+}

@@ -1,0 +1,430 @@
+//! Bundles to statements. A result is computed where it issues, and assigned where it lands.
+//!
+//! What is in flight at a branch belongs to the state of the machine, so a block that is entered
+//! with different things in flight becomes a node for each.
+
+use super::flow::{Exit, Flow, Input, Node, NodeData, Operation, Statement, Variable};
+use bowyer_ir::diagnostics::{Error, Result};
+use bowyer_machine::asm::{
+    HIDDEN_ARGUMENTS, Instruction, Kind, Listing, Operand, argument_registers,
+};
+use bowyer_model::{Behaviour, DataType, Effect, Opcode, Register, Target, UnitId};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+
+pub fn untime(listing: &Listing, tile: &Target) -> Result<Flow> {
+    let branches = listing
+        .instructions()
+        .filter_map(|instruction| instruction.branch_target(tile));
+    let mut reader = Reader {
+        listing,
+        tile,
+        targets: branches.collect(),
+        flow: Flow::default(),
+        variables: FxHashMap::default(),
+        nodes: FxHashMap::default(),
+        waiting: Vec::new(),
+        statements: Vec::new(),
+    };
+    reader.start();
+    // Real code repeats a block only a few times.
+    let mut allowance = 16 * listing.bundles.len() + 100_000;
+    while let Some((node, in_flight)) = reader.waiting.pop() {
+        let first = reader.flow.nodes[node].bundle;
+        let (exit, cycles) = reader.block(first, in_flight);
+        reader.flow.nodes[node] = NodeData {
+            statements: std::mem::take(&mut reader.statements),
+            exit,
+            bundle: first,
+        };
+        allowance = allowance.checked_sub(cycles as usize).ok_or_else(|| {
+            Error::new(
+                "the listing has too many different sets of results in flight across its branches",
+            )
+        })?;
+    }
+    Ok(reader.flow)
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Name {
+    Cell(Cell),
+    /// A part of what lands in that cycle, counted from the start of the node.
+    Flying {
+        lands: u32,
+        landing: Landing,
+        part: usize,
+    },
+    /// An operand of the node's branch, as it was at the start of the cycle.
+    Condition(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Cell {
+    Register(Register),
+    /// What `g` reads.
+    Earlier(UnitId),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Landing {
+    Result(Cell),
+    /// A store or a fetch, with those of its operands that are immediates.
+    Store {
+        unit: UnitId,
+        opcode: Opcode,
+        data_type: DataType,
+        immediates: SmallVec<[Option<u32>; 3]>,
+    },
+}
+
+/// By the cycle that it lands in, with the line that issued it.
+type InFlight = BTreeMap<(u32, Landing), u32>;
+
+struct Reader<'a> {
+    listing: &'a Listing,
+    tile: &'a Target,
+    targets: FxHashSet<u32>,
+    flow: Flow,
+    variables: FxHashMap<Name, Variable>,
+    nodes: FxHashMap<(u32, Vec<(u32, Landing)>), Node>,
+    waiting: Vec<(Node, InFlight)>,
+    /// Of the current node.
+    statements: Vec<Statement>,
+}
+
+impl Reader<'_> {
+    /// Deals the arguments as the listing's own tile does.
+    fn start(&mut self) {
+        let start = self.flow.nodes.push(NodeData::default());
+        self.flow.arguments = self
+            .listing
+            .arguments
+            .iter()
+            .map(|_| self.flow.variables.push(()))
+            .collect();
+        self.flow.result = self.listing.result.map(|_| self.flow.variables.push(()));
+        let mut values = vec![Input::Immediate(0); HIDDEN_ARGUMENTS];
+        values.extend(self.flow.arguments.iter().copied().map(Input::Variable));
+        let mut values = values.into_iter();
+        for (register, from) in argument_registers(self.tile).zip(&mut values) {
+            let to = self.variable(Name::Cell(Cell::Register(register)));
+            self.statements.push(Statement::Move { to, from });
+        }
+        for (address, value) in (0..).step_by(4).zip(values) {
+            self.statements.push(Statement::word_access(
+                self.tile.isa.roles.store,
+                Some(value),
+                address,
+                None,
+            ));
+        }
+        self.flow.nodes[start].statements = std::mem::take(&mut self.statements);
+        self.flow.nodes[start].exit = Exit::Jump(self.node(0, &InFlight::new()));
+    }
+
+    /// Reads up to the next branch or branch target, and counts the cycles.
+    fn block(&mut self, first: u32, mut in_flight: InFlight) -> (Exit, u32) {
+        for (cycle, address) in (0..).zip(first..) {
+            let Some(bundle) = self.listing.bundles.get(address as usize) else {
+                return (self.end(&in_flight), cycle);
+            };
+            let branch = bundle
+                .iter()
+                .find(|it| it.effect(self.tile) == Effect::Branch);
+            let branch = branch.map(|branch| self.branch(branch, &in_flight));
+            if !self.issue(address, cycle, &mut in_flight) {
+                return (Exit::Trap, cycle);
+            }
+            self.land(cycle + 1, &mut in_flight);
+            if branch.is_some() || self.targets.contains(&(address + 1)) {
+                let in_flight = self.carry_over(in_flight, cycle + 1);
+                let exit = match branch {
+                    None | Some((_, _, Some(false))) => {
+                        Exit::Jump(self.node(address + 1, &in_flight))
+                    }
+                    Some((_, to, Some(true))) => Exit::Jump(self.node(to, &in_flight)),
+                    Some((operation, to, None)) => Exit::Branch {
+                        operation,
+                        taken: self.node(to, &in_flight),
+                        next: self.node(address + 1, &in_flight),
+                    },
+                };
+                return (exit, cycle + 1);
+            }
+        }
+        unreachable!("a listing has fewer bundles than that")
+    }
+
+    fn end(&mut self, in_flight: &InFlight) -> Exit {
+        if in_flight
+            .keys()
+            .any(|(_, landing)| matches!(landing, Landing::Store { .. }))
+        {
+            return Exit::Trap;
+        }
+        if let Some(address) = self.listing.result {
+            self.statements.push(Statement::word_access(
+                self.tile.isa.roles.load,
+                None,
+                address,
+                self.flow.result,
+            ));
+        }
+        Exit::End
+    }
+
+    /// The branch, its target, and whether it is taken if that is already known.
+    fn branch(
+        &mut self,
+        branch: &Instruction,
+        in_flight: &InFlight,
+    ) -> (Operation, u32, Option<bool>) {
+        let mut operation = self.operation(branch);
+        for (index, operand) in operation.operands.iter_mut().enumerate() {
+            self.keep(operand, Name::Condition(index));
+        }
+        let is_fetch = |(_, landing): &(u32, Landing)| {
+            matches!(landing, Landing::Store { opcode, .. }
+            if matches!(self.tile.isa.operation(*opcode).meaning.action, Behaviour::Fetch { .. }))
+        };
+        let fetching = in_flight.keys().any(is_fetch);
+        let direction = branch.fixed_direction(self.tile, Some(fetching));
+        (
+            operation,
+            branch.branch_target(self.tile).unwrap_or(0),
+            direction,
+        )
+    }
+
+    /// Issues all but the branch. False if two results would land in one register.
+    fn issue(&mut self, address: u32, cycle: u32, in_flight: &mut InFlight) -> bool {
+        for unit in self.listing.sent_ahead(address as usize, self.tile) {
+            let result = self.variable(Name::Cell(Cell::Register(Register::Result(unit))));
+            self.implied_move(
+                Input::Variable(result),
+                Cell::Earlier(unit),
+                cycle,
+                in_flight,
+            );
+        }
+        for bus in self.listing.lapsing_buses(address as usize, self.tile) {
+            let cell = Cell::Register(Register::Bus(bus));
+            self.implied_move(Input::Immediate(0), cell, cycle, in_flight);
+        }
+        for instruction in &self.listing.bundles[address as usize] {
+            let lands = cycle + instruction.latency(self.tile);
+            if let Some(landing) = self.instruction(instruction, lands)
+                && in_flight
+                    .insert((lands, landing), instruction.location.line)
+                    .is_some()
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn implied_move(&mut self, from: Input, cell: Cell, cycle: u32, in_flight: &mut InFlight) {
+        let landing = Landing::Result(cell);
+        let to = self.flying(cycle + 1, &landing, 0);
+        self.statements.push(Statement::Move { to, from });
+        in_flight.insert((cycle + 1, landing), 0);
+    }
+
+    fn instruction(&mut self, instruction: &Instruction, lands: u32) -> Option<Landing> {
+        if let Some(register) = instruction.destination(self.tile) {
+            let landing = Landing::Result(Cell::Register(register));
+            let to = self.flying(lands, &landing, 0);
+            let statement = match instruction.kind {
+                Kind::Main {
+                    opcode, data_type, ..
+                } if (opcode, data_type) != (self.tile.isa.roles.copy, DataType::Word) => {
+                    Statement::Operation {
+                        to: Some(to),
+                        operation: self.operation(instruction),
+                    }
+                }
+                _ => Statement::Move {
+                    to,
+                    from: self.input(instruction, instruction.operands[0]),
+                },
+            };
+            self.statements.push(statement);
+            return Some(landing);
+        }
+        let mut operation = self.operation(instruction);
+        match (instruction.effect(self.tile), instruction.kind) {
+            (
+                Effect::Store,
+                Kind::Main {
+                    unit,
+                    opcode,
+                    data_type,
+                },
+            ) => {
+                let immediates = operation
+                    .operands
+                    .iter()
+                    .map(|input| input.immediate())
+                    .collect();
+                let landing = Landing::Store {
+                    unit,
+                    opcode,
+                    data_type,
+                    immediates,
+                };
+                for (part, operand) in operation.operands.iter_mut().enumerate() {
+                    self.keep(
+                        operand,
+                        Name::Flying {
+                            lands,
+                            landing: landing.clone(),
+                            part,
+                        },
+                    );
+                }
+                return Some(landing);
+            }
+            (Effect::Print, _) => self.statements.push(Statement::Operation {
+                to: None,
+                operation,
+            }),
+            _ => {}
+        }
+        None
+    }
+
+    fn land(&mut self, cycle: u32, in_flight: &mut InFlight) {
+        while let Some(due) = in_flight
+            .first_entry()
+            .filter(|entry| entry.key().0 == cycle)
+        {
+            let ((_, landing), line) = due.remove_entry();
+            let statement = match landing {
+                Landing::Result(cell) => {
+                    let from = Input::Variable(self.flying(cycle, &landing, 0));
+                    Statement::Move {
+                        to: self.variable(Name::Cell(cell)),
+                        from,
+                    }
+                }
+                Landing::Store {
+                    opcode,
+                    data_type,
+                    ref immediates,
+                    ..
+                } => {
+                    let operand = |(part, immediate): (usize, &Option<u32>)| {
+                        immediate.map_or_else(
+                            || Input::Variable(self.flying(cycle, &landing, part)),
+                            Input::Immediate,
+                        )
+                    };
+                    let operands = immediates.iter().enumerate().map(operand).collect();
+                    Statement::Operation {
+                        to: None,
+                        operation: Operation {
+                            opcode,
+                            data_type,
+                            operands,
+                            line,
+                        },
+                    }
+                }
+            };
+            self.statements.push(statement);
+        }
+    }
+
+    /// Counts from the next node's start. Going from the soonest up overwrites nothing still needed.
+    fn carry_over(&mut self, in_flight: InFlight, cycles: u32) -> InFlight {
+        let mut carried = InFlight::new();
+        for ((lands, landing), line) in in_flight {
+            let parts = match &landing {
+                Landing::Result(_) => 1,
+                Landing::Store { immediates, .. } => immediates.len(),
+            };
+            for part in 0..parts {
+                let from = Input::Variable(self.flying(lands, &landing, part));
+                let to = self.flying(lands - cycles, &landing, part);
+                self.statements.push(Statement::Move { to, from });
+            }
+            carried.insert((lands - cycles, landing), line);
+        }
+        carried
+    }
+
+    fn node(&mut self, bundle: u32, in_flight: &InFlight) -> Node {
+        let mut new = || {
+            let node = self.flow.nodes.push(NodeData {
+                bundle,
+                ..NodeData::default()
+            });
+            self.waiting.push((node, in_flight.clone()));
+            node
+        };
+        // Any procedure may end the program, and a shared end would tie them together.
+        if bundle as usize == self.listing.bundles.len() {
+            return new();
+        }
+        *self
+            .nodes
+            .entry((bundle, in_flight.keys().cloned().collect()))
+            .or_insert_with(new)
+    }
+
+    fn operation(&mut self, instruction: &Instruction) -> Operation {
+        let Kind::Main {
+            opcode, data_type, ..
+        } = instruction.kind
+        else {
+            unreachable!("`wreg` and `gl` are moves")
+        };
+        let operands = instruction
+            .operands
+            .iter()
+            .map(|&operand| self.input(instruction, operand))
+            .collect();
+        Operation {
+            opcode,
+            data_type,
+            operands,
+            line: instruction.location.line,
+        }
+    }
+
+    fn input(&mut self, instruction: &Instruction, operand: Operand) -> Input {
+        let cell = match operand {
+            Operand::Immediate(value) => return Input::Immediate(value),
+            Operand::Earlier(unit) => Cell::Earlier(unit),
+            _ => Cell::Register(instruction.register(operand).expect("the listing is legal")),
+        };
+        Input::Variable(self.variable(Name::Cell(cell)))
+    }
+
+    /// Saves an operand under a name that later landings leave alone.
+    fn keep(&mut self, operand: &mut Input, name: Name) {
+        if operand.variable().is_some() {
+            let to = self.variable(name);
+            let from = std::mem::replace(operand, Input::Variable(to));
+            self.statements.push(Statement::Move { to, from });
+        }
+    }
+
+    fn flying(&mut self, lands: u32, landing: &Landing, part: usize) -> Variable {
+        self.variable(Name::Flying {
+            lands,
+            landing: landing.clone(),
+            part,
+        })
+    }
+
+    fn variable(&mut self, name: Name) -> Variable {
+        *self
+            .variables
+            .entry(name)
+            .or_insert_with(|| self.flow.variables.push(()))
+    }
+}

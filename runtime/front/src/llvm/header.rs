@@ -1,0 +1,128 @@
+//! A function's header, and the attributes that parameters and arguments share.
+
+use super::lexer::{Lexer, Token};
+use super::module::{Item, Module};
+use super::types::{Ty, eat_pointer, starts_type};
+use bowyer_ir::diagnostics::Result;
+
+/// The most scalars that an array or a struct may hold where it is one value.
+const HEAVIEST_VALUE: u32 = 4096;
+
+pub struct Header<'m> {
+    pub result: Ty,
+    pub result_attributes: Attributes,
+    pub params: Vec<Param<'m>>,
+    pub is_variadic: bool,
+}
+
+pub struct Param<'m> {
+    /// `None` if it only has the next number.
+    pub name: Option<&'m str>,
+    pub ty: Ty,
+    /// For a pointer, the first token of its type.
+    pub pointee: Option<Token<'m>>,
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Default)]
+pub struct Attributes {
+    /// Whether a narrow integer is extended by its sign, if it is extended at all.
+    pub extension: Option<bool>,
+    /// What a pointer stands for a copy of.
+    pub by_value: Option<Ty>,
+    pub is_result: bool,
+    pub is_restrict: bool,
+    pub align: Option<u32>,
+}
+
+impl Module {
+    pub(super) fn header(&self, item: &Item) -> Result<Header<'_>> {
+        let lexer = &mut self.lexer(item.start);
+        let result_attributes = self.attributes(lexer, starts_type)?;
+        let result = self.value_type(lexer)?;
+        lexer.take("the function's name", |token| {
+            matches!(token, Token::Global(_)).then_some(())
+        })?;
+        lexer.expect('(')?;
+        let (mut params, mut is_variadic) = (Vec::new(), false);
+        while lexer.has_item(')', params.is_empty() && !is_variadic)? {
+            if lexer.eat_word("...") {
+                is_variadic = true;
+                continue;
+            }
+            let pointee = eat_pointer(&mut lexer.clone())?.then_some(lexer.token);
+            let ty = self.value_type(lexer)?;
+            let attributes = self.attributes(lexer, |_| false)?;
+            let name = matches!(lexer.token, Token::Local(_))
+                .then(|| lexer.local())
+                .transpose()?;
+            params.push(Param {
+                name,
+                ty,
+                pointee,
+                attributes,
+            });
+        }
+        Ok(Header {
+            result,
+            result_attributes,
+            params,
+            is_variadic,
+        })
+    }
+
+    /// Whether the function is declared as C declares one that is called without a declaration.
+    pub fn lacks_prototype(&self, name: &str) -> bool {
+        let header = self.item(name).and_then(|item| self.header(item).ok());
+        header.is_some_and(|header| header.is_variadic && header.params.is_empty())
+    }
+
+    /// A type small enough for its values to be kept in registers.
+    pub(super) fn value_type(&self, lexer: &mut Lexer) -> Result<Ty> {
+        let start = lexer.clone();
+        let ty = self.read_type(lexer)?;
+        if ty.weight() > HEAVIEST_VALUE {
+            return Err(start.error(format!("a value may have at most {HEAVIEST_VALUE} members")));
+        }
+        Ok(ty)
+    }
+
+    /// Reads words up to one that `ends` them, and passes over those that do not matter.
+    pub(super) fn attributes(
+        &self,
+        lexer: &mut Lexer,
+        ends: fn(&str) -> bool,
+    ) -> Result<Attributes> {
+        let mut attributes = Attributes::default();
+        while let Some(word) = lexer.token.word().filter(|word| !ends(word)) {
+            lexer.advance();
+            match word {
+                "signext" | "zeroext" => attributes.extension = Some(word == "signext"),
+                "noalias" => attributes.is_restrict = true,
+                "sret" => attributes.is_result = true,
+                "align" => attributes.align = Some(alignment(lexer)?),
+                "byval" => {
+                    lexer.expect('(')?;
+                    attributes.by_value = Some(self.read_type(lexer)?);
+                    lexer.expect(')')?;
+                }
+                "inalloca" | "preallocated" => {
+                    return Err(lexer.error(format!("`{word}` is not supported")));
+                }
+                _ => {}
+            }
+            if lexer.token == Token::Sign('(') {
+                lexer.skip_group()?;
+            }
+        }
+        Ok(attributes)
+    }
+}
+
+pub fn alignment(lexer: &mut Lexer) -> Result<u32> {
+    lexer.take("a power of two", |token| {
+        let align = token.word()?.parse::<u64>().ok()?;
+        // Clang gives a null pointer more alignment than an address has bits.
+        align.is_power_of_two().then_some(align.min(1 << 30) as u32)
+    })
+}

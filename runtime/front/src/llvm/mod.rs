@@ -1,0 +1,84 @@
+//! Reads and links clang's textual IR, with typed or opaque pointers, for a 32-bit target.
+//!
+//! A [`Module`] is only an index of its text. The linker starts at the entry point, and has each
+//! function and variable read when it is first needed, straight into the IR.
+
+mod access;
+mod builtin;
+mod call;
+mod code;
+mod debug;
+mod entry;
+mod expression;
+mod function;
+mod global;
+mod header;
+mod intrinsic;
+mod lexer;
+mod link;
+mod long_jump;
+mod module;
+mod outline;
+mod reader;
+mod types;
+
+pub use builtin::{parameters_of, result_of};
+pub use entry::Entry;
+pub use module::{Module, Origin};
+
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::{self as ir, Program};
+use bowyer_model::Target;
+use link::Linker;
+use std::rc::Rc;
+
+/// The target that C is compiled for. Its calling convention is the simplest to carry over:
+/// structs and variable arguments lie in memory, and nothing needs more than four-byte alignment.
+pub const TRIPLE: &str = "i386-unknown-none-elf";
+
+pub trait Library {
+    fn module_defining(&mut self, name: &str) -> Result<Option<Rc<Module>>>;
+}
+
+/// `sources` are the files that the modules came from. Simple library calls are done in line if
+/// it `optimises`.
+pub fn link(
+    modules: &[Rc<Module>],
+    sources: &[Source],
+    entry: &Entry,
+    library: &mut dyn Library,
+    target: &Target,
+    optimises: bool,
+) -> Result<Program> {
+    let mut linker = Linker::new(modules, sources, library, target)?;
+    linker.optimises = optimises;
+    let (entry, parameters) = entry.link(&mut linker, modules)?;
+    linker.finish(entry)?;
+    let Linker {
+        functions,
+        globals,
+        files,
+        ..
+    } = linker;
+    let program = Program {
+        common: Vec::new(),
+        functions,
+        globals,
+        entry,
+        parameters,
+        reserved: 0,
+        data: Vec::new(),
+        files,
+    };
+    // Reading does not notice a value that is used where its definition may not have run.
+    if let Some(given) = modules.iter().find(|module| module.origin == Origin::Given) {
+        ir::verify(&program).map_err(|cause| {
+            let (path, cause) = (
+                given.source.path().display(),
+                cause.lines().next().unwrap_or_default(),
+            );
+            Error::new(format!("{path} is not valid LLVM IR")).note(cause)
+        })?;
+    }
+    Ok(program)
+}

@@ -1,0 +1,202 @@
+//! What the readers of tile operations (MIR and IL) share: mnemonics, immediates and widths.
+
+use bowyer_ir::diagnostics::{Result, Source};
+use bowyer_ir::{Builder, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
+use bowyer_model::{Behaviour, DataType, Isa, OperandKind, Operation};
+use cranelift_entity::SecondaryMap;
+
+/// The bytes that a program owns unless it declares otherwise.
+pub const DEFAULT_RESERVED: u32 = 8192;
+
+/// An operation at one of its types, as `iadd.1s32` names it.
+pub struct Mnemonic<'a> {
+    pub op: TileOp,
+    pub operation: &'a Operation,
+    text: &'a str,
+    source: &'a Source,
+}
+
+impl<'a> Mnemonic<'a> {
+    /// `text` is a slice of the source.
+    pub fn parse(source: &'a Source, isa: &'a Isa, text: &'a str) -> Result<Self> {
+        let (name, suffix) = text.split_once('.').unwrap_or((text, "none"));
+        let Some(operation) = isa.opcode(name).map(|opcode| isa.operation(opcode)) else {
+            let error = source.error_in(name, format!("{} has no operation `{name}`", isa.name));
+            return Err(error.suggest(
+                name,
+                isa.operations.iter().map(|operation| &*operation.name),
+            ));
+        };
+        match suffix
+            .parse()
+            .ok()
+            .filter(|data_type| operation.types.contains(data_type))
+        {
+            Some(data_type) => Ok(Self {
+                op: TileOp::new(&operation.name, data_type),
+                operation,
+                text,
+                source,
+            }),
+            None => {
+                let types: Vec<_> = operation.types.iter().map(DataType::to_string).collect();
+                let error =
+                    source.error_in(text, format!("`{name}` does not have the type `{suffix}`"));
+                Err(error.help(format!("its types are {}", types.join(", "))))
+            }
+        }
+    }
+
+    pub fn check_result(&self, is_assigned: bool) -> Result<()> {
+        if is_assigned && !self.operation.has_result() {
+            return Err(self
+                .source
+                .error_in(self.text, format!("`{}` gives no result", self.text)));
+        }
+        Ok(())
+    }
+
+    /// For anything but a branch. A result that the text does not name gets a value of its own.
+    pub fn emit(self, builder: &mut Builder, args: &[Operand], result: Option<Value>) {
+        let unnamed = || {
+            self.operation
+                .has_result()
+                .then(|| builder.variable(Type::I32))
+        };
+        let result = result.or_else(unnamed);
+        builder.push(Op::Tile(self.op), args, result);
+    }
+
+    /// The operands other than labels. `name` reads those that are not numbers.
+    pub fn operands(
+        &self,
+        words: &[&'a str],
+        mut name: impl FnMut(&'a str) -> Result<Operand>,
+    ) -> Result<Vec<Operand>> {
+        let kinds = &self.operation.operands;
+        if words.len() != kinds.len() {
+            let cause = format!(
+                "`{}` takes {} operands, not {}",
+                self.text,
+                kinds.len(),
+                words.len()
+            );
+            return Err(self.source.error_in(self.text, cause));
+        }
+        let read = |(index, &word): (usize, &&'a str)| {
+            let element = self.operation.meaning.parameters[index]
+                .element
+                .resolve(self.op.data_type);
+            match (
+                immediate(self.source, word, element.is_float())?,
+                kinds[index],
+            ) {
+                (Some(number), _) => Ok(number),
+                (None, OperandKind::Immediate) => {
+                    Err(self.source.error_in(word, "this operand must be a number"))
+                }
+                (None, _) => name(word),
+            }
+        };
+        words
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| kinds[index] != OperandKind::Label)
+            .map(read)
+            .collect()
+    }
+}
+
+/// `None` if the word does not start as a number does.
+pub fn immediate(source: &Source, word: &str, is_float: bool) -> Result<Option<Operand>> {
+    let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
+    if !digits.starts_with(|c: char| c.is_ascii_digit()) {
+        return Ok(None);
+    }
+    let magnitude = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
+        Some(hex) => u32::from_str_radix(hex, 16),
+        None => digits.parse(),
+    };
+    let bits = match (magnitude, word.starts_with('-')) {
+        (Ok(number), false) => Some(number),
+        (Ok(number), true) if number <= 1 << 31 => Some(number.wrapping_neg()),
+        _ if is_float && word.contains('.') => word.parse().ok().map(f32::to_bits),
+        _ => None,
+    };
+    let bits =
+        bits.ok_or_else(|| source.error_in(word, format!("`{word}` is not a 32-bit integer")))?;
+    Ok(Some(Operand::i32(bits as i32)))
+}
+
+/// Reads the number of bytes that a program declares as its own.
+pub fn reserved_bytes(source: &Source, word: &str) -> Result<u32> {
+    word.parse()
+        .map_err(|_| source.error_in(word, "expected a number of bytes"))
+}
+
+/// In a function whose values are all `I32`, makes words of those that may exceed 32 bits.
+pub fn infer_widths(function: &mut Function, isa: &Isa) {
+    let mut flows_into = SecondaryMap::<Value, Vec<Value>>::new();
+    let mut flow = |from: Operand, to: Value| {
+        if let Some(from) = from.as_value() {
+            flows_into[from].push(to);
+        }
+    };
+    let mut wide = Vec::new();
+    for inst in function.insts() {
+        match (&inst.op, inst.result()) {
+            (Op::Copy, Some(result)) => flow(inst.args[0], result),
+            (Op::Tile(op), Some(result)) if op.data_type.bytes() > 4 => {
+                let opcode = isa
+                    .opcode(&op.name)
+                    .expect("the reader found the operation");
+                match isa.operation(opcode).meaning.action {
+                    _ if opcode == isa.roles.copy && op.data_type == DataType::Word => {
+                        flow(inst.args[0], result)
+                    }
+                    Behaviour::Compute { scalar: true, .. } if op.data_type.lanes() > 1 => {}
+                    _ => wide.push(result),
+                }
+            }
+            _ => {}
+        }
+    }
+    for (block, edges) in function.incoming_edges().iter() {
+        for edge in edges {
+            edge.args
+                .iter()
+                .zip(&function.blocks[block].params)
+                .for_each(|(&arg, &param)| flow(arg, param));
+        }
+    }
+    while let Some(value) = wide.pop() {
+        function.values[value] = Type::Word;
+        wide.append(&mut flows_into[value]);
+    }
+    narrow_scalar_uses(function);
+}
+
+/// Generic operations and branches read the low 32 bits of a word, as the tile's scalar ones do.
+fn narrow_scalar_uses(function: &mut Function) {
+    for &block in &function.layout {
+        let data = &mut function.blocks[block];
+        let mut narrow = |operand: &mut Operand, insts: &mut Vec<Inst>, location| {
+            if operand.type_in(&function.values) == Type::Word {
+                let low = function.values.push(Type::I32);
+                insts.push(Inst::new(Op::Bitcast, &[*operand], Some(low), location));
+                *operand = low.into();
+            }
+        };
+        for mut inst in std::mem::take(&mut data.insts) {
+            if matches!(inst.op, Op::Binary(_)) {
+                inst.args
+                    .iter_mut()
+                    .for_each(|arg| narrow(arg, &mut data.insts, inst.location));
+            }
+            data.insts.push(inst);
+        }
+        if let Terminator::Branch { condition, .. } = &mut data.terminator {
+            narrow(condition, &mut data.insts, data.location);
+        }
+    }
+}

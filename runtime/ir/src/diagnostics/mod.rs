@@ -1,0 +1,7 @@
+//! Users' files, and the errors that point into them.
+
+mod error;
+mod source;
+
+pub use error::{Error, Result};
+pub use source::{Location, Source};

@@ -1,0 +1,50 @@
+//! A run's inputs as bytes, and where the interpreter and the simulator both put them.
+
+/// An argument with its type applied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Scalar(u32),
+    Array { bytes: Vec<u8>, common: bool },
+}
+
+/// Puts the arrays in memory, local ones above `reserved`, and returns each argument's value.
+pub fn place_inputs(
+    inputs: &[Input],
+    reserved: u32,
+    local: &mut [u8],
+    common: &mut Vec<u8>,
+) -> Result<Vec<u32>, String> {
+    // A gap keeps each array away from address 0, and from the one before.
+    let after = |end: usize| (end + 16).next_multiple_of(16);
+    let mut free = reserved as usize;
+    let place = |input: &Input| match input {
+        Input::Scalar(bits) => Ok(*bits),
+        Input::Array {
+            bytes,
+            common: true,
+        } => {
+            let address = after(common.len());
+            common.resize(address, 0);
+            common.extend(bytes);
+            Ok(address as u32)
+        }
+        Input::Array { bytes, .. } => {
+            let address = after(free);
+            free = address + bytes.len();
+            copy_into(local, address, bytes).map(|()| address as u32)
+        }
+    };
+    inputs.iter().map(place).collect()
+}
+
+/// Writes `bytes` at `address`, unless the memory is too small.
+pub fn copy_into(memory: &mut [u8], address: usize, bytes: &[u8]) -> Result<(), String> {
+    let (needed, size) = (address + bytes.len(), memory.len());
+    let room = memory.get_mut(address..needed).ok_or_else(|| {
+        format!(
+            "the program and its arguments need {needed} bytes of memory, but the tile has {size}"
+        )
+    })?;
+    room.copy_from_slice(bytes);
+    Ok(())
+}

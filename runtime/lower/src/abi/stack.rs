@@ -1,0 +1,380 @@
+//! Frames, the stack, and the values that must outlast a call which can enter their function again.
+//!
+//! A function that cannot be entered twice has its frame at a constant address. The others' lie on
+//! a stack that grows down. Such a frame has the saved values at its bottom and objects above them;
+//! `alloca` moves the saved values' area down, and gives out the bytes above it.
+
+use super::prepend_param;
+use crate::call_graph::CallGraph;
+use bowyer_ir::layout::Layout;
+use bowyer_ir::writer::{Writer, number, size_of};
+use bowyer_ir::{
+    Binary, Block, Cfg, Dominators, FrameId, Function, FunctionId, Inst, Op, Operand, Program,
+    Symbol, Terminator, Type, Value,
+};
+use bowyer_machine::asm::FaultAddress;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+const ALIGNMENT: u32 = 16;
+
+/// Gives the functions that take the stack pointer before their parameters, and return it before
+/// their results. The entry point is not one of them.
+pub fn apply(
+    program: &mut Program,
+    calls: &CallGraph,
+    layout: &mut Layout,
+) -> EntitySet<FunctionId> {
+    place_static_frames(program, calls, layout);
+    let mut users = EntitySet::new();
+    for component in calls.components().rev() {
+        let uses_stack = |&id: &FunctionId| {
+            calls.is_recursive(id)
+                || is_dynamic(&program.functions[id])
+                || calls.callees[id].iter().any(|&to| users.contains(to))
+        };
+        if component.iter().any(uses_stack) {
+            users.extend(component.iter().copied());
+        }
+    }
+    if users.contains(program.entry) {
+        let stack = layout.allocate_stack(ALIGNMENT);
+        for &id in calls.order.iter().filter(|&&id| users.contains(id)) {
+            let context = Context {
+                id,
+                is_entry: id == program.entry,
+                calls,
+                users: &users,
+                stack: stack.clone(),
+            };
+            Rewriter::new(&mut program.functions[id], &context).run(&mut program.functions[id]);
+        }
+        users.remove(program.entry);
+    }
+    users
+}
+
+fn is_dynamic(function: &Function) -> bool {
+    let moves_stack = |op: &Op| matches!(op, Op::Alloca | Op::StackSave | Op::StackRestore);
+    function.insts().any(|inst| moves_stack(&inst.op))
+}
+
+/// Puts a frame's objects one after another from `end`, and moves that past them.
+fn pack(function: &Function, end: &mut u64, most_aligned: u32) -> PrimaryMap<FrameId, u32> {
+    let objects = function.frame.values();
+    let place = |object: &bowyer_ir::FrameObject| {
+        let start = end.next_multiple_of(object.align.clamp(1, most_aligned).into());
+        *end = start + u64::from(object.size);
+        start as u32
+    };
+    objects.map(place).collect()
+}
+
+/// Functions that are never active together share their bytes.
+fn place_static_frames(program: &mut Program, calls: &CallGraph, layout: &mut Layout) {
+    let first = u64::from(layout.allocate(0, 1));
+    let mut starts = SecondaryMap::with_default(first);
+    let mut last = first;
+    for component in calls.components() {
+        let mut end = component.iter().map(|&id| starts[id]).fold(first, u64::max);
+        if let &[id] = component
+            && !calls.is_recursive(id)
+        {
+            let function = &mut program.functions[id];
+            let addresses = pack(function, &mut end, u32::MAX);
+            function.map_operands(|operand| match operand {
+                Operand::Address(Symbol::Frame(object), offset) => {
+                    number(addresses[object].wrapping_add_signed(offset))
+                }
+                other => other,
+            });
+            function.frame.clear();
+        }
+        for &callee in component.iter().flat_map(|&id| &calls.callees[id]) {
+            starts[callee] = starts[callee].max(end);
+        }
+        last = last.max(end);
+    }
+    layout.allocate(u32::try_from(last - first).unwrap_or(u32::MAX), 1);
+}
+
+struct Context<'a> {
+    id: FunctionId,
+    is_entry: bool,
+    calls: &'a CallGraph,
+    users: &'a EntitySet<FunctionId>,
+    stack: Range<u32>,
+}
+
+/// Assigns values more than once, and restores SSA form at the end.
+struct Rewriter<'a> {
+    context: &'a Context<'a>,
+    cfg: Cfg,
+    dominators: Dominators,
+    /// The stack pointer as the function received it.
+    base: Value,
+    /// The stack pointer as `alloca` has moved it, in a function that has one.
+    top: Option<Value>,
+    /// By the block where a call resumes, the values to save across that call.
+    saved: SecondaryMap<Block, Vec<Value>>,
+    slots: FxHashMap<Value, u32>,
+    saved_bytes: u32,
+    objects: PrimaryMap<FrameId, u32>,
+    frame_bytes: u32,
+    /// The blocks that have stored each value, and those that have tested for overflow.
+    stored_in: FxHashMap<Value, Vec<Block>>,
+    tested_in: Vec<Block>,
+}
+
+impl<'a> Rewriter<'a> {
+    fn new(function: &mut Function, context: &'a Context) -> Self {
+        let cfg = Cfg::new(function);
+        let mut saved = find_saved(function, &cfg, context);
+        let base = function.values.push(Type::I32);
+        let top = is_dynamic(function).then(|| function.values.push(Type::I32));
+        if top.is_some() {
+            context
+                .resumes(function)
+                .for_each(|block| saved[block].push(base));
+        }
+
+        let mut all: Vec<_> = saved.values().flatten().copied().collect();
+        all.sort_by_key(|&value| (function.values[value] != Type::Word, value));
+        all.dedup();
+        let mut end = 0;
+        let slot = |value| {
+            let start = end;
+            end += size_of(function.values[value]);
+            (value, start)
+        };
+        let slots = all.into_iter().map(slot).collect();
+        let saved_bytes = end.next_multiple_of(ALIGNMENT);
+        let mut end = u64::from(saved_bytes);
+        let objects = pack(function, &mut end, ALIGNMENT);
+        Rewriter {
+            context,
+            dominators: Dominators::new(&cfg),
+            cfg,
+            base,
+            top,
+            saved,
+            slots,
+            saved_bytes,
+            objects,
+            frame_bytes: end.next_multiple_of(ALIGNMENT.into()).min(1 << 30) as u32,
+            stored_in: FxHashMap::default(),
+            tested_in: Vec::new(),
+        }
+    }
+
+    fn run(mut self, function: &mut Function) {
+        for block in self.cfg.order.clone() {
+            let (mut writer, insts) = Writer::replacing(function, block);
+            match self.cfg.predecessors[block][..] {
+                [] => self.enter(&mut writer, block),
+                [from] => self.resume(&mut writer, from, block),
+                _ => {}
+            }
+            for inst in insts {
+                self.instruction(&mut writer, block, inst);
+            }
+            let mut terminator = std::mem::take(&mut writer.function.blocks[block].terminator);
+            terminator.map_operands(|operand| self.operand(&mut writer, operand));
+            if let Terminator::Return(results) = &mut terminator {
+                results.insert(0, self.base.into());
+            }
+            writer.finish(block);
+            function.blocks[block].terminator = terminator;
+        }
+        let mut pointers = EntitySet::new();
+        pointers.extend(self.top.into_iter().chain([self.base]));
+        function.restore_ssa(&pointers);
+    }
+
+    fn enter(&mut self, writer: &mut Writer, entry: Block) {
+        let received = if self.context.is_entry {
+            number(self.context.stack.end)
+        } else {
+            writer.function.results.insert(0, Type::I32);
+            prepend_param(writer.function).into()
+        };
+        writer.push(Op::Copy, &[received], Some(self.base));
+        // A frame of saved values alone is not touched before a call, which tests for itself.
+        if self.frame_bytes > self.saved_bytes || self.top.is_some() {
+            self.test_frame(writer, entry);
+        }
+        if self.top.is_some() {
+            let bottom = self.frame_bottom(writer);
+            writer.push(Op::Copy, &[bottom], self.top);
+        }
+    }
+
+    /// After a call that can have entered the function again, brings back what it needs.
+    fn resume(&self, writer: &mut Writer, from: Block, block: Block) {
+        let call = writer.function.blocks[from].insts.last();
+        let Some(call) = call.filter(|call| self.context.reenters(call)) else {
+            return;
+        };
+        let returned = Operand::Value(call.results[0]);
+        let (pointer, value) = match self.top {
+            Some(top) => (top, returned),
+            None => (self.base, writer.offset(returned, self.frame_bytes as i32)),
+        };
+        writer.push(Op::Copy, &[value], Some(pointer));
+        for value in &self.saved[block] {
+            writer.load_into(*value, returned, self.slots[value]);
+        }
+    }
+
+    fn instruction(&mut self, writer: &mut Writer, block: Block, mut inst: Inst) {
+        writer.location = inst.location;
+        for arg in &mut inst.args {
+            *arg = self.operand(writer, *arg);
+        }
+        match (&inst.op, self.top.map(Operand::Value)) {
+            (Op::Alloca, Some(top)) => {
+                let room = writer.offset(top, -(self.context.stack.start as i32));
+                let too_large = writer.binary(Binary::GtU, inst.args[0], room);
+                fault_if(writer, too_large);
+                let args = [
+                    writer.binary(Binary::Sub, top, inst.args[0]),
+                    number(!(ALIGNMENT - 1)),
+                ];
+                writer.push(Op::Binary(Binary::And), &args, self.top);
+                let object = writer.offset(top, self.saved_bytes as i32);
+                writer.push(Op::Copy, &[object], inst.result());
+            }
+            (Op::StackSave, Some(top)) => writer.push(Op::Copy, &[top], inst.result()),
+            (Op::StackRestore, _) => writer.push(Op::Copy, &inst.args, self.top),
+            _ => {
+                if inst
+                    .callee()
+                    .is_some_and(|to| self.context.users.contains(to))
+                {
+                    self.pass_stack(writer, block, &mut inst);
+                }
+                writer.insts.push(inst);
+            }
+        }
+    }
+
+    fn pass_stack(&mut self, writer: &mut Writer, block: Block, call: &mut Inst) {
+        self.test_frame(writer, block);
+        let passed = match self.top {
+            Some(top) => top.into(),
+            None => self.frame_bottom(writer),
+        };
+        call.args.insert(1, passed);
+        call.results
+            .insert(0, writer.function.values.push(Type::I32));
+        let resume = writer.function.blocks[block].terminator.successors().next();
+        for &value in resume.iter().flat_map(|&resume| &self.saved[resume]) {
+            let stored_in = self.stored_in.entry(value).or_default();
+            if self.top.is_some() || !follows_one(&self.dominators, stored_in, block) {
+                stored_in.push(block);
+                let ty = writer.function.values[value];
+                writer.store(value.into(), ty, passed, self.slots[&value]);
+            }
+        }
+    }
+
+    fn operand(&self, writer: &mut Writer, operand: Operand) -> Operand {
+        let Operand::Address(Symbol::Frame(object), offset) = operand else {
+            return operand;
+        };
+        let start = self.objects[object].wrapping_sub(self.frame_bytes) as i32;
+        writer.offset(self.base.into(), start.wrapping_add(offset))
+    }
+
+    fn frame_bottom(&self, writer: &mut Writer) -> Operand {
+        writer.offset(self.base.into(), -(self.frame_bytes as i32))
+    }
+
+    fn test_frame(&mut self, writer: &mut Writer, block: Block) {
+        if self.frame_bytes > 0 && !follows_one(&self.dominators, &self.tested_in, block) {
+            self.tested_in.push(block);
+            let least = number(self.context.stack.start.saturating_add(self.frame_bytes));
+            let too_low = writer.binary(Binary::LtU, self.base.into(), least);
+            fault_if(writer, too_low);
+        }
+    }
+}
+
+impl Context<'_> {
+    fn reenters(&self, inst: &Inst) -> bool {
+        inst.callee()
+            .is_some_and(|to| self.calls.reenters(self.id, to))
+    }
+
+    /// The blocks where the calls resume that can enter the function again.
+    fn resumes(&self, function: &Function) -> impl Iterator<Item = Block> {
+        let blocks = function.layout.iter().map(|&block| &function.blocks[block]);
+        let calling = blocks.filter(|data| data.insts.last().is_some_and(|i| self.reenters(i)));
+        calling.flat_map(|data| data.terminator.successors())
+    }
+}
+
+/// Whether every path to `block` has passed through one of `earlier`, as far as the latest show.
+fn follows_one(dominators: &Dominators, earlier: &[Block], block: Block) -> bool {
+    let mut latest = earlier.iter().rev().take(16);
+    latest.any(|&above| dominators.dominates(above, block))
+}
+
+/// Takes no branch: the load is from address 0 if all is well.
+fn fault_if(writer: &mut Writer, overflows: Operand) {
+    let choices = [
+        overflows,
+        number(FaultAddress::StackOverflow as u32),
+        Operand::ZERO,
+    ];
+    let address = writer.compute(Op::Select, &choices, Type::I32);
+    writer.probe(address);
+}
+
+/// For each block that [`Context::resumes`] gives, the values that are live into it.
+fn find_saved(
+    function: &Function,
+    cfg: &Cfg,
+    context: &Context,
+) -> SecondaryMap<Block, Vec<Value>> {
+    let mut saved = SecondaryMap::<Block, Vec<Value>>::new();
+    let mut resumes = EntitySet::new();
+    resumes.extend(context.resumes(function));
+    if resumes.is_empty() {
+        return saved;
+    }
+    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
+    let mut users = SecondaryMap::<Value, Vec<Block>>::new();
+    for &block in &function.layout {
+        let data = &function.blocks[block];
+        data.params
+            .iter()
+            .for_each(|&param| homes[param] = Some(block));
+        for inst in &data.insts {
+            let resume = data
+                .terminator
+                .successors()
+                .next()
+                .filter(|_| inst.op == Op::Call);
+            for &result in &inst.results {
+                homes[result] = resume.or(Some(block));
+            }
+        }
+        data.for_each_operand(|operand| {
+            if let Operand::Value(value) = operand {
+                users[value].push(block);
+            }
+        });
+    }
+    let mut visitor = SecondaryMap::<Block, Option<Value>>::new();
+    for (value, pending) in users.iter_mut() {
+        while let Some(block) = pending.pop() {
+            if homes[value] != Some(block) && visitor[block].replace(value) != Some(value) {
+                saved[block].extend(resumes.contains(block).then_some(value));
+                pending.extend(&cfg.predecessors[block]);
+            }
+        }
+    }
+    saved
+}

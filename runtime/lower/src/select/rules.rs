@@ -1,0 +1,146 @@
+//! The grammar's rules at single types, indexed by the operator at their root.
+
+use super::forest::{Forest, Shape};
+use bowyer_machine::lir::Operand;
+use bowyer_model::{DataType, Operator, Production, Rule, Symbol, Target, Term};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// Each entry is made when it is first asked for, since most programs use few.
+pub struct Rules<'t> {
+    pub target: &'t Target,
+    by_root: FxHashMap<(Operator, DataType), Rc<[TypedRule<'t>]>>,
+    coverable: FxHashMap<(Operator, DataType), bool>,
+}
+
+pub struct TypedRule<'t> {
+    pub rule: &'t Rule,
+    pub own: DataType,
+    pub pattern: Vec<TypedTerm>,
+    /// The first term of each of the root's subtrees.
+    pub children: Vec<TypedTerm>,
+    /// Empty unless the rule rewrites.
+    pub replacement: Vec<TypedTerm>,
+}
+
+impl TypedRule<'_> {
+    /// Whether the pattern is one operator on two different variables that take anything.
+    pub fn is_symmetric(&self) -> bool {
+        matches!(self.pattern[1..], [a, b] if a.data_type == b.data_type
+            && matches!((a.symbol, b.symbol), (Symbol::Any(a), Symbol::Any(b)) if a != b))
+    }
+}
+
+/// An operator has its canonical type here, and a constant only the bits of one lane.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TypedTerm {
+    pub symbol: Symbol,
+    pub data_type: DataType,
+}
+
+impl<'t> Rules<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        Rules {
+            target,
+            by_root: FxHashMap::default(),
+            coverable: FxHashMap::default(),
+        }
+    }
+
+    /// Whether the grammar covers the operator at this type, whatever its operands are.
+    pub fn can_cover(&mut self, operator: Operator, data_type: DataType) -> bool {
+        if let Some(&known) = self.coverable.get(&(operator, data_type)) {
+            return known;
+        }
+        let mut forest = Forest::new(self);
+        let inputs = (0..operator.arity()).map(|_| match operator {
+            Operator::Move => Operand::Immediate(0),
+            _ => Operand::Value(forest.opaque(None)),
+        });
+        let shape = Shape::new(operator, data_type, &Vec::from_iter(inputs));
+        let node = forest.add(shape);
+        let covered = forest.nodes[node].is_covered();
+        self.coverable.insert((operator, data_type), covered);
+        covered
+    }
+
+    pub fn rooted_at(&mut self, operator: Operator, data_type: DataType) -> Rc<[TypedRule<'t>]> {
+        let target = self.target;
+        let entry = self.by_root.entry((operator, data_type));
+        let rules = entry.or_insert_with(|| {
+            let rules = target.grammar.rules.iter();
+            let rules = rules.filter(|rule| rule.pattern[0].symbol == Symbol::Operator(operator));
+            rules.flat_map(|rule| at_types(rule, data_type)).collect()
+        });
+        Rc::clone(rules)
+    }
+}
+
+/// The rule at those of its types that give its root this type and differ in what they match.
+fn at_types(rule: &Rule, root: DataType) -> Vec<TypedRule<'_>> {
+    let replacement = match &rule.production {
+        Production::Instruction { cost: None, .. } => return Vec::new(),
+        Production::Instruction { .. } => &[][..],
+        Production::Rewrite { tree, .. } => tree,
+    };
+    let mut rules: Vec<TypedRule> = Vec::new();
+    for &own in rule.types.iter() {
+        // A short vector's store is also a scalar's, but would spread an immediate over its lanes.
+        let spreads = own.lanes() > 1 && root.lanes() == 1;
+        if spreads || typed(&rule.pattern[..1], own)[0].data_type != root {
+            continue;
+        }
+        let (pattern, replacement) = (typed(&rule.pattern, own), typed(replacement, own));
+        let repeated =
+            |other: &TypedRule| other.pattern == pattern && other.replacement == replacement;
+        if !rules.iter().any(repeated) {
+            rules.push(TypedRule {
+                rule,
+                own,
+                children: children(&pattern),
+                pattern,
+                replacement,
+            });
+        }
+    }
+    rules
+}
+
+fn children(pattern: &[TypedTerm]) -> Vec<TypedTerm> {
+    // How many terms the current subtree still lacks.
+    let mut open = 0;
+    let starts_subtree = |term: &TypedTerm| {
+        let starts = open == 0;
+        open -= usize::from(!starts);
+        if let Symbol::Operator(operator) = term.symbol {
+            open += operator.arity();
+        }
+        starts
+    };
+    pattern[1..]
+        .iter()
+        .copied()
+        .filter(starts_subtree)
+        .collect()
+}
+
+pub fn typed(terms: &[Term], own: DataType) -> Vec<TypedTerm> {
+    let resolve = |term: &Term| {
+        let data_type = term.data_type.unwrap_or(own);
+        let (symbol, data_type) = match term.symbol {
+            Symbol::Operator(operator) => (term.symbol, operator.canonical(data_type)),
+            Symbol::Constant(number) => (Symbol::Constant(in_lane(number, own)), DataType::None),
+            variable => (variable, Operator::Move.canonical(data_type)),
+        };
+        TypedTerm { symbol, data_type }
+    };
+    terms.iter().map(resolve).collect()
+}
+
+/// The bits of an immediate that an instruction of this type repeats; all of them for a scalar.
+pub fn in_lane(number: u32, data_type: DataType) -> u32 {
+    match data_type.lanes() {
+        1 => number,
+        _ => number & u32::MAX >> (32 - data_type.bits()),
+    }
+}

@@ -1,0 +1,168 @@
+//! Regroups each address as an invariant base plus one scaled value, since an access adds those two
+//! for nothing. `a[row * n + k + 1]` becomes `(a + 4 * (row * n + 1)) + 4 * k`, which leaves the
+//! first part to `hoist` and the second to `strength`. Outside loops only constants are invariant.
+
+use super::Context;
+use super::nest::Nest;
+use bowyer_ir::*;
+use rustc_hash::FxHashMap;
+
+/// How many operations deep an address is taken apart.
+const DEPTH: usize = 8;
+/// Beyond this many bases for one array and index, accesses share a pointer and differ in offset.
+const MOST_BASES: usize = 4;
+
+pub fn run(function: &mut Function, _: &Context) -> bool {
+    let nest = Nest::new(function);
+    let mut constants_seen = FxHashMap::<_, Vec<i32>>::default();
+    let mut changed = false;
+    for &block in &nest.cfg.order {
+        let around = nest
+            .loops
+            .innermost(block)
+            .filter(|&index| !nest.has_calls[index]);
+        let mut insts = Vec::new();
+        for mut inst in std::mem::take(&mut function.blocks[block].insts) {
+            if let (Op::Load(_) | Op::Store(_), [.., base, offset]) = (&inst.op, &mut inst.args[..])
+                && let Some(address) = Address::new(&nest, around, *base, *offset)
+            {
+                let seen = constants_seen
+                    .entry((
+                        around,
+                        address.index,
+                        address.terms.first().map(|term| term.0),
+                    ))
+                    .or_default();
+                if seen.len() < MOST_BASES && !seen.contains(&address.constant) {
+                    seen.push(address.constant);
+                }
+                let mut emit = |op, a, b| {
+                    let result = function.values.push(Type::I32);
+                    insts.push(Inst::new(
+                        Op::Binary(op),
+                        &[a, b],
+                        Some(result),
+                        inst.location,
+                    ));
+                    result.into()
+                };
+                (*base, *offset) = address.emit(&mut emit, seen.contains(&address.constant));
+                changed = true;
+            }
+            insts.push(inst);
+        }
+        function.blocks[block].insts = insts;
+    }
+    changed
+}
+
+/// A constant times some invariant values.
+#[derive(Clone)]
+struct Factor(i32, Vec<Operand>);
+
+/// `terms + constant + index * scale`
+struct Address {
+    terms: Vec<(Operand, Factor)>,
+    constant: i32,
+    index: Value,
+    scale: Factor,
+}
+
+impl Address {
+    /// `None` unless exactly one side varies, and there is something to regroup.
+    fn new(nest: &Nest, around: Option<usize>, base: Operand, offset: Operand) -> Option<Self> {
+        let is_fixed = |operand: Operand| {
+            around.map_or(operand.as_value().is_none(), |index| {
+                nest.is_invariant(index, operand)
+            })
+        };
+        let split = |a: Operand, b: Operand| match (is_fixed(a), is_fixed(b)) {
+            (false, true) => Some((a.as_value()?, b)),
+            (true, false) => Some((b.as_value()?, a)),
+            _ => None,
+        };
+        let (index, fixed) = split(base, offset)?;
+        let mut address = Self {
+            terms: Vec::new(),
+            constant: 0,
+            index,
+            scale: Factor(1, Vec::new()),
+        };
+        address.add(fixed);
+        let (mut steps, mut last) = (0, Binary::Mul);
+        while let Some((op, a, b)) = nest.binaries[address.index].filter(|_| steps < DEPTH)
+            && let Some((inner, fixed)) = split(a, b)
+        {
+            match (op, fixed) {
+                (Binary::Add, _) => address.add(fixed),
+                (Binary::Sub, _) if fixed == a => {
+                    address.add(fixed);
+                    address.scale_by(-1);
+                }
+                (Binary::Sub, _) => {
+                    address.scale_by(-1);
+                    address.add(fixed);
+                    address.scale_by(-1);
+                }
+                (Binary::Mul, Operand::Const(_, bits)) => address.scale_by(bits as i32),
+                (Binary::Mul, _) => address.scale.1.push(fixed),
+                (Binary::Shl, Operand::Const(_, count)) if fixed == b => {
+                    address.scale_by(1i32.wrapping_shl(count as u32))
+                }
+                _ => break,
+            }
+            (address.index, steps, last) = (inner, steps + 1, op);
+        }
+        (steps > 1 || matches!(last, Binary::Add | Binary::Sub)).then_some(address)
+    }
+
+    fn add(&mut self, term: Operand) {
+        match term {
+            Operand::Const(_, bits) if self.scale.1.is_empty() => {
+                self.constant = self
+                    .constant
+                    .wrapping_add(self.scale.0.wrapping_mul(bits as i32))
+            }
+            _ => self.terms.push((term, self.scale.clone())),
+        }
+    }
+
+    fn scale_by(&mut self, number: i32) {
+        self.scale.0 = self.scale.0.wrapping_mul(number);
+    }
+
+    /// Returns base and offset, and leaves it to `simplify` to fold what is constant.
+    fn emit(
+        &self,
+        emit: &mut impl FnMut(Binary, Operand, Operand) -> Operand,
+        may_have_own_base: bool,
+    ) -> (Operand, Operand) {
+        let mut scaled = |operand, Factor(constant, values): &Factor| {
+            let factor = values
+                .iter()
+                .fold(Operand::i32(*constant), |product, &value| {
+                    emit(Binary::Mul, product, value)
+                });
+            emit(Binary::Mul, operand, factor)
+        };
+        let offset = scaled(self.index.into(), &self.scale);
+        let terms: Vec<_> = self
+            .terms
+            .iter()
+            .map(|(term, factor)| scaled(*term, factor))
+            .collect();
+        let base = terms
+            .into_iter()
+            .fold(Operand::ZERO, |sum, term| emit(Binary::Add, sum, term));
+        let constant = Operand::i32(self.constant);
+        let is_immediate = self
+            .terms
+            .iter()
+            .all(|(term, factor)| term.as_value().is_none() && factor.1.is_empty());
+        if may_have_own_base || is_immediate {
+            (emit(Binary::Add, base, constant), offset)
+        } else {
+            (emit(Binary::Add, base, offset), constant)
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Inlining. A call stores every live value and returns through a chain of tests, so small
+//! functions, and those with one caller, are worth copying in.
+
+use super::prune::for_each_symbol;
+use bowyer_ir::*;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+
+/// Sizes count instructions and blocks. A callee this small is no larger than its call.
+const TINY: usize = 8;
+const SMALL: usize = 40;
+const SMALL_IN_LOOP: usize = 120;
+const LARGEST_CALLED_ONCE: usize = 1000;
+/// How much a caller may grow by copies of functions that have other callers.
+const GROWTH: usize = 1500;
+/// Inlined frames add up, where called ones could share their bytes.
+const LARGEST_FRAME: u64 = 1024;
+
+pub struct Inliner {
+    for_speed: bool,
+    references: SecondaryMap<FunctionId, u32>,
+    /// Of the functions that are finished and can be inlined.
+    sizes: SecondaryMap<FunctionId, Option<usize>>,
+}
+
+impl Inliner {
+    pub fn new(program: &Program, live: &[FunctionId], for_speed: bool) -> Self {
+        let mut references = SecondaryMap::new();
+        let mut count = |symbol| {
+            if let Symbol::Function(id) = symbol {
+                references[id] += 1;
+            }
+        };
+        live.iter()
+            .for_each(|&id| for_each_symbol(program, Symbol::Function(id), &mut count));
+        program
+            .globals
+            .keys()
+            .for_each(|id| for_each_symbol(program, Symbol::Global(id), &mut count));
+        Self {
+            for_speed,
+            references,
+            sizes: SecondaryMap::new(),
+        }
+    }
+
+    /// Makes a finished function available to its callers.
+    pub fn measure(&mut self, id: FunctionId, function: &Function) {
+        let needs_own_frame = |inst: &Inst| inst.op == Op::Alloca || inst.callee() == Some(id);
+        let frame: u64 = function
+            .frame
+            .values()
+            .map(|object| u64::from(object.size))
+            .sum();
+        if frame <= LARGEST_FRAME && !function.insts().any(needs_own_frame) {
+            self.sizes[id] = Some(function.insts().count() + function.layout.len());
+        }
+    }
+
+    pub fn inline_calls(
+        &mut self,
+        caller: &mut Function,
+        functions: &PrimaryMap<FunctionId, Function>,
+    ) {
+        if !caller.insts().any(|inst| inst.op == Op::Call) {
+            return;
+        }
+        let cfg = Cfg::new(caller);
+        let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+        let mut growth = 0;
+        for mut block in std::mem::take(&mut caller.layout) {
+            let small = if loops.depth(block) > 0 {
+                SMALL_IN_LOOP
+            } else {
+                SMALL
+            };
+            caller.layout.push(block);
+            for inst in std::mem::take(&mut caller.blocks[block].insts) {
+                let callee = inst.callee().filter(|&id| {
+                    self.sizes[id].is_some_and(|size| {
+                        matches(caller, &inst, &functions[id])
+                            && !(self.for_speed && loses_restrict(caller, &inst, &functions[id]))
+                            && self.is_worthwhile(id, size, small, &mut growth)
+                    })
+                });
+                match callee {
+                    Some(id) => {
+                        if self.references[id] > 1 {
+                            functions[id]
+                                .insts()
+                                .filter_map(Inst::callee)
+                                .for_each(|inner| self.references[inner] += 1);
+                        }
+                        block = splice(caller, block, &inst, &functions[id]);
+                    }
+                    None => caller.blocks[block].insts.push(inst),
+                }
+            }
+        }
+        caller.remove_unreachable_blocks();
+    }
+
+    fn is_worthwhile(&self, id: FunctionId, size: usize, small: usize, growth: &mut usize) -> bool {
+        if size <= TINY || self.references[id] == 1 && size <= LARGEST_CALLED_ONCE {
+            return true;
+        }
+        let fits = self.for_speed && size <= small && *growth + size <= GROWTH;
+        *growth += if fits { size } else { 0 };
+        fits
+    }
+}
+
+/// C lets a call disagree with its function.
+fn matches(caller: &Function, call: &Inst, callee: &Function) -> bool {
+    let given = call.args[1..].iter().map(|&arg| caller.type_of(arg));
+    let expected = call.results.iter().map(|&result| caller.values[result]);
+    given.eq(callee.params().iter().map(|&param| callee.values[param]))
+        && expected.eq(callee.results.iter().copied())
+}
+
+/// `restrict` holds only on a function's own parameters, and is worth more to a loop than a call
+/// costs. It is not needed where the arguments are known objects.
+fn loses_restrict(caller: &Function, call: &Inst, callee: &Function) -> bool {
+    let is_known = |arg: &Operand| {
+        arg.as_value()
+            .is_none_or(|it| caller.restrict.contains(&it))
+    };
+    let mut passed = callee.params().iter().zip(&call.args[1..]);
+    passed.any(|(param, arg)| callee.restrict.contains(param) && !is_known(arg)) && {
+        let cfg = Cfg::new(callee);
+        !Loops::new(&cfg, &Dominators::new(&cfg)).loops.is_empty()
+    }
+}
+
+/// Ends `block` with a copy of the callee, and returns the block that continues after it.
+fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -> Block {
+    let rest = caller.add_block();
+    caller.blocks[rest] = BlockData {
+        params: call.results.to_vec(),
+        insts: Vec::new(),
+        terminator: std::mem::take(&mut caller.blocks[block].terminator),
+        ..caller.blocks[block]
+    };
+    let first_object = caller.frame.len();
+    callee
+        .frame
+        .values()
+        .for_each(|&object| _ = caller.frame.push(object));
+    let blocks: SecondaryMap<_, _> = callee
+        .layout
+        .iter()
+        .map(|&old| (old, Some(caller.add_block())))
+        .collect();
+    let new_block = |old: Block| blocks[old].expect("edges lead to blocks of the layout");
+    let mut values = SecondaryMap::<Value, Option<Value>>::new();
+    let mut new_value =
+        |old: Value| *values[old].get_or_insert_with(|| caller.values.push(callee.values[old]));
+    for &old in &callee.layout {
+        let mut data = callee.blocks[old].clone();
+        data.map_operands(|operand| match operand {
+            Operand::Value(value) => new_value(value).into(),
+            Operand::Address(Symbol::Frame(id), offset) => Operand::Address(
+                Symbol::Frame(FrameId::new(first_object + id.index())),
+                offset,
+            ),
+            other => other,
+        });
+        // The library has no lines, so a fault in it is shown at the call.
+        let locations = data.insts.iter_mut().map(|inst| &mut inst.location);
+        for location in locations.chain([&mut data.location]) {
+            if location.line == 0 {
+                *location = call.location;
+            }
+        }
+        let results = data.insts.iter_mut().flat_map(|inst| &mut inst.results);
+        data.params
+            .iter_mut()
+            .chain(results)
+            .for_each(|value| *value = new_value(*value));
+        data.terminator
+            .edges_mut()
+            .for_each(|edge| edge.to = new_block(edge.to));
+        if let Terminator::Return(args) = data.terminator {
+            data.terminator = Terminator::Jump(Edge { to: rest, args });
+        }
+        caller.blocks[new_block(old)] = data;
+        caller.layout.push(new_block(old));
+    }
+    caller.blocks[block].terminator = Terminator::Jump(Edge {
+        to: new_block(callee.entry()),
+        args: call.args[1..].to_vec(),
+    });
+    caller.layout.push(rest);
+    rest
+}

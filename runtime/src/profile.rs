@@ -1,0 +1,144 @@
+//! Profiles: how often each block of a program ran.
+//!
+//! The blocks are those of the program as it was read, so a profile holds for any tile and solver.
+//! Each carries its shape, which tells when the program has changed.
+
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::interpret::BlockCounts;
+use bowyer_ir::{Block, Function, Program};
+use cranelift_entity::SecondaryMap;
+use serde::{Deserialize, Serialize};
+
+const FORMAT: &str = "bowyer-profile";
+const VERSION: u32 = 1;
+
+/// What every version starts with.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u32,
+}
+
+#[derive(Deserialize)]
+struct Body {
+    entry: String,
+    blocks: Vec<Row>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Row {
+    function: String,
+    /// For people only, so that a comment can be added to the source.
+    #[serde(default)]
+    line: u32,
+    size: usize,
+    next: Vec<usize>,
+    count: u64,
+}
+
+/// The profile as JSON, with a block on each line.
+pub fn write(program: &Program, counts: &BlockCounts) -> String {
+    let mut lines = Vec::new();
+    for (id, function) in &program.functions {
+        for (row, &block) in rows(function).zip(&function.layout) {
+            lines.push(json(&Row {
+                count: counts[id][block],
+                ..row
+            }));
+        }
+    }
+    let (entry, blocks) = (
+        json(&program.functions[program.entry].name),
+        lines.join(",\n"),
+    );
+    format!(
+        "{{\"format\":\"{FORMAT}\",\"version\":{VERSION},\"entry\":{entry},\"blocks\":[\n{blocks}\n]}}\n"
+    )
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("a profile is plain data")
+}
+
+/// Makes the profile's counts the frequencies of the program's blocks.
+pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
+    let Body { entry, blocks } = parse(profile)?;
+    let stale = |cause: String| {
+        let path = profile.path().display();
+        Error::new(format!(
+            "the profile {path} is not of this program: {cause}"
+        ))
+        .help("record it again with `run --profile`")
+    };
+    let ours = &program.functions[program.entry].name;
+    if entry != *ours {
+        return Err(stale(format!("its run started in `{entry}`, not `{ours}`")));
+    }
+    let mut recorded = blocks.into_iter();
+    for function in program.functions.values_mut() {
+        let expected: Vec<_> = rows(function).zip(function.layout.clone()).collect();
+        for (ours, block) in expected {
+            let same = |it: &Row| {
+                (&it.function, it.size, &it.next) == (&ours.function, ours.size, &ours.next)
+            };
+            let Some(row) = recorded.next().filter(same) else {
+                return Err(stale(match ours.line {
+                    0 => format!("`{}` differs", ours.function),
+                    line => format!("`{}` differs near line {line}", ours.function),
+                }));
+            };
+            function.blocks[block].frequency = Some(row.count as f64);
+        }
+    }
+    match recorded.next() {
+        Some(row) => Err(stale(format!(
+            "it has further blocks, of `{}`",
+            row.function
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn parse(profile: &Source) -> Result<Body> {
+    let damaged = |cause: serde_json::Error| {
+        profile
+            .error_on_line(
+                cause.line() as u32,
+                format!("this is not a whole profile: {cause}"),
+            )
+            .help("a profile comes from `run --profile`")
+    };
+    let Header { format, version } = serde_json::from_str(profile.text()).map_err(damaged)?;
+    if (&*format, version) != (FORMAT, VERSION) {
+        let message =
+            format!("this is version {version} of `{format}`, not version {VERSION} of `{FORMAT}`");
+        return Err(profile.error_on_line(1, message));
+    }
+    serde_json::from_str(profile.text()).map_err(damaged)
+}
+
+/// The function's blocks in layout order, with no counts yet.
+fn rows(function: &Function) -> impl Iterator<Item = Row> {
+    let mut positions = SecondaryMap::<Block, usize>::new();
+    for (position, &block) in function.layout.iter().enumerate() {
+        positions[block] = position;
+    }
+    function.layout.iter().map(move |&block| {
+        let data = &function.blocks[block];
+        Row {
+            function: function.name.clone(),
+            line: data
+                .insts
+                .first()
+                .map_or(data.location, |it| it.location)
+                .line,
+            size: data.insts.len(),
+            next: data
+                .terminator
+                .successors()
+                .map(|it| positions[it])
+                .collect(),
+            count: 0,
+        }
+    })
+}

@@ -1,0 +1,119 @@
+//! A quick slice of each campaign, and the driver on cases that are made to fail.
+
+use crate::driver::{Case, Driver, FAILED, Failure, Tally};
+use crate::{pairs, proofs};
+use std::path::Path;
+use std::time::Duration;
+
+fn driver(out: &Path) -> Driver {
+    Driver {
+        out: out.into(),
+        patience: Duration::from_secs(600),
+        attempts: 200,
+    }
+}
+
+/// Failures stay in `target/campaign`.
+fn slice<C: Case>(seeds: u64, make: impl FnMut(u64) -> C) -> Tally {
+    let out = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/campaign");
+    let tally = driver(&out).run(0..seeds, make);
+    assert_eq!(tally.count(FAILED), 0, "\n{tally}");
+    tally
+}
+
+const MIX: pairs::Mix = pairs::Mix {
+    optimal: 9,
+    host: 7,
+    clang: 0,
+    again: 5,
+    effort: 0.012,
+};
+
+#[test]
+fn the_checker_accepts_no_harmful_mutant() {
+    let tally = slice(40, pairs::mutants(MIX));
+    assert!(tally.count("refused and harmful") > 400, "{tally}");
+    assert!(tally.count("accepted and harmless") > 0, "{tally}");
+}
+
+#[test]
+fn random_programs_run_right_on_random_tiles() {
+    let tally = slice(200, pairs::cases(MIX));
+    assert!(tally.count("runs beside the interpreter") > 550, "{tally}");
+    assert!(
+        tally.count("with the optimal solver, improved") > 0,
+        "{tally}"
+    );
+    assert!(tally.count("with a pipelined loop") > 0, "{tally}");
+}
+
+#[test]
+fn rare_turns_of_the_search_keep_its_promises() {
+    let another_kernel_makes_a_worse_whole = 12096;
+    let a_store_waits_for_a_load_that_leaves_the_window = 76032;
+    for seed in [
+        another_kernel_makes_a_worse_whole,
+        a_store_waits_for_a_load_that_leaves_the_window,
+    ] {
+        let out = tempfile::tempdir().unwrap();
+        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(MIX));
+        assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
+    }
+}
+
+#[test]
+fn proofs_agree_with_the_exhaustive_search() {
+    let tally = slice(60, proofs::cases(proofs::USUAL_STEPS / 4));
+    assert!(
+        tally.count("proved at the search's optimum") > 30,
+        "{tally}"
+    );
+    assert!(tally.count("searched, with a loop") > 0, "{tally}");
+}
+
+/// It panics on an `x` before a `y`, fails in another way on a lone `x`, and hangs on a `z`.
+#[derive(Clone)]
+struct Letters(String);
+
+impl Case for Letters {
+    fn judge(&self, _: &mut Tally) -> Result<(), Failure> {
+        while self.0.contains('z') {
+            std::thread::park();
+        }
+        let Some((_, rest)) = self.0.split_once('x') else {
+            return Ok(());
+        };
+        assert!(!rest.contains('y'));
+        Err(Failure::new("a lone x", ""))
+    }
+
+    fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Self>> {
+        let without = |at| Some(Letters([&self.0[..at], &self.0[at + 1..]].concat()));
+        (skip..self.0.len()).map(without)
+    }
+
+    fn files(&self) -> Vec<(String, String)> {
+        vec![("letters".into(), self.0.clone())]
+    }
+}
+
+#[test]
+fn a_panic_is_caught_and_shrunk() {
+    let out = tempfile::tempdir().unwrap();
+    let make = |seed| Letters(["fine", "an ox may pull", "fine"][seed as usize].into());
+    let tally = driver(out.path()).run(0..3, make);
+    assert_eq!((tally.count("cases"), tally.count(FAILED)), (3, 1));
+    assert_eq!(std::fs::read(out.path().join("1/letters")).unwrap(), b"xy");
+}
+
+#[test]
+fn a_hang_is_saved_and_ends_the_run() {
+    let out = tempfile::tempdir().unwrap();
+    let impatient = Driver {
+        patience: Duration::from_millis(10),
+        ..driver(out.path())
+    };
+    let tally = impatient.run(0..3, |_| Letters("z".into()));
+    assert_eq!((tally.count("cases"), tally.count(FAILED)), (1, 1));
+    assert!(out.path().join("0/failure.txt").exists());
+}
