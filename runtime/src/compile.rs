@@ -49,6 +49,8 @@ impl Prepared {
                 &target.isa,
                 options.objective == Objective::Time,
             );
+        } else {
+            opt::inline_required(&mut optimised);
         }
         Ok(Prepared {
             sources: sources.to_vec(),

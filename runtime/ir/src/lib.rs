@@ -123,7 +123,19 @@ pub struct Function {
     pub frame: PrimaryMap<FrameId, FrameObject>,
     /// The parameters declared `restrict`.
     pub restrict: Vec<Value>,
+    pub inlining: Inlining,
     pub location: Location,
+}
+
+/// What the source asks of the inliner for calls of a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    /// C's `noinline`.
+    Never,
+    /// C's `always_inline`. A function that calls itself or `alloca` is still called.
+    Always,
 }
 
 /// Memory that lasts for one call of its function, and starts with unspecified contents.

@@ -1,7 +1,7 @@
 //! Inlining. A call stores every live value and returns through a chain of tests, so small
 //! functions, and those with one caller, are worth copying in.
 
-use super::prune::for_each_symbol;
+use super::prune::{for_each_symbol, live_functions};
 use bowyer_ir::*;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
@@ -51,7 +51,12 @@ impl Inliner {
             .values()
             .map(|object| u64::from(object.size))
             .sum();
-        if frame <= LARGEST_FRAME && !function.insts().any(needs_own_frame) {
+        let is_allowed = match function.inlining {
+            Inlining::Auto => frame <= LARGEST_FRAME,
+            Inlining::Never => false,
+            Inlining::Always => true,
+        };
+        if is_allowed && !function.insts().any(needs_own_frame) {
             self.sizes[id] = Some(function.insts().count() + function.layout.len());
         }
     }
@@ -78,8 +83,10 @@ impl Inliner {
                 let callee = inst.callee().filter(|&id| {
                     self.sizes[id].is_some_and(|size| {
                         matches(caller, &inst, &functions[id])
-                            && !(self.for_speed && loses_restrict(caller, &inst, &functions[id]))
-                            && self.is_worthwhile(id, size, small, &mut growth)
+                            && (functions[id].inlining == Inlining::Always
+                                || !(self.for_speed
+                                    && loses_restrict(caller, &inst, &functions[id]))
+                                    && self.is_worthwhile(id, size, small, &mut growth))
                     })
                 });
                 match callee {
@@ -106,6 +113,24 @@ impl Inliner {
         let fits = self.for_speed && size <= small && *growth + size <= GROWTH;
         *growth += if fits { size } else { 0 };
         fits
+    }
+}
+
+/// Inlines the `always_inline` functions and no others, as `-O0` must.
+pub fn inline_required(program: &mut Program) {
+    let is_required = |function: &Function| function.inlining == Inlining::Always;
+    if !program.functions.values().any(is_required) {
+        return;
+    }
+    let live = live_functions(program);
+    let mut inliner = Inliner::new(program, &live, false);
+    for id in live {
+        let mut function = std::mem::take(&mut program.functions[id]);
+        inliner.inline_calls(&mut function, &program.functions);
+        if is_required(&function) {
+            inliner.measure(id, &function);
+        }
+        program.functions[id] = function;
     }
 }
 

@@ -25,6 +25,8 @@ mod strength;
 mod tests;
 mod thread;
 
+pub use inline::inline_required;
+
 use bowyer_ir::{Function, FunctionId, Global, GlobalId, Program};
 use bowyer_model::Isa;
 use cranelift_entity::PrimaryMap;
