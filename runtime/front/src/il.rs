@@ -35,13 +35,7 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
     let mut reader = Reader {
         source,
         isa,
-        builder: Builder::new(
-            names[chosen],
-            Location {
-                file: 0,
-                line: *line,
-            },
-        ),
+        builder: Builder::new(names[chosen], Location::new(0, *line)),
         variables: FxHashMap::default(),
         open: Vec::new(),
         reserved: DEFAULT_RESERVED,

@@ -12,6 +12,7 @@ mod cfg;
 pub mod diagnostics;
 mod edit;
 mod footprint;
+mod inlined;
 pub mod input;
 mod inst;
 pub mod interpret;
@@ -28,12 +29,13 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
 pub use footprint::{Footprint, Object};
+pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::*;
 pub use loops::{Loop, Loops};
 pub use routines::support_routine;
 pub use verify::verify;
 
-pub use crate::diagnostics::Location;
+pub use crate::diagnostics::{InlinedCallId, Location};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use std::sync::Arc;
@@ -125,6 +127,8 @@ pub struct Function {
     pub restrict: Vec<Value>,
     pub inlining: Inlining,
     pub location: Location,
+    /// What [`Location::inlined`] indexes.
+    pub inlined: InlinedCalls,
 }
 
 /// What the source asks of the inliner for calls of a function.

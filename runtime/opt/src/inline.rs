@@ -179,6 +179,7 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
     let mut values = SecondaryMap::<Value, Option<Value>>::new();
     let mut new_value =
         |old: Value| *values[old].get_or_insert_with(|| caller.values.push(callee.values[old]));
+    let mut relocator = Relocator::new(&mut caller.inlined, call.location, callee);
     for &old in &callee.layout {
         let mut data = callee.blocks[old].clone();
         data.map_operands(|operand| match operand {
@@ -189,12 +190,9 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
             ),
             other => other,
         });
-        // The library has no lines, so a fault in it is shown at the call.
         let locations = data.insts.iter_mut().map(|inst| &mut inst.location);
         for location in locations.chain([&mut data.location]) {
-            if location.line == 0 {
-                *location = call.location;
-            }
+            *location = relocator.relocate(*location);
         }
         let results = data.insts.iter_mut().flat_map(|inst| &mut inst.results);
         data.params
@@ -216,4 +214,54 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
     });
     caller.layout.push(rest);
     rest
+}
+
+/// Turns the locations of a callee into those of its copy in the caller.
+struct Relocator<'a> {
+    caller: &'a mut InlinedCalls,
+    callee: &'a InlinedCalls,
+    /// Where the call stood, as a location inside the copy.
+    site: Location,
+    /// Of the calls that were inlined into the callee. Only those that still have code are copied.
+    copies: SecondaryMap<InlinedCallId, Option<InlinedCallId>>,
+}
+
+impl<'a> Relocator<'a> {
+    fn new(caller: &'a mut InlinedCalls, site: Location, callee: &'a Function) -> Self {
+        let call = InlinedCall {
+            callee: callee.name.as_str().into(),
+            definition: callee.location,
+            site,
+        };
+        let inlined = caller.add(call).into();
+        Relocator {
+            caller,
+            callee: &callee.inlined,
+            site: Location { inlined, ..site },
+            copies: SecondaryMap::new(),
+        }
+    }
+
+    fn relocate(&mut self, location: Location) -> Location {
+        let inlined = match location.inlined.expand() {
+            Some(id) => self.copy(id).into(),
+            None => self.site.inlined,
+        };
+        // The library has no lines, so a fault in it is shown at the call.
+        let line = if location.line == 0 {
+            self.site
+        } else {
+            location
+        };
+        Location { inlined, ..line }
+    }
+
+    fn copy(&mut self, id: InlinedCallId) -> InlinedCallId {
+        if let Some(copy) = self.copies[id] {
+            return copy;
+        }
+        let mut call = self.callee.0[id].clone();
+        call.site = self.relocate(call.site);
+        *self.copies[id].insert(self.caller.add(call))
+    }
 }

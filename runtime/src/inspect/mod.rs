@@ -32,7 +32,7 @@ pub struct Location {
 }
 
 impl Location {
-    fn known(ir::Location { file, line }: ir::Location) -> Option<Self> {
+    fn known(ir::Location { file, line, .. }: ir::Location) -> Option<Self> {
         let file = file as usize;
         (line > 0).then_some(Location { file, line })
     }

@@ -158,10 +158,7 @@ impl Writer<'_> {
     }
 
     fn operation(&mut self, operation: &Operation) -> (TileOp, Vec<Operand>) {
-        self.builder.location = Location {
-            file: 0,
-            line: operation.line,
-        };
+        self.builder.location = Location::new(0, operation.line);
         let declared = self.isa.operation(operation.opcode);
         let operands = declared.operands.iter().zip(&operation.operands);
         let args = operands

@@ -56,6 +56,19 @@ impl Module {
         self.child(location, "scope")
     }
 
+    /// The location of the call that a location was inlined at, if it was.
+    pub(super) fn inlined_at(&self, location: u32) -> Option<u32> {
+        self.child(location, "inlinedAt")
+    }
+
+    /// The node and the name of the function whose source holds a location.
+    pub(super) fn function_around(&self, location: u32) -> Option<(u32, String)> {
+        let scopes = std::iter::successors(self.scope(location), |&inner| self.scope(inner));
+        // Lexical blocks have no names. The limit ends a cycle in malformed metadata.
+        let mut scopes = scopes.take(self.metadata.len());
+        scopes.find_map(|node| Some((node, self.text(node, "name")?)))
+    }
+
     /// The path of the file that holds a scope or a function.
     pub(super) fn file(&self, scope: u32) -> Option<String> {
         let file = self.child(scope, "file")?;

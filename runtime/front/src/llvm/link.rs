@@ -481,14 +481,10 @@ impl<'l> Linker<'l> {
             .subprogram(item)
             .and_then(|node| module.file(node).zip(module.line(node)));
         match (in_source, module.origin) {
-            (Some((file, line)), _) => Location {
-                file: self.file(file),
-                line,
-            },
-            (None, Origin::Given) => Location {
-                file: self.file_of(module),
-                line: module.line_of(item.start),
-            },
+            (Some((file, line)), _) => Location::new(self.file(file), line),
+            (None, Origin::Given) => {
+                Location::new(self.file_of(module), module.line_of(item.start))
+            }
             (None, _) => Location::default(),
         }
     }

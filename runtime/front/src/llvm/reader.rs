@@ -7,7 +7,7 @@ use super::link::Linker;
 use super::module::{Module, Origin};
 use super::types::{DEEPEST, Ty};
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_ir::{Location, Operand, Type};
+use bowyer_ir::{InlinedCall, InlinedCallId, Location, Operand, Type};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -25,6 +25,8 @@ pub struct Reader<'m, 'l> {
     pub incoming: Option<Operand>,
     located_until: usize,
     files: FxHashMap<u32, Option<u32>>,
+    /// The calls that clang inlined, by the metadata node of each one's site.
+    inlined: FxHashMap<u32, InlinedCallId>,
 }
 
 #[derive(Clone)]
@@ -78,6 +80,7 @@ impl<'m, 'l> Reader<'m, 'l> {
             incoming: None,
             located_until: 0,
             files: FxHashMap::default(),
+            inlined: FxHashMap::default(),
         }
     }
 
@@ -99,14 +102,44 @@ impl<'m, 'l> Reader<'m, 'l> {
         {
             self.code.location.line = module.line_of(self.lexer.start);
         } else if let Some(node) = last_attachment(line)
-            && let (Some(line), Some(scope)) = (module.line(node), module.scope(node))
-            && let Some(file) = *self
-                .files
-                .entry(scope)
-                .or_insert_with(|| module.file(scope).map(|path| linker.file(path)))
+            && let Some(location) = self.source_line(node, module.scope(node))
         {
-            self.code.location = Location { file, line };
+            let inlined = self.inlined_call(node, DEEPEST).into();
+            self.code.location = Location {
+                inlined,
+                ..location
+            };
         }
+    }
+
+    /// The line of a metadata node, in the file of `scope`.
+    fn source_line(&mut self, node: u32, scope: Option<u32>) -> Option<Location> {
+        let (line, scope) = (self.module.line(node)?, scope?);
+        let find = || self.module.file(scope).map(|path| self.linker.file(path));
+        let file = (*self.files.entry(scope).or_insert_with(find))?;
+        Some(Location::new(file, line))
+    }
+
+    /// The inlined call that holds the location `node`. Up to `depth` calls are followed outwards.
+    fn inlined_call(&mut self, node: u32, depth: u32) -> Option<InlinedCallId> {
+        let site = self.module.inlined_at(node)?;
+        if let Some(&known) = self.inlined.get(&site) {
+            return Some(known);
+        }
+        let (callee, name) = self.module.function_around(node)?;
+        let call = InlinedCall {
+            callee: name.into(),
+            definition: self.source_line(callee, Some(callee)).unwrap_or_default(),
+            site: Location {
+                inlined: self.inlined_call(site, depth.checked_sub(1)?).into(),
+                ..self
+                    .source_line(site, self.module.scope(site))
+                    .unwrap_or_default()
+            },
+        };
+        let id = self.code.function.inlined.add(call);
+        self.inlined.insert(site, id);
+        Some(id)
     }
 
     /// Says that the current instruction cannot be compiled.

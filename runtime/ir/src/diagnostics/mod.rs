@@ -4,4 +4,4 @@ mod error;
 mod source;
 
 pub use error::{Error, Result};
-pub use source::{Location, Source};
+pub use source::{InlinedCallId, Location, Source};

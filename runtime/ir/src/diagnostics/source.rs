@@ -1,6 +1,8 @@
 //! A user's text file, decoded, and the errors that point into it.
 
 use super::error::{Error, Place, Result};
+use cranelift_entity::entity_impl;
+use cranelift_entity::packed_option::PackedOption;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -116,9 +118,26 @@ pub struct Location {
     pub file: u32,
     /// From 1, or 0 if unknown.
     pub line: u32,
+    /// The innermost inlined call that the line lies in. `None` in the function's own code.
+    pub inlined: PackedOption<InlinedCallId>,
 }
 
+/// An index into the inlined calls of the function that holds the location.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct InlinedCallId(u32);
+entity_impl!(InlinedCallId, "inlined");
+
 impl Location {
+    /// A line of a function's own code.
+    pub fn new(file: u32, line: u32) -> Self {
+        let inlined = None.into();
+        Location {
+            file,
+            line,
+            inlined,
+        }
+    }
+
     /// An error at this line of one of a program's `files`, which is read again unless it is `given`.
     #[doc(hidden)]
     pub fn error(self, files: &[String], given: &[Source], message: String) -> Error {

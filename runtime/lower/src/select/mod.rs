@@ -122,6 +122,8 @@ impl Selector<'_, '_> {
             }
         }
         self.output.loops = self.inner_loops();
+        self.output.location = self.function.location;
+        self.output.inlined.clone_from(&self.function.inlined);
         self.size_values();
         let order: Vec<_> = spans.iter().map(|span| span.0).collect();
         tidy(&mut self.output, &optional, &order, &self.target.isa);

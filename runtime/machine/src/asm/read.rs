@@ -208,10 +208,7 @@ impl<'a> Line<'a> {
         Ok(Instruction {
             kind,
             operands,
-            location: Location {
-                file: 0,
-                line: self.number,
-            },
+            location: Location::new(0, self.number),
             claim: None,
         })
     }

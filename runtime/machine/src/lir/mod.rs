@@ -50,6 +50,10 @@ pub struct Function {
     /// For reports: the source's variables that parameters stand for.
     pub names: SecondaryMap<Value, Option<Arc<str>>>,
     pub loops: Vec<InnerLoop>,
+    /// For reports: where it is defined.
+    pub location: bowyer_ir::Location,
+    /// For reports: the inlined calls that the locations of its operations name.
+    pub inlined: bowyer_ir::InlinedCalls,
 }
 
 /// A loop with none inside it, for reports.
