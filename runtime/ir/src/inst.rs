@@ -75,6 +75,11 @@ pub enum Op {
     Load(Access),
     /// `[value, base, offset]`
     Store(Access),
+    /// `[guard, base, offset]`: a load if the `I32` guard is not 0. Otherwise it cannot fault, and
+    /// gives any value that a load of its kind could. Not for 64-bit types.
+    GuardedLoad(Access),
+    /// `[guard, value, base, offset]`: a store if the `I32` guard is not 0. Not for 64-bit types.
+    GuardedStore(Access),
     /// `[size]`: the address of that many bytes, aligned to 16, which last until the function
     /// returns or restores an earlier stack mark.
     Alloca,
@@ -150,6 +155,17 @@ pub struct Access {
     /// Whether a load of 1 or 2 bytes into an `I32` extends the sign. Otherwise false.
     pub signed: bool,
     pub volatile: bool,
+}
+
+/// The parts of a load or a store, guarded or not.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryOp {
+    pub access: Access,
+    pub guard: Option<Operand>,
+    /// `None` for a load.
+    pub stored: Option<Operand>,
+    /// The base and the offset, which are the instruction's last two operands.
+    pub address: [Operand; 2],
 }
 
 /// An operation of the tile, by name.
@@ -280,7 +296,36 @@ impl Inst {
         self.results.first().copied()
     }
 
-    /// The symbol and the offset that a load or a store accesses, if both are fixed.
+    pub fn memory_op(&self) -> Option<MemoryOp> {
+        let (access, guard, stored) = match (&self.op, &self.args[..]) {
+            (&Op::Load(access), _) => (access, None, None),
+            (&Op::Store(access), &[value, ..]) => (access, None, Some(value)),
+            (&Op::GuardedLoad(access), &[guard, ..]) => (access, Some(guard), None),
+            (&Op::GuardedStore(access), &[guard, value, ..]) => (access, Some(guard), Some(value)),
+            _ => return None,
+        };
+        let address = *self.args.last_chunk()?;
+        Some(MemoryOp {
+            access,
+            guard,
+            stored,
+            address,
+        })
+    }
+
+    /// Makes this instruction the given load or store. It keeps its result.
+    pub fn set_memory_op(&mut self, parts: MemoryOp) {
+        self.op = match (parts.guard, parts.stored) {
+            (None, None) => Op::Load(parts.access),
+            (None, Some(_)) => Op::Store(parts.access),
+            (Some(_), None) => Op::GuardedLoad(parts.access),
+            (Some(_), Some(_)) => Op::GuardedStore(parts.access),
+        };
+        let first = parts.guard.into_iter().chain(parts.stored);
+        self.args = first.chain(parts.address).collect();
+    }
+
+    /// The symbol and the offset that an unguarded load or a store accesses, if both are fixed.
     pub fn fixed_address(&self) -> Option<(Symbol, i32)> {
         use Operand::{Address, Const};
         match (&self.op, &self.args[..]) {

@@ -95,6 +95,10 @@ fn inst_is_typed(function: &Function, inst: &Inst) -> bool {
         (Op::Load(access), [I32, I32], &[ty]) | (Op::Store(access), &[ty, I32, I32], []) => {
             accessible(access, ty)
         }
+        (Op::GuardedLoad(access), [I32, I32, I32], &[ty])
+        | (Op::GuardedStore(access), &[I32, ty, I32, I32], []) => {
+            accessible(access, ty) && !matches!(ty, I64 | F64)
+        }
         (Op::ExtractLane(lanes, lane), [Word | I32], [I32])
         | (Op::InsertLane(lanes, lane), [Word | I32, I32], [Word]) => *lane < lanes.count,
         (Op::Extend { bits: 8 | 16, .. } | Op::Alloca, [I32], [I32])

@@ -2,6 +2,7 @@
 
 mod abi;
 mod call_graph;
+mod guards;
 mod indirect;
 mod legalise;
 pub mod link;
@@ -51,6 +52,7 @@ fn run_passes(
     let calls = CallGraph::new(&program);
     for &id in &calls.order {
         let function = &mut program.functions[id];
+        guards::remove(function, &mut layout);
         order::estimate_frequencies(function);
         if optimise {
             order::skip_empty_blocks(function);

@@ -30,6 +30,7 @@ impl Context<'_> {
             Op::Load(access) if access.volatile || is_trap(inst, access.bytes) => Effect::Visible,
             Op::Load(_) => Effect::Load,
             Op::Store(_) => Effect::Store,
+            Op::GuardedLoad(_) | Op::GuardedStore(_) => Effect::Opaque,
             Op::Alloca | Op::StackSave | Op::StackRestore | Op::Call | Op::Fence => Effect::Opaque,
             Op::Tile(op) => match op
                 .find(self.isa)

@@ -208,7 +208,12 @@ impl<'a> Interpreter<'a> {
                     .ok_or_else(division_by_zero)?
                     .into()
             }
-            Op::Load(access) => {
+            Op::GuardedLoad(_) | Op::GuardedStore(_) if self.read(args[0]) as u32 == 0 => {
+                // Any value will do, and one that is not 0 shows up a pass that relies on it.
+                0x5a
+            }
+            Op::Load(access) | Op::GuardedLoad(access) => {
+                let args = &args[args.len() - 2..];
                 let address = self.address(args, *access, function.values[inst.results[0]])?;
                 let bits = self.memory.load(address, access.bytes.into())?;
                 if access.signed {
@@ -217,7 +222,8 @@ impl<'a> Interpreter<'a> {
                     bits
                 }
             }
-            Op::Store(access) => {
+            Op::Store(access) | Op::GuardedStore(access) => {
+                let args = &args[args.len() - 3..];
                 let address = self.address(&args[1..], *access, function.type_of(args[0]))?;
                 return self
                     .memory
