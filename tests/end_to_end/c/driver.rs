@@ -86,6 +86,23 @@ fn old_c_is_called_as_it_is_defined() {
 }
 
 #[test]
+fn what_older_clangs_only_warn_of_still_compiles() {
+    let program = "static count = 2;
+        void set(int *p) { *p = 3; }
+        int nothing(void) { return; }
+        void something(void) { return 1; }
+        int main(void) {
+          long n;
+          void (*call)(long *) = set;
+          int address = &n;
+          set(&n), call(address), later();
+          printLn(n + count);
+        }
+        int later(void) { return 0; }";
+    projects(&[("a.c", program)]).for_each(|project| project.prints("a.c", "5\n"));
+}
+
+#[test]
 fn the_header_reaches_the_tiles_operations() {
     let program = "#include <tile.h>
         void f(common short *far, int n) {
@@ -172,6 +189,11 @@ fn a_file_may_have_any_name_and_encoding() {
             project.prints(name, "42\n");
         }
         project.prints("latin.c", "2\n");
+        // A name that starts with `@` is compiled as a copy, which must know what it is called.
+        let name = "@é \t\n\r\x01\"\\1??).c";
+        project.write(name, "int main() { puts(__FILE__); }");
+        let output = project.command("").arg(name).output().unwrap();
+        assert_eq!(printed(&output), Ok(format!("{name}\n")));
     }
 }
 

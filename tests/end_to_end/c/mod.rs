@@ -4,13 +4,11 @@ mod driver;
 mod ir;
 mod programs;
 
-use crate::harness::{available, printed};
+use crate::common::clangs;
+use crate::harness::printed;
 use std::fs;
 use std::process::{Command, Output};
 use tempfile::TempDir;
-
-/// The first writes typed pointers, and the second opaque ones.
-const CLANGS: [&str; 2] = ["clang-14", "clang-19"];
 
 /// A folder in which `bowyer` runs, with one version of clang.
 struct Project {
@@ -20,10 +18,7 @@ struct Project {
 
 /// A project with these files for each version that is installed.
 fn projects(files: &[(&str, &str)]) -> impl Iterator<Item = Project> {
-    let installed = CLANGS
-        .into_iter()
-        .filter(|clang| available(clang, &["--version"]));
-    installed.map(|clang| Project::new(clang, files))
+    clangs().iter().map(|clang| Project::new(clang, files))
 }
 
 impl Project {

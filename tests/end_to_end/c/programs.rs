@@ -54,7 +54,7 @@ fn ir_made_by_the_user_runs_too() {
             );
             printed(
                 &clang
-                    .arg(format!("-I{ROOT}/runtime/libc/include"))
+                    .arg(format!("-I{ROOT}/runtime/front/libc/include"))
                     .output()
                     .unwrap(),
             )

@@ -12,6 +12,11 @@ use fastrand::Rng;
 use std::fmt;
 use std::ops::Range;
 
+/// Whether tests are to make their longer sweeps, as they do in CI.
+pub fn thorough() -> bool {
+    std::env::var_os("BOWYER_THOROUGH").is_some()
+}
+
 /// A program, with inputs to run it on.
 #[derive(Clone)]
 pub struct Sample {

@@ -12,11 +12,8 @@ use tempfile::TempDir;
 
 /// Names the program to run instead of the one on the `PATH`.
 const VARIABLE: &str = "BOWYER_CLANG";
-/// In order of preference. The tested versions come first.
-const NAMES: [&str; 9] = [
-    "clang", "clang-19", "clang-14", "clang-18", "clang-17", "clang-16", "clang-15", "clang-20",
-    "clang-21",
-];
+/// The versions to look for under a name such as `clang-19`, if there is no plain `clang`.
+const VERSIONS: std::ops::RangeInclusive<u32> = 14..=23;
 
 /// What C means on a tile. The library is ordinary code, of which clang is to assume nothing.
 const LANGUAGE: &str = "-xc -S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv -fsigned-char -ffp-contract=off \
@@ -25,7 +22,8 @@ const LANGUAGE: &str = "-xc -S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv
 /// Newer versions refuse much older C by default.
 const LENIENCE: &str = "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-main-return-type \
     -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
-    -Wno-error=incompatible-function-pointer-types -Wno-error=return-type";
+    -Wno-error=incompatible-function-pointer-types -Wno-error=incompatible-pointer-types \
+    -Wno-error=return-type -Wno-error=return-mismatch";
 /// Floats without excess precision, and no sign of x86 for the preprocessor to act on.
 const X86: &str = "-mlong-double-64 -msse2 -mno-mmx -Ui386 -U__i386 -U__i386__ -U__SSE__ -U__SSE2__ \
     -U__SSE_MATH__ -U__SSE2_MATH__";
@@ -251,13 +249,12 @@ fn write_copy(
     stored: Option<Vec<u8>>,
     keep: Option<&str>,
 ) -> std::io::Result<TempDir> {
-    let name: String = source
-        .path()
-        .display()
-        .to_string()
-        .bytes()
-        .map(|byte| format!("\\{byte:03o}"))
-        .collect();
+    // Clang 23 takes no numeric escape here, so every other character stands for itself.
+    let name = (source.path().display().to_string())
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n")
+        .replace('\r', "\\r");
     let bytes = stored.as_deref().unwrap_or(source.text().as_bytes());
     let mut text = format!("#line 1 \"{name}\"\n").into_bytes();
     text.extend(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
@@ -315,8 +312,8 @@ fn find() -> Result<PathBuf> {
                 ))
             })
         }
-        None => NAMES
-            .iter()
+        None => std::iter::once("clang".to_owned())
+            .chain(VERSIONS.rev().map(|version| format!("clang-{version}")))
             .find_map(|name| on_path(name.as_ref()))
             .ok_or_else(|| {
                 missing("C and its library are compiled by clang, which was not found".into())

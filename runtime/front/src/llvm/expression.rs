@@ -2,7 +2,7 @@
 
 use super::code::{Val, number};
 use super::lexer::Token;
-use super::reader::{Reader, Typed, starts_value};
+use super::reader::{Reader, Typed};
 use super::types::{Ty, starts_type};
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::{Binary, FloatBinary, Op, Operand};
@@ -45,8 +45,8 @@ fn operation_named(word: &str) -> Option<Operation> {
         "frem" => Float(None),
         "icmp" | "fcmp" => Compare,
         "fneg" | "freeze" => Unary,
-        "trunc" | "zext" | "sext" | "ptrtoint" | "inttoptr" | "bitcast" | "addrspacecast"
-        | "fptrunc" | "fpext" | "fptosi" | "fptoui" | "sitofp" | "uitofp" => Cast,
+        "trunc" | "zext" | "sext" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast"
+        | "addrspacecast" | "fptrunc" | "fpext" | "fptosi" | "fptoui" | "sitofp" | "uitofp" => Cast,
         "getelementptr" => Address,
         "select" => Select,
         "extractelement" | "insertelement" => Lane,
@@ -87,6 +87,9 @@ impl Reader<'_, '_> {
         while let Some(flag) = self.lexer.token.word().filter(|word| !starts_type(word)) {
             predicate = flag;
             self.lexer.advance();
+            if flag == "inrange" {
+                self.lexer.skip_group()?;
+            }
         }
         if self.depth > 0 {
             self.lexer.expect('(')?;
@@ -227,9 +230,9 @@ impl Reader<'_, '_> {
         let mut terms = vec![self.next_typed()?];
         let (mut inner, mut strides, mut offset) = (None::<&Ty>, Vec::new(), 0u32);
         while self.has_operand() {
-            let ty = self.ty()?;
-            self.module.attributes(&mut self.lexer, starts_value)?;
-            let index = Typed::new(ty.clone(), self.value(&ty)?);
+            // Up to LLVM 18, this promise stands before an index.
+            self.lexer.eat_word("inrange");
+            let index = self.typed()?;
             let element = match inner {
                 None => &outermost,
                 Some(Ty::Array(row) | Ty::Vector(row)) => &row.element,

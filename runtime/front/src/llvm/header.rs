@@ -38,6 +38,10 @@ pub struct Attributes {
 impl Module {
     pub(super) fn header(&self, item: &Item) -> Result<Header<'_>> {
         let lexer = &mut self.lexer(item.start);
+        // A declaration starts with its metadata.
+        while let Token::Meta(_) = lexer.token {
+            lexer.advance();
+        }
         let result_attributes = self.attributes(lexer, starts_type)?;
         let result = self.value_type(lexer)?;
         lexer.take("the function's name", |token| {

@@ -59,6 +59,11 @@ impl<'a> Lexer<'a> {
                     self.end = self.line_end(self.end);
                     continue;
                 }
+                Some(b'/') if let Some(end) = self.comment_end(self.end) => {
+                    self.opens_line |= text[self.end..end].contains('\n');
+                    self.end = end;
+                    continue;
+                }
                 _ => break,
             }
             self.end += 1;
@@ -76,6 +81,12 @@ impl<'a> Lexer<'a> {
                     Token::Label(name)
                 } else if first == b'"' {
                     Token::Text(name)
+                } else if matches!(name, "+nan" | "-nan" | "+snan" | "-snan") {
+                    // The payload in brackets is part of the number.
+                    self.end += text[self.end..self.line_end(self.end)]
+                        .find(')')
+                        .map_or(0, |n| n + 1);
+                    Token::Word(&text[self.start..self.end])
                 } else {
                     Token::Word(name)
                 }
@@ -106,13 +117,25 @@ impl<'a> Lexer<'a> {
         text[from..].find('\n').map_or(text.len(), |n| from + n)
     }
 
+    /// Where the `/* */` comment that starts here ends. `None` if there is none, or it is not closed.
+    fn comment_end(&self, start: usize) -> Option<usize> {
+        let inside = self.source.text()[start..].strip_prefix("/*")?;
+        Some(start + inside.find("*/")? + "/**/".len())
+    }
+
     pub fn rest_of_line(&self) -> &'a str {
         &self.source.text()[self.start..self.line_end(self.start)]
     }
 
     pub fn skip_line(&mut self) {
-        self.end = self.line_end(self.start);
+        // Jumping is faster than reading tokens, but a comment may run past the end of the line.
+        if !self.rest_of_line().contains("/*") {
+            self.end = self.line_end(self.start);
+        }
         self.advance();
+        while !self.opens_line && self.token != Token::End {
+            self.advance();
+        }
     }
 
     pub fn peek(&self) -> Token<'a> {
@@ -182,7 +205,9 @@ impl<'a> Lexer<'a> {
     pub fn skip_group(&mut self) -> Result<()> {
         let (opening, mut depth) = (self.start, 0usize);
         loop {
+            let start = self.start;
             match self.advance() {
+                Token::Sign('/') => return Err(self.stray_slash(start)),
                 Token::Sign('(' | '[' | '{' | '<') => depth += 1,
                 Token::Sign(')' | ']' | '}' | '>') if depth > 0 => depth -= 1,
                 Token::End if depth > 0 => return Err(self.unclosed(opening)),
@@ -204,17 +229,29 @@ impl<'a> Lexer<'a> {
                 let found = distance.ok_or_else(|| self.unclosed(self.start));
                 found.map(|distance| from + distance + 1)
             };
-            let mut end = next(self.end, |byte| matches!(byte, b'{' | b'}' | b'"' | b';'))?;
+            let mut end = next(self.end, |byte| {
+                matches!(byte, b'{' | b'}' | b'"' | b';' | b'/')
+            })?;
             match bytes[end - 1] {
                 b'{' => depth += 1,
                 b'}' => depth -= 1,
                 b'"' => end = next(end, |byte| byte == b'"')?,
+                b'/' => {
+                    end = self
+                        .comment_end(end - 1)
+                        .ok_or_else(|| self.stray_slash(end - 1))?
+                }
                 _ => end = self.line_end(end),
             }
             self.end = end;
         }
         self.advance();
         Ok(())
+    }
+
+    fn stray_slash(&self, at: usize) -> Error {
+        self.source
+            .error(at..at + 1, "expected a comment between `/*` and `*/`")
     }
 
     fn unclosed(&self, at: usize) -> Error {

@@ -16,6 +16,7 @@ mod header;
 mod intrinsic;
 mod lexer;
 mod link;
+mod literal;
 mod long_jump;
 mod module;
 mod outline;

@@ -176,6 +176,8 @@ impl<'a> Index<'a> {
             }
             // What file-level assembly defines is missed only if the program uses it.
             Token::Word("source_filename" | "attributes" | "module" | "uselistorder") => {}
+            // A summary for link-time optimisation.
+            Token::Sign('^') => drop(lexer.advance()),
             Token::Word(comdat) if comdat.starts_with('$') => {}
             _ => return Err(first.expected("a definition in LLVM's textual IR")),
         }
@@ -198,7 +200,7 @@ impl<'a> Index<'a> {
 /// To the next line that starts something else.
 fn skip_entity(lexer: &mut Lexer) -> Result<()> {
     while lexer.token != Token::End {
-        if lexer.opens_line && !matches!(lexer.token, Token::Sign(_)) {
+        if lexer.opens_line && !matches!(lexer.token, Token::Sign(_) | Token::Text(_)) {
             break;
         }
         lexer.skip_group()?;

@@ -4,10 +4,11 @@ use super::code::{Code, Val};
 use super::debug::last_attachment;
 use super::lexer::{Lexer, Token, unescape};
 use super::link::Linker;
+use super::literal::{is_literal, literal};
 use super::module::{Module, Origin};
 use super::types::{DEEPEST, Ty};
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_ir::{InlinedCall, InlinedCallId, Location, Operand, Type};
+use bowyer_ir::{InlinedCall, InlinedCallId, Location, Operand};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -235,6 +236,9 @@ impl<'m, 'l> Reader<'m, 'l> {
                 members.resize(ty.member_count() as usize, self.value_of(ty.scalar())?);
                 self.lexer.expect(')')?;
             }
+            Token::Word("dso_local_equivalent" | "no_cfi") => {
+                return Ok(Typed::new(Ty::POINTER, self.value(&Ty::POINTER)?));
+            }
             Token::Word("blockaddress") => {
                 self.lexer.expect('(')?;
                 self.lexer.advance();
@@ -304,57 +308,13 @@ pub fn is_zero(word: &str) -> bool {
     matches!(word, "zeroinitializer" | "undef" | "poison" | "null")
 }
 
-fn is_literal(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_digit() || first == '-')
-        || matches!(word, "true" | "false")
-}
-
 /// Whether a value starts with this word, which no attribute does.
 pub fn starts_value(word: &str) -> bool {
     is_zero(word)
         || is_literal(word)
-        || matches!(word, "c" | "splat" | "blockaddress" | "asm")
+        || matches!(
+            word,
+            "c" | "splat" | "blockaddress" | "asm" | "dso_local_equivalent" | "no_cfi"
+        )
         || super::expression::is_operation(word)
-}
-
-fn literal(word: &str, ty: &Ty) -> Option<Val> {
-    match (ty, word) {
-        (Ty::Int(1), "true" | "false") => Some(Val::integer(1, (word == "true").into())),
-        (&Ty::Int(bits @ ..=64), _) => Some(Val::integer(bits, word.parse().ok()?)),
-        (&Ty::Int(bits), _) => wide_literal(word, bits),
-        // A float is written as the double of the same value.
-        (&Ty::Float(ty), _) => {
-            let bits = match word.strip_prefix("0x") {
-                Some(hex) => u64::from_str_radix(hex, 16).ok()?,
-                None => word.parse::<f64>().ok()?.to_bits(),
-            };
-            let number = f64::from_bits(bits);
-            let bits = match ty {
-                Type::F32 if number.is_nan() => bits >> 32 & 0xff80_0000 | bits >> 29 & 0x7f_ffff,
-                Type::F32 => (number as f32).to_bits().into(),
-                _ => bits,
-            };
-            Some(Operand::Const(ty, bits).into())
-        }
-        _ => None,
-    }
-}
-
-fn wide_literal(word: &str, bits: u32) -> Option<Val> {
-    let sign = if word.starts_with('-') { -1 } else { 1 };
-    let mut limbs = vec![0u32; bits.div_ceil(32) as usize];
-    for digit in word.strip_prefix('-').unwrap_or(word).chars() {
-        let mut carry = sign * i64::from(digit.to_digit(10)?);
-        for limb in &mut limbs {
-            carry += 10 * i64::from(*limb);
-            *limb = carry as u32;
-            carry >>= 32;
-        }
-    }
-    Some(
-        limbs
-            .into_iter()
-            .map(|limb| Val::integer(32, limb.into()))
-            .collect(),
-    )
 }

@@ -253,7 +253,7 @@ pub fn starts_type(word: &str) -> bool {
         word,
         "void" | "ptr" | "float" | "double" | "label" | "metadata" | "token"
     ) || word
-        .strip_prefix('i')
+        .strip_prefix(['i', 'b'])
         .is_some_and(|bits| bits.parse::<u32>().is_ok())
         || foreign_type(word).is_some()
 }
@@ -365,7 +365,8 @@ impl Module {
 }
 
 fn simple_type(word: &str) -> std::result::Result<Ty, String> {
-    match (word, word.strip_prefix('i').map(str::parse)) {
+    // `b8`, LLVM's type for raw bytes, differs from `i8` only in what an optimiser may assume.
+    match (word, word.strip_prefix(['i', 'b']).map(str::parse)) {
         (_, Some(Ok(bits @ 1..=WIDEST_INTEGER))) => Ok(Ty::Int(bits)),
         (_, Some(Ok(_))) => Err(format!("an integer must have 1 to {WIDEST_INTEGER} bits")),
         ("void" | "opaque", _) => Ok(Ty::Void),
