@@ -42,7 +42,7 @@ def main() -> int:
     parser.add_argument("pages", nargs="*", type=Path, metavar="PAGE", help="default: README.md and docs/")
     parser.add_argument("--bowyer", type=Path, help="the binary to run; default: a fresh release build")
     options = parser.parse_args()
-    pages = options.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = options.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     status = 0
     with tempfile.TemporaryDirectory() as scratch:
         # A page may build another binary over this one.

@@ -310,7 +310,7 @@ operations:
     operands: [a, count]
     meaning: a << count
 
-# Equalities that instruction selection may use from left to right; see docs/selection.md.
+# Equalities that instruction selection may use from left to right; see docs/internals/selection.md.
 rules:
   # What no operation does by itself.
   - {types: [computed], operands: [a, b], pattern: a % b, replacement: a - a / b * b}

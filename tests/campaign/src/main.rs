@@ -1,6 +1,6 @@
 //! Holds the compiler to independent judges, on seeded random programs and tiles.
 //!
-//! See docs/testing.md.
+//! See docs/internals/testing.md.
 
 mod driver;
 mod pairs;
