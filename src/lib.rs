@@ -54,7 +54,7 @@ extern crate self as bowyer;
 #[doc(hidden)]
 pub use bowyer_model as __model;
 pub use bowyer_runtime::{
-    Argument, Error, LoopReport, Objective, OptLevel, Options, Program, Progress, Report,
+    Argument, Error, Host, LoopReport, Objective, OptLevel, Options, Program, Progress, Report,
     RunOptions, Solver, Source, Target, compile,
 };
 pub use bowyer_specgen::Error as TileError;

@@ -3,6 +3,7 @@
 mod arguments;
 mod compile;
 mod compiled;
+mod host;
 #[doc(hidden)]
 pub mod inspect;
 mod options;
@@ -18,6 +19,7 @@ pub use arguments::Argument;
 pub use bowyer_ir::diagnostics::{Error, Source};
 pub use bowyer_model::Target;
 pub use compile::{Prepared, compile};
+pub use host::Host;
 pub use options::{Objective, OptLevel, Options, Progress, Solver};
 pub use program::Program;
 pub use report::{LoopReport, Report};

@@ -2,11 +2,13 @@
 
 use crate::arguments::{self, Argument};
 use crate::compiled::Compiled;
+use crate::host::{self, Record, Transcript};
 use crate::profile;
 use crate::report::{Report, loop_reports};
 use crate::run_options::RunOptions;
 use crate::verify::{self, Observed, Recorder, Recording};
 use bowyer_ir as ir;
+use bowyer_ir::channel::Channel;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::input::Input;
 use bowyer_ir::interpret;
@@ -15,6 +17,7 @@ use bowyer_lower::link;
 use bowyer_machine::asm::{FaultAddress, Instruction, Listing, read_legal};
 use bowyer_model::{Fault, Target};
 use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
 /// Legal code for one tile, from [`compile`](crate::compile) or [`Program::from_assembly`].
@@ -76,9 +79,10 @@ impl<'t> Program<'t> {
     ) -> Result<Report> {
         let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
         let finish = match (&self.compiled, options.verify) {
-            (_, false) => self
-                .simulate(&inputs, output, &mut options)
-                .map_err(|stop| self.explain(stop, &options))?,
+            (_, false) => {
+                let (finish, _) = self.simulate(&inputs, output, &mut options)?;
+                finish.map_err(|stop| self.explain(stop, &options))?
+            }
             (Some(compiled), true) => {
                 self.run_verified(&compiled.as_read, &inputs, output, &mut options)?
             }
@@ -103,10 +107,23 @@ impl<'t> Program<'t> {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
         let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
+        let count = |channel: &mut dyn Channel| {
+            interpret::count_blocks(as_read, self.target, &inputs, self.limits(options), channel)
+        };
+        options.host.protect(self.files());
+        let (counts, _) = options.host.serve(&mut std::io::sink(), false, count)?;
         let counts =
-            interpret::count_blocks(as_read, self.target, &inputs, self.limits(options))
-                .map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
+            counts.map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
         Ok(profile::write(as_read, &counts))
+    }
+
+    /// The files that the program was made from.
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        let named = self.compiled.iter().flat_map(|it| &it.as_read.files);
+        self.sources
+            .iter()
+            .map(Source::path)
+            .chain(named.map(Path::new))
     }
 
     fn simulate(
@@ -114,14 +131,17 @@ impl<'t> Program<'t> {
         inputs: &[Input],
         output: &mut dyn Write,
         options: &mut RunOptions,
-    ) -> std::result::Result<Finish, Stop<'_>> {
+    ) -> Result<(std::result::Result<Finish, Stop<'_>>, Record)> {
         let settings = sim::Settings {
             cycle_limit: options.cycle_limit,
             interrupt: &options.interrupt,
             trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
             watcher: options.watcher.as_mut().map(|it| it as _),
         };
-        sim::simulate(&self.listing, self.target, inputs, output, settings)
+        options.host.protect(self.files());
+        options.host.serve(output, options.verify, |channel| {
+            sim::simulate(&self.listing, self.target, inputs, channel, settings)
+        })
     }
 
     fn run_verified(
@@ -132,24 +152,30 @@ impl<'t> Program<'t> {
         options: &mut RunOptions,
     ) -> Result<Finish> {
         let mut output = Recording::default();
-        let finish = self.simulate(
+        let (finish, record) = self.simulate(
             inputs,
             &mut Recorder {
                 recording: &mut output,
                 onward,
             },
             options,
-        );
+        )?;
         let ending = match finish {
             Ok(finish) => Ok(finish.returned),
             Err(Stop::Fault { cause, .. }) => Err(describe(cause)),
             Err(stop) => return Err(self.explain(stop, options)),
         };
-        let interpreted = self.interpret(as_read, inputs, options);
+        let transcript = record.transcript.expect("a verified run keeps it");
+        let interpreted = self.interpret(as_read, inputs, transcript, options)?;
         if options.interrupt.load(Ordering::Relaxed) {
             return Err(Error::new("the verification was interrupted"));
         }
-        match verify::difference(&Observed { output, ending }, &interpreted) {
+        let simulated = Observed {
+            output,
+            written: record.written,
+            ending,
+        };
+        match verify::difference(&simulated, &interpreted) {
             Some(difference) => Err(difference),
             None => finish.map_err(|stop| {
                 self.explain(stop, options)
@@ -168,25 +194,38 @@ impl<'t> Program<'t> {
         }
     }
 
-    fn interpret(&self, as_read: &ir::Program, inputs: &[Input], options: &RunOptions) -> Observed {
+    fn interpret(
+        &self,
+        as_read: &ir::Program,
+        inputs: &[Input],
+        transcript: Transcript,
+        options: &RunOptions,
+    ) -> Result<Observed> {
         let limits = self.limits(options);
         let mut output = Recording::default();
         let mut recorder = Recorder {
             recording: &mut output,
             onward: &mut std::io::sink(),
         };
-        let ending = interpret::interpret(as_read, self.target, inputs, limits, &mut recorder)
-            .map_err(|stop| {
-                match as_read
-                    .files
-                    .get(stop.location.file as usize)
-                    .filter(|_| stop.location.line > 0)
-                {
-                    Some(file) => format!("{}, at {file}:{}", stop.cause, stop.location.line),
-                    None => stop.cause,
-                }
-            });
-        Observed { output, ending }
+        let (ending, Record { written, .. }) =
+            host::replay(transcript, &mut recorder, |channel| {
+                interpret::interpret(as_read, self.target, inputs, limits, channel)
+            })?;
+        let ending = ending.map_err(|stop| {
+            match as_read
+                .files
+                .get(stop.location.file as usize)
+                .filter(|_| stop.location.line > 0)
+            {
+                Some(file) => format!("{}, at {file}:{}", stop.cause, stop.location.line),
+                None => stop.cause,
+            }
+        });
+        Ok(Observed {
+            output,
+            written,
+            ending,
+        })
     }
 
     fn explain(&self, stop: Stop, options: &RunOptions) -> Error {
@@ -225,6 +264,7 @@ impl<'t> Program<'t> {
             Stop::Interrupted { cycle } => {
                 Error::new(format!("the run was interrupted in cycle {cycle}"))
             }
+            Stop::Host(cause, instruction) => self.error_at(instruction, cause),
             Stop::Output(cause) => {
                 Error::new(format!("cannot write the program's output: {cause}"))
             }

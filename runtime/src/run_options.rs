@@ -1,5 +1,6 @@
 //! What a caller can choose about running.
 
+use crate::host::Host;
 use bowyer_judge::sim::Moment;
 use std::io::Write;
 use std::sync::Arc;
@@ -16,6 +17,8 @@ pub struct RunOptions<'a> {
     pub verify: bool,
     /// Set it, from any thread, to stop the run with an error.
     pub interrupt: Arc<AtomicBool>,
+    /// The program's standard input, standard error and files.
+    pub host: Host,
     pub(crate) watcher: Option<&'a mut dyn FnMut(Moment)>,
 }
 
@@ -25,6 +28,7 @@ impl Default for RunOptions<'_> {
             cycle_limit: 4_000_000_000,
             trace: None,
             verify: false,
+            host: Host::default(),
             watcher: None,
             interrupt: Arc::default(),
         }

@@ -9,6 +9,8 @@ const KEPT: usize = 64 << 20;
 /// What can be seen of a run.
 pub struct Observed {
     pub output: Recording,
+    /// A digest of what went to standard error and to files.
+    pub written: u64,
     /// The return value, or the cause of the fault.
     pub ending: Result<Option<i32>, String>,
 }
@@ -33,10 +35,14 @@ pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error>
         // A fault keeps no order with the prints of its block, so either may have printed more.
         (Err(_), Err(_)) if !conflicts => return None,
         (a, b) if !conflicts && (a.is_err() || b.is_err() || ours.length == theirs.length) => {
-            if a == b {
+            if a != b {
+                ("how they end".to_owned(), ending(a), ending(b))
+            } else if simulated.written != interpreted.written {
+                let what = "what they write to standard error or to files";
+                (what.to_owned(), ending(a), "writes other bytes".to_owned())
+            } else {
                 return None;
             }
-            ("how they end".to_owned(), ending(a), ending(b))
         }
         _ => {
             let line = ours.start[..shared]
@@ -122,6 +128,7 @@ mod tests {
                 start: text.into(),
                 length: text.len() as u64,
             },
+            written: 0,
             ending: ending.map_err(str::to_owned),
         };
         difference(&observe(simulated), &observe(interpreted))

@@ -309,6 +309,12 @@ operations:
     types: [all]
     operands: [a, count]
     meaning: a << count
+  hostCall:
+    summary: Sends the host a request about standard error, input or a file, and gives its answer.
+    units: [ALU]
+    types: [1u32]
+    operands: [request, argument]
+    meaning: host(request, argument)
 
 # Equalities that instruction selection may use from left to right; see docs/internals/selection.md.
 rules:

@@ -1,7 +1,7 @@
 //! `analyze`.
 
 use super::arguments::Build;
-use super::{Failure, files, program, terminal};
+use super::{Failure, files, host, program, terminal};
 use bowyer::RunOptions;
 use bowyer_runtime::inspect;
 use bowyer_workbench::analyze::{Analysis, Counts, Machine};
@@ -14,6 +14,8 @@ use std::path::PathBuf;
 pub struct Analyze {
     #[command(flatten)]
     build: Build,
+    #[command(flatten)]
+    access: host::Access,
     /// How many operations the ideal machine issues in a cycle
     #[arg(long, value_name = "N", default_value = "1")]
     resources: NonZeroUsize,
@@ -47,10 +49,12 @@ pub fn analyze(job: &Analyze) -> Result<(), Failure> {
     let analysis = if job.build.target.is_some() {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (job.max_cycles, terminal::interrupt());
+        job.access.grant(&options, &inputs.files)?;
         let program = program::build(&job.build, &inputs, &options.interrupt)?;
         let run = (job.run || !arguments.is_empty())
             .then(|| Counts::measure(&program, &arguments, &mut std::io::sink(), &options))
             .transpose()?;
+        host::explain_refusals(&options.host);
         Analysis::on_tile(&program, run.as_ref().map(|run| &run.0), machine)
     } else {
         let options = inputs.options(&job.build);

@@ -107,6 +107,8 @@ pub struct Compile {
 pub struct Run {
     #[command(flatten)]
     pub compile: Compile,
+    #[command(flatten)]
+    pub access: super::host::Access,
     /// Show each instruction as it issues, on standard error
     #[arg(long)]
     pub trace: bool,

@@ -5,6 +5,7 @@ mod arguments;
 mod editors;
 mod explore;
 mod files;
+mod host;
 mod new;
 mod probe;
 mod program;

@@ -3,7 +3,7 @@
 use super::arguments::{Build, CodeFormat, Compile, Run};
 use super::files::{self, Pipe};
 use super::terminal::{self, SearchStatus};
-use super::{Failure, tile};
+use super::{Failure, host, tile};
 use bowyer::{Argument, OptLevel, Options, Program, Report, RunOptions, Solver, Source, Target};
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -31,7 +31,14 @@ pub fn run(run: &Run) -> Result<(), Failure> {
     }
     let arguments = parse_arguments(&run.arguments)?;
     let inputs = prepare_code(job, &arguments, &run.profile)?;
-    let interrupt = terminal::interrupt();
+    let mut trace = Pipe(io::stderr());
+    let mut options = RunOptions::default();
+    options.interrupt = terminal::interrupt();
+    run.access.grant(&options, &inputs.files)?;
+    let (interrupt, host) = (options.interrupt.clone(), options.host.clone());
+    if run.profile.is_some() {
+        host.repeat_first_run();
+    }
     let program = load(&job.build, &inputs, &interrupt)?;
     if job.output.is_some() {
         write_code(job, &program)?;
@@ -43,20 +50,19 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         1 << 16
     };
     let mut output = BufWriter::with_capacity(buffer, Pipe(io::stdout().lock()));
-    let mut trace = Pipe(io::stderr());
-    let mut options = RunOptions::default();
     options.cycle_limit = run.max_cycles;
     options.trace = run.trace.then_some(&mut trace);
     options.verify = run.verify;
-    options.interrupt = interrupt.clone();
     let report = program.run(&arguments, &mut output, options);
     output
         .flush()
         .map_err(|cause| Failure::message(format!("cannot write standard output: {cause}")))?;
+    host::explain_refusals(&host);
     let report = report?;
     if let Some(path) = &run.profile {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
+        options.host = host;
         let blocks = read_blocks(&inputs, &job.build)?;
         let counts = blocks
             .as_ref()
@@ -90,6 +96,8 @@ pub struct Inputs {
     pub target: Cow<'static, Target>,
     from: Option<Cow<'static, Target>>,
     pub sources: Vec<Source>,
+    /// Every file that the command reads or writes.
+    pub files: Vec<PathBuf>,
     profile: Option<Source>,
     bach_format: bool,
 }
@@ -128,6 +136,7 @@ pub fn prepare(
         .collect();
     let outputs: Vec<&Path> = outputs.iter().filter_map(|it| it.as_deref()).collect();
     files::check_outputs(&outputs, &inputs)?;
+    let files = inputs.iter().chain(&outputs).map(PathBuf::from).collect();
     let sources = job
         .programs
         .iter()
@@ -137,6 +146,7 @@ pub fn prepare(
         target: target.target,
         from: from.map(|tile| tile.target),
         sources,
+        files,
         profile: job.use_profile.as_ref().map(Source::read).transpose()?,
         bach_format: false,
     })

@@ -1,7 +1,7 @@
 //! `view`.
 
 use super::arguments::Build;
-use super::{Failure, files, program, terminal};
+use super::{Failure, files, host, program, terminal};
 use bowyer::RunOptions;
 use bowyer_runtime::inspect;
 use bowyer_workbench::view::{self, Refusal, Run};
@@ -12,6 +12,8 @@ use std::path::PathBuf;
 pub struct View {
     #[command(flatten)]
     build: Build,
+    #[command(flatten)]
+    access: host::Access,
     /// Write the page to this file
     #[arg(short, long, value_name = "PAGE.html", required = true)]
     output: Option<PathBuf>,
@@ -33,10 +35,14 @@ pub fn view(job: &View) -> Result<(), Failure> {
     let program = program::load(&job.build, &inputs, &interrupt)?;
     let mut options = RunOptions::default();
     (options.cycle_limit, options.interrupt) = (job.max_cycles, interrupt);
+    job.access.grant(&options, &inputs.files)?;
+    let host = options.host.clone();
+    host.repeat_first_run();
     let is_asked_to_run = !arguments.is_empty() || job.first_cycle.is_some();
     let run = (is_asked_to_run || inspect::code(&program).arguments.is_empty())
         .then(|| Run::new(&program, &arguments, job.first_cycle, options))
         .transpose()?;
+    host::explain_refusals(&host);
     let page = view::page(&program, &inputs.sources, run.as_ref());
     files::write(job.output.as_deref(), &page)?;
     match run.map_or_else(|| Ok(program.report()), |run| run.ending) {

@@ -9,6 +9,7 @@
 mod arithmetic;
 mod builder;
 mod cfg;
+pub mod channel;
 pub mod diagnostics;
 mod edit;
 mod footprint;

@@ -49,6 +49,7 @@ pub fn watch(
 ) -> Result<Report> {
     let options = RunOptions {
         interrupt: options.interrupt.clone(),
+        host: options.host.clone(),
         trace: None,
         watcher: Some(watcher),
         ..*options

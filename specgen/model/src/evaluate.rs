@@ -36,6 +36,11 @@ pub enum Outcome {
     /// Whether the branch is taken.
     Branch(bool),
     Print(Vec<u8>),
+    /// The result is the host's answer.
+    Host {
+        request: u32,
+        argument: u32,
+    },
     Fetch {
         local: u32,
         common: u32,
@@ -128,6 +133,10 @@ impl Evaluator<'_> {
                 Outcome::Branch(self.defined(condition, 0)? != 0)
             }
             Behaviour::Print(ref items) => Outcome::Print(self.text(items)?),
+            Behaviour::Host { request, argument } => Outcome::Host {
+                request: self.defined(request, 0)? as u32,
+                argument: self.defined(argument, 0)? as u32,
+            },
             Behaviour::Fetch {
                 local,
                 common,

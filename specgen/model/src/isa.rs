@@ -76,7 +76,7 @@ impl Operation {
             Behaviour::Compute { .. } => Effect::Pure,
             Behaviour::Load { .. } => Effect::Load,
             Behaviour::Store { .. } | Behaviour::Fetch { .. } => Effect::Store,
-            Behaviour::Print(_) => Effect::Print,
+            Behaviour::Print(_) | Behaviour::Host { .. } => Effect::Print,
             Behaviour::Branch { .. } => Effect::Branch,
         }
     }
@@ -84,7 +84,19 @@ impl Operation {
     /// Whether the operation writes its unit's result register.
     #[inline]
     pub fn has_result(&self) -> bool {
-        matches!(self.effect(), Effect::Pure | Effect::Load)
+        matches!(
+            self.meaning.action,
+            Behaviour::Compute { .. } | Behaviour::Load { .. } | Behaviour::Host { .. }
+        )
+    }
+
+    /// Whether the meaning is `host(a, b)` of its two register operands, as the C library needs.
+    pub fn is_host_call(&self) -> bool {
+        let is_operand = |id, index| self.meaning.node(id).expr == Expr::Operand(index);
+        matches!(self.meaning.action, Behaviour::Host { request, argument }
+            if is_operand(request, 0) && is_operand(argument, 1))
+            && *self.operands == [OperandKind::Any; 2]
+            && !self.listings_only
     }
 
     /// How many of its operands may be registers.
@@ -126,6 +138,7 @@ pub enum Effect {
     Load,
     /// Writes local memory.
     Store,
+    /// Prints, or sends the host a request. All of these keep their order.
     Print,
     Branch,
 }

@@ -165,6 +165,11 @@ pub enum Behaviour {
         target: u8,
     },
     Print(Table<PrintItem>),
+    /// Sends two words to the host, in order with the prints, and gives the word that it answers.
+    Host {
+        request: NodeId,
+        argument: NodeId,
+    },
     /// Copies from common memory to local memory.
     Fetch {
         local: NodeId,

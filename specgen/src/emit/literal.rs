@@ -132,7 +132,8 @@ enums! {
     BinaryOp: Add, Sub, Mul, MulHigh, Div, Rem, AddSat, SubSat, Min, Max, And, Or, Xor, Shl, Shr;
     Comparison: Eq, Ne, Lt, Le, Gt, Ge;
     Behaviour: Compute { value, scalar }, Load { address }, Store { address, value },
-        Branch { condition, target }, Print(items), Fetch { local, common, bytes };
+        Branch { condition, target }, Print(items), Host { request, argument },
+        Fetch { local, common, bytes };
     PrintItem: Number(a), Lanes(a), Byte(a), Literal(byte);
     Register: Result(unit), Bus(bus), File(unit, index);
     ClassMember: Register(register), File(unit), Memory;

@@ -138,6 +138,13 @@ impl Builder<'_> {
                     bytes: self.node(bytes, address)?,
                 }
             }
+            Form::Call("host", given) => {
+                let [request, argument] = arguments(term, given)?;
+                Behaviour::Host {
+                    request: self.node(request, address)?,
+                    argument: self.node(argument, address)?,
+                }
+            }
             Form::Call("branch", given) => {
                 let [condition, target] = arguments(term, given)?;
                 let is_label = |&index: &usize| self.signature.kinds[index] == OperandKind::Label;
@@ -356,7 +363,7 @@ impl Builder<'_> {
             None if element_named(name).is_some() => {
                 Expr::Convert(self.free_node(&arguments::<1>(term, given)?[0], element)?)
             }
-            None if ["load", "store", "fetch", "branch", "print"].contains(&name) => {
+            None if ["load", "store", "fetch", "branch", "print", "host"].contains(&name) => {
                 return Err(Flaw::new(
                     &term.span,
                     format!("`{name}` must be the whole meaning"),

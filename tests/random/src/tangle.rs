@@ -2,7 +2,7 @@
 //! of its types.
 
 use crate::pick;
-use bowyer_model::{DataType, Isa, OperandKind, Operation};
+use bowyer_model::{DataType, Effect, Isa, OperandKind, Operation};
 use fastrand::Rng;
 
 const VARIABLES: i32 = 6;
@@ -18,7 +18,9 @@ const BRANCHES: [&str; 6] = [
 /// It takes one integer. Every branch backwards burns fuel, so it ends.
 pub fn program(rng: &mut Rng, isa: &Isa) -> String {
     let is_plain = |it: &&Operation| {
-        it.has_result() && !it.can_fault() && !it.operands.contains(&OperandKind::Immediate)
+        it.effect() == Effect::Pure
+            && !it.can_fault()
+            && !it.operands.contains(&OperandKind::Immediate)
     };
     let computations: Vec<_> = isa.operations.iter().filter(is_plain).collect();
     let mut text = String::from("reserve: 128\nbody: |\nbb.99:\n%fuel = const.1s32 30\n");

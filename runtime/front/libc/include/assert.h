@@ -6,6 +6,6 @@
 #define assert(...) ((__VA_ARGS__) ? (void)0 : __builtin_trap())
 #endif
 
-#if __STDC_VERSION__ < 202311L
+#if !defined __cplusplus && __STDC_VERSION__ < 202311L
 #define static_assert _Static_assert
 #endif

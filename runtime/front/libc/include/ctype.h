@@ -1,6 +1,10 @@
 #ifndef _CTYPE_H
 #define _CTYPE_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 int isalnum(int);
 int isalpha(int);
 int isascii(int);
@@ -16,5 +20,9 @@ int isupper(int);
 int isxdigit(int);
 int tolower(int);
 int toupper(int);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,6 +1,10 @@
 #ifndef _MATH_H
 #define _MATH_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef float float_t;
 typedef double double_t;
 
@@ -62,5 +66,9 @@ __ROUNDS(lrint, long) __ROUNDS(lround, long) __ROUNDS(llrint, long long) __ROUND
 double modf(double, double *);
 float modff(float, float *);
 long double modfl(long double, long double *);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

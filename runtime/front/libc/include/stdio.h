@@ -3,6 +3,10 @@
 
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The tile has one output and no input. What goes to stderr is dropped. */
 typedef struct __file FILE;
 #define stdin ((FILE *)4)
@@ -37,5 +41,9 @@ int vsnprintf(char *__restrict, size_t, const char *__restrict, __builtin_va_lis
 
 int sscanf(const char *__restrict, const char *__restrict, ...);
 int vsscanf(const char *__restrict, const char *__restrict, __builtin_va_list);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -4,6 +4,10 @@
 #include <alloca.h>
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 #define RAND_MAX 0x7fffffff
@@ -51,5 +55,9 @@ long random(void);
 void srandom(unsigned);
 void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -4,6 +4,10 @@
 #include <stddef.h>
 #include <strings.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 void *memchr(const void *, int, size_t);
 int memcmp(const void *, const void *, size_t);
 void *memcpy(void *__restrict, const void *__restrict, size_t);
@@ -31,5 +35,9 @@ size_t strspn(const char *, const char *);
 char *strstr(const char *, const char *);
 char *strtok(char *__restrict, const char *__restrict);
 char *strtok_r(char *__restrict, const char *__restrict, char **__restrict);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

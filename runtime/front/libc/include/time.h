@@ -3,6 +3,10 @@
 
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef long clock_t, time_t;
 #define CLOCKS_PER_SEC 1000000L
 
@@ -10,5 +14,9 @@ typedef long clock_t, time_t;
 clock_t clock(void);
 time_t time(time_t *);
 double difftime(time_t, time_t);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -210,10 +210,10 @@ impl<'a> Clang<'a> {
 
     fn write_headers(&self) -> std::io::Result<TempDir> {
         let folder = tempfile::Builder::new().prefix("bowyer").tempdir()?;
-        fs::create_dir_all(folder.path().join("include/sys"))?;
-        fs::create_dir(folder.path().join("src"))?;
         for (name, text) in library::HEADERS {
-            fs::write(folder.path().join(name), text)?;
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            fs::write(path, text)?;
         }
         fs::write(
             folder.path().join("include/tile.h"),

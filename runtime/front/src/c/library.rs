@@ -10,55 +10,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{env, fs};
 
-macro_rules! files {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../libc/", $name)))),*]
-    };
-}
-
-pub const HEADERS: &[(&str, &str)] = files![
-    "include/alloca.h",
-    "include/assert.h",
-    "include/complex.h",
-    "include/ctype.h",
-    "include/errno.h",
-    "include/inttypes.h",
-    "include/malloc.h",
-    "include/math.h",
-    "include/memory.h",
-    "include/setjmp.h",
-    "include/stdio.h",
-    "include/stdlib.h",
-    "include/string.h",
-    "include/strings.h",
-    "include/sys/types.h",
-    "include/time.h",
-    "include/wchar.h",
-    "src/internal.h",
-    "src/print.h",
-    "src/soft_float.h",
-];
-
-const SOURCES: &[(&str, &str)] = files![
-    "src/complex.c",
-    "src/ctype.c",
-    "src/divide.c",
-    "src/double.c",
-    "src/environment.c",
-    "src/exit.c",
-    "src/float.c",
-    "src/malloc.c",
-    "src/math_exact.c",
-    "src/math_series.c",
-    "src/printf.c",
-    "src/printf_double.c",
-    "src/setjmp.c",
-    "src/sscanf.c",
-    "src/stdio.c",
-    "src/stdlib.c",
-    "src/string.c",
-    "src/strtod.c",
-];
+/// The name and text of each file under `libc` that is included rather than compiled.
+pub const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
+const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
 pub struct Library<'a> {
     clang: &'a Clang<'a>,

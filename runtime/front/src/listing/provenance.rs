@@ -130,7 +130,7 @@ impl Search<'_> {
         let meaning = &self.isa.operation(opcode).meaning;
         let is_plain_access = [self.isa.roles.load, self.isa.roles.store].contains(&opcode);
         match (&meaning.action, args) {
-            (Behaviour::Print(_), _) => Origin::Number,
+            (Behaviour::Print(_) | Behaviour::Host { .. }, _) => Origin::Number,
             (Behaviour::Compute { value, .. }, _) => {
                 let operand = |id| match meaning.node(id).expr {
                     Expr::Operand(index)

@@ -20,6 +20,7 @@ pub fn result_of(operation: &Operation, data_type: DataType) -> DataType {
             in_lanes(element, if scalar { 1 } else { data_type.lanes() })
         }
         Behaviour::Load { .. } => data_type,
+        Behaviour::Host { .. } => DataType::U32,
         _ => DataType::None,
     }
 }
@@ -110,6 +111,9 @@ impl Reader<'_, '_> {
             ("__print_unsigned", Some(&[x])) => self.tile("print", DataType::U32, x),
             ("__printLn_int", Some(&[x])) => self.tile("printLn", DataType::S32, x),
             ("__printLn_unsigned", Some(&[x])) => self.tile("printLn", DataType::U32, x),
+            ("__host_call" | "__host_call_if_any", Some(words @ [_, _])) => {
+                return self.host_call(words, name == "__host_call").map(Some);
+            }
             ("sync", Some([])) => drop(self.code.emit(Op::Fence, &[], &[])),
             ("abort", _) => self.code.stop(Terminator::Trap),
             ("__halt", Some(&[status])) => self.code.stop(Terminator::Exit(status)),
@@ -138,6 +142,31 @@ impl Reader<'_, '_> {
     fn tile(&mut self, name: &str, data_type: DataType, operand: Operand) {
         self.code
             .emit(Op::Tile(TileOp::new(name, data_type)), &[operand], &[]);
+    }
+
+    /// On a tile that cannot reach its host, a request that is not `essential` gives 0.
+    fn host_call(&mut self, words: &[Operand], essential: bool) -> Result<Val> {
+        let target = self.linker.target;
+        let placed =
+            (target.isa.opcodes()).filter(|&it| !target.tables.placements_of(it).is_empty());
+        match placed
+            .map(|it| target.isa.operation(it))
+            .find(|it| it.is_host_call())
+        {
+            Some(operation) => {
+                let op = Op::Tile(TileOp::new(&operation.name, operation.types[0]));
+                Ok(self.code.emit(op, words, &[Type::I32])[0].into())
+            }
+            None if essential => Err(self
+                .refuse(format!(
+                    "the program uses input or files, but the tile `{}` cannot reach its host",
+                    target.name
+                ))
+                .help(
+                    "give its instruction set an operation that means `host(request, argument)`",
+                )),
+            None => Ok(Operand::ZERO.into()),
+        }
     }
 
     /// Where the C type is not known, as in a `.ll` file, the number counts as signed.
@@ -252,8 +281,8 @@ impl Reader<'_, '_> {
         let register = Type::of_tile_result(gives);
         let operand = match operation.effect() {
             Effect::Branch => self.is_taken(op, operands),
-            Effect::Pure | Effect::Load => self.code.emit(Op::Tile(op), &operands, &[register])[0],
-            Effect::Store | Effect::Print => {
+            _ if operation.has_result() => self.code.emit(Op::Tile(op), &operands, &[register])[0],
+            _ => {
                 self.code.emit(Op::Tile(op), &operands, &[]);
                 return Ok(Some(Val::zero(result)));
             }

@@ -5,6 +5,7 @@
 
 mod memory;
 
+use crate::channel::Channel;
 use crate::input::{Input, place_inputs};
 use crate::layout::Layout;
 use crate::*;
@@ -13,7 +14,6 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::Memory;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many values all unfinished calls together may hold.
@@ -43,7 +43,7 @@ pub fn interpret(
     target: &Target,
     inputs: &[Input],
     limits: Limits,
-    output: &mut dyn Write,
+    output: &mut dyn Channel,
 ) -> Result<Option<i32>, Stop> {
     Interpreter::new(program, target, output).finish(inputs, limits)
 }
@@ -57,9 +57,9 @@ pub fn count_blocks(
     target: &Target,
     inputs: &[Input],
     limits: Limits,
+    output: &mut dyn Channel,
 ) -> Result<BlockCounts, Stop> {
-    let mut output = std::io::sink();
-    let mut interpreter = Interpreter::new(program, target, &mut output);
+    let mut interpreter = Interpreter::new(program, target, output);
     interpreter.finish(inputs, limits)?;
     Ok(interpreter.counts)
 }
@@ -77,7 +77,7 @@ struct Interpreter<'a> {
     callers: Vec<Call<'a>>,
     location: Location,
     counts: BlockCounts,
-    output: &'a mut dyn Write,
+    output: &'a mut dyn Channel,
 }
 
 struct Call<'a> {
@@ -105,7 +105,7 @@ impl<'a> Call<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    fn new(program: &'a Program, target: &'a Target, output: &'a mut dyn Write) -> Self {
+    fn new(program: &'a Program, target: &'a Target, output: &'a mut dyn Channel) -> Self {
         Interpreter {
             program,
             isa: &target.isa,
@@ -290,6 +290,9 @@ impl<'a> Interpreter<'a> {
                 common,
                 bytes,
             } => self.memory.fetch(local, common, bytes)?,
+            Outcome::Host { request, argument } => {
+                return self.output.request(request, argument).map(u128::from);
+            }
             Outcome::Print(text) => self
                 .output
                 .write_all(&text)

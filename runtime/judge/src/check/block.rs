@@ -87,8 +87,9 @@ impl<'a> Examiner<'a> {
     fn instruction(&mut self, bundle: u32, instruction: &'a Instruction, deed: Deed) -> Verdict {
         let target = self.subject.target;
         let lands = bundle + instruction.latency(target);
-        if lands > self.end && !matches!(instruction.effect(target), Effect::Print | Effect::Branch)
-        {
+        let acts_later = instruction.destination(target).is_some()
+            || instruction.effect(target) == Effect::Store;
+        if lands > self.end && acts_later {
             return Err("ends after its block".into());
         }
         match deed {

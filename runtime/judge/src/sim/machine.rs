@@ -3,10 +3,10 @@
 use super::decode::{Code, Step};
 use super::shortcut::Shortcut;
 use super::{Cause, Stop};
+use bowyer_ir::channel::Channel;
 use bowyer_machine::asm::Kind;
 use bowyer_model::{Contents, DataType, Environment, Fault, Outcome, Target};
 use smallvec::SmallVec;
-use std::io::Write;
 
 pub struct Machine<'a> {
     target: &'a Target,
@@ -69,7 +69,7 @@ impl<'a> Machine<'a> {
         &mut self,
         code: &Code<'a>,
         cycles: u64,
-        output: &mut dyn Write,
+        output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
         for _ in 0..cycles {
             let here = self.bundle;
@@ -144,7 +144,7 @@ impl<'a> Machine<'a> {
         &mut self,
         step: &Step<'a>,
         origin: (u32, u32),
-        output: &mut dyn Write,
+        output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
         let done = match self.outcome(step) {
             Err(fault) => Err(Cause::Meaning(fault)),
@@ -191,6 +191,15 @@ impl<'a> Machine<'a> {
                     self.bundle = step.destination as usize;
                 }
                 Ok(())
+            }
+            Ok(Outcome::Host { request, argument }) => {
+                let answer = output.request(request, argument).map_err(|cause| {
+                    Stop::Host(
+                        cause,
+                        step.instruction.expect("a request is an instruction"),
+                    )
+                })?;
+                self.send_result(Some(answer.into()), step)
             }
             Ok(Outcome::Print(text)) => return output.write_all(&text).map_err(Stop::Output),
         };

@@ -6,6 +6,7 @@ mod machine;
 mod shortcut;
 mod trace;
 
+use bowyer_ir::channel::Channel;
 use bowyer_ir::input::Input;
 use bowyer_machine::asm::{Instruction, Listing};
 use bowyer_model::{Contents, Target};
@@ -55,6 +56,8 @@ pub enum Stop<'a> {
         cycle: u64,
     },
     Output(io::Error),
+    /// The host ended the run at this instruction's request.
+    Host(String, &'a Instruction),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +74,7 @@ pub fn simulate<'a>(
     listing: &'a Listing,
     target: &'a Target,
     inputs: &[Input],
-    output: &mut dyn Write,
+    output: &mut dyn Channel,
     mut settings: Settings,
 ) -> Result<Finish, Stop<'a>> {
     let code = decode::decode(listing, target);

@@ -60,6 +60,7 @@ fn outcome(machine: &Machine, step: &Step) -> String {
         Ok(Outcome::Branch(true)) => "taken".to_owned(),
         Ok(Outcome::Branch(false)) => "not taken".to_owned(),
         Ok(Outcome::Print(text)) => format!("prints \"{}\"", text.escape_ascii()),
+        Ok(Outcome::Host { .. }) => "the host's answer".to_owned(),
         Err(fault) => fault.to_string(),
     }
 }

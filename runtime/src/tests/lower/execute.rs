@@ -142,6 +142,7 @@ impl Machine<'_> {
             }
             Outcome::Branch(taken) => return Ok(taken),
             Outcome::Print(text) => self.output.extend(text),
+            Outcome::Host { .. } => unreachable!("these tests have no host"),
             Outcome::Fetch { .. } => unreachable!("these tests have no common memory"),
         }
         Ok(false)
