@@ -88,6 +88,26 @@ fn new_overwrites_nothing_unasked_and_writes_nothing_invalid() {
 }
 
 #[test]
+fn a_tile_is_told_which_type_of_unit_it_lacks() {
+    let folder = Folder::new();
+    for (units, body, lacking) in [
+        ("BR,MEM,SHIFT", "return a + b;", "has no ALU unit"),
+        ("BR,MEM,SHIFT", "return a >= b;", "has no ALU unit"),
+        ("BR,MEM,SHIFT", "printLn(a); return 0;", "has no ALU unit"),
+        ("BR,MEM", "return a >> b;", "has no SHIFT unit"),
+    ] {
+        fs::write(
+            folder.path("f.kc"),
+            format!("int f(int a, int b) {{ {body} }}"),
+        )
+        .unwrap();
+        folder.expect(0, &format!("new --units {units} --force -o few.yaml"));
+        let (_, error) = folder.expect(1, "compile f.kc --target few.yaml");
+        assert!(error.contains(lacking), "{body} {error}");
+    }
+}
+
+#[test]
 fn any_name_stays_a_name() {
     let folder = Folder::new();
     for name in ["</script>", "=1+1", "a\"b", "{a:", "#1", "12"] {

@@ -1,57 +1,54 @@
-//! The instructions as the YAML of the thesis's Figure 5.1: each original instruction, then those
-//! that are tied to a unit and inherit from it.
+//! The instructions as the YAML that Unison's `specsgen` reads: each operation, then the
+//! instructions that tie it to a unit and inherit from it, and then the copies.
+//!
+//! `specsgen` gives every result a latency of 1, plus a number that may end the operand's list. A
+//! child can replace only the keys that its parent has, so every parent states them all.
 
-use super::joined;
 use super::listing::{distinct_copies, originals};
-use crate::load::scalar;
+use super::{joined, text};
 use bowyer_model::{
     ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId, Target,
 };
 
 pub fn description(target: &Target) -> String {
-    let mut entries = Vec::new();
+    let mut tied = Vec::new();
     for (opcode, data_type) in originals(target) {
         let instructions = target.instructions(opcode, data_type);
-        let (parent, effect) = (
-            target.operation_name(opcode, data_type),
-            target.isa.operation(opcode).effect(),
-        );
-        let kind = if effect == Effect::Branch {
-            "branch"
-        } else {
-            "linear"
-        };
-        entries.push(entry(
-            &parent,
-            Lineage::Root(kind, effect),
-            &operands(target, &instructions[0]),
-            None,
-        ));
-        entries.extend(instructions.iter().map(|instruction| {
-            let subunit = Some(subunit(target, instruction.placement.resource));
+        let parent = target.operation_name(opcode, data_type);
+        let effect = target.isa.operation(opcode).effect();
+        let typical = operands(target, &instructions[0]);
+        tied.push(entry(&parent, Lineage::Root(effect), &typical, None));
+        tied.extend(instructions.iter().map(|instruction| {
             entry(
                 &target.instruction_name(instruction),
                 Lineage::Child(&parent),
                 &operands(target, instruction),
-                subunit,
+                Some(subunit(target, instruction.placement.resource)),
             )
         }));
     }
-    entries.extend(distinct_copies(target).flat_map(|copy| copy_entries(target, copy)));
-    for (name, kind) in [("NOP", "linear"), ("RET", "branch")] {
-        entries.push(entry(
-            name,
-            Lineage::Root(kind, Effect::Pure),
-            &Operands::default(),
-            Some(name),
-        ));
-    }
-    entries.join("\n")
+    let copies = distinct_copies(target).flat_map(|copy| copy_entries(target, copy));
+    let pseudo = [("NOP", Effect::Pure), ("RET", Effect::Branch)]
+        .map(|(id, effect)| entry(id, Lineage::Root(effect), &Operands::default(), Some(id)));
+    let groups = [
+        ("operations", tied),
+        ("copies", copies.collect()),
+        ("pseudo", pseudo.into()),
+    ];
+    let groups = groups.map(|(name, entries)| {
+        format!(
+            "  - group: {name}\n    instructions:\n{}",
+            entries.join("\n")
+        )
+    });
+    format!("---\ninstruction-set:\n{}", groups.join("\n"))
 }
 
 enum Lineage<'a> {
     /// States its own type and side effects.
-    Root(&'a str, Effect),
+    Root(Effect),
+    /// A pseudo instruction that only moves a value.
+    Copy,
     Child(&'a str),
 }
 
@@ -65,112 +62,100 @@ fn subunit(target: &Target, resource: ResourceId) -> &str {
     &target.tables.resource(resource).name
 }
 
-fn register(target: &Target, role: &str, class: ClassId) -> String {
-    format!("[register, {role}, {}]", target.tables.class(class).name)
+fn used(target: &Target, class: ClassId) -> String {
+    format!("[register, use, {}]", target.tables.class(class).name)
+}
+
+fn defined(target: &Target, class: ClassId, latency: u16) -> String {
+    let (class, extra) = (&target.tables.class(class).name, i32::from(latency) - 1);
+    format!("[register, def, {class}, {extra}]")
 }
 
 fn operands(target: &Target, instruction: &Instruction) -> Operands {
-    let used = |&form| match target.operand_class(&instruction.placement, form) {
-        Some(class) => register(target, "use", class),
+    let placement = &instruction.placement;
+    let operand = |&form| match target.operand_class(placement, form) {
+        Some(class) => used(target, class),
         None if form == OperandForm::Label => "label".into(),
         None => "bound".into(),
     };
     Operands {
-        definition: instruction
-            .placement
-            .result
-            .map(|class| register(target, "def", class)),
-        uses: instruction.forms.iter().map(used).collect(),
+        definition: (placement.result).map(|class| defined(target, class, placement.latency)),
+        uses: instruction.forms.iter().map(operand).collect(),
     }
 }
 
 /// The pseudo instruction, and the linear one that it becomes unless that is listed already.
 fn copy_entries(target: &Target, copy: &CopyInstruction) -> Vec<String> {
     let (pseudo, linear) = target.copy_names(copy);
-    let itinerary = match copy.kind {
+    let itinerary = Some(match copy.kind {
         CopyKind::Global(_) => "Global",
         _ => subunit(target, copy.resource),
+    });
+    let mut operands = Operands {
+        definition: Some(defined(target, copy.destination, copy.latency)),
+        uses: vec![used(target, copy.source)],
     };
-    let (definition, source) = (
-        Some(register(target, "def", copy.destination)),
-        register(target, "use", copy.source),
-    );
-    let moved = Operands {
-        definition: definition.clone(),
-        uses: vec![source.clone()],
+    let pseudo = entry(&pseudo, Lineage::Copy, &operands, itinerary);
+    let slot = ["[register, use, StackPointerReg]", "bound"].map(String::from);
+    let effect = match copy.kind {
+        CopyKind::Copy(_) => return vec![pseudo],
+        CopyKind::Write(_) | CopyKind::Global(_) => Effect::Pure,
+        CopyKind::Store(_) => {
+            operands.definition = None;
+            operands.uses.extend(slot);
+            Effect::Store
+        }
+        CopyKind::Load(_) => {
+            operands.uses = slot.into();
+            Effect::Load
+        }
     };
-    let mut entries = vec![entry(
-        &pseudo,
-        Lineage::Root("copy", Effect::Pure),
-        &moved,
-        Some(itinerary),
-    )];
-    let slot = [
-        "[register, use, StackPointerReg]".to_owned(),
-        "bound".into(),
-    ];
-    let (effect, operands) = match copy.kind {
-        CopyKind::Copy(_) => return entries,
-        CopyKind::Write(_) | CopyKind::Global(_) => (Effect::Pure, moved),
-        CopyKind::Store(_) => (
-            Effect::Store,
-            Operands {
-                definition: None,
-                uses: [&[source][..], &slot].concat(),
-            },
-        ),
-        CopyKind::Load(_) => (
-            Effect::Load,
-            Operands {
-                definition,
-                uses: slot.into(),
-            },
-        ),
-    };
-    entries.push(entry(
-        &linear,
-        Lineage::Root("linear", effect),
-        &operands,
-        Some(itinerary),
-    ));
-    entries
+    let linear = entry(&linear, Lineage::Root(effect), &operands, itinerary);
+    vec![pseudo, linear]
 }
 
-fn entry(id: &str, lineage: Lineage, operands: &Operands, itinerary: Option<&str>) -> String {
-    let mut lines = vec![match lineage {
-        Lineage::Root(kind, _) => format!("type: {kind}"),
-        Lineage::Child(parent) => format!("parent: {}", scalar(parent)),
-    }];
+/// Names are quoted, since `specsgen` would take one such as `on` for a Boolean.
+fn entry(id: &str, lineage: Lineage, operands: &Operands, subunit: Option<&str>) -> String {
+    let mut lines = match lineage {
+        Lineage::Root(Effect::Branch) => properties("branch", Effect::Branch),
+        Lineage::Root(effect) => properties("linear", effect),
+        Lineage::Copy => properties("copy", Effect::Pure),
+        Lineage::Child(parent) => vec![format!("parent: \"{parent}\"")],
+    };
+    let sources = (0..operands.uses.len()).map(|index| format!("src{index}"));
+    let (definition, uses) = (&operands.definition, sources.clone().zip(&operands.uses));
     lines.push("operands:".into());
-    lines.extend(
-        operands
-            .definition
-            .iter()
-            .map(|operand| format!("  - dst: {operand}")),
-    );
-    lines.extend(
-        operands
-            .uses
-            .iter()
-            .enumerate()
-            .map(|(k, operand)| format!("  - src{k}: {operand}")),
-    );
-    lines.push(format!(
-        "uses: [{}]",
-        joined((0..operands.uses.len()).map(|k| format!("src{k}")), ", ")
-    ));
-    lines.push(format!(
-        "defines: [{}]",
-        operands.definition.as_ref().map_or("", |_| "dst")
-    ));
-    if let Lineage::Root(_, effect) = lineage {
-        lines.extend(["size: 1".into(), "affects:".into()]);
-        lines.extend((effect == Effect::Store).then(|| "  - mem: memory".into()));
-        lines.push("affected-by:".into());
-        lines.extend((effect == Effect::Load).then(|| "  - mem: memory".into()));
-    }
-    lines.push(itinerary.map_or("itinerary: NoItinerary".into(), |name| {
-        format!("itinerary: {name}_itinerary")
-    }));
-    format!("- id: {}\n  {}\n", scalar(id), lines.join("\n  "))
+    lines.extend(definition.iter().map(|it| format!("  - dst: {it}")));
+    lines.extend(uses.map(|(name, it)| format!("  - {name}: {it}")));
+    lines.extend([
+        format!("uses: [{}]", joined(sources, ", ")),
+        format!("defines: [{}]", definition.as_ref().map_or("", |_| "dst")),
+        format!("itinerary: {}", itinerary(subunit)),
+    ]);
+    let fields = lines.iter().map(|line| format!("        {line}"));
+    format!("      - id: \"{id}\"\n{}", text(fields))
+}
+
+/// Unison keeps the order of instructions that touch the same memory, so the output is one too.
+fn properties(kind: &str, effect: Effect) -> Vec<String> {
+    let (writes, reads) = match effect {
+        Effect::Store => (" [{mem: memory}]", ""),
+        Effect::Load => ("", " [{mem: memory}]"),
+        Effect::Print => (" [{output: memory}]", " [{output: memory}]"),
+        _ => ("", ""),
+    };
+    vec![
+        format!("type: {kind}"),
+        "size: 1".into(),
+        format!("affects:{writes}"),
+        format!("affected-by:{reads}"),
+    ]
+}
+
+/// It becomes a constructor in Haskell as it is written, and so must start with a capital.
+fn itinerary(subunit: Option<&str>) -> String {
+    subunit.map_or("NoItinerary".into(), |name| {
+        let (first, rest) = name.split_at(1);
+        format!("{}{rest}_itinerary", first.to_ascii_uppercase())
+    })
 }

@@ -6,17 +6,13 @@ use super::reader::{Entry, Fields, Reader};
 use super::yaml::{self, Document, Node};
 use crate::error::{Error, suggest};
 use crate::grammar::Identity;
+use bowyer_isas::BUILT_IN;
 use bowyer_model::{
     Behaviour, BinaryOp, DataType, Expr, Isa, Name, Opcode, OperandKind, Operation, Roles, UnitType,
 };
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-
-pub const BUILT_IN: &[(&str, &str)] = &[(
-    "black-arrow-0.5",
-    include_str!("../../isa/black-arrow-0.5.yaml"),
-)];
 
 const MAX_EXTENSIONS: usize = 8;
 const MAX_UNIT_TYPES: usize = 64;

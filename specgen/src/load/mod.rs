@@ -4,6 +4,7 @@ pub(crate) mod format;
 mod isa;
 mod meaning;
 mod neighbours;
+mod nesting;
 mod operation;
 pub(crate) mod reader;
 mod syntax;

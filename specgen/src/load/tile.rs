@@ -57,7 +57,7 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
         .and_then(|node| reader.number(node, "the size of memory", MEMORY));
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
     let row = nodes.and_then(|node| Row::read(reader, node));
-    let reference = reader.required(&fields, "isa", isa::BUILT_IN[0].0);
+    let reference = reader.required(&fields, "isa", bowyer_isas::BUILT_IN[0].0);
     let isa = reference
         .map(|node| isa::read(reader, node, path))
         .transpose()?

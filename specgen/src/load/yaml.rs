@@ -1,5 +1,6 @@
 //! YAML text as a tree whose nodes can be found again in the text. Only this module knows serde_yaml.
 
+use super::nesting::too_deep;
 use crate::error::{Error, Report};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use std::fmt;
@@ -83,7 +84,7 @@ impl Document {
             };
             Error::in_file(path, text, [report])
         };
-        if let Some(at) = too_deep(text) {
+        if let Some(at) = too_deep(text, MAX_BRACKETS) {
             return Err(fail(
                 at,
                 format!("brackets nest more than {MAX_BRACKETS} deep"),
@@ -151,18 +152,6 @@ fn cause(error: &serde_yaml::Error) -> String {
     let message = error.to_string();
     let message = message.split(" at line ").next().unwrap_or_default();
     message.rsplit(": ").next().unwrap_or_default().into()
-}
-
-fn too_deep(text: &str) -> Option<usize> {
-    let mut depth = 0;
-    text.bytes().position(|byte| {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = usize::saturating_sub(depth, 1),
-            _ => {}
-        }
-        depth > MAX_BRACKETS
-    })
 }
 
 /// The scalar, or the rest of the line of the bracketed collection, that starts at `at`.

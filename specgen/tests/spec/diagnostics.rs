@@ -208,6 +208,24 @@ fn text_that_expands_without_bound_is_refused() {
 }
 
 #[test]
+fn only_brackets_that_open_a_collection_count_as_nesting() {
+    let (open, close) = ("[{".repeat(40), "]".repeat(80));
+    let operation = "units: [ALU]\n    types: [1s32]\n    operands: [a]\n    meaning: a";
+    for summary in [
+        format!("x # {open}"),
+        format!("\"\\\"{open}\""),
+        format!("'it''s {open}'"),
+        format!(">-\n      {open}"),
+        format!("x{open}"),
+    ] {
+        let text = format!("operations:\n  same:\n    summary: {summary}\n    {operation}");
+        crate::extended(&format!("# é's {open}\n{text}")).unwrap();
+    }
+    let hidden = format!("# é\na: {}", format!("[ # {close}\n").repeat(65));
+    assert_refused(load(&hidden), &["brackets nest", "tile.yaml:66:"]);
+}
+
+#[test]
 fn a_file_saved_by_windows_is_the_same_tile() {
     let text = format!("\u{feff}{}", BLACK_ARROW.replace('\n', "\r\n"));
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();

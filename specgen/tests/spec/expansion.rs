@@ -89,35 +89,6 @@ fn resources_latencies_and_arguments_follow_the_tile() {
 }
 
 #[test]
-fn specsgen_entries_are_those_of_figure_5_1() {
-    let text = emit(&load(BLACK_ARROW).unwrap(), Format::Specsgen);
-    let entries: Vec<serde_yaml::Value> = serde_yaml::from_str(&text).unwrap();
-    let expected = [
-        "{id: iadd.1s32, type: linear, uses: [src0, src1], defines: [dst], size: 1, affects: ~, affected-by: ~,
-          operands: [dst: [register, def, Result2], src0: [register, use, In2], src1: [register, use, In2]],
-          itinerary: NoItinerary}",
-        "{id: iadd.1s32_i_reg_ALU_2_main, parent: iadd.1s32, uses: [src0, src1], defines: [dst],
-          operands: [dst: [register, def, Result2], src0: bound, src1: [register, use, In2]],
-          itinerary: ALU_2_main_itinerary}",
-    ];
-    for entry in expected {
-        assert!(
-            entries.contains(&serde_yaml::from_str(entry).unwrap()),
-            "{entry}"
-        );
-    }
-    let ids: BTreeSet<&str> = entries
-        .iter()
-        .filter_map(|entry| entry["id"].as_str())
-        .collect();
-    assert!(
-        lines(Format::Instructions)
-            .iter()
-            .all(|name| ids.contains(name.as_str()))
-    );
-}
-
-#[test]
 fn the_explicit_form_loads_as_the_same_target() {
     let varied = SMALL.replace("latency: 3", "registers: 9, latencies: {st: 2, ld: 4}")
         + "memory: 4096\nbus_holds: false";
@@ -130,7 +101,7 @@ fn the_explicit_form_loads_as_the_same_target() {
 fn generated_rust_cites_the_lines_that_it_came_from() {
     let source = emit(&load(SMALL).unwrap(), Format::Rust);
     assert!(source.contains("/// Unit 2 (ALU), from tile.yaml:8."));
-    let isa = include_str!("../../isa/black-arrow-0.5.yaml");
+    let isa = include_str!("../../../specs/isa/black-arrow-0.5.yaml");
     let line = isa.lines().position(|line| line == "  iadd:").unwrap() + 1;
     assert!(source.contains(&format!("/// `iadd`, from black-arrow-0.5.yaml:{line}.")));
 }

@@ -5,6 +5,7 @@ mod compact;
 mod diagnostics;
 mod expansion;
 mod meanings;
+mod specsgen;
 
 use bowyer_model::Target;
 use bowyer_specgen::{Error, Spec};

@@ -5,6 +5,7 @@ mod forest;
 mod inner_loops;
 mod lanes;
 mod matching;
+mod missing;
 mod named;
 mod rules;
 mod terminals;
@@ -156,11 +157,7 @@ impl Selector<'_, '_> {
     fn uncovered(&self, node: Value) -> Refusal {
         let shape = self.forest.nodes[node].shape.as_ref();
         let shape = shape.expect("only a node with a shape needs a cover");
-        let what = match shape.data_type {
-            DataType::None => shape.operator.to_string(),
-            data_type => format!("{}.{data_type:#}", shape.operator),
-        };
-        let message = format!("tile `{}` has no way to do `{what}`", self.target.name);
+        let message = missing::for_operator(self.target, shape.operator, shape.data_type);
         Refusal::at(self.locations[node.index()], message)
     }
 

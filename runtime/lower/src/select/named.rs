@@ -62,7 +62,10 @@ impl Selector<'_, '_> {
                 operands,
             })));
         }
-        let lacking = || refuse(format!("tile `{}` has no unit for `{name}`", target.name));
+        let lacking = || {
+            let message = super::missing::for_operations(target, &[opcode], name);
+            refuse(message.unwrap_or_else(|| format!("`{name}` is only for listings")))
+        };
         let rule = target.grammar.rules.iter().find(|rule| {
             matches!(rule.production, Production::Instruction { opcode: own, .. } if own == opcode)
                 && rule.types.contains(&data_type)

@@ -114,7 +114,7 @@ fn named_operations_stay_unless_the_tile_lacks_them() {
     let error = lowered("f.mir", &mir("%1 = dist.4s32 %0, 3;RET"), &spare_tile()).unwrap_err();
     assert_eq!(
         error.message(),
-        "f.mir:7: tile `spare` has no unit for `dist`"
+        "f.mir:7: tile `spare` has no DIST unit, which `dist` needs"
     );
 }
 

@@ -1,0 +1,52 @@
+//! Says what a tile lacks when no instruction covers an operation.
+
+use super::rules::typed;
+use bowyer_model::{DataType, Opcode, Operator, Production, Symbol, Target};
+use std::collections::BTreeSet;
+
+/// For an operator of the grammar, which rules may also rewrite to other operators.
+pub fn for_operator(target: &Target, operator: Operator, data_type: DataType) -> String {
+    let what = match data_type {
+        DataType::None => operator.to_string(),
+        _ => format!("{operator}.{data_type:#}"),
+    };
+    let mut wanted = vec![(Symbol::Operator(operator), data_type)];
+    let mut next = 0;
+    while let Some(&root) = wanted.get(next) {
+        let mut opcodes = Vec::new();
+        for rule in target.grammar.rules.iter() {
+            for &own in rule.types.iter() {
+                let first = typed(&rule.pattern[..1], own)[0];
+                match &rule.production {
+                    _ if (first.symbol, first.data_type) != root => {}
+                    Production::Instruction { opcode, .. } => opcodes.push(*opcode),
+                    Production::Rewrite { tree, .. } => {
+                        for term in typed(tree, own) {
+                            if !wanted.contains(&(term.symbol, term.data_type)) {
+                                wanted.push((term.symbol, term.data_type));
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        if let Some(message) = for_operations(target, &opcodes, &what) {
+            return message;
+        }
+        next += 1;
+    }
+    let (tile, isa) = (&target.name, &target.isa.name);
+    format!("tile `{tile}` has no way to do `{what}`: no operation of `{isa}` does it")
+}
+
+/// Names the types of unit that would run those of these operations that the tile cannot, if any.
+pub fn for_operations(target: &Target, opcodes: &[Opcode], what: &str) -> Option<String> {
+    let absent = (opcodes.iter()).filter(|&&it| target.tables.placements_of(it).is_empty());
+    let operations = absent.map(|&opcode| target.isa.operation(opcode));
+    let types: BTreeSet<&str> = (operations.filter(|it| !it.listings_only))
+        .flat_map(|operation| operation.unit_types.iter())
+        .map(|&index| &*target.isa.unit_types[usize::from(index)].name)
+        .collect();
+    let (tile, types) = (&target.name, Vec::from_iter(types).join(" or "));
+    (!types.is_empty()).then(|| format!("tile `{tile}` has no {types} unit, which `{what}` needs"))
+}
