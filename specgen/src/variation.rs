@@ -4,7 +4,7 @@ use crate::emit::tile::TileFile;
 use crate::load::scalar;
 use crate::{Error, Spec};
 use bowyer_model::Target;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// How a new tile differs from its model. What is not given stays as it is.
 #[derive(Default)]
@@ -23,11 +23,11 @@ pub struct Variation<'a> {
 }
 
 impl Variation<'_> {
-    /// The commented text of a valid tile that is to be saved at `path`.
-    pub fn of(&self, model: &Target, path: &Path) -> Result<String, Error> {
+    /// The commented text of a valid tile that is to be saved at `path`, and the files of its ISA.
+    pub fn of(&self, model: &Target, path: &Path) -> Result<(String, Vec<PathBuf>), Error> {
         // The loader checks the changes and applies the rule, just as if the user had typed them.
         let spec = Spec::parse(&self.draft(model), path)?;
-        Ok(TileFile::of(spec.target()).commented())
+        Ok((TileFile::of(spec.target()).commented(), spec.files().into()))
     }
 
     fn draft(&self, model: &Target) -> String {

@@ -1,6 +1,7 @@
 //! `analyze`.
 
 use super::arguments::Build;
+use super::outputs::Output;
 use super::{Failure, files, host, program, terminal};
 use bowyer::RunOptions;
 use bowyer_runtime::inspect;
@@ -41,7 +42,7 @@ pub struct Analyze {
 
 pub fn analyze(job: &Analyze) -> Result<(), Failure> {
     let arguments = program::parse_arguments(&job.arguments)?;
-    let inputs = program::prepare(&job.build, &arguments, &[&job.report])?;
+    let inputs = program::prepare(&job.build, &arguments, [Output::of(&job.report, "json")])?;
     let machine = Machine {
         resources: job.resources.get(),
         memory_ports: job.memory_ports.map(NonZeroUsize::get),
@@ -49,7 +50,7 @@ pub fn analyze(job: &Analyze) -> Result<(), Failure> {
     let analysis = if job.build.target.is_some() {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (job.max_cycles, terminal::interrupt());
-        job.access.grant(&options, &inputs.files)?;
+        job.access.grant(&options, || inputs.files(&job.build))?;
         let program = program::build(&job.build, &inputs, &options.interrupt)?;
         let run = (job.run || !arguments.is_empty())
             .then(|| Counts::measure(&program, &arguments, &mut std::io::sink(), &options))

@@ -1,6 +1,7 @@
 //! `schema` and `completions`: what editors and shells need to help a user type.
 
 use super::arguments::Command;
+use super::outputs::{self, Output};
 use super::{Failure, files};
 use bowyer_specgen::design::{IsaSchema, TileSchema};
 use bowyer_specgen::yaml;
@@ -36,6 +37,7 @@ pub struct Completions {
 }
 
 pub fn schema(job: &Schema) -> Result<(), Failure> {
+    outputs::check(Output::of(&job.output, "json"), &[] as &[PathBuf])?;
     let text = match job.kind {
         FileKind::Tile => yaml::schema::<TileSchema>(),
         FileKind::Isa => yaml::schema::<IsaSchema>(),

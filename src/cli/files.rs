@@ -1,30 +1,10 @@
-//! Output that cannot damage a file, or panic on a closed pipe.
+//! Writes output so that a failure leaves the old file whole, and a closed pipe is no error.
 
-use super::Failure;
+use super::failure::Failure;
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
-
-/// Refuses, before any work is done, an output that is also an input or another output, or that
-/// could never be written.
-pub fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<(), Failure> {
-    let mut taken: Vec<_> = inputs
-        .iter()
-        .filter_map(|input| Some((input.canonicalize().ok()?, "an input")))
-        .collect();
-    for output in outputs.iter().filter(|output| !is_stream(output)) {
-        let resolved = resolve(output).map_err(|cause| cannot_write(output, &cause))?;
-        if let Some((_, role)) = taken.iter().find(|(path, _)| *path == resolved) {
-            return Err(Failure::Usage(format!(
-                "the output {} is also {role}",
-                output.display()
-            )));
-        }
-        taken.push((resolved, "another output"));
-    }
-    Ok(())
-}
 
 /// Writes to standard output if there is no path. A file is replaced whole or not at all.
 pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
@@ -61,7 +41,7 @@ pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
 
 /// Standard output, a device or a pipe, which must be written to and not replaced.
 pub fn is_stream(path: &Path) -> bool {
-    let own_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"]
+    let own_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
         .iter()
         .any(|name| path.starts_with(name));
     path == "-"
@@ -70,11 +50,15 @@ pub fn is_stream(path: &Path) -> bool {
 }
 
 /// The file that the path names, through any links, whether or not it exists yet.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(existing), ..) if !existing.is_dir() => Ok(existing),
-        (Err(_), Some(folder), Some(name)) => Ok(folder.canonicalize()?.join(name)),
+        (Err(cause), ..) if cause.kind() != ErrorKind::NotFound => Err(cause),
+        (Err(_), Some(folder), Some(name)) => match fs::read_link(&path) {
+            Ok(destination) => resolve(&folder.join(destination)),
+            Err(_) => Ok(folder.canonicalize()?.join(name)),
+        },
         _ => Err(ErrorKind::IsADirectory.into()),
     }
 }
@@ -95,7 +79,7 @@ fn draft(path: &Path, text: &str) -> io::Result<(NamedTempFile, PathBuf)> {
     Ok((draft, path))
 }
 
-fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
+pub fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
     let name = if path == "-" {
         Path::new("standard output")
     } else {

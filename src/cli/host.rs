@@ -18,14 +18,19 @@ pub struct Access {
 }
 
 impl Access {
-    /// Sets the host of a run. `protected` are the command's own inputs and outputs.
-    pub fn grant(&self, options: &RunOptions, protected: &[PathBuf]) -> Result<(), Failure> {
+    /// Sets the host of a run. `protected` lists the command's own inputs and outputs.
+    pub fn grant(
+        &self,
+        options: &RunOptions,
+        protected: impl FnOnce() -> Result<Vec<PathBuf>, Failure>,
+    ) -> Result<(), Failure> {
         let host = &options.host;
         host.set_input(Input(options.interrupt.clone()));
         host.set_errors(Pipe(io::stderr()));
         if let Some(folder) = &self.files {
             // The shell may have redirected these to files in the folder.
             let streams = ["/dev/stdin", "/dev/stdout", "/dev/stderr"].map(Path::new);
+            let protected = protected()?;
             let paths = protected.iter().map(PathBuf::as_path).chain(streams);
             host.allow_files(folder, &paths.collect::<Vec<_>>())?;
         }

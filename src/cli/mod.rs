@@ -4,9 +4,11 @@ mod analyze;
 mod arguments;
 mod editors;
 mod explore;
+mod failure;
 mod files;
 mod host;
 mod new;
+mod outputs;
 mod probe;
 mod program;
 mod terminal;
@@ -15,13 +17,14 @@ mod view;
 
 use arguments::Command;
 use clap::Parser;
+use failure::Failure;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Targets => tile::list(),
         Command::Check { tile } => tile::check(&tile),
-        Command::Gen { tile, emit, output } => tile::generate(&tile, emit, output.as_deref()),
+        Command::Gen { tile, emit, output } => tile::generate(&tile, emit, &output),
         Command::New(job) => new::new(&job),
         Command::Probe(job) => probe::probe(&job),
         Command::Schema(job) => editors::schema(&job),
@@ -39,27 +42,4 @@ pub fn main() -> ExitCode {
     };
     terminal::tell(text);
     ExitCode::from(status)
-}
-
-enum Failure {
-    /// Bad input or a fault in the program, ready to show.
-    Input(String),
-    /// Why the command line makes no sense.
-    Usage(String),
-}
-
-impl Failure {
-    fn message(cause: String) -> Self {
-        Failure::Input(format!("error: {cause}"))
-    }
-}
-
-impl From<bowyer::Error> for Failure {
-    fn from(error: bowyer::Error) -> Self {
-        Failure::Input(if terminal::wants_colour() {
-            error.coloured()
-        } else {
-            error.to_string()
-        })
-    }
 }

@@ -1,5 +1,6 @@
 //! `new`.
 
+use super::outputs::{self, Output};
 use super::{Failure, files, terminal, tile};
 use bowyer_specgen::design::{LinkRule, Variation};
 use clap::Args;
@@ -62,11 +63,15 @@ pub fn new(job: &New) -> Result<(), Failure> {
         bus_holds: job.bus_holds,
         registers: job.registers,
     };
-    let text = variation.of(&model.target, path).map_err(|error| {
+    let (text, isa_files) = variation.of(&model.target, path).map_err(|error| {
         Failure::Input(format!(
             "{error}\n\nerror: this tile would not be valid, so nothing was written"
         ))
     })?;
+    outputs::check(
+        Output::of(&job.output, "yaml"),
+        &[model.files, isa_files].concat(),
+    )?;
     match file {
         Some(file) if !job.force => files::create(file, &text)?,
         _ => files::write(job.output.as_deref(), &text)?,

@@ -1,5 +1,6 @@
 //! `probe`.
 
+use super::outputs::{self, Output};
 use super::tile::{self, Tile};
 use super::{Failure, arguments, files, terminal};
 use bowyer::Source;
@@ -56,7 +57,7 @@ pub fn probe(job: &Probe) -> Result<(), Failure> {
         .chain(claim.iter().flat_map(|it| &it.files));
     let mut inputs: Vec<_> = sources.map(PathBuf::as_path).collect();
     inputs.extend(job.command.iter().map(Path::new));
-    files::check_outputs(job.output.as_deref().as_slice(), &inputs)?;
+    outputs::check(Output::of(&job.output, "yaml"), &inputs)?;
     let outline = Outline::of(&model.target);
     if let Some(claim) = &claim {
         outline
@@ -76,7 +77,7 @@ pub fn probe(job: &Probe) -> Result<(), Failure> {
 
 fn host(job: &Probe) -> Result<(), Failure> {
     let (input, output) = (job.sequence.as_deref(), job.output.as_deref());
-    files::check_outputs(output.as_slice(), input.as_slice())?;
+    outputs::check(Output::of(&job.output, "txt"), input.as_slice())?;
     let sequence = input.map(Source::read).transpose()?;
     let report = probe::host::measure(sequence.as_ref()).map_err(Failure::message)?;
     files::write(output, &report)
@@ -103,7 +104,7 @@ fn model(job: &Probe) -> Result<Tile, Failure> {
         ..Variation::default()
     };
     let spec = (variation.of(&default, path))
-        .and_then(|text| Spec::parse(&text, path))
+        .and_then(|(text, _)| Spec::parse(&text, path))
         .map_err(|error| Failure::Input(error.to_string()))?;
     Ok(Tile {
         files: spec.files().iter().cloned().chain([path.into()]).collect(),

@@ -2,9 +2,11 @@
 
 use super::arguments::{Build, CodeFormat, Compile, Run};
 use super::files::{self, Pipe};
+use super::outputs::{self, Output};
 use super::terminal::{self, SearchStatus};
 use super::{Failure, host, tile};
 use bowyer::{Argument, OptLevel, Options, Program, Report, RunOptions, Solver, Source, Target};
+use bowyer_runtime::inspect;
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -12,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn compile(job: &Compile) -> Result<(), Failure> {
-    let inputs = prepare_code(job, &[], &None)?;
+    let inputs = prepare_code(job, &[], [])?;
     let program = build(&job.build, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     conclude(job, &program.report())
@@ -30,11 +32,11 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         return Err(Failure::Usage(cause.into()));
     }
     let arguments = parse_arguments(&run.arguments)?;
-    let inputs = prepare_code(job, &arguments, &run.profile)?;
+    let inputs = prepare_code(job, &arguments, [Output::of(&run.profile, "json")])?;
     let mut trace = Pipe(io::stderr());
     let mut options = RunOptions::default();
     options.interrupt = terminal::interrupt();
-    run.access.grant(&options, &inputs.files)?;
+    run.access.grant(&options, || inputs.files(&job.build))?;
     let (interrupt, host) = (options.interrupt.clone(), options.host.clone());
     if run.profile.is_some() {
         host.repeat_first_run();
@@ -96,13 +98,24 @@ pub struct Inputs {
     pub target: Cow<'static, Target>,
     from: Option<Cow<'static, Target>>,
     pub sources: Vec<Source>,
-    /// Every file that the command reads or writes.
-    pub files: Vec<PathBuf>,
+    /// The inputs that the command line names, with the instruction sets of its tiles.
+    named: Vec<PathBuf>,
+    outputs: Vec<PathBuf>,
     profile: Option<Source>,
     bach_format: bool,
 }
 
 impl Inputs {
+    /// Every file that the command reads or writes.
+    pub fn files(&self, job: &Build) -> Result<Vec<PathBuf>, Failure> {
+        Ok([self.files_read(job)?, self.outputs.clone()].concat())
+    }
+
+    fn files_read(&self, job: &Build) -> Result<Vec<PathBuf>, Failure> {
+        let headers = inspect::headers(&self.sources, &self.target, &job.options())?;
+        Ok([self.named.clone(), headers].concat())
+    }
+
     pub fn options(&self, job: &Build) -> Options<'_> {
         let mut options = job.options();
         options.listing_tile = self.from.as_deref();
@@ -113,53 +126,61 @@ impl Inputs {
     }
 }
 
-/// Everything that can be refused before a long search starts.
-pub fn prepare(
+/// Reads the inputs and checks the outputs, so that a mistake is refused before a long search.
+pub fn prepare<'a>(
     job: &Build,
     arguments: &[Argument],
-    outputs: &[&Option<PathBuf>],
+    outputs: impl IntoIterator<Item = Option<Output<'a>>>,
 ) -> Result<Inputs, Failure> {
+    let target = tile::find(job.target.as_deref().unwrap_or(tile::DEFAULT.as_ref()))?;
+    let from = job.from.as_deref().map(tile::find).transpose()?;
     let arrays = arguments.iter().filter_map(|argument| match argument {
         Argument::File(path) => Some(path),
         _ => None,
     });
-    let target = tile::find(job.target.as_deref().unwrap_or(tile::DEFAULT.as_ref()))?;
-    let from = job.from.as_deref().map(tile::find).transpose()?;
     let tiles = from.iter().chain([&target]).flat_map(|tile| &tile.files);
-    let inputs: Vec<&Path> = job
+    let named = job
         .programs
         .iter()
-        .chain(tiles)
-        .chain(arrays)
         .chain(&job.use_profile)
-        .map(AsRef::as_ref)
-        .collect();
-    let outputs: Vec<&Path> = outputs.iter().filter_map(|it| it.as_deref()).collect();
-    files::check_outputs(&outputs, &inputs)?;
-    let files = inputs.iter().chain(&outputs).map(PathBuf::from).collect();
-    let sources = job
-        .programs
-        .iter()
-        .map(Source::read)
-        .collect::<Result<_, _>>()?;
-    Ok(Inputs {
+        .chain(tiles)
+        .chain(arrays);
+    let outputs: Vec<_> = outputs.into_iter().flatten().collect();
+    let inputs = Inputs {
+        named: named.cloned().collect(),
+        outputs: outputs.iter().map(|it| it.path.into()).collect(),
         target: target.target,
         from: from.map(|tile| tile.target),
-        sources,
-        files,
+        sources: (job.programs.iter().map(Source::read)).collect::<Result<_, _>>()?,
         profile: job.use_profile.as_ref().map(Source::read).transpose()?,
         bach_format: false,
-    })
+    };
+    // Listing the headers takes a run of clang, and a file that does not exist is no input.
+    let read = match outputs.iter().any(|it| it.path.is_file()) {
+        true => inputs.files_read(job)?,
+        false => Vec::new(),
+    };
+    outputs::check(outputs, &read)?;
+    Ok(inputs)
 }
 
-fn prepare_code(
-    job: &Compile,
+/// As [`prepare`], for the code, the report and any `other` outputs.
+fn prepare_code<'a>(
+    job: &'a Compile,
     arguments: &[Argument],
-    profile: &Option<PathBuf>,
+    other: impl IntoIterator<Item = Option<Output<'a>>>,
 ) -> Result<Inputs, Failure> {
+    let extension = match job.emit {
+        CodeFormat::Asm | CodeFormat::Bach => "s",
+        CodeFormat::Mir => "mir",
+    };
+    let own = [
+        Output::of(&job.output, extension),
+        Output::of(&job.report, "json"),
+    ];
     Ok(Inputs {
         bach_format: job.emit == CodeFormat::Bach,
-        ..prepare(&job.build, arguments, &[&job.output, &job.report, profile])?
+        ..prepare(&job.build, arguments, own.into_iter().chain(other))?
     })
 }
 

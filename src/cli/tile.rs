@@ -1,6 +1,7 @@
 //! `targets`, `check` and `gen`, and what a TILE argument means.
 
 use super::arguments::TileFormat;
+use super::outputs::{self, Output};
 use super::{Failure, files};
 use bowyer::Target;
 use bowyer_specgen::{Format, Spec};
@@ -66,10 +67,12 @@ pub fn check(tile: &Path) -> Result<(), Failure> {
     )
 }
 
-pub fn generate(tile: &Path, format: TileFormat, output: Option<&Path>) -> Result<(), Failure> {
+pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Result<(), Failure> {
     let mut tile = find(tile)?;
-    let inputs: Vec<_> = tile.files.iter().map(PathBuf::as_path).collect();
-    files::check_outputs(output.as_slice(), &inputs)?;
+    let is_yaml = matches!(format, TileFormat::Tile | TileFormat::Specsgen);
+    let extension = if is_yaml { "yaml" } else { "txt" };
+    outputs::check(Output::of(output, extension), &tile.files)?;
+    let output = output.as_deref();
     if let (TileFormat::Tile, Some(file)) = (format, output.filter(|it| !files::is_stream(it))) {
         tile.target.to_mut().origins.isa = tile.isa_seen_from(file).into();
     }

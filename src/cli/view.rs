@@ -1,6 +1,7 @@
 //! `view`.
 
 use super::arguments::Build;
+use super::outputs::Output;
 use super::{Failure, files, host, program, terminal};
 use bowyer::RunOptions;
 use bowyer_runtime::inspect;
@@ -30,12 +31,12 @@ pub struct View {
 
 pub fn view(job: &View) -> Result<(), Failure> {
     let arguments = program::parse_arguments(&job.arguments)?;
-    let inputs = program::prepare(&job.build, &arguments, &[&job.output])?;
+    let inputs = program::prepare(&job.build, &arguments, [Output::of(&job.output, "html")])?;
     let interrupt = terminal::interrupt();
     let program = program::load(&job.build, &inputs, &interrupt)?;
     let mut options = RunOptions::default();
     (options.cycle_limit, options.interrupt) = (job.max_cycles, interrupt);
-    job.access.grant(&options, &inputs.files)?;
+    job.access.grant(&options, || inputs.files(&job.build))?;
     let host = options.host.clone();
     host.repeat_first_run();
     let is_asked_to_run = !arguments.is_empty() || job.first_cycle.is_some();

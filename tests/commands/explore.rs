@@ -28,10 +28,6 @@ impl Folder {
         folder
     }
 
-    fn put(&self, name: &str, text: &str) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
     fn change(&self, name: &str, old: &str, new: &str) {
         assert!(self.read(name).contains(old), "{name} has no {old}");
         self.put(name, &self.read(name).replace(old, new));

@@ -7,6 +7,7 @@ mod explore;
 mod formats;
 mod limits;
 mod new;
+mod outputs;
 mod probe;
 
 use std::fs;
@@ -42,6 +43,10 @@ impl Folder {
 
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn put(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
     }
 
     fn command(&self, line: &str) -> Command {
@@ -161,7 +166,6 @@ fn a_built_in_tile_is_its_file() {
 fn failures_name_their_cause_and_leave_files_alone() {
     let folder = Folder::new();
     fs::write(folder.path("kept"), "kept").unwrap();
-    folder.expect(0, "gen tiny --emit tile -o mine.yaml");
     for (status, line, cause) in [
         (1, "compile missing.kc -o kept", "cannot read missing.kc"),
         (
@@ -192,18 +196,6 @@ fn failures_name_their_cause_and_leave_files_alone() {
         ),
         (1, "run sum.kc -- a.txt 3 0", "nor `@FILE`"),
         (1, "run forever.kc --max-cycles 50", "cycle limit"),
-        (2, "compile sum.kc -o ./sum.kc", "also an input"),
-        (
-            2,
-            "compile sum.kc --target mine.yaml -o mine.yaml",
-            "also an input",
-        ),
-        (
-            2,
-            "run sum.kc --report a.txt -- @a.txt 3 0",
-            "also an input",
-        ),
-        (2, "compile sum.kc -o kept --report kept", "another output"),
         (2, "compile sum.kc --time-limit -1", "number of seconds"),
         (2, "compile sum.kc -O3", "possible values"),
         (2, "compile", "PROGRAM"),

@@ -9,6 +9,7 @@ mod mir;
 mod options;
 mod tile_code;
 
+pub use c::dependencies::{clang_version, headers};
 pub use options::Options;
 
 use bowyer_ir::Program;

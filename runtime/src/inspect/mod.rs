@@ -6,6 +6,7 @@ mod code;
 mod graph;
 mod mutant;
 
+pub use bowyer_front::clang_version;
 pub use bowyer_judge::sim::Moment;
 pub use bowyer_machine::asm::Kind;
 pub use bowyer_schedule::Wait;
@@ -13,14 +14,20 @@ pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, 
 pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use mutant::{Mutant, mutants};
 
-use crate::{Argument, Program, Report, RunOptions};
+use crate::{Argument, Options, Program, Report, RunOptions, Source};
 use bowyer_ir as ir;
 use bowyer_ir::diagnostics::Result;
 use bowyer_model::{Register, Target, UnitId};
 use std::io::Write;
+use std::path::PathBuf;
 
 pub fn target<'t>(program: &Program<'t>) -> &'t Target {
     program.target
+}
+
+/// The files that compiling these sources reads through `#include`.
+pub fn headers(sources: &[Source], target: &Target, options: &Options) -> Result<Vec<PathBuf>> {
+    bowyer_front::headers(sources, &options.for_reading(), target)
 }
 
 /// A line of one of the program's files.

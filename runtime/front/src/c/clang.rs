@@ -37,6 +37,8 @@ pub enum Purpose {
     /// Every function, used or not, with its place and its C types.
     Description,
     Library,
+    /// A rule for Make that lists the included files, in place of the IR.
+    Headers,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -136,6 +138,8 @@ impl<'a> Clang<'a> {
             Purpose::Optimised => (OPTIMISE, "-gline-tables-only"),
             Purpose::Description => ("-O0", "-g -femit-all-decls"),
             Purpose::Library => (OPTIMISE, "-w"),
+            Purpose::Headers if self.options.optimise => (OPTIMISE, "-M -MT program"),
+            Purpose::Headers => ("-O0", "-M -MT program"),
         };
         let words = [LANGUAGE, LENIENCE, machine, level, extra]
             .into_iter()

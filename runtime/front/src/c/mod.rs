@@ -1,6 +1,7 @@
 //! C and LLVM IR: has clang compile the C files, and links the modules with the C library.
 
 mod clang;
+pub mod dependencies;
 mod library;
 mod tile_header;
 

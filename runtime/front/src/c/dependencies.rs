@@ -1,0 +1,41 @@
+//! What a C program depends on besides its own files: the headers that it includes, and clang.
+
+use super::clang::{Clang, Job, Purpose};
+use crate::llvm;
+use crate::options::Options;
+use bowyer_ir::diagnostics::{Result, Source};
+use bowyer_model::Target;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// Every file that the preprocessor reads for these sources.
+pub fn headers(sources: &[Source], options: &Options, target: &Target) -> Result<Vec<PathBuf>> {
+    let in_c = sources.iter().filter(|source| source.extension() == "c");
+    let jobs: Vec<_> = in_c.map(|it| (it, Job::new(Purpose::Headers))).collect();
+    let rules = Clang::new(llvm::TRIPLE.into(), options, target).compile(&jobs)?;
+    Ok(rules.iter().flat_map(|it| prerequisites(&it.ir)).collect())
+}
+
+/// How the clang that would compile these sources or their library names itself, if one would.
+pub fn clang_version(sources: &[Source], target: &Target) -> Option<String> {
+    (sources.iter()).find(|source| matches!(&*source.extension(), "c" | "ll"))?;
+    let options = Options::default();
+    let clang = Clang::new(llvm::TRIPLE.into(), &options, target);
+    let output = Command::new(clang.program().ok()?)
+        .arg("--version")
+        .output();
+    // The later lines say where it is installed, which differs between machines.
+    let text = String::from_utf8(output.ok()?.stdout).ok()?;
+    text.lines().next().map(String::from)
+}
+
+/// Clang writes a space in a path as `\ `, `#` as `\#` and `$` as `$$`.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    // No path holds a zero byte, so one can stand for an escaped space.
+    let rule = rule.replace("\\ ", "\0");
+    let words = rule.split([' ', '\r', '\n']).skip(1);
+    let unescape = |word: &str| word.replace('\0', " ").replace("\\#", "#");
+    (words.filter(|word| !["", "\\"].contains(word)))
+        .map(|word| unescape(word).replace("$$", "$").into())
+        .collect()
+}

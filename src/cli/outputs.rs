@@ -1,0 +1,99 @@
+//! Refuses an output that would destroy something. Every command checks all of its outputs here,
+//! before it does any work.
+
+use super::failure::Failure;
+use super::files;
+use same_file::Handle;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The extensions of files that people write by hand.
+const SOURCE_EXTENSIONS: [&str; 19] = [
+    "kc", "c", "h", "cpp", "cc", "cxx", "c++", "hpp", "hh", "hxx", "inc", "inl", "ll", "mir", "il",
+    "ir", "s", "yaml", "yml",
+];
+
+/// A file that a command is going to write.
+pub struct Output<'a> {
+    pub path: &'a Path,
+    extension: &'a str,
+}
+
+impl<'a> Output<'a> {
+    /// `extension` is the usual one for what is written. Some outputs are also languages that
+    /// Bowyer reads, and each may replace a file of its own kind: a listing replaces an `.s` file.
+    pub fn new(path: &'a Path, extension: &'a str) -> Self {
+        Output { path, extension }
+    }
+
+    /// For an option that may not have been given.
+    pub fn of(path: &'a Option<PathBuf>, extension: &'a str) -> Option<Self> {
+        Some(Output::new(path.as_deref()?, extension))
+    }
+
+    fn is_named_as_source(&self, path: &Path) -> bool {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let is_own = extension == self.extension || extension == "yml" && self.extension == "yaml";
+        !is_own && SOURCE_EXTENSIONS.iter().any(|&it| extension == it)
+    }
+}
+
+/// Refuses an output that is an input, a source file or another output, or could never be written.
+pub fn check<'a>(
+    outputs: impl IntoIterator<Item = Output<'a>>,
+    inputs: &[impl AsRef<Path>],
+) -> Result<(), Failure> {
+    let mut earlier: Vec<PathBuf> = Vec::new();
+    for output in outputs.into_iter().filter(|it| it.path != "-") {
+        let path = output.path;
+        let refuse = |cause| {
+            Err(Failure::Usage(format!(
+                "the output {} {cause}",
+                path.display()
+            )))
+        };
+        if inputs
+            .iter()
+            .any(|input| is_same_file(path, input.as_ref()))
+        {
+            return refuse("is also an input");
+        }
+        // A stream is appended to, so several outputs can share one.
+        if files::is_stream(path) {
+            continue;
+        }
+        let resolved = files::resolve(path).map_err(|cause| files::cannot_write(path, &cause))?;
+        if is_redirected(path, Handle::stdin()) {
+            return refuse("is also an input");
+        }
+        let is_taken = |other: &PathBuf| *other == resolved || is_same_file(path, other);
+        if earlier.iter().any(is_taken)
+            || is_redirected(path, Handle::stdout())
+            || is_redirected(path, Handle::stderr())
+        {
+            return refuse("is also another output");
+        }
+        if path.is_file()
+            && [path, &resolved]
+                .iter()
+                .any(|it| output.is_named_as_source(it))
+        {
+            return refuse(
+                "would replace a source file; delete that first, or choose another name",
+            );
+        }
+        earlier.push(resolved);
+    }
+    Ok(())
+}
+
+/// Only regular files are compared, since opening a pipe would disturb it.
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
+/// Whether the shell has connected one of the standard streams to this file.
+fn is_redirected(path: &Path, stream: io::Result<Handle>) -> bool {
+    path.is_file()
+        && stream.is_ok_and(|stream| Handle::from_path(path).is_ok_and(|it| it == stream))
+}
