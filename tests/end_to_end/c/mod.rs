@@ -2,6 +2,7 @@
 
 mod driver;
 mod ir;
+mod library;
 mod programs;
 
 use crate::common::clangs;

@@ -30,8 +30,16 @@ macro_rules! as_on_the_host {
 }
 
 as_on_the_host!(
-    calls, floats, formats, integers, jumps, layout, library, math, scanning, vectors
+    calls, floats, formats, integers, jumps, layout, library, math, runtime, scanning, special,
+    vectors, wide
 );
+
+#[test]
+fn files() {
+    for (project, expected) in prepared("files") {
+        project.prints("program.c --files .", &expected);
+    }
+}
 
 /// These targets pass structs in registers and align variable arguments, and `-O3` vectorises.
 #[test]

@@ -16,5 +16,9 @@ int main(void) {
   printf("%d %s %d\n", count, small, sprintf(small + 1, "%3c", 'x'));
   printf("a line of plain text, longer than what is printed in line: %u%% %s%c\n", seed, small, '!');
   fprintf(stderr, "not shown %d\n", 1);
+  printf("%2$d %1$d|", 1, 2), printf("%4$s %3$*1$.*5$f %2$lld %2$llx%%|", 9, -1ll << 40, 2.5, "x", 2);
+  printf("%ls|%6ls|%-4.2ls|%lc|%3lc|", L"wide", L"wide", L"wide", L'w', L'w');
+  signed char before;
+  printf("%y %-5% ab%hhn %#b|%n\n", &before, 5, &count), printf("%d %d\n", before, count);
   fputs("shown\n", stdout);
 }

@@ -1,7 +1,7 @@
 /* No include guard: each inclusion looks at NDEBUG afresh. */
 #undef assert
 #ifdef NDEBUG
-#define assert(condition) ((void)0)
+#define assert(...) ((void)0)
 #else
 #define assert(...) ((__VA_ARGS__) ? (void)0 : __builtin_trap())
 #endif

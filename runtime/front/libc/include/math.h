@@ -28,6 +28,12 @@ typedef double double_t;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.707106781186547524401
 
+#define MATH_ERRNO 1
+#define MATH_ERREXCEPT 2
+#define math_errhandling MATH_ERRNO
+#define FP_ILOGB0 (-__INT_MAX__ - 1)
+#define FP_ILOGBNAN (-__INT_MAX__ - 1)
+
 #define FP_NAN 0
 #define FP_INFINITE 1
 #define FP_ZERO 2
@@ -55,14 +61,25 @@ typedef double double_t;
 #define __ROUNDS(name, type) type name(double); type name##f(float); type name##l(long double);
 
 __OF_ONE(acos) __OF_ONE(acosh) __OF_ONE(asin) __OF_ONE(asinh) __OF_ONE(atan) __OF_ONE(atanh)
-__OF_ONE(cbrt) __OF_ONE(ceil) __OF_ONE(cos) __OF_ONE(cosh) __OF_ONE(exp) __OF_ONE(exp2)
-__OF_ONE(expm1) __OF_ONE(fabs) __OF_ONE(floor) __OF_ONE(log) __OF_ONE(log10) __OF_ONE(log1p)
-__OF_ONE(log2) __OF_ONE(nearbyint) __OF_ONE(rint) __OF_ONE(round) __OF_ONE(sin) __OF_ONE(sinh)
-__OF_ONE(sqrt) __OF_ONE(tan) __OF_ONE(tanh) __OF_ONE(trunc)
-__OF_TWO(atan2) __OF_TWO(copysign) __OF_TWO(fdim) __OF_TWO(fmax)
-__OF_TWO(fmin) __OF_TWO(fmod) __OF_TWO(hypot) __OF_TWO(pow)
-__WITH(frexp, int *) __WITH(ldexp, int) __WITH(scalbn, int)
-__ROUNDS(lrint, long) __ROUNDS(lround, long) __ROUNDS(llrint, long long) __ROUNDS(llround, long long)
+__OF_ONE(cbrt) __OF_ONE(ceil) __OF_ONE(cos) __OF_ONE(cosh) __OF_ONE(erf) __OF_ONE(erfc) __OF_ONE(exp)
+__OF_ONE(exp2) __OF_ONE(expm1) __OF_ONE(fabs) __OF_ONE(floor) __OF_ONE(lgamma) __OF_ONE(log)
+__OF_ONE(log10) __OF_ONE(log1p) __OF_ONE(log2) __OF_ONE(logb) __OF_ONE(nearbyint) __OF_ONE(rint)
+__OF_ONE(round) __OF_ONE(sin) __OF_ONE(sinh) __OF_ONE(sqrt) __OF_ONE(tan) __OF_ONE(tanh)
+__OF_ONE(tgamma) __OF_ONE(trunc)
+__OF_TWO(atan2) __OF_TWO(copysign) __OF_TWO(fdim) __OF_TWO(fmax) __OF_TWO(fmin) __OF_TWO(fmod)
+__OF_TWO(hypot) __OF_TWO(nextafter) __OF_TWO(pow) __OF_TWO(remainder)
+__WITH(frexp, int *) __WITH(ldexp, int) __WITH(nexttoward, long double) __WITH(scalbln, long) __WITH(scalbn, int)
+__ROUNDS(ilogb, int) __ROUNDS(lrint, long) __ROUNDS(lround, long) __ROUNDS(llrint, long long)
+__ROUNDS(llround, long long)
+double fma(double, double, double);
+float fmaf(float, float, float);
+long double fmal(long double, long double, long double);
+double nan(const char *);
+float nanf(const char *);
+long double nanl(const char *);
+double remquo(double, double, int *);
+float remquof(float, float, int *);
+long double remquol(long double, long double, int *);
 double modf(double, double *);
 float modff(float, float *);
 long double modfl(long double, long double *);

@@ -11,6 +11,7 @@ extern "C" {
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 #define RAND_MAX 0x7fffffff
+#define MB_CUR_MAX ((size_t)4)
 
 typedef struct { int quot, rem; } div_t;
 typedef struct { long quot, rem; } ldiv_t;
@@ -26,7 +27,9 @@ void free(void *);
 void abort(void) __attribute__((__noreturn__));
 void exit(int) __attribute__((__noreturn__));
 void _Exit(int) __attribute__((__noreturn__));
+void quick_exit(int) __attribute__((__noreturn__));
 int atexit(void (*)(void));
+int at_quick_exit(void (*)(void));
 
 int abs(int) __attribute__((__const__));
 long labs(long) __attribute__((__const__));
@@ -36,6 +39,13 @@ ldiv_t ldiv(long, long);
 lldiv_t lldiv(long long, long long);
 
 char *getenv(const char *);
+int system(const char *);
+
+int mblen(const char *, size_t);
+int mbtowc(wchar_t *__restrict, const char *__restrict, size_t);
+int wctomb(char *, wchar_t);
+size_t mbstowcs(wchar_t *__restrict, const char *__restrict, size_t);
+size_t wcstombs(char *__restrict, const wchar_t *__restrict, size_t);
 
 double atof(const char *);
 float strtof(const char *__restrict, char **__restrict);

@@ -35,6 +35,7 @@ size_t strspn(const char *, const char *);
 char *strstr(const char *, const char *);
 char *strtok(char *__restrict, const char *__restrict);
 char *strtok_r(char *__restrict, const char *__restrict, char **__restrict);
+size_t strxfrm(char *__restrict, const char *__restrict, size_t);
 
 #ifdef __cplusplus
 }

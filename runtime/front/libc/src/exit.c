@@ -16,5 +16,19 @@ void __exit_with_handlers(int status) {
   __halt(status);
 }
 
+static void (*quick_handlers[32])(void);
+static int quick_handler_count;
+
+int at_quick_exit(void (*handler)(void)) {
+  if (quick_handler_count == sizeof quick_handlers / sizeof *quick_handlers) return -1;
+  quick_handlers[quick_handler_count++] = handler;
+  return 0;
+}
+
+void quick_exit(int status) {
+  while (quick_handler_count) quick_handlers[--quick_handler_count]();
+  __halt(status);
+}
+
 void _Exit(int status) { __halt(status); }
 void abort(void) { __builtin_trap(); }

@@ -1,9 +1,15 @@
 /* What the library's files share, and what the compiler supplies to them. */
+#pragma once
+#include <errno.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define NOINLINE __attribute__((noinline))
+
+/* A cheap version of a function. The linker replaces it if the program needs the file that has the
+ * full version, so that small programs stay small. See llvm/link.rs. */
+#define STAND_IN __attribute__((weak))
 
 /* The body of a variadic function whose last named parameter is `format`. */
 #define FORWARD(function, ...)                                                                     \
@@ -20,26 +26,10 @@ extern const size_t __heap_size;
 void __halt(int status) __attribute__((noreturn));
 void tile_printChar_s32(int byte);
 
-/* Where formatted text goes: to the output, or else to as much of a buffer as there is room. */
-struct sink {
-  int prints;
-  char *buffer;
-  size_t room, count;
-};
-
-/* One conversion of a format. */
-struct field {
-  int left, zeros, alternate;
-  int width, precision; /* A negative precision stands for none. */
-  int letter;
-  char prefix[4];
-};
-
-void __put_text(struct sink *, const char *text, int length);
-void __put_copies(struct sink *, int byte, int count);
-int __open_field(struct sink *, const struct field *, int length);
-/* Linked only if the program passes a double to a variadic function. */
-void __format_double(struct sink *, struct field *, uint32_t high, uint32_t low);
+/* Replaced in errno.c, so a program that never reads errno does not pay for it. */
+#ifndef REPLACES_SET_ERRNO
+STAND_IN void __set_errno(int number) {}
+#endif
 
 /* In any base up to 36. It is 36 for what is no digit. */
 static inline unsigned digit_value(int c) {
@@ -54,3 +44,14 @@ static inline uint64_t bits_of(double x) {
 static inline double double_of(uint64_t bits) {
   return (union { double number; uint64_t bits; }){.bits = bits}.number;
 }
+
+static inline uint32_t bits_of_float(float x) {
+  return (union { float number; uint32_t bits; }){.number = x}.bits;
+}
+
+static inline float float_of(uint32_t bits) {
+  return (union { float number; uint32_t bits; }){.bits = bits}.number;
+}
+
+static inline int is_space(int c) { return c == ' ' || (unsigned)c - '\t' <= '\r' - '\t'; }
+static inline int is_digit(int c) { return (unsigned)c - '0' < 10; }

@@ -1,6 +1,5 @@
 /* First fit from a free list in address order, in which neighbours are merged. */
 #include "internal.h"
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +17,10 @@ static int started;
 static struct block *after(struct block *block, size_t bytes) { return (void *)((char *)block + bytes); }
 static struct block *block_of(void *pointer) { return (void *)((char *)pointer - HEADER); }
 
+static void *fail(int cause) { return __set_errno(cause), NULL; }
+
 NOINLINE void *malloc(size_t size) {
-  if (size >= __heap_size) return NULL;
+  if (size >= __heap_size) return fail(ENOMEM);
   if (!started) {
     started = 1;
     free_blocks = block_of(__heap + GRAIN);
@@ -37,7 +38,7 @@ NOINLINE void *malloc(size_t size) {
     }
     return after(block, HEADER);
   }
-  return NULL;
+  return fail(ENOMEM);
 }
 
 static void merge_with_next(struct block *block) {
@@ -56,7 +57,7 @@ NOINLINE void free(void *pointer) {
 }
 
 void *calloc(size_t count, size_t size) {
-  if (size && count > SIZE_MAX / size) return NULL;
+  if (size && count > SIZE_MAX / size) return fail(ENOMEM);
   void *pointer = malloc(count * size);
   return pointer ? memset(pointer, 0, count * size) : NULL;
 }
@@ -74,7 +75,7 @@ void *realloc(void *old, size_t size) {
 }
 
 void *aligned_alloc(size_t align, size_t size) {
-  if (align & (align - 1) || size + align < size) return NULL;
+  if (align & (align - 1) || size + align < size) return fail(align & (align - 1) ? EINVAL : ENOMEM);
   char *pointer = malloc(size + align);
   size_t gap = -(uintptr_t)pointer & (align - 1);
   if (!align || !gap) return pointer;

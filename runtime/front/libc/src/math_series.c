@@ -1,6 +1,5 @@
 /* The transcendental functions of math.h, by Taylor series on a reduced argument. */
-#include "internal.h"
-#include <math.h>
+#include "math_internal.h"
 
 /* The bits of 2/pi after the point. */
 static const uint16_t TWO_OVER_PI[] = {
@@ -12,23 +11,8 @@ static const uint16_t TWO_OVER_PI[] = {
     0x7527, 0xbac7, 0xebe5, 0xf17b, 0x3d07, 0x39f7, 0x8a52, 0x92ea, 0x6bfb, 0x5fb1, 0x1f8d, 0x5d08,
     0x5603, 0x3046, 0xfc7b, 0x6bab};
 
-/* A number to about twice a double's precision. */
-typedef struct { double high, low; } pair;
-
 static const pair LN2 = {M_LN2, 0x1.abc9e3b39803fp-56}, HALF_PI = {M_PI_2, 0x1.1a62633145c07p-54};
 static const pair LOG2E = {M_LOG2E, 0x1.777d0ffda0d24p-56}, LOG10E = {M_LOG10E, 0x1.95355baaafad3p-57};
-
-static NOINLINE pair exact_sum(double a, double b) {
-  double sum = a + b, b_part = sum - a;
-  return (pair){sum, (a - (sum - b_part)) + (b - b_part)};
-}
-
-static double upper_half(double x) { return double_of((bits_of(x) + (1 << 26)) & -(1ull << 27)); }
-
-static NOINLINE pair product(pair x, pair y) {
-  double a = upper_half(x.high), b = x.high - a, c = upper_half(y.high), d = y.high - c, high = x.high * y.high;
-  return exact_sum(high, a * c - high + a * d + b * c + b * d + (x.high * y.low + x.low * y.high));
-}
 
 static const double INVERSE_FACTORIALS[] = {
     1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880, 1. / 3628800,
@@ -50,7 +34,10 @@ static NOINLINE double odd_series(double x, int terms) {
 }
 
 static NOINLINE double exp_of_pair(pair x) {
-  if (!(fabs(x.high) < 800)) return x.high < 0 ? 0 : x.high + INFINITY;
+  if (!(fabs(x.high) < 800)) {
+    double limit = x.high < 0 ? 0 : x.high + INFINITY;
+    return is_infinite(x.high) ? limit : in_range(limit);
+  }
   int power = lrint(x.high * M_LOG2E);
   pair whole = product(LN2, (pair){power, 0}), rest = exact_sum(x.high - whole.high, x.low - whole.low);
   double r = rest.high;
@@ -72,7 +59,7 @@ static NOINLINE pair log_pair(double x) {
 
 static double scaled_log(double x, pair scale) {
   if (x > 0 && x < INFINITY) return product(log_pair(x), scale).high;
-  return x == 0 ? -INFINITY : x < 0 ? NAN : x;
+  return x == 0 ? range_error(-INFINITY) : x < 0 ? domain_error() : x;
 }
 
 double exp(double x) { return exp_of_pair((pair){x, 0}); }
@@ -81,7 +68,10 @@ double log(double x) { return scaled_log(x, (pair){1, 0}); }
 double log2(double x) { return scaled_log(x, LOG2E); }
 double log10(double x) { return scaled_log(x, LOG10E); }
 
-double expm1(double x) { return !(fabs(x) < 0.5) ? exp(x) - 1 : x == 0 ? x : x + x * x * factorial_series(x, 2, 1); }
+double expm1(double x) {
+  if (fabs(x) < 0.5) return x == 0 ? x : x + x * x * factorial_series(x, 2, 1);
+  return x < -40 ? -1 : exp(x) - 1;
+}
 
 /* The second term makes up for the rounding of 1 + x. */
 double log1p(double x) {
@@ -93,10 +83,13 @@ double pow(double x, double y) {
   if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
   if (isnan(x) || isnan(y)) return NAN;
   int whole = trunc(y) == y, odd = whole && trunc(y / 2) != y / 2;
-  if (x < 0 && isfinite(x) && !whole) return NAN;
+  if (x < 0 && isfinite(x) && !whole) return domain_error();
   double size = fabs(x), sign = odd ? x : 1;
   if (size == 1) return copysign(1, sign);
-  if (size == 0 || isinf(size) || fabs(y) > 0x1p70) return copysign((size > 1) == (y > 0) ? INFINITY : 0, sign);
+  if (size == 0 || isinf(size) || fabs(y) > 0x1p70) {
+    double limit = copysign((size > 1) == (y > 0) ? INFINITY : 0, sign);
+    return is_infinite(x) || is_infinite(y) || (is_zero(x) && is_zero(limit)) ? limit : range_error(limit);
+  }
   return copysign(exp_of_pair(product(log_pair(size), (pair){y, 0})), sign);
 }
 
@@ -109,11 +102,15 @@ double hypot(double x, double y) {
   if (isinf(x) || isinf(y)) return INFINITY;
   int power;
   frexp(fmax(fabs(x), fabs(y)), &power);
-  x = ldexp(x, -power), y = ldexp(y, -power);
+  x = __scale(x, -power), y = __scale(y, -power);
   return ldexp(sqrt(x * x + y * y), power);
 }
 
-static double half_exp(double x) { return x < 700 ? 0.5 * exp(x) : 0.5 * exp(x / 2) * exp(x / 2); }
+static double half_exp(double x) {
+  if (x < 700) return 0.5 * exp(x);
+  double root = exp(x / 2), half = 0.5 * root * root;
+  return is_infinite(x) ? half : in_range(half);
+}
 
 double cosh(double x) {
   double half = half_exp(fabs(x));
@@ -134,10 +131,13 @@ double asinh(double x) {
 }
 
 double acosh(double x) {
-  return x < 1 ? NAN : x > 0x1p28 ? log(x) + M_LN2 : log1p(x - 1 + sqrt((x - 1) * (x + 1)));
+  return x < 1 ? domain_error() : x > 0x1p28 ? log(x) + M_LN2 : log1p(x - 1 + sqrt((x - 1) * (x + 1)));
 }
 
-double atanh(double x) { return copysign(0.5 * log1p(2 * fabs(x) / (1 - fabs(x))), x); }
+double atanh(double x) {
+  if (bits_of(fabs(x)) >= bits_of(1) && !is_nan(x)) __set_errno(bits_of(fabs(x)) == bits_of(1) ? ERANGE : EDOM);
+  return copysign(0.5 * log1p(2 * fabs(x) / (1 - fabs(x))), x);
+}
 
 /* Writes x, finite and above pi/4, as a count of quarter turns and the rest. It multiplies by only
  * those limbs of 2/pi that can affect the last two bits of the count. */
@@ -168,7 +168,7 @@ static pair reduce(double x, int *quarters) {
 
 /* The sine of x, which is not negative, plus some quarter turns. */
 static NOINLINE double turned_sine(double x, int quarters) {
-  if (!isfinite(x)) return NAN;
+  if (!isfinite(x)) return is_nan(x) ? NAN : domain_error();
   pair rest = x > M_PI_4 ? reduce(x, &quarters) : (pair){x, 0};
   double r = rest.high, square = r * r, result;
   if (quarters & 1) {
@@ -207,20 +207,20 @@ float atanf(float x) { return atan(x); }
 float acoshf(float x) { return acosh(x); }
 float asinhf(float x) { return asinh(x); }
 float atanhf(float x) { return atanh(x); }
-float expm1f(float x) { return expm1(x); }
+float expm1f(float x) { return narrow(expm1(x)); }
 float log1pf(float x) { return log1p(x); }
 float cbrtf(float x) { return cbrt(x); }
 float cosf(float x) { return cos(x); }
-float coshf(float x) { return cosh(x); }
-float expf(float x) { return exp(x); }
-float exp2f(float x) { return exp2(x); }
+float coshf(float x) { return narrow(cosh(x)); }
+float expf(float x) { return narrow(exp(x)); }
+float exp2f(float x) { return narrow(exp2(x)); }
 float logf(float x) { return log(x); }
 float log10f(float x) { return log10(x); }
 float log2f(float x) { return log2(x); }
 float sinf(float x) { return sin(x); }
-float sinhf(float x) { return sinh(x); }
+float sinhf(float x) { return narrow(sinh(x)); }
 float tanf(float x) { return tan(x); }
 float tanhf(float x) { return tanh(x); }
 float atan2f(float x, float y) { return atan2(x, y); }
-float hypotf(float x, float y) { return hypot(x, y); }
-float powf(float x, float y) { return pow(x, y); }
+float hypotf(float x, float y) { return narrow(hypot(x, y)); }
+float powf(float x, float y) { return narrow(pow(x, y)); }

@@ -1,5 +1,5 @@
 /* %a, %e, %f and %g, from the exact digits of the number. */
-#include "internal.h"
+#include "sink.h"
 
 /* The number 0.DIGITS times base^point. Zero has no digits, and no number ends in a 0. */
 struct digits {

@@ -1,45 +1,17 @@
 #include "internal.h"
 #include <ctype.h>
-#include <errno.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
-
-int __errno = 0;
 
 int abs(int x) { return x < 0 ? -x : x; }
 long labs(long x) { return x < 0 ? -x : x; }
 long long llabs(long long x) { return x < 0 ? -x : x; }
+intmax_t imaxabs(intmax_t x) { return llabs(x); }
 div_t div(int a, int b) { return (div_t){a / b, a % b}; }
 ldiv_t ldiv(long a, long b) { return (ldiv_t){a / b, a % b}; }
 lldiv_t lldiv(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
+imaxdiv_t imaxdiv(intmax_t a, intmax_t b) { return (imaxdiv_t){a / b, a % b}; }
 
-/* A number out of range gives `most`, or for a negative one of a signed type the least. */
-static NOINLINE uint64_t parse(const char *text, char **end, unsigned base, uint64_t most, int is_signed) {
-  const char *at = text;
-  while (isspace(*at)) at++;
-  int negative = *at == '-', overflow = 0;
-  at += negative || *at == '+';
-  if ((base == 0 || base == 16) && at[0] == '0' && (at[1] | 32) == 'x' && digit_value(at[2]) < 16)
-    at += 2, base = 16;
-  if (base == 0) base = *at == '0' ? 8 : 10;
-  if (base < 2 || base > 36) errno = EINVAL, base = 0;
-  uint64_t value = 0;
-  for (unsigned digit; (digit = digit_value(*at)) < base; text = ++at) {
-    uint64_t low = (uint64_t)(uint32_t)value * base + digit, high = (value >> 32) * base + (low >> 32);
-    overflow |= high >> 32 != 0;
-    value = high << 32 | (uint32_t)low;
-  }
-  if (end) *end = (char *)text;
-  most += is_signed && negative;
-  if (overflow || value > most) return errno = ERANGE, most;
-  return negative ? -value : value;
-}
-
-long strtol(const char *text, char **end, int base) { return parse(text, end, base, LONG_MAX, 1); }
-long long strtoll(const char *text, char **end, int base) { return parse(text, end, base, LLONG_MAX, 1); }
-unsigned long strtoul(const char *text, char **end, int base) { return parse(text, end, base, ULONG_MAX, 0); }
-unsigned long long strtoull(const char *text, char **end, int base) { return parse(text, end, base, ULLONG_MAX, 0); }
-long long atoll(const char *text) { return strtoll(text, NULL, 10); }
 long atol(const char *text) { return atoi(text); }
 
 int atoi(const char *text) {

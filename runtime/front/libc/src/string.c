@@ -1,10 +1,8 @@
 #include "internal.h"
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <wchar.h>
 
 typedef unsigned char byte;
 
@@ -65,12 +63,6 @@ size_t strlen(const char *text) {
 size_t strnlen(const char *text, size_t limit) {
   size_t length = 0;
   while (length < limit && text[length]) length++;
-  return length;
-}
-
-size_t wcslen(const wchar_t *text) {
-  size_t length = 0;
-  while (text[length]) length++;
   return length;
 }
 
@@ -185,13 +177,8 @@ char *strtok(char *restrict text, const char *restrict separators) {
   return strtok_r(text, separators, &rest);
 }
 
-char *strerror(int number) {
-  switch (number) {
-  case 0: return "no error";
-  case ENOMEM: return "out of memory";
-  case EINVAL: return "invalid argument";
-  case EDOM: return "argument outside the domain";
-  case ERANGE: return "result out of range";
-  default: return "unknown error";
-  }
+size_t strxfrm(char *restrict to, const char *restrict from, size_t size) {
+  size_t length = strlen(from);
+  if (length < size) strcpy(to, from);
+  return length;
 }

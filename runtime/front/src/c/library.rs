@@ -13,6 +13,8 @@ use std::{env, fs};
 /// The name and text of each file under `libc` that is included rather than compiled.
 pub const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+/// Each exported name in order, with the index of the source that defines it.
+const DEFINITIONS: &[(&str, usize)] = include!(concat!(env!("OUT_DIR"), "/definitions.rs"));
 
 pub struct Library<'a> {
     clang: &'a Clang<'a>,
@@ -65,39 +67,23 @@ impl<'a> Library<'a> {
 
 impl llvm::Library for Library<'_> {
     fn module_defining(&mut self, name: &str) -> Result<Option<Rc<Module>>> {
-        if let Some(loaded) = self
-            .modules
-            .iter()
-            .flatten()
-            .find(|module| module.exports(name))
-        {
-            return Ok(Some(loaded.clone()));
-        }
-        let Some(index) = SOURCES
-            .iter()
-            .position(|(_, text)| definitions(text).any(|defined| defined == name))
-        else {
+        let Some(index) = source_defining(name) else {
             return Ok(None);
         };
-        let module = Rc::new(self.load(SOURCES[index])?);
-        Ok(Some(self.modules[index].insert(module).clone()))
+        if self.modules[index].is_none() {
+            self.modules[index] = Some(self.load(SOURCES[index])?.into());
+        }
+        Ok(self.modules[index].clone())
+    }
+
+    fn has_loaded(&self, name: &str) -> bool {
+        source_defining(name).is_some_and(|index| self.modules[index].is_some())
     }
 }
 
-/// In the library's files, each exported definition starts a line.
-fn definitions(text: &str) -> impl Iterator<Item = &str> {
-    let starts_one = |line: &&str| {
-        line.starts_with(char::is_alphabetic)
-            && !["static", "typedef", "enum"]
-                .iter()
-                .any(|word| line.starts_with(word))
-    };
-    text.lines().filter(starts_one).filter_map(|line| {
-        line[..line.find(['(', '='])?]
-            .trim_end()
-            .rsplit([' ', '*'])
-            .next()
-    })
+fn source_defining(name: &str) -> Option<usize> {
+    let found = DEFINITIONS.binary_search_by_key(&name, |&(defined, _)| defined);
+    found.ok().map(|row| DEFINITIONS[row].1)
 }
 
 fn hash(value: impl Hash) -> u64 {

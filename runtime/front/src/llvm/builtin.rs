@@ -2,6 +2,7 @@
 
 use super::call::Argument;
 use super::code::{Val, number, register_type};
+use super::format::{self, Piece};
 use super::reader::{Reader, Typed};
 use super::types::Ty;
 use bowyer_ir::diagnostics::Result;
@@ -60,37 +61,6 @@ fn in_lanes(element: DataType, lanes: u32) -> DataType {
     }
 }
 
-/// A part of a format that the tile can print by itself.
-enum Piece<'a> {
-    Text(&'a [u8]),
-    Number(DataType),
-    Byte,
-    String,
-}
-
-fn simple_format(mut format: &[u8]) -> Option<Vec<Piece<'_>>> {
-    let mut pieces = Vec::new();
-    while let Some(percent) = format.iter().position(|&byte| byte == b'%') {
-        pieces.push(Piece::Text(&format[..percent]));
-        let (piece, rest) = match &format[percent + 1..] {
-            [b'd' | b'i', rest @ ..] | [b'l' | b'z', b'd' | b'i', rest @ ..] => {
-                (Piece::Number(DataType::S32), rest)
-            }
-            [b'u', rest @ ..] | [b'l' | b'z', b'u', rest @ ..] => {
-                (Piece::Number(DataType::U32), rest)
-            }
-            [b'c', rest @ ..] => (Piece::Byte, rest),
-            [b's', rest @ ..] => (Piece::String, rest),
-            [b'%', rest @ ..] => (Piece::Text(b"%"), rest),
-            _ => return None,
-        };
-        pieces.push(piece);
-        format = rest;
-    }
-    pieces.push(Piece::Text(format));
-    Some(pieces)
-}
-
 impl Reader<'_, '_> {
     /// `None` if the call has to be made after all.
     pub fn builtin(
@@ -115,7 +85,7 @@ impl Reader<'_, '_> {
                 return self.host_call(words, name == "__host_call").map(Some);
             }
             ("sync", Some([])) => drop(self.code.emit(Op::Fence, &[], &[])),
-            ("abort", _) => self.code.stop(Terminator::Trap),
+            ("abort", _) if !self.linker.handles_signals => self.code.stop(Terminator::Trap),
             ("__halt", Some(&[status])) => self.code.stop(Terminator::Exit(status)),
             ("exit", Some(&[status])) if !self.linker.has_exit_handlers => {
                 self.code.stop(Terminator::Exit(status))
@@ -131,8 +101,17 @@ impl Reader<'_, '_> {
             ("putchar", Some(&[byte])) if optimises && !is_used() => {
                 self.tile("printChar", DataType::S32, byte)
             }
-            ("printf", Some([format, args @ ..])) if optimises && !is_used() => {
-                return Ok(self.try_printf(*format, args)?.then(|| Val::zero(result)));
+            ("printf", Some([format, args @ ..]))
+                if optimises && !is_used() && self.try_printf(*format, args)? => {}
+            ("fesetround", Some([mode]))
+                if mode.as_const().is_some_and(|it| it != 0) && !is_used() =>
+            {
+                return Err(self
+                    .refuse("`fesetround` will fail here, and its result is ignored")
+                    .note("a tile always rounds to nearest"));
+            }
+            _ if self.has_plain_format(name, args) => {
+                return self.call_library(name, args, result).map(Some);
             }
             _ => return self.tile_intrinsic(name, result, args),
         }
@@ -196,10 +175,18 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    /// Such a call goes straight to the library, which then leaves out the rare features of formats.
+    fn has_plain_format(&self, name: &str, args: &[Argument]) -> bool {
+        format::position(name)
+            .and_then(|index| args.get(index).filter(|it| it.typed.ty == Ty::POINTER))
+            .and_then(|it| self.linker.constant_string(it.typed.value.operand()))
+            .is_some_and(|text| format::is_plain(&text))
+    }
+
     /// Takes a constant format apart, if it only needs what the tile prints by itself.
     fn try_printf(&mut self, format: Operand, args: &[Operand]) -> Result<bool> {
         let format = self.linker.constant_string(format);
-        let Some(pieces) = format.as_deref().and_then(simple_format) else {
+        let Some(pieces) = format.as_deref().and_then(format::pieces) else {
             return Ok(false);
         };
         let conversions = pieces

@@ -1,15 +1,14 @@
 //! Resolves names across modules, and reads only what the entry point can reach.
 
-use super::code::{Code, part_types};
+use super::code::part_types;
 use super::lexer::{Token, unescape, unescape_name};
 use super::long_jump::LongJump;
 use super::module::{Item, Kind, Linkage, Module, Origin};
 use super::types::{DEEPEST, Ty};
-use super::{Library, function, global};
+use super::{Library, format, function, global};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::{
-    Function, FunctionId, Global, GlobalId, Location, Operand, Symbol, Terminator, Type,
-    support_routine,
+    Function, FunctionId, Global, GlobalId, Location, Operand, Symbol, Type, support_routine,
 };
 use bowyer_model::Target;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -17,8 +16,6 @@ use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// The part of `printf` that is linked only if a `double` is passed as a variable argument.
-const FORMAT_DOUBLE: &str = "__format_double";
 const PENDING_JUMP: &str = "__pending_jump";
 const HEAP_ALIGN: u32 = 16;
 
@@ -41,7 +38,10 @@ pub struct Linker<'l> {
     pub target: &'l Target,
     pub optimises: bool,
     pub has_exit_handlers: bool,
+    pub handles_signals: bool,
     pub passes_double: bool,
+    /// Whether some format may need more than the library's plain `printf`.
+    has_rare_format: bool,
     pub functions: PrimaryMap<FunctionId, Function>,
     pub signatures: PrimaryMap<FunctionId, Rc<Signature>>,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -53,6 +53,8 @@ pub struct Linker<'l> {
     /// What the compiler itself defines for the library.
     supplied: FxHashMap<&'static str, Symbol>,
     unread_functions: VecDeque<(FunctionId, Definition)>,
+    /// The library's weak functions, each a cheap version of one that the program may yet need.
+    stand_ins: Vec<(FunctionId, Definition)>,
     variables: SecondaryMap<GlobalId, Option<Variable>>,
     labels: FxHashMap<String, u32>,
 }
@@ -75,7 +77,10 @@ impl<'l> Linker<'l> {
             target,
             optimises: false,
             has_exit_handlers: false,
+            handles_signals: modules.iter().any(|module| module.imports("signal"))
+                && !modules.iter().any(|module| module.exports("signal")),
             passes_double: false,
+            has_rare_format: false,
             functions: PrimaryMap::new(),
             signatures: PrimaryMap::new(),
             globals: PrimaryMap::new(),
@@ -86,6 +91,7 @@ impl<'l> Linker<'l> {
             linked: FxHashMap::default(),
             supplied: FxHashMap::default(),
             unread_functions: VecDeque::new(),
+            stand_ins: Vec::new(),
             variables: SecondaryMap::new(),
             labels: FxHashMap::default(),
         };
@@ -149,7 +155,12 @@ impl<'l> Linker<'l> {
         let symbol = match self.lookup(module, name) {
             Some(definition) => self.link(definition, at)?,
             None => match self.in_library(name, at)? {
-                Some(symbol) => symbol,
+                Some(symbol) => {
+                    // Calls with a constant, plain format do not come this way: see `builtin`.
+                    self.has_rare_format |=
+                        module.origin != Origin::Library && format::position(name).is_some();
+                    symbol
+                }
                 None if module
                     .item(name)
                     .is_some_and(|item| item.linkage == Linkage::DeclaredWeak) =>
@@ -185,9 +196,9 @@ impl<'l> Linker<'l> {
         let name = match name {
             "exit" if self.has_exit_handlers => "__exit_with_handlers",
             "exit" => "_Exit",
+            "abort" if self.handles_signals => "__abort_with_handler",
             "__heap" => return Ok(Some(self.supply("__heap"))),
             "__heap_size" => return Ok(Some(self.supply("__heap_size"))),
-            FORMAT_DOUBLE => return Ok(Some(self.supply(FORMAT_DOUBLE))),
             _ => name,
         };
         self.library_definition(name)?
@@ -206,35 +217,16 @@ impl<'l> Linker<'l> {
         Ok(module.and_then(|module| self.lookup(&module, name)))
     }
 
-    /// A stand-in, which [`Self::finish`] completes.
+    /// A variable that [`Self::finish`] completes.
     fn supply(&mut self, name: &'static str) -> Symbol {
-        if let Some(&symbol) = self.supplied.get(name) {
-            return symbol;
-        }
-        let symbol = if name == FORMAT_DOUBLE {
-            let mut code = Code::new(name, Location::default());
-            let params = vec![Type::I32; 4];
-            params
-                .iter()
-                .for_each(|&ty| _ = code.function.add_param(code.block, ty));
-            code.terminate(Terminator::Trap);
-            Symbol::Function(self.add_function(
-                code.finish(),
-                Signature {
-                    params,
-                    ..Signature::default()
-                },
-            ))
-        } else {
+        *self.supplied.entry(name).or_insert_with(|| {
             Symbol::Global(self.globals.push(Global {
                 name: name.into(),
                 size: 4,
                 align: HEAP_ALIGN,
                 ..Global::default()
             }))
-        };
-        self.supplied.insert(name, symbol);
-        symbol
+        })
     }
 
     pub fn add_function(&mut self, function: Function, signature: Signature) -> FunctionId {
@@ -264,7 +256,11 @@ impl<'l> Linker<'l> {
                 fixed: header.is_variadic.then_some(header.params.len()),
             };
             let id = self.add_function(Function::default(), signature);
-            self.unread_functions.push_back((id, definition));
+            if module.origin == Origin::Library && item.linkage == Linkage::Weak {
+                self.stand_ins.push((id, definition));
+            } else {
+                self.unread_functions.push_back((id, definition));
+            }
             Symbol::Function(id)
         } else {
             let id = self.globals.push(Global {
@@ -350,14 +346,8 @@ impl<'l> Linker<'l> {
     /// Reads all that has been linked, and all that this needs in turn.
     pub fn finish(&mut self, entry: FunctionId) -> Result<()> {
         self.read_functions(entry)?;
-        if let Some(&Symbol::Function(id)) = self
-            .supplied
-            .get(FORMAT_DOUBLE)
-            .filter(|_| self.passes_double)
-        {
-            let definition = self.library_definition(FORMAT_DOUBLE)?;
-            self.unread_functions
-                .extend(definition.map(|definition| (id, definition)));
+        while let Some(function) = self.settle_stand_in()? {
+            self.unread_functions.push_back(function);
             self.read_functions(entry)?;
         }
         if let Some(long_jump) = self.long_jump()? {
@@ -380,6 +370,23 @@ impl<'l> Linker<'l> {
             self.globals[size].constant = true;
         }
         Ok(())
+    }
+
+    /// Chooses the definition of one stand-in. Its full version is taken if the program uses anything
+    /// else of that version's file, or the feature that it adds. Those that are replaced go first,
+    /// since a full version may bring in further files.
+    fn settle_stand_in(&mut self) -> Result<Option<(FunctionId, Definition)>> {
+        let is_replaced = |(_, stand_in): &(_, Definition)| match &*stand_in.item.name {
+            "__format_double" => self.passes_double,
+            "__write_format" => self.has_rare_format,
+            name => self.library.has_loaded(name),
+        };
+        let Some(index) = self.stand_ins.iter().position(is_replaced) else {
+            return Ok(self.stand_ins.pop());
+        };
+        let (id, stand_in) = self.stand_ins.swap_remove(index);
+        let full = self.library_definition(&stand_in.item.name)?;
+        Ok(Some((id, full.unwrap_or(stand_in))))
     }
 
     /// If the program uses the library's `longjmp`.

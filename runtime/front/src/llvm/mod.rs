@@ -10,6 +10,7 @@ mod code;
 mod debug;
 mod entry;
 mod expression;
+mod format;
 mod function;
 mod global;
 mod header;
@@ -39,6 +40,8 @@ pub const TRIPLE: &str = "i386-unknown-none-elf";
 
 pub trait Library {
     fn module_defining(&mut self, name: &str) -> Result<Option<Rc<Module>>>;
+    /// Whether the module that defines the name has been asked for.
+    fn has_loaded(&self, name: &str) -> bool;
 }
 
 /// `sources` are the files that the modules came from. Simple library calls are done in line if
