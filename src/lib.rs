@@ -54,8 +54,8 @@ extern crate self as bowyer;
 #[doc(hidden)]
 pub use bowyer_model as __model;
 pub use bowyer_runtime::{
-    Argument, Error, Host, LoopReport, Objective, OptLevel, Options, Program, Progress, Report,
-    RunOptions, Solver, Source, Target, compile,
+    Argument, Array, Error, Host, LoopReport, Number, Objective, OptLevel, Options, Program,
+    Progress, Report, Returned, RunOptions, Solver, Source, Target, compile,
 };
 pub use bowyer_specgen::Error as TileError;
 

@@ -113,7 +113,14 @@ impl Prepared {
     pub fn content(&self) -> String {
         let it = &self.as_read;
         let promises = it.functions.values().map(|function| &function.restrict);
-        let rest = (&it.globals, &it.parameters, &it.data, &it.common, it.entry);
+        let rest = (
+            &it.globals,
+            &it.parameters,
+            &it.result,
+            &it.data,
+            &it.common,
+            it.entry,
+        );
         format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
     }
 }

@@ -15,8 +15,9 @@ mod run_options;
 mod tests;
 mod verify;
 
-pub use arguments::Argument;
+pub use arguments::{Argument, Array};
 pub use bowyer_ir::diagnostics::{Error, Source};
+pub use bowyer_ir::{Number, Returned};
 pub use bowyer_model::Target;
 pub use compile::{Prepared, compile};
 pub use host::Host;

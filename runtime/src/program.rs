@@ -1,16 +1,16 @@
 //! A program that is ready to write out or to run.
 
-use crate::arguments::{self, Argument};
+use crate::arguments::{Argument, Bound};
 use crate::compiled::Compiled;
 use crate::host::{self, Record, Transcript};
 use crate::profile;
 use crate::report::{Report, loop_reports};
 use crate::run_options::RunOptions;
-use crate::verify::{self, Observed, Recorder, Recording};
+use crate::verify::{self, Ending, Observed, Recorder, Recording};
 use bowyer_ir as ir;
 use bowyer_ir::channel::Channel;
 use bowyer_ir::diagnostics::{Error, Result, Source};
-use bowyer_ir::input::Input;
+use bowyer_ir::input::{Input, Outputs};
 use bowyer_ir::interpret;
 use bowyer_judge::sim::{self, Cause, Finish, Stop};
 use bowyer_lower::link;
@@ -77,14 +77,15 @@ impl<'t> Program<'t> {
         output: &mut dyn Write,
         mut options: RunOptions,
     ) -> Result<Report> {
-        let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
-        let finish = match (&self.compiled, options.verify) {
+        let bound = Bound::new(arguments, &self.listing.arguments)?;
+        let inputs = &bound.inputs;
+        let mut finish = match (&self.compiled, options.verify) {
             (_, false) => {
-                let (finish, _) = self.simulate(&inputs, output, &mut options)?;
+                let (finish, _) = self.simulate(inputs, output, &mut options)?;
                 finish.map_err(|stop| self.explain(stop, &options))?
             }
             (Some(compiled), true) => {
-                self.run_verified(&compiled.as_read, &inputs, output, &mut options)?
+                self.run_verified(&compiled.as_read, inputs, output, &mut options)?
             }
             (None, true) => {
                 return Err(Error::new(
@@ -94,9 +95,9 @@ impl<'t> Program<'t> {
         };
         Ok(Report {
             cycles: Some(finish.cycles),
-            returned: finish.returned,
             verified: options.verify,
-            ..self.report()
+            arrays: bound.arrays(std::mem::take(&mut finish.outputs.arrays)),
+            ..self.report().with_result(finish.outputs.returned())
         })
     }
 
@@ -106,7 +107,7 @@ impl<'t> Program<'t> {
         let Some(Compiled { as_read, .. }) = &self.compiled else {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
-        let inputs = arguments::inputs(arguments, &self.listing.arguments)?;
+        let inputs = Bound::new(arguments, &self.listing.arguments)?.inputs;
         let count = |channel: &mut dyn Channel| {
             interpret::count_blocks(as_read, self.target, &inputs, self.limits(options), channel)
         };
@@ -161,7 +162,7 @@ impl<'t> Program<'t> {
             options,
         )?;
         let ending = match finish {
-            Ok(finish) => Ok(finish.returned),
+            Ok(ref finish) => Ok(self.comparable(finish.outputs.clone())),
             Err(Stop::Fault { cause, .. }) => Err(describe(cause)),
             Err(stop) => return Err(self.explain(stop, options)),
         };
@@ -184,6 +185,11 @@ impl<'t> Program<'t> {
         }
     }
 
+    fn comparable(&self, outputs: Outputs) -> Ending {
+        let arrays = self.listing.reserved..self.target.datapath.memory;
+        Ending::new(outputs, &self.listing.arguments, arrays)
+    }
+
     fn limits<'a>(&self, options: &'a RunOptions) -> interpret::Limits<'a> {
         /// One cycle does the work of many steps, the more so once it is optimised.
         const STEPS_PER_CYCLE: u64 = 64;
@@ -202,6 +208,8 @@ impl<'t> Program<'t> {
         options: &RunOptions,
     ) -> Result<Observed> {
         let limits = self.limits(options);
+        // Scheduled code may load past the end of an array on purpose.
+        let has_objects = self.sources[0].extension() != "s";
         let mut output = Recording::default();
         let mut recorder = Recorder {
             recording: &mut output,
@@ -209,18 +217,30 @@ impl<'t> Program<'t> {
         };
         let (ending, Record { written, .. }) =
             host::replay(transcript, &mut recorder, |channel| {
-                interpret::interpret(as_read, self.target, inputs, limits, channel)
+                interpret::observe(as_read, self.target, inputs, limits, has_objects, channel)
             })?;
-        let ending = ending.map_err(|stop| {
-            match as_read
-                .files
-                .get(stop.location.file as usize)
-                .filter(|_| stop.location.line > 0)
-            {
-                Some(file) => format!("{}, at {file}:{}", stop.cause, stop.location.line),
-                None => stop.cause,
-            }
-        });
+        if let Err(stop) = &ending
+            && stop.is_out_of_bounds
+        {
+            let error = stop
+                .location
+                .error(&as_read.files, &self.sources, stop.cause.clone());
+            return Err(
+                error.note("the tile does not fault on this, but what follows cannot be trusted")
+            );
+        }
+        let ending = ending
+            .map(|outputs| self.comparable(outputs))
+            .map_err(|stop| {
+                match as_read
+                    .files
+                    .get(stop.location.file as usize)
+                    .filter(|_| stop.location.line > 0)
+                {
+                    Some(file) => format!("{}, at {file}:{}", stop.cause, stop.location.line),
+                    None => stop.cause,
+                }
+            });
         Ok(Observed {
             output,
             written,

@@ -1,7 +1,10 @@
 //! `run --verify`: the simulated run beside the interpreter's run of the program as it was read.
 
 use bowyer_ir::diagnostics::Error;
+use bowyer_ir::input::Outputs;
+use bowyer_ir::{Element, Number, Parameter, Scalar};
 use std::io::{self, Write};
+use std::ops::Range;
 
 /// How much of the output is kept to be compared. Of the rest, only the length is.
 const KEPT: usize = 64 << 20;
@@ -11,8 +14,55 @@ pub struct Observed {
     pub output: Recording,
     /// A digest of what went to standard error and to files.
     pub written: u64,
-    /// The return value, or the cause of the fault.
-    pub ending: Result<Option<i32>, String>,
+    /// An `Err` is the cause of the fault.
+    pub ending: Result<Ending, String>,
+}
+
+/// What a run that has finished leaves, less what may rightly differ between two.
+pub struct Ending {
+    result: String,
+    /// For each argument, its elements' type and its bytes.
+    arrays: Vec<(Element, Vec<u8>)>,
+}
+
+impl Ending {
+    /// `arrays` is where array arguments lie. Other objects move when a program is optimised, so an
+    /// address of one is not compared.
+    pub fn new(outputs: Outputs, parameters: &[Parameter], arrays: Range<u32>) -> Self {
+        let show = |typed: (Scalar, Number)| match typed {
+            (Scalar::Address, Number::Integer(at @ 1..)) if !arrays.contains(&(at as u32)) => {
+                "an address".into()
+            }
+            (_, number) => number.to_string(),
+        };
+        // The optimiser may find that a program without a result never calls `exit`.
+        let (ty, bytes) = outputs.result.unwrap_or((Element::INT, vec![0; 4]));
+        let element = |parameter: &Parameter| match parameter {
+            Parameter::Pointer { element, .. } => element.clone(),
+            _ => Element::INT,
+        };
+        Ending {
+            result: Vec::from_iter(ty.read(&bytes).map(show)).join(", "),
+            arrays: parameters.iter().map(element).zip(outputs.arrays).collect(),
+        }
+    }
+
+    /// The first number of an array that differs: where it is, and what each run leaves there.
+    fn array_difference(&self, other: &Ending) -> Option<(String, String, String)> {
+        let mut pairs = (1..).zip(self.arrays.iter().zip(&other.arrays));
+        pairs.find_map(|(position, ((ty, ours), (_, theirs)))| {
+            let mut numbers =
+                (ours != theirs).then(|| ty.read(ours).zip(ty.read(theirs)).enumerate())?;
+            // As text, all NaNs are alike, and the two zeros are not.
+            let (index, (a, b)) = numbers.find(|(_, (a, b))| a.1.to_string() != b.1.to_string())?;
+            let what = format!("element {} of argument {position}", index / ty.width());
+            Some((
+                what,
+                format!("leaves {} there", a.1),
+                format!("leaves {}", b.1),
+            ))
+        })
+    }
 }
 
 #[derive(Default)]
@@ -35,13 +85,13 @@ pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error>
         // A fault keeps no order with the prints of its block, so either may have printed more.
         (Err(_), Err(_)) if !conflicts => return None,
         (a, b) if !conflicts && (a.is_err() || b.is_err() || ours.length == theirs.length) => {
-            if a != b {
+            if ending(a) != ending(b) {
                 ("how they end".to_owned(), ending(a), ending(b))
             } else if simulated.written != interpreted.written {
                 let what = "what they write to standard error or to files";
                 (what.to_owned(), ending(a), "writes other bytes".to_owned())
             } else {
-                return None;
+                a.as_ref().ok()?.array_difference(b.as_ref().ok()?)?
             }
         }
         _ => {
@@ -65,10 +115,9 @@ pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error>
     ))
 }
 
-fn ending(ending: &Result<Option<i32>, String>) -> String {
+fn ending(ending: &Result<Ending, String>) -> String {
     match ending {
-        Ok(None) => "finishes".to_owned(),
-        Ok(Some(value)) => format!("returns {value}"),
+        Ok(Ending { result, .. }) => format!("returns {result}"),
         Err(cause) => format!("faults: {cause}"),
     }
 }
@@ -129,7 +178,12 @@ mod tests {
                 length: text.len() as u64,
             },
             written: 0,
-            ending: ending.map_err(str::to_owned),
+            ending: ending
+                .map(|it| Ending {
+                    result: it.unwrap_or(0).to_string(),
+                    arrays: Vec::new(),
+                })
+                .map_err(str::to_owned),
         };
         difference(&observe(simulated), &observe(interpreted))
             .map_or(String::new(), |error| error.to_string())
@@ -156,7 +210,7 @@ mod tests {
             (
                 ("", Err("stack overflow")),
                 ("1\n", Ok(None)),
-                &["faults: stack overflow", "finishes"],
+                &["faults: stack overflow", "returns 0"],
             ),
             (("1", Err("x")), ("2", Err("x")), &["line 1"]),
         ];
@@ -164,6 +218,18 @@ mod tests {
             let text = compare(simulated, interpreted);
             assert!(parts.iter().all(|part| text.contains(part)), "{text}");
         }
+    }
+
+    #[test]
+    fn arrays_are_compared_by_their_numbers() {
+        let ending = |bytes: &[u8]| Ending {
+            result: "0".into(),
+            arrays: vec![("{u8,pad}".parse().unwrap(), bytes.to_vec())],
+        };
+        let ours = ending(&[1, 0, 2, 0]);
+        assert_eq!(ours.array_difference(&ending(&[1, 9, 2, 9])), None);
+        let (what, _, theirs) = ours.array_difference(&ending(&[1, 0, 3, 0])).unwrap();
+        assert_eq!((&*what, &*theirs), ("element 1 of argument 1", "leaves 3"));
     }
 
     #[test]

@@ -118,10 +118,16 @@ pub struct Run {
     /// Write how often each block ran to this file
     #[arg(long, value_name = "FILE")]
     pub profile: Option<PathBuf>,
+    /// After the run, write the array that is argument N, counted from 1, to a file
+    #[arg(long, value_name = "N=FILE", value_parser = saving)]
+    pub save: Vec<(usize, PathBuf)>,
+    /// Exit with the low byte of what the program returned
+    #[arg(long)]
+    pub status: bool,
     /// Fault if the program needs more cycles than this
     #[arg(long, alias = "cycle-limit", value_name = "CYCLES", default_value_t = bowyer::RunOptions::default().cycle_limit)]
     pub max_cycles: u64,
-    /// The program's arguments: integers, or @FILE for an array
+    /// The program's arguments: numbers, and @FILE, zeros:N or null for a pointer
     #[arg(last = true, value_name = "ARG")]
     pub arguments: Vec<String>,
 }
@@ -210,6 +216,12 @@ impl Build {
         options.entry.clone_from(&self.entry);
         options
     }
+}
+
+fn saving(text: &str) -> Result<(usize, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(_, path)| !path.is_empty());
+    (parts.and_then(|(position, path)| Some((position.parse().ok()?, path.into()))))
+        .ok_or("expected an argument's position and a file, as in `2=out.csv`")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -49,5 +49,5 @@ pub fn schema(job: &Schema) -> Result<(), Failure> {
 pub fn completions(job: &Completions) -> Result<(), Failure> {
     let mut script = Vec::new();
     clap_complete::generate(job.shell, &mut Command::command(), "bowyer", &mut script);
-    files::write(None, &String::from_utf8_lossy(&script))
+    files::write(None, &script)
 }

@@ -7,20 +7,19 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// Writes to standard output if there is no path. A file is replaced whole or not at all.
-pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
+pub fn write(path: Option<&Path>, contents: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
+    let bytes = contents.as_ref();
     let path = path.unwrap_or(Path::new("-"));
     let written = if path == "-" {
         let mut stdout = Pipe(io::stdout());
-        stdout
-            .write_all(text.as_bytes())
-            .and_then(|()| stdout.flush())
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
     } else if is_stream(path) {
         OpenOptions::new()
             .append(true)
             .open(path)
-            .and_then(|file| Pipe(file).write_all(text.as_bytes()))
+            .and_then(|file| Pipe(file).write_all(bytes))
     } else {
-        draft(path, text)
+        draft(path, bytes)
             .and_then(|(draft, path)| Ok(draft.persist(path)?))
             .map(drop)
     };
@@ -29,7 +28,8 @@ pub fn write(path: Option<&Path>, text: &str) -> Result<(), Failure> {
 
 /// Writes a file whole, unless there is one already.
 pub fn create(path: &Path, text: &str) -> Result<(), Failure> {
-    let created = draft(path, text).and_then(|(draft, path)| Ok(draft.persist_noclobber(path)?));
+    let created =
+        draft(path, text.as_bytes()).and_then(|(draft, path)| Ok(draft.persist_noclobber(path)?));
     created.map(drop).map_err(|cause| match cause.kind() {
         ErrorKind::AlreadyExists => Failure::message(format!(
             "{} already exists; `--force` replaces it",
@@ -63,8 +63,8 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// The text in a temporary file, and the file beside it that it is meant to become.
-fn draft(path: &Path, text: &str) -> io::Result<(NamedTempFile, PathBuf)> {
+/// The bytes in a temporary file, and the file beside it that it is meant to become.
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<(NamedTempFile, PathBuf)> {
     let path = resolve(path)?;
     // Opened as any new file is, so that it gets the usual permissions.
     let create = |draft: &Path| OpenOptions::new().write(true).create_new(true).open(draft);
@@ -75,7 +75,7 @@ fn draft(path: &Path, text: &str) -> io::Result<(NamedTempFile, PathBuf)> {
         }
         draft.as_file().set_permissions(old.permissions())?;
     }
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(bytes)?;
     Ok((draft, path))
 }
 

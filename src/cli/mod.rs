@@ -30,7 +30,10 @@ pub fn main() -> ExitCode {
         Command::Schema(job) => editors::schema(&job),
         Command::Completions(job) => editors::completions(&job),
         Command::Compile(job) => program::compile(&job),
-        Command::Run(job) => program::run(&job),
+        Command::Run(job) => match program::run(&job) {
+            Ok(status) => return ExitCode::from(status),
+            Err(failure) => Err(failure),
+        },
         Command::Explore(job) => explore::explore(&job),
         Command::View(job) => view::view(&job),
         Command::Analyze(job) => analyze::analyze(&job),

@@ -20,7 +20,8 @@ pub fn compile(job: &Compile) -> Result<(), Failure> {
     conclude(job, &program.report())
 }
 
-pub fn run(run: &Run) -> Result<(), Failure> {
+/// Gives the exit status.
+pub fn run(run: &Run) -> Result<u8, Failure> {
     let job = &run.compile;
     if job.build.from.is_some() {
         let cause =
@@ -32,7 +33,18 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         return Err(Failure::Usage(cause.into()));
     }
     let arguments = parse_arguments(&run.arguments)?;
-    let inputs = prepare_code(job, &arguments, [Output::of(&run.profile, "json")])?;
+    let mut outputs = vec![Output::of(&run.profile, "json")];
+    for (position, path) in &run.save {
+        let argument = arguments.get(position.wrapping_sub(1));
+        if !matches!(argument, Some(Argument::File(_) | Argument::Zeros(_))) {
+            let cause = format!(
+                "`--save` needs an array, and argument {position} is not one; they count from 1"
+            );
+            return Err(Failure::Usage(cause));
+        }
+        outputs.push(Some(Output::new(path, "csv")));
+    }
+    let inputs = prepare_code(job, &arguments, outputs)?;
     let mut trace = Pipe(io::stderr());
     let mut options = RunOptions::default();
     options.interrupt = terminal::interrupt();
@@ -61,6 +73,12 @@ pub fn run(run: &Run) -> Result<(), Failure> {
         .map_err(|cause| Failure::message(format!("cannot write standard output: {cause}")))?;
     host::explain_refusals(&host);
     let report = report?;
+    for (position, path) in &run.save {
+        let array = report.arrays[position - 1]
+            .as_ref()
+            .expect("it was given as an array");
+        files::write(Some(path), &array.to_file(path)?)?;
+    }
     if let Some(path) = &run.profile {
         let mut options = RunOptions::default();
         (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
@@ -72,7 +90,8 @@ pub fn run(run: &Run) -> Result<(), Failure> {
             .profile(&arguments, &options)?;
         files::write(Some(path), &counts)?;
     }
-    conclude(job, &report)
+    conclude(job, &report)?;
+    Ok(if run.status { report.status() } else { 0 })
 }
 
 /// A listing that ran as it stands has blocks only once it is compiled.

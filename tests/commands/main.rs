@@ -1,6 +1,7 @@
 //! The command line, as a user meets it: streams, files and exit statuses.
 
 mod analyze;
+mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
 mod explore;

@@ -28,7 +28,7 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
         )),
     });
     let names = names.collect::<Result<Vec<_>>>()?;
-    let chosen = super::choose_entry(source, &names, entry)?;
+    let chosen = crate::entry::choose_entry(source, &names, entry)?;
     let ((head, line), body) = functions[chosen]
         .split_first()
         .expect("a chunk is not empty");

@@ -1,6 +1,7 @@
 //! The readers: each turns one source language into the IR.
 
 mod c;
+mod entry;
 mod il;
 mod kudzul;
 mod listing;
@@ -35,23 +36,5 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
             first.path().display()
         ))
         .help("a program's name ends in .kc, .mir, .il, .c, .ll or .s")),
-    }
-}
-
-/// Among functions in source order: the one asked for, else `main`, else the last.
-fn choose_entry(source: &Source, names: &[&str], wanted: Option<&str>) -> Result<usize> {
-    let found = names
-        .iter()
-        .position(|&name| name == wanted.unwrap_or("main"));
-    match (found, wanted) {
-        (Some(index), _) => Ok(index),
-        (None, Some(wanted)) => Err(Error::new(format!(
-            "there is no function `{wanted}` to start in"
-        ))
-        .suggest(wanted, names.iter().copied())),
-        (None, None) => names
-            .len()
-            .checked_sub(1)
-            .ok_or_else(|| Error::new(format!("{} defines no function", source.path().display()))),
     }
 }

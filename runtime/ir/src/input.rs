@@ -1,10 +1,50 @@
-//! A run's inputs as bytes, and where the interpreter and the simulator both put them.
+//! A run's inputs and outputs as bytes, and where the interpreter and the simulator both put them.
+
+use crate::signature::{Element, ResultArea, Returned};
 
 /// An argument with its type applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
     Scalar(u32),
     Array { bytes: Vec<u8>, common: bool },
+}
+
+/// What a run that has finished leaves in memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outputs {
+    /// The type and the bytes of its result.
+    pub result: Option<(Element, Vec<u8>)>,
+    /// For each input, what its array now holds. It is empty for a scalar.
+    pub arrays: Vec<Vec<u8>>,
+}
+
+impl Outputs {
+    /// `values` are those that [`place_inputs`] gave.
+    pub fn collect(
+        result: Option<&ResultArea>,
+        inputs: &[Input],
+        values: &[u32],
+        local: &[u8],
+    ) -> Self {
+        let array = |(input, &address): (&Input, &u32)| match input {
+            Input::Scalar(_) => Vec::new(),
+            Input::Array {
+                bytes,
+                common: true,
+            } => bytes.clone(),
+            Input::Array { bytes, .. } => local[address as usize..][..bytes.len()].to_vec(),
+        };
+        Outputs {
+            result: result
+                .map(|area| area.contents(local))
+                .map(|(ty, bytes)| (ty, bytes.to_vec())),
+            arrays: inputs.iter().zip(values).map(array).collect(),
+        }
+    }
+
+    pub fn returned(&self) -> Option<Returned> {
+        self.result.as_ref().map(|(ty, bytes)| ty.returned(bytes))
+    }
 }
 
 /// Puts the arrays in memory, local ones above `reserved`, and returns each argument's value.

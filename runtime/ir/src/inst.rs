@@ -198,7 +198,8 @@ pub enum Terminator {
         default: Edge,
     },
     Return(Vec<Operand>),
-    /// Ends the program from any function, as if the entry point returned this `I32`.
+    /// Ends the program from any function, with this `I32` as its result in place of the entry
+    /// point's.
     Exit(Operand),
     /// Faults.
     Trap,

@@ -1,10 +1,10 @@
 //! Where everything lies in local memory.
 //!
 //! From address 0: the arguments that find no register and the bytes that the program addresses by
-//! number; the result word; the globals; and then whatever lowering asks for, such as frames and the
+//! number; the result; the globals; and then whatever lowering asks for, such as frames and the
 //! stack. Spill slots and array arguments go above all that.
 
-use crate::{FunctionId, GlobalId, Program, Symbol, Terminator};
+use crate::{FunctionId, GlobalId, Program, ResultArea, Symbol, Terminator};
 use bowyer_model::{HIDDEN_ARGUMENTS, Target};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -29,7 +29,7 @@ pub struct Layout {
     /// The initial bytes, by address.
     pub data: Vec<(u32, Vec<u8>)>,
     /// Where the program leaves its return value.
-    pub result: Option<u32>,
+    pub result: Option<ResultArea>,
     globals: PrimaryMap<GlobalId, u32>,
     constants: FxHashMap<u128, u32>,
     scratch: Option<u32>,
@@ -52,7 +52,10 @@ impl Layout {
         if !program.functions[program.entry].results.is_empty()
             || blocks.any(|block| matches!(block.terminator, Terminator::Exit(_)))
         {
-            layout.result = Some(layout.allocate(4, 4));
+            let ty = program.result.clone();
+            let mut area = ResultArea { address: 0, ty };
+            area.address = layout.allocate(area.bytes(), 4);
+            layout.result = Some(area);
         }
         for global in program.globals.values() {
             let address = layout.allocate(global.size.max(1), global.align);

@@ -21,6 +21,7 @@ pub mod layout;
 mod loops;
 mod print;
 mod routines;
+mod signature;
 mod ssa;
 mod verify;
 pub mod writer;
@@ -34,6 +35,7 @@ pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::*;
 pub use loops::{Loop, Loops};
 pub use routines::support_routine;
+pub use signature::{Element, Field, Number, Parameter, ResultArea, Returned, Scalar};
 pub use verify::verify;
 
 pub use crate::diagnostics::{InlinedCallId, Location};
@@ -69,6 +71,9 @@ pub struct Program {
     pub entry: FunctionId,
     /// How each parameter of the entry point was declared.
     pub parameters: Vec<Parameter>,
+    /// The type of the entry point's result, whose bytes are its results one after another. It is
+    /// `int` if there are none.
+    pub result: Element,
     /// Bytes from address 0 that the program addresses by number. Everything else lies above.
     pub reserved: u32,
     /// What the reserved bytes hold at the start, by address, where that is not zero.
@@ -77,19 +82,6 @@ pub struct Program {
     pub common: Vec<u8>,
     /// The names that [`Location::file`] indexes.
     pub files: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parameter {
-    /// Takes an integer or an array of 32-bit integers, as in MIR.
-    Untyped,
-    /// Arrives as 32 bits; the function narrows it if it has to.
-    Integer(bowyer_model::DataType),
-    Pointer {
-        element: bowyer_model::DataType,
-        /// The array lies in common memory.
-        common: bool,
-    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -175,6 +167,7 @@ impl Program {
             globals: PrimaryMap::new(),
             entry,
             parameters,
+            result: Element::INT,
             reserved: 0,
             data: Vec::new(),
             common: Vec::new(),

@@ -14,9 +14,9 @@ mod tidy;
 
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_ir::layout::Layout;
-use bowyer_ir::{self as ir, Location, Parameter};
+use bowyer_ir::{self as ir, Location};
 use bowyer_machine::lir;
-use bowyer_model::{DataType, Target};
+use bowyer_model::Target;
 use call_graph::CallGraph;
 use cranelift_entity::EntityRef;
 use select::{BlockPlaces, Rules, Surroundings};
@@ -90,26 +90,12 @@ fn run_passes(
         .map_err(|why| Refusal::at(Location::default(), why))?;
     Ok(lir::Program {
         functions,
-        arguments: program.parameters.iter().map(argument_name).collect(),
+        arguments: program.parameters.clone(),
         reserved,
         data: layout.data,
         common: program.common.clone(),
         result: layout.result,
     })
-}
-
-fn argument_name(parameter: &Parameter) -> String {
-    match *parameter {
-        Parameter::Integer(DataType::F32) => "f32".to_owned(),
-        Parameter::Untyped | Parameter::Integer(_) => "i32".to_owned(),
-        Parameter::Pointer { element, common } => {
-            let kind = if common { "common" } else { "ptr" };
-            match element {
-                DataType::S32 => kind.to_owned(),
-                _ => format!("{kind}:{element:#}"),
-            }
-        }
-    }
 }
 
 /// Why a program cannot run on the tile.

@@ -4,7 +4,9 @@ mod loops;
 
 pub use loops::{LoopReport, loop_reports};
 
-use serde::Serialize;
+use crate::arguments::{Array, as_double};
+use bowyer_ir::{Number, Returned};
+use serde::{Serialize, Serializer};
 use std::fmt;
 
 /// The version of the JSON form. Adding a key does not raise it.
@@ -29,15 +31,50 @@ pub struct Report {
     /// How long the run took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycles: Option<u64>,
-    /// What the run's entry point returned, if it returns anything.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The run's [`result`](Self::result) as an `int`, if it is an integer that has a signed or an
+    /// unsigned form of 32 bits.
+    #[serde(skip)]
     pub returned: Option<i32>,
+    /// What the entry point returned, in its own type, or else the status that was given to `exit`.
+    #[serde(
+        rename = "returned",
+        serialize_with = "result_as_json",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub result: Option<Returned>,
+    /// For each of the run's arguments that is an array, what it holds at the end.
+    #[serde(skip)]
+    pub arrays: Vec<Option<Array>>,
     /// Whether the run was compared with the interpreter's, and agreed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub verified: bool,
 }
 
 impl Report {
+    pub(crate) fn with_result(self, result: Option<Returned>) -> Self {
+        let returned = match result {
+            Some(Returned::Number(Number::Integer(value))) => {
+                (i32::try_from(value).or(u32::try_from(value).map(u32::cast_signed))).ok()
+            }
+            _ => None,
+        };
+        Report {
+            returned,
+            result,
+            ..self
+        }
+    }
+
+    /// The low byte of the result, as `run --status` exits with it. A floating-point number is
+    /// truncated first, and a struct gives its first member's.
+    pub fn status(&self) -> u8 {
+        match self.result.as_ref().map(|result| result.numbers()[0]) {
+            Some(Number::Integer(value)) => value as u8,
+            Some(float) => as_double(float) as i128 as u8,
+            None => 0,
+        }
+    }
+
     /// The text that `--report` writes.
     pub fn to_json(&self) -> String {
         #[derive(Serialize)]
@@ -54,12 +91,30 @@ impl Report {
     }
 }
 
+/// JSON has no infinity and no NaN, so those are strings. A struct is an array.
+fn result_as_json<S: Serializer>(result: &Option<Returned>, to: S) -> Result<S::Ok, S::Error> {
+    let json = |number: &Number| {
+        let text = number.to_string();
+        match *number {
+            Number::Integer(_) => text.parse().expect("an integer has at most 64 bits"),
+            // Through the text, so that a `float` gains no digits.
+            _ => (text.parse().ok().and_then(serde_json::Number::from_f64))
+                .map_or(text.into(), serde_json::Value::Number),
+        }
+    };
+    match result {
+        Some(Returned::Number(number)) => json(number).serialize(to),
+        Some(Returned::Members(numbers)) => to.collect_seq(numbers.iter().map(json)),
+        None => to.serialize_none(),
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(cycles) = self.cycles {
             write!(f, "{cycles} cycles, ")?;
         }
-        if let Some(returned) = self.returned {
+        if let Some(returned) = &self.result {
             write!(f, "returned {returned}, ")?;
         }
         write!(

@@ -165,7 +165,7 @@ fn random_loop(seed: u64, target: &Target) -> Program {
     };
     Program {
         functions: [function].into_iter().collect(),
-        arguments: vec!["i32".into()],
+        arguments: vec!["i32".parse().unwrap()],
         reserved: 64,
         data: vec![(0, (0..64).map(|_| rng.u8(..)).collect())],
         ..Program::default()

@@ -10,9 +10,14 @@ int atexit(void (*handler)(void)) {
   return 0;
 }
 
+/* Runs when the entry point returns, in a program that has handlers or destructors. */
+void __run_exit_handlers(void) {
+  while (handler_count) handlers[--handler_count]();
+}
+
 /* Stands for exit in a program that has handlers or destructors. */
 void __exit_with_handlers(int status) {
-  while (handler_count) handlers[--handler_count]();
+  __run_exit_handlers();
   __halt(status);
 }
 

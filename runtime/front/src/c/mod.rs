@@ -50,13 +50,16 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
             .map(|name| is_ours(&name) && module.imports(name) && module.lacks_prototype(name));
     }
     let wanted = options.entry;
-    let entry = if wanted.is_none_or(|name| name == "main")
-        && modules.iter().any(|module| module.exports("main"))
-    {
+    let main = (modules.iter().position(|module| module.exports("main")))
+        .filter(|_| wanted.is_none_or(|name| name == "main"));
+    // The usual `main` needs no second run of clang to tell its types.
+    let is_usual = |line: &str| line.trim_start().starts_with("int main");
+    let entry = if main.is_some_and(|index| sources[index].text().lines().any(is_usual)) {
         Entry::find(&modules, wanted)?
     } else {
         let describe = |index| {
-            (wanted.is_some() || index + 1 == sources.len()).then(|| Job::new(Purpose::Description))
+            let may_hold_it = wanted.is_some() || index == main.unwrap_or(sources.len() - 1);
+            may_hold_it.then(|| Job::new(Purpose::Description))
         };
         Entry::find(&units.clone().compile(describe)?, wanted)?
     };

@@ -1,7 +1,6 @@
 //! C's types, for a machine whose `int`, `long` and pointers have 32 bits.
 
-use bowyer_ir::{Access, Type};
-use bowyer_model::DataType;
+use bowyer_ir::{Access, Scalar, Type};
 use std::fmt;
 use std::rc::Rc;
 
@@ -168,10 +167,14 @@ impl CType {
         }
     }
 
-    /// The tile's type for the scalars in this one, unless they have 64 bits.
-    pub fn data_type(&self) -> Option<DataType> {
-        let integer = self.innermost().scalar().unwrap_or(Integer::INT);
-        (integer.bits <= 32).then(|| DataType::int(integer.signed, integer.bits.max(8)))
+    /// As an entry point's signature names it, where `void` counts as `int`.
+    pub fn number_type(&self) -> Scalar {
+        match self.shape {
+            Shape::Integer(Integer::BOOL) => Scalar::Bool,
+            Shape::Integer(Integer { signed, bits }) => Scalar::integer(signed, bits),
+            Shape::Pointer(_) | Shape::Array(..) => Scalar::Address,
+            Shape::Void => Scalar::INT,
+        }
     }
 }
 

@@ -24,8 +24,8 @@ pub struct Flow {
     pub nodes: PrimaryMap<Node, NodeData>,
     pub variables: PrimaryMap<Variable, ()>,
     pub arguments: Vec<Variable>,
-    /// What the program returns when it ends.
-    pub result: Option<Variable>,
+    /// The words of the result area, when the program ends.
+    pub result: Vec<Variable>,
     pub procedures: PrimaryMap<ProcedureId, Procedure>,
 }
 

@@ -95,7 +95,7 @@ impl Liveness {
                 live.extend(&self.entering[procedure.entry]);
             }
             Exit::Return(procedure) => live.extend(&self.returned[*procedure]),
-            Exit::End => live.extend(flow.result),
+            Exit::End => live.extend(&flow.result),
             Exit::Jump(_) | Exit::Trap => {}
         }
         live

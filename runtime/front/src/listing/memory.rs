@@ -2,7 +2,8 @@
 
 use super::flow::{Flow, Input, Operation, Statement, Variable};
 use crate::tile_code::DEFAULT_RESERVED;
-use bowyer_machine::asm::{ArgumentType, HIDDEN_ARGUMENTS, Listing, argument_registers};
+use bowyer_ir::Parameter;
+use bowyer_machine::asm::{HIDDEN_ARGUMENTS, Listing, argument_registers};
 use bowyer_model::{DataType, Effect, Isa, Target};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,7 +56,7 @@ pub fn promote(flow: &Flow, listing: &Listing, owned: u32, isa: &Isa) -> Option<
     let has_arrays = listing
         .arguments
         .iter()
-        .any(|it| matches!(it, ArgumentType::Pointer { .. }));
+        .any(Parameter::lies_in_local_memory);
     if !has_arrays && accesses(flow, isa).any(|access| fixed_bytes(access, isa).is_none()) {
         return None;
     }

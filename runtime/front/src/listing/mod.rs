@@ -14,16 +14,17 @@ mod timing;
 
 use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
-use bowyer_ir::{Parameter, Program};
-use bowyer_machine::asm::{self, ArgumentType, Listing};
-use bowyer_model::{DataType, Target};
+use bowyer_ir::{Element, Program};
+use bowyer_machine::asm::{self, Listing};
+use bowyer_model::Target;
 use flow::Flow;
 
 pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Program> {
     let (listing, tile) = read_for_own_tile(source, options, target)?;
     if listing
         .result
-        .is_some_and(|address| !address.is_multiple_of(4))
+        .as_ref()
+        .is_some_and(|area| !area.address.is_multiple_of(4))
     {
         return Err(Error::new(
             "a listing can be scheduled again only if its `.result` is a multiple of 4",
@@ -40,7 +41,8 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
             functions,
             entry,
             globals: Default::default(),
-            parameters: listing.arguments.iter().map(parameter).collect(),
+            parameters: listing.arguments.clone(),
+            result: (listing.result.as_ref()).map_or(Element::INT, |area| area.ty.clone()),
             reserved,
             data: listing.data.clone(),
             common: listing.common.clone(),
@@ -105,12 +107,4 @@ fn read_for_own_tile<'t>(
     // These run a listing alike, though their links may not all allow it.
     let read = |&tile| asm::read_legal(source, tile).map(|listing| (listing, tile));
     read(first).or_else(|error| others.iter().find_map(|tile| read(tile).ok()).ok_or(error))
-}
-
-fn parameter(argument: &ArgumentType) -> Parameter {
-    match *argument {
-        ArgumentType::Integer => Parameter::Untyped,
-        ArgumentType::Float => Parameter::Integer(DataType::F32),
-        ArgumentType::Pointer { element, common } => Parameter::Pointer { element, common },
-    }
 }

@@ -28,9 +28,9 @@ pub fn recover(flow: &mut Flow, isa: &Isa) {
     for _ in 0..ROUNDS {
         let (function, nodes) = ssa::main(flow, &Liveness::new(flow, isa), isa);
         let mut found = Finder::new(&function, isa).procedures();
-        // To end from within a procedure is to return a value, which this program does not.
+        // To end from within a procedure is to `exit`, which gives one `int`.
         let ends = |block: &Block| matches!(flow.nodes[nodes[block]].exit, Exit::End);
-        found.retain(|pattern| flow.result.is_some() || !pattern.body.iter().any(ends));
+        found.retain(|pattern| flow.result.len() == 1 || !pattern.body.iter().any(ends));
         if found.is_empty() {
             return;
         }

@@ -5,9 +5,7 @@
 //! reach an owned byte.
 
 use super::memory::Slots;
-use bowyer_ir::{
-    Function, FunctionId, Inst, Op, Operand, Parameter, Program, Terminator, TileOp, Value,
-};
+use bowyer_ir::{Function, FunctionId, Inst, Op, Operand, Program, Terminator, TileOp, Value};
 use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Isa};
 use cranelift_entity::SecondaryMap;
 
@@ -56,7 +54,7 @@ pub fn avoids(slots: &Slots, program: &Program, isa: &Isa) -> bool {
         .iter()
         .zip(&program.parameters)
     {
-        let is_array = matches!(parameter, Parameter::Pointer { common: false, .. });
+        let is_array = parameter.lies_in_local_memory();
         search.raise(
             program.entry,
             value,

@@ -104,7 +104,12 @@ impl Reader<'_> {
             .iter()
             .map(|_| self.flow.variables.push(()))
             .collect();
-        self.flow.result = self.listing.result.map(|_| self.flow.variables.push(()));
+        let words = self
+            .listing
+            .result
+            .as_ref()
+            .map_or(0, |area| area.bytes() / 4);
+        self.flow.result = (0..words).map(|_| self.flow.variables.push(())).collect();
         let mut values = vec![Input::Immediate(0); HIDDEN_ARGUMENTS];
         values.extend(self.flow.arguments.iter().copied().map(Input::Variable));
         let mut values = values.into_iter();
@@ -164,13 +169,11 @@ impl Reader<'_> {
         {
             return Exit::Trap;
         }
-        if let Some(address) = self.listing.result {
-            self.statements.push(Statement::word_access(
-                self.tile.isa.roles.load,
-                None,
-                address,
-                self.flow.result,
-            ));
+        let start = self.listing.result.as_ref().map_or(0, |area| area.address);
+        for (address, &word) in (start..).step_by(4).zip(&self.flow.result) {
+            let load = self.tile.isa.roles.load;
+            self.statements
+                .push(Statement::word_access(load, None, address, Some(word)));
         }
         Exit::End
     }

@@ -1,15 +1,12 @@
-//! What debug information says: source lines, and the C types of a function's parameters.
+//! What debug information says about source lines, and access to its nodes.
 
 use super::lexer::{Token, unescape_name};
 use super::module::{Item, Module};
-use super::types::DEEPEST;
-use bowyer_ir::Parameter;
-use bowyer_model::DataType;
 use std::path::Path;
 
 impl Module {
     /// The first token of a field of a metadata node.
-    fn field(&self, node: u32, name: &str) -> Option<Token<'_>> {
+    pub(super) fn field(&self, node: u32, name: &str) -> Option<Token<'_>> {
         let mut lexer = self.lexer(*self.metadata.get(&node)?);
         while !lexer.opens_line && lexer.token != Token::End {
             if lexer.advance() == Token::Label(name) {
@@ -19,22 +16,22 @@ impl Module {
         None
     }
 
-    fn child(&self, node: u32, name: &str) -> Option<u32> {
+    pub(super) fn child(&self, node: u32, name: &str) -> Option<u32> {
         self.field(node, name)?.node()
     }
 
-    fn number(&self, node: u32, name: &str) -> Option<u32> {
+    pub(super) fn number(&self, node: u32, name: &str) -> Option<u32> {
         self.field(node, name)?.word()?.parse().ok()
     }
 
-    fn text(&self, node: u32, name: &str) -> Option<String> {
+    pub(super) fn text(&self, node: u32, name: &str) -> Option<String> {
         match self.field(node, name)? {
             Token::Text(text) => Some(unescape_name(text)),
             _ => None,
         }
     }
 
-    fn tuple(&self, node: u32) -> Vec<Token<'_>> {
+    pub(super) fn tuple(&self, node: u32) -> Vec<Token<'_>> {
         let mut members = Vec::new();
         if let Some(&start) = self.metadata.get(&node) {
             let mut lexer = self.lexer(start);
@@ -101,81 +98,6 @@ impl Module {
             number("line"),
             number("column"),
         ))
-    }
-
-    /// How a function's parameters are declared, if the module says. One that the command line
-    /// cannot supply is `None`.
-    pub(super) fn declared_parameters(&self, function: &Item) -> Option<Vec<Option<Parameter>>> {
-        let node = self.subprogram(function)?;
-        let types = self.tuple(self.child(self.child(node, "type")?, "types")?);
-        if types
-            .first()
-            .is_none_or(|&result| result == Token::Sign('}'))
-        {
-            return None;
-        }
-        let is_common = |&variable: &u32| {
-            let is_tag = |tag: Token| {
-                tag.node()
-                    .is_some_and(|tag| self.tuple(tag).contains(&Token::Meta("common")))
-            };
-            let tags = self.child(variable, "annotations");
-            tags.is_some_and(|tags| self.tuple(tags).into_iter().any(is_tag))
-                && self.scope(variable) == Some(node)
-        };
-        let common = self.metadata.keys().copied().filter(is_common);
-        let common: Vec<_> = common
-            .filter_map(|variable| self.number(variable, "arg"))
-            .collect();
-        let declared = (1..).zip(&types[1..]);
-        Some(
-            declared
-                .map(|(position, ty)| self.parameter(ty.node()?, common.contains(&position)))
-                .collect(),
-        )
-    }
-
-    fn parameter(&self, ty: u32, common: bool) -> Option<Parameter> {
-        let ty = self.underlying(ty, false)?;
-        if self.field(ty, "tag") != Some(Token::Word("DW_TAG_pointer_type")) {
-            return self.data_type(ty).map(Parameter::Integer);
-        }
-        let pointee = self
-            .child(ty, "baseType")
-            .and_then(|ty| self.underlying(ty, true));
-        let element = match pointee.filter(|&ty| self.field(ty, "encoding").is_some()) {
-            Some(number) => self.data_type(number)?,
-            None => DataType::S32,
-        };
-        Some(Parameter::Pointer { element, common })
-    }
-
-    /// Looks through qualifiers, typedefs and enumerations.
-    fn underlying(&self, mut ty: u32, through_arrays: bool) -> Option<u32> {
-        for _ in 0..DEEPEST {
-            match self.field(ty, "tag").and_then(Token::word) {
-                None
-                | Some("DW_TAG_pointer_type" | "DW_TAG_structure_type" | "DW_TAG_union_type") => {
-                    break;
-                }
-                Some("DW_TAG_array_type") if !through_arrays => break,
-                _ => ty = self.child(ty, "baseType")?,
-            }
-        }
-        Some(ty)
-    }
-
-    fn data_type(&self, ty: u32) -> Option<DataType> {
-        let encoding = self.field(ty, "encoding")?.word()?;
-        match (encoding, self.number(ty, "size")?) {
-            ("DW_ATE_float", 32) => Some(DataType::F32),
-            ("DW_ATE_float", _) => None,
-            (_, bits @ (8 | 16 | 32)) => Some(DataType::int(
-                encoding.starts_with("DW_ATE_signed"),
-                bits as u8,
-            )),
-            _ => None,
-        }
     }
 }
 

@@ -1,15 +1,18 @@
 //! The entry point: which function it is, what it takes, and what runs before and after it.
 
-use super::code::{Code, Place, number};
+use super::code::{Code, Place, Val, number};
+use super::declared::{Declared, inferred_parameter, inferred_result};
 use super::global;
-use super::header::Param;
-use super::lexer::{Token, unescape_name};
+use super::header::{Header, Param};
+use super::lexer::unescape_name;
 use super::link::{Definition, Linker, Signature};
 use super::module::{Item, Kind, Linkage, Module};
 use super::types::Ty;
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_ir::{FunctionId, Location, Op, Operand, Parameter, Symbol, Terminator, Type};
-use bowyer_model::DataType;
+use bowyer_ir::{
+    Element, FunctionId, Location, Op, Operand, Parameter, ResultArea, Scalar, Symbol, Terminator,
+    Type,
+};
 use std::rc::Rc;
 
 pub struct Entry {
@@ -18,7 +21,7 @@ pub struct Entry {
     pub name: String,
     pub is_static: bool,
     /// From debug information, if there is any.
-    declared: Option<Vec<Option<Parameter>>>,
+    declared: Option<Declared>,
 }
 
 fn functions(module: &Module) -> impl Iterator<Item = &Item> {
@@ -57,10 +60,7 @@ impl Entry {
                 )
             }
         };
-        let (name, declared) = (
-            unescape_name(&item.name),
-            modules[module].declared_parameters(item),
-        );
+        let (name, declared) = (unescape_name(&item.name), modules[module].declared(item));
         Ok(Entry {
             module,
             name,
@@ -69,12 +69,12 @@ impl Entry {
         })
     }
 
-    /// Links the entry point, and gives the function in which the program starts.
+    /// Links the entry point, and gives the function in which the program starts, with its signature.
     pub(super) fn link(
         &self,
         linker: &mut Linker,
         modules: &[Rc<Module>],
-    ) -> Result<(FunctionId, Vec<Parameter>)> {
+    ) -> Result<(FunctionId, Vec<Parameter>, Element)> {
         let module = &modules[self.module];
         let item = functions(module).find(|item| unescape_name(&item.name) == self.name);
         let item =
@@ -88,18 +88,28 @@ impl Entry {
             unreachable!("it is a function")
         };
         let header = module.header(item)?;
+        // The caller's room for a struct result is no parameter in the source.
+        let room = (header.params.first()).and_then(|first| first.attributes.result.as_ref());
+        let params = &header.params[room.is_some().into()..];
         let takes_argv = self.name == "main"
-            && matches!(&header.params[..], [count, strings, ..] if count.pointee.is_none() && strings.pointee.is_some());
+            && matches!(params, [count, strings, ..] if count.pointee.is_none() && strings.pointee.is_some());
         let parameters = if takes_argv {
             Some(Vec::new())
         } else {
-            self.parameters(&header.params)
+            self.parameters(params)
         };
-        let parameters = parameters.filter(|_| !header.is_variadic).ok_or_else(|| {
-            linker
-                .error(location, format!("a program cannot start in `{}`, because of its parameters or its result", self.name))
-                .note("an entry point takes numbers of up to 32 bits and pointers to them, and returns no struct")
-        })?;
+        let result = self.result(module, &header, room.unwrap_or(&header.result));
+        let (Some(parameters), Some(result), false) = (parameters, result, header.is_variadic)
+        else {
+            let cause = format!(
+                "a program cannot start in `{}`, because of its parameters or its result",
+                self.name
+            );
+            return Err(linker.error(location, cause).note(format!(
+                "an entry point takes numbers and pointers, and returns at most {} bytes",
+                ResultArea::LARGEST
+            )));
+        };
 
         let constructors = listed(linker, modules, "llvm.global_ctors")?;
         let destructors = listed(linker, modules, "llvm.global_dtors")?;
@@ -107,95 +117,104 @@ impl Entry {
             |module: &Rc<Module>| module.imports("atexit") && !linker.is_defined(module, "atexit");
         linker.has_exit_handlers = !destructors.is_empty() || modules.iter().any(registers);
         let signature = linker.signatures[id].clone();
-        let returns_word = signature.results == [Type::I32];
-        let is_plain = constructors.is_empty() && !linker.has_exit_handlers && !takes_argv;
-        if is_plain && (returns_word || signature.results.is_empty()) {
-            return Ok((id, parameters));
+        let returns_number = room.is_none()
+            && matches!(
+                header.result,
+                Ty::Void | Ty::Int(1 | 8 | 16 | 32 | 64) | Ty::Float(_)
+            );
+        if returns_number && constructors.is_empty() && !linker.has_exit_handlers && !takes_argv {
+            return Ok((id, parameters, result));
         }
 
         let mut code = Code::new(&format!("{}.start", self.name), location);
         let mut args = vec![Operand::Address(Symbol::Function(id), 0)];
+        let size = result.bytes().next_multiple_of(4) as u32;
+        let object = (!returns_number).then(|| code.frame_object(size, 16));
+        args.extend(room.and(object));
+        let own_params = &signature.params[args.len() - 1..];
         if takes_argv {
-            args.extend(command_line(&mut code, linker, &signature.params));
+            args.extend(command_line(&mut code, linker, own_params));
         } else {
-            for param in &header.params {
-                let value = code.parameter(code.block, &param.ty).operand().into();
-                args.push(match param.ty {
-                    Ty::Int(bits) => {
-                        code.extended(bits, &value, param.attributes.extension == Some(true))
-                    }
-                    _ => value.operand(),
-                });
-            }
+            let add = |&ty| Operand::from(code.function.add_param(code.block, ty));
+            args.extend(own_params.iter().map(add));
         }
-        for destructor in destructors {
-            code.emit(
-                Op::Call,
-                &[linker.routine("atexit", location)?, destructor],
-                &[Type::I32],
-            );
-        }
-        for constructor in constructors {
-            if let Operand::Address(Symbol::Function(id), _) = constructor {
-                let Signature {
-                    params, results, ..
-                } = &*linker.signatures[id];
-                let zeros = params.iter().map(|&ty| Operand::Const(ty, 0));
-                code.emit(
-                    Op::Call,
-                    &Vec::from_iter([constructor].into_iter().chain(zeros)),
-                    results,
-                );
-            }
-        }
+        initialise(&mut code, linker, &constructors, &destructors)?;
         let mut results = code.emit(Op::Call, &args, &signature.results).to_vec();
-        results.truncate(returns_word.into());
-        if linker.has_exit_handlers {
-            let status = results.first().copied().unwrap_or(Operand::ZERO);
-            code.emit(Op::Call, &[linker.routine("exit", location)?, status], &[]);
+        if let Some(place) = object.map(|object| Place::new(object, 16)) {
+            if room.is_none() {
+                let value = Val::assemble(&header.result, &mut results.into_iter());
+                store_result(&mut code, &header.result, &result, place, &value);
+            }
+            let word = |offset| code.load(&Ty::Int(32), place.plus(offset), false).operand();
+            results = (0..size).step_by(4).map(word).collect();
         }
-        code.function.results = vec![Type::I32; results.len()];
+        if linker.has_exit_handlers {
+            let handlers = linker.routine("__run_exit_handlers", location)?;
+            code.emit(Op::Call, &[handlers], &[]);
+        }
+        code.function.results = results
+            .iter()
+            .map(|&it| code.function.type_of(it))
+            .collect();
         code.terminate(Terminator::Return(results));
-        Ok((
-            linker.add_function(code.finish(), Signature::default()),
-            parameters,
-        ))
+        let start = linker.add_function(code.finish(), Signature::default());
+        Ok((start, parameters, result))
     }
 
     fn parameters(&self, params: &[Param]) -> Option<Vec<Parameter>> {
-        let inferred: Vec<_> = params
-            .iter()
-            .map(inferred_parameter)
-            .collect::<Option<_>>()?;
         match &self.declared {
-            Some(declared) => declared
-                .iter()
-                .copied()
-                .collect::<Option<Vec<_>>>()
-                .filter(|declared| declared.len() == params.len()),
-            None => Some(inferred),
+            // The counts differ if the calling convention has split a parameter.
+            Some(Declared { parameters, .. }) if parameters.len() != params.len() => None,
+            Some(Declared { parameters, .. }) => parameters.iter().cloned().collect(),
+            None => params.iter().map(inferred_parameter).collect(),
         }
+    }
+
+    /// `ty` is the result's type in LLVM's terms. `None` if it is too large.
+    fn result(&self, module: &Module, header: &Header, ty: &Ty) -> Option<Element> {
+        let signed = header.result_attributes.extension != Some(false);
+        let result = match self.declared.as_ref().and_then(|it| it.result.clone()) {
+            _ if *ty == Ty::Void => Element::INT,
+            Some(declared) => declared,
+            None => inferred_result(ty, module.layout.size(ty), signed)?,
+        };
+        let size = module.layout.size(ty) as usize;
+        (size <= result.bytes().next_multiple_of(4) && result.bytes() <= ResultArea::LARGEST)
+            .then_some(result)
     }
 }
 
-/// As far as the IR's own types tell.
-fn inferred_parameter(param: &Param) -> Option<Parameter> {
-    if param.attributes.by_value.is_some() || param.attributes.is_result {
-        return None;
+/// Registers the destructors, and calls the constructors.
+fn initialise(
+    code: &mut Code,
+    linker: &mut Linker,
+    constructors: &[Operand],
+    destructors: &[Operand],
+) -> Result<()> {
+    for &destructor in destructors {
+        let atexit = linker.routine("atexit", code.location)?;
+        code.emit(Op::Call, &[atexit, destructor], &[Type::I32]);
     }
-    let element = match (&param.ty, param.pointee) {
-        (_, Some(Token::Word("i8"))) => DataType::int(true, 8),
-        (_, Some(Token::Word("i16"))) => DataType::int(true, 16),
-        (_, Some(Token::Word("float"))) => DataType::F32,
-        (_, Some(_)) => DataType::S32,
-        (Ty::Int(..=32), None) => return Some(Parameter::Integer(DataType::S32)),
-        (Ty::Float(Type::F32), None) => return Some(Parameter::Integer(DataType::F32)),
-        _ => return None,
-    };
-    Some(Parameter::Pointer {
-        element,
-        common: false,
-    })
+    for &constructor in constructors {
+        if let Operand::Address(Symbol::Function(id), _) = constructor {
+            let signature = &linker.signatures[id];
+            let zeros = signature.params.iter().map(|&ty| Operand::Const(ty, 0));
+            let args = Vec::from_iter([constructor].into_iter().chain(zeros));
+            code.emit(Op::Call, &args, &signature.results);
+        }
+    }
+    Ok(())
+}
+
+/// An integer of an odd width is extended to fill its C type.
+fn store_result(code: &mut Code, ty: &Ty, declared: &Element, place: Place, value: &Val) {
+    match (ty, declared.as_scalar()) {
+        (&Ty::Int(from), Some(Scalar::Integer { signed, bits })) => {
+            let whole = code.resize(from, bits.into(), value, signed);
+            code.store(&Ty::Int(bits.into()), place, &whole);
+        }
+        _ => code.store(ty, place, value),
+    }
 }
 
 /// `argc`, `argv` and `envp`: a program's name, and nothing else.

@@ -30,7 +30,8 @@ pub struct Attributes {
     pub extension: Option<bool>,
     /// What a pointer stands for a copy of.
     pub by_value: Option<Ty>,
-    pub is_result: bool,
+    /// What a pointer gives the room for, if the function returns its result there.
+    pub result: Option<Ty>,
     pub is_restrict: bool,
     pub align: Option<u32>,
 }
@@ -103,12 +104,15 @@ impl Module {
             match word {
                 "signext" | "zeroext" => attributes.extension = Some(word == "signext"),
                 "noalias" => attributes.is_restrict = true,
-                "sret" => attributes.is_result = true,
                 "align" => attributes.align = Some(alignment(lexer)?),
-                "byval" => {
+                "byval" | "sret" => {
                     lexer.expect('(')?;
-                    attributes.by_value = Some(self.read_type(lexer)?);
+                    let ty = Some(self.read_type(lexer)?);
                     lexer.expect(')')?;
+                    match word {
+                        "byval" => attributes.by_value = ty,
+                        _ => attributes.result = ty,
+                    }
                 }
                 "inalloca" | "preallocated" => {
                     return Err(lexer.error(format!("`{word}` is not supported")));

@@ -8,6 +8,7 @@ mod builtin;
 mod call;
 mod code;
 mod debug;
+mod declared;
 mod entry;
 mod expression;
 mod format;
@@ -56,7 +57,7 @@ pub fn link(
 ) -> Result<Program> {
     let mut linker = Linker::new(modules, sources, library, target)?;
     linker.optimises = optimises;
-    let (entry, parameters) = entry.link(&mut linker, modules)?;
+    let (entry, parameters, result) = entry.link(&mut linker, modules)?;
     linker.finish(entry)?;
     let Linker {
         functions,
@@ -64,12 +65,13 @@ pub fn link(
         files,
         ..
     } = linker;
-    let program = Program {
+    let mut program = Program {
         common: Vec::new(),
         functions,
         globals,
         entry,
         parameters,
+        result,
         reserved: 0,
         data: Vec::new(),
         files,
@@ -84,5 +86,6 @@ pub fn link(
             Error::new(format!("{path} is not valid LLVM IR")).note(cause)
         })?;
     }
+    crate::entry::pass_words(&mut program);
     Ok(program)
 }

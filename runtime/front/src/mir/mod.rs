@@ -18,7 +18,7 @@ const HIDDEN: usize = 2;
 pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> {
     let functions = syntax::parse(source)?;
     let names: Vec<_> = functions.iter().map(|function| function.name).collect();
-    let text = &functions[super::choose_entry(source, &names, entry)?];
+    let text = &functions[crate::entry::choose_entry(source, &names, entry)?];
     let mut reader = Reader {
         source,
         isa,

@@ -21,7 +21,12 @@ pub struct Source {
 impl Source {
     /// Reads a file of up to 64 MiB: UTF-8, or UTF-16 with a byte-order mark.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::decode(path.as_ref(), &Self::read_bytes(path.as_ref())?)
+    }
+
+    /// Reads a file of up to 64 MiB, which need not be text.
+    #[doc(hidden)]
+    pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         let name = path.display();
         let mut bytes = Vec::new();
         File::open(path)
@@ -31,7 +36,13 @@ impl Source {
             let limit = SIZE_LIMIT >> 20;
             return Err(Error::new(format!("{name} is larger than {limit} MiB")));
         }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(bytes)
+    }
+
+    #[doc(hidden)]
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let name = path.display();
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         if text.contains('\0') {
             return Err(
                 Error::new(format!("{name} is not text: it holds a zero byte"))

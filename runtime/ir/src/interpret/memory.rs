@@ -1,8 +1,9 @@
 //! The interpreter's memories: local, common, and a stack.
 
-use super::Step;
+/// An `Err` is the cause of a fault.
+pub type Step<T> = Result<T, String>;
 
-const STACK_START: u32 = 0xe000_0000;
+pub const STACK_START: u32 = 0xe000_0000;
 const STACK_LIMIT: usize = 1 << 27;
 pub const OVERFLOW: &str = "stack overflow";
 

@@ -3,15 +3,17 @@
 //! Globals and array arguments lie where they do in the compiled program. Frames lie in a region of
 //! their own, and every one starts as zeros.
 
+mod bounds;
 mod memory;
 
 use crate::channel::Channel;
-use crate::input::{Input, place_inputs};
+use crate::input::{Input, Outputs, place_inputs};
 use crate::layout::Layout;
 use crate::*;
+use bounds::{Bounds, Provenance, Reach};
 use bowyer_model::{Environment, Fault, Isa, Operation, Outcome, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use memory::Memory;
+use memory::{Memory, Step};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -33,11 +35,11 @@ pub struct Limits<'a> {
 pub struct Stop {
     pub cause: String,
     pub location: Location,
+    /// The access at `location` is outside its object, which is no fault on the tile.
+    pub is_out_of_bounds: bool,
 }
 
-type Step<T> = Result<T, String>;
-
-/// Returns what the entry point returns. There is an input for each of its parameters.
+/// Gives the first word of the result. There is an input for each of its parameters.
 pub fn interpret(
     program: &Program,
     target: &Target,
@@ -46,6 +48,33 @@ pub fn interpret(
     output: &mut dyn Channel,
 ) -> Result<Option<i32>, Stop> {
     Interpreter::new(program, target, output).finish(inputs, limits)
+}
+
+/// Gives all that the program leaves in memory. If it `checks_bounds`, an access outside its object
+/// stops the run.
+pub fn observe(
+    program: &Program,
+    target: &Target,
+    inputs: &[Input],
+    limits: Limits,
+    checks_bounds: bool,
+    output: &mut dyn Channel,
+) -> Result<Outputs, Stop> {
+    let mut interpreter = Interpreter::new(program, target, output);
+    interpreter.bounds = checks_bounds.then(Bounds::default);
+    interpreter.finish(inputs, limits)?;
+    let Interpreter {
+        layout,
+        memory,
+        arguments,
+        ..
+    } = interpreter;
+    Ok(Outputs::collect(
+        layout.result.as_ref(),
+        inputs,
+        &arguments,
+        &memory.local,
+    ))
 }
 
 /// How often each block has been entered.
@@ -73,6 +102,12 @@ struct Interpreter<'a> {
     operations: FxHashMap<*const u8, &'a Operation>,
     /// For each unfinished call, its values and then the addresses of its frame objects.
     registers: Vec<u128>,
+    /// Of each of the registers, while there are `bounds`.
+    provenance: Vec<Provenance>,
+    bounds: Option<Bounds>,
+    is_out_of_bounds: bool,
+    /// The entry point's.
+    arguments: Vec<u32>,
     call: Call<'a>,
     callers: Vec<Call<'a>>,
     location: Location,
@@ -113,6 +148,10 @@ impl<'a> Interpreter<'a> {
             layout: Layout::new(program, target),
             operations: FxHashMap::default(),
             registers: Vec::new(),
+            provenance: Vec::new(),
+            bounds: None,
+            is_out_of_bounds: false,
+            arguments: Vec::new(),
             call: Call::new(program, program.entry, 0, 0),
             callers: Vec::new(),
             location: Location::default(),
@@ -125,13 +164,14 @@ impl<'a> Interpreter<'a> {
         self.run(inputs, limits).map_err(|cause| Stop {
             cause,
             location: self.location,
+            is_out_of_bounds: self.is_out_of_bounds,
         })
     }
 
     fn run(&mut self, inputs: &[Input], limits: Limits) -> Step<Option<i32>> {
         self.memory.common.clone_from(&self.program.common);
         let reserved = self.layout.size()?.max(limits.reserved);
-        let arguments = place_inputs(
+        self.arguments = place_inputs(
             inputs,
             reserved,
             &mut self.memory.local,
@@ -142,15 +182,17 @@ impl<'a> Interpreter<'a> {
                 .bytes(*address, bytes.len() as u32)?
                 .copy_from_slice(bytes);
         }
-        self.enter(
-            self.call.id,
-            &arguments.into_iter().map(u128::from).collect::<Vec<_>>(),
-        )?;
+        let arguments: Vec<_> = self.arguments.iter().map(|&word| word.into()).collect();
+        self.enter(self.call.id, &arguments)?;
+        self.declare_objects(inputs, reserved);
         let mut steps = 0;
         loop {
             while let Some(inst) = self.call.block.insts.get(self.call.next) {
                 self.call.next += 1;
                 self.location = inst.location;
+                if self.bounds.is_some() {
+                    self.track(inst)?;
+                }
                 self.execute(inst)?;
                 steps += 1;
             }
@@ -229,7 +271,11 @@ impl<'a> Interpreter<'a> {
                     .memory
                     .store(address, access.bytes.into(), self.read(args[0]));
             }
-            Op::Alloca => self.memory.allocate(self.read(args[0]) as u32, 16)?.into(),
+            Op::Alloca => {
+                let address = self.allocate(self.read(args[0]) as u32, 16)?;
+                self.set_provenance(&inst.results, &[Provenance::object(address)]);
+                address.into()
+            }
             Op::StackSave => self.memory.mark().into(),
             Op::StackRestore => {
                 self.memory.release(self.read(args[0]) as u32);
@@ -237,7 +283,7 @@ impl<'a> Interpreter<'a> {
             }
             Op::Call => return self.call(args),
             Op::Fence => return Ok(()),
-            Op::Tile(op) => self.tile(op, args)?,
+            Op::Tile(op) => self.tile(op, args, &inst.results)?,
             op => {
                 let (from, to) = (function.type_of(args[0]), function.values[inst.results[0]]);
                 op.compute(from, to, &self.read_all(args))
@@ -262,7 +308,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Gives the result, or 1 for a branch that is taken.
-    fn tile(&mut self, op: &TileOp, args: &[Operand]) -> Step<u128> {
+    fn tile(&mut self, op: &TileOp, args: &[Operand], results: &[Value]) -> Step<u128> {
         let operation = match self.operations.get(&op.name.as_ptr()) {
             Some(&operation) => operation,
             None => {
@@ -274,7 +320,9 @@ impl<'a> Interpreter<'a> {
         };
         let contents = op.contents(operation, args, |arg| Some(self.read(arg)));
         let outcome = operation.evaluate(op.data_type, &contents, Environment::default());
-        match outcome.map_err(|fault| fault.to_string())? {
+        let outcome = outcome.map_err(|fault| fault.to_string())?;
+        self.track_tile_access(&outcome, args, results)?;
+        match outcome {
             Outcome::Value(contents) => return Ok(contents.unwrap_or(0)),
             Outcome::Branch(taken) => return Ok(taken.into()),
             Outcome::Load { address, bytes } => {
@@ -309,7 +357,10 @@ impl<'a> Interpreter<'a> {
             }),
         };
         let callee = callee.ok_or("call through a pointer to no function")?;
-        self.enter(callee, &self.read_all(&args[1..]))
+        let provenance = self.provenance_of_all(&args[1..]);
+        self.enter(callee, &self.read_all(&args[1..]))?;
+        self.set_provenance(self.call.function.params(), &provenance);
+        Ok(())
     }
 
     fn enter(&mut self, id: FunctionId, arguments: &[u128]) -> Step<()> {
@@ -327,11 +378,24 @@ impl<'a> Interpreter<'a> {
         self.registers
             .resize(first_register + function.values.len(), 0);
         for object in function.frame.values() {
-            self.registers
-                .push(self.memory.allocate(object.size, object.align)?.into());
+            let address = self.allocate(object.size, object.align)?;
+            self.registers.push(address.into());
+        }
+        if self.bounds.is_some() {
+            self.provenance.truncate(first_register);
+            self.provenance
+                .resize(self.registers.len(), Provenance::NUMBER);
         }
         self.write(function.params(), arguments);
         Ok(())
+    }
+
+    fn allocate(&mut self, size: u32, align: u32) -> Step<u32> {
+        let address = self.memory.allocate(size, align)?;
+        if let Some(bounds) = &mut self.bounds {
+            bounds.frames.insert(address, size);
+        }
+        Ok(address)
     }
 
     /// Gives the program's result if it has ended.
@@ -350,30 +414,227 @@ impl<'a> Interpreter<'a> {
                 taken,
                 next,
             } => match next {
-                Some(next) if self.tile(op, args)? == 0 => next,
+                Some(next) if self.tile(op, args, &[])? == 0 => next,
                 _ => taken,
             },
-            Terminator::Return(values) => return Ok(self.return_values(&self.read_all(values))),
-            Terminator::Exit(status) => return Ok(Some(Some(self.read(*status) as i32))),
+            Terminator::Return(values) => return self.return_values(values),
+            Terminator::Exit(status) => return self.end(&[self.read(*status)], true).map(Some),
             Terminator::Trap => return Err("failed assertion, abort or trap".into()),
             Terminator::Unreachable => return Err("code marked unreachable was reached".into()),
         };
         let block = &self.call.function.blocks[edge.to];
         self.write(&block.params, &self.read_all(&edge.args));
+        self.set_provenance(&block.params, &self.provenance_of_all(&edge.args));
         self.counts[self.call.id][edge.to] += 1;
         (self.call.block, self.call.next) = (block, 0);
         Ok(None)
     }
 
-    fn return_values(&mut self, values: &[u128]) -> Option<Option<i32>> {
+    fn return_values(&mut self, operands: &[Operand]) -> Step<Option<Option<i32>>> {
+        let (values, provenance) = (self.read_all(operands), self.provenance_of_all(operands));
         self.registers.truncate(self.call.first_register);
         self.memory.release(self.call.stack_mark);
-        self.call = self.callers.pop()?;
+        self.call = self.callers.pop().expect("every call has a caller");
         if self.callers.is_empty() {
-            return Some(values.first().map(|&bits| bits as i32));
+            return self.end(&values, false).map(Some);
         }
-        self.write(&self.call.block.insts[self.call.next - 1].results, values);
-        None
+        let results = &self.call.block.insts[self.call.next - 1].results;
+        self.write(results, &values);
+        self.set_provenance(results, &provenance);
+        Ok(None)
+    }
+
+    /// Fills the result area as compiled code does, and gives the first word.
+    fn end(&mut self, words: &[u128], is_exit: bool) -> Step<Option<i32>> {
+        if let Some(area) = &self.layout.result {
+            let flag = area
+                .exit_flag()
+                .filter(|_| is_exit)
+                .map(|offset| (offset, &1));
+            for (offset, &word) in (0..area.bytes()).step_by(4).zip(words).chain(flag) {
+                self.memory.store(area.address + offset, 4, word)?;
+            }
+        }
+        Ok(words.first().map(|&bits| bits as i32))
+    }
+}
+
+/// Feeds the check of [`bounds`]. Without one, all this does nothing.
+impl Interpreter<'_> {
+    /// `reserved` is the end of what the compiler places.
+    fn declare_objects(&mut self, inputs: &[Input], reserved: u32) {
+        let Some(bounds) = &mut self.bounds else {
+            return;
+        };
+        bounds.compiler_end = reserved;
+        bounds.reserved.push(0..self.program.reserved);
+        for (id, global) in &self.program.globals {
+            let (name, size, stride) = (format!("`{}`", global.name), global.size, None);
+            let address = self.layout.address(Symbol::Global(id));
+            bounds
+                .objects
+                .insert(address, bounds::Object { name, size, stride });
+            for relocation in &global.relocations {
+                if let Symbol::Global(_) = relocation.symbol {
+                    let pointee = Provenance::object(self.layout.address(relocation.symbol));
+                    bounds.store(
+                        Reach {
+                            kind: "store",
+                            address: address + relocation.offset,
+                            bytes: 4,
+                        },
+                        pointee,
+                    );
+                }
+            }
+        }
+        for (index, (input, &address)) in inputs.iter().zip(&self.arguments).enumerate() {
+            let Input::Array { bytes, common } = input else {
+                continue;
+            };
+            let array = bounds::Object {
+                name: format!("argument {}", index + 1),
+                size: bytes.len() as u32,
+                stride: match &self.program.parameters[index] {
+                    Parameter::Pointer { element, .. } => Some(element.bytes() as u32),
+                    _ => Some(4),
+                },
+            };
+            if *common {
+                bounds.common.insert(address, array);
+            } else {
+                bounds.objects.insert(address, array);
+                self.provenance[self.call.function.params()[index].index()] =
+                    Provenance::object(address);
+            }
+        }
+    }
+
+    fn provenance_of(&self, operand: Operand) -> Provenance {
+        match operand {
+            Operand::Value(value) => self.provenance[self.call.first_register + value.index()],
+            Operand::Const(..) | Operand::Address(Symbol::Function(_), _) => Provenance::NUMBER,
+            Operand::Address(symbol, _) => {
+                Provenance::object(self.read(Operand::Address(symbol, 0)) as u32)
+            }
+        }
+    }
+
+    fn provenance_of_all(&self, operands: &[Operand]) -> SmallVec<[Provenance; 8]> {
+        match self.bounds {
+            Some(_) => operands.iter().map(|&it| self.provenance_of(it)).collect(),
+            None => SmallVec::new(),
+        }
+    }
+
+    fn set_provenance(&mut self, values: &[Value], provenance: &[Provenance]) {
+        for (value, &provenance) in values
+            .iter()
+            .zip(provenance)
+            .filter(|_| self.bounds.is_some())
+        {
+            self.provenance[self.call.first_register + value.index()] = provenance;
+        }
+    }
+
+    /// Checks an instruction that is about to run, and gives its result a provenance.
+    fn track(&mut self, inst: &Inst) -> Step<()> {
+        let of = |index: usize| self.provenance_of(inst.args[index]);
+        let provenance = match (&inst.op, inst.memory_op()) {
+            (_, Some(access)) => self.track_access(access)?,
+            (&Op::Binary(op), _) => Provenance::of_binary(op, of(0), of(1)),
+            (Op::Copy, _) => of(0),
+            (Op::Select, _) => of(if self.read(inst.args[0]) as u32 != 0 {
+                1
+            } else {
+                2
+            }),
+            _ => Provenance::of_any((0..inst.args.len()).map(of)),
+        };
+        self.set_provenance(&inst.results, &[provenance]);
+        Ok(())
+    }
+
+    fn track_access(&mut self, op: MemoryOp) -> Step<Provenance> {
+        if op.guard.is_some_and(|guard| self.read(guard) as u32 == 0) {
+            return Ok(Provenance::UNKNOWN);
+        }
+        let [base, offset] = op.address;
+        let reach = Reach {
+            kind: if op.stored.is_some() { "store" } else { "load" },
+            address: (self.read(base) as u32).wrapping_add(self.read(offset) as u32),
+            bytes: op.access.bytes.into(),
+        };
+        let address = Provenance::of_binary(
+            Binary::Add,
+            self.provenance_of(base),
+            self.provenance_of(offset),
+        );
+        self.check(
+            reach,
+            address,
+            op.stored.map(|value| self.provenance_of(value)),
+        )
+    }
+
+    /// Which of a tile operation's operands make its address is not followed.
+    fn track_tile_access(
+        &mut self,
+        outcome: &Outcome,
+        args: &[Operand],
+        results: &[Value],
+    ) -> Step<()> {
+        let Some(bounds) = &self.bounds else {
+            return Ok(());
+        };
+        let any = Provenance::of_any(self.provenance_of_all(args));
+        let (kind, address, bytes, stored) = match *outcome {
+            Outcome::Load { address, bytes } => ("load", address, bytes, None),
+            Outcome::Store { address, bytes, .. } => ("store", address, bytes, Some(any)),
+            Outcome::Fetch {
+                local,
+                common: address,
+                bytes,
+            } if bytes > 0 => {
+                let checked = bounds.check_common(Reach {
+                    kind: "fetch",
+                    address,
+                    bytes,
+                });
+                checked.inspect_err(|_| self.is_out_of_bounds = true)?;
+                ("fetch", local, bytes, None)
+            }
+            _ => return Ok(()),
+        };
+        let loaded = self.check(
+            Reach {
+                kind,
+                address,
+                bytes,
+            },
+            any,
+            stored,
+        )?;
+        self.set_provenance(results, &[loaded]);
+        Ok(())
+    }
+
+    /// Gives the provenance of what is loaded.
+    fn check(
+        &mut self,
+        reach: Reach,
+        address: Provenance,
+        stored: Option<Provenance>,
+    ) -> Step<Provenance> {
+        let bounds = self.bounds.as_mut().expect("only a checked run tracks");
+        (bounds.check(reach, address)).inspect_err(|_| self.is_out_of_bounds = true)?;
+        Ok(match stored {
+            Some(value) => {
+                bounds.store(reach, value);
+                value
+            }
+            None => bounds.load(reach),
+        })
     }
 }
 

@@ -7,7 +7,7 @@ mod shortcut;
 mod trace;
 
 use bowyer_ir::channel::Channel;
-use bowyer_ir::input::Input;
+use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::{Instruction, Listing};
 use bowyer_model::{Contents, Target};
 use machine::Machine;
@@ -34,10 +34,10 @@ pub struct Moment<'a> {
     pub registers: &'a [Contents],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Finish {
     pub cycles: u64,
-    pub returned: Option<i32>,
+    pub outputs: Outputs,
 }
 
 /// Why a run did not finish.
@@ -79,7 +79,7 @@ pub fn simulate<'a>(
 ) -> Result<Finish, Stop<'a>> {
     let code = decode::decode(listing, target);
     let mut machine = Machine::new(&code, target);
-    load::deliver(inputs, listing, target, &mut machine).map_err(Stop::Refused)?;
+    let values = load::deliver(inputs, listing, target, &mut machine).map_err(Stop::Refused)?;
     while machine.bundle < listing.bundles.len() {
         if machine.cycle >= settings.cycle_limit {
             return Err(Stop::CycleLimit);
@@ -108,12 +108,9 @@ pub fn simulate<'a>(
         watcher(moment(&machine));
     }
     machine.all_stores_landed(&code)?;
-    let returned = listing
-        .result
-        .map(|address| machine.memory.read(address, 4) as i32);
     Ok(Finish {
         cycles: machine.cycle,
-        returned,
+        outputs: Outputs::collect(listing.result.as_ref(), inputs, &values, &machine.memory.0),
     })
 }
 

@@ -12,7 +12,8 @@ use super::switch;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, block_like, number, split_after};
 use bowyer_ir::{
-    Block, Edge, Function, FunctionId, Inst, Op, Operand, Program, Terminator, TileOp, Type, Value,
+    Block, Edge, Function, FunctionId, Inst, Op, Operand, Program, ResultArea, Terminator, TileOp,
+    Type, Value,
 };
 use bowyer_machine::asm::FaultAddress;
 use bowyer_model::{Behaviour, Expr, HIDDEN_ARGUMENTS, Register, Target};
@@ -46,7 +47,7 @@ pub fn apply(
         linkage[id].own_values = function.values.len();
         split_after(function, |inst| matches!(inst.op, Op::Call | Op::Fence));
         lower_fences(function, wait.as_ref());
-        lower_endings(function, id == program.entry, layout.result);
+        lower_endings(function, id == program.entry, layout.result.as_ref());
     }
     let sites = number_sites(program, calls);
     let takes_stack = stack::apply(program, calls, layout);
@@ -120,18 +121,24 @@ fn lower_fences(function: &mut Function, wait: Option<&TileOp>) {
     }
 }
 
-fn lower_endings(function: &mut Function, is_entry: bool, result: Option<u32>) {
+fn lower_endings(function: &mut Function, is_entry: bool, result: Option<&ResultArea>) {
     for block in function.layout.clone() {
-        let (status, fault) = match &function.blocks[block].terminator {
-            Terminator::Return(results) if is_entry => (results.first().copied(), None),
-            Terminator::Exit(status) => (Some(*status), None),
-            Terminator::Trap => (None, Some(FaultAddress::Trap)),
-            Terminator::Unreachable => (None, Some(FaultAddress::Unreachable)),
+        let (values, fault) = match &function.blocks[block].terminator {
+            Terminator::Return(results) if is_entry => (results.clone(), None),
+            Terminator::Exit(status) => (vec![*status], None),
+            Terminator::Trap => (Vec::new(), Some(FaultAddress::Trap)),
+            Terminator::Unreachable => (Vec::new(), Some(FaultAddress::Unreachable)),
             _ => continue,
         };
+        let exits = matches!(function.blocks[block].terminator, Terminator::Exit(_));
         let mut writer = Writer::appending(function, block);
-        if let Some((status, result)) = status.zip(result) {
-            writer.store(status, Type::I32, number(result), 0);
+        if let Some(area) = result {
+            for (offset, value) in (0..area.bytes()).step_by(4).zip(values) {
+                writer.store(value, Type::I32, number(area.address + offset), 0);
+            }
+            if let Some(flag) = area.exit_flag().filter(|_| exits) {
+                writer.store(number(1), Type::I32, number(area.address + flag), 0);
+            }
         }
         if let Some(fault) = fault {
             writer.probe(number(fault as u32));

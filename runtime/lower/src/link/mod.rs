@@ -23,15 +23,11 @@ pub fn link(
     let (starts, end) = place_blocks(code);
     let (slots, reserved) = place_slots(program.reserved, code, target)?;
     let mut listing = Listing {
-        arguments: program
-            .arguments
-            .iter()
-            .map(|name| name.parse())
-            .collect::<Result<_>>()?,
+        arguments: program.arguments.clone(),
         reserved,
         data: program.data.clone(),
         common: program.common.clone(),
-        result: program.result,
+        result: program.result.clone(),
         bundles: vec![Vec::new(); end as usize],
         labels: Vec::new(),
     };

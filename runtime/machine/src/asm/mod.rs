@@ -14,21 +14,19 @@ pub use read::{is_for, read};
 pub use registers::{RegisterNumbers, argument_registers};
 pub use stamp::{stamp, stamp_in};
 
-use bowyer_ir::diagnostics::{Error, Location, Result};
+use bowyer_ir::{Location, Parameter, ResultArea};
 use bowyer_model::{
     DataType, Effect, Environment, Expr, Opcode, OperandKind, Operation, Outcome, Register, Target,
     UnitId,
 };
 use smallvec::SmallVec;
-use std::fmt;
-use std::str::FromStr;
 
 /// The version of the text form, as `.format` gives it.
 const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
-    pub arguments: Vec<ArgumentType>,
+    pub arguments: Vec<Parameter>,
     /// Bytes from address 0 that are the program's. Array arguments go above.
     pub reserved: u32,
     /// Initial bytes, by address.
@@ -36,17 +34,10 @@ pub struct Listing {
     /// The first bytes of common memory. Array arguments go above.
     pub common: Vec<u8>,
     /// Where the return value lies at the end.
-    pub result: Option<u32>,
+    pub result: Option<ResultArea>,
     pub bundles: Vec<Vec<Instruction>>,
     /// Names for people, by ascending bundle. They are printed as comments.
     pub labels: Vec<(u32, String)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ArgumentType {
-    Integer,
-    Float,
-    Pointer { element: DataType, common: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -289,48 +280,6 @@ impl From<Register> for Operand {
             Register::Result(unit) => Operand::Result(unit),
             Register::Bus(bus) => Operand::Bus(bus),
             Register::File(_, index) => Operand::File(index),
-        }
-    }
-}
-
-impl fmt::Display for ArgumentType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            ArgumentType::Integer => f.write_str("i32"),
-            ArgumentType::Float => f.write_str("f32"),
-            ArgumentType::Pointer { element, common } => {
-                f.write_str(if common { "common" } else { "ptr" })?;
-                match element {
-                    DataType::S32 => Ok(()),
-                    _ => write!(f, ":{element:#}"),
-                }
-            }
-        }
-    }
-}
-
-impl FromStr for ArgumentType {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let lower = text.to_ascii_lowercase();
-        let (kind, element) = lower.split_once(':').unwrap_or((&lower, "s32"));
-        let scalar = |name: &str| {
-            let data_type = name.replacen('i', "s", 1).parse::<DataType>().ok();
-            data_type
-                .map(DataType::element)
-                .filter(|it| (1..=4).contains(&it.bytes()))
-        };
-        match (kind, scalar(element), scalar(&lower)) {
-            ("ptr" | "common", Some(element), _) => Ok(ArgumentType::Pointer {
-                element,
-                common: kind == "common",
-            }),
-            (.., Some(DataType::F32)) => Ok(ArgumentType::Float),
-            (.., Some(_)) => Ok(ArgumentType::Integer),
-            _ => Err(Error::new(format!(
-                "`{text}` is not an argument type such as i32, ptr, ptr:s16 or common"
-            ))),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::stamp::{STAMP, stamp};
 use super::{FORMAT, Instruction, Kind, Listing, Operand};
+use bowyer_ir::Element;
 use bowyer_model::{Target, UnitId};
 use std::fmt::{self, Display, Formatter};
 
@@ -57,8 +58,11 @@ impl Listing {
             line.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
             writeln!(f)?;
         }
-        self.result
-            .map_or(Ok(()), |address| writeln!(f, ".result {address}"))
+        match &self.result {
+            None => Ok(()),
+            Some(area) if area.ty == Element::INT => writeln!(f, ".result {}", area.address),
+            Some(area) => writeln!(f, ".result {} {}", area.address, area.ty),
+        }
     }
 }
 

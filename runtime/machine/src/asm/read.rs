@@ -1,8 +1,8 @@
 //! Text to a listing. Only the spelling is checked here; `check::legal` holds the machine's rules.
 
 use super::{FORMAT, Instruction, Kind, Listing, Operand};
-use bowyer_ir::Location;
 use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::{Element, Location, ResultArea};
 use bowyer_model::{Target, UnitId};
 use smallvec::{SmallVec, smallvec};
 use std::num::NonZeroU32;
@@ -25,7 +25,7 @@ pub fn read(source: &Source, target: &Target) -> Result<Listing> {
     for name in line.counted_words("arguments")? {
         let argument = name
             .parse()
-            .map_err(|error: Error| source.error_in(name, error.message()));
+            .map_err(|cause: String| source.error_in(name, cause));
         listing.arguments.push(argument?);
     }
     for mut line in lines {
@@ -145,7 +145,10 @@ impl<'a> Line<'a> {
                 listing.reserved = self.next("a number of bytes")?;
                 u64::from(listing.reserved)
             }
-            ".result" => u64::from(*listing.result.insert(self.next("an address")?)) + 4,
+            ".result" => {
+                let area = listing.result.insert(self.result_area()?);
+                u64::from(area.address) + u64::from(area.bytes())
+            }
             ".common" => {
                 listing.common.extend(self.bytes()?);
                 0
@@ -172,6 +175,16 @@ impl<'a> Line<'a> {
             )));
         }
         Ok(())
+    }
+
+    fn result_area(&mut self) -> Result<ResultArea> {
+        const EXPECTED: &str = "a result's type, such as u32, f64 or {f32[2]}";
+        let (address, name) = (self.next("an address")?, self.words.next().unwrap_or("s32"));
+        let ty: Element = self.parse(name, EXPECTED)?;
+        if ty.is_opaque() || ty.bytes() > ResultArea::LARGEST {
+            return Err(self.unexpected(name, EXPECTED));
+        }
+        Ok(ResultArea { address, ty })
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>> {

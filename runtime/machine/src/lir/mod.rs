@@ -7,7 +7,7 @@ mod code;
 
 pub use code::*;
 
-use bowyer_ir::Footprint;
+use bowyer_ir::{Footprint, Parameter, ResultArea};
 use bowyer_model::{DataType, Opcode, Register};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -29,8 +29,8 @@ entity_impl!(FunctionId, "fn");
 pub struct Program {
     /// In layout order. Execution starts in the first.
     pub functions: PrimaryMap<FunctionId, Function>,
-    /// The entry point's own arguments, as the listing's header names them: `i32`, `ptr:s16`.
-    pub arguments: Vec<String>,
+    /// How the entry point's own parameters were declared.
+    pub arguments: Vec<Parameter>,
     /// Bytes from address 0 that data, frames and the stack take. Spill slots go above.
     pub reserved: u32,
     /// Initial bytes, by address.
@@ -38,7 +38,7 @@ pub struct Program {
     /// The first bytes of common memory. Array arguments go above.
     pub common: Vec<u8>,
     /// Where the entry point leaves its return value.
-    pub result: Option<u32>,
+    pub result: Option<ResultArea>,
 }
 
 #[derive(Clone, Debug, Default)]

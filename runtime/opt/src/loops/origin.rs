@@ -29,7 +29,7 @@ impl Origins {
         let mut origins = Origins(SecondaryMap::new());
         for (index, &param) in function.params().iter().enumerate() {
             let number = param.index() as u32;
-            origins.0[param] = Some(match declared.map(|declared| declared[index]) {
+            origins.0[param] = Some(match declared.map(|declared| &declared[index]) {
                 _ if function.restrict.contains(&param) => Origin::Within(Object::Restrict(number)),
                 Some(Parameter::Pointer { common: false, .. }) => {
                     Origin::Within(Object::Array(number))

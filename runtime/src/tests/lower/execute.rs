@@ -95,9 +95,9 @@ pub fn execute(program: &Program, target: &Target, arguments: &[u32]) -> Result<
             }
         };
     }
-    let word = |address| i32::from_le_bytes(machine.bytes(address, 4).try_into().unwrap());
+    let mut word = |address| i32::from_le_bytes(machine.bytes(address, 4).try_into().unwrap());
     Ok(Finish {
-        returned: program.result.map(word),
+        returned: program.result.as_ref().map(|area| word(area.address)),
         output: String::from_utf8(machine.output).unwrap(),
     })
 }

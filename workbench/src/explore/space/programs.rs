@@ -115,16 +115,20 @@ fn sources<'a>(reader: &mut Reader<'a>, files: &'a Node, folder: &Path) -> Vec<S
                 .help("give the source that it was compiled from");
             return None;
         }
-        read_file(reader, node, &path)
+        read_file(reader, node, Source::read(&path))
     };
     one_or_more(files).iter().filter_map(source).collect()
 }
 
-fn read_file(reader: &mut Reader, node: &Node, path: &Path) -> Option<Source> {
+fn read_file<T>(
+    reader: &mut Reader,
+    node: &Node,
+    read: Result<T, bowyer_runtime::Error>,
+) -> Option<T> {
     let note = |error: bowyer_runtime::Error| {
         (reader.error(node, error.message())).help("a path is relative to this file");
     };
-    Source::read(path).map_err(note).ok()
+    read.map_err(note).ok()
 }
 
 fn arguments(reader: &mut Reader, node: &Node, folder: &Path) -> Vec<(Argument, String)> {
@@ -132,8 +136,12 @@ fn arguments(reader: &mut Reader, node: &Node, folder: &Path) -> Vec<(Argument, 
     let mut add = |reader: &mut Reader, node, argument| match argument {
         Ok(Argument::File(path)) => {
             let path = folder.join(path);
-            let file = read_file(reader, node, &path);
-            arguments.extend(file.map(|it| (Argument::File(path), it.text().into())));
+            let file = read_file(reader, node, Source::read_bytes(&path));
+            let text = |bytes: Vec<u8>| match Source::decode(&path, &bytes) {
+                Ok(source) if str::from_utf8(&bytes).is_ok() => source.text().to_owned(),
+                _ => bytes.escape_ascii().to_string(),
+            };
+            arguments.extend(file.map(|it| (Argument::File(path.clone()), text(it))));
         }
         Ok(argument) => arguments.push((argument.clone(), format!("{argument:?}"))),
         Err(cause) => _ = reader.error(node, cause),
@@ -151,12 +159,13 @@ fn word(text: &str) -> Result<Argument, String> {
 
 fn argument(node: &Node) -> Result<Argument, String> {
     let integer = |node: &Node| match node.value {
-        Value::Integer(it) if (i32::MIN.into()..=u32::MAX.into()).contains(&it) => Ok(it as i64),
-        _ => Err("an argument is a number of 32 bits, `@FILE`, or a list of integers".to_owned()),
+        Value::Integer(it) if i64::try_from(it).is_ok() => Ok(it as i64),
+        _ => Err("an argument is a number, `@FILE`, or a list of integers".to_owned()),
     };
     match &node.value {
         Value::Text(text) => word(text),
-        Value::Real(real) => Ok(Argument::Float(*real as f32)),
+        Value::Real(real) => word(&format!("{real:?}")),
+        Value::Integer(integer) => word(&integer.to_string()),
         Value::List(items) => (items.iter().map(integer))
             .collect::<Result<_, _>>()
             .map(Argument::Array),

@@ -13,7 +13,7 @@ use super::parse::parse;
 use super::syntax::*;
 use super::types::{CType, Integer, Shape};
 use super::{STANDARD_CONSTANTS, STANDARD_TYPES, unsupported};
-use crate::choose_entry;
+use crate::entry::{choose_entry, pass_words};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::*;
 use bowyer_model::Isa;
@@ -256,37 +256,34 @@ impl<'a> Generator<'a> {
             .iter()
             .map(|(.., name)| name.text)
             .collect();
-        let (entry, signature, source, name) =
-            &self.definitions[choose_entry(self.source, &names, entry)?];
+        let (entry, signature, ..) = &self.definitions[choose_entry(self.source, &names, entry)?];
         let parameter = |ty: &CType| match ty.pointee() {
-            Some(to) => Some(Parameter::Pointer {
-                element: to.data_type()?,
+            Some(to) => Parameter::Pointer {
+                element: match to.innermost().number_type() {
+                    Scalar::Address => Element::opaque(),
+                    number => number.into(),
+                },
                 common: to.qualifiers.common,
-            }),
-            None => ty.data_type().map(Parameter::Integer),
-        };
-        let parameters: Option<_> = signature.parameters.iter().map(parameter).collect();
-        let Some(parameters) = parameters.filter(|_| signature.result.ir_type() == Type::I32)
-        else {
-            return Err(source.error_in(
-                name.site,
-                "the entry point cannot take or return 64-bit integers",
-            ));
+            },
+            None => Parameter::Scalar(ty.number_type()),
         };
         let files = sources
             .iter()
             .map(|source| source.path().display().to_string())
             .collect();
-        Ok(Program {
+        let mut program = Program {
             functions: self.functions,
             globals: self.globals,
             entry: *entry,
-            parameters,
+            parameters: signature.parameters.iter().map(parameter).collect(),
+            result: signature.result.number_type().into(),
             reserved: 0,
             data: Vec::new(),
             common: self.common,
             files,
-        })
+        };
+        pass_words(&mut program);
+        Ok(program)
     }
 
     fn lookup(&mut self, name: Token<'a>) -> Result<Entity> {

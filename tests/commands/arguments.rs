@@ -1,0 +1,215 @@
+//! Arguments and results of every type, from the command line to the report.
+
+use super::{Folder, common};
+use std::fs;
+
+/// A folder with the files of `tests/commands/arguments`.
+fn cases() -> Folder {
+    let folder = Folder::new();
+    for file in fs::read_dir(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/commands/arguments"
+    ))
+    .unwrap()
+    {
+        let file = file.unwrap();
+        fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+    }
+    fs::write(
+        folder.path("mixed.csv"),
+        "tag,weight,a,b\n1,0.5,2,3\n-4,0.1,5,65535\n",
+    )
+    .unwrap();
+    fs::write(folder.path("large.txt"), "300 -200 70000").unwrap();
+    folder
+}
+
+/// Each case is the rest of a `run` command, and a part of what it writes. A refusal starts with `!`.
+fn check(clang: &str, all: &[(&str, &str)]) {
+    let folder = cases();
+    for (line, expected) in all {
+        let mut command = folder.command(&format!("run --solver fast --verify {line}"));
+        let output = command.env("BOWYER_CLANG", clang).output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let refusal = expected.strip_prefix('!');
+        assert!(
+            said.contains(refusal.unwrap_or(expected))
+                && output.status.code() == Some(refusal.is_some().into()),
+            "{clang}: {line}: {said}"
+        );
+    }
+}
+
+#[test]
+fn results_keep_their_work_and_their_type() {
+    for clang in common::clangs() {
+        check(
+            clang,
+            &[
+                (
+                    "result-dropped.c --entry dot -- @four.txt 4",
+                    "returned 30.0,",
+                ),
+                (
+                    "result-dropped.c --entry dotd -- @large.txt 3",
+                    "returned 4900130000.0,",
+                ),
+                (
+                    "result-dropped.c --entry dot64 -- @large.txt 3",
+                    "returned 4900130000,",
+                ),
+                (
+                    "returned.c --report - -- 4000000000",
+                    "\"returned\": 4000000000,",
+                ),
+                ("results.c --entry narrow -- 200", "returned -56,"),
+                ("results.c --entry truth -O0 -- 0x100000000", "returned 1,"),
+                (
+                    "results.c --entry wide --report - -- 0",
+                    "\"returned\": 18446744073709551615,",
+                ),
+                ("results.c --entry half -- 0.1", "returned 0.05,"),
+                (
+                    "results.c --entry half --report - -- -inf",
+                    "\"returned\": \"-inf\"",
+                ),
+                ("results.c --entry second -- null", "returned 0,"),
+                (
+                    "results.c --entry mixed -- @mixed.csv",
+                    "returned {-4, 0.1, 5, 65535},",
+                ),
+                ("results.c --entry rotated -- 0.1", "returned {0.0, 0.1},"),
+                ("results.c --entry lanes -- 2", "returned {2, -2, 3, 4},"),
+                ("results.c --entry recursive -O0 -- 2", "returned 3.25,"),
+                ("results.c --entry leaves -- 0", "returned 0.5,"),
+                ("results.c --entry leaves -- -3", "returned -3,"),
+                ("results.c --entry large", "!returns at most 1024 bytes"),
+                ("handlers.c", "returned -5000000000,"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn arguments_get_their_real_layout_or_are_refused() {
+    for clang in common::clangs() {
+        check(
+            clang,
+            &[
+                ("bool.c -- 2 @bool.txt", "1\n1\n0\n1\n"),
+                ("struct-pointer.c -- @four.txt", "1 2\n"),
+                (
+                    "decimal-comma.c -- @decimal-comma.csv 3",
+                    "!this comma may separate",
+                ),
+                (
+                    "results.c --entry bits -- @four.txt",
+                    "!numbers cannot describe",
+                ),
+            ],
+        );
+    }
+    check(
+        "",
+        &[
+            (
+                "args-swapped.kc -- 4 @four.txt",
+                "!argument 1 is a number, but its parameter is a pointer",
+            ),
+            (
+                "args-swapped.kc -- @four.txt @four.txt",
+                "!argument 2 is an array",
+            ),
+            ("array-cells.kc -- @na.csv 4", "!na.csv:1:4"),
+            (
+                "array-cells.kc -- @empty-cell.csv 4",
+                "!cell 2 of this row is empty",
+            ),
+            ("array-cells.kc -- @nbsp.csv 4", "!no-break space"),
+            ("array-cells.kc -- @empty.csv 4", "!empty.csv is empty"),
+            (
+                "narrowing.kc -- @large.txt 3",
+                "!300 does not fit an integer of 8 bits",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn verifying_names_an_access_outside_its_object() {
+    check(
+        "",
+        &[
+            (
+                "args-swapped.kc -- @four.txt 400",
+                "!load of element 4 is outside argument 1, an array of 4",
+            ),
+            ("bounds.kc --entry global -- 3", "verified"),
+            (
+                "bounds.kc --entry global -- 4",
+                "!at offset 16 is outside `first`, which has 16 bytes",
+            ),
+            (
+                "bounds.kc --entry local -- 5",
+                "!store at offset 20 is outside a local variable",
+            ),
+            (
+                "bounds.kc --entry argument -- @four.txt @four.txt 16",
+                "!element 16 is outside argument 1",
+            ),
+            (
+                "bounds.kc --entry argument -- @four.txt @four.txt -1",
+                "!bounds.kc:5",
+            ),
+            (
+                "bounds.kc --entry argument -- @four.txt null 0",
+                "!through a null pointer",
+            ),
+            (
+                "bounds.kc --entry literal -- 32",
+                "!at the literal address 32 hits `first`",
+            ),
+            ("bounds.kc --entry literal -- 0xf0000", "verified"),
+            (
+                "bounds.kc --entry fetched -- @four.txt @four.txt 4",
+                "!fetch of element 4",
+            ),
+            ("bounds.kc --entry through_integers -- 12", "verified"),
+            ("bounds.kc --entry through_integers -- 4000", "!is outside"),
+        ],
+    );
+}
+
+#[test]
+fn a_listing_keeps_its_signature_when_it_is_scheduled_again() {
+    let folder = Folder::new();
+    let text = "long long scale(long long x, unsigned char *by) { return x * *by; }";
+    fs::write(folder.path("scale.kc"), text).unwrap();
+    folder.expect(0, "compile scale.kc --solver fast -o old.s");
+    folder.expect(0, "compile old.s --solver fast --target tiny -o new.s");
+    for listing in ["old.s", "new.s --target tiny"] {
+        let (_, summary) = folder.expect(0, &format!("run {listing} -- -5000000000 @a.txt"));
+        assert!(summary.contains("returned -50000000000,"), "{summary}");
+    }
+}
+
+#[test]
+fn an_array_can_be_saved_and_the_result_can_be_the_status() {
+    let folder = Folder::new();
+    let text = "int twice(short *in, int *out) { for (int i = 0; i < 3; i++) out[i] = 2 * in[i]; return 259; }";
+    fs::write(folder.path("twice.kc"), text).unwrap();
+    let run = |status, options| {
+        let line = format!("run twice.kc --solver fast {options} -- @a.txt zeros:3");
+        folder.expect(status, &line).1
+    };
+    run(3, "--status --save 2=out.csv --save 1=in.bin");
+    assert_eq!(folder.read("out.csv"), "20\n-40\n140\n");
+    assert_eq!(
+        fs::read(folder.path("in.bin")).unwrap(),
+        [10, 0, 236, 255, 70, 0]
+    );
+    assert!(run(2, "--save 2=a.txt").contains("also an input"));
+    assert!(run(2, "--save 0=out.csv").contains("count from 1"));
+    assert!(run(1, "--save 2=out.wav").contains("sample rate"));
+    assert_eq!(folder.read("a.txt"), "10, -20, 70\r\n");
+}
