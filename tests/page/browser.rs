@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Browser {
     process: Child,
@@ -52,7 +52,7 @@ impl Browser {
         for domain in ["Page", "Runtime", "Log"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        let screen = json!({"width": 1400, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let screen = json!({"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": false});
         browser.call("Emulation.setDeviceMetricsOverride", screen);
         browser
     }
@@ -100,6 +100,24 @@ impl Browser {
         serde_json::from_value(self.value(&place)).unwrap()
     }
 
+    /// Whether there is a match, and every line of each one's text is in sight.
+    pub fn shows_whole(&mut self, selector: &str) -> bool {
+        let is_whole = "it => {
+            const range = document.createRange();
+            range.selectNodeContents(it);
+            const isOwn = (x, y) => it.contains(document.elementFromPoint(x, y));
+            const lines = [...range.getClientRects()].filter(line => line.width > 4);
+            return lines.length > 0 && lines.every(({ left, right, top, bottom }) =>
+                isOwn(left + 2, (top + bottom) / 2) && isOwn(right - 2, (top + bottom) / 2));
+        }";
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        self.value(&format!("{all}.length > 0 && {all}.every({is_whole})")) == true
+    }
+
+    pub fn has_focus(&mut self, selector: &str) -> bool {
+        self.value(&format!("document.activeElement.matches({})", json!(selector))) == true
+    }
+
     pub fn hover(&mut self, selector: &str) {
         self.mouse(selector, &["mouseMoved"]);
     }
@@ -145,7 +163,7 @@ impl Browser {
 
     /// An exception, a dialog or a complaint, as of a request that was blocked, fails the test.
     fn receive(&mut self) -> Value {
-        let message = (self.messages.recv_timeout(PATIENCE)).expect("Chromium answers");
+        let message = (self.messages.recv_timeout(TIMEOUT)).expect("Chromium answers");
         match message["method"].as_str().unwrap_or_default() {
             "Page.loadEventFired" => self.is_loaded = true,
             "Log.entryAdded" if message["params"]["entry"]["level"] == "verbose" => {}

@@ -1,6 +1,7 @@
 //! A listing with what the compiler knows of each instruction, block and loop.
 
-use super::Location;
+use super::location::Location;
+use super::regions::{Region, RegionBuilder, RegionId, RegionKind, Regions};
 use crate::compiled::Compiled;
 use crate::program::Program;
 use crate::report::{LoopReport, loop_reports};
@@ -19,6 +20,8 @@ pub struct Code {
     pub blocks: Vec<Block>,
     /// The innermost loops of a compiled program, in source order.
     pub loops: Vec<Loop>,
+    /// A listing that runs as it stands is one function without a name.
+    pub regions: Regions,
     /// For each of the program's own arguments, its register, unless it arrives in memory.
     pub arguments: Vec<Option<Register>>,
 }
@@ -33,6 +36,8 @@ pub struct Instruction {
     pub latency: u32,
     pub branch: Option<Branch>,
     pub location: Option<Location>,
+    /// The innermost function, inlined call or loop that it comes from.
+    pub region: RegionId,
     /// The source's variable that takes the result, where that is known.
     pub variable: Option<String>,
 }
@@ -70,6 +75,8 @@ pub struct Block {
     pub bundles: Range<usize>,
     /// How often the compiler expects it to run; of a pipelined loop, its iterations.
     pub frequency: f64,
+    /// The innermost loop that holds it, or else its function.
+    pub region: RegionId,
     pub exit: Exit,
     pub pipeline: Option<Pipeline>,
 }
@@ -108,6 +115,7 @@ pub fn code(program: &Program) -> Code {
         bundles: listing.bundles.iter().map(bundle).collect(),
         blocks: Vec::new(),
         loops: Vec::new(),
+        regions: Regions::new(),
         arguments: listing.arguments.iter().map(|_| registers.next()).collect(),
     };
     match &program.compiled {
@@ -115,6 +123,11 @@ pub fn code(program: &Program) -> Code {
         None => {
             let paths = program.sources.iter().map(|it| it.path().display());
             code.files = paths.map(|path| path.to_string()).collect();
+            code.regions.push(Region {
+                parent: None,
+                kind: RegionKind::Function { name: "".into() },
+                location: None,
+            });
             code.blocks = blocks_between_branches(&code.bundles);
         }
     }
@@ -147,6 +160,7 @@ fn instruction(instruction: &asm::Instruction, target: &Target) -> Instruction {
             taken: instruction.fixed_direction(target, None),
         }),
         location: Location::known(instruction.location),
+        region: RegionId::FIRST,
         variable: None,
     }
 }
@@ -162,6 +176,7 @@ fn blocks_between_branches(bundles: &[Vec<Instruction>]) -> Vec<Block> {
         name: String::new(),
         bundles: start..end,
         frequency: 1.0,
+        region: RegionId::FIRST,
         exit: Exit::Local,
         pipeline: None,
     };
@@ -176,6 +191,7 @@ impl Code {
         for (id, function) in &compiled.lowered.functions {
             first_blocks[id] = self.blocks.len();
             let variables = variables(function);
+            let mut regions = RegionBuilder::new(&mut self.regions, function);
             for (block, data) in &function.blocks {
                 let scheduled = &compiled.schedule.functions[id].blocks[block];
                 let start = self.blocks.last().map_or(0, |it| it.bundles.end);
@@ -186,6 +202,7 @@ impl Code {
                         (linked.claim).map(|it| &data.operations[it.operation as usize]);
                     let variable = operation.and_then(|it| variables[it.result?]);
                     ours.variable = variable.map(str::to_owned);
+                    ours.region = regions.of_operation(block, linked.location);
                     ours.role = match operation {
                         Some(_) => Role::Operation,
                         None => added_role(linked, target),
@@ -195,6 +212,7 @@ impl Code {
                     name: format!("{} {block}", function.name),
                     bundles,
                     frequency: data.frequency,
+                    region: regions.of_block(block),
                     exit: match data.exit {
                         lir::Exit::Call { resume, .. } => {
                             Exit::Call(first_blocks[id] + resume.as_u32() as usize)

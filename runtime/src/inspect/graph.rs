@@ -1,6 +1,6 @@
 //! Each block's operations and the dependences between them, as the schedulers get them.
 
-use super::Location;
+use super::location::Location;
 use crate::program::Program;
 use crate::{Options, Prepared, Source};
 use bowyer_ir as ir;

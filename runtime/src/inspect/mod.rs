@@ -1,10 +1,12 @@
-//! The compiler's insides as plain data, for the designer's tools.
+//! What the compiler knows of a program, as plain data for the workbench and the tests.
 //!
 //! This is an interface between Bowyer's own crates, and no part of the `bowyer` library.
 
 mod code;
 mod graph;
+mod location;
 mod mutant;
+mod regions;
 
 pub use bowyer_front::clang_version;
 pub use bowyer_judge::sim::Moment;
@@ -12,10 +14,11 @@ pub use bowyer_machine::asm::Kind;
 pub use bowyer_schedule::Wait;
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Role, code};
 pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
+pub use location::Location;
 pub use mutant::{Mutant, mutants};
+pub use regions::{Region, RegionId, RegionKind, Regions};
 
 use crate::{Argument, Options, Program, Report, RunOptions, Source};
-use bowyer_ir as ir;
 use bowyer_ir::diagnostics::Result;
 use bowyer_model::{Register, Target, UnitId};
 use std::io::Write;
@@ -28,21 +31,6 @@ pub fn target<'t>(program: &Program<'t>) -> &'t Target {
 /// The files that compiling these sources reads through `#include`.
 pub fn headers(sources: &[Source], target: &Target, options: &Options) -> Result<Vec<PathBuf>> {
     bowyer_front::headers(sources, &options.for_reading(), target)
-}
-
-/// A line of one of the program's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Location {
-    pub file: usize,
-    /// From 1.
-    pub line: u32,
-}
-
-impl Location {
-    fn known(ir::Location { file, line, .. }: ir::Location) -> Option<Self> {
-        let file = file as usize;
-        (line > 0).then_some(Location { file, line })
-    }
 }
 
 /// Runs a program with no trace, and shows `watcher` every cycle and then the end. If it is shown

@@ -2,7 +2,7 @@
 
 use crate::compiled::Compiled;
 use crate::options::{Objective, OptLevel};
-use bowyer_machine::lir::{BlockData, Exit, Function, InnerLoop, LoopOutcome, Precedence};
+use bowyer_machine::lir::{BlockData, Exit, Function, Loop, LoopOutcome, Precedence};
 use bowyer_model::{Effect, Target};
 use serde::Serialize;
 use std::fmt;
@@ -37,7 +37,7 @@ pub struct LoopReport {
 pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
     let mut reports = Vec::new();
     for (id, function) in &compiled.lowered.functions {
-        for inner in &function.loops {
+        for inner in function.loops.iter().filter(|it| it.is_innermost) {
             let (data, code) = (
                 &function.blocks[inner.blocks[0]],
                 &compiled.schedule.functions[id].blocks[inner.blocks[0]],
@@ -51,13 +51,13 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
             let outcome = code.outcome.as_ref();
             let interval = outcome.and_then(|it| it.interval);
             let ii = interval.or((inner.blocks.len() == 1).then_some(code.length));
-            let is_located = inner.line > 0;
+            let is_located = inner.location.line > 0;
             reports.push(LoopReport {
                 blocks: inner.blocks.iter().map(|&block| (id, block)).collect(),
                 function: function.name.clone(),
-                file: (compiled.as_read.files.get(inner.file as usize).cloned())
+                file: (compiled.as_read.files.get(inner.location.file as usize).cloned())
                     .filter(|_| is_located),
-                line: is_located.then_some(inner.line),
+                line: is_located.then_some(inner.location.line),
                 pipelined: interval.is_some(),
                 ii,
                 resource_bound: outcome.map(|it| it.resource_bound),
@@ -94,7 +94,7 @@ const FOR_SIZE: &str = "the objective is size, which pipelining would spend";
 
 impl Explainer<'_> {
     /// Why the pipeliner did not take the loop.
-    fn obstacle(&self, inner: &InnerLoop) -> String {
+    fn obstacle(&self, inner: &Loop) -> String {
         let callee =
             inner
                 .blocks

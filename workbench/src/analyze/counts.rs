@@ -19,16 +19,17 @@ impl Counts {
         output: &mut dyn Write,
         options: &RunOptions,
     ) -> Result<(Counts, Report), Error> {
-        let (counts, ending) = Counts::until_stopped(program, arguments, output, options);
+        let (counts, ending) = Counts::until_stopped(program, arguments, output, options, |_| {});
         Ok((counts, ending?))
     }
 
-    /// Also counts a run that faults, as far as it got.
+    /// Also counts a run that faults, as far as it got. `on_issue` is told each cycle's bundle.
     pub fn until_stopped(
         program: &Program,
         arguments: &[Argument],
         output: &mut dyn Write,
         options: &RunOptions,
+        mut on_issue: impl FnMut(usize),
     ) -> (Counts, Result<Report, Error>) {
         let bundles = program.report().bundles;
         let (mut counts, mut last) = (Counts::zero(bundles), None);
@@ -38,6 +39,7 @@ impl Counts {
             }
             if bundle < bundles {
                 counts.issues[bundle] += 1.0;
+                on_issue(bundle);
             }
         };
         let ending = inspect::watch(program, arguments, output, options, &mut count);

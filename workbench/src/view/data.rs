@@ -1,10 +1,12 @@
 //! Everything that the page's scripts are told.
 
+use super::call_tree::{Node, Profile};
+use super::output::Output;
 use super::recording::{Recording, Run};
 use super::sources::{self, File};
 use crate::analyze::{Counts, Flow, Losses, Origin, Split, Usage};
 use bowyer_model::{DataType, Target, UnitId};
-use bowyer_runtime::inspect::{self, Code, Exit, Kind, Operand, Role};
+use bowyer_runtime::inspect::{self, Code, Exit, Kind, Location, Operand, Region, RegionKind, Role};
 use bowyer_runtime::{LoopReport, Program, Report, Source};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -22,6 +24,8 @@ struct Page<'a> {
     instructions: Vec<Instruction<'a>>,
     blocks: Vec<Block<'a>>,
     loops: Vec<Loop<'a>>,
+    regions: Vec<Value>,
+    tree: Vec<Value>,
     issues: &'a [f64],
     jumps: &'a [f64],
     live: &'a BTreeMap<UnitId, Vec<u16>>,
@@ -47,6 +51,7 @@ struct Instruction<'a> {
     /// By operand, the instructions that may have written it, with -1 for the program's start.
     origins: Vec<Vec<i64>>,
     latency: u32,
+    region: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     opcode: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none", rename = "type")]
@@ -68,6 +73,7 @@ struct Block<'a> {
     start: usize,
     end: usize,
     runs: f64,
+    region: u32,
     /// Whether it ends in a call or a return.
     #[serde(rename = "leavesFunction")]
     leaves_function: bool,
@@ -87,8 +93,18 @@ struct Loop<'a> {
 struct RunData<'a> {
     #[serde(flatten)]
     recording: &'a Recording,
-    /// Why the run stopped before its end.
-    stop: Option<String>,
+    output: &'a Output,
+    /// As text, since a script's numbers hold only 53 bits.
+    returned: Option<String>,
+    stop: Option<Stop<'a>>,
+}
+
+/// Why a run stopped before its end.
+#[derive(Serialize)]
+struct Stop<'a> {
+    message: &'a str,
+    /// With the source line and any notes.
+    text: String,
 }
 
 pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
@@ -99,17 +115,10 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
     let finished = run.and_then(|run| run.ending.clone().ok());
     let report = finished.unwrap_or_else(|| program.report());
     let is_compiled = report.cost.is_some();
-    let labels = given.first().filter(|_| !is_compiled).map(sources::labels);
-    let blocks = code.blocks.iter().enumerate().map(|(index, it)| Block {
-        name: (labels.as_ref().and_then(|all| all.get(&it.bundles.start)))
-            .map_or(&it.name, |it| it),
-        start: it.bundles.start,
-        end: it.bundles.end,
-        runs: counts.runs(it),
-        leaves_function: it.exit != Exit::Local,
-        kernel: (it.pipeline.as_ref()).map(|it| (it.kernel.start, it.kernel.end)),
-        split: losses.blocks.get(index).copied(),
-    });
+    let tree = match run {
+        Some(run) => run.profile.tree(&code),
+        None => Profile::estimate(&code, counts).tree(&code),
+    };
     let loops = code.loops.iter().map(|it| Loop {
         report: &it.report,
         blocks: &it.blocks,
@@ -122,20 +131,78 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         registers: (inspect::registers(target).iter().map(ToString::to_string)).collect(),
         arguments: (code.arguments.iter().map(|it| it.map(|it| it.to_string()))).collect(),
         instructions: instructions(&code, &flow),
-        blocks: blocks.collect(),
+        blocks: blocks(&code, counts, &losses, given.first().filter(|_| !is_compiled)),
         loops: loops.collect(),
+        regions: code.regions.values().map(region).collect(),
+        tree: tree.iter().map(node).collect(),
         issues: &counts.issues,
         jumps: &counts.jumps,
         live: &flow.live,
         usage: Usage::with_flow(&code, &flow, counts, target),
         split: is_compiled.then_some(losses.total),
         scarcest: losses.scarcest(target),
-        run: run.map(|run| RunData {
-            recording: &run.recording,
-            stop: run.ending.as_ref().err().map(ToString::to_string),
-        }),
+        run: run.map(run_data),
     };
     serde_json::to_string(&page).expect("a page is plain data")
+}
+
+fn run_data(run: &Run) -> RunData<'_> {
+    let returned = run.ending.as_ref().ok().and_then(|it| it.returned);
+    RunData {
+        recording: &run.recording,
+        output: &run.output,
+        returned: returned.map(|it| it.to_string()),
+        stop: run.ending.as_ref().err().map(|error| Stop {
+            message: error.message(),
+            text: error.to_string(),
+        }),
+    }
+}
+
+/// The blocks of a `listing` that runs as it stands take their names from its comments.
+fn blocks<'a>(code: &'a Code, counts: &Counts, losses: &Losses, listing: Option<&'a Source>) -> Vec<Block<'a>> {
+    let labels = listing.map(sources::labels).unwrap_or_default();
+    let block = |(index, it): (usize, &'a inspect::Block)| Block {
+        name: labels.get(&it.bundles.start).copied().unwrap_or(&it.name),
+        start: it.bundles.start,
+        end: it.bundles.end,
+        runs: counts.runs(it),
+        region: it.region.as_u32(),
+        leaves_function: it.exit != Exit::Local,
+        kernel: (it.pipeline.as_ref()).map(|it| (it.kernel.start, it.kernel.end)),
+        split: losses.blocks.get(index).copied(),
+    };
+    code.blocks.iter().enumerate().map(block).collect()
+}
+
+/// A file's index and a line.
+fn place(location: Option<Location>) -> Option<(usize, u32)> {
+    location.map(|it| (it.file, it.line))
+}
+
+fn region(region: &Region) -> Value {
+    let (kind, name) = match &region.kind {
+        RegionKind::Function { name } => ("function", Some(&**name)),
+        RegionKind::Inlined { name, .. } => ("inlined", Some(&**name)),
+        RegionKind::Loop => ("loop", None),
+    };
+    json!({
+        "parent": region.parent.map(|it| it.as_u32()),
+        "kind": kind,
+        "name": name,
+        "at": place(region.location),
+        "site": place(region.site()),
+    })
+}
+
+fn node(node: &Node) -> Value {
+    json!({
+        "parent": node.parent,
+        "region": node.region.as_u32(),
+        "ownCycles": node.own_cycles,
+        "site": place(node.site),
+        "calls": node.calls,
+    })
 }
 
 fn tile(target: &Target) -> Value {
@@ -210,11 +277,12 @@ fn instruction<'a>(
         operands: it.operands.iter().map(operand).collect(),
         origins: (origins.iter().map(|all| all.iter().map(origin).collect())).collect(),
         latency: it.latency,
+        region: it.region.as_u32(),
         opcode,
         data_type: data_type.map(|it| format!("{it:#}")),
         writes: it.writes.map(|register| register.to_string()),
         target: it.branch.map(|it| it.to),
-        at: it.location.map(|it| (it.file, it.line)),
+        at: place(it.location),
         variable: it.variable.as_deref(),
     }
 }

@@ -3,7 +3,9 @@
 //! The page is the files of `page/` around one piece of JSON. Whatever a user wrote goes only into
 //! that, and the scripts put it into the document only as text.
 
+mod call_tree;
 mod data;
+mod output;
 mod recording;
 mod sources;
 
@@ -11,22 +13,28 @@ pub use recording::{Refusal, Run};
 
 use bowyer_runtime::{Program, Source};
 
-const STYLES: [&str; 3] = [
+const STYLES: &[&str] = &[
     include_str!("page/frame.css"),
     include_str!("page/grid.css"),
     include_str!("page/side.css"),
 ];
 
 /// They share one scope, in this order.
-const SCRIPTS: [&str; 11] = [
+const SCRIPTS: &[&str] = &[
     include_str!("page/dom.js"),
     include_str!("page/program.js"),
+    include_str!("page/regions.js"),
     include_str!("page/routes.js"),
     include_str!("page/recording.js"),
     include_str!("page/layout.js"),
     include_str!("page/datapath.js"),
     include_str!("page/grid.js"),
+    include_str!("page/groups.js"),
     include_str!("page/inspector.js"),
+    include_str!("page/find.js"),
+    include_str!("page/source.js"),
+    include_str!("page/time.js"),
+    include_str!("page/run.js"),
     include_str!("page/panels.js"),
     include_str!("page/stepper.js"),
     include_str!("page/main.js"),

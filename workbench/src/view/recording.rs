@@ -1,13 +1,18 @@
-//! A run: counted in full, and recorded cycle by cycle as far as a page can hold it.
+//! A run, as the page shows it.
+//!
+//! The program runs twice. The first run is counted and profiled to its end, and all its output is
+//! kept. The second records the registers in the cycles that can be stepped through. Doing that in
+//! every cycle would be slow, and which cycles are the last is known only after the first run.
 
+use super::call_tree::{Profile, Profiler};
+use super::output::{ByteCounter, Output};
 use crate::analyze::Counts;
 use bowyer_model::Contents;
 use bowyer_runtime::inspect::{self, Moment};
 use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
 use serde::Serialize;
 use serde_json::Value;
-use std::cell::RefCell;
-use std::io::{self, Write};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// The most cycles that are recorded, and the most instructions that they may hold.
@@ -16,6 +21,8 @@ const MOST_INSTRUCTIONS: u64 = 400_000;
 
 pub struct Run {
     pub(super) counts: Counts,
+    pub(super) profile: Profile,
+    pub(super) output: Output,
     pub(super) recording: Recording,
     pub ending: Result<Report, Error>,
 }
@@ -27,10 +34,8 @@ pub(super) struct Recording {
     bundles: Vec<usize>,
     /// The registers that differ from the moment before, each with its number.
     changes: Vec<Vec<(usize, Value)>>,
-    /// How much of `output` has been printed.
+    /// How many bytes of the output have been printed.
     printed: Vec<usize>,
-    /// What the recorded cycles print, a character for each byte.
-    output: String,
 }
 
 impl Run {
@@ -42,10 +47,12 @@ impl Run {
         first: Option<u64>,
         mut options: RunOptions,
     ) -> Result<Run, Refusal> {
-        let (counts, ending) = Counts::until_stopped(program, arguments, &mut io::sink(), &options);
+        let code = inspect::code(program);
+        let (mut profiler, mut output) = (Profiler::new(&code), Output::default());
+        let (counts, ending) = Counts::until_stopped(program, arguments, &mut output, &options, |bundle| profiler.issue(bundle));
         let cycles = counts.cycles(0..counts.issues.len()) as u64;
         let moments = cycles + u64::from(ending.is_ok());
-        let widest = inspect::code(program).bundles.iter().map(Vec::len).max();
+        let widest = code.bundles.iter().map(Vec::len).max();
         let most = MOST_CYCLES.min(MOST_INSTRUCTIONS / widest.unwrap_or(0).max(1) as u64);
         let stretches = match (first, &ending) {
             (_, Err(error)) if cycles == 0 => return Err(Refusal::Arguments(error.clone())),
@@ -61,6 +68,8 @@ impl Run {
         }
         Ok(Run {
             counts,
+            profile: profiler.finish(),
+            output,
             recording,
             ending,
         })
@@ -86,25 +95,19 @@ fn record(
 ) -> Recording {
     let mut recording = Recording::default();
     let mut known = vec![None; inspect::registers(inspect::target(program)).len()];
-    let (latest, mut output) = (RefCell::new(Vec::new()), Vec::new());
+    let printed = Cell::new(0);
     let mut watcher = |moment: Moment| {
-        let mut printed = latest.borrow_mut();
-        if recording.cycles.last().map(|last| last + 1) == Some(moment.cycle) {
-            output.append(&mut printed);
-        }
-        printed.clear();
         if stretches.iter().any(|it| it.contains(&moment.cycle)) {
             recording.cycles.push(moment.cycle);
             recording.bundles.push(moment.bundle);
             recording
                 .changes
                 .push(changes(&mut known, moment.registers));
-            recording.printed.push(output.len());
+            recording.printed.push(printed.get());
         }
     };
     // How the run ends is known already.
-    _ = inspect::watch(program, arguments, &mut Tap(&latest), options, &mut watcher);
-    recording.output = output.into_iter().map(char::from).collect();
+    _ = inspect::watch(program, arguments, &mut ByteCounter(&printed), options, &mut watcher);
     recording
 }
 
@@ -121,17 +124,4 @@ fn changes(known: &mut [Contents], now: &[Contents]) -> Vec<(usize, Value)> {
         }
     }
     changes
-}
-
-/// Lets the watcher see what the simulator prints.
-struct Tap<'a>(&'a RefCell<Vec<u8>>);
-
-impl Write for Tap<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.borrow_mut().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

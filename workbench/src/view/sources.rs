@@ -19,10 +19,12 @@ pub struct File {
 }
 
 /// In the order of [`Code::files`]. A page may be passed on, so of a file that the user did not
-/// name, such as a header, it holds only the lines that gave instructions.
+/// name, such as a header, it holds only the lines that gave instructions, functions or loops.
 pub fn files(code: &Code, given: &[Source]) -> Vec<File> {
     let mut used = vec![BTreeSet::new(); code.files.len()];
-    for at in code.bundles.iter().flatten().filter_map(|it| it.location) {
+    let instructions = code.bundles.iter().flatten().map(|it| it.location);
+    let regions = code.regions.values().flat_map(|it| [it.location, it.site()]);
+    for at in instructions.chain(regions).flatten() {
         used[at.file].insert(at.line);
     }
     let file = |(path, used): (&String, BTreeSet<u32>)| {

@@ -2,7 +2,7 @@
 
 mod exits;
 mod forest;
-mod inner_loops;
+mod loops;
 mod lanes;
 mod matching;
 mod missing;
@@ -122,7 +122,7 @@ impl Selector<'_, '_> {
                 }
             }
         }
-        self.output.loops = self.inner_loops();
+        self.output.loops = self.loops();
         self.output.location = self.function.location;
         self.output.inlined.clone_from(&self.function.inlined);
         self.size_values();

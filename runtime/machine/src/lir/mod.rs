@@ -49,22 +49,21 @@ pub struct Function {
     pub values: PrimaryMap<Value, Width>,
     /// For reports: the source's variables that parameters stand for.
     pub names: SecondaryMap<Value, Option<Arc<str>>>,
-    pub loops: Vec<InnerLoop>,
+    /// A loop comes before those that contain it.
+    pub loops: Vec<Loop>,
     /// For reports: where it is defined.
     pub location: bowyer_ir::Location,
     /// For reports: the inlined calls that the locations of its operations name.
     pub inlined: bowyer_ir::InlinedCalls,
 }
 
-/// A loop with none inside it, for reports.
+/// A natural loop, for reports.
 #[derive(Clone, Debug)]
-pub struct InnerLoop {
-    /// The header comes first.
+pub struct Loop {
+    /// The header comes first. Those of inner loops are included.
     pub blocks: Vec<Block>,
-    /// An index into the program's source files.
-    pub file: u32,
-    /// 0 if unknown.
-    pub line: u32,
+    pub location: bowyer_ir::Location,
+    pub is_innermost: bool,
 }
 
 /// How much of a register a value may fill, and so how large its spill slot is.

@@ -147,7 +147,7 @@ function outline({ left, width }) {
 /** Shows the routes of the instruction in view, or else all that the current cycle reads. */
 function lightDatapath() {
   const shown = shownInstruction();
-  const issuing = (state.isStepping && bundles[run.bundles[state.moment]]?.instructions) || [];
+  const issuing = issuingNow();
   const reads = issuing.flatMap((to) => to.operands.map((_, operand) => ({ to, operand })));
   const routes = shown ? routesOf(shown) : [{ colour: "now", edges: reads }];
   const paths = routes.map(({ colour, edges }) => {

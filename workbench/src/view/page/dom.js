@@ -25,9 +25,36 @@ function svg(name, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
 }
 
+const focusGrid = () => byId("scroller").focus({ preventScroll: true });
+
+/** If that removes the element in focus, the grid takes the focus. */
 function setChildren(element, ...children) {
+  const focused = document.activeElement;
   element.replaceChildren();
   fill(element, {}, children);
+  if (focused && !focused.isConnected) focusGrid();
+}
+
+/** Of a list's items, Tab stops only at this one. */
+function setTabStop(list, item) {
+  list.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  item?.setAttribute("tabindex", 0);
+}
+
+/** Arrow keys move the focus among a list's items and tell `onMove`. Enter and Space click one. */
+function moveFocusByArrows(list, onMove) {
+  const steps = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15, Home: -Infinity, End: Infinity };
+  list.addEventListener("focusin", ({ target }) => target !== list && setTabStop(list, target));
+  list.addEventListener("keydown", (event) => {
+    const items = [...list.querySelectorAll("[tabindex]")];
+    if (event.key in steps && items.length) {
+      const next = items[clamp(items.indexOf(event.target) + steps[event.key], 0, items.length - 1)];
+      next.focus();
+      onMove?.(next);
+    } else if (event.key === "Enter" || event.key === " ") event.target.click();
+    else return;
+    event.preventDefault();
+  });
 }
 
 /** Sets lengths in pixels. */
@@ -48,11 +75,25 @@ function bar(parts, whole) {
   return html("span.bar", {}, parts.map(segment));
 }
 
-const link = (text, action) => html("button.link", { click: action }, text);
+/** A link into the grid. The focus follows it, so that the arrow keys go on from there. */
+function link(text, action) {
+  const follow = () => {
+    action();
+    focusGrid();
+  };
+  return html("button.link", { click: follow }, text);
+}
+
+/** A map's value, which starts as `initial`. */
+function entry(map, key, initial) {
+  if (!map.has(key)) map.set(key, initial);
+  return map.get(key);
+}
 
 const share = (part, whole) => (whole > 0 ? part / whole : 0);
 const range = (start, end) => Array.from({ length: end - start }, (_, index) => start + index);
 const greatest = (numbers) => numbers.reduce((most, it) => Math.max(most, it), 0);
+const distinct = (items) => [...new Set(items)];
 const clamp = (number, least, most) => Math.min(most, Math.max(least, number));
 
 const inFull = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }).format;

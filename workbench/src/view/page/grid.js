@@ -20,7 +20,8 @@ function drawGrid() {
   new ResizeObserver(drawRowsInSight).observe(scroller);
   drawMap();
   drawRowsInSight();
-  watch(["selected", "hovered", "line"], lightGrid);
+  watch(["selected", "hovered", "group", "previewed"], lightGrid);
+  watch(["group", "previewed"], lightMap);
   watch(["moment", "isStepping"], placeCursor);
 }
 
@@ -46,13 +47,13 @@ function drawRowsInSight() {
 }
 
 function drawRow(row) {
-  const { block, top, height, isHeading, part } = row;
-  const isInLoop = block.kernel ? row.isInKernel : block.loop;
-  const kind = `${isHeading ? ".heading" : part ? ".part" : ""}${isInLoop ? ".in-loop" : ""}`;
+  const { block, top, height, isHeading, part, verdict } = row;
+  const isInLoop = block.kernel ? row.isInKernel : block.region.report;
+  const kind = `${isHeading ? ".heading" : part ? ".part" : verdict ? ".verdict" : ""}${isInLoop ? ".in-loop" : ""}`;
   const [label, body] = [html(`div.label${kind}`), html(`div.row${kind}`, { role: "row" })];
-  if (isHeading || part) {
-    const caption = html("span.caption", { role: "rowheader" }, part ? partCaption(row) : blockCaption(block));
-    body.append(place(caption, { left: GUTTER_WIDTH + 8 }));
+  if (isHeading || part || verdict) {
+    const words = verdict?.map((line) => html("span", {}, line)) ?? (part ? partCaption(row) : blockCaption(block));
+    body.append(place(html("span.caption", { role: "rowheader" }, words), { left: GUTTER_WIDTH + 8 }));
   } else {
     const count = html("span.count", { style: `--heat:${share(row.issues, hottest)}` });
     count.append(row.issues ? inBrief(row.issues) : "");
@@ -65,20 +66,13 @@ function drawRow(row) {
 }
 
 function blockCaption(block) {
-  const { loop } = block;
   const times = counted(block.runs, block.kernel ? "iteration" : "time");
   const weight = block.cycles ? `${times}, ${percent(block.cycles, usage.cycles)} of the cycles` : "never run";
   return [
     html("b", {}, block.name),
     (run || isCompiled) && html("span.muted", {}, weight),
-    loop?.blocks[0] === block && html("span.badge", {}, `loop at ${loop.place}`),
-    loop?.blocks[0] === block && html("span", {}, loopVerdict(loop)),
+    block.opensLoops.map((loop) => html("span.badge", {}, loopName(loop))),
   ];
-}
-
-function loopVerdict({ pipelined, ii, optimal, limit }) {
-  const interval = ii === null ? "" : `, II ${ii}${optimal ? " (proved least)" : ""}`;
-  return `${pipelined ? "pipelined" : "not pipelined"}${interval}. Limit: ${limit}`;
 }
 
 function partCaption({ block, part }) {
@@ -119,10 +113,12 @@ function drawJumps(top, bottom) {
   setChildren(byId("jumps"), jumps.filter(isInSight).map(draw));
 }
 
+const MAP_BANDS = 240;
+const band = (y) => Math.floor(MAP_BANDS * share(y, sheetHeight));
+
 /** A strip beside the grid, which stands for all of it. */
 function drawMap() {
-  const heats = new Array(240).fill(0);
-  const band = (y) => Math.floor(heats.length * share(y, sheetHeight));
+  const heats = new Array(MAP_BANDS).fill(0);
   for (const { top, height, issues } of bundles) {
     for (let index = band(top); index <= band(top + height - 1); index++) {
       heats[index] = Math.max(heats[index], Math.sqrt(share(issues, hottest)));
@@ -138,6 +134,14 @@ function drawMap() {
   byId("map").hidden = !run && !isCompiled;
 }
 
+const litInstructions = () => state.previewed ?? state.group?.instructions ?? [];
+
+/** Shows where the lit instructions are, since most may be out of sight. */
+function lightMap() {
+  const bands = distinct(litInstructions().map(({ box }) => band(box.top)));
+  setChildren(byId("map-marks"), bands.map((it) => html("b", { style: `top:${(100 * it) / MAP_BANDS}%` })));
+}
+
 function lightCell(cell) {
   const { instruction } = cell;
   const colour = instruction === shownInstruction() ? "focus" : lit.get(instruction);
@@ -147,8 +151,8 @@ function lightCell(cell) {
 }
 
 function lightGrid() {
-  const routes = state.line ? [] : routesOf(shownInstruction());
-  lit = new Map(linesInUse.get(state.line)?.map((instruction) => [instruction, "line"]));
+  const routes = state.previewed ? [] : routesOf(shownInstruction());
+  lit = new Map(litInstructions().map((instruction) => [instruction, "group"]));
   for (const { colour, edges } of routes) {
     for (const { from, to } of edges) lit.set(from, colour).set(to, colour);
   }
@@ -221,5 +225,11 @@ function revealBlock(block) {
 
 function select(instruction) {
   if (instruction) reveal(instruction.box);
-  update({ selected: instruction, hovered: undefined, line: undefined });
+  selectInPlace(instruction);
+}
+
+/** The group stays lit while the selection is one of its instructions. */
+function selectInPlace(instruction) {
+  const group = state.group?.instructions.includes(instruction) ? state.group : undefined;
+  update({ selected: instruction, group, hovered: undefined, previewed: undefined });
 }

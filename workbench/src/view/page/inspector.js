@@ -5,12 +5,12 @@ const MOST_ENDS = 4;
 
 function drawInspector() {
   showInstruction();
-  watch(["selected", "hovered", "moment", "hex", "isStepping"], showInstruction);
+  watch(["selected", "hovered", "group", "moment", "hex", "isStepping"], showInstruction);
 }
 
 function showInstruction() {
   const instruction = shownInstruction();
-  if (!instruction) return setChildren(byId("inspector"), overview());
+  if (!instruction) return setChildren(byId("inspector"), state.group ? describeGroup(state.group) : overview());
   const { at, bundle, latency, opcode, type, variable } = instruction;
   const issues = issuesOf(instruction);
   const facts = [
@@ -31,7 +31,7 @@ function showInstruction() {
       variable && html("span.badge", {}, variable),
       html("span.muted", {}, facts.filter(Boolean).join(" · ")),
     ),
-    sourceLine(at ?? makers(traceBack(instruction, 0).filter(() => passesOn(instruction)))[0]?.at),
+    describeOrigin(passesOn(instruction) && !at ? makers(traceBack(instruction, 0))[0] : instruction),
     isNow && html("p.values", {}, html("code", {}, describeIssue(instruction, state.moment))),
     routesOf(instruction).map((route) => describeRoute(instruction, route)),
     instruction.target !== undefined && describeTarget(instruction.target),
@@ -39,44 +39,92 @@ function showInstruction() {
 }
 
 function overview() {
+  if (run?.stop) return html("pre.fault", {}, run.stop.text);
   const hint = "Point at an instruction to see where its operands come from and where its result goes.";
+  const mention = (it) => html("span", {}, functionLink(it), ` ${percent(it.ownCycles, usage.cycles)}`);
   return [
     html("p.muted", {}, `${hint} Click, or use the arrow keys, to keep it.`),
-    isCompiled && [html("h3", {}, `Where the cycles go${run ? "" : ", by estimate"}`), splitSummary()],
-    run?.stop && html("pre.fault", {}, run.stop),
+    isCompiled && [
+      html("h3", {}, `Where the cycles go${run ? "" : ", by estimate"}`),
+      splitSummary(),
+      html("p.legend", {}, costliestFunctions().slice(0, MOST_ENDS).map(mention)),
+    ],
   ];
 }
 
-function sourceLine(at) {
-  if (!at) return undefined;
-  const text = lineTexts[at[0]].get(at[1]) ?? "";
-  return html("p.quoted", {}, html("span.muted", {}, placeName(at)), html("code", {}, text.trim()));
+function describeGroup({ instructions, quotes = [], note }) {
+  const holders = distinct(instructions.map((it) => bundles[it.bundle].block)).sort(byCycles);
+  const goTo = (block) => select(instructions.find((it) => bundles[it.bundle].block === block));
+  const more = holders.length - MOST_ENDS;
+  const links = holders.slice(0, MOST_ENDS).map((block) => link(block.name, () => goTo(block)));
+  return [
+    quotes.map(([caption, at]) => sourceLine(at, caption)),
+    note && html("p", {}, note),
+    html("p.legend", {}, "in", links, more > 0 && html("span.muted", {}, `and ${counted(more, "more block")}`)),
+  ];
 }
 
+const placeLink = (at) => html("button.place", { click: () => showPlace(at), title: "Show in the source" }, placeName(at));
+
+/** The focus follows, since the link may be hidden or redrawn. */
+function showPlace(at) {
+  showInSource(at);
+  (sourceText.querySelector(`[data-line="${lineKey(at)}"]`) ?? byId("tab-Source")).focus();
+}
+
+function sourceLine(at, caption) {
+  if (!at) return undefined;
+  const text = (lineTexts[at[0]].get(at[1]) ?? "").trim();
+  return html("p.quoted", { title: text }, html("span.muted", {}, caption, placeLink(at)), html("code", {}, text));
+}
+
+/** An operation's source line, and the function that it was inlined from. */
+function describeOrigin(operation) {
+  const call = lineage(operation?.region).find((it) => it.kind === "inlined");
+  const into = call && [" into ", functionLink(call.parent.function), call.site && [" at ", placeLink(call.site)]];
+  return [sourceLine(operation?.at), call && html("p.inlined.muted", {}, "from ", functionLink(call.function), ", inlined", into)];
+}
+
+/** One row for each operand, and one for the result. */
 function describeRoute(instruction, { colour, operand, edges }) {
-  const isOperand = operand !== undefined;
-  if (!edges.length && (isOperand || !instruction.writes)) return undefined;
-  const ends = isOperand ? makers(edges) : users(edges);
-  ends.sort((a, b) => (b ? issuesOf(b) : 0) - (a ? issuesOf(a) : 0));
-  const describe = (end) => {
-    const places = placesBetween(edges, end, isOperand);
-    const who = end ? link(`${operationName(end)} @${end.bundle}`, () => select(end)) : atStart(places[0]);
-    const way = html("code", {}, places.join(" → "));
-    return html("li", {}, isOperand ? [who, " → ", way] : [way, " → ", who]);
-  };
+  const isResult = operand === undefined;
+  const lines = isResult ? describeResult(instruction, edges) : describeOperand(instruction, operand, edges);
+  const tag = html("span.tag", {}, isResult ? "out" : `in ${operand + 1}`);
+  return lines && html(`div.route.${colour}`, {}, tag, html("ul", {}, lines));
+}
+
+/** An operand may have several sources, of which each issue uses one. */
+function describeOperand(instruction, operand, edges) {
+  const name = instruction.operands[operand];
+  if (edges.length) {
+    const describe = (end, places) => [end ? instructionLink(end) : atStart(places[0]), " → ", wayThrough(places)];
+    return describeEnds(makers(edges), edges, true, describe);
+  }
+  // A spill slot's address is part of its route, and a branch's target has a row of its own.
+  if (passesOn(instruction) || operand === targetOperand(instruction)) return undefined;
+  return html("li", {}, html("code", {}, name), html("span.muted", {}, parseRegister(name) ? " is never written" : " constant"));
+}
+
+function describeResult(instruction, edges) {
+  if (!edges.length && !instruction.writes) return undefined;
+  return describeEnds(users(edges), edges, false, (end, places) => [wayThrough(places), " → ", instructionLink(end)]);
+}
+
+const instructionLink = (it) => link(`${operationName(it)} @${it.bundle}`, () => select(it));
+const wayThrough = (places) => html("code", {}, places.join(" → "));
+
+/** The most frequent ends of a route. Its sources are joined by "or", and its users by "and". */
+function describeEnds(ends, edges, areSources, describe) {
+  const word = areSources ? "or" : "and";
+  const ranked = ends.toSorted((a, b) => (b ? issuesOf(b) : 0) - (a ? issuesOf(a) : 0));
+  const line = (end, index) =>
+    html("li", {}, index > 0 && html("i.muted", {}, `${word} `), describe(end, placesBetween(edges, end, areSources)));
   const more = ends.length - MOST_ENDS;
-  return html(
-    `div.route.${colour}`,
-    {},
-    html("span.tag", {}, isOperand ? "in" : "out"),
-    html(
-      "ul",
-      {},
-      ends.slice(0, MOST_ENDS).map(describe),
-      more > 0 && html("li.muted", {}, `and ${edges.length < MOST_EDGES ? "" : "at least "}${more} more`),
-      !ends.length && html("li.muted", {}, "no operation"),
-    ),
-  );
+  return [
+    ranked.slice(0, MOST_ENDS).map(line),
+    more > 0 && html("li.muted", {}, `${word} ${edges.length < MOST_EDGES ? "" : "at least "}${more} more`),
+    !ends.length && html("li.muted", {}, "no operation"),
+  ];
 }
 
 function atStart(register) {

@@ -38,7 +38,7 @@ for (const column of columns) {
   sheetWidth += column.width;
 }
 
-/** From the top: the bundles, with a heading before each block and each part of a pipeline. */
+/** From the top: the bundles, with a heading before each block and each part of a pipeline, and loops' verdicts. */
 const rows = [];
 let sheetHeight = 0;
 
@@ -47,10 +47,21 @@ function addRow(row, height) {
   sheetHeight += height;
 }
 
+/** Breaks a text into lines that the grid shows whole without scrolling. Each keeps its last space. */
+function wrapCaption(text) {
+  const width = clamp(Math.floor((byId("scroller").clientWidth - GUTTER_WIDTH - 32) / CHARACTER), 30, 100);
+  return text.match(new RegExp(`.{1,${width}}(?: |$)|.{${width}}`, "g"));
+}
+
 for (const block of blocks) {
   const [kernel, epilogue] = block.kernel ?? [];
   block.top = sheetHeight;
   addRow({ block, isHeading: true }, HEADING_HEIGHT);
+  const report = block.opensLoops.at(-1)?.report;
+  if (report) {
+    const verdict = wrapCaption(loopVerdict(report));
+    addRow({ block, verdict }, verdict.length * MOVE_HEIGHT + GAP);
+  }
   for (const index of range(block.start, block.end)) {
     const bundle = bundles[index];
     const parts = { [block.start]: "prologue", [kernel]: "kernel", [epilogue]: "epilogue" };

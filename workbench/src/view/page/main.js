@@ -7,7 +7,9 @@ drawHeader();
 drawDatapath();
 if (run) drawStepper();
 drawGrid();
+drawGroupStrip();
 drawInspector();
+drawFind();
 drawTabs();
 listenToPointer();
 listenToKeys();
@@ -19,15 +21,15 @@ function drawHeader() {
   document.title = `${names} on ${tile.name}`;
   setChildren(byId("title"), names, html("span.muted", {}, " on "), tile.name);
   const figure = (number, noun) => html("li", {}, html("b", {}, inFull(number)), ` ${noun}`);
-  const bound = report.optimal ? "proved optimal" : `lower bound ${inFull(report.lower_bound)}`;
+  const proof = report.optimal ? "proved optimal" : `lower bound ${inFull(report.lower_bound)}`;
   setChildren(
     byId("figures"),
     run && figure(usage.cycles, "cycles"),
-    run?.stop && html("li", {}, link("stopped before its end", () => stepTo(lastMoment))),
     figure(report.bundles, "bundles"),
     figure(report.instructions, "instructions"),
-    isCompiled && html("li", {}, "cost ", html("b", {}, inFull(report.cost)), `, ${bound}`),
+    isCompiled && html("li", {}, "cost ", html("b", {}, inFull(report.cost)), `, ${proof} for these operations`),
   );
+  if (run) showOutcome();
   byId("count-title").textContent = run ? "issues" : isCompiled ? "weight" : "";
   byId("theme").addEventListener("click", () => {
     const { style } = document.documentElement;
@@ -35,6 +37,18 @@ function drawHeader() {
     const isDark = style.colorScheme ? style.colorScheme === "dark" : prefersDark;
     style.colorScheme = isDark ? "light" : "dark";
   });
+}
+
+/** It leads to the cycle of a fault, if that was recorded, and otherwise to the output. */
+function showOutcome() {
+  const canStepToFault = run.stop && run.cycles[lastMoment] + 1 >= usage.cycles;
+  const follow = () => {
+    if (canStepToFault) stepTo(lastMoment);
+    else leaveStepping();
+    update({ tab: "Run" });
+  };
+  const words = run.stop ? `stopped: ${run.stop.message}` : outcome();
+  byId("figures").append(html(run.stop ? "li.alarm" : "li", { id: "outcome" }, link(words, follow)));
 }
 
 function showCostliestBlock() {
@@ -56,13 +70,13 @@ function listenToPointer() {
   cells.addEventListener("pointermove", (event) => under(event) !== state.hovered && hover(under(event)));
   cells.addEventListener("pointerover", (event) => under(event) === state.hovered && clearTimeout(leaving));
   cells.addEventListener("pointerleave", () => hover(undefined));
-  cells.addEventListener("click", (event) => update({ selected: under(event) }));
+  cells.addEventListener("click", (event) => selectInPlace(under(event)));
   cells.addEventListener("dblclick", (event) => run && under(event) && runToBundle(under(event).bundle, 1));
 }
 
 function listenToKeys() {
-  scroller.addEventListener("focus", () => {
-    if (scroller.matches(":focus-visible") && !state.selected) select(firstInSight());
+  scroller.addEventListener("keyup", (event) => {
+    if (event.key === "Tab" && !state.selected && !state.group) select(firstInSight());
   });
   scroller.addEventListener("keydown", (event) => {
     const { selected } = state;
@@ -75,19 +89,24 @@ function listenToKeys() {
   document.addEventListener("keydown", (event) => {
     const isTyping = event.target.matches("input:is([type=search], [type=number]), select");
     const stepping = run && { ",": () => stepBy(-1), ".": () => stepBy(1), p: togglePlay };
-    const actions = { Escape: () => select(undefined), "/": () => byId("find").select(), ...stepping };
+    const visiting = { n: () => visitGroup(1), N: () => visitGroup(-1) };
+    const actions = { Escape: backOut, "/": () => byId("find").select(), ...visiting, ...stepping };
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !actions[event.key]) return;
     if (event.key !== "Escape") event.preventDefault();
     actions[event.key]();
   });
-  byId("find").addEventListener("keydown", (event) => {
-    if (event.key === "Enter") event.target.classList.toggle("fruitless", !find(event.target.value));
-    if (event.key === "Escape") scroller.focus();
-  });
+}
+
+/** Closes the help, or else drops the selection, or else leaves stepping. */
+function backOut() {
+  if (byId("help").matches(":popover-open")) return;
+  if (state.selected || state.group || !state.isStepping) select(undefined);
+  else leaveStepping();
 }
 
 function firstInSight() {
-  return instructions.find(({ box }) => box.top >= scroller.scrollTop) ?? instructions.at(-1);
+  const all = state.group?.instructions ?? instructions;
+  return all.find(({ box }) => box.top >= scroller.scrollTop) ?? all.at(-1);
 }
 
 /** In the first bundle with any, from `start` on in this direction, the nearest to a column. */
@@ -115,20 +134,3 @@ const MOVES = {
   Home: () => instructions[0],
   End: () => instructions.at(-1),
 };
-
-/** Selects the next match after the selection, and says whether there is one. */
-function find(text) {
-  const wanted = text.trim().toLowerCase();
-  const [, number] = /^@?(\d+)$/.exec(wanted) ?? [];
-  const has = (name) => name?.toLowerCase().includes(wanted);
-  const matches = (it) => {
-    const { block } = bundles[it.bundle];
-    const opensBlock = bundles[instructions[it.id - 1]?.bundle]?.block !== block;
-    return has(operationName(it)) || has(it.variable) || (opensBlock && has(block.name));
-  };
-  const found = number
-    ? instructions.find((it) => it.bundle >= number)
-    : (instructions.find((it) => it.id > (state.selected?.id ?? -1) && matches(it)) ?? instructions.find(matches));
-  if (found) select(found);
-  return Boolean(found);
-}

@@ -1,6 +1,5 @@
-// The tabs beside the grid, but for the run's.
+// The tabs beside the grid, and the panels of two of them: Loops and Use.
 
-const LINE_HEIGHT = 18;
 /** The rows of a ranking that are listed. */
 const MOST_RANKED = 100;
 
@@ -35,138 +34,45 @@ const weightsNote = () =>
       : `${isCompiled ? "Estimated from the blocks' frequencies" : "Each bundle counts once"}. Give the program arguments to count a run.`,
   );
 
-function sourcePanel() {
-  const weigh = (all) => all.reduce((sum, instruction) => sum + issuesOf(instruction), 0);
-  const heaviest = greatest([...linesInUse.values()].map(weigh));
-  const files = [...data.files.entries()].filter(([, file]) => file.lines.length);
-  const option = ([index, file]) => html("option", { value: index }, file.path);
-  const chooser = html("select", { "aria-label": "File" }, files.map(option));
-  const text = html("div", { id: "source", pointerleave: () => update({ line: undefined }) });
-  let shownFile;
-
-  const drawLine = ([number, words]) => {
-    const key = lineKey([shownFile, number]);
-    const made = linesInUse.get(key);
-    const listeners = { pointerenter: () => update({ line: made && key }) };
-    if (made) {
-      listeners.title = `${counted(made.length, "instruction")}; click to visit each`;
-      listeners.style = `--heat:${share(weigh(made), heaviest)}`;
-      listeners.click = () => {
-        const ranked = made.toSorted((a, b) => issuesOf(b) - issuesOf(a));
-        select(ranked[(ranked.indexOf(state.selected) + 1) % ranked.length]);
-      };
-    }
-    const parts = [html("span.count", {}, number), html("code", {}, words)];
-    return html(made ? "div.used" : "div", { id: `line-${number}`, ...listeners }, parts);
-  };
-  // The browser lays out only the stretches that are in sight.
-  const showFile = (file) => {
-    chooser.value = shownFile = file;
-    const { lines } = data.files[file];
-    const stretch = (index) => {
-      const part = lines.slice(100 * index, 100 * index + 100);
-      return place(html("div.stretch", {}, part.map(drawLine)), { height: part.length * LINE_HEIGHT });
-    };
-    setChildren(text, range(0, Math.ceil(lines.length / 100)).map(stretch));
-  };
-  const showLine = ([file, number]) => {
-    if (!lineTexts[file].has(number)) return undefined;
-    if (file !== shownFile) showFile(file);
-    const y = LINE_HEIGHT * data.files[file].lines.findIndex(([it]) => it === number);
-    const isInSight = y >= text.scrollTop && y + LINE_HEIGHT <= text.scrollTop + text.clientHeight;
-    if (!isInSight) text.scrollTop = y - text.clientHeight / 2;
-    return byId(`line-${number}`);
-  };
-
-  if (!files.length) return html("p.muted", {}, "The source is not available.");
-  chooser.addEventListener("change", () => showFile(Number(chooser.value)));
-  chooser.hidden = files.length === 1;
-  showFile(files[0][0]);
-  const hotLine = [...linesInUse.values()].find((made) => weigh(made) === heaviest);
-  if (hotLine && isCompiled) queueMicrotask(() => shownInstruction() || showLine(hotLine[0].at));
-  watch(["selected", "hovered", "moment", "isStepping"], () => {
-    const issuing = (state.isStepping && bundles[run.bundles[state.moment]]?.instructions) || [];
-    const current = shownInstruction() ? [shownInstruction()] : issuing;
-    text.querySelectorAll(".current").forEach((line) => line.classList.remove("current"));
-    for (const { at } of current) if (at) showLine(at)?.classList.add("current");
-  });
-  return [chooser, text];
-}
-
 function loopsPanel() {
-  const card = (loop) => {
-    const [header] = loop.blocks;
-    const bounds = [
-      ["II", loop.ii, "move"],
-      ["resource bound", loop.resource_bound, "units"],
-      ["recurrence bound", loop.recurrence_bound, "dependences"],
-    ].filter(([, cycles]) => cycles !== null);
-    const most = greatest(bounds.map(([, cycles]) => cycles));
-    const row = ([name, cycles, colour]) => [name, cycles, bar([[colour, cycles]], most)];
-    const file = data.files.findIndex((it) => it.path === loop.file);
-    return html(
-      "article",
-      {},
-      html(
-        "h3",
-        {},
-        header ? link(`${loop.function}, ${loop.place}`, () => revealBlock(header)) : loop.place,
-        html("span.muted", {}, `${percent(loop.cycles, usage.cycles)} of the cycles`),
-      ),
-      file >= 0 && sourceLine([file, loop.line]),
-      html("p", {}, loopVerdict(loop)),
-      bounds.length > 0 && table([], bounds.map(row)),
-    );
-  };
-  if (!data.loops.length) return html("p.muted", {}, "The compiled program has no loop.");
-  const meaning = "The innermost loops, the costliest first. II is the cycles per iteration.";
-  return [html("p.muted", {}, meaning), data.loops.toSorted((a, b) => b.cycles - a.cycles).map(card)];
+  const loops = regions.filter(isLoop).sort(byCycles);
+  if (!loops.length) return html("p.muted", {}, "The compiled program has no loop.");
+  const meaning = `A loop's cycles include those of its inner loops${run ? " and its calls" : ""}.
+    II, the initiation interval, is the cycles per iteration.`;
+  return [html("p.muted", {}, meaning), loops.map(loopCard)];
 }
 
-const splitParts = ({ dependences, unit_schedule, cycles }) => [
-  ["dependences", dependences],
-  ["units", unit_schedule - dependences],
-  ["routing", cycles - unit_schedule],
-];
+function loopCard(loop) {
+  const { report, firstBlock, at, cycles } = loop;
+  const title = [loop.function.name, at && placeName(at)].filter(Boolean).join(", ");
+  return html(
+    "article",
+    {},
+    html(
+      "h3",
+      {},
+      firstBlock ? link(title, () => revealBlock(firstBlock)) : title,
+      html("span.muted", {}, `${percent(cycles, usage.cycles)} of the cycles`),
+    ),
+    sourceLine(at),
+    html("p.verdict", {}, report ? loopVerdict(report) : "an outer loop: only innermost loops are pipelined"),
+    report && loopBounds(report),
+  );
+}
+
+function loopBounds({ ii, resource_bound, recurrence_bound }) {
+  const bounds = [
+    ["II", ii, "move"],
+    ["resource bound", resource_bound, "units"],
+    ["recurrence bound", recurrence_bound, "dependences"],
+  ].filter(([, cycles]) => cycles !== null);
+  const most = greatest(bounds.map(([, cycles]) => cycles));
+  const row = ([name, cycles, colour]) => [name, cycles, bar([[colour, cycles]], most)];
+  return bounds.length > 0 && table([], bounds.map(row));
+}
 
 const legend = (entries) =>
   html("p.legend", {}, entries.map(([name, text]) => html("span", {}, html(`i.${name}`), text)));
-
-function splitSummary() {
-  const parts = splitParts(data.split);
-  const names = { dependences: "dependences", units: "unit counts", routing: "routing" };
-  const entry = ([name, cycles]) => [name, `${names[name]} ${percent(cycles, data.split.cycles)}`];
-  return [bar(parts, data.split.cycles), legend(parts.map(entry))];
-}
-
-function explainSplit() {
-  const { dependences, unit_bound, unit_schedule, cycles } = data.split;
-  const scarcest = data.scarcest ? ` ${data.scarcest} units are the scarcest.` : "";
-  const proved = `Even with free routing, these operations need ${inFull(dependences)} cycles on any
-    number of units, and ${inFull(unit_bound)} on this tile's.`;
-  const estimated = `A list schedule with free routing takes ${inFull(unit_schedule)}.${scarcest} The other
-    ${inFull(cycles - unit_schedule)} are moves, spills, waits for them, and whatever the search has missed.`;
-  return [
-    html("p", {}, html("b", {}, "Proved. "), proved),
-    html("p", {}, html("b", {}, "Estimated. "), estimated),
-  ];
-}
-
-function timePanel() {
-  const ranked = blocks.filter((it) => it.cycles > 0).sort((a, b) => b.cycles - a.cycles);
-  const row = (block) => [
-    link(block.name, () => revealBlock(block)),
-    inFull(block.cycles),
-    percent(block.cycles, usage.cycles),
-    bar(block.split ? splitParts(block.split) : [["operation", block.cycles]], ranked[0].cycles),
-  ];
-  return [
-    weightsNote(),
-    isCompiled && [splitSummary(), explainSplit()],
-    table(["block", "cycles", "", ""], ranked.slice(0, MOST_RANKED).map(row)),
-    ranked.length > MOST_RANKED && html("p.muted", {}, `and ${ranked.length - MOST_RANKED} cheaper blocks`),
-  ];
-}
 
 function usePanel() {
   const meter = (parts, whole) => {

@@ -24,21 +24,10 @@ for (const block of blocks) {
   }
 }
 
-for (const loop of data.loops) {
-  loop.blocks = loop.blocks.map((it) => data.blocks[it]).filter((it) => it.end > it.start);
-  loop.cycles = loop.blocks.reduce((sum, block) => sum + block.cycles, 0);
-  loop.place = loop.file ? `${baseName(loop.file)}:${loop.line}` : loop.function;
-  for (const block of loop.blocks) block.loop = loop;
-}
-
 for (const [id, instruction] of instructions.entries()) {
   Object.assign(instruction, { id, readers: [] });
   bundles[instruction.bundle].instructions.push(instruction);
-  if (instruction.at) {
-    const key = lineKey(instruction.at);
-    if (!linesInUse.has(key)) linesInUse.set(key, []);
-    linesInUse.get(key).push(instruction);
-  }
+  if (instruction.at) entry(linesInUse, lineKey(instruction.at), []).push(instruction);
 }
 
 for (const to of instructions) {
@@ -68,16 +57,33 @@ function ownerName(instruction) {
   return instruction.slot === "bus" ? `bus ${instruction.owner}` : unitName(instruction.owner);
 }
 
+/** The index of the operand that is a branch's target, or -1. */
+const targetOperand = ({ operands, target }) => (target === undefined ? -1 : operands.lastIndexOf(String(target)));
+
 /** As the grid shows them: a spill slot as its address, and a branch's target after an arrow. */
-function shownOperands({ operands, role, target }) {
+function shownOperands(instruction) {
+  const { operands, role } = instruction;
   if (role === "spill") return [shortName(operands[0]), `[${operands[1]}]`];
   if (role === "reload") return [`[${operands[0]}]`];
-  const label = target === undefined ? -1 : operands.lastIndexOf(String(target));
+  const label = targetOperand(instruction);
   return operands.map((name, index) => (index === label ? `→${name}` : shortName(name)));
 }
 
 /** What the page is showing, and who wants to know when that changes. */
-const state = { selected: undefined, hovered: undefined, line: undefined, moment: 0, hex: false };
+const state = {
+  selected: undefined,
+  hovered: undefined,
+  /** The instructions that stay lit; see groups.js. */
+  group: undefined,
+  /** The instructions of the source line under the pointer. */
+  previewed: undefined,
+  /** The line that the Source tab was last asked to show. */
+  sought: undefined,
+  tab: undefined,
+  isStepping: false,
+  moment: 0,
+  hex: false,
+};
 const listeners = [];
 
 function watch(keys, listener) {

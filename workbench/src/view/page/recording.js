@@ -74,7 +74,5 @@ const stretches = range(0, run ? lastMoment + 1 : 0)
   .filter((moment) => moment === 0 || followsGap(moment))
   .map((first, index, firsts) => [first, (firsts[index + 1] ?? lastMoment + 1) - 1]);
 
-function printedBetween(first, last) {
-  const bytes = run.output.slice(run.printed[first], run.printed[last]);
-  return new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
-}
+/** The instructions of the cycle that is being stepped. */
+const issuingNow = () => (state.isStepping && bundles[run.bundles[state.moment]]?.instructions) || [];

@@ -33,8 +33,6 @@ function routesOf(instruction) {
   return [...operands, { colour: "result", edges: traceOn(instruction) }];
 }
 
-const distinct = (items) => [...new Set(items)];
-
 /** The operations at the far end of a route; `undefined` stands for the program's start. */
 const makers = (edges) => distinct(edges.map((it) => it.from)).filter((it) => !it || !passesOn(it));
 const users = (edges) => distinct(edges.map((it) => it.to)).filter((it) => !passesOn(it));
