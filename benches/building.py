@@ -7,7 +7,6 @@ goal is missed.
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, argument_parser, build, output, run, verdict
+from checkout import ROOT, argument_parser, build, build_folder, copy_checkout
+from common import PROGRAMS, output, run, verdict
 
 MOST_SHARE_OF_BUILD = 1 / 3
 RUNS = 9
@@ -52,11 +52,10 @@ def milliseconds(*command: str) -> float:
 
 
 def rebuild(bowyer: str, copy: Path) -> bool:
-    ignored = shutil.ignore_patterns("target", ".git")
-    shutil.copytree(ROOT, copy, symlinks=True, ignore=ignored, copy_function=shutil.copy)
+    copy_checkout(copy)
     # This brings the dependencies up to date, so that the next build is of our own crates alone.
     cargo_build(copy)
-    for crate_root in copy.glob("**/src/lib.rs"):
+    for crate_root in copy.glob("**/lib.rs"):
         crate_root.touch()
     whole, all_crates, _ = cargo_build(copy)
     tile = copy / "specs/tiles/added.yaml"
@@ -79,9 +78,8 @@ def rebuild(bowyer: str, copy: Path) -> bool:
 
 def cargo_build(folder: Path) -> tuple[float, list[str], str]:
     """Returns the seconds, the crates that were compiled, and the binary."""
-    usual = {"CARGO_TARGET_DIR": str(ROOT / "target")}
     command = ["cargo", "build", "--bin", "bowyer", "--message-format=json-render-diagnostics"]
-    environment = {**usual, **os.environ, "CARGO_INCREMENTAL": "0"}
+    environment = os.environ | {"CARGO_TARGET_DIR": str(build_folder()), "CARGO_INCREMENTAL": "0"}
     start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.PIPE)
     seconds = time.perf_counter() - start

@@ -1,28 +1,15 @@
-"""What the benchmarks share: where things are, a release build, and running commands."""
+"""What the benchmarks share: the test programs, and running commands."""
 
-import argparse
 import csv
-import json
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from checkout import ROOT
+
 PROGRAMS = ROOT / "tests/programs"
 TILE = "black-arrow"
-
-
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--bowyer", type=Path, help="the binary to measure; default: a fresh release build")
-    return parser
-
-
-def build() -> Path:
-    command = ["cargo", "build", "--release", "--bin", "bowyer", "--message-format=json-render-diagnostics"]
-    messages = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return next(Path(path) for text in messages.splitlines() if (path := json.loads(text).get("executable")))
 
 
 def run(*command: str) -> str:
@@ -40,11 +27,13 @@ def succeed(command: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
 
 
 def verdict(figure: str, goal: str, met: bool) -> bool:
+    """Prints a figure beside its goal. `page.py` looks for the word MISSED."""
     print(f"\n- {figure} (goal: {goal}{'' if met else ', MISSED'})\n")
     return met
 
 
 def header(program: Path, key: str) -> str:
+    """What follows `key:` in the comment that opens a test program."""
     found = re.search(rf"{key}:(.*?)(\*/|$)", program.read_text(), re.MULTILINE)
     return found[1] if found else sys.exit(f"{program} does not state its {key}")
 

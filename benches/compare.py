@@ -16,7 +16,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, TILE, argument_parser, build, references
+from checkout import ROOT, argument_parser, build
+from common import PROGRAMS, TILE, references
 
 # The baseline prints tenths of a second.
 LEAST_BASELINE_SECONDS = 0.05

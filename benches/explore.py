@@ -14,7 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import PROGRAMS, ROOT, TILE, argument_parser, arguments, build, run, verdict
+from checkout import ROOT, argument_parser, build
+from common import PROGRAMS, TILE, arguments, run, verdict
 
 SPACE = ROOT / "examples/explore/loops.yaml"
 LEAST_TILES = 200

@@ -11,18 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from common import (
-    PROGRAMS,
-    TILE,
-    argument_parser,
-    arguments,
-    build,
-    header,
-    referee_cycles,
-    references,
-    run,
-    verdict,
-)
+from checkout import argument_parser, build
+from common import PROGRAMS, TILE, arguments, header, referee_cycles, references, run, verdict
 
 MOST_BUNDLES = {"wide_60": 16, "wide_120": 29, "wide_250": 57}
 MOST_SHARES_OF_CYCLES = 0.8, 0.6

@@ -10,42 +10,61 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import ROOT, argument_parser, build, output
+from checkout import ROOT, argument_parser, build
+from common import output
 
 PAGE = ROOT / "docs/benchmarks.md"
 SECTIONS = {
     "building": (
         "A new tile",
-        "Expansion is the whole `bowyer` process, as the median of nine runs. The rebuilds are debug builds.",
+        """\
+What it costs to try another tile. The first table times the whole `bowyer` process as it expands a tile
+file into the tile's instructions, as the median of nine runs. The second times the debug build that
+makes a tile file a built-in target.""",
     ),
     "compare": (
         "Compile time beside the baseline",
         """\
-The 20 MIR programs of `tests/programs/set-a` and `set-b`, at `-O0` on `black-arrow`. The baseline is
-`benches/unison_model.py`: our implementation of the thesis's constraint model on OR-Tools CP-SAT, not
-Unison itself. Its time is that of solving alone, capped at 60 s, and a capped run counts as 60 s.
-Bowyer's is the whole process, as the median of five runs. The reference is the best known cost.
-The last two columns are the costs under the size objectives.""",
+How long the two solvers, `optimal` and `fast`, take to schedule the 20 MIR programs of
+`tests/programs/set-a` and `set-b`, at `-O0` on `black-arrow`. Bowyer's time is that of the whole process,
+as the median of five runs. The reference is the best known cost. The last two columns are the costs under
+`--objective bundles` and `--objective instructions`.
+
+The baseline is `benches/unison_model.py`. It is our implementation, on OR-Tools CP-SAT, of the constraint
+model in the thesis that describes `black-arrow`; it is not the Unison compiler that the thesis used. Its
+time is that of solving alone, capped at 60 s, and a capped run counts as 60 s.""",
     ),
     "loops": (
         "Code quality",
         """\
-On `black-arrow`, with cycles counted by `tools/referee.py`. The reference cycles are those of the best
-known schedules at `-O0`.""",
+How fast the compiled code runs on `black-arrow`, with cycles counted by `tools/referee.py`. The first table
+gives the cycles per iteration of ten loops under each solver, and what limits them. The second gives the
+cycles of whole programs, beside those of their best known schedules at `-O0`. The third gives the length
+of single blocks of 60 to 250 operations.""",
     ),
     "scaling": (
         "Growth with size",
-        "Generated Kudzul-C on `black-arrow`: the whole process's time and peak memory.",
+        """\
+How the time and peak memory of the whole process grow with the program. The programs are generated
+[Kudzul-C](languages.md), compiled for `black-arrow`.""",
     ),
     "simulator": (
         "Simulator speed",
-        "Each listing runs on a small and a large argument, so that starting up cancels out.",
+        """\
+How fast `bowyer run` simulates `black-arrow`, beside the Python simulator `tools/referee.py`. Each listing
+runs on a small and a large argument, and the difference is timed, so that starting up cancels out.""",
     ),
     "explore": (
         "Exploration",
-        "`examples/explore/loops.yaml`, which holds the ten loop kernels. Costs are estimates.",
+        """\
+How fast [`explore`](explore.md) tries tiles for the ten loops in `examples/explore/loops.yaml`. The second
+table gives their cycles on the best tile that it finds at no more than the hardware cost of `black-arrow`.
+Hardware costs are estimates.""",
     ),
-    "probe": ("Probing this processor", "Some rows of `bowyer probe --host`, in cycles."),
+    "probe": (
+        "Probing this processor",
+        "Some rows of [`bowyer probe --host`](probe.md#timing-this-processor), in cycles.",
+    ),
 }
 
 
@@ -79,8 +98,16 @@ def introduction() -> str:
     return f"""\
 # Benchmarks
 
-`benches/page.py` writes this page, in about half an hour. Each section comes from a script beside it,
-which also runs alone. Times vary from run to run, so goals are ratios within one run.
+This page records how fast Bowyer compiles and simulates, and how good its code is. The
+[glossary](glossary.md) defines the terms. Each section comes from a script in `benches/`:
+
+```shell
+benches/loops.py              # prints one section's figures
+benches/page.py --only loops  # writes them into this page
+benches/page.py               # writes the whole page, in about half an hour
+```
+
+Times vary from run to run, so most goals are ratios within one run.
 
 Measured on {os.cpu_count()} cores of {processor[1] if processor else "an unknown processor"} with \
 {gigabytes:.0f} GiB, under Linux, with {rust}."""

@@ -3,13 +3,13 @@
 
 import sys
 
-from common import argument_parser, build, output, verdict
+from checkout import argument_parser, build
+from common import output, verdict
 
 
 def main() -> int:
-    table = output(str(argument_parser(__doc__).parse_args().bowyer or build()), "probe", "--host").split(
-        "\n\n"
-    )[0]
+    bowyer = str(argument_parser(__doc__).parse_args().bowyer or build())
+    table = output(bowyer, "probe", "--host").split("\n\n")[0]
     rows = {words[0]: words[1:] for line in table.splitlines()[2:] if (words := line.split())}
     print("| instruction | latency | throughput | category |\n|---|--:|--:|---|")
     for name in "add", "sub", "imul", "addsd", "divsd":

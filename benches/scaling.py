@@ -14,7 +14,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import argument_parser, build, run, verdict
+from checkout import argument_parser, build
+from common import run, verdict
 
 MOST_GROWTH = 15
 MOST_MEGABYTES = 1000

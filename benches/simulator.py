@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import TILE, argument_parser, build, referee_cycles, run
+from checkout import argument_parser, build
+from common import TILE, referee_cycles, run
 
 PROGRAMS = {
     "pipelined arithmetic": """

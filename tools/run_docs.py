@@ -12,9 +12,6 @@ Any other block is passed over, but one that shows a command must have a label, 
 Each page starts at the top of its own copy of the checkout, with `bowyer` on the path.
 """
 
-import argparse
-import functools
-import json
 import os
 import re
 import shlex
@@ -25,7 +22,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+sys.path.append(str(Path(__file__).resolve().parent.parent / "benches"))
+from checkout import ROOT, argument_parser, build, build_folder, copy_checkout
+
 FENCE = re.compile(r"^(?P<indent> *)```(?P<words>[^`\n]*)\n(?P<text>.*?)^ *```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(\$ |bowyer |cargo |benches/|tools/)", re.MULTILINE)
 
@@ -38,9 +37,8 @@ class Block:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argument_parser(__doc__)
     parser.add_argument("pages", nargs="*", type=Path, metavar="PAGE", help="default: README.md and docs/")
-    parser.add_argument("--bowyer", type=Path, help="the binary to run; default: a fresh release build")
     options = parser.parse_args()
     pages = options.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     status = 0
@@ -56,17 +54,6 @@ def main() -> int:
             elif count:
                 print(f"{name}: ran {count} of {len(blocks)} blocks", flush=True)
     return status
-
-
-def build() -> Path:
-    subprocess.run(["cargo", "build", "--release", "--bin=bowyer"], cwd=ROOT, check=True)
-    return build_folder() / "release/bowyer"
-
-
-@functools.cache
-def build_folder() -> Path:
-    metadata = subprocess.check_output(["cargo", "metadata", "--no-deps", "--format-version=1"], cwd=ROOT)
-    return Path(json.loads(metadata)["target_directory"])
 
 
 def read_blocks(text: str) -> list[Block]:
@@ -118,15 +105,6 @@ def run(blocks: list[Block], bowyer: Path) -> tuple[int, dict[int, str]]:
             if any(block.words == ["sh"] and "cargo " in block.text for block in blocks):
                 outdate_builds(scratch / "checkout", since=script.stat().st_mtime)
         return status, {int(log.stem): log.read_text(errors="replace") for log in scratch.glob("*.log")}
-
-
-def copy_checkout(copy: Path) -> None:
-    """Times are kept, so that Cargo rebuilds only what a page changes."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")[:-1]:
-        if os.path.lexists(ROOT / name):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(ROOT / name, copy / name, follow_symlinks=False)
 
 
 def outdate_builds(copy: Path, since: float) -> None:
