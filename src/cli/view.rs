@@ -7,6 +7,7 @@ use bowyer::RunOptions;
 use bowyer_runtime::inspect;
 use bowyer_workbench::view::{self, Refusal, Run};
 use clap::Args;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -38,11 +39,11 @@ pub fn view(job: &View) -> Result<(), Failure> {
     (options.cycle_limit, options.interrupt) = (job.max_cycles, interrupt);
     job.access.grant(&options, || inputs.files(&job.build))?;
     let host = options.host.clone();
-    host.repeat_first_run();
     let is_asked_to_run = !arguments.is_empty() || job.first_cycle.is_some();
     let run = (is_asked_to_run || inspect::code(&program).arguments.is_empty())
         .then(|| Run::new(&program, &arguments, job.first_cycle, options))
         .transpose()?;
+    _ = io::stderr().write_all(run.as_ref().map_or(&[], Run::errors));
     host::explain_refusals(&host);
     let page = view::page(&program, &inputs.sources, run.as_ref());
     files::write(job.output.as_deref(), &page)?;

@@ -94,6 +94,7 @@ struct RunData<'a> {
     #[serde(flatten)]
     recording: &'a Recording,
     output: &'a Output,
+    errors: &'a Output,
     /// As text, since a script's numbers hold only 53 bits.
     returned: Option<String>,
     stop: Option<Stop<'a>>,
@@ -151,6 +152,7 @@ fn run_data(run: &Run) -> RunData<'_> {
     RunData {
         recording: &run.recording,
         output: &run.output,
+        errors: &run.errors,
         returned: returned.map(|it| it.to_string()),
         stop: run.ending.as_ref().err().map(|error| Stop {
             message: error.message(),

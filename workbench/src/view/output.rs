@@ -1,7 +1,8 @@
 //! What a run prints, kept for the page.
 
 use serde::{Serialize, Serializer};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::io::{self, Write};
 
 /// The page's data is one string, of which Chromium allows just under 512 Mi characters, and JSON
@@ -28,6 +29,26 @@ impl Write for Output {
         self.bytes.extend(bytes.iter().take(room));
         self.length += bytes.len() as u64;
         Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Output {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// An [`Output`] that a run's host can own while the page keeps a handle on it.
+#[derive(Clone, Default)]
+pub struct SharedOutput(pub Rc<RefCell<Output>>);
+
+impl Write for SharedOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.borrow_mut().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -5,7 +5,7 @@
 //! every cycle would be slow, and which cycles are the last is known only after the first run.
 
 use super::call_tree::{Profile, Profiler};
-use super::output::{ByteCounter, Output};
+use super::output::{ByteCounter, Output, SharedOutput};
 use crate::analyze::Counts;
 use bowyer_model::Contents;
 use bowyer_runtime::inspect::{self, Moment};
@@ -23,6 +23,7 @@ pub struct Run {
     pub(super) counts: Counts,
     pub(super) profile: Profile,
     pub(super) output: Output,
+    pub(super) errors: Output,
     pub(super) recording: Recording,
     pub ending: Result<Report, Error>,
 }
@@ -49,6 +50,9 @@ impl Run {
     ) -> Result<Run, Refusal> {
         let code = inspect::code(program);
         let (mut profiler, mut output) = (Profiler::new(&code), Output::default());
+        let errors = SharedOutput::default();
+        options.host.set_errors(errors.clone());
+        options.host.repeat_first_run();
         let (counts, ending) = Counts::until_stopped(program, arguments, &mut output, &options, |bundle| profiler.issue(bundle));
         let cycles = counts.cycles(0..counts.issues.len()) as u64;
         let moments = cycles + u64::from(ending.is_ok());
@@ -70,9 +74,15 @@ impl Run {
             counts,
             profile: profiler.finish(),
             output,
+            errors: errors.0.take(),
             recording,
             ending,
         })
+    }
+
+    /// What the program wrote to standard error.
+    pub fn errors(&self) -> &[u8] {
+        self.errors.bytes()
     }
 }
 

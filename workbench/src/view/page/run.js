@@ -15,10 +15,12 @@ function runPanel() {
   const outputTitle = html("span");
   const hex = html("input", { type: "checkbox", change: () => update({ hex: hex.checked }) });
   const machine = html("div", {}, issuing, html("h3", {}, "Registers", html("label.muted", {}, hex, "hexadecimal")), registers);
+  const errors = errorsSection();
   const show = () => {
     if (state.tab !== "Run") return;
     setChildren(now, describeMoment());
     outputTitle.textContent = showsEnd() ? "Output" : "Output so far";
+    errors.hidden = !showsEnd() || !run.errors.length;
     machine.hidden = !state.isStepping;
     output.classList.toggle("whole", !state.isStepping);
     showOutput(showsEnd() ? Infinity : run.printed[state.moment]);
@@ -27,7 +29,14 @@ function runPanel() {
   };
   queueMicrotask(show);
   watch(["moment", "hex", "tab", "isStepping"], show);
-  return [now, outputHeading(outputTitle, run.output), output, machine];
+  return [now, errors, outputHeading(outputTitle, run.output), output, machine];
+}
+
+/** Standard error is not recorded cycle by cycle, so it is shown only with the run's end. */
+function errorsSection() {
+  const box = html("div.printed", { id: "errors", tabindex: 0, "aria-label": "Standard error" });
+  printer(box, run.errors)(Infinity);
+  return html("div", {}, outputHeading("Standard error", run.errors), box);
 }
 
 function describeMoment() {
