@@ -41,6 +41,7 @@ pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
     pub use crate::links::LinkRule;
+    pub use crate::load::format::{BUSES, LATENCY, MEMORY, REGISTERS};
     pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};
     pub use crate::variation::Variation;
 }

@@ -115,7 +115,10 @@ impl Browser {
     }
 
     pub fn has_focus(&mut self, selector: &str) -> bool {
-        self.value(&format!("document.activeElement.matches({})", json!(selector))) == true
+        self.value(&format!(
+            "document.activeElement.matches({})",
+            json!(selector)
+        )) == true
     }
 
     pub fn hover(&mut self, selector: &str) {

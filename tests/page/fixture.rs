@@ -66,7 +66,6 @@ pub fn all_panels(page: &mut Browser) -> String {
     page.text("#panels")
 }
 
-
 /// The first number in a text, without its commas.
 pub fn number(text: &str) -> u64 {
     let digits = text.replace(',', "");

@@ -18,7 +18,9 @@ const COUNTDOWN: &str = "1 1
 
 #[test]
 fn pointing_at_an_instruction_or_focusing_it_shows_its_route() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("route.s", LISTING);
     let page = fixture.view(0, "route.s --target tiny");
     let boxes = page.texts("#datapath .box text:not(.readout)");
@@ -49,7 +51,9 @@ fn pointing_at_an_instruction_or_focusing_it_shows_its_route() {
 
 #[test]
 fn each_operand_has_one_row_whatever_its_sources() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("down.s", COUNTDOWN);
     let page = fixture.view(0, "down.s --target tiny");
     page.click(".cell[aria-label*=isub]");
@@ -61,7 +65,9 @@ fn each_operand_has_one_row_whatever_its_sources() {
 
 #[test]
 fn the_keys_go_on_from_where_a_link_leads() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("route.s", LISTING);
     let page = fixture.view(0, "route.s --target tiny");
     find(page, "ishl");

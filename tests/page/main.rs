@@ -37,7 +37,9 @@ const LISTING: &str = "1 1
 
 #[test]
 fn a_compiled_program_has_its_source_lines_loops_and_figures() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("squares.kc", SQUARES);
     let run = "run squares.kc --solver fast --report report.json -- 13";
     let printed = fixture.bowyer(0, run);
@@ -70,7 +72,9 @@ fn a_compiled_program_has_its_source_lines_loops_and_figures() {
 fn users_text_stays_text() {
     const NAME: &str = r#"</script><hr>=1+1 a"b <!--<script> &lt; /* data */"#;
     const FILE: &str = r#"=1+1<hr>a"b'&amp;.kc"#;
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     let isa = format!(
         "name: '{NAME}'\nextends: black-arrow-0.5\noperations:
           imul: {{units: [ALU], types: [s32], operands: [a, b], meaning: a * b, summary: '{NAME}'}}"
@@ -116,7 +120,9 @@ fn users_text_stays_text() {
 
 #[test]
 fn of_a_long_program_only_the_rows_in_sight_are_drawn() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     let (header, body) = LISTING.split_at(LISTING.find('*').unwrap());
     fixture.write("long.s", &(header.to_owned() + &body.repeat(400)));
     let page = fixture.view(0, "long.s --target tiny");
@@ -134,7 +140,9 @@ fn of_a_long_program_only_the_rows_in_sight_are_drawn() {
 
 #[test]
 fn the_far_end_of_a_wide_tile_comes_into_sight_with_its_unit_and_its_bundle() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     let types = ["BR", "MEM", "SHIFT"].into_iter().chain(["ALU"; 61]);
     let unit = |(index, name)| {
         format!(

@@ -5,7 +5,9 @@ use crate::{LISTING, SQUARES, common};
 
 #[test]
 fn a_run_is_stepped_through_in_both_directions() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("route.s", LISTING);
     let page = fixture.view(0, "route.s --target tiny");
     for _ in 0..4 {
@@ -26,7 +28,9 @@ fn a_run_is_stepped_through_in_both_directions() {
 
 #[test]
 fn of_an_endless_run_a_stretch_is_recorded() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("count.kc", "void f() { for (int i = 0;; i++) printLn(i); }");
     let page = fixture.view(0, "count.kc --max-cycles 50000");
     assert!(
@@ -40,7 +44,9 @@ fn of_an_endless_run_a_stretch_is_recorded() {
 
 #[test]
 fn all_output_of_a_long_run_is_kept() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     let program = "void f() { for (int i = 0; i < 30000; i++) {
         printLn(i); printChar(0xc3); printChar(0xa9); } }";
     fixture.write("count.kc", program);
@@ -61,7 +67,9 @@ fn all_output_of_a_long_run_is_kept() {
 
 #[test]
 fn the_outcome_and_a_fault_are_in_sight() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("answer.kc", "int f(int n) { return -7 * n; }");
     let page = fixture.view(0, "answer.kc -- 6");
     assert_eq!(page.text("#outcome"), "ended, and returned -42");
@@ -81,7 +89,9 @@ fn the_outcome_and_a_fault_are_in_sight() {
 
 #[test]
 fn stepping_is_left_by_a_button_or_a_key() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("route.s", LISTING);
     let page = fixture.view(0, "route.s --target tiny");
     let whole_run = page.texts(".readout");
@@ -102,7 +112,9 @@ fn stepping_is_left_by_a_button_or_a_key() {
 
 #[test]
 fn standard_error_is_shown_apart_from_the_output() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     if !common::available("clang", &["--version"]) {
         return;
     }

@@ -18,7 +18,9 @@ fn search(page: &mut Browser, text: &str) -> String {
 
 #[test]
 fn a_line_that_is_clicked_keeps_all_its_instructions_lit() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("squares.kc", SQUARES);
     let page = fixture.view(0, "squares.kc -O1");
     page.click("#line-4");
@@ -39,7 +41,9 @@ fn a_line_that_is_clicked_keeps_all_its_instructions_lit() {
 
 #[test]
 fn lines_take_the_keyboard_focus() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("squares.kc", SQUARES);
     let page = fixture.view(0, "squares.kc -O1");
     page.click("#tab-Use");
@@ -53,12 +57,17 @@ fn lines_take_the_keyboard_focus() {
     }
     assert!(page.has_focus("#line-5"));
     let lines = lit_lines(page);
-    assert!(!lines.is_empty() && lines.iter().all(|it| it == "5"), "{lines:?}");
+    assert!(
+        !lines.is_empty() && lines.iter().all(|it| it == "5"),
+        "{lines:?}"
+    );
 }
 
 #[test]
 fn find_takes_a_file_and_a_line_and_counts_its_matches() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     fixture.write("squares.kc", SQUARES);
     let page = fixture.view(0, "squares.kc -O1");
     assert_eq!(search(page, "printLn"), "2 matches");

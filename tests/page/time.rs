@@ -53,7 +53,9 @@ fn path<'a>(rows: &'a [Row], label: &str) -> Vec<&'a str> {
 
 #[test]
 fn every_cycle_is_in_a_tree_of_functions_and_loops() {
-    let Some(mut fixture) = Fixture::new() else { return };
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
     let in_c = common::available("clang", &["--version"]).then_some("nest.c");
     for file in in_c.into_iter().chain(["nest.kc"]) {
         fixture.write(file, NEST);
@@ -62,7 +64,9 @@ fn every_cycle_is_in_a_tree_of_functions_and_loops() {
         let roots = rows.iter().filter(|it| it.depth == 1);
         assert_eq!(roots.map(|it| it.cycles).sum::<u64>(), total);
         for (index, row) in rows.iter().enumerate() {
-            let below = rows[index + 1..].iter().take_while(|it| it.depth > row.depth);
+            let below = rows[index + 1..]
+                .iter()
+                .take_while(|it| it.depth > row.depth);
             let children = below.filter(|it| it.depth == row.depth + 1);
             let sum = children.map(|it| it.cycles).reduce(|a, b| a + b);
             assert_eq!(sum.unwrap_or(row.cycles), row.cycles, "{rows:#?}");
@@ -90,15 +94,23 @@ fn every_cycle_is_in_a_tree_of_functions_and_loops() {
         find(page, "mix");
         let origin = format!("from mix, inlined into nest at {file}:12");
         assert_eq!(page.text("#inspector .inlined"), origin);
-        assert!(page.text("#inspector .quoted").starts_with(&format!("{file}:3")));
+        assert!(
+            page.text("#inspector .quoted")
+                .starts_with(&format!("{file}:3"))
+        );
         assert!(page.place(".cell[aria-selected=true]").is_some());
     }
 }
 
 #[test]
 fn a_long_verdict_on_a_loop_is_shown_whole() {
-    let Some(mut fixture) = Fixture::new() else { return };
-    let [from, to] = ["the_samples_before_the_filter", "the_samples_after_the_filter"];
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
+    let [from, to] = [
+        "the_samples_before_the_filter",
+        "the_samples_after_the_filter",
+    ];
     let program = format!(
         "void f(int *{from}, int *{to}, int n) {{
           for (int i = 0; i < n; i++) {to}[i] = {from}[i] * 3; }}"
@@ -106,7 +118,10 @@ fn a_long_verdict_on_a_loop_is_shown_whole() {
     fixture.write("copy.kc", &program);
     let page = fixture.view(0, "copy.kc");
     let verdict = page.text(".verdict .caption");
-    assert!(verdict.len() > 110 && verdict.ends_with("add restrict"), "{verdict}");
+    assert!(
+        verdict.len() > 110 && verdict.ends_with("add restrict"),
+        "{verdict}"
+    );
     assert!(page.shows_whole(".verdict .caption"));
     page.click("#tab-Loops");
     assert_eq!(page.text("#panel-Loops .verdict"), verdict);

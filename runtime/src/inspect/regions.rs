@@ -35,9 +35,14 @@ pub struct Region {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum RegionKind {
-    Function { name: Arc<str> },
+    Function {
+        name: Arc<str>,
+    },
     /// Calls of one function from one line share a region.
-    Inlined { name: Arc<str>, site: Option<Location> },
+    Inlined {
+        name: Arc<str>,
+        site: Option<Location>,
+    },
     Loop,
 }
 
@@ -76,7 +81,11 @@ impl<'a> RegionBuilder<'a> {
             loops: SecondaryMap::new(),
             inlined: HashMap::new(),
         };
-        function.loops.iter().rev().for_each(|it| builder.add_loop(it));
+        function
+            .loops
+            .iter()
+            .rev()
+            .for_each(|it| builder.add_loop(it));
         builder
     }
 
@@ -107,7 +116,11 @@ impl<'a> RegionBuilder<'a> {
         };
         let entered = outside_in(self.loops[block].map(|it| it.1).unwrap_or_default());
         let path = outside_in(location);
-        let shared = path.iter().zip(&entered).take_while(|(a, b)| a == b).count();
+        let shared = path
+            .iter()
+            .zip(&entered)
+            .take_while(|(a, b)| a == b)
+            .count();
         let start = self.of_block(block);
         (path[shared..].iter()).fold(start, |parent, &id| self.enter(parent, &calls.0[id]))
     }
@@ -117,12 +130,15 @@ impl<'a> RegionBuilder<'a> {
             name: call.callee.clone(),
             site: Location::known(call.site),
         };
-        *self.inlined.entry((parent, kind.clone())).or_insert_with(|| {
-            self.regions.push(Region {
-                parent: Some(parent),
-                kind,
-                location: Location::known(call.definition),
+        *self
+            .inlined
+            .entry((parent, kind.clone()))
+            .or_insert_with(|| {
+                self.regions.push(Region {
+                    parent: Some(parent),
+                    kind,
+                    location: Location::known(call.definition),
+                })
             })
-        })
     }
 }

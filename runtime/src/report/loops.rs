@@ -55,8 +55,12 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
             reports.push(LoopReport {
                 blocks: inner.blocks.iter().map(|&block| (id, block)).collect(),
                 function: function.name.clone(),
-                file: (compiled.as_read.files.get(inner.location.file as usize).cloned())
-                    .filter(|_| is_located),
+                file: (compiled
+                    .as_read
+                    .files
+                    .get(inner.location.file as usize)
+                    .cloned())
+                .filter(|_| is_located),
                 line: is_located.then_some(inner.location.line),
                 pipelined: interval.is_some(),
                 ii,

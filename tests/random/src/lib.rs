@@ -100,6 +100,11 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
     std::env::var("BOWYER_SEEDS").map_or(usual, |text| parse_seeds(&text).expect("BOWYER_SEEDS"))
 }
 
+/// The seeds for a test that tries `quick` cases, or `long` in a [`thorough`] run.
+pub fn sweep(quick: u64, long: u64) -> Range<u64> {
+    seeds(0..if thorough() { long } else { quick })
+}
+
 /// Reads a count, or a range such as `100..500`.
 pub fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
     let (start, end) = text.split_once("..").unwrap_or(("0", text));

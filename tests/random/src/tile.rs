@@ -14,7 +14,7 @@ pub struct Tile {
     pub target: Arc<Target>,
 }
 
-/// It displays as a tile file.
+/// A tile's parameters. It displays as a tile file.
 #[derive(Clone, PartialEq)]
 pub struct Design {
     pub buses: usize,
@@ -34,7 +34,8 @@ pub struct Unit {
 
 /// The choices that a tile is drawn from.
 pub struct Scale {
-    /// Besides BR, MEM, ALU and SHIFT.
+    /// The units that every tile has.
+    required: &'static [&'static str],
     extra_units: &'static [usize],
     buses: &'static [usize],
     registers: &'static [usize],
@@ -42,8 +43,11 @@ pub struct Scale {
     longest_exception: usize,
 }
 
-/// From the poorest to some larger than the thesis's.
+const FOR_PROGRAMS: &[&str] = &["BR", "MEM", "ALU", "SHIFT"];
+
+/// From the smallest tiles that run programs to some larger than `black-arrow`.
 pub const ANY: Scale = Scale {
+    required: FOR_PROGRAMS,
     extra_units: &[0, 0, 1, 2, 3, 5, 10],
     buses: &[0, 1, 1, 2, 3],
     registers: &[1, 2, 2, 3, 3, 4, 8, 16],
@@ -53,6 +57,7 @@ pub const ANY: Scale = Scale {
 
 /// Often rich enough to overlap a loop's iterations.
 pub const ROOMY: Scale = Scale {
+    required: FOR_PROGRAMS,
     extra_units: &[0, 2, 4, 6],
     buses: &[1, 2, 3],
     registers: &[3, 6, 16, 16],
@@ -62,11 +67,22 @@ pub const ROOMY: Scale = Scale {
 
 /// Small enough to search exhaustively.
 pub const SMALL: Scale = Scale {
+    required: FOR_PROGRAMS,
     extra_units: &[0, 0, 1],
     buses: &[0, 1, 1, 1, 2],
     registers: &[1, 2, 2],
     slowest: &[1, 1, 2, 3],
     longest_exception: 3,
+};
+
+/// Up to the limits of a tile file. Some cannot print or shift, so they cannot run every program.
+pub const EXTREME: Scale = Scale {
+    required: &["BR", "MEM"],
+    extra_units: &[1, 1, 2, 3, 5, 7],
+    buses: &[0, 0, 1, 1, 2, 3, 11],
+    registers: &[1, 1, 2, 3, 7, 16, 100, 1024],
+    slowest: &[1, 3, 9, 64],
+    longest_exception: 64,
 };
 
 impl Tile {
@@ -89,7 +105,7 @@ impl Tile {
 
 impl Design {
     fn random(rng: &mut Rng, scale: &Scale, buses: usize) -> Design {
-        let mut kinds = vec!["BR", "MEM", "ALU", "SHIFT"];
+        let mut kinds = scale.required.to_vec();
         for _ in 0..pick(rng, scale.extra_units) {
             kinds.push(pick(rng, &["ALU", "ALU", "ALU", "SHIFT", "MEM", "DIST"]));
         }
@@ -130,7 +146,7 @@ impl Design {
         }
     }
 
-    /// Those that are one step plainer, valid or not.
+    /// The designs that are simpler in one way, for shrinking a failure. Some may be invalid.
     pub fn simpler(&self) -> Vec<Design> {
         let mut designs = Vec::new();
         let mut offer = |change: &dyn Fn(&mut Design)| {

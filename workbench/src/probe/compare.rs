@@ -1,6 +1,6 @@
-//! Holds a claimed spec against what was measured.
+//! Compares a claimed tile file with what was measured.
 
-use super::Result;
+use super::error::Result;
 use super::findings::Findings;
 use super::outline::Outline;
 use bowyer_model::{Target, UnitId};

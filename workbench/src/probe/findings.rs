@@ -1,8 +1,7 @@
 //! What a probe found, as a tile file with notes.
 
+use super::measure::{Latencies, Obstacle, Wiring};
 use super::outline::Outline;
-use super::structure::Wiring;
-use super::timing::{Latencies, Obstacle};
 use bowyer_model::{Datapath, Effect, Opcode, Unit, UnitId};
 use bowyer_specgen::design::TileFile;
 use std::cmp::Reverse;
@@ -80,13 +79,13 @@ impl Findings<'_> {
                 ));
             }
         }
-        let mut hindered = BTreeMap::<_, Vec<_>>::new();
+        let mut unmeasured = BTreeMap::<_, Vec<_>>::new();
         for (&(unit, opcode), latency) in &self.latencies {
             if let Err(obstacle) = *latency {
-                hindered.entry((unit, obstacle)).or_default().push(opcode);
+                unmeasured.entry((unit, obstacle)).or_default().push(opcode);
             }
         }
-        gaps.extend(hindered.into_iter().map(|((unit, obstacle), opcodes)| {
+        gaps.extend(unmeasured.into_iter().map(|((unit, obstacle), opcodes)| {
             let cause = match obstacle {
                 Obstacle::ConstantResult => "no operands were found that vary the result",
                 Obstacle::NoRoute => "no route carries the result to where it can be seen",

@@ -1,6 +1,6 @@
 //! What a probe can do with a machine: give it a listing, and see its output and whether it failed.
 
-use super::Result;
+use super::error::Result;
 use bowyer_runtime::{Program, RunOptions, Source, Target};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -17,8 +17,8 @@ pub trait Machine {
     /// An error means that the machine gave no answer, which is not the same as a refusal.
     fn run(&mut self, listing: &str) -> Result<Answer>;
 
-    /// What it said about the last listing, for the user to read if the probe cannot start.
-    fn complaint(&self) -> String {
+    /// The last listing's standard error, for the user to read if the probe cannot start.
+    fn error_output(&self) -> String {
         String::new()
     }
 }
@@ -88,14 +88,15 @@ impl Process {
 
     fn finish(&self, child: &mut Child) -> io::Result<ExitStatus> {
         let start = Instant::now();
-        let floods = |name| fs::metadata(self.path(name)).is_ok_and(|it| it.len() > OUTPUT_LIMIT);
+        let is_too_long =
+            |name| fs::metadata(self.path(name)).is_ok_and(|it| it.len() > OUTPUT_LIMIT);
         let cause = loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             } else if start.elapsed() > self.timeout {
                 let seconds = self.timeout.as_secs_f64();
                 break format!("it gave no answer in {seconds} s; `--timeout` allows it longer");
-            } else if floods("output") || floods("errors") {
+            } else if is_too_long("output") || is_too_long("errors") {
                 break format!("it wrote more than {} MiB", OUTPUT_LIMIT >> 20);
             }
             std::thread::sleep(Duration::from_millis(1));
@@ -130,7 +131,7 @@ impl Machine for Process {
         (self.answer(listing)).map_err(|cause| format!("cannot run `{name}`: {cause}"))
     }
 
-    fn complaint(&self) -> String {
+    fn error_output(&self) -> String {
         self.read("errors", 2000).unwrap_or_default()
     }
 }

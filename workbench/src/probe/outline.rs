@@ -1,16 +1,9 @@
-//! All that a probe is told beforehand.
+//! What a probe is told about a machine beforehand.
 
 use bowyer_model::{Effect, Isa, Opcode, Target, UnitId, UnitType};
 use std::ops::Range;
 
-/// The most that a tile file can declare, and so the most that is looked for.
-pub const MAX_BUSES: u32 = 256;
-pub const MAX_REGISTERS: u32 = 1024;
-pub const MAX_LATENCY: usize = 64;
-pub const MAX_MEMORY: u32 = 1 << 30;
-pub const MIN_MEMORY: u32 = 16;
-
-/// An instruction set and a list of units.
+/// A tile without its connections, sizes and latencies: an instruction set and a list of units.
 #[derive(PartialEq)]
 pub struct Outline {
     pub(super) isa: Isa,
@@ -19,7 +12,6 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Takes nothing else from the tile.
     pub fn of(tile: &Target) -> Outline {
         let units = tile.datapath.units.iter();
         Outline {

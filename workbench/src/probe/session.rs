@@ -1,9 +1,10 @@
-//! A conversation with one machine, which starts by making sure that its answers mean something.
+//! Runs listings on one machine, after checking that its exit status and output can be trusted.
 
-use super::Result;
-use super::listing::{Listing, Operand};
+use super::error::Result;
+use super::limits::MAX_BUSES;
+use super::listing::{Listing, Operand, simplest_type};
 use super::machine::{Answer, Machine};
-use super::outline::{MAX_BUSES, Outline};
+use super::outline::Outline;
 use bowyer_model::{Behaviour, DataType, Element, Expr, Opcode, OperandKind, PrintItem, UnitId};
 use std::collections::BTreeSet;
 
@@ -34,7 +35,7 @@ impl<'a> Session<'a> {
             refused: BTreeSet::new(),
         };
         if !session.accepts(|listing| listing.wait_until(1))? {
-            let (units, said) = (outline.unit_list(), session.machine.complaint());
+            let (units, said) = (outline.unit_list(), session.machine.error_output());
             let said: String = said.lines().map(|line| format!("\n  | {line}")).collect();
             return Err(format!(
                 "the machine fails even on a listing of one empty bundle; \
@@ -71,22 +72,22 @@ impl<'a> Session<'a> {
     }
 
     fn working_print(&mut self) -> Result<Option<Opcode>> {
-        const GREETING: u32 = 1_234_567_890;
+        const NUMBER: u32 = 1_234_567_890;
         let outline = self.outline;
         for opcode in (outline.isa.opcodes()).filter(|&opcode| prints_line(outline, opcode)) {
             let Some(unit) = outline.first_with(opcode) else {
                 continue;
             };
             let mut listing = Listing::new(outline);
-            listing.issue_filled(unit, opcode, 0, |_| Operand::Immediate(GREETING));
+            listing.issue_filled(unit, opcode, 0, |_| Operand::Immediate(NUMBER));
             let answer = self.run(&listing)?;
             if !answer.accepted {
                 continue;
             }
-            if answer.output.trim() != GREETING.to_string() {
+            if answer.output.trim() != NUMBER.to_string() {
                 let start: String = answer.output.chars().take(80).collect();
                 return Err(format!(
-                    "a listing that prints {GREETING} gave {start:?}: \
+                    "a listing that prints {NUMBER} gave {start:?}: \
                      the machine's standard output must be the listing's alone"
                 ));
             }
@@ -113,8 +114,8 @@ fn prints_line(outline: &Outline, opcode: Opcode) -> bool {
         return false;
     };
     let value = operation.meaning.node(value);
-    let own = super::stimulus::plainest_type(operation);
+    let data_type = simplest_type(operation);
     (value.expr, value.element) == (Expr::Operand(0), Element::Own)
         && *operation.operands == [OperandKind::Any]
-        && [DataType::U32, DataType::S32].contains(&own)
+        && [DataType::U32, DataType::S32].contains(&data_type)
 }

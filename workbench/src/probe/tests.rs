@@ -2,6 +2,8 @@
 
 use super::*;
 use bowyer_model::{Target, UnitId};
+use bowyer_random::tile::{EXTREME, Tile};
+use bowyer_random::{pick, sweep};
 use bowyer_specgen::Spec;
 use fastrand::Rng;
 use std::collections::BTreeSet;
@@ -47,74 +49,25 @@ fn assert_recovered(hidden: &Target, path: &Path, context: &str) {
     assert_eq!(findings.differences(hidden), Ok(vec![]), "{context}");
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
-    choices[rng.usize(..choices.len())]
-}
-
-/// A tile that may not be valid.
-fn random_tile(rng: &mut Rng, buses: u32) -> String {
-    let mut types = vec!["BR", "MEM"];
-    types.extend((0..rng.usize(1..8)).map(|_| pick(rng, &["ALU", "ALU", "SHIFT", "MEM", "DIST"])));
-    rng.shuffle(&mut types);
-    let least_file = if buses < 2 { 2 } else { 1 };
-    let size = |rng: &mut Rng| pick(rng, &[1, 1, 2, 3, 7, 16, 100, 1024]).max(least_file);
-    let (density, slowest) = (pick(rng, &[0.1, 0.3, 0.6, 1.0]), pick(rng, &[1, 3, 9, 64]));
-    let memory = pick(rng, &[16, 19, 33, 1000, 65536, 1 << 20, 3_000_001]);
-    let mut text = format!(
-        "name: random\nisa: black-arrow-0.5\nbuses: {buses}\nbus_holds: {}\nregisters: {}\n\
-         memory: {memory}\nunits:\n",
-        rng.u8(..3) > 0,
-        size(rng)
-    );
-    for &own in &types {
-        let neighbours: Vec<_> = (0..types.len())
-            .filter(|&unit| types[unit] != "BR" && rng.f64() < density)
-            .collect();
-        let operations: &[&str] = match own {
-            "ALU" => &["imul", "iless", "iequal", "icopy", "constVec", "printLn"],
-            "MEM" => &["ld", "st", "cmGetD"],
-            "SHIFT" => &["ishl", "shuffle", "icopy"],
-            _ => &[],
-        };
-        let exception = |name| (rng.u8(..3) == 0).then(|| format!("{name}: {}", rng.u32(1..=64)));
-        let exceptions: Vec<_> = operations.iter().filter_map(exception).collect();
-        let (latency, exceptions) = (rng.u32(1..=slowest), exceptions.join(", "));
-        text += &format!("  - {{type: {own}, neighbours: {neighbours:?}, latency: {latency}");
-        if own != "DIST" && rng.u8(..4) == 0 {
-            text += &format!(", registers: {}", size(rng));
-        }
-        text += &format!(", latencies: {{{exceptions}}}}}\n");
-    }
-    text
-}
-
 #[test]
-fn a_hundred_random_tiles_are_recovered() {
+fn random_tiles_are_recovered() {
     let mut kinds = BTreeSet::new();
-    for seed in 0..100 {
+    for seed in sweep(24, 100) {
         let rng = &mut Rng::with_seed(seed);
-        let buses = pick(rng, &[0, 0, 1, 1, 2, 3, 11]);
-        let (text, hidden) = loop {
-            let text = random_tile(rng, buses);
-            if let Ok(spec) = Spec::parse(&text, "random.yaml") {
-                break (text, spec.into_target());
-            }
-        };
+        let design = Tile::random(rng, &EXTREME).design;
+        let memory = pick(rng, &[16, 19, 33, 1000, 65536, 1 << 20, 3_000_001]);
+        let text = format!("memory: {memory}\n{design}");
         assert_recovered(
-            &hidden,
+            &tile(&text),
             "out.yaml".as_ref(),
             &format!("seed {seed}:\n{text}"),
         );
-        kinds.insert((
-            buses.min(1),
-            hidden.datapath.bus_holds,
-            text.contains("ALU"),
-        ));
+        kinds.insert((design.buses > 0, design.bus_holds, text.contains("ALU")));
     }
     assert_eq!(
         kinds.len(),
-        8,
-        "with and without buses, holding, and prints"
+        6,
+        "three kinds of buses, with and without prints"
     );
 }
 

@@ -60,7 +60,8 @@ impl Profile {
         let (mut profile, mut contexts) = (Profile::default(), BTreeMap::new());
         for (index, block) in code.blocks.iter().enumerate() {
             let function = function_of(code, index);
-            let context = *(contexts.entry(function)).or_insert_with(|| profile.add(function, None));
+            let context =
+                *(contexts.entry(function)).or_insert_with(|| profile.add(function, None));
             let cycles = counts.cycles(block.bundles.clone());
             profile.cycles.insert((context, index), cycles);
         }
@@ -68,12 +69,20 @@ impl Profile {
     }
 
     fn add(&mut self, function: RegionId, caller: Option<CallSite>) -> ContextId {
-        self.contexts.push(Context { function, caller, calls: 0 });
+        self.contexts.push(Context {
+            function,
+            caller,
+            calls: 0,
+        });
         ContextId(self.contexts.len() - 1)
     }
 
     pub fn tree(&self, code: &Code) -> Vec<Node> {
-        let mut tree = Tree { code, nodes: Vec::new(), indices: FnvHashMap::default() };
+        let mut tree = Tree {
+            code,
+            nodes: Vec::new(),
+            indices: FnvHashMap::default(),
+        };
         for (index, context) in self.contexts.iter().enumerate() {
             tree.add_function(ContextId(index), context);
         }
@@ -90,7 +99,9 @@ impl Profile {
 }
 
 fn function_of(code: &Code, block: BlockIndex) -> RegionId {
-    let around = successors(Some(code.blocks[block].region), |&it| code.regions[it].parent);
+    let around = successors(Some(code.blocks[block].region), |&it| {
+        code.regions[it].parent
+    });
     around.last().expect("the block's own region is among them")
 }
 
@@ -146,13 +157,21 @@ impl Tree<'_> {
         if let Some(&node) = self.indices.get(&(context, region)) {
             return node;
         }
-        let parent = self.code.regions[region].parent.map(|it| self.node(context, it));
+        let parent = self.code.regions[region]
+            .parent
+            .map(|it| self.node(context, it));
         self.add(context, region, parent)
     }
 
     fn add(&mut self, context: ContextId, region: RegionId, parent: Option<usize>) -> usize {
         self.indices.insert((context, region), self.nodes.len());
-        self.nodes.push(Node { parent, region, own_cycles: 0.0, site: None, calls: 0 });
+        self.nodes.push(Node {
+            parent,
+            region,
+            own_cycles: 0.0,
+            site: None,
+            calls: 0,
+        });
         self.nodes.len() - 1
     }
 }
@@ -181,7 +200,9 @@ impl<'a> Profiler<'a> {
         Profiler {
             code,
             profile: Profile::default(),
-            blocks: blocks.flat_map(|(index, it)| it.bundles.clone().map(move |_| index)).collect(),
+            blocks: blocks
+                .flat_map(|(index, it)| it.bundles.clone().map(move |_| index))
+                .collect(),
             callees: FnvHashMap::default(),
             roots: FnvHashMap::default(),
             stack: Vec::new(),
@@ -211,7 +232,11 @@ impl<'a> Profiler<'a> {
     fn follow(&mut self, last: usize, to: BlockIndex) {
         let from = self.blocks[last];
         let block = &self.code.blocks[from];
-        let exit = if last + 1 == block.bundles.end { block.exit } else { Exit::Local };
+        let exit = if last + 1 == block.bundles.end {
+            block.exit
+        } else {
+            Exit::Local
+        };
         if exit == Exit::Local && from == to {
             return;
         }

@@ -6,7 +6,9 @@ use super::recording::{Recording, Run};
 use super::sources::{self, File};
 use crate::analyze::{Counts, Flow, Losses, Origin, Split, Usage};
 use bowyer_model::{DataType, Target, UnitId};
-use bowyer_runtime::inspect::{self, Code, Exit, Kind, Location, Operand, Region, RegionKind, Role};
+use bowyer_runtime::inspect::{
+    self, Code, Exit, Kind, Location, Operand, Region, RegionKind, Role,
+};
 use bowyer_runtime::{LoopReport, Program, Report, Source};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -132,7 +134,12 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         registers: (inspect::registers(target).iter().map(ToString::to_string)).collect(),
         arguments: (code.arguments.iter().map(|it| it.map(|it| it.to_string()))).collect(),
         instructions: instructions(&code, &flow),
-        blocks: blocks(&code, counts, &losses, given.first().filter(|_| !is_compiled)),
+        blocks: blocks(
+            &code,
+            counts,
+            &losses,
+            given.first().filter(|_| !is_compiled),
+        ),
         loops: loops.collect(),
         regions: code.regions.values().map(region).collect(),
         tree: tree.iter().map(node).collect(),
@@ -162,7 +169,12 @@ fn run_data(run: &Run) -> RunData<'_> {
 }
 
 /// The blocks of a `listing` that runs as it stands take their names from its comments.
-fn blocks<'a>(code: &'a Code, counts: &Counts, losses: &Losses, listing: Option<&'a Source>) -> Vec<Block<'a>> {
+fn blocks<'a>(
+    code: &'a Code,
+    counts: &Counts,
+    losses: &Losses,
+    listing: Option<&'a Source>,
+) -> Vec<Block<'a>> {
     let labels = listing.map(sources::labels).unwrap_or_default();
     let block = |(index, it): (usize, &'a inspect::Block)| Block {
         name: labels.get(&it.bundles.start).copied().unwrap_or(&it.name),

@@ -2,8 +2,8 @@
 
 use serde::{Serialize, Serializer};
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
 use std::io::{self, Write};
+use std::rc::Rc;
 
 /// The page's data is one string, of which Chromium allows just under 512 Mi characters, and JSON
 /// may spend six on a byte.

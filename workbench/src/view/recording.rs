@@ -53,7 +53,10 @@ impl Run {
         let errors = SharedOutput::default();
         options.host.set_errors(errors.clone());
         options.host.repeat_first_run();
-        let (counts, ending) = Counts::until_stopped(program, arguments, &mut output, &options, |bundle| profiler.issue(bundle));
+        let (counts, ending) =
+            Counts::until_stopped(program, arguments, &mut output, &options, |bundle| {
+                profiler.issue(bundle)
+            });
         let cycles = counts.cycles(0..counts.issues.len()) as u64;
         let moments = cycles + u64::from(ending.is_ok());
         let widest = code.bundles.iter().map(Vec::len).max();
@@ -117,7 +120,13 @@ fn record(
         }
     };
     // How the run ends is known already.
-    _ = inspect::watch(program, arguments, &mut ByteCounter(&printed), options, &mut watcher);
+    _ = inspect::watch(
+        program,
+        arguments,
+        &mut ByteCounter(&printed),
+        options,
+        &mut watcher,
+    );
     recording
 }
 

@@ -23,7 +23,10 @@ pub struct File {
 pub fn files(code: &Code, given: &[Source]) -> Vec<File> {
     let mut used = vec![BTreeSet::new(); code.files.len()];
     let instructions = code.bundles.iter().flatten().map(|it| it.location);
-    let regions = code.regions.values().flat_map(|it| [it.location, it.site()]);
+    let regions = code
+        .regions
+        .values()
+        .flat_map(|it| [it.location, it.site()]);
     for at in instructions.chain(regions).flatten() {
         used[at.file].insert(at.line);
     }

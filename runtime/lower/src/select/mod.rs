@@ -2,8 +2,8 @@
 
 mod exits;
 mod forest;
-mod loops;
 mod lanes;
+mod loops;
 mod matching;
 mod missing;
 mod named;

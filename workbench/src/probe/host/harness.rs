@@ -4,9 +4,9 @@
 //! with its own timings of a chain of additions, and kernels take turns so that all meet the same
 //! disturbances.
 
-use super::Result;
 use super::forms::{FORMS, Form};
 use super::instruction::Instruction;
+use crate::probe::error::Result;
 
 const BATCHES: usize = 15;
 const ROUNDS_IN_A_BATCH: usize = 24;
@@ -96,7 +96,8 @@ pub fn cycles<C: Clock>(clock: &mut C, kernels: &[Kernel]) -> Result<Vec<f64>> {
     estimates.into_iter().map(lower_quartile).collect()
 }
 
-/// Noise mostly slows a kernel, but it can slow a batch's reference instead.
+/// Noise mostly makes an estimate too high. The minimum would be too low, since noise can also slow
+/// a batch's reference.
 fn lower_quartile(mut estimates: Vec<f64>) -> Result<f64> {
     if estimates.len() < BATCHES / 2 {
         return Err("this processor's clock is too coarse to time instructions".into());

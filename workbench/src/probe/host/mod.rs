@@ -17,7 +17,7 @@ mod tests;
 
 pub use sequence::read as read_sequence;
 
-use super::Result;
+use crate::probe::error::Result;
 use bowyer_runtime::Source;
 use harness::Clock;
 

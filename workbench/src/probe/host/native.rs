@@ -1,8 +1,8 @@
 //! Runs kernels on this processor, between two readings of its time-stamp counter.
 
-use super::Result;
 use super::forms::{Extension, Form};
 use super::harness::{Clock, Kernel};
+use crate::probe::error::Result;
 use memmap2::{Mmap, MmapMut};
 use std::arch::{asm, is_x86_feature_detected};
 

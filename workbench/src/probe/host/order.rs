@@ -1,8 +1,8 @@
 //! Schedules a short sequence by timing its legal orders, with no model of the processor.
 
-use super::Result;
 use super::harness::{Clock, Kernel, cycles};
 use super::instruction::Instruction;
+use crate::probe::error::Result;
 use std::fmt;
 
 /// With more legal orders than this, one is built an instruction at a time.
@@ -24,7 +24,7 @@ pub struct Choice {
 
 pub fn fastest(clock: &mut impl Clock, written: &[Instruction]) -> Result<Choice> {
     let mut orders = Vec::new();
-    complete(written.into(), 0, &mut orders);
+    extend_orders(written.into(), 0, &mut orders);
     let among = (orders.len() <= MOST_ORDERS).then_some(orders.len());
     let finalists = match among {
         Some(_) => ranked(clock, orders)?,
@@ -49,13 +49,13 @@ pub fn fastest(clock: &mut impl Clock, written: &[Instruction]) -> Result<Choice
 }
 
 /// Collects the legal orders that start with these `placed` instructions, until there are too many.
-fn complete(order: Order, placed: usize, orders: &mut Vec<Order>) {
+fn extend_orders(order: Order, placed: usize, orders: &mut Vec<Order>) {
     if placed == order.len() {
         return orders.push(order);
     }
     for next in continuations(&order, placed) {
         if orders.len() <= MOST_ORDERS {
-            complete(next, placed + 1, orders);
+            extend_orders(next, placed + 1, orders);
         }
     }
 }
@@ -90,7 +90,8 @@ fn ranked(clock: &mut impl Clock, orders: Vec<Order>) -> Result<Vec<Order>> {
     Ok(timed.into_iter().map(|(_, order)| order).collect())
 }
 
-/// From an empty pipeline: if copies overlapped, every order would soon run alike.
+/// Each copy starts with the processor's pipeline empty. If copies overlapped, all orders would
+/// take the same time.
 fn time(clock: &mut impl Clock, orders: &[Order]) -> Result<Vec<f64>> {
     let kernels: Vec<_> = orders.iter().cloned().map(Kernel::fenced).collect();
     cycles(clock, &kernels)

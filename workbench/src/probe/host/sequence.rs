@@ -1,8 +1,8 @@
 //! Reads a user's sequence. It can name only the known forms, so none of its text is ever run.
 
-use super::Result;
 use super::forms::{Bank, FORMS, Form, Shape};
 use super::instruction::Instruction;
+use crate::probe::error::Result;
 use bowyer_runtime::Source;
 
 const MAX_INSTRUCTIONS: usize = 16;

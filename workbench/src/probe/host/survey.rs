@@ -1,9 +1,9 @@
 //! Each instruction's latency and throughput, and which instructions are alike.
 
-use super::Result;
 use super::forms::{FORMS, Form, Shape};
 use super::harness::{Clock, Kernel, cycles};
 use super::instruction::Instruction;
+use crate::probe::error::Result;
 use std::fmt;
 
 /// As many independent chains as there are general registers, less one for their common source.
@@ -36,39 +36,37 @@ pub fn survey(clock: &mut impl Clock) -> Result<Survey> {
     };
     let mut rows: Vec<_> = forms.iter().zip(times.chunks(2)).map(row).collect();
     while rows.iter().any(|row| row.category.is_none()) {
-        found_categories(clock, &mut rows)?;
+        assign_categories(clock, &mut rows)?;
     }
     Ok(Survey(rows))
 }
 
-/// Of the rows with no category, the first of each set with the same figures founds one. The others
-/// join it if they compete with it for the processor, and are left for next time if not.
-fn found_categories(clock: &mut impl Clock, rows: &mut [Row]) -> Result<()> {
-    let (mut founders, mut candidates) = (Vec::<usize>::new(), Vec::new());
+/// Groups the rows that have no category by their figures. The first of each group starts a
+/// category. Each other row joins it if the two compete for one part of the processor, and is
+/// otherwise left for the next call.
+fn assign_categories(clock: &mut impl Clock, rows: &mut [Row]) -> Result<()> {
+    let (mut leaders, mut candidates) = (Vec::<usize>::new(), Vec::new());
     for (index, row) in rows
         .iter()
         .enumerate()
         .filter(|(_, row)| row.category.is_none())
     {
-        match founders
-            .iter()
-            .find(|&&founder| rows[founder].resembles(row))
-        {
-            Some(&founder) => candidates.push((rows[founder].form, index)),
-            None => founders.push(index),
+        match leaders.iter().find(|&&leader| rows[leader].resembles(row)) {
+            Some(&leader) => candidates.push((rows[leader].form, index)),
+            None => leaders.push(index),
         }
     }
-    for founder in founders {
-        rows[founder].category = Some(rows[founder].form.name);
+    for leader in leaders {
+        rows[leader].category = Some(rows[leader].form.name);
     }
-    let kernels = candidates.iter().flat_map(|&(founder, index)| {
+    let kernels = candidates.iter().flat_map(|&(leader, index)| {
         let own = rows[index].form;
-        [[founder, founder], [own, own], [founder, own]].map(independent)
+        [[leader, leader], [own, own], [leader, own]].map(independent)
     });
     let times = cycles(clock, &kernels.collect::<Vec<_>>())?;
-    for (&(founder, index), times) in candidates.iter().zip(times.chunks(3)) {
+    for (&(leader, index), times) in candidates.iter().zip(times.chunks(3)) {
         if times[2] > OVERLAP * times[0].min(times[1]) {
-            rows[index].category = Some(founder.name);
+            rows[index].category = Some(leader.name);
         }
     }
     Ok(())
@@ -122,8 +120,8 @@ impl fmt::Display for Survey {
             "# Cycles, by a chain of additions. A category has the name of its first member."
         )?;
         writeln!(f, "instruction  latency  throughput  category")?;
-        for founder in &self.0 {
-            let category = founder.form.name;
+        for leader in &self.0 {
+            let category = leader.form.name;
             for row in self.0.iter().filter(|row| row.category == Some(category)) {
                 let (name, latency, throughput) = (row.form.name, row.latency, row.throughput);
                 writeln!(

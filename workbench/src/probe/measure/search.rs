@@ -1,10 +1,11 @@
 //! Searches that ask few questions, when each answer is only yes or no.
 
-use super::Result;
+use crate::probe::error::Result;
 use std::ops::RangeInclusive;
 
-/// The largest number in the range of which `holds` is true. It is known of the first, and is true
-/// up to some number and false beyond. The first and the powers of two are found soonest.
+/// The largest number in the range for which `holds` is true, by exponential search. `holds` must be
+/// true of the first number, and stay false once it is false. The commonest answers, the first
+/// number and the powers of two, take the fewest questions.
 pub fn largest(
     range: RangeInclusive<u32>,
     mut holds: impl FnMut(u32) -> Result<bool>,
@@ -18,23 +19,27 @@ pub fn largest(
     beyond = beyond.min(next);
     next = fits + 1;
     while next < beyond {
-        *(if holds(next)? { &mut fits } else { &mut beyond }) = next;
+        match holds(next)? {
+            true => fits = next,
+            false => beyond = next,
+        }
         next = (fits + beyond).div_ceil(2);
     }
     Ok(fits)
 }
 
-/// The claims that are true, when a question can only ask whether all of a group are.
+/// The claims that are true, by adaptive group testing: a question can only ask whether all the
+/// claims of a group are true, and a group that fails is bisected to find its first false claim.
 ///
-/// A group is as large as has an even chance, judged by the latest claims and at first by
-/// `likelihood`. So claims that tend to agree should be next to each other.
-pub fn sift<T: Copy>(
+/// Each group is sized to pass half the time. The chance that one claim is true starts at
+/// `likelihood` and then follows the latest claims, so those that tend to agree should be adjacent.
+pub fn true_claims<T: Copy>(
     mut claims: &[T],
     mut likelihood: f64,
     mut all_hold: impl FnMut(&[T]) -> Result<bool>,
 ) -> Result<Vec<T>> {
-    /// The share of the estimate that outlasts each claim.
-    const MEMORY: f64 = 0.9;
+    /// The weight of the old estimate when one more claim is known.
+    const DECAY: f64 = 0.9;
     let mut truths = Vec::new();
     while !claims.is_empty() {
         let even_chance = 0.5_f64.ln() / likelihood.min(0.999).ln();
@@ -43,16 +48,15 @@ pub fn sift<T: Copy>(
         let (mut good, mut bad) = (if passed { size } else { 0 }, size);
         while good + 1 < bad {
             let middle = good.midpoint(bad);
-            *(if all_hold(&claims[good..middle])? {
-                &mut good
-            } else {
-                &mut bad
-            }) = middle;
+            match all_hold(&claims[good..middle])? {
+                true => good = middle,
+                false => bad = middle,
+            }
         }
         truths.extend(&claims[..good]);
-        likelihood = 1.0 - (1.0 - likelihood) * MEMORY.powi(good as i32);
+        likelihood = 1.0 - (1.0 - likelihood) * DECAY.powi(good as i32);
         if !passed {
-            likelihood *= MEMORY;
+            likelihood *= DECAY;
         }
         claims = &claims[bad..];
     }
@@ -75,11 +79,11 @@ mod tests {
     }
 
     #[test]
-    fn every_set_of_truths_is_sifted_out() {
+    fn every_set_of_truths_is_found() {
         let claims: Vec<u32> = (0..9).collect();
         for (set, likelihood) in (0..512).flat_map(|set| [(set, 0.1), (set, 0.99)]) {
             let holds = |claim: &u32| set >> claim & 1 == 1;
-            let found = sift(&claims, likelihood, |group| Ok(group.iter().all(holds)));
+            let found = true_claims(&claims, likelihood, |group| Ok(group.iter().all(holds)));
             assert_eq!(found, Ok((0..9).filter(holds).collect()));
         }
     }
@@ -91,7 +95,7 @@ mod tests {
             questions += 1;
             Ok(true)
         };
-        assert_eq!(sift(&[0; 1000], 0.5, count).unwrap().len(), 1000);
+        assert_eq!(true_claims(&[0; 1000], 0.5, count).unwrap().len(), 1000);
         assert!(questions < 20, "{questions}");
     }
 }

@@ -1,18 +1,19 @@
 //! Finds, from an operation's meaning alone, immediate operands that give different results.
 
-use super::listing::{Operand, spell};
-use super::outline::MAX_LATENCY;
-use bowyer_model::{Behaviour, DataType, Effect, Environment, Fault, Operation, Outcome};
+use super::instruction::{Operand, evaluate, simplest_type, spell};
+use crate::probe::limits::MAX_LATENCY;
+use bowyer_model::{Behaviour, DataType, Effect, Operation, Outcome};
 use fastrand::Rng;
 use std::ops::Range;
 
 /// Loads and fetches read known bytes below this address.
 pub const TABLE_END: u32 = 256;
 
-/// An operation's instances with different results. Those of a store or a fetch go to address 0.
+/// Instructions that run one operation and each give another result. The result of a store or a
+/// fetch is what it writes at address 0.
 pub struct Stimuli {
     pub choices: Vec<Stimulus>,
-    /// The bits of the result register, or of the word at address 0, that it decides.
+    /// The bits of the result register, or of the word at address 0, that the operation writes.
     pub mask: u32,
     pub effect: Effect,
     pub fetches: bool,
@@ -27,16 +28,17 @@ pub struct Stimulus {
 }
 
 impl Stimuli {
-    /// One for each possible latency, if so many turn up soon. Prints and branches get none.
+    /// Tries random operands. A brief search aims for one result for each possible latency, and a
+    /// longer one settles for two. Prints and branches get none.
     pub fn find(operation: &Operation, memory: u32) -> Stimuli {
         const BRIEF_SEARCH: usize = 256;
         const FULL_SEARCH: usize = 8192;
-        let (own, effect) = (plainest_type(operation), operation.effect());
+        let (data_type, effect) = (simplest_type(operation), operation.effect());
         let fetches = matches!(operation.meaning.action, Behaviour::Fetch { .. });
         let (bytes, tries) = match effect {
             Effect::Print | Effect::Branch => (4, 0),
             Effect::Store if fetches => (1, FULL_SEARCH),
-            Effect::Store => (own.bytes().clamp(1, 4), FULL_SEARCH),
+            Effect::Store => (data_type.bytes().clamp(1, 4), FULL_SEARCH),
             Effect::Pure | Effect::Load => (4, FULL_SEARCH),
         };
         let mask = u32::MAX >> (32 - 8 * bytes);
@@ -46,15 +48,15 @@ impl Stimuli {
                 break;
             }
             let values: Vec<_> = (operation.meaning.parameters.iter())
-                .map(|parameter| draw(&mut rng, parameter.element.resolve(own)))
+                .map(|parameter| random_operand(&mut rng, parameter.element.resolve(data_type)))
                 .collect();
             let outcome = evaluate(operation, |index| Some(values[index]));
-            if let Some(result) = outcome.ok().and_then(|it| result(it, own, memory))
+            if let Some(result) = outcome.ok().and_then(|it| result(it, data_type, memory))
                 && choices.iter().all(|other| other.result != result & mask)
             {
                 let operands: Vec<_> = values.into_iter().map(Operand::Immediate).collect();
                 choices.push(Stimulus {
-                    text: spell(operation, own, &operands),
+                    text: spell(operation, data_type, &operands),
                     result: result & mask,
                 });
             }
@@ -69,24 +71,6 @@ impl Stimuli {
     }
 }
 
-/// The type that a machine with only part of the instruction set is likeliest to have.
-pub fn plainest_type(operation: &Operation) -> DataType {
-    let rank = |own: &DataType| (own.lanes(), own.bits() != 32, own.is_signed());
-    (operation.types.iter().copied().min_by_key(rank)).unwrap_or(DataType::None)
-}
-
-/// What the operation does at its plainest type, on immediates and undefined registers.
-pub fn evaluate(
-    operation: &Operation,
-    immediate: impl Fn(usize) -> Option<u32>,
-) -> Result<Outcome, Fault> {
-    let own = plainest_type(operation);
-    let operands: Vec<_> = (0..operation.operands.len())
-        .map(|index| immediate(index).map(|value| operation.immediate(own, index, value)))
-        .collect();
-    operation.evaluate(own, &operands, Environment::default())
-}
-
 /// Where local memory holds known bytes: above the hidden arguments and what stores overwrite.
 pub fn table(memory: u32) -> Range<u32> {
     (if memory < 32 { 8 } else { 16 })..memory.min(TABLE_END)
@@ -98,7 +82,7 @@ pub fn byte_at(address: u32) -> u8 {
 }
 
 /// Mostly small numbers, which make equal operands and addresses that exist.
-fn draw(rng: &mut Rng, element: DataType) -> u32 {
+fn random_operand(rng: &mut Rng, element: DataType) -> u32 {
     const WIDTHS: [u32; 8] = [0, 1, 2, 4, 4, 6, 8, 32];
     let width = WIDTHS[rng.usize(..WIDTHS.len())];
     let number = rng.u64(..1 << width) as u32;
@@ -108,7 +92,7 @@ fn draw(rng: &mut Rng, element: DataType) -> u32 {
     }
 }
 
-fn result(outcome: Outcome, own: DataType, memory: u32) -> Option<u32> {
+fn result(outcome: Outcome, data_type: DataType, memory: u32) -> Option<u32> {
     let table = table(memory);
     match outcome {
         Outcome::Value(value)
@@ -120,7 +104,7 @@ fn result(outcome: Outcome, own: DataType, memory: u32) -> Option<u32> {
         {
             let read = (address..address + bytes).map(byte_at);
             let bits = read.rfold(0, |bits, byte| bits << 8 | u128::from(byte));
-            Some(own.to_register(bits) as u32)
+            Some(data_type.to_register(bits) as u32)
         }
         Outcome::Fetch {
             local: 0,

@@ -1,16 +1,11 @@
-//! Writes a probe's listings. Each bundle holds one instruction or none.
+//! A listing under construction. Each bundle holds one instruction or none.
 
-use super::outline::{MAX_LATENCY, MIN_MEMORY, Outline};
+use super::instruction::{Operand, simplest_type, spell};
 use super::stimulus;
-use bowyer_model::{DataType, Effect, Opcode, OperandKind, Operation, UnitId};
+use crate::probe::limits::{MAX_LATENCY, MIN_MEMORY};
+use crate::probe::outline::Outline;
+use bowyer_model::{DataType, Effect, Opcode, OperandKind, UnitId};
 use std::fmt::{self, Display, Write};
-
-#[derive(Clone, Copy)]
-pub enum Operand {
-    Immediate(u32),
-    Result(UnitId),
-    Bus(u32),
-}
 
 pub struct Listing<'a> {
     pub outline: &'a Outline,
@@ -43,8 +38,14 @@ impl<'a> Listing<'a> {
         self.bundles += 1;
     }
 
-    pub fn issue(&mut self, unit: UnitId, opcode: Opcode, own: DataType, operands: &[Operand]) {
-        let text = spell(self.outline.isa.operation(opcode), own, operands);
+    pub fn issue(
+        &mut self,
+        unit: UnitId,
+        opcode: Opcode,
+        data_type: DataType,
+        operands: &[Operand],
+    ) {
+        let text = spell(self.outline.isa.operation(opcode), data_type, operands);
         self.bundle(format_args!("{unit} {text}"));
     }
 
@@ -71,7 +72,7 @@ impl<'a> Listing<'a> {
             _ => fill(index),
         };
         let operands: Vec<_> = operation.operands.iter().enumerate().map(operand).collect();
-        self.issue(unit, opcode, stimulus::plainest_type(operation), &operands);
+        self.issue(unit, opcode, simplest_type(operation), &operands);
     }
 
     pub fn write_file(&mut self, unit: UnitId, register: u32, source: Operand) {
@@ -90,15 +91,9 @@ impl<'a> Listing<'a> {
     }
 
     /// Waits until whatever has been issued must have landed.
-    pub fn settle(&mut self) {
+    pub fn drain(&mut self) {
         self.wait_until(self.bundles + MAX_LATENCY);
     }
-}
-
-/// An instruction without its unit.
-pub fn spell(operation: &Operation, own: DataType, operands: &[Operand]) -> String {
-    let head = format!("{} {own:#} {}", operation.name, operands.len());
-    (operands.iter()).fold(head, |text, operand| format!("{text} {operand}"))
 }
 
 impl Display for Listing<'_> {
@@ -116,15 +111,5 @@ impl Display for Listing<'_> {
             writeln!(f, ".common {}", hex(0..stimulus::TABLE_END))?;
         }
         f.write_str(&self.code)
-    }
-}
-
-impl Display for Operand {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Operand::Immediate(value) => write!(f, "i {value}"),
-            Operand::Result(unit) => write!(f, "b {unit}"),
-            Operand::Bus(bus) => write!(f, "G {bus}"),
-        }
     }
 }

@@ -1,10 +1,11 @@
-//! Carries a value from where it lands to where it can be seen, before any latency is known.
+//! Carries a value from a result register or from memory to a unit that can show it.
 //!
-//! Only a route's first step is timed. After each, the listing waits out the longest latency.
+//! No latency is known yet, so the listing waits for the longest possible one after each step. Only
+//! the first step, which reads the value, must happen in a particular cycle.
 
-use super::listing::{Listing, Operand};
-use super::session::Session;
-use super::structure::Wiring;
+use super::wiring::Wiring;
+use crate::probe::listing::{Listing, Operand};
+use crate::probe::session::Session;
 use bowyer_model::{DataType, Opcode, UnitId};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -30,19 +31,19 @@ pub struct Routes<'a> {
     /// Without it, a value is shown by storing at an address that depends on it.
     print: Option<Opcode>,
     /// The units that can show a value.
-    pub outlets: Vec<UnitId>,
+    pub observers: Vec<UnitId>,
     last_word: u32,
 }
 
 impl<'a> Routes<'a> {
-    /// Searches backwards from the outlets. A shortest route never returns to its source, so what
+    /// Searches backwards from the observers. A shortest route never returns to its source, so what
     /// is still in flight there cannot disturb it.
     pub fn find(session: &Session, wiring: &'a Wiring, memory: u32) -> Self {
         let outline = session.outline;
         let roles = outline.isa.roles;
         let with = |opcode| (outline.units()).filter(move |&unit| session.runs(unit, opcode));
-        let outlets: Vec<_> = with(session.print.unwrap_or(roles.store)).collect();
-        let mut pending: VecDeque<_> = outlets.iter().map(|&unit| Hop::Show(unit)).collect();
+        let observers: Vec<_> = with(session.print.unwrap_or(roles.store)).collect();
+        let mut pending: VecDeque<_> = observers.iter().map(|&unit| Hop::Show(unit)).collect();
         let mut hops = BTreeMap::new();
         while let Some(hop) = pending.pop_front() {
             let (Hop::Copy(reader) | Hop::Store(reader) | Hop::Show(reader)) = hop else {
@@ -67,7 +68,7 @@ impl<'a> Routes<'a> {
             wiring,
             hops,
             print: session.print,
-            outlets,
+            observers,
             last_word: memory / 4 * 4 - 4,
         }
     }
@@ -109,21 +110,21 @@ impl<'a> Routes<'a> {
                 }
             };
             listing.issue(unit, opcode, DataType::U32, &operands);
-            listing.settle();
+            listing.drain();
             place = next;
         }
     }
 
-    /// Prints the value. A machine that cannot print goes on if the value is `passing`, and faults
-    /// if it is greater by up to 2^31.
-    pub fn show(&self, listing: &mut Listing, outlet: UnitId, value: Operand, passing: u32) {
+    /// Prints the value. A machine that cannot print stores at an address that depends on it: the
+    /// last word of memory if the value is `passing`, and a faulting one if it is up to 2^31 greater.
+    pub fn show(&self, listing: &mut Listing, observer: UnitId, value: Operand, passing: u32) {
         if let Some(print) = self.print {
-            return listing.issue_filled(outlet, print, 0, |_| value);
+            return listing.issue_filled(observer, print, 0, |_| value);
         }
         let offset = self.last_word.wrapping_sub(passing);
         let operands = [Operand::Immediate(0), value, Operand::Immediate(offset)];
         let store = listing.outline.isa.roles.store;
-        listing.issue(outlet, store, DataType::U32, &operands);
-        listing.settle();
+        listing.issue(observer, store, DataType::U32, &operands);
+        listing.drain();
     }
 }

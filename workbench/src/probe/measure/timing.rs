@@ -1,15 +1,17 @@
-//! How long things take, on a machine where nothing interlocks and no clock need be read.
+//! Measures latencies without a clock, on a machine that has no interlocks.
 //!
 //! A unit issues one operation in each of 64 cycles, with operands that give a different result
-//! each time. What its result register holds in the next cycle was issued one latency before. An
-//! operation with few results, such as a comparison, spells its latency a digit at a time.
+//! each time. What its result register holds in the next cycle was issued one latency before.
+//!
+//! An operation may have fewer than 64 results; a comparison has two. With n results, the latency
+//! is written in base n, and one trial finds each digit: the instruction that would be seen at
+//! latency l gives the result that stands for that digit of l - 1.
 
-use super::Result;
-use super::listing::{Listing, Operand};
-use super::outline::MAX_LATENCY;
 use super::route::{Place, Routes};
-use super::session::Session;
-use super::stimulus::Stimuli;
+use crate::probe::error::Result;
+use crate::probe::limits::MAX_LATENCY;
+use crate::probe::listing::{Listing, Operand, Stimuli};
+use crate::probe::session::Session;
 use bowyer_model::{Effect, Opcode, UnitId};
 use std::collections::BTreeMap;
 
@@ -27,7 +29,7 @@ pub enum Obstacle {
     WrongResult,
 }
 
-/// Finds one digit of one latency, less 1.
+/// An experiment that finds one digit of an operation's latency minus 1.
 struct Trial<'a> {
     unit: UnitId,
     opcode: Opcode,
@@ -73,18 +75,18 @@ pub fn bus_holds(
         let large = stimuli.choices.iter().position(|it| it.result > 1 << 30)?;
         (stimuli.effect != Effect::Store).then_some((unit, stimuli, large))
     });
-    let (Some((unit, stimuli, index)), Some(&outlet)) =
-        (large_values.next(), routes.outlets.first())
+    let (Some((unit, stimuli, index)), Some(&observer)) =
+        (large_values.next(), routes.observers.first())
     else {
         return Ok(None);
     };
     let value = stimuli.choices[index].result;
     let mut listing = Listing::new(outline);
     listing.stimulate(unit, stimuli, index);
-    listing.settle();
+    listing.drain();
     listing.drive_bus(0, unit);
-    listing.settle();
-    routes.show(&mut listing, outlet, Operand::Bus(0), value);
+    listing.drain();
+    routes.show(&mut listing, observer, Operand::Bus(0), value);
     let answer = session.run(&listing)?;
     let shown = session.print.is_none() || answer.numbers() == [value];
     Ok(Some(answer.accepted && shown))
@@ -147,8 +149,8 @@ fn landing(unit: UnitId, stimuli: &Stimuli) -> Place {
     }
 }
 
-/// A wrong result may happen to be that of another digit, but hardly does so again when other
-/// operands stand for the digits.
+/// Runs each trial twice, with other operands for the digits. A machine that computes a wrong
+/// result may happen to give that of another digit, but is unlikely to do so both times.
 fn confirmed_digits(
     session: &mut Session,
     routes: &Routes,
