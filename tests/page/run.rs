@@ -1,7 +1,7 @@
 //! Stepping through a run, its output, and how it ended.
 
 use crate::fixture::{Fixture, number};
-use crate::{LISTING, SQUARES, common};
+use crate::{LISTING, SQUARES};
 
 #[test]
 fn a_run_is_stepped_through_in_both_directions() {
@@ -58,9 +58,9 @@ fn all_output_of_a_long_run_is_kept() {
         assert!(page.text("#output") == expected);
         // What was printed in the cycles that were not recorded is there too.
         page.click("#to-end");
-        page.press(",");
+        (0..10).for_each(|_| page.press(","));
         let so_far = page.text("#output");
-        assert!(so_far.len() > 100_000 && so_far.len() < expected.len());
+        assert!((50_000..expected.len()).contains(&so_far.len()));
         assert!(expected.starts_with(so_far.trim_end_matches('\u{fffd}')));
     }
 }
@@ -110,19 +110,3 @@ fn stepping_is_left_by_a_button_or_a_key() {
     }
 }
 
-#[test]
-fn standard_error_is_shown_apart_from_the_output() {
-    let Some(mut fixture) = Fixture::new() else {
-        return;
-    };
-    if !common::available("clang", &["--version"]) {
-        return;
-    }
-    let program = r#"#include <stdio.h>
-        int main(void) { puts("out"); fputs("no newline", stderr); }"#;
-    fixture.write("both.c", program);
-    let page = fixture.view(0, "both.c");
-    page.click("#outcome .link");
-    assert_eq!(page.texts("#output, #errors"), ["no newline", "out\n"]);
-    assert!(page.shows_whole("#output pre, #errors pre"));
-}

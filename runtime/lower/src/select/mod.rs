@@ -187,8 +187,8 @@ impl Selector<'_, '_> {
             _ => self.exit(block)?,
         };
         self.output.blocks[place].frequency = data.frequency.unwrap_or(1.0);
-        self.locations
-            .resize(self.forest.nodes.len(), data.location);
+        let location = call.map_or(data.location, |call| call.location);
+        self.locations.resize(self.forest.nodes.len(), location);
         Ok(())
     }
 

@@ -41,9 +41,16 @@ function drawRowsInSight() {
     drawnRows.set(index, [label, row]);
   }
   drawJumps(top - 200, top + height + 200);
+  showTopBlock(rows[rowAt(top)]?.block);
   const window = byId("map-window").style;
   window.top = `${100 * share(top, sheetHeight)}%`;
   window.height = `${Math.min(100, 100 * share(height, sheetHeight))}%`;
+}
+
+/** Names the block at the top of the grid, whose heading may be out of sight. */
+function showTopBlock(block) {
+  const loop = lineage(block?.region).find(isLoop);
+  setChildren(byId("top-block"), html("b", {}, block?.name), loop && loopName(loop));
 }
 
 function drawRow(row) {
@@ -76,6 +83,7 @@ function blockCaption(block) {
 }
 
 function partCaption({ block, part }) {
+  if (part === "kernel") return `kernel, II ${block.region.report.ii}`;
   const hasExits = range(block.start, block.kernel[0]).some((index) =>
     bundles[index].instructions.some((it) => it.target !== undefined),
   );
