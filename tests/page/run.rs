@@ -109,4 +109,3 @@ fn stepping_is_left_by_a_button_or_a_key() {
         assert_eq!(page.text("#output"), "42\n");
     }
 }
-

@@ -89,7 +89,8 @@ fn every_cycle_is_in_a_tree_of_functions_and_loops() {
 
         page.click("#tab-Loops");
         let costliest = page.text("#panel-Loops article:first-of-type h3");
-        assert_eq!(costliest, format!("nest, {file}:10100% of the cycles"));
+        assert_eq!(costliest, "loop in nest100% of the cycles");
+        assert_eq!(page.texts("#panel-Loops .place")[0], format!("{file}:10"));
 
         find(page, "mix");
         let origin = format!("from mix, inlined into nest at {file}:12");

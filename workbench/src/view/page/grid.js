@@ -73,7 +73,7 @@ function drawRow(row) {
 }
 
 function blockCaption(block) {
-  const times = counted(block.runs, block.kernel ? "iteration" : "time");
+  const times = run && !block.runs ? "not finished" : counted(block.runs, block.kernel ? "iteration" : "time");
   const weight = block.cycles ? `${times}, ${percent(block.cycles, usage.cycles)} of the cycles` : "never run";
   return [
     html("b", {}, block.name),

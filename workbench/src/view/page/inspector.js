@@ -5,7 +5,7 @@ const MOST_ENDS = 4;
 
 function drawInspector() {
   showInstruction();
-  watch(["selected", "hovered", "group", "moment", "hex", "isStepping"], showInstruction);
+  watch(["selected", "hovered", "group", "moment", "hex", "isStepping", "tab"], showInstruction);
 }
 
 function showInstruction() {
@@ -39,7 +39,7 @@ function showInstruction() {
 }
 
 function overview() {
-  if (run?.stop) return html("pre.fault", {}, run.stop.text);
+  if (run?.stop && state.tab !== "Run") return html("pre.fault", {}, run.stop.text);
   const hint = "Point at an instruction to see where its operands come from and where its result goes.";
   const mention = (it) => html("span", {}, functionLink(it), ` ${percent(it.ownCycles, usage.cycles)}`);
   return [

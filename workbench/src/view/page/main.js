@@ -17,7 +17,10 @@ showCostliestBlock();
 
 function drawHeader() {
   const { report } = data;
-  const names = data.programs.map(baseName).join(", ");
+  const files = data.programs.map(baseName);
+  const main = data.files[regions[0].at?.[0]]?.path ?? files[0];
+  const names = files.length > 2 ? `${baseName(main)} and ${files.length - 1} more files` : files.join(", ");
+  byId("title").title = data.programs.join("\n");
   document.title = `${names} on ${tile.name}`;
   setChildren(byId("title"), names, html("span.muted", {}, " on "), tile.name);
   const figure = (number, noun) => html("li", {}, html("b", {}, inFull(number)), ` ${noun}`);

@@ -44,7 +44,7 @@ function loopsPanel() {
 
 function loopCard(loop) {
   const { report, firstBlock, at, cycles } = loop;
-  const title = [loop.function.name, at && placeName(at)].filter(Boolean).join(", ");
+  const title = `loop in ${loop.function.name}`;
   return html(
     "article",
     {},

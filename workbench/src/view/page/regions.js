@@ -10,6 +10,8 @@ const functions = new Map();
 const inlinedAt = new Map();
 
 const isLoop = (region) => region.kind === "loop";
+/** The library has no lines. Where it is inlined, its code has that of the user's call, which would mislead here. */
+const isInLibrary = (region) => region && !region.function.at && region.function !== regions[0].function;
 
 /** A region or a node, and all those that hold it. */
 function lineage(item) {
@@ -28,6 +30,7 @@ function functionOf(region) {
 
 for (const region of regions) {
   Object.assign(region, { parent: regions[region.parent], instructions: [], cycles: 0 });
+  if (isInLibrary(region.parent)) region[isLoop(region) ? "at" : "site"] = null;
   region.function = functionOf(region);
 }
 
@@ -56,7 +59,7 @@ for (const block of blocks) {
 for (const node of tree) {
   const region = regions[node.region];
   Object.assign(node, { region, parent: tree[node.parent], children: [], cycles: node.ownCycles });
-  node.site ??= region.site;
+  node.site = isInLibrary(node.parent?.region) ? null : (node.site ?? region.site);
   node.parent?.children.push(node);
 }
 
