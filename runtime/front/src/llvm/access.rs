@@ -1,12 +1,12 @@
 //! The instructions that touch memory. There is one thread, so atomic ones are ordinary ones.
 
-use super::code::{Place, Val, number};
+use super::code::{Code, Place, Val, number};
 use super::header::alignment;
 use super::lexer::Token;
 use super::reader::{Reader, Typed};
 use super::types::{Ty, starts_type};
 use bowyer_ir::diagnostics::Result;
-use bowyer_ir::{Binary, FloatBinary, Op, Operand, Type};
+use bowyer_ir::{Binary, Op, Operand, Type};
 
 /// What [`Op::Alloca`] aligns to.
 const STACK_ALIGN: u32 = 16;
@@ -14,9 +14,14 @@ const STACK_ALIGN: u32 = 16;
 impl Reader<'_, '_> {
     /// Reads the words before a type, and says whether `volatile` is among them.
     fn is_volatile(&mut self) -> bool {
-        self.lexer.eat_word("atomic");
-        self.lexer.eat_word("weak");
-        self.lexer.eat_word("volatile")
+        let mut is_volatile = false;
+        while let Token::Word(word @ ("atomic" | "weak" | "elementwise" | "volatile")) =
+            self.lexer.token
+        {
+            is_volatile |= word == "volatile";
+            self.lexer.advance();
+        }
+        is_volatile
     }
 
     /// Reads an ordering and an alignment, where they follow.
@@ -129,44 +134,57 @@ impl Reader<'_, '_> {
 
     pub fn read_modify_write(&mut self) -> Result<Typed> {
         let (volatile, word) = (self.is_volatile(), self.lexer.word("an operation")?);
-        let (address, Typed { ty, value }) = (self.pointer()?, self.next_typed()?);
+        let (address, operand) = (self.pointer()?, self.next_typed()?);
+        let ty = operand.ty.clone();
         let place = self.place(address, &ty, volatile)?;
-        let old = self.code.load(&ty, place, false);
-        let integer = match word {
-            "add" => Some(Binary::Add),
-            "sub" => Some(Binary::Sub),
-            "and" | "nand" => Some(Binary::And),
-            "or" => Some(Binary::Or),
-            "xor" => Some(Binary::Xor),
-            "min" => Some(Binary::MinS),
-            "max" => Some(Binary::MaxS),
-            "umin" => Some(Binary::MinU),
-            "umax" => Some(Binary::MaxU),
-            _ => None,
-        };
-        let new = match (word, integer, &ty) {
-            ("xchg", ..) => value,
-            (_, Some(op), &Ty::Int(bits)) => {
-                let new = self.code.integer(op, bits, &old, &value);
-                if word == "nand" {
-                    self.code.with(Binary::Xor, bits, &new, -1)
-                } else {
-                    new
-                }
+        let old = Typed::new(ty.clone(), self.code.load(&ty, place, false));
+        let new = self.per_lane(&ty, &[old.clone(), operand], |reader, ty, x| {
+            match (word, ty) {
+                ("xchg", _) => Ok(Some(x[1].value.clone())),
+                (_, &Ty::Int(bits)) => Ok(updated(&mut reader.code, word, bits, &x[0].value, &x[1].value)),
+                ("fadd" | "fsub", _) => reader.float_arithmetic(word, &x[0], &x[1]),
+                _ => reader.float_extreme(word, &[x[0].clone(), x[1].clone()]),
             }
-            ("fadd" | "fsub", _, &Ty::Float(ty)) => {
-                let op = if word == "fadd" {
-                    FloatBinary::Add
-                } else {
-                    FloatBinary::Sub
-                };
-                self.code
-                    .compute(Op::Float(op), &[old.operand(), value.operand()], ty)
-                    .into()
-            }
-            _ => return Err(self.unsupported(&format!("the atomic operation `{word}`"))),
-        };
-        self.code.store(&ty, place, &new);
-        Ok(Typed::new(ty, old))
+        })?;
+        let new = new.ok_or_else(|| self.unsupported(&format!("the atomic operation `{word}`")))?;
+        self.code.store(&ty, place, &new.value);
+        Ok(old)
     }
+}
+
+/// What an `atomicrmw` on integers stores.
+fn updated(code: &mut Code, operation: &str, bits: u32, old: &Val, operand: &Val) -> Option<Val> {
+    use Binary::*;
+    let ty = &Ty::Int(bits);
+    let mut apply = |op| code.integer(op, bits, old, operand);
+    Some(match operation {
+        "add" => apply(Add),
+        "sub" => apply(Sub),
+        "and" => apply(And),
+        "or" => apply(Or),
+        "xor" => apply(Xor),
+        "min" => apply(MinS),
+        "max" => apply(MaxS),
+        "umin" => apply(MinU),
+        "umax" => apply(MaxU),
+        "nand" => {
+            let both = apply(And);
+            code.with(Xor, bits, &both, -1)
+        }
+        "usub_sat" => code.saturating(Sub, false, bits, old, operand),
+        "usub_cond" => {
+            let [fits, difference] = [GeU, Sub].map(apply);
+            code.select(ty, &fits, &difference, old)
+        }
+        "uinc_wrap" => {
+            let (wraps, next) = (apply(GeU), code.with(Add, bits, old, 1));
+            code.select(ty, &wraps, &Val::zero(ty), &next)
+        }
+        // 0 steps to the greatest number, so the minimum is the operand for it too.
+        "udec_wrap" => {
+            let previous = code.with(Sub, bits, old, 1);
+            code.integer(MinU, bits, &previous, operand)
+        }
+        _ => return None,
+    })
 }

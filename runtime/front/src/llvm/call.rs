@@ -104,6 +104,11 @@ impl<'m> Reader<'m, '_> {
         let mut args = Vec::new();
         self.lexer.expect('(')?;
         while self.lexer.has_item(')', args.is_empty())? {
+            // An intrinsic that takes metadata looks at it by itself.
+            if !args.is_empty() && self.lexer.eat_word("metadata") {
+                self.lexer.advance();
+                continue;
+            }
             let ty = self.ty()?;
             let attributes = self.module.attributes(&mut self.lexer, starts_value)?;
             if attributes.by_value.is_some() && ty != Ty::POINTER {
@@ -120,7 +125,9 @@ impl<'m> Reader<'m, '_> {
 
     /// Without instructions it only restrains clang's optimiser, and may hand an operand back.
     fn empty_assembly(&mut self, result: Ty) -> Result<Typed> {
-        self.module.attributes(&mut self.lexer, |_| false)?;
+        while let Token::Word(_) = self.lexer.token {
+            self.lexer.advance();
+        }
         let (code, _, constraints) = (
             self.lexer.advance(),
             self.lexer.advance(),
@@ -166,28 +173,6 @@ impl<'m> Reader<'m, '_> {
     pub fn call_library(&mut self, name: &str, args: &[Argument], result: &Ty) -> Result<Val> {
         let callee = self.linker.routine(name, self.code.location)?;
         self.call_address(callee, None, args, result)
-    }
-
-    /// Calls the library's `float` or `double` version of a function, for each lane.
-    pub fn math_call(&mut self, name: &str, ty: &Ty, args: &[(&Ty, &Val)]) -> Result<Option<Val>> {
-        let &Ty::Float(float) = ty.scalar() else {
-            return Ok(None);
-        };
-        let name = format!("{name}{}", if float == Type::F32 { "f" } else { "" });
-        let callee = self.linker.routine(&name, self.code.location)?;
-        let signature = self.signature(callee).expect("a routine is a function");
-        Ok(self.code.each_lane(ty, args, |code, args| {
-            let args = args
-                .iter()
-                .map(|arg| matches!(arg, Val::One(..)).then(|| arg.operand()));
-            let args: Vec<_> = std::iter::once(Some(callee))
-                .chain(args)
-                .collect::<Option<_>>()?;
-            let types = args[1..].iter().map(|&arg| code.function.type_of(arg));
-            types
-                .eq(signature.params.iter().copied())
-                .then(|| code.emit(Op::Call, &args, &[float])[0].into())
-        }))
     }
 
     fn signature(&self, callee: Operand) -> Option<Rc<Signature>> {

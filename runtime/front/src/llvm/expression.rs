@@ -5,13 +5,12 @@ use super::lexer::Token;
 use super::reader::{Reader, Typed};
 use super::types::{Ty, starts_type};
 use bowyer_ir::diagnostics::Result;
-use bowyer_ir::{Binary, FloatBinary, Op, Operand};
+use bowyer_ir::{Binary, Operand};
 
 #[derive(Clone, Copy)]
 enum Operation {
     Integer(Binary),
-    /// `None` is the remainder.
-    Float(Option<FloatBinary>),
+    Float,
     Compare,
     Unary,
     Cast,
@@ -38,11 +37,7 @@ fn operation_named(word: &str) -> Option<Operation> {
         "shl" => Integer(Binary::Shl),
         "ashr" => Integer(Binary::ShrS),
         "lshr" => Integer(Binary::ShrU),
-        "fadd" => Float(Some(FloatBinary::Add)),
-        "fsub" => Float(Some(FloatBinary::Sub)),
-        "fmul" => Float(Some(FloatBinary::Mul)),
-        "fdiv" => Float(Some(FloatBinary::Div)),
-        "frem" => Float(None),
+        "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => Float,
         "icmp" | "fcmp" => Compare,
         "fneg" | "freeze" => Unary,
         "trunc" | "zext" | "sext" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast"
@@ -101,7 +96,7 @@ impl Reader<'_, '_> {
                 None => return Err(self.lexer.expected("a predicate before this")),
             },
             Operation::Compare => self.float_comparison(predicate)?,
-            Operation::Float(op) => self.float_operation(op)?,
+            Operation::Float => self.float_operation(word)?,
             Operation::Unary => self.unary(word)?,
             Operation::Cast => self.cast(word)?,
             Operation::Address => self.element_address()?,
@@ -149,71 +144,46 @@ impl Reader<'_, '_> {
 
     fn float_comparison(&mut self, predicate: &str) -> Result<Option<Typed>> {
         let (ty, a, b) = self.pair()?;
-        let Ty::Float(_) = ty.scalar() else {
-            return Ok(None);
-        };
-        let result = ty.with_scalar(Ty::BOOL);
-        let value = self
-            .code
-            .each_lane(&result, &[(&ty, &a), (&ty, &b)], |code, x| {
-                code.compare_floats(predicate, x[0].operand(), x[1].operand())
-            });
-        Ok(value.map(|value| Typed::new(result, value)))
+        let args = [a, b].map(|value| Typed::new(ty.clone(), value));
+        self.per_lane(&ty.with_scalar(Ty::BOOL), &args, |reader, _, x| {
+            reader.compare_floats(predicate, &x[0], &x[1])
+        })
     }
 
-    fn float_operation(&mut self, op: Option<FloatBinary>) -> Result<Option<Typed>> {
+    fn float_operation(&mut self, word: &str) -> Result<Option<Typed>> {
         let (ty, a, b) = self.pair()?;
-        let &Ty::Float(float) = ty.scalar() else {
-            return Ok(None);
-        };
-        let args = [(&ty, &a), (&ty, &b)];
-        let value = match op {
-            None => self.math_call("fmod", &ty, &args)?,
-            Some(op) => self.code.each_lane(&ty, &args, |code, x| {
-                Some(
-                    code.compute(Op::Float(op), &[x[0].operand(), x[1].operand()], float)
-                        .into(),
-                )
-            }),
-        };
-        Ok(value.map(|value| Typed::new(ty, value)))
+        let args = [a, b].map(|value| Typed::new(ty.clone(), value));
+        self.per_lane(&ty, &args, |reader, _, x| {
+            reader.float_arithmetic(word, &x[0], &x[1])
+        })
     }
 
     fn unary(&mut self, word: &str) -> Result<Option<Typed>> {
         let operand = self.typed()?;
-        let value = match (word, operand.ty.scalar()) {
-            ("freeze", _) => return Ok(Some(operand)),
-            (_, &Ty::Float(ty)) => {
-                self.code
-                    .each_lane(&operand.ty, &[operand.parts()], |code, x| {
-                        Some(code.negate_float(ty, &x[0]))
-                    })
-            }
-            _ => None,
-        };
-        Ok(value.map(|value| Typed::new(operand.ty, value)))
+        if word == "freeze" {
+            return Ok(Some(operand));
+        }
+        self.per_lane(&operand.ty.clone(), &[operand], |reader, ty, x| {
+            Ok((ty.is_float()).then(|| reader.code.negate_float(ty, &x[0].value)))
+        })
     }
 
     fn cast(&mut self, word: &str) -> Result<Option<Typed>> {
-        let Typed { ty: from, value } = self.typed()?;
+        let operand = self.typed()?;
         self.lexer.expect_word("to")?;
-        let to = self.ty()?;
+        let ((from, value), to) = (operand.parts(), self.ty()?);
         let signed = matches!(word, "sext" | "sitofp" | "fptosi");
         let value = match (from.scalar(), to.scalar()) {
             _ if from.bits() == 0 || to.bits() == 0 => None,
             _ if word == "bitcast" => {
-                (from.bits() == to.bits()).then(|| self.code.bitcast(&from, &to, &value))
+                (from.bits() == to.bits()).then(|| self.code.bitcast(from, &to, value))
             }
-            (Ty::Int(_), Ty::Int(_)) => self.code.resize_lanes(&from, &to, &value, signed),
-            (Ty::Int(65..), _) | (_, Ty::Int(65..)) => {
-                return Err(
-                    self.unsupported("conversion between floats and integers wider than 64 bits")
-                );
+            (Ty::Int(_), Ty::Int(_)) => self.code.resize_lanes(from, &to, value, signed),
+            _ => {
+                return self.per_lane(&to, &[operand], |reader, to, x| {
+                    reader.convert(&x[0], to, signed)
+                });
             }
-            (a, b) if a == b => None,
-            (a, b) => self.code.each_lane(&to, &[(&from, &value)], |code, x| {
-                code.convert(a, b, &x[0], signed)
-            }),
         };
         Ok(value.map(|value| Typed::new(to, value)))
     }

@@ -4,11 +4,12 @@ use super::code::{Code, Place, Upper, Val, part_types};
 use super::header::Header;
 use super::lexer::{Lexer, Token};
 use super::link::{Definition, Linker};
+use super::module::{Item, Module, Origin};
 use super::outline::{Outline, used_names};
 use super::reader::{Reader, Typed};
 use super::types::{Ty, starts_type};
 use bowyer_ir::diagnostics::Result;
-use bowyer_ir::{Block, Edge, Function, Location, Operand, Terminator, Type};
+use bowyer_ir::{Block, Edge, Function, Inlining, Location, Operand, Terminator, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -31,9 +32,26 @@ pub fn read(linker: &mut Linker, definition: &Definition, is_entry: bool) -> Res
     body.parameters(&unnamed, is_entry);
     let read = body.read_blocks(&|name| used.contains(name));
     let location = body.reader.code.location;
-    let function = body.reader.code.finish();
+    let mut function = body.reader.code.finish();
+    function.inlining = inlining(module, item);
     read.map_err(|error| linker.in_source(module, location, error))?;
     Ok(function)
+}
+
+/// What the user asks of the inliner. The library's attributes are only meant for clang.
+fn inlining(module: &Module, function: &Item) -> Inlining {
+    let has = |attribute| module.has_attribute(function, attribute);
+    let is_never = || match &module.never_inlined {
+        Some(names) => names.contains(&function.name),
+        // At `-O0`, clang gives every function both attributes.
+        None => has("noinline") && !has("optnone"),
+    };
+    match module.origin {
+        Origin::Library => Inlining::Auto,
+        _ if has("alwaysinline") => Inlining::Always,
+        _ if is_never() => Inlining::Never,
+        _ => Inlining::Auto,
+    }
 }
 
 struct Body<'m, 'l> {

@@ -82,6 +82,19 @@ impl Module {
         header.is_some_and(|header| header.is_variadic && header.params.is_empty())
     }
 
+    /// Whether a defined function has an attribute such as `noinline`, itself or through a group.
+    pub fn has_attribute(&self, function: &Item, attribute: &str) -> bool {
+        let words = |start: usize, end: usize| {
+            let mut lexer = self.lexer(start);
+            std::iter::from_fn(move || (lexer.start < end).then(|| lexer.advance()))
+                .filter_map(Token::word)
+        };
+        words(function.start, function.body.start).any(|word| match self.groups.get(word) {
+            Some(group) => words(group.start, group.end).any(|word| word == attribute),
+            None => word == attribute,
+        })
+    }
+
     /// A type small enough for its values to be kept in registers.
     pub(super) fn value_type(&self, lexer: &mut Lexer) -> Result<Ty> {
         let start = lexer.clone();
@@ -99,12 +112,24 @@ impl Module {
         ends: fn(&str) -> bool,
     ) -> Result<Attributes> {
         let mut attributes = Attributes::default();
-        while let Some(word) = lexer.token.word().filter(|word| !ends(word)) {
+        loop {
+            let word = match lexer.token {
+                Token::Word(word) if !ends(word) => word,
+                // One with a quoted name, and perhaps a value.
+                Token::Text(_) | Token::Sign('=') => "",
+                _ => return Ok(attributes),
+            };
             lexer.advance();
             match word {
                 "signext" | "zeroext" => attributes.extension = Some(word == "signext"),
                 "noalias" => attributes.is_restrict = true,
-                "align" => attributes.align = Some(alignment(lexer)?),
+                "align" => {
+                    let is_bracketed = lexer.eat('(');
+                    attributes.align = Some(alignment(lexer)?);
+                    if is_bracketed {
+                        lexer.expect(')')?;
+                    }
+                }
                 "byval" | "sret" => {
                     lexer.expect('(')?;
                     let ty = Some(self.read_type(lexer)?);
@@ -123,7 +148,6 @@ impl Module {
                 lexer.skip_group()?;
             }
         }
-        Ok(attributes)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Numbers, in every spelling that LLVM 14 to 23 has for them.
 
 use super::code::Val;
-use super::types::Ty;
+use super::types::{Half, Ty};
 use bowyer_ir::{Operand, Type};
-use rustc_apfloat::ieee::{Double, Single};
+use rustc_apfloat::ieee::{self, BFloat, Double, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
 pub fn is_literal(word: &str) -> bool {
@@ -24,6 +24,8 @@ pub fn literal(word: &str, ty: &Ty) -> Option<Val> {
             };
             Some(Operand::Const(ty, bits).into())
         }
+        (Ty::Half(Half::Ieee), _) => Some(Val::integer(16, float::<ieee::Half>(word)?.into())),
+        (Ty::Half(Half::Brain), _) => Some(Val::integer(16, float::<BFloat>(word)?.into())),
         _ => None,
     }
 }

@@ -3,8 +3,9 @@
 use super::lexer::{Lexer, Token};
 use super::types::{DataLayout, Ty};
 use bowyer_ir::diagnostics::{Result, Source};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::rc::Rc;
 
 pub struct Module {
@@ -17,6 +18,10 @@ pub struct Module {
     by_name: FxHashMap<Rc<str>, usize>,
     pub(super) types: FxHashMap<Box<str>, (usize, OnceCell<Ty>)>,
     pub(super) metadata: FxHashMap<u32, usize>,
+    /// Where each group of attributes lies, by its name such as `#0`.
+    pub(super) groups: FxHashMap<Box<str>, Range<usize>>,
+    /// The functions that the source marks `noinline`, where clang's output does not tell them.
+    pub never_inlined: Option<FxHashSet<Rc<str>>>,
     line_ends: OnceCell<Vec<usize>>,
 }
 
@@ -38,7 +43,7 @@ pub struct Item {
     /// Where a function's header starts, or the word `global`, `constant` or `alias` stands.
     pub start: usize,
     /// Where a function's body lies, with its braces.
-    pub body: std::ops::Range<usize>,
+    pub body: Range<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +89,7 @@ impl Module {
             by_name,
             types,
             metadata,
+            groups,
             ..
         } = index;
         let line_ends = OnceCell::new();
@@ -96,6 +102,8 @@ impl Module {
             by_name,
             types,
             metadata,
+            groups,
+            never_inlined: None,
             line_ends,
         })
     }
@@ -114,6 +122,10 @@ impl Module {
     pub fn imports(&self, name: &str) -> bool {
         self.item(name)
             .is_some_and(|item| item.kind == Kind::Function && !item.is_defined())
+    }
+
+    pub fn defined_functions(&self) -> impl Iterator<Item = &Item> {
+        (self.items.iter()).filter(|item| item.kind == Kind::Function && item.is_defined())
     }
 
     pub(super) fn lexer(&self, start: usize) -> Lexer<'_> {
@@ -143,6 +155,7 @@ struct Index<'a> {
     by_name: FxHashMap<Rc<str>, usize>,
     types: FxHashMap<Box<str>, (usize, OnceCell<Ty>)>,
     metadata: FxHashMap<u32, usize>,
+    groups: FxHashMap<Box<str>, Range<usize>>,
 }
 
 impl<'a> Index<'a> {
@@ -174,8 +187,13 @@ impl<'a> Index<'a> {
                     _ => return Err(lexer.expected("quoted text")),
                 }
             }
+            Token::Word("attributes") => {
+                let (name, start) = (lexer.word("the number of a group")?, lexer.start);
+                skip_entity(lexer)?;
+                self.groups.insert(name.into(), start..lexer.start);
+            }
             // What file-level assembly defines is missed only if the program uses it.
-            Token::Word("source_filename" | "attributes" | "module" | "uselistorder") => {}
+            Token::Word("source_filename" | "module" | "uselistorder" | "uselistorder_bb") => {}
             // A summary for link-time optimisation.
             Token::Sign('^') => drop(lexer.advance()),
             Token::Word(comdat) if comdat.starts_with('$') => {}

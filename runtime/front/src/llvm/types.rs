@@ -17,9 +17,19 @@ pub enum Ty {
     Void,
     Int(u32),
     Float(Type),
+    /// A float of 16 bits. The IR has no such type, so it is held as the integer with its bits.
+    Half(Half),
     Vector(Rc<Row>),
     Array(Rc<Row>),
     Struct(Rc<Record>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    /// `half`: IEEE 754's binary16.
+    Ieee,
+    /// `bfloat`: the upper half of a `float`.
+    Brain,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -49,12 +59,19 @@ struct Extent {
 impl Ty {
     pub const BOOL: Ty = Ty::Int(1);
     pub const POINTER: Ty = Ty::Int(32);
+    pub const FLOAT: Ty = Ty::Float(Type::F32);
+    pub const DOUBLE: Ty = Ty::Float(Type::F64);
+
+    pub fn is_float(&self) -> bool {
+        matches!(self, Ty::Float(_) | Ty::Half(_))
+    }
 
     /// The width of a scalar or a vector; otherwise 0.
     pub fn bits(&self) -> u32 {
         match self {
             Ty::Int(bits) => *bits,
             Ty::Float(ty) => ty.bits(),
+            Ty::Half(_) => 16,
             Ty::Vector(row) => row.count * row.element.bits(),
             _ => 0,
         }
@@ -153,8 +170,8 @@ impl DataLayout {
         for item in text.split('-') {
             let mut letters = item.chars();
             let letter = letters.next();
-            let mut numbers = letters
-                .as_str()
+            // Flags may follow the letter, as in `pu1:64:64`.
+            let mut numbers = (letters.as_str().trim_start_matches(char::is_alphabetic))
                 .split(':')
                 .map(|n| n.parse::<u32>().unwrap_or(0));
             match (letter, numbers.next(), numbers.next()) {
@@ -184,7 +201,7 @@ impl DataLayout {
                 let bits = bits.next_power_of_two().clamp(8, 128);
                 self.listed('i', bits).or(self.listed('i', 64)).unwrap_or(4)
             }
-            Ty::Float(ty) => self.listed('f', ty.bits()).unwrap_or(ty.bits() / 8),
+            Ty::Float(_) | Ty::Half(_) => self.listed('f', ty.bits()).unwrap_or(ty.bits() / 8),
             _ => ty.extent().map_or(1, |extent| extent.align),
         }
     }
@@ -251,7 +268,7 @@ impl DataLayout {
 pub fn starts_type(word: &str) -> bool {
     matches!(
         word,
-        "void" | "ptr" | "float" | "double" | "label" | "metadata" | "token"
+        "void" | "ptr" | "half" | "bfloat" | "float" | "double" | "label" | "metadata" | "token"
     ) || word
         .strip_prefix(['i', 'b'])
         .is_some_and(|bits| bits.parse::<u32>().is_ok())
@@ -260,7 +277,6 @@ pub fn starts_type(word: &str) -> bool {
 
 fn foreign_type(word: &str) -> Option<&'static str> {
     match word {
-        "half" | "bfloat" => Some("half-precision floating point"),
         "x86_fp80" | "fp128" | "ppc_fp128" => Some("floating point wider than `double`"),
         "x86_mmx" | "x86_amx" => Some("an x86 register type"),
         _ => None,
@@ -325,7 +341,7 @@ impl Module {
                 if open == '[' {
                     self.layout.row(element, count, false).map(Ty::Array)
                 } else if (1..=MOST_LANES).contains(&count)
-                    && matches!(element, Ty::Int(_) | Ty::Float(_))
+                    && matches!(element, Ty::Int(_) | Ty::Float(_) | Ty::Half(_))
                 {
                     self.layout.row(element, count, true).map(Ty::Vector)
                 } else {
@@ -370,8 +386,10 @@ fn simple_type(word: &str) -> std::result::Result<Ty, String> {
         (_, Some(Ok(bits @ 1..=WIDEST_INTEGER))) => Ok(Ty::Int(bits)),
         (_, Some(Ok(_))) => Err(format!("an integer must have 1 to {WIDEST_INTEGER} bits")),
         ("void" | "opaque", _) => Ok(Ty::Void),
-        ("float", _) => Ok(Ty::Float(Type::F32)),
-        ("double", _) => Ok(Ty::Float(Type::F64)),
+        ("half", _) => Ok(Ty::Half(Half::Ieee)),
+        ("bfloat", _) => Ok(Ty::Half(Half::Brain)),
+        ("float", _) => Ok(Ty::FLOAT),
+        ("double", _) => Ok(Ty::DOUBLE),
         _ => Err(match foreign_type(word) {
             Some(what) => format!("{what} (`{word}`) is not supported"),
             None => "expected a type".into(),

@@ -171,13 +171,29 @@ impl Code {
             );
         }
         let [result, overflows] = self.overflowing(op, signed, bits, a, b);
-        let mut limit = Val::integer(bits, if op == Add { -1 } else { 0 });
-        if signed {
-            let sign = self.with(ShrS, bits, a, (bits - 1).into());
-            let most = self.with(ShrU, bits, &Val::integer(bits, -1), 1);
-            limit = self.integer(Xor, bits, &sign, &most);
-        }
+        let limit = match signed {
+            true => self.limit_with_sign_of(bits, a),
+            false => Val::integer(bits, if op == Add { -1 } else { 0 }),
+        };
         self.select(&Ty::Int(bits), &overflows, &limit, &result)
+    }
+
+    pub fn saturating_shift(&mut self, signed: bool, bits: u32, a: &Val, count: &Val) -> Val {
+        let shifted = self.integer(Shl, bits, a, count);
+        let back = self.integer(if signed { ShrS } else { ShrU }, bits, &shifted, count);
+        let overflows = self.integer(Ne, bits, &back, a);
+        let limit = match signed {
+            true => self.limit_with_sign_of(bits, a),
+            false => Val::integer(bits, -1),
+        };
+        self.select(&Ty::Int(bits), &overflows, &limit, &shifted)
+    }
+
+    /// The least signed number if `a` is negative, and otherwise the greatest.
+    fn limit_with_sign_of(&mut self, bits: u32, a: &Val) -> Val {
+        let sign = self.with(ShrS, bits, a, (bits - 1).into());
+        let most = self.with(ShrU, bits, &Val::integer(bits, -1), 1);
+        self.integer(Xor, bits, &sign, &most)
     }
 
     /// -1, 0 or 1, in `to` bits.

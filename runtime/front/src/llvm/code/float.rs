@@ -1,7 +1,7 @@
 //! Floating point: comparisons, and the operations that only look at bits.
 
 use super::{Code, Val, register_type};
-use crate::llvm::types::Ty;
+use crate::llvm::types::{Half, Ty};
 use bowyer_ir::{Binary, FloatBinary, Op, Operand, Type};
 
 impl Code {
@@ -18,18 +18,9 @@ impl Code {
             "ogt" | "ule" => test(Lt, b, a),
             "oge" | "ult" => test(Le, b, a),
             "one" | "ueq" | "ord" | "uno" => {
-                let (below, above) = (
-                    test(Lt, a, b),
-                    test(
-                        if matches!(predicate, "ord" | "uno") {
-                            Le
-                        } else {
-                            Lt
-                        },
-                        b,
-                        a,
-                    ),
-                );
+                let is_order = matches!(predicate, "ord" | "uno");
+                let below = test(Lt, a, b);
+                let above = test(if is_order { Le } else { Lt }, b, a);
                 self.binary(Binary::Or, below, above)
             }
             _ => return None,
@@ -51,32 +42,33 @@ impl Code {
         Some(self.compute(Op::Convert { signed }, &[operand], ty).into())
     }
 
-    fn float_bits(&mut self, ty: Type, value: &Val) -> Val {
-        self.bitcast(&Ty::Float(ty), &Ty::Int(ty.bits()), value)
-    }
-
-    /// Combines a float's bits with a mask.
-    fn masked(&mut self, op: Binary, ty: Type, value: &Val, mask: i128) -> Val {
-        let bits = self.float_bits(ty, value);
+    /// Combines a float's bits with a mask, and gives an integer.
+    fn masked(&mut self, op: Binary, ty: &Ty, value: &Val, mask: i128) -> Val {
+        let bits = self.bitcast(ty, &Ty::Int(ty.bits()), value);
         self.with(op, ty.bits(), &bits, mask)
     }
 
-    pub fn negate_float(&mut self, ty: Type, value: &Val) -> Val {
+    pub fn negate_float(&mut self, ty: &Ty, value: &Val) -> Val {
         let bits = self.masked(Binary::Xor, ty, value, sign_bit(ty));
-        self.reinterpret(bits.operand(), ty).into()
+        self.bitcast(&Ty::Int(ty.bits()), ty, &bits)
     }
 
-    pub fn copy_sign(&mut self, ty: Type, value: &Val, sign: &Val) -> Val {
+    pub fn copy_sign(&mut self, ty: &Ty, value: &Val, sign: &Val) -> Val {
         let magnitude = self.masked(Binary::And, ty, value, !sign_bit(ty));
         let sign = self.masked(Binary::And, ty, sign, sign_bit(ty));
         let bits = self.binary(Binary::Or, magnitude.operand(), sign.operand());
-        self.reinterpret(bits, ty).into()
+        self.bitcast(&Ty::Int(ty.bits()), ty, &bits.into())
     }
 
     /// `classes` has a bit for each kind of NaN, and then for each class from -inf to +inf.
-    pub fn is_in_class(&mut self, ty: Type, value: &Val, classes: u64) -> Val {
+    pub fn is_in_class(&mut self, ty: &Ty, value: &Val, classes: u64) -> Val {
         let (bits, sign) = (ty.bits(), sign_bit(ty));
-        let normal: i128 = if ty == Type::F32 { 1 << 23 } else { 1 << 52 };
+        let normal: i128 = match ty {
+            Ty::Half(Half::Brain) => 1 << 7,
+            Ty::Half(Half::Ieee) => 1 << 10,
+            Ty::Float(Type::F32) => 1 << 23,
+            _ => 1 << 52,
+        };
         let infinite = sign - normal;
         let quiet = infinite + normal / 2;
         let magnitudes = [0..1, 1..normal, normal..infinite, infinite..infinite + 1];
@@ -88,7 +80,7 @@ impl Code {
             .into_iter()
             .chain(negative)
             .chain(magnitudes.clone());
-        let whole = self.float_bits(ty, value);
+        let whole = self.bitcast(ty, &Ty::Int(bits), value);
         let magnitude = self.with(Binary::And, bits, &whole, !sign);
         let mut found = Operand::ZERO;
         for (class, range) in ranges
@@ -108,6 +100,6 @@ impl Code {
     }
 }
 
-fn sign_bit(ty: Type) -> i128 {
+fn sign_bit(ty: &Ty) -> i128 {
     1 << (ty.bits() - 1)
 }

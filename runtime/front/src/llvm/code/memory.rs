@@ -66,7 +66,7 @@ impl Place {
 /// Whether a type in memory is its members, each at its offset.
 fn has_addressable_members(ty: &Ty) -> bool {
     match ty {
-        Ty::Int(_) | Ty::Float(_) => false,
+        Ty::Int(_) | Ty::Float(_) | Ty::Half(_) => false,
         Ty::Vector(row) => ty.lanes().is_none() && row.element.bits() % 8 == 0,
         _ => true,
     }

@@ -73,6 +73,7 @@ impl Val {
         match ty {
             Ty::Int(bits) => Val::integer(*bits, 0),
             Ty::Float(ty) => Operand::Const(*ty, 0).into(),
+            Ty::Half(_) => Val::integer(16, 0),
             _ => ty.members().map(|(member, _)| Val::zero(member)).collect(),
         }
     }
@@ -95,7 +96,7 @@ impl Val {
 /// The type of the one operand that holds such a value, if one does.
 pub fn register_type(ty: &Ty) -> Option<Type> {
     match ty {
-        Ty::Int(..=32) => Some(Type::I32),
+        Ty::Int(..=32) | Ty::Half(_) => Some(Type::I32),
         Ty::Int(..=64) => Some(Type::I64),
         Ty::Float(ty) => Some(*ty),
         _ => ty.lanes().map(|_| Type::Word),
@@ -181,6 +182,33 @@ impl Code {
             otherwise: Edge::to(after),
         });
         self.start(after);
+    }
+
+    /// Runs `body` only if an `i1` is 1, and gives its value, or else `otherwise`.
+    pub fn when(
+        &mut self,
+        condition: &Val,
+        (ty, otherwise): (&Ty, &Val),
+        body: impl FnOnce(&mut Self) -> Val,
+    ) -> Val {
+        let (then, join) = (self.function.add_block(), self.function.add_block());
+        let to_join = |code: &mut Self, value: &Val| {
+            let mut edge = Edge::to(join);
+            code.flatten(ty, value, &mut edge.args);
+            edge
+        };
+        let branch = Terminator::Branch {
+            condition: self.extended(1, condition, false),
+            then: Edge::to(then),
+            otherwise: to_join(self, otherwise),
+        };
+        self.terminate(branch);
+        self.start(then);
+        let value = body(self);
+        let jump = Terminator::Jump(to_join(self, &value));
+        self.terminate(jump);
+        self.start(join);
+        self.parameter(join, ty)
     }
 
     pub fn parameter(&mut self, block: Block, ty: &Ty) -> Val {
@@ -272,7 +300,7 @@ impl Code {
         match (ty, value) {
             (Ty::Int(1), _) => parts.push(self.extended(1, value, false)),
             (Ty::Int(_), Val::Many(limbs)) => parts.extend(limbs.iter().map(Val::operand)),
-            (Ty::Int(_) | Ty::Float(_), _) => parts.push(value.operand()),
+            (Ty::Int(_) | Ty::Float(_) | Ty::Half(_), _) => parts.push(value.operand()),
             _ => match ty.lanes() {
                 Some(lanes) => parts.push(self.word(lanes, value)),
                 None => {

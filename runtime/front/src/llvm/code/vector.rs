@@ -187,7 +187,7 @@ impl Code {
         };
         let operand = match (from, from.lanes()) {
             (_, Some(lanes)) => self.word(lanes, value),
-            (Ty::Int(bits), _) => self.extended(*bits, value, false),
+            (Ty::Int(_) | Ty::Half(_), _) => self.extended(from.bits(), value, false),
             _ => value.operand(),
         };
         self.reinterpret(operand, ty).into()
