@@ -8,9 +8,12 @@ use bowyer_ir::interpret::BlockCounts;
 use bowyer_ir::{Block, Function, Program};
 use cranelift_entity::SecondaryMap;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, VecDeque};
 
 const FORMAT: &str = "bowyer-profile";
 const VERSION: u32 = 1;
+/// Ends the name of the function that the C reader wraps around an entry point.
+const START: &str = ".start";
 
 /// What every version starts with.
 #[derive(Deserialize)]
@@ -28,9 +31,8 @@ struct Body {
 #[derive(Deserialize, Serialize)]
 struct Row {
     function: String,
-    /// For people only, so that a comment can be added to the source.
-    #[serde(default)]
-    line: u32,
+    /// 0 in the C library. It is not compared, so that a comment can be added to the source.
+    line: Option<u32>,
     size: usize,
     next: Vec<usize>,
     count: u64,
@@ -71,31 +73,51 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
         .help("record it again with `run --profile`")
     };
     let ours = &program.functions[program.entry].name;
-    if entry != *ours {
+    let [entry, ours] = [&entry, ours].map(|name| name.strip_suffix(START).unwrap_or(name));
+    if entry != ours {
         return Err(stale(format!("its run started in `{entry}`, not `{ours}`")));
     }
-    let mut recorded = blocks.into_iter();
+    // Static functions may share a name. Their rows then follow each other in the program's order.
+    let mut recorded = BTreeMap::<_, VecDeque<_>>::new();
+    for row in &blocks {
+        recorded.entry(&*row.function).or_default().push_back(row);
+    }
     for function in program.functions.values_mut() {
-        let expected: Vec<_> = rows(function).zip(function.layout.clone()).collect();
-        for (ours, block) in expected {
-            let same = |it: &Row| {
-                (&it.function, it.size, &it.next) == (&ours.function, ours.size, &ours.next)
-            };
-            let Some(row) = recorded.next().filter(same) else {
-                return Err(stale(match ours.line {
-                    0 => format!("`{}` differs", ours.function),
-                    line => format!("`{}` differs near line {line}", ours.function),
+        let ours: Vec<_> = rows(function).collect();
+        let mut none = VecDeque::new();
+        let theirs = recorded.get_mut(&*function.name).unwrap_or(&mut none);
+        let shape = |row: &Row| (row.size, row.next.clone());
+        let differs = |&(index, row): &(usize, &Row)| {
+            theirs.get(index).map(|it| shape(it)) != Some(shape(row))
+        };
+        match ours.iter().enumerate().find(differs) {
+            None => {
+                for (&block, row) in function.layout.iter().zip(theirs.drain(..ours.len())) {
+                    function.blocks[block].frequency = Some(row.count as f64);
+                }
+            }
+            Some(_) if ours.iter().all(Row::is_supplied) => {}
+            Some((_, row)) => {
+                return Err(stale(match row.line {
+                    Some(line @ 1..) => format!("`{}` differs near line {line}", row.function),
+                    _ => format!("`{}` differs", row.function),
                 }));
-            };
-            function.blocks[block].frequency = Some(row.count as f64);
+            }
         }
     }
-    match recorded.next() {
+    match recorded.values().flatten().find(|row| !row.is_supplied()) {
         Some(row) => Err(stale(format!(
             "it has further blocks, of `{}`",
             row.function
         ))),
         None => Ok(()),
+    }
+}
+
+impl Row {
+    /// Whether the block is Bowyer's own, which another version may have written differently.
+    fn is_supplied(&self) -> bool {
+        self.line == Some(0) || self.function.ends_with(START)
     }
 }
 
@@ -127,11 +149,7 @@ fn rows(function: &Function) -> impl Iterator<Item = Row> {
         let data = &function.blocks[block];
         Row {
             function: function.name.clone(),
-            line: data
-                .insts
-                .first()
-                .map_or(data.location, |it| it.location)
-                .line,
+            line: Some(data.insts.first().map_or(data.location, |it| it.location).line),
             size: data.insts.len(),
             next: data
                 .terminator

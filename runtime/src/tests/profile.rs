@@ -85,6 +85,9 @@ fn a_stale_or_damaged_profile_is_refused() {
         let verdict = verdict(&PROGRAM.replace(from, to), &profile).unwrap();
         assert!(verdict.contains(cause), "{verdict}");
     }
+    // The C library's blocks have line 0, and another version's may be any.
+    let library = ",{\"function\":\"puts\",\"line\":0,\"size\":0,\"next\":[],\"count\":0}]}";
+    assert_eq!(verdict(PROGRAM, &profile.replace("\n]}", library)), None);
     let extra = ",{\"function\":\"f\",\"size\":0,\"next\":[],\"count\":0}]}";
     for (from, to, cause) in [
         ("\"version\":1", "\"version\":2", "version 2"),
