@@ -24,7 +24,8 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
         return Err(Error::new("there is no file to compile"));
     };
     match (&*first.extension(), others) {
-        ("c" | "ll", _) => c::read(sources, options, target),
+        _ if c::Language::of(first).is_some() => c::read(sources, options, target),
+        ("ll", _) => c::read(sources, options, target),
         ("kc", _) => kudzul::read(sources, entry, isa),
         ("mir", []) => mir::read(first, entry, isa),
         ("il", []) => il::read(first, entry, isa),
@@ -35,6 +36,6 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
             "the language of {} is unknown",
             first.path().display()
         ))
-        .help("a program's name ends in .kc, .mir, .il, .c, .ll or .s")),
+        .help("a program's name ends in .kc, .mir, .il, .c, .cpp, .ll or .s")),
     }
 }

@@ -1,6 +1,9 @@
 //! C and LLVM IR, with each supported version of clang.
 
+mod cpp;
 mod driver;
+mod inlining;
+mod intrinsics;
 mod ir;
 mod library;
 mod programs;
@@ -74,6 +77,14 @@ impl Project {
                 self.clang
             );
         }
+    }
+
+    /// What a run that succeeds writes to standard error: its figures and its verdicts on loops.
+    #[track_caller]
+    fn explains(&self, line: &str) -> String {
+        let output = self.run(&format!("--explain {line}"));
+        printed(&output).unwrap();
+        String::from_utf8(output.stderr).unwrap()
     }
 
     #[track_caller]

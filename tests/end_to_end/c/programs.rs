@@ -5,39 +5,42 @@ use crate::harness::{Case, ROOT, assert_all_pass, available, printed, tile_file}
 use std::fs;
 use std::path::Path;
 
-/// A project for each clang that holds the program as `program.c`, and what it must print.
-fn prepared(name: &str) -> impl Iterator<Item = (Project, String)> {
+/// A project for each clang that holds one of the programs, and what it must print.
+fn prepared(file: &str) -> impl Iterator<Item = (Project, String)> {
     let read = |name: &str| {
         fs::read_to_string(Path::new(ROOT).join("tests/programs/c").join(name)).unwrap()
     };
-    let (program, header) = (read(&format!("{name}.c")), read("check.h"));
-    let projects: Vec<_> = projects(&[("program.c", &program), ("check.h", &header)]).collect();
-    projects.into_iter().map(|project| {
-        let flags = "-w -fwrapv -fsigned-char -ffp-contract=off program.c -lm -o host";
-        printed(&project.tool("cc").args(flags.split(' ')).output().unwrap()).unwrap();
-        let expected = printed(&project.tool("./host").output().unwrap()).unwrap();
-        (project, expected)
-    })
+    let (program, header) = (read(file), read("check.h"));
+    let projects: Vec<_> = projects(&[(file, &program), ("check.h", &header)]).collect();
+    let compiler = if file.ends_with(".c") { "cc" } else { "c++" };
+    let flags = format!("-w -fwrapv -fsigned-char -ffp-contract=off {file} -lm -o host");
+    let expected = projects.first().map(|project| {
+        printed(&project.tool(compiler).args(flags.split(' ')).output().unwrap()).unwrap();
+        printed(&project.tool("./host").output().unwrap()).unwrap()
+    });
+    projects.into_iter().zip(expected.into_iter().cycle())
 }
 
 macro_rules! as_on_the_host {
-    ($($name:ident),*) => {$(
+    ($extension:literal: $($name:ident),*) => {$(
         #[test]
         fn $name() {
-            prepared(stringify!($name)).for_each(|(project, expected)| project.prints("program.c", &expected));
+            let file = concat!(stringify!($name), $extension);
+            prepared(file).for_each(|(project, expected)| project.prints(file, &expected));
         }
     )*};
 }
 
 as_on_the_host!(
-    calls, floats, formats, integers, jumps, layout, library, math, runtime, scanning, special,
+    ".c": calls, floats, formats, halves, integers, jumps, layout, library, math, runtime, scanning, special,
     vectors, wide
 );
+as_on_the_host!(".cpp": classes, headers);
 
 #[test]
 fn files() {
-    for (project, expected) in prepared("files") {
-        project.prints("program.c --files .", &expected);
+    for (project, expected) in prepared("files.c") {
+        project.prints("files.c --files .", &expected);
     }
 }
 
@@ -45,28 +48,25 @@ fn files() {
 #[test]
 fn ir_made_by_the_user_runs_too() {
     let cases = [
-        ("calls", "--target=armv7-none-eabi -O1 -g"),
-        ("calls", "--target=riscv32-unknown-elf -O0"),
+        ("calls.c", "--target=armv7-none-eabi -O1 -g"),
+        ("calls.c", "--target=riscv32-unknown-elf -O0"),
         (
-            "layout",
+            "layout.c",
             "--target=i686-linux-gnu -msse2 -O3 -fno-discard-value-names",
         ),
-        ("library", "--target=i686-linux-gnu -msse2 -O3"),
+        ("classes.cpp", "--target=i386-linux-gnu -std=c++17 -fno-exceptions -fsized-deallocation -O1"),
+("library.c", "--target=i686-linux-gnu -msse2 -O3"),
     ];
     for (name, flags) in cases {
         for (project, expected) in prepared(name) {
             let mut clang = project.tool(project.clang);
-            clang.args(flags.split(' ')).args(
-                "-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc program.c"
-                    .split(' '),
-            );
-            printed(
-                &clang
-                    .arg(format!("-I{ROOT}/runtime/front/libc/include"))
-                    .output()
-                    .unwrap(),
-            )
-            .unwrap();
+            let common = "-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc -o program.ll";
+            clang.args(flags.split(' ')).args(common.split(' ')).arg(name);
+            if name.ends_with(".cpp") {
+                clang.arg(format!("-I{ROOT}/runtime/front/libc/c++"));
+            }
+            clang.arg(format!("-I{ROOT}/runtime/front/libc/include"));
+            printed(&clang.output().unwrap()).unwrap();
             assert_eq!(
                 printed(&project.run("program.ll")),
                 Ok(expected),
@@ -100,8 +100,8 @@ fn kudzul_and_the_library_stay_within_the_referees_subset() {
         .filter(|file| file.extension().is_some_and(|it| it == "kc"))
         .map(as_c)
         .collect();
-    for name in ["calls", "layout"] {
-        let program = Path::new(ROOT).join(format!("tests/programs/c/{name}.c"));
+    for name in ["calls.c", "layout.c"] {
+        let program = Path::new(ROOT).join(format!("tests/programs/c/{name}"));
         cases.extend(prepared(name).next().map(|(_, expected)| Case {
             program,
             arguments: Vec::new(),

@@ -1,18 +1,25 @@
 #include "internal.h"
 #include <stdlib.h>
 
-static void (*handlers[32])(void);
-static int handler_count;
+static struct exit_handler *latest;
 
-int atexit(void (*handler)(void)) {
-  if (handler_count == sizeof handlers / sizeof *handlers) return -1;
-  handlers[handler_count++] = handler;
+void __add_exit_handler(struct exit_handler *handler) {
+  handler->earlier = latest;
+  latest = handler;
+}
+
+int atexit(void (*run)(void)) {
+  static struct exit_handler handlers[32];
+  static int count;
+  if (count == sizeof handlers / sizeof *handlers) return -1;
+  handlers[count].run = run;
+  __add_exit_handler(&handlers[count++]);
   return 0;
 }
 
 /* Runs when the entry point returns, in a program that has handlers or destructors. */
 void __run_exit_handlers(void) {
-  while (handler_count) handlers[--handler_count]();
+  for (struct exit_handler *due; (due = latest); due->run()) latest = due->earlier;
 }
 
 /* Stands for exit in a program that has handlers or destructors. */

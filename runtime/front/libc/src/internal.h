@@ -19,6 +19,13 @@
   va_end(arguments);                                                                               \
   return count
 
+/* A function to call at exit, in the reverse order of adding. The caller provides the storage. */
+struct exit_handler {
+  void (*run)(void);
+  struct exit_handler *earlier;
+};
+void __add_exit_handler(struct exit_handler *);
+
 /* The linker gives the heap its size. */
 extern char __heap[];
 extern const size_t __heap_size;

@@ -1,5 +1,6 @@
-//! Runs stock clang, as a program, to turn C into textual IR.
+//! Runs stock clang, as a program, to turn C and C++ into textual IR.
 
+use super::language::{Language, refusal};
 use super::{PRINTS, library, tile_header};
 use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
@@ -16,7 +17,7 @@ const VARIABLE: &str = "BOWYER_CLANG";
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=23;
 
 /// What C means on a tile. The library is ordinary code, of which clang is to assume nothing.
-const LANGUAGE: &str = "-xc -S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv -fsigned-char -ffp-contract=off \
+const LANGUAGE: &str = "-S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv -fsigned-char -ffp-contract=off \
     -fno-strict-aliasing -fno-builtin -fno-pic -fno-stack-protector -fno-asynchronous-unwind-tables \
     -fno-discard-value-names -fdebug-compilation-dir=. -fno-crash-diagnostics -fno-color-diagnostics";
 /// Newer versions refuse much older C by default.
@@ -27,6 +28,15 @@ const LENIENCE: &str = "-Wno-unknown-warning-option -Wno-unused-command-line-arg
 /// Floats without excess precision, and no sign of x86 for the preprocessor to act on.
 const X86: &str = "-mlong-double-64 -msse2 -mno-mmx -Ui386 -U__i386 -U__i386__ -U__SSE__ -U__SSE2__ \
     -U__SSE_MATH__ -U__SSE2_MATH__";
+/// Clang 14 has `_Float16` only together with these instructions, which never reach the IR.
+const FLOAT16: &str = "-mavx512fp16 -U__SSE3__ -U__SSSE3__ -U__SSE4_1__ -U__SSE4_2__ -U__AVX__ -U__AVX2__ \
+    -U__AVX512F__ -U__AVX512BW__ -U__AVX512DQ__ -U__AVX512VL__ -U__AVX512FP16__ -U__F16C__ -U__FMA__";
+/// What a clang says that needs them.
+const LACKS_FLOAT16: [&str; 3] = [
+    "_Float16 is not supported",
+    "invalid suffix 'f16'",
+    "invalid suffix 'F16'",
+];
 /// Loops are left for Bowyer to transform.
 const OPTIMISE: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
 
@@ -36,6 +46,8 @@ pub enum Purpose {
     Optimised,
     /// Every function, used or not, with its place and its C types.
     Description,
+    /// The functions with the attributes that the source gives them, and no others.
+    Attributes,
     Library,
     /// A rule for Make that lists the included files, in place of the IR.
     Headers,
@@ -46,7 +58,7 @@ pub struct Job<'a> {
     pub purpose: Purpose,
     /// Which of [`PRINTS`] are to be declared.
     pub prints: [bool; 2],
-    /// A static function that must come out whole, though nothing calls it.
+    /// A static or inline function that must come out whole, though nothing calls it.
     pub keep: Option<&'a str>,
 }
 
@@ -137,6 +149,7 @@ impl<'a> Clang<'a> {
             Purpose::Unoptimised => ("-O0", "-gline-tables-only"),
             Purpose::Optimised => (OPTIMISE, "-gline-tables-only"),
             Purpose::Description => ("-O0", "-g -femit-all-decls"),
+            Purpose::Attributes => (OPTIMISE, "-Xclang -disable-llvm-passes"),
             Purpose::Library => (OPTIMISE, "-w"),
             Purpose::Headers if self.options.optimise => (OPTIMISE, "-M -MT program"),
             Purpose::Headers => ("-O0", "-M -MT program"),
@@ -156,11 +169,13 @@ impl<'a> Clang<'a> {
             .headers
             .get_or_init(|| self.write_headers().map_err(no_scratch));
         let headers = headers.as_ref().map_err(Error::clone)?.path();
-        command
-            .args(self.flags(job.purpose))
-            .arg("-isystem")
-            .arg(headers.join("include"));
-        for variable in ["CPATH", "C_INCLUDE_PATH"] {
+        let language = Language::of(source).unwrap_or(Language::C);
+        command.args(language.flags()).args(self.flags(job.purpose));
+        if language == Language::Cpp {
+            command.arg("-isystem").arg(headers.join("c++"));
+        }
+        command.arg("-isystem").arg(headers.join("include"));
+        for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"] {
             command.env_remove(variable);
         }
         let mut folder = source.path().parent().unwrap_or(Path::new("")).to_owned();
@@ -178,8 +193,7 @@ impl<'a> Clang<'a> {
                     .map(|define| joined("-D", Path::new(define))),
             );
         }
-        // Clang's inlining would turn `restrict` into metadata, which the reader skips.
-        if job.purpose == Purpose::Optimised && source.text().contains("restrict") {
+        if job.purpose == Purpose::Optimised && keeps_calls(source) {
             command.arg("-fno-inline-functions");
         }
         if job.prints.contains(&true) {
@@ -227,6 +241,12 @@ impl<'a> Clang<'a> {
     }
 }
 
+/// Whether clang is told not to inline. It would turn `restrict` into metadata, which the reader
+/// skips. Clang then marks every function `noinline`.
+pub fn keeps_calls(source: &Source) -> bool {
+    source.text().contains("restrict")
+}
+
 fn joined(option: &str, value: &Path) -> std::ffi::OsString {
     [option.as_ref(), value.as_os_str()].into_iter().collect()
 }
@@ -263,9 +283,12 @@ fn write_copy(
     let mut text = format!("#line 1 \"{name}\"\n").into_bytes();
     text.extend(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
     if let Some(name) = keep {
-        text.extend(
-            format!("\n\n__attribute__((used)) static void *__entry = (void *){name};\n").bytes(),
-        );
+        let pointer = match Language::of(source) {
+            Some(Language::Cpp) => "auto __entry = &",
+            _ => "void *__entry = (void *)",
+        };
+        let name = name.replace("(anonymous namespace)::", "");
+        text.extend(format!("\n\n__attribute__((used)) static {pointer}{name};\n").bytes());
     }
     let folder = tempfile::Builder::new().prefix("bowyer").tempdir()?;
     let path = folder.path().join(COPY);
@@ -275,20 +298,27 @@ fn write_copy(
 }
 
 fn run(mut command: Command, source: &Source) -> Result<Output> {
+    let mut outcome = execute(&mut command)?;
+    if let Err(said) = &outcome
+        && LACKS_FLOAT16.iter().any(|words| said.contains(words))
+    {
+        outcome = execute(command.args(FLOAT16.split_whitespace()))?;
+    }
+    outcome.map_err(|said| refusal(source, said, library::HEADERS.iter().map(|it| it.0)))
+}
+
+/// The inner error is what clang said when it refused the file.
+fn execute(command: &mut Command) -> Result<std::result::Result<Output, String>> {
     let output = command.stdin(Stdio::null()).output();
     let program = command.get_program().display();
     let output = output.map_err(|cause| Error::new(format!("cannot run {program}: {cause}")))?;
     let [ir, warnings] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    if output.status.success() {
-        return Ok(Output { ir, warnings });
-    }
-    let said = if warnings.trim().is_empty() {
-        format!("{program} ended with {}", output.status)
-    } else {
-        warnings
-    };
-    Err(Error::new(format!("clang cannot compile {}", source.path().display())).quoting(said))
+    Ok(match output.status.success() {
+        true => Ok(Output { ir, warnings }),
+        false if warnings.trim().is_empty() => Err(format!("{program} ended with {}", output.status)),
+        false => Err(warnings),
+    })
 }
 
 fn find() -> Result<PathBuf> {

@@ -2,8 +2,11 @@
 
 mod clang;
 pub mod dependencies;
+mod language;
 mod library;
 mod tile_header;
+
+pub use language::Language;
 
 use super::llvm::{self, Entry, Module, Origin};
 use crate::options::Options;
@@ -12,24 +15,26 @@ use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_model::Target;
 use clang::{Clang, Job, Purpose};
 use library::Library;
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
 const PRINTS: [&str; 2] = ["print", "printLn"];
 
 pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Program> {
     let index = |source: &Source| match &*source.extension() {
-        "c" => Ok(None),
+        _ if Language::of(source).is_some() => Ok(None),
         "ll" => Module::new(source.clone(), Origin::Given).map(|module| Some(Rc::new(module))),
         _ => Err(Error::new(format!(
             "{} cannot be linked with C",
             source.path().display()
         ))
-        .help("a program of several files has only .c and .ll files")),
+        .help("a program of several files has only C, C++ and .ll files")),
     };
     let given: Vec<_> = sources.iter().map(index).collect::<Result<_>>()?;
     let clang = Clang::new(common_triple(given.iter().flatten())?, options, target);
     let mut units = Units {
         clang: &clang,
+        options,
         sources,
         warnings: vec![String::new(); sources.len()],
         modules: given,
@@ -63,11 +68,11 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
         };
         Entry::find(&units.clone().compile(describe)?, wanted)?
     };
-    jobs[entry.module].keep = entry.is_static.then_some(&entry.name);
+    jobs[entry.module].keep = entry.may_be_dropped.then_some(&entry.name);
     // A file that declares `void print();` itself does not compile with the macros.
     match units.compile(|index| Some(jobs[index]).filter(|job| *job != plain)) {
         Ok(typed) => modules = typed,
-        Err(_) if !entry.is_static => {}
+        Err(_) if !entry.may_be_dropped => {}
         Err(error) => return Err(error),
     }
     if let Some(warn) = options.on_warning {
@@ -91,6 +96,7 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
 #[derive(Clone)]
 struct Units<'a> {
     clang: &'a Clang<'a>,
+    options: &'a Options<'a>,
     sources: &'a [Source],
     modules: Vec<Option<Rc<Module>>>,
     warnings: Vec<String>,
@@ -99,16 +105,46 @@ struct Units<'a> {
 impl Units<'_> {
     /// Compiles the C files for which there is a job, and gives every file's module.
     fn compile<'j>(&mut self, job: impl Fn(usize) -> Option<Job<'j>>) -> Result<Vec<Rc<Module>>> {
-        let in_c = (0..self.sources.len()).filter(|&index| self.sources[index].extension() == "c");
-        let (indices, jobs): (Vec<_>, Vec<_>) = in_c
-            .filter_map(|index| Some((index, (&self.sources[index], job(index)?))))
+        let sources = self.sources;
+        let compiled = (0..sources.len()).filter(|&index| Language::of(&sources[index]).is_some());
+        let (indices, jobs): (Vec<_>, Vec<_>) = compiled
+            .filter_map(|index| Some((index, (&sources[index], job(index)?))))
             .unzip();
-        for (index, output) in indices.into_iter().zip(self.clang.compile(&jobs)?) {
-            let ir = Source::new(self.sources[index].path(), output.ir);
-            self.modules[index] = Some(Module::new(ir, Origin::Compiled)?.into());
+        let outputs = self.clang.compile(&jobs)?;
+        for ((index, (source, job)), output) in indices.into_iter().zip(jobs).zip(outputs) {
+            let mut module = Module::new(Source::new(source.path(), output.ir), Origin::Compiled)?;
+            module.is_cpp = Language::of(source) == Some(Language::Cpp);
+            if job.purpose == Purpose::Optimised {
+                module.never_inlined = Some(self.marked_noinline(source, job, &module)?);
+            }
+            self.modules[index] = Some(module.into());
             self.warnings[index] = output.warnings;
         }
         Ok(self.modules.iter().flatten().cloned().collect())
+    }
+
+    /// The functions that the source itself marks `noinline`, of which `optimised` is the module.
+    fn marked_noinline(&self, source: &Source, job: Job, optimised: &Module) -> Result<FxHashSet<Rc<str>>> {
+        let marked = |module: &Module| {
+            let functions = module.defined_functions();
+            let marked = functions.filter(|function| module.has_attribute(function, "noinline"));
+            marked.map(|function| function.name.clone()).collect()
+        };
+        if !clang::keeps_calls(source) {
+            return Ok(marked(optimised));
+        }
+        // Another run of clang tells. It is spared where no text of the user's can hold the word.
+        let includes_own = |line: &str| line.contains("include") && !line.contains('<');
+        let text = source.text();
+        if !(text.contains("noinline") || text.contains("optnone") || text.lines().any(includes_own))
+            && self.options.include_folders.is_empty()
+            && self.options.definitions.is_empty()
+        {
+            return Ok(FxHashSet::default());
+        }
+        let purpose = Purpose::Attributes;
+        let ir = self.clang.compile(&[(source, Job { purpose, ..job })])?.remove(0).ir;
+        Ok(marked(&Module::new(Source::new(source.path(), ir), Origin::Compiled)?))
     }
 }
 

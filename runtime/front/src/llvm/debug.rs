@@ -63,7 +63,10 @@ impl Module {
         let scopes = std::iter::successors(self.scope(location), |&inner| self.scope(inner));
         // Lexical blocks have no names. The limit ends a cycle in malformed metadata.
         let mut scopes = scopes.take(self.metadata.len());
-        scopes.find_map(|node| Some((node, self.text(node, "name")?)))
+        scopes.find_map(|node| {
+            let mangled = self.text(node, "linkageName").filter(|_| self.is_cpp);
+            Some((node, self.readable(&mangled.or_else(|| self.text(node, "name"))?)))
+        })
     }
 
     /// The path of the file that holds a scope or a function.
@@ -81,9 +84,14 @@ impl Module {
         last_attachment(&self.source.text()[function.start..function.body.start])
     }
 
-    /// Sorts functions as the source has them: first by whether they are in the main file.
+    /// Sorts functions as the source has them: first by whether they are in the main file. C++'s
+    /// members, lambdas and templates have no position, since no program starts in one unasked.
     pub(super) fn source_position(&self, function: &Item) -> Option<(bool, u32, u32, u32)> {
         let node = self.subprogram(function)?;
+        let in_class = self.scope(node).and_then(|scope| self.field(scope, "tag"));
+        if in_class.or(self.field(node, "templateParams")).is_some() {
+            return None;
+        }
         let name = |scope| {
             self.file(scope)
                 .map(|path| Path::new(&path).file_name().map(Box::from))

@@ -4,7 +4,7 @@
 use super::header::Param;
 use super::lexer::Token;
 use super::module::{Item, Module};
-use super::types::{DEEPEST, Ty};
+use super::types::{DEEPEST, Half, Ty};
 use bowyer_ir::{Element, Field, Parameter, Scalar, Type};
 
 /// A type that takes more steps than this to lay out is treated as opaque.
@@ -238,6 +238,8 @@ fn inferred_scalar(ty: &Ty, signed: bool) -> Option<Scalar> {
             signed,
             bits.next_power_of_two().max(8) as u8,
         )),
+        Ty::Half(Half::Ieee) => Some(Scalar::Half),
+        Ty::Half(Half::Brain) => Some(Scalar::BFloat),
         Ty::Float(Type::F32) => Some(Scalar::Float),
         Ty::Float(Type::F64) => Some(Scalar::Double),
         _ => None,

@@ -7,52 +7,65 @@ use super::header::{Header, Param};
 use super::lexer::unescape_name;
 use super::link::{Definition, Linker, Signature};
 use super::module::{Item, Kind, Linkage, Module};
+use super::names::{full_name, short_name};
 use super::types::Ty;
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_ir::{
     Element, FunctionId, Location, Op, Operand, Parameter, ResultArea, Scalar, Symbol, Terminator,
     Type,
 };
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub struct Entry {
     /// An index into the modules.
     pub module: usize,
+    /// As the source spells it.
     pub name: String,
-    pub is_static: bool,
+    symbol: Rc<str>,
+    /// Whether clang may leave it out if nothing calls it.
+    pub may_be_dropped: bool,
     /// From debug information, if there is any.
     declared: Option<Declared>,
 }
 
-fn functions(module: &Module) -> impl Iterator<Item = &Item> {
-    module
-        .items
-        .iter()
-        .filter(|item| item.kind == Kind::Function && item.is_defined())
+/// The function with this symbol or name, and the index of its module.
+fn named<'m>(modules: &'m [Rc<Module>], wanted: &str) -> Result<Option<(usize, &'m Item)>> {
+    let all = modules.iter().enumerate();
+    let all = all.flat_map(|(index, it)| it.defined_functions().map(move |item| (index, item)));
+    let spellings: [fn(&str) -> String; 3] = [unescape_name, full_name, short_name];
+    for spelling in spellings {
+        let found: Vec<_> = all.clone().filter(|it| spelling(&it.1.name) == wanted).collect();
+        let overloads: BTreeSet<_> = found.iter().map(|it| full_name(&it.1.name)).collect();
+        if overloads.len() > 1 {
+            let choices = Vec::from_iter(overloads).join("` or `");
+            return Err(Error::new(format!("several functions are called `{wanted}`"))
+                .help(format!("start in `{choices}`")));
+        }
+        if let Some(best) = found.into_iter().max_by_key(|(_, item)| item.linkage) {
+            return Ok(Some(best));
+        }
+    }
+    Ok(None)
 }
 
 impl Entry {
     /// The function asked for, else `main`, else the last in the last module's source text.
     pub fn find(modules: &[Rc<Module>], wanted: Option<&str>) -> Result<Self> {
-        let all = || {
-            modules
-                .iter()
-                .enumerate()
-                .flat_map(|(index, module)| functions(module).map(move |item| (index, item)))
-        };
-        let named = all().filter(|(_, item)| unescape_name(&item.name) == wanted.unwrap_or("main"));
-        let (module, item) = match (named.max_by_key(|(_, item)| item.linkage), wanted) {
+        let (module, item) = match (named(modules, wanted.unwrap_or("main"))?, wanted) {
             (Some(found), _) => found,
             (None, Some(wanted)) => {
                 let error = Error::new(format!("there is no function `{wanted}` to start in"));
-                return Err(error.suggest(wanted, all().map(|(_, item)| &*item.name)));
+                let all = modules.iter().flat_map(|module| module.defined_functions());
+                let names: Vec<_> = all.map(|item| short_name(&item.name)).collect();
+                return Err(error.suggest(wanted, names.iter().map(|name| &**name)));
             }
             (None, None) => {
                 let last = &modules[modules.len() - 1];
                 // Without debug information: clang puts static functions after their first user.
                 let position =
                     |item: &&Item| (last.source_position(item), item.linkage > Linkage::Internal);
-                let item = functions(last).max_by_key(position);
+                let item = last.defined_functions().max_by_key(position);
                 let path = last.source.path().display();
                 (
                     modules.len() - 1,
@@ -60,11 +73,13 @@ impl Entry {
                 )
             }
         };
-        let (name, declared) = (unescape_name(&item.name), modules[module].declared(item));
+        let name = unescape_name(&modules[module].readable(&item.name));
+        let declared = modules[module].declared(item);
         Ok(Entry {
             module,
             name,
-            is_static: item.linkage == Linkage::Internal,
+            symbol: item.name.clone(),
+            may_be_dropped: item.linkage < Linkage::Strong,
             declared,
         })
     }
@@ -76,7 +91,7 @@ impl Entry {
         modules: &[Rc<Module>],
     ) -> Result<(FunctionId, Vec<Parameter>, Element)> {
         let module = &modules[self.module];
-        let item = functions(module).find(|item| unescape_name(&item.name) == self.name);
+        let item = (module.defined_functions()).find(|item| item.name == self.symbol);
         let item =
             item.ok_or_else(|| Error::new(format!("clang made no code for `{}`", self.name)))?;
         let definition = Definition {
@@ -113,8 +128,10 @@ impl Entry {
 
         let constructors = listed(linker, modules, "llvm.global_ctors")?;
         let destructors = listed(linker, modules, "llvm.global_dtors")?;
-        let registers =
-            |module: &Rc<Module>| module.imports("atexit") && !linker.is_defined(module, "atexit");
+        let registers = |module: &Rc<Module>| {
+            let mut names = ["atexit", "__cxa_atexit", "__cxa_thread_atexit"].into_iter();
+            names.any(|name| module.imports(name) && !linker.is_defined(module, name))
+        };
         linker.has_exit_handlers = !destructors.is_empty() || modules.iter().any(registers);
         let signature = linker.signatures[id].clone();
         let returns_number = room.is_none()

@@ -17,7 +17,7 @@ use std::ops::Range;
 /// The entry point's arguments come from outside, so nothing has extended the narrow ones.
 pub fn read(linker: &mut Linker, definition: &Definition, is_entry: bool) -> Result<Function> {
     let Definition { module, item } = definition;
-    let code = Code::new(&item.name, linker.location(definition));
+    let code = Code::new(&module.readable(&item.name), linker.location(definition));
     let mut body = Body {
         header: module.header(item)?,
         outline: Outline::new(module, item)?,
@@ -213,7 +213,8 @@ impl<'m> Body<'m, '_> {
             }
             "callbr" => return Err(reader.unsupported("`asm goto`")),
             "invoke" | "landingpad" | "resume" => {
-                return Err(reader.unsupported("exception handling"));
+                let error = reader.unsupported("exception handling");
+                return Err(error.help("make the IR with `-fno-exceptions`"));
             }
             _ => reader
                 .expression(word)?

@@ -19,7 +19,7 @@ pub fn read(linker: &mut Linker, definition: &Definition, used_at: Location) -> 
         used_at
     };
     let mut reader = Reader::new(linker, module, item.start, Code::new("", location));
-    let global = reader.variable(&item.name);
+    let global = reader.variable(&module.readable(&item.name));
     global.map_err(|error| linker.in_source(module, location, error))
 }
 

@@ -1,9 +1,10 @@
 //! Resolves names across modules, and reads only what the entry point can reach.
 
 use super::code::part_types;
-use super::lexer::{Token, unescape, unescape_name};
+use super::lexer::{Token, unescape};
 use super::long_jump::LongJump;
 use super::module::{Item, Kind, Linkage, Module, Origin};
+use super::names::{full_name, short_name};
 use super::types::{DEEPEST, Ty};
 use super::{Library, format, function, global};
 use bowyer_ir::diagnostics::{Error, Result, Source};
@@ -115,7 +116,7 @@ impl<'l> Linker<'l> {
             Some(old) if old.item.linkage.min(new.item.linkage) == Linkage::Strong => {
                 let [first, second] =
                     [old, &new].map(|it| it.module.source.path().display().to_string());
-                let (name, location) = (unescape_name(&new.item.name), self.location(&new));
+                let (name, location) = (full_name(&new.item.name), self.location(&new));
                 Err(self
                     .error(
                         location,
@@ -133,18 +134,18 @@ impl<'l> Linker<'l> {
 
     /// The definition that a name in a module means, leaving the library aside.
     pub fn lookup(&self, module: &Rc<Module>, name: &str) -> Option<Definition> {
-        match module.item(name) {
-            Some(item)
-                if item.linkage == Linkage::Internal
-                    || item.is_defined() && module.origin == Origin::Library =>
-            {
-                Some(Definition {
-                    module: module.clone(),
-                    item: item.clone(),
-                })
-            }
-            _ => self.exports.get(name).cloned(),
-        }
+        let own = module.item(name).filter(|item| match item.linkage {
+            Linkage::Internal => true,
+            Linkage::Strong => module.origin == Origin::Library,
+            // The library's weak functions are those that a program may replace.
+            Linkage::Weak => module.origin == Origin::Library && !self.exports.contains_key(name),
+            Linkage::Declared | Linkage::DeclaredWeak => false,
+        });
+        let own = own.map(|item| Definition {
+            module: module.clone(),
+            item: item.clone(),
+        });
+        own.or_else(|| self.exports.get(name).cloned())
     }
 
     pub fn is_defined(&self, module: &Rc<Module>, name: &str) -> bool {
@@ -161,12 +162,7 @@ impl<'l> Linker<'l> {
                         module.origin != Origin::Library && format::position(name).is_some();
                     symbol
                 }
-                None if module
-                    .item(name)
-                    .is_some_and(|item| item.linkage == Linkage::DeclaredWeak) =>
-                {
-                    return Ok(Operand::ZERO);
-                }
+                None if may_be_null(module, name) => return Ok(Operand::ZERO),
                 None => return Err(self.undefined(name, at)),
             },
         };
@@ -181,15 +177,27 @@ impl<'l> Linker<'l> {
         Ok(Operand::Address(symbol, 0))
     }
 
-    fn undefined(&self, name: &str, at: Location) -> Error {
-        let name = unescape_name(name);
-        let mut known: Vec<_> = self.exports.keys().map(|name| &**name).collect();
+    fn undefined(&self, symbol: &str, at: Location) -> Error {
+        let name = full_name(symbol);
+        let message = format!("`{name}` is not defined, by the program or by Bowyer's library");
+        let error = self.error(at, message);
+        let mut known: Vec<_> = self.exports.keys().map(|it| (short_name(it), it)).collect();
         known.sort_unstable();
-        self.error(
-            at,
-            format!("`{name}` is not defined, by the program or by Bowyer's C library"),
-        )
-        .suggest(&name, known)
+        let stem = short_name(symbol);
+        let is_mangled = |symbol: &str| symbol.starts_with("_Z");
+        match known.iter().find(|(other, _)| *other == stem) {
+            Some((_, other)) if is_mangled(other) != is_mangled(symbol) => error.help(format!(
+                "C and C++ share `{stem}` only if the C++ declares it `extern \"C\"`"
+            )),
+            Some((_, other)) => error.help(format!("did you mean `{}`?", full_name(other))),
+            None if symbol.starts_with("_ZTV") => {
+                error.help("define every virtual function of the class that is not pure")
+            }
+            None if symbol == "__dynamic_cast" || symbol.starts_with("__cxa_") => {
+                error.help("C++ for a tile has no exceptions and no run-time type information")
+            }
+            None => error.suggest(&stem, known.iter().map(|(name, _)| &**name)),
+        }
     }
 
     fn in_library(&mut self, name: &str, at: Location) -> Result<Option<Symbol>> {
@@ -507,4 +515,13 @@ impl<'l> Linker<'l> {
         }
         error
     }
+}
+
+/// Whether a symbol that nothing defines stands for the null pointer.
+fn may_be_null(module: &Module, name: &str) -> bool {
+    // A call of a pure virtual function is then a fault at the caller's line.
+    matches!(name, "__cxa_pure_virtual" | "__cxa_deleted_virtual" | "__dso_handle")
+        // Type information points to these tables, which only `dynamic_cast` and `catch` read.
+        || name.starts_with("_ZTVN10__cxxabiv1")
+        || (module.item(name)).is_some_and(|item| item.linkage == Linkage::DeclaredWeak)
 }

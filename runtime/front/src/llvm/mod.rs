@@ -23,6 +23,7 @@ mod link;
 mod literal;
 mod long_jump;
 mod module;
+mod names;
 mod outline;
 mod reader;
 mod types;

@@ -1,6 +1,7 @@
 //! An index of one module: where each symbol, type and metadata node is defined.
 
 use super::lexer::{Lexer, Token};
+use super::names::short_name;
 use super::types::{DataLayout, Ty};
 use bowyer_ir::diagnostics::{Result, Source};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,6 +12,8 @@ use std::rc::Rc;
 pub struct Module {
     pub source: Source,
     pub origin: Origin,
+    /// Whether the user wrote C++, and so does not know functions by their symbols.
+    pub is_cpp: bool,
     pub triple: Option<String>,
     pub(super) layout: DataLayout,
     /// In the order of the text.
@@ -96,6 +99,7 @@ impl Module {
         Ok(Module {
             source,
             origin,
+            is_cpp: false,
             triple,
             layout,
             items,
@@ -124,7 +128,15 @@ impl Module {
             .is_some_and(|item| item.kind == Kind::Function && !item.is_defined())
     }
 
-    pub fn defined_functions(&self) -> impl Iterator<Item = &Item> {
+    /// What reports call a function or a variable.
+    pub(super) fn readable(&self, symbol: &str) -> String {
+        match self.is_cpp {
+            true => short_name(symbol),
+            false => symbol.into(),
+        }
+    }
+
+    pub fn defined_functions(&self) -> impl Iterator<Item = &Item> + Clone {
         (self.items.iter()).filter(|item| item.kind == Kind::Function && item.is_defined())
     }
 
