@@ -149,7 +149,12 @@ fn rows(function: &Function) -> impl Iterator<Item = Row> {
         let data = &function.blocks[block];
         Row {
             function: function.name.clone(),
-            line: Some(data.insts.first().map_or(data.location, |it| it.location).line),
+            line: Some(
+                data.insts
+                    .first()
+                    .map_or(data.location, |it| it.location)
+                    .line,
+            ),
             size: data.insts.len(),
             next: data
                 .terminator

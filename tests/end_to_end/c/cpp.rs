@@ -10,8 +10,7 @@ fn c_and_cpp_files_link() {
     let main = r#"#include <cstdio>
         #include "shared.h"
         extern "C" int in_c(int), in_cpp(int);
-        int main() { Shape *volatile s = new Shape; std::printf("%d %d %d
-", in_c(1), s->sides(), count<char>()); }"#;
+        int main() { Shape *volatile s = new Shape; std::printf("%d %d %d\n", in_c(1), s->sides(), count<char>()); }"#;
     let other = r#"#include "shared.h"
         int Shape::sides() const { return 4 + seeded; }
         extern "C" int in_cpp(int x) { return x + count<char>(); }"#;
@@ -19,14 +18,24 @@ fn c_and_cpp_files_link() {
         ("shared.h", shared),
         ("main.cpp", main),
         ("other.CC", other),
-        ("c.c", "int in_cpp(int); int in_c(int x) { return 10 * in_cpp(x); }"),
-        ("mangled.cxx", "int in_c(int);\nint main() { return in_c(1); }"),
+        (
+            "c.c",
+            "int in_cpp(int); int in_c(int x) { return 10 * in_cpp(x); }",
+        ),
+        (
+            "mangled.cxx",
+            "int in_c(int);\nint main() { return in_c(1); }",
+        ),
     ];
     for project in projects(&files) {
         project.prints("c.c main.cpp other.CC", "30 5 3\n");
         project.refuses(
             "mangled.cxx c.c other.CC",
-            &["`in_c(int)` is not defined", "mangled.cxx:2", "extern \"C\""],
+            &[
+                "`in_c(int)` is not defined",
+                "mangled.cxx:2",
+                "extern \"C\"",
+            ],
         );
     }
 }
@@ -76,7 +85,10 @@ fn functions_go_by_their_names_in_the_source() {
         project.prints("a.cpp -- 4", "-4\n");
         project.prints("a.cpp --entry dsp::run -- 3", "6\n");
         project.prints("a.cpp --entry twice(int) -- 3", "6\n");
-        project.refuses("a.cpp --entry twice", &["`twice(int)` or `twice(int, int)`"]);
+        project.refuses(
+            "a.cpp --entry twice",
+            &["`twice(int)` or `twice(int, int)`"],
+        );
         project.refuses("a.cpp --entry dsp::rnu", &["did you mean `dsp::run`"]);
         let said = project.explains("a.cpp --entry dsp::run -- 3");
         assert!(said.contains("`dsp::Filter<8>::sum`"), "{said}");
@@ -86,8 +98,14 @@ fn functions_go_by_their_names_in_the_source() {
 #[test]
 fn what_a_tile_lacks_is_named() {
     let cases = [
-        ("int main() {\n  throw 1;\n}", ["a.cpp:2", "has no exceptions"]),
-        ("int main() {\n  typeid(int);\n}", ["a.cpp:2", "no run-time type information"]),
+        (
+            "int main() {\n  throw 1;\n}",
+            ["a.cpp:2", "has no exceptions"],
+        ),
+        (
+            "int main() {\n  typeid(int);\n}",
+            ["a.cpp:2", "no run-time type information"],
+        ),
         (
             "struct A { virtual ~A(); }; struct B : A {};\nbool f(A *a) { return dynamic_cast<B *>(a); }",
             ["a.cpp:2", "no run-time type information"],

@@ -36,12 +36,18 @@ fn noinline_counts_only_where_the_user_wrote_it() {
 #[test]
 fn always_inline_reaches_across_files_at_every_level() {
     let total = TOTAL.replace("MARK", "__attribute__((always_inline))");
-    let files = [("total.c", &*total.replace("QUALIFIER", "")), ("main.c", MAIN)];
+    let files = [
+        ("total.c", &*total.replace("QUALIFIER", "")),
+        ("main.c", MAIN),
+    ];
     for project in projects(&files) {
         for level in ["-O0", "-O2"] {
             project.explains(&format!("total.c main.c {level} -o a.s"));
             let listing = std::fs::read_to_string(project.folder.path().join("a.s")).unwrap();
-            assert!(listing.contains(": main ") && !listing.contains(": total "), "{listing}");
+            assert!(
+                listing.contains(": main ") && !listing.contains(": total "),
+                "{listing}"
+            );
         }
     }
 }

@@ -98,7 +98,11 @@ fn each_gives_the_value_that_the_language_reference_defines() {
         }
     });
     let updates = UPDATES.iter().map(|&(update, ty, before, after)| {
-        (format!("store {ty} {before}, ptr @place\n{update}"), ty, after.into())
+        (
+            format!("store {ty} {before}, ptr @place\n{update}"),
+            ty,
+            after.into(),
+        )
     });
     let case = |(n, (action, ty, wanted)): (usize, (String, &str, String))| {
         format!("{action}\nstore {ty} {wanted}, ptr @wanted\ncall void @compare(i32 {n})\n")

@@ -15,7 +15,14 @@ fn prepared(file: &str) -> impl Iterator<Item = (Project, String)> {
     let compiler = if file.ends_with(".c") { "cc" } else { "c++" };
     let flags = format!("-w -fwrapv -fsigned-char -ffp-contract=off {file} -lm -o host");
     let expected = projects.first().map(|project| {
-        printed(&project.tool(compiler).args(flags.split(' ')).output().unwrap()).unwrap();
+        printed(
+            &project
+                .tool(compiler)
+                .args(flags.split(' '))
+                .output()
+                .unwrap(),
+        )
+        .unwrap();
         printed(&project.tool("./host").output().unwrap()).unwrap()
     });
     projects.into_iter().zip(expected.into_iter().cycle())
@@ -54,14 +61,21 @@ fn ir_made_by_the_user_runs_too() {
             "layout.c",
             "--target=i686-linux-gnu -msse2 -O3 -fno-discard-value-names",
         ),
-        ("classes.cpp", "--target=i386-linux-gnu -std=c++17 -fno-exceptions -fsized-deallocation -O1"),
-("library.c", "--target=i686-linux-gnu -msse2 -O3"),
+        (
+            "classes.cpp",
+            "--target=i386-linux-gnu -std=c++17 -fno-exceptions -fsized-deallocation -O1",
+        ),
+        ("library.c", "--target=i686-linux-gnu -msse2 -O3"),
     ];
     for (name, flags) in cases {
         for (project, expected) in prepared(name) {
             let mut clang = project.tool(project.clang);
-            let common = "-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc -o program.ll";
-            clang.args(flags.split(' ')).args(common.split(' ')).arg(name);
+            let common =
+                "-S -emit-llvm -fwrapv -fsigned-char -fno-builtin -nostdlibinc -o program.ll";
+            clang
+                .args(flags.split(' '))
+                .args(common.split(' '))
+                .arg(name);
             if name.ends_with(".cpp") {
                 clang.arg(format!("-I{ROOT}/runtime/front/libc/c++"));
             }

@@ -316,7 +316,9 @@ fn execute(command: &mut Command) -> Result<std::result::Result<Output, String>>
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Ok(match output.status.success() {
         true => Ok(Output { ir, warnings }),
-        false if warnings.trim().is_empty() => Err(format!("{program} ended with {}", output.status)),
+        false if warnings.trim().is_empty() => {
+            Err(format!("{program} ended with {}", output.status))
+        }
         false => Err(warnings),
     })
 }

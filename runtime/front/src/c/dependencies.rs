@@ -11,7 +11,9 @@ use std::process::Command;
 
 /// Every file that the preprocessor reads for these sources.
 pub fn headers(sources: &[Source], options: &Options, target: &Target) -> Result<Vec<PathBuf>> {
-    let in_c = sources.iter().filter(|source| Language::of(source).is_some());
+    let in_c = sources
+        .iter()
+        .filter(|source| Language::of(source).is_some());
     let jobs: Vec<_> = in_c.map(|it| (it, Job::new(Purpose::Headers))).collect();
     let rules = Clang::new(llvm::TRIPLE.into(), options, target).compile(&jobs)?;
     Ok(rules.iter().flat_map(|it| prerequisites(&it.ir)).collect())

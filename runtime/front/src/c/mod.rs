@@ -124,7 +124,12 @@ impl Units<'_> {
     }
 
     /// The functions that the source itself marks `noinline`, of which `optimised` is the module.
-    fn marked_noinline(&self, source: &Source, job: Job, optimised: &Module) -> Result<FxHashSet<Rc<str>>> {
+    fn marked_noinline(
+        &self,
+        source: &Source,
+        job: Job,
+        optimised: &Module,
+    ) -> Result<FxHashSet<Rc<str>>> {
         let marked = |module: &Module| {
             let functions = module.defined_functions();
             let marked = functions.filter(|function| module.has_attribute(function, "noinline"));
@@ -136,15 +141,24 @@ impl Units<'_> {
         // Another run of clang tells. It is spared where no text of the user's can hold the word.
         let includes_own = |line: &str| line.contains("include") && !line.contains('<');
         let text = source.text();
-        if !(text.contains("noinline") || text.contains("optnone") || text.lines().any(includes_own))
+        if !(text.contains("noinline")
+            || text.contains("optnone")
+            || text.lines().any(includes_own))
             && self.options.include_folders.is_empty()
             && self.options.definitions.is_empty()
         {
             return Ok(FxHashSet::default());
         }
         let purpose = Purpose::Attributes;
-        let ir = self.clang.compile(&[(source, Job { purpose, ..job })])?.remove(0).ir;
-        Ok(marked(&Module::new(Source::new(source.path(), ir), Origin::Compiled)?))
+        let ir = self
+            .clang
+            .compile(&[(source, Job { purpose, ..job })])?
+            .remove(0)
+            .ir;
+        Ok(marked(&Module::new(
+            Source::new(source.path(), ir),
+            Origin::Compiled,
+        )?))
     }
 }
 

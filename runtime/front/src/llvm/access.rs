@@ -141,7 +141,13 @@ impl Reader<'_, '_> {
         let new = self.per_lane(&ty, &[old.clone(), operand], |reader, ty, x| {
             match (word, ty) {
                 ("xchg", _) => Ok(Some(x[1].value.clone())),
-                (_, &Ty::Int(bits)) => Ok(updated(&mut reader.code, word, bits, &x[0].value, &x[1].value)),
+                (_, &Ty::Int(bits)) => Ok(updated(
+                    &mut reader.code,
+                    word,
+                    bits,
+                    &x[0].value,
+                    &x[1].value,
+                )),
                 ("fadd" | "fsub", _) => reader.float_arithmetic(word, &x[0], &x[1]),
                 _ => reader.float_extreme(word, &[x[0].clone(), x[1].clone()]),
             }

@@ -65,7 +65,10 @@ impl Module {
         let mut scopes = scopes.take(self.metadata.len());
         scopes.find_map(|node| {
             let mangled = self.text(node, "linkageName").filter(|_| self.is_cpp);
-            Some((node, self.readable(&mangled.or_else(|| self.text(node, "name"))?)))
+            Some((
+                node,
+                self.readable(&mangled.or_else(|| self.text(node, "name"))?),
+            ))
         })
     }
 

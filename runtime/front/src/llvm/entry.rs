@@ -35,12 +35,17 @@ fn named<'m>(modules: &'m [Rc<Module>], wanted: &str) -> Result<Option<(usize, &
     let all = all.flat_map(|(index, it)| it.defined_functions().map(move |item| (index, item)));
     let spellings: [fn(&str) -> String; 3] = [unescape_name, full_name, short_name];
     for spelling in spellings {
-        let found: Vec<_> = all.clone().filter(|it| spelling(&it.1.name) == wanted).collect();
+        let found: Vec<_> = all
+            .clone()
+            .filter(|it| spelling(&it.1.name) == wanted)
+            .collect();
         let overloads: BTreeSet<_> = found.iter().map(|it| full_name(&it.1.name)).collect();
         if overloads.len() > 1 {
             let choices = Vec::from_iter(overloads).join("` or `");
-            return Err(Error::new(format!("several functions are called `{wanted}`"))
-                .help(format!("start in `{choices}`")));
+            return Err(
+                Error::new(format!("several functions are called `{wanted}`"))
+                    .help(format!("start in `{choices}`")),
+            );
         }
         if let Some(best) = found.into_iter().max_by_key(|(_, item)| item.linkage) {
             return Ok(Some(best));

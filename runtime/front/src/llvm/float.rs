@@ -59,7 +59,11 @@ impl Reader<'_, '_> {
             // Such an integer may not fit a `float`, and would be rounded twice.
             (&Ty::Int(bits @ 25..), Ty::Half(Half::Brain)) => {
                 let long = Typed::new(Ty::Int(64), self.code.resize(bits, 64, &from.value, signed));
-                let routine = if signed { "__floatdibf" } else { "__floatundibf" };
+                let routine = if signed {
+                    "__floatdibf"
+                } else {
+                    "__floatundibf"
+                };
                 Some(self.call_library(routine, &[long.into()], to)?)
             }
             (_, Ty::Half(_)) => {

@@ -32,8 +32,8 @@ impl Reader<'_, '_> {
             return Ok(value.map(|value| Typed::new(result.clone(), value)));
         }
         let scalars = fields.iter().map(|field| field.scalar().clone()).collect();
-        let pair = (self.module.layout.record(scalars, false))
-            .filter(|_| matches!(result, Ty::Struct(_)));
+        let pair =
+            (self.module.layout.record(scalars, false)).filter(|_| matches!(result, Ty::Struct(_)));
         let lane_type = pair.as_ref().unwrap_or(result.scalar());
         let mut lanes = Vec::new();
         for index in 0..count {

@@ -158,7 +158,9 @@ impl Reader<'_, '_> {
     pub(super) fn convert_half_bits(&mut self, x: &Typed, to: &Ty) -> Result<Option<Val>> {
         let half = Ty::Half(Half::Ieee);
         match (&x.ty, to) {
-            (Ty::Int(16), Ty::Float(_)) => self.convert(&Typed::new(half, x.value.clone()), to, false),
+            (Ty::Int(16), Ty::Float(_)) => {
+                self.convert(&Typed::new(half, x.value.clone()), to, false)
+            }
             (Ty::Float(_), Ty::Int(16)) => self.convert(x, &half, false),
             _ => Ok(None),
         }

@@ -65,14 +65,17 @@ impl Reader<'_, '_> {
         let (ty, code) = (Ty::Int(bits), &mut self.code);
         let values: Vec<_> = args.iter().map(|arg| &arg.value).collect();
         // As in `sadd` and `uadd`.
-        let (signed, operation) = (name[0].starts_with('s'), name[0].get(1..).unwrap_or_default());
+        let (signed, operation) = (
+            name[0].starts_with('s'),
+            name[0].get(1..).unwrap_or_default(),
+        );
         let is_pair = result.members().map(|it| it.0).eq([&ty, &Ty::BOOL]);
         Ok(Some(match (name, &values[..], combining(operation)) {
-            ([_, "with", "overflow", ..], [a, b], Some(op @ (Binary::Add | Binary::Sub | Binary::Mul)))
-                if is_pair =>
-            {
-                Val::from_iter(code.overflowing(op, signed, bits, a, b))
-            }
+            (
+                [_, "with", "overflow", ..],
+                [a, b],
+                Some(op @ (Binary::Add | Binary::Sub | Binary::Mul)),
+            ) if is_pair => Val::from_iter(code.overflowing(op, signed, bits, a, b)),
             (["scmp" | "ucmp", ..], [a, b], _) if matches!(result, Ty::Int(_)) => {
                 code.three_way(signed, bits, result.bits(), a, b)
             }
@@ -93,8 +96,10 @@ impl Reader<'_, '_> {
             }
             ([name @ ("clmul" | "pdep" | "pext"), ..], &[a, b], _) if bits <= 64 => {
                 let long = Ty::Int(64);
-                let args = [a, b].map(|x| Typed::new(long.clone(), code.resize(bits, 64, x, false)));
-                let value = self.call_library(&format!("__{name}"), &args.map(Into::into), &long)?;
+                let args =
+                    [a, b].map(|x| Typed::new(long.clone(), code.resize(bits, 64, x, false)));
+                let value =
+                    self.call_library(&format!("__{name}"), &args.map(Into::into), &long)?;
                 self.code.resize(64, bits, &value, false)
             }
             _ => return Ok(None),

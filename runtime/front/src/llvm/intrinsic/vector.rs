@@ -38,7 +38,12 @@ impl Reader<'_, '_> {
     }
 
     /// From the first lane to the last, since the order decides the rounding.
-    fn reduce_floats(&mut self, op: &str, start: Option<&Typed>, vector: &Typed) -> Result<Option<Val>> {
+    fn reduce_floats(
+        &mut self,
+        op: &str,
+        start: Option<&Typed>,
+        vector: &Typed,
+    ) -> Result<Option<Val>> {
         let lanes = (0..vector.ty.member_count()).map(|index| self.lane_of(vector, index));
         let terms: Vec<_> = start.cloned().into_iter().chain(lanes).collect();
         let (ty, mut total) = (vector.ty.scalar(), terms[0].clone());
