@@ -65,7 +65,8 @@ impl Prepared {
             .then(|| bowyer_machine::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
-        let lowered = self.lower(machine, options)?;
+        let optimised = self.optimise_for(machine, options)?;
+        let lowered = lower::lower(&optimised, machine, options.opt_level >= OptLevel::O1)?;
         let settings = options.for_scheduling();
         let schedule = schedule::schedule(&lowered, machine, &settings).map_err(Error::new)?;
         let (mut listing, layout) = link::link(&lowered, &schedule.functions, machine)?;
@@ -79,6 +80,7 @@ impl Prepared {
             sources: self.sources,
             compiled: Some(Compiled {
                 as_read: self.as_read,
+                optimised,
                 lowered,
                 schedule,
                 opt_level: options.opt_level,
@@ -88,6 +90,12 @@ impl Prepared {
     }
 
     pub(crate) fn lower(&self, target: &Target, options: &Options) -> Result<lir::Program> {
+        let optimised = self.optimise_for(target, options)?;
+        lower::lower(&optimised, target, options.opt_level >= OptLevel::O1)
+    }
+
+    /// The optimisation that depends on the tile.
+    fn optimise_for(&self, target: &Target, options: &Options) -> Result<ir::Program> {
         let mut optimised = self.optimised.clone();
         if options.opt_level >= OptLevel::O1 {
             let changed = lower::legalise(&mut optimised, target)?;
@@ -106,21 +114,11 @@ impl Prepared {
                 options.objective == Objective::Time,
             );
         }
-        lower::lower(&optimised, target, options.opt_level >= OptLevel::O1)
+        Ok(optimised)
     }
 
     /// A text that changes with the program's code or data, headers included, but not its comments.
     pub fn content(&self) -> String {
-        let it = &self.as_read;
-        let promises = it.functions.values().map(|function| &function.restrict);
-        let rest = (
-            &it.globals,
-            &it.parameters,
-            &it.result,
-            &it.data,
-            &it.common,
-            it.entry,
-        );
-        format!("{it}{:?}{rest:?}", promises.collect::<Vec<_>>())
+        ir::text::print(&self.as_read)
     }
 }

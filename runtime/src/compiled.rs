@@ -8,6 +8,7 @@ use bowyer_schedule::Schedule;
 pub struct Compiled {
     /// Before any optimisation, since it is what a run is verified against.
     pub as_read: ir::Program,
+    pub optimised: ir::Program,
     pub lowered: lir::Program,
     pub schedule: Schedule,
     pub opt_level: OptLevel,

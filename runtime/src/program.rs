@@ -54,6 +54,11 @@ impl<'t> Program<'t> {
         Some(link::bundled_mir(lowered, &schedule.functions, self.target).to_string())
     }
 
+    /// The optimised IR, as the text of a `.ir` file. Only a compiled program has it.
+    pub fn ir(&self) -> Option<String> {
+        Some(ir::text::print(&self.compiled.as_ref()?.optimised))
+    }
+
     /// The figures that are known without a run.
     pub fn report(&self) -> Report {
         let schedule = self.compiled.as_ref().map(|compiled| &compiled.schedule);

@@ -50,7 +50,7 @@ pub enum Command {
 /// How a program is compiled, for every command that compiles one.
 #[derive(Args)]
 pub struct Build {
-    /// The program's files: .kc, .c, .cpp, .ll, .mir, .il or .s
+    /// The program's files: .kc, .c, .cpp, .ll, .mir, .il, .ir or .s
     #[arg(required = true, value_name = "PROGRAM")]
     pub programs: Vec<PathBuf>,
     /// A built-in tile's name, or the path of a YAML file [default: black-arrow]
@@ -159,6 +159,8 @@ pub enum CodeFormat {
     Bach,
     /// Bundled MIR
     Mir,
+    /// The optimised IR, before instruction selection
+    Ir,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -192,6 +192,7 @@ fn prepare_code<'a>(
     let extension = match job.emit {
         CodeFormat::Asm | CodeFormat::Bach => "s",
         CodeFormat::Mir => "mir",
+        CodeFormat::Ir => "ir",
     };
     let own = [
         Output::of(&job.output, extension),
@@ -238,6 +239,9 @@ fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
         CodeFormat::Asm | CodeFormat::Bach => program.assembly(),
         CodeFormat::Mir => program.mir().ok_or_else(|| {
             Failure::Usage("a listing that runs as it stands has no MIR: use `compile`".into())
+        })?,
+        CodeFormat::Ir => program.ir().ok_or_else(|| {
+            Failure::Usage("a listing that runs as it stands has no IR: use `compile`".into())
         })?,
     };
     files::write(job.output.as_deref(), &text)

@@ -7,6 +7,7 @@ mod c;
 mod common;
 mod examples;
 mod harness;
+mod ir;
 mod programs;
 mod random;
 mod schemas;

@@ -29,13 +29,14 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
         ("kc", _) => kudzul::read(sources, entry, isa),
         ("mir", []) => mir::read(first, entry, isa),
         ("il", []) => il::read(first, entry, isa),
-        ("mir" | "il", _) => Err(Error::new("a program in MIR or IL is one file")),
+        ("ir", []) => bowyer_ir::text::parse(first, entry, isa),
+        ("mir" | "il" | "ir", _) => Err(Error::new("a program in MIR, IL or IR is one file")),
         ("s", []) => listing::read(first, options, target),
         ("s", _) => Err(Error::new("a listing is one file")),
         _ => Err(Error::new(format!(
             "the language of {} is unknown",
             first.path().display()
         ))
-        .help("a program's name ends in .kc, .mir, .il, .c, .cpp, .ll or .s")),
+        .help("a program's name ends in .kc, .mir, .il, .ir, .c, .cpp, .ll or .s")),
     }
 }

@@ -19,10 +19,10 @@ mod inst;
 pub mod interpret;
 pub mod layout;
 mod loops;
-mod print;
 mod routines;
 mod signature;
 mod ssa;
+pub mod text;
 mod verify;
 pub mod writer;
 
@@ -143,6 +143,9 @@ pub struct FrameObject {
     pub align: u32,
 }
 
+/// The highest [`BlockData::frequency`] that a source may give.
+pub const HIGHEST_FREQUENCY: f64 = 1e15;
+
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     pub params: Vec<Value>,
@@ -173,6 +176,21 @@ impl Program {
             common: Vec::new(),
             files: vec![file.to_owned()],
         }
+    }
+
+    /// Whether this is a direct call whose arguments or results differ in number or type from its
+    /// callee's, as they may in old C.
+    pub fn is_mismatched_call(&self, caller: &Function, inst: &Inst) -> bool {
+        let callee = inst.callee().and_then(|id| self.functions.get(id));
+        // The optimiser takes the function that it is working on out of the program.
+        callee
+            .filter(|it| !it.layout.is_empty())
+            .is_some_and(|callee| {
+                let args = inst.args[1..].iter().map(|&arg| caller.type_of(arg));
+                let results = inst.results.iter().map(|&result| &caller.values[result]);
+                !args.eq(callee.params().iter().map(|&param| callee.values[param]))
+                    || !results.eq(&callee.results)
+            })
     }
 }
 

@@ -110,7 +110,9 @@ fn operations(text: &str, depth: u32) -> String {
         .iter()
         .filter(|&&block| loops.depth(block) >= depth);
     let name = |inst: &Inst| {
-        inst.to_string()
+        format!("{:?}", inst.op)
+            .trim_start_matches("Binary(")
+            .trim_start_matches("Tile(TileOp { name: \"")
             .chars()
             .take_while(char::is_ascii_alphabetic)
             .collect()

@@ -139,7 +139,7 @@ fn accesses_in_loop(body: &str) -> [usize; 2] {
         .filter(|data| data.trips.is_some())
         .collect::<Vec<_>>()[..]
     else {
-        panic!("not one loop of one block: {function}");
+        panic!("not one loop of one block: {program}");
     };
     let count = |kind: fn(&Op) -> bool| data.insts.iter().filter(|inst| kind(&inst.op)).count();
     [

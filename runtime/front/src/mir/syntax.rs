@@ -1,6 +1,7 @@
 //! The lines of a MIR file, sorted into functions and blocks. Indentation means nothing.
 
 use crate::tile_code::{DEFAULT_RESERVED, reserved_bytes};
+use bowyer_ir::HIGHEST_FREQUENCY;
 use bowyer_ir::diagnostics::{Result, Source};
 
 pub struct FunctionText<'a> {
@@ -27,8 +28,6 @@ pub struct Statement<'a> {
     pub mnemonic: &'a str,
     pub operands: Vec<&'a str>,
 }
-
-const HIGHEST_FREQUENCY: f64 = 1e15;
 
 /// The functions of the file, each with at least one block.
 pub fn parse(source: &Source) -> Result<Vec<FunctionText<'_>>> {

@@ -51,11 +51,10 @@ fn for_each_case(seeds: Range<u64>, check: impl Fn(&ir::Program, &Target, lir::P
         let (program, target) = (generate::program(seed), &targets[seed as usize % 3]);
         let optimise = seed % 5 >= 2;
         let finish = check(&program, target, lower(&program, target, optimise).unwrap());
-        let entry = &program.functions[program.entry];
         assert_eq!(
             finish,
             interpreted(&program, target),
-            "seed {seed}: {entry}"
+            "seed {seed}: {program}"
         );
     }
 }

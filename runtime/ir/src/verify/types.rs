@@ -1,0 +1,211 @@
+//! The typing rules of instructions and terminators.
+
+use crate::{Access, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
+use bowyer_model::{Behaviour, DataType, Effect, Isa, OperandKind, Operation};
+use rustc_hash::FxHashSet;
+
+pub fn check_inst(function: &Function, inst: &Inst, isa: Option<&Isa>) -> Result<(), String> {
+    let args = operand_types(function, &inst.args);
+    let results = value_types(function, &inst.results);
+    if !is_well_typed(&inst.op, &args, &results) {
+        let (args, results) = (list(&args), list(&results));
+        return Err(format!(
+            "this operation cannot take {args} and give {results}"
+        ));
+    }
+    match (&inst.op, isa) {
+        (Op::Tile(op), Some(isa)) => check_tile_inst(op, inst, &args, &results, isa),
+        _ => Ok(()),
+    }
+}
+
+/// Whether a value of one type may be copied or passed to the other.
+fn fits(from: Type, to: Type) -> bool {
+    from == to || (from, to) == (Type::I32, Type::Word)
+}
+
+fn is_well_typed(op: &Op, args: &[Type], results: &[Type]) -> bool {
+    use Type::*;
+    match (op, args, results) {
+        (Op::Copy, &[from], &[to]) => fits(from, to),
+        (Op::Binary(op), &[a @ (I32 | I64), b], &[to]) => {
+            a == b && to == if op.is_comparison() { I32 } else { a }
+        }
+        (Op::Float(op), &[a @ (F32 | F64), b], &[to]) => {
+            a == b && to == if op.is_comparison() { I32 } else { a }
+        }
+        (Op::Select, &[I32, a, b], &[to]) => fits(a, to) && fits(b, to),
+        (Op::Convert { .. }, &[from], &[to]) => from != Word && to != Word,
+        (&Op::Load(access), [I32, I32], &[ty]) | (&Op::Store(access), &[ty, I32, I32], []) => {
+            can_access(access, ty)
+        }
+        (&Op::GuardedLoad(access), [I32, I32, I32], &[ty])
+        | (&Op::GuardedStore(access), &[I32, ty, I32, I32], []) => {
+            can_access(access, ty) && !matches!(ty, I64 | F64)
+        }
+        (Op::ExtractLane(lanes, lane), [Word | I32], [I32])
+        | (Op::InsertLane(lanes, lane), [Word | I32, I32], [Word]) => *lane < lanes.count,
+        (Op::Extend { bits: 8 | 16, .. } | Op::Alloca, [I32], [I32])
+        | (Op::Bitcast, [_], [_])
+        | (Op::Lanewise(..), [Word | I32, Word | I32], [Word])
+        | (Op::StackSave, [], [I32])
+        | (Op::StackRestore, [I32], [])
+        | (Op::Call, [I32, ..], _)
+        | (Op::Fence, [], []) => true,
+        (Op::Tile(_), _, [] | [_]) => args.iter().chain(results).all(|&ty| is_register(ty)),
+        _ => false,
+    }
+}
+
+fn is_register(ty: Type) -> bool {
+    !matches!(ty, Type::I64 | Type::F64)
+}
+
+fn can_access(access: Access, ty: Type) -> bool {
+    let bits = u32::from(access.bytes) * 8;
+    let is_narrow = bits.is_power_of_two() && bits < ty.bits();
+    match ty {
+        Type::I32 if is_narrow => true,
+        Type::Word if is_narrow => !access.signed,
+        _ => bits == ty.bits() && !access.signed,
+    }
+}
+
+fn check_tile_inst(
+    op: &TileOp,
+    inst: &Inst,
+    args: &[Type],
+    results: &[Type],
+    isa: &Isa,
+) -> Result<(), String> {
+    let (name, operation) = (&op.name, find_operation(op, &inst.args, isa)?);
+    let is_wide = match operation.meaning.action {
+        Behaviour::Compute { scalar: true, .. } if op.data_type.lanes() > 1 => false,
+        _ if op.data_type == DataType::Word && operation == isa.operation(isa.roles.copy) => {
+            args.iter().any(|ty| ty.bits() > 32)
+        }
+        _ => op.data_type.bytes() > 4,
+    };
+    match results {
+        _ if operation.effect() == Effect::Branch => Err(format!(
+            "`{name}` branches, so it ends a block as a `tile_branch`"
+        )),
+        [] if operation.has_result() => Err(format!("the result of `{name}` needs a name")),
+        [_] if !operation.has_result() => Err(format!("`{name}` gives no result")),
+        [ty] if is_wide && ty.bits() <= 32 => {
+            Err(format!("the result of `{name}` does not fit {ty}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The operation, if it exists and takes these operands.
+fn find_operation<'a>(
+    op: &TileOp,
+    args: &[Operand],
+    isa: &'a Isa,
+) -> Result<&'a Operation, String> {
+    let (name, data_type) = (&op.name, op.data_type);
+    let operation =
+        (op.find(isa)).ok_or_else(|| format!("{} has no operation `{name}`", isa.name))?;
+    if !operation.types.contains(&data_type) {
+        return Err(format!("`{name}` does not have the type {data_type:#}"));
+    }
+    let kinds = (operation.operands.iter()).filter(|&&kind| kind != OperandKind::Label);
+    let (count, given) = (kinds.count(), args.len());
+    if count != given {
+        return Err(format!("`{name}` takes {count} operands, not {given}"));
+    }
+    Ok(operation)
+}
+
+pub fn check_terminator(
+    function: &Function,
+    terminator: &Terminator,
+    isa: Option<&Isa>,
+) -> Result<(), String> {
+    let expect = |what: &str, args: &[Operand], wanted: &[Type]| {
+        let given = operand_types(function, args);
+        if given.len() == wanted.len() && given.iter().zip(wanted).all(|(&a, &b)| fits(a, b)) {
+            return Ok(());
+        }
+        Err(format!(
+            "{what} {}, but is given {}",
+            list(wanted),
+            list(&given)
+        ))
+    };
+    for edge in terminator.edges() {
+        let params = value_types(function, &function.blocks[edge.to].params);
+        expect("a block that this leads to takes", &edge.args, &params)?;
+    }
+    match terminator {
+        Terminator::Branch { .. } | Terminator::Exit(_) => {
+            expect("this terminator takes", terminator.operands(), &[Type::I32])
+        }
+        Terminator::Return(values) => expect("the function returns", values, &function.results),
+        Terminator::Switch { value, cases, .. } => {
+            check_cases(function.type_of(*value), cases.iter().map(|case| case.0))
+        }
+        Terminator::TileBranch { op, args, next, .. } => {
+            if !operand_types(function, args).into_iter().all(is_register) {
+                return Err(format!("`{}` cannot take a scalar of 64 bits", op.name));
+            }
+            isa.map_or(Ok(()), |isa| {
+                check_tile_branch(op, args, next.is_some(), isa)
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_cases(ty: Type, cases: impl Iterator<Item = u64>) -> Result<(), String> {
+    if !matches!(ty, Type::I32 | Type::I64) {
+        return Err(format!("a switch takes i32 or i64, not {ty}"));
+    }
+    let mut seen = FxHashSet::default();
+    for case in cases {
+        if Operand::constant(ty, case).as_const() != Some(case) {
+            return Err(format!("the case {case} does not fit {ty}"));
+        } else if !seen.insert(case) {
+            return Err(format!("the case {case} is listed twice"));
+        }
+    }
+    Ok(())
+}
+
+fn check_tile_branch(
+    op: &TileOp,
+    args: &[Operand],
+    has_next: bool,
+    isa: &Isa,
+) -> Result<(), String> {
+    let (name, operation) = (&op.name, find_operation(op, args, isa)?);
+    if operation.effect() != Effect::Branch {
+        Err(format!("`{name}` is not a branch"))
+    } else if !has_next && op.decide_branch(operation, args) != Some(true) {
+        Err(format!(
+            "`{name}` is not always taken, so it needs a second label"
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn operand_types(function: &Function, operands: &[Operand]) -> Vec<Type> {
+    operands.iter().map(|&it| function.type_of(it)).collect()
+}
+
+fn value_types(function: &Function, values: &[Value]) -> Vec<Type> {
+    values.iter().map(|&it| function.values[it]).collect()
+}
+
+fn list(types: &[Type]) -> String {
+    match types {
+        [] => "nothing".to_owned(),
+        _ => format!(
+            "({})",
+            Vec::from_iter(types.iter().map(Type::to_string)).join(", ")
+        ),
+    }
+}
