@@ -1,5 +1,6 @@
 //! `explore`.
 
+use super::outputs::{self, Output};
 use super::{Failure, files, terminal};
 use bowyer_workbench::explore::{self, Part, Progress, Request, Shard, Space};
 use clap::Args;
@@ -43,6 +44,9 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
         (None, Some(folders)) => Part::Merge(folders),
         (None, None) => Part::Whole,
     };
+    let replaceable = explore::replaceable_files(&job.output, part);
+    let outputs = replaceable.iter().map(|path| Output::new(path, "yaml"));
+    outputs::check(outputs, &space.files())?;
     let meter = Meter::start();
     let request = Request {
         folder: &job.output,
@@ -54,7 +58,9 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
     let findings = explore::explore(&space, &request)?;
     meter.bar.finish_and_clear();
     if job.shard.is_none() {
-        for (path, text) in findings.files(&job.output)? {
+        let results = findings.prepare_folder(&job.output)?;
+        (results.notes.iter()).for_each(|note| terminal::tell(format_args!("note: {note}")));
+        for (path, text) in results.files {
             files::write(Some(&path), &text)?;
         }
         files::write(None, &findings.table())?;

@@ -28,12 +28,12 @@ impl Folder {
         folder
     }
 
-    fn change(&self, name: &str, old: &str, new: &str) {
+    pub fn change(&self, name: &str, old: &str, new: &str) {
         assert!(self.read(name).contains(old), "{name} has no {old}");
         self.put(name, &self.read(name).replace(old, new));
     }
 
-    fn rows(&self, name: &str) -> Vec<Row> {
+    pub fn rows(&self, name: &str) -> Vec<Row> {
         let mut reader = csv::Reader::from_path(self.path(name)).unwrap();
         reader.deserialize().map(Result::unwrap).collect()
     }
@@ -73,7 +73,8 @@ fn the_front_is_unbeaten_and_its_tiles_run_as_it_says() {
     let folder = Folder::with_space("search: {tiles: 24, budgets: [45, 90], refine: 1}");
     let (table, _) = folder.expect(0, "explore space.yaml -o out");
     let (front, all) = (folder.rows("out/front.csv"), folder.rows("out/tiles.csv"));
-    assert_eq!((all.len(), &*all[0]["tile"]), (25, "tiny"));
+    // Two walks may propose the same tile.
+    assert!((20..=25).contains(&all.len()) && all[0]["tile"] == "tiny");
     // BR, MEM, ALU and SHIFT; a bus; 8 links; 16 registers.
     assert_eq!(number(&all[0], "estimated_cost"), 28.0 + 4.0 + 4.0 + 4.0);
     let figures = |row: &Row| (number(row, "estimated_cost"), number(row, "cycles"));
@@ -249,6 +250,77 @@ fn a_journal_refuses_a_changed_space_or_program() {
     );
     fs::remove_file(folder.path("out/journal.jsonl")).unwrap();
     folder.expect(1, "explore space.yaml -o out");
+}
+
+#[test]
+fn a_front_tile_that_was_edited_is_neither_replaced_nor_removed() {
+    let folder = Folder::with_space("search: {tiles: 12, budgets: [35, 70], refine: 0}");
+    folder.expect(0, "explore space.yaml -o out");
+    let written = folder.results("out");
+    let (file, text) = written
+        .iter()
+        .find(|it| it.0.starts_with("front/space-"))
+        .unwrap();
+    let file = format!("out/{file}");
+    for edited in [
+        format!("{text}# mine\n"),
+        format!("# mine\n{text}"),
+        text.replacen('\n', " Mine.\n", 1),
+        text.replace("name: ", "name: my-"),
+        text.replace("isa: ", "isa: my-"),
+        text.replace("buses: ", "buses: 1"),
+    ] {
+        folder.put(&file, &edited);
+        let said = folder.expect(0, "explore space.yaml -o out").1;
+        assert!(said.contains("has been edited"), "{said}");
+        folder.change("space.yaml", "tiles: 12", "tiles: 0");
+        folder.expect(0, "explore space.yaml -o out");
+        folder.change("space.yaml", "tiles: 0", "tiles: 12");
+        assert_eq!(folder.read(&file), edited);
+        assert_eq!(
+            folder.results("out").len(),
+            3 + 2,
+            "the base and the edited tile"
+        );
+    }
+    fs::remove_file(folder.path(&file)).unwrap();
+    folder.expect(0, "explore space.yaml -o out");
+    assert_eq!(folder.results("out"), written);
+}
+
+#[test]
+fn results_do_not_replace_an_input() {
+    let folder = Folder::with_space("search: {tiles: 0, refine: 0}");
+    folder.expect(0, "explore space.yaml -o out");
+    fs::copy(folder.path("many.txt"), folder.path("out/tiles.csv")).unwrap();
+    folder.change("space.yaml", "many.txt", "out/tiles.csv");
+    let refusal = folder.expect(2, "explore space.yaml -o out").1;
+    assert!(refusal.contains("also an input"), "{refusal}");
+    assert_eq!(folder.read("out/tiles.csv"), folder.read("many.txt"));
+}
+
+#[test]
+fn another_clang_measures_again_and_a_changed_header_is_refused() {
+    let &[one, other, ..] = crate::common::clangs() else {
+        return;
+    };
+    let folder = Folder::new();
+    folder.put("k.h", "#define K 3");
+    folder.put("f.c", "#include \"k.h\"\nint f(int x) { return x * K; }");
+    folder.put(
+        "space.yaml",
+        "programs: [{file: f.c, arguments: 5}]\nsearch: {tiles: 0, refine: 0}",
+    );
+    let explore = |clang| {
+        let mut command = folder.command("explore space.yaml -o out");
+        String::from_utf8(command.env("BOWYER_CLANG", clang).output().unwrap().stderr).unwrap()
+    };
+    assert!(explore(one).contains("1 runs made"));
+    assert!(explore(other).contains("1 runs made"));
+    assert!(explore(one).contains("0 runs made"));
+    assert!(folder.path("out/earlier-2/front.csv").exists());
+    folder.put("k.h", "#define K 4");
+    assert!(explore(one).contains("change in the code"));
 }
 
 #[test]

@@ -1,21 +1,26 @@
 //! A tile that the search tries, and what became of it.
 
-use super::digest;
+use super::digest::digest;
 use super::space::Space;
 use bowyer_model::{Datapath, Target};
 use bowyer_specgen::Spec;
 use bowyer_specgen::design::TileFile;
 
+/// A digest of a tile's datapath.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TileId(pub u64);
+
 #[derive(Clone)]
 pub struct Candidate {
-    pub id: u64,
+    pub id: TileId,
     pub name: String,
     pub datapath: Datapath,
     pub cost: f64,
-    /// How the search came to it, for people.
+    /// Its parent and the changes made to that, in words.
     pub origin: String,
 }
 
+/// A tile with its outcome under the fast solver, and under the optimal one if it was refined.
 pub struct Trial {
     pub tile: Candidate,
     pub screened: Outcome,
@@ -87,6 +92,14 @@ impl Candidate {
 }
 
 impl Trial {
+    pub fn new(tile: Candidate, screened: Outcome) -> Self {
+        Trial {
+            tile,
+            screened,
+            refined: None,
+        }
+    }
+
     /// The better solver's figures. A tile on which either failed has none.
     pub fn best(&self) -> Result<&Cycles, &Failure> {
         let screened = self.screened.as_ref()?;
@@ -97,9 +110,16 @@ impl Trial {
     }
 }
 
-/// Whether a file still describes the datapath that its name stands for.
-pub fn is_unedited(file_name: &str, text: &str) -> bool {
-    file_name.ends_with(&format!("-{}.yaml", suffix(id_of(text))))
+/// Whether these lines are a tile's text as [`Candidate::yaml`] gave it for a file of this name.
+pub fn is_unedited(space: &Space, file_name: &str, text: &str) -> bool {
+    let Some(stem) = file_name.strip_suffix(".yaml") else {
+        return false;
+    };
+    let has_name = |name| {
+        let expected = yaml(space, &space.base.datapath, name);
+        (expected.lines().filter(is_label)).eq(text.lines().filter(is_label))
+    };
+    stem.ends_with(&suffix(id_of(text))) && (has_name(stem) || has_name(&space.base.name))
 }
 
 fn yaml(space: &Space, datapath: &Datapath, name: &str) -> String {
@@ -111,14 +131,17 @@ fn yaml(space: &Space, datapath: &Datapath, name: &str) -> String {
     file.plain()
 }
 
-/// Leaves out what says nothing of the datapath, or differs between machines.
-fn id_of(yaml: &str) -> u64 {
-    let is_label = |line: &str| ["#", "name:", "isa:"].iter().any(|it| line.starts_with(it));
+fn id_of(yaml: &str) -> TileId {
     let lines: Vec<_> = yaml.lines().filter(|line| !is_label(line)).collect();
-    digest(&lines.join("\n"))
+    TileId(digest(&lines.join("\n")))
 }
 
-fn suffix(id: u64) -> String {
+/// Whether a line says nothing of the datapath, or differs between machines.
+fn is_label(line: &&str) -> bool {
+    ["#", "name:", "isa:"].iter().any(|it| line.starts_with(it))
+}
+
+fn suffix(TileId(id): TileId) -> String {
     format!("{:08x}", (id ^ id >> 32) as u32)
 }
 

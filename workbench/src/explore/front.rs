@@ -1,17 +1,17 @@
-//! Pareto fronts of cycles against cost, and the choice of tiles for the exact engine.
+//! Pareto fronts of cycles against cost, and the choice of tiles to refine.
 
 use super::candidate::Trial;
 use super::space::Space;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
-    /// Among the trials.
+    /// An index into the trials.
     pub index: usize,
     pub cost: f64,
     pub cycles: f64,
 }
 
-/// The tiles that ran and keep the space's limits, as the base need not.
+/// The tiles that ran every program and are within the space's limits. The base may not be.
 pub fn points(space: &Space, trials: &[Trial]) -> Vec<Point> {
     let point = |(index, trial): (usize, &Trial)| {
         let cycles = trial.best().ok()?.mean;
@@ -37,7 +37,8 @@ pub fn pareto(points: &[Point]) -> Vec<Point> {
     front
 }
 
-/// The base, to be compared fairly; then the front; then, if there is room, the fronts behind it.
+/// Chooses the base, so that the comparison is fair, and then the front. If there is room left, it
+/// goes on with the front of the remaining tiles.
 pub fn worth_refining(space: &Space, trials: &[Trial]) -> Vec<usize> {
     let room = space.search.refine;
     if room == 0 {
@@ -58,7 +59,8 @@ pub fn worth_refining(space: &Space, trials: &[Trial]) -> Vec<usize> {
     chosen
 }
 
-/// Drops the points that add least to a front. The fastest within each budget go last.
+/// Drops the points that add least to a front, until it has at most `most`. The fastest point within
+/// each budget is dropped last.
 fn thinned(mut front: Vec<Point>, most: usize, budgets: &[f64]) -> Vec<Point> {
     while front.len() > most {
         let worth = |at: usize| {

@@ -11,10 +11,10 @@ pub struct Usage {
     pub units: Vec<(u64, u64, u16)>,
     /// The source, the reader and the reads of each link that was used.
     pub links: Vec<(UnitId, UnitId, u64)>,
-    /// Likewise for values that went by bus or copy for want of a link.
+    /// The same, for values that took a bus or a copy because there was no link.
     pub detours: Vec<(UnitId, UnitId, u64)>,
     pub buses: Vec<u64>,
-    /// By unit type: the cycles lost for want of more such units.
+    /// By unit type: the cycles that more such units would save.
     pub scarcity: Vec<u64>,
     pub spills: u64,
 }

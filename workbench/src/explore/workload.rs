@@ -7,17 +7,22 @@ use bowyer_runtime::{Argument, Options, Prepared, RunOptions, Solver};
 use serde::{Deserialize, Serialize};
 use std::io::sink;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub struct Workload {
     pub name: String,
-    /// Its part of all the programs' weight.
+    /// Its weight, as a fraction of all the programs'.
     pub share: f64,
     pub program: Prepared,
     pub arguments: Vec<Argument>,
     /// Of the code and the arguments, with what their files hold.
     pub digest: u64,
+    /// Its sources, headers and array files.
+    pub files: Vec<PathBuf>,
+    /// The version of the clang that compiled it or its library, if one did.
+    pub clang: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -27,7 +32,7 @@ pub enum Measurement {
     Failed(String),
 }
 
-/// The router alone, or the exact engine with this many hundredths of its usual budget.
+/// The fast solver, or the optimal one with this percentage of its usual budget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
@@ -53,7 +58,7 @@ impl Workload {
         let mut run = RunOptions::default();
         run.cycle_limit = cycle_limit.unwrap_or(run.cycle_limit);
         (run.verify, run.interrupt) = (true, interrupt.clone());
-        contained(|| {
+        catch_failure(|| {
             let program = self.program.clone().compile(target, &options)?;
             let (counts, report) = Counts::measure(&program, &self.arguments, &mut sink(), &run)?;
             Ok(Measurement::Ran {
@@ -74,7 +79,7 @@ impl Engine {
 }
 
 /// Turns an error or a panic into a result, so that one tile cannot stop the search.
-fn contained(job: impl FnOnce() -> Result<Measurement, bowyer_runtime::Error>) -> Measurement {
+fn catch_failure(job: impl FnOnce() -> Result<Measurement, bowyer_runtime::Error>) -> Measurement {
     match catch_unwind(AssertUnwindSafe(job)) {
         Ok(Ok(measurement)) => measurement,
         Ok(Err(error)) => Measurement::Failed(error.to_string()),
@@ -96,7 +101,7 @@ mod tests {
     #[test]
     fn a_panic_is_a_failed_measurement() {
         let index = std::hint::black_box(3);
-        let measured = contained(|| panic!("no unit {index}"));
+        let measured = catch_failure(|| panic!("no unit {index}"));
         let expected = Measurement::Failed("error: a bug in Bowyer: no unit 3".into());
         assert_eq!(measured, expected);
     }

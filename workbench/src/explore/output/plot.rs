@@ -1,6 +1,6 @@
 //! The tiles as an SVG scatter plot of cycles against cost, with the front as a staircase.
 
-use super::{Findings, figure, one_line};
+use super::findings::{Findings, figure, one_line};
 use crate::explore::front::{self, Point};
 use bowyer_specgen::design::escaped;
 use std::collections::BTreeSet;

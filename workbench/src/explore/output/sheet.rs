@@ -1,6 +1,6 @@
 //! Tiles as CSV.
 
-use super::{Findings, one_line};
+use super::findings::{Findings, one_line};
 use csv::{QuoteStyle, WriterBuilder};
 
 const FIRST_COLUMNS: [&str; 12] = [

@@ -1,53 +1,59 @@
-//! A tile being changed. Each part carries its heat: the share of the time that it was in use.
+//! A tile that is being changed. Each part carries its *load*: the share of the cycles in which the
+//! runs on the parent tile used it.
 
 use crate::explore::space::Space;
 use crate::explore::usage::Usage;
 use bowyer_model::{Datapath, Unit, UnitId};
 use std::collections::BTreeMap;
 
-/// The heat of a part that a move has just added, so that something else makes room for it.
-pub const FRESH: f64 = 1e3;
+/// The load given to a part that a move has just added, so that it is the last to be removed.
+pub const NEW_PART_LOAD: f64 = 1e3;
 
-/// Names a unit while others come, go and change places.
-pub type Key = usize;
+/// Identifies a unit while others come, go and change places.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnitKey(usize);
 
 #[derive(Clone)]
 pub struct Draft {
-    pub slots: Vec<Slot>,
+    pub units: Vec<DraftUnit>,
     pub buses: Vec<f64>,
-    /// By maker and user: values that went by bus or copy for want of a link.
-    pub detours: BTreeMap<(Key, Key), f64>,
-    /// By unit type: the share of the time that was lost for want of more such units.
+    /// By producer and consumer: the values that took a bus or a copy because there was no link.
+    pub detours: BTreeMap<(UnitKey, UnitKey), f64>,
+    /// By unit type: the share of the time that more such units would save.
     pub scarcity: BTreeMap<u16, f64>,
     pub spills: f64,
-    next_key: Key,
+    next_key: usize,
 }
 
 #[derive(Clone)]
-pub struct Slot {
-    pub key: Key,
+pub struct DraftUnit {
+    pub key: UnitKey,
     /// Its neighbours are in `links` instead.
     pub unit: Unit,
-    /// The heat of the program's own operations, and that of added moves.
+    /// The load of the program's own operations, and that of added moves.
     pub work: f64,
     pub moves: f64,
     pub registers_used: u16,
-    pub links: BTreeMap<Key, f64>,
+    pub links: BTreeMap<UnitKey, f64>,
 }
 
 impl Draft {
     /// `runs` has each program's counts, with the factor that makes them shares of the time.
     pub fn new(datapath: &Datapath, runs: &[(f64, Usage)]) -> Self {
-        let slot = |(key, unit): (Key, &Unit)| Slot {
-            key,
+        let slot = |(index, unit): (usize, &Unit)| DraftUnit {
+            key: UnitKey(index),
             unit: unit.clone(),
             work: 0.0,
             moves: 0.0,
             registers_used: 0,
-            links: (unit.neighbours.iter().map(|&from| (from.into(), 0.0))).collect(),
+            links: (unit
+                .neighbours
+                .iter()
+                .map(|&from| (UnitKey(from.into()), 0.0)))
+            .collect(),
         };
         let mut draft = Draft {
-            slots: datapath.units.iter().enumerate().map(slot).collect(),
+            units: datapath.units.iter().enumerate().map(slot).collect(),
             buses: vec![0.0; datapath.buses.into()],
             detours: BTreeMap::new(),
             scarcity: BTreeMap::new(),
@@ -55,38 +61,41 @@ impl Draft {
             next_key: datapath.units.len(),
         };
         for (factor, usage) in runs {
-            draft.warm(usage, |count| factor * count as f64);
+            draft.add_usage(usage, |count| factor * count as f64);
         }
         draft
     }
 
-    fn warm(&mut self, usage: &Usage, heat: impl Fn(u64) -> f64) {
-        for (slot, &(work, moves, registers)) in self.slots.iter_mut().zip(&usage.units) {
-            slot.work += heat(work);
-            slot.moves += heat(moves);
+    fn add_usage(&mut self, usage: &Usage, load: impl Fn(u64) -> f64) {
+        for (slot, &(work, moves, registers)) in self.units.iter_mut().zip(&usage.units) {
+            slot.work += load(work);
+            slot.moves += load(moves);
             slot.registers_used = slot.registers_used.max(registers);
         }
         for &(from, to, count) in &usage.links {
-            let slot = self.slots.get_mut(usize::from(to));
-            if let Some(link) = slot.and_then(|slot| slot.links.get_mut(&from.into())) {
-                *link += heat(count);
+            let slot = self.units.get_mut(usize::from(to));
+            if let Some(link) = slot.and_then(|slot| slot.links.get_mut(&UnitKey(from.into()))) {
+                *link += load(count);
             }
         }
         for &(from, to, count) in &usage.detours {
-            *self.detours.entry((from.into(), to.into())).or_default() += heat(count);
+            *self
+                .detours
+                .entry((UnitKey(from.into()), UnitKey(to.into())))
+                .or_default() += load(count);
         }
         for (bus, &count) in self.buses.iter_mut().zip(&usage.buses) {
-            *bus += heat(count);
+            *bus += load(count);
         }
         for (unit_type, &count) in (0..).zip(&usage.scarcity) {
-            *self.scarcity.entry(unit_type).or_default() += heat(count);
+            *self.scarcity.entry(unit_type).or_default() += load(count);
         }
-        self.spills += heat(usage.spills);
+        self.spills += load(usage.spills);
     }
 
     pub fn datapath(&self, space: &Space) -> Datapath {
-        let unit = |slot: &Slot| {
-            let places = self.slots.iter().zip(0 as UnitId..);
+        let unit = |slot: &DraftUnit| {
+            let places = self.units.iter().zip(0 as UnitId..);
             let read = places.filter(|(other, _)| slot.links.contains_key(&other.key));
             Unit {
                 neighbours: read.map(|(_, place)| place).collect(),
@@ -95,7 +104,7 @@ impl Draft {
         };
         Datapath {
             buses: self.buses.len() as u16,
-            units: self.slots.iter().map(unit).collect(),
+            units: self.units.iter().map(unit).collect(),
             ..space.base.datapath.clone()
         }
     }
@@ -109,7 +118,7 @@ impl Draft {
     }
 
     pub fn of_type(&self, unit_type: u16) -> impl Iterator<Item = usize> {
-        (0..self.slots.len()).filter(move |&at| self.slots[at].unit.unit_type == unit_type)
+        (0..self.units.len()).filter(move |&at| self.units[at].unit.unit_type == unit_type)
     }
 
     pub fn can_add(&self, space: &Space, unit_type: u16) -> bool {
@@ -118,21 +127,21 @@ impl Draft {
 
     /// The last unit of a type that has work stays, as the programs may need its operations.
     pub fn can_remove(&self, space: &Space, at: usize) -> bool {
-        let slot = &self.slots[at];
+        let slot = &self.units[at];
         let least = *space.limits.units[usize::from(slot.unit.unit_type)].start();
         self.count(slot.unit.unit_type) > least.max(usize::from(slot.work > 0.0))
     }
 
     /// Every link that could be added, by the places of its source and its reader.
     pub fn open_links(&self, space: &Space) -> Vec<(usize, usize)> {
-        let places = 0..self.slots.len();
+        let places = 0..self.units.len();
         let pairs = (places.clone()).flat_map(|to| places.clone().map(move |from| (from, to)));
         let is_open = |&(from, to): &(usize, usize)| self.can_link(space, from, to);
         pairs.filter(is_open).collect()
     }
 
     fn can_link(&self, space: &Space, from: usize, to: usize) -> bool {
-        let (source, reader) = (&self.slots[from], &self.slots[to]);
+        let (source, reader) = (&self.units[from], &self.units[to]);
         space.unit_type(source.unit.unit_type).has_result
             && !reader.links.contains_key(&source.key)
             && reader.links.len() < space.limits.neighbours
@@ -140,47 +149,47 @@ impl Draft {
     }
 
     /// Does nothing if the limits forbid the link.
-    pub fn link(&mut self, space: &Space, from: usize, to: usize, heat: f64) {
+    pub fn link(&mut self, space: &Space, from: usize, to: usize, load: f64) {
         if self.can_link(space, from, to) {
-            let key = self.slots[from].key;
-            self.slots[to].links.insert(key, heat);
+            let key = self.units[from].key;
+            self.units[to].links.insert(key, load);
         }
     }
 
     pub fn detour(&self, from: usize, to: usize) -> f64 {
-        let keys = (self.slots[from].key, self.slots[to].key);
+        let keys = (self.units[from].key, self.units[to].key);
         self.detours.get(&keys).copied().unwrap_or(0.0)
     }
 
     /// Puts a unit beside `model`, linked to it and to all that it is linked to.
     pub fn add_unit(&mut self, space: &Space, unit_type: u16, model: usize, after: bool) {
-        /// A copied link is a guess, and yields to one that has proved useful.
-        const COPIED: f64 = 0.5;
-        const GUESS: f64 = 0.02;
+        // A copied link gets less load than its original, so that it is removed first.
+        const COPIED_SHARE: f64 = 0.5;
+        const LEAST_LOAD: f64 = 0.02;
         let mut unit = space.new_unit(unit_type);
-        let original = self.slots[model].clone();
+        let original = self.units[model].clone();
         if unit.registers > 0 && original.unit.registers > 0 {
             unit.registers = original.unit.registers;
         }
         let at = model + usize::from(after);
-        let slot = Slot {
-            key: self.next_key,
+        let slot = DraftUnit {
+            key: UnitKey(self.next_key),
             unit,
-            work: FRESH,
+            work: NEW_PART_LOAD,
             moves: 0.0,
             registers_used: original.registers_used,
             links: BTreeMap::new(),
         };
         self.next_key += 1;
-        self.slots.insert(at, slot);
-        for other in 0..self.slots.len() {
-            let key = self.slots[other].key;
+        self.units.insert(at, slot);
+        for other in 0..self.units.len() {
+            let key = self.units[other].key;
             let near = (other == at || key == original.key).then_some(0.0);
             let inward = original.links.get(&key).copied().or(near);
-            let outward = self.slots[other].links.get(&original.key).copied().or(near);
-            for (from, to, heat) in [(other, at, inward), (at, other, outward)] {
-                if let Some(heat) = heat {
-                    self.link(space, from, to, GUESS + COPIED * heat);
+            let outward = self.units[other].links.get(&original.key).copied().or(near);
+            for (from, to, load) in [(other, at, inward), (at, other, outward)] {
+                if let Some(load) = load {
+                    self.link(space, from, to, LEAST_LOAD + COPIED_SHARE * load);
                 }
             }
         }
@@ -188,19 +197,19 @@ impl Draft {
 
     /// Its work falls to another unit of its type, if there is one.
     pub fn remove_unit(&mut self, at: usize) {
-        let gone = self.slots.remove(at);
-        for slot in &mut self.slots {
+        let gone = self.units.remove(at);
+        for slot in &mut self.units {
             slot.links.remove(&gone.key);
         }
-        let heir = self.of_type(gone.unit.unit_type).next();
-        if let Some(heir) = heir {
-            self.slots[heir].work += gone.work;
+        let successor = self.of_type(gone.unit.unit_type).next();
+        if let Some(successor) = successor {
+            self.units[successor].work += gone.work;
         }
     }
 }
 
-impl Slot {
-    pub fn heat(&self) -> f64 {
+impl DraftUnit {
+    pub fn load(&self) -> f64 {
         self.work + self.moves
     }
 }

@@ -1,176 +1,87 @@
-//! The screening search: independent walks, each after the fastest tile within its budget.
+//! Screening: a local search by independent walks, each for the fastest tile within a cost budget.
 //!
-//! A walk proposes a few tiles at a time from its own earlier results alone, and each proposal has a
-//! seed of its own. So neither threads, shards nor kills can change what is tried.
+//! A walk keeps its few best tiles, its *elite*. In each generation it mutates some of them, and the
+//! results are measured and may join the elite. A walk sees only its own results, and each proposal
+//! has a seed of its own, so neither threads, shards nor kills can change what is tried.
+//!
+//! A stored journal names its tiles only by their digests, and this search finds them again. So a
+//! change to what it proposes means that older folders no longer get the same tiles measured again.
 
 mod draft;
 mod fit;
 mod moves;
 #[cfg(test)]
 mod tests;
+mod walk;
+mod weighted;
 
-use super::candidate::{Candidate, Cycles, Trial};
-use super::lab::Lab;
+use super::candidate::{Candidate, Trial};
+use super::error::Error;
+use super::evaluator::Evaluator;
+use super::journal::Journal;
+use super::request::{Part, Progress};
 use super::space::Space;
-use super::{Error, Progress, digest};
-use draft::Draft;
-use fastrand::Rng;
+use super::workload::Engine;
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use walk::Walk;
 
-/// The tiles that a walk proposes before it looks at any of their results.
-const BROOD: usize = 3;
-/// The best tiles of a walk, which it goes on from.
-const ELITE: usize = 6;
-/// Tries at a tile that is valid and new, before the walk passes its turn.
-const ATTEMPTS: usize = 40;
-
-pub struct Walk {
-    index: usize,
-    budget: f64,
-    seen: HashSet<u64>,
-    /// Best first.
-    elite: Vec<Parent>,
-}
-
-struct Parent {
-    name: String,
-    score: f64,
-    draft: Draft,
-}
-
-/// Every distinct tile that the walks try, in order, with the base first.
-pub fn screen(space: &Space, lab: &mut Lab, mut walks: Vec<Walk>) -> Result<Vec<Trial>, Error> {
-    let turns: usize = walks.iter().map(|walk| walk.turns(space).len()).sum();
-    let steps = (turns + 1) * space.programs.len();
-    lab.tell(Progress::Stage("screening", steps));
+/// Every distinct tile that this part's walks try, in order, with the base first.
+pub fn screen(space: &Space, evaluator: &mut Evaluator, part: Part) -> Result<Vec<Trial>, Error> {
+    let is_ours = |index: &usize| match part {
+        Part::Shard(shard) => index % shard.count + 1 == shard.number,
+        Part::Whole | Part::Merge(_) => true,
+    };
+    let indices = (0..space.search.walks).filter(is_ours);
+    let proposals: usize = indices.clone().map(|it| walk::turns(space, it).len()).sum();
+    evaluator.report(Progress::Stage(
+        "screening",
+        (proposals + 1) * space.programs.len(),
+    ));
     let base = Candidate::base(space);
-    let baseline = lab.baseline(&base)?;
-    for walk in &mut walks {
-        walk.seen.insert(base.id);
-        walk.learn(&base, &baseline, lab);
-    }
+    let baseline = evaluator.baseline(&base)?;
+    let start = |index| Walk::new(space, index, &base, &evaluator.journal);
+    let mut walks: Vec<_> = indices.map(start).collect();
     let (base_cost, base_cycles, mut best) = (base.cost, baseline.mean, 1.0);
-    let mut numbers = HashMap::from([(base.id, 0)]);
-    let mut trials = vec![Trial {
-        tile: base,
-        screened: Ok(baseline),
-        refined: None,
-    }];
-    for generation in 0..space.search.tiles.div_ceil(space.search.walks * BROOD) {
-        let propose = |walk: &mut Walk| walk.propose(space, generation);
-        let broods: Vec<_> = walks.par_iter_mut().map(propose).collect();
-        check_shards(&walks, &broods, lab)?;
-        let mut ids = HashSet::new();
-        let is_new = |tile: &&Candidate| !numbers.contains_key(&tile.id) && ids.insert(tile.id);
-        let tiles: Vec<_> = broods.iter().flatten().filter(is_new).collect();
-        for (&tile, outcome) in tiles.iter().zip(lab.screen(&tiles)?) {
-            let Some(screened) = outcome else { continue };
-            if let (Ok(cycles), true) = (&screened, tile.cost <= base_cost) {
+    let mut tried = HashSet::from([base.id]);
+    let mut trials = vec![Trial::new(base, Ok(baseline))];
+    for generation in 0..walk::generations(space) {
+        let propose = |walk: &mut Walk| walk.propose(generation, &evaluator.journal);
+        let batches: Vec<_> = walks.par_iter_mut().map(propose).collect();
+        if let Part::Merge(_) = part {
+            check_shards(space, &batches, &evaluator.journal)?;
+        }
+        let tiles: Vec<_> = (batches.iter().flatten().filter(|it| tried.insert(it.id))).collect();
+        for (&tile, outcome) in tiles.iter().zip(evaluator.measure(&tiles, Engine::Fast)?) {
+            if let (Some(Ok(cycles)), true) = (&outcome, tile.cost <= base_cost) {
                 best = f64::min(best, cycles.mean / base_cycles);
             }
-            numbers.insert(tile.id, trials.len());
-            trials.push(Trial {
-                tile: tile.clone(),
-                screened,
-                refined: None,
-            });
+            trials.extend(outcome.map(|outcome| Trial::new(tile.clone(), outcome)));
         }
-        if lab.is_interrupted() {
+        if evaluator.is_interrupted() {
             break;
         }
-        lab.tell(Progress::Best(best));
-        for (walk, brood) in walks.iter_mut().zip(&broods) {
-            for tile in brood {
-                if let Ok(cycles) = &trials[numbers[&tile.id]].screened {
-                    walk.learn(tile, cycles, lab);
-                }
-            }
+        evaluator.report(Progress::Best(best));
+        for (walk, batch) in walks.iter_mut().zip(&batches) {
+            (batch.iter()).for_each(|tile| walk.learn(tile, &evaluator.journal));
         }
     }
     Ok(trials)
 }
 
 /// A merge must not quietly do a lost shard's work on a machine that was not meant for it.
-fn check_shards(walks: &[Walk], broods: &[Vec<Candidate>], lab: &Lab) -> Result<(), Error> {
-    let is_behind = |brood: &[Candidate]| brood.iter().any(|tile| lab.awaits_shard(tile));
-    match walks.iter().zip(broods).find(|(_, brood)| is_behind(brood)) {
+fn check_shards(space: &Space, batches: &[Vec<Candidate>], journal: &Journal) -> Result<(), Error> {
+    let is_screened = |tile: &Candidate| {
+        let mut compilers = journal.others.values().chain([&journal.own]);
+        compilers.any(|it| it.outcome(space, tile.id, Engine::Fast).is_some())
+    };
+    match batches.iter().position(|it| !it.iter().all(is_screened)) {
         None => Ok(()),
-        Some((walk, _)) => Err(Error::new(format!(
+        Some(walk) => Err(Error::new(format!(
             "no shard has finished walk {} of {}",
-            walk.index + 1,
-            walks.len()
+            walk + 1,
+            batches.len()
         ))
         .help("run the shards again, as each resumes; or leave out `--merge` to finish here")),
     }
-}
-
-impl Walk {
-    pub fn new(space: &Space, index: usize) -> Self {
-        let budgets = &space.search.budgets;
-        Walk {
-            index,
-            budget: budgets[index % budgets.len()],
-            seen: HashSet::new(),
-            elite: Vec::new(),
-        }
-    }
-
-    /// The proposals are numbered through the whole search, and dealt round to the walks.
-    fn turns(&self, space: &Space) -> impl ExactSizeIterator<Item = usize> + use<> {
-        (self.index..space.search.tiles).step_by(space.search.walks)
-    }
-
-    fn propose(&mut self, space: &Space, generation: usize) -> Vec<Candidate> {
-        let turns = self.turns(space).skip(generation * BROOD).take(BROOD);
-        let child = |turn: usize| {
-            let seed = digest(&format!("{} {turn}", space.search.seed));
-            let mut random = Rng::with_seed(seed);
-            (0..ATTEMPTS).find_map(|_| self.attempt(space, &mut random))
-        };
-        turns.filter_map(child).collect()
-    }
-
-    fn attempt(&mut self, space: &Space, random: &mut Rng) -> Option<Candidate> {
-        let rank = (0..self.elite.len()).find(|_| random.bool());
-        let parent = &self.elite[rank.unwrap_or(0)];
-        let mut draft = parent.draft.clone();
-        let changes = moves::change(&mut draft, space, self.budget, random);
-        let origin = format!("{}: {}", parent.name, changes.join("; "));
-        let tile = Candidate::new(space, draft.datapath(space), origin);
-        let is_new = space.limits.admit(&tile.datapath) && self.seen.insert(tile.id);
-        (is_new && tile.target(space).is_ok()).then_some(tile)
-    }
-
-    fn learn(&mut self, tile: &Candidate, cycles: &Cycles, lab: &Lab) {
-        /// Within the budget, a hundredth of the cycles is worth a tenth of the cost.
-        const THRIFT: f64 = 0.1;
-        const OVERDRAFT: f64 = 4.0;
-        let spent = libm::log((tile.cost + 1.0) / (self.budget + 1.0));
-        let price = if spent > 0.0 { OVERDRAFT } else { THRIFT };
-        let score = libm::log(cycles.mean) + price * spent;
-        // The newer of two equals goes first, so that the walk can cross a plateau.
-        let rank = self.elite.partition_point(|other| other.score < score);
-        if rank < ELITE {
-            let parent = Parent {
-                name: tile.name.clone(),
-                score,
-                draft: Draft::new(&tile.datapath, &lab.usage(tile)),
-            };
-            self.elite.insert(rank, parent);
-            self.elite.truncate(ELITE);
-        }
-    }
-}
-
-/// One of the choices, as likely as its weight.
-fn weighted<T>(choices: impl IntoIterator<Item = (T, f64)>, random: &mut Rng) -> Option<T> {
-    let (mut total, mut chosen) = (0.0, None);
-    for (choice, weight) in choices.into_iter().filter(|choice| choice.1 > 0.0) {
-        total += weight;
-        if random.f64() * total < weight {
-            chosen = Some(choice);
-        }
-    }
-    chosen
 }

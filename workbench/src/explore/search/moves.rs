@@ -1,7 +1,8 @@
-//! The changes that lead from a tile to the next: most answer what limited it, and some are blind.
+//! The mutations of a tile. Most relieve a bottleneck that its runs showed, and the rest are random.
 
-use super::draft::{Draft, FRESH};
-use super::{fit, weighted};
+use super::draft::{Draft, NEW_PART_LOAD};
+use super::fit;
+use super::weighted::weighted;
 use crate::explore::space::Space;
 use fastrand::Rng;
 
@@ -10,10 +11,10 @@ type Move = fn(&mut Draft, &Space, &mut Rng) -> Option<String>;
 
 /// Makes a few moves, and fits the result to the limits and the budget. Returns what was done.
 pub fn change(draft: &mut Draft, space: &Space, budget: f64, random: &mut Rng) -> Vec<String> {
-    const TRIMS: f64 = 0.15;
-    const FILLS: f64 = 0.7;
+    const TRIM_PROBABILITY: f64 = 0.15;
+    const LINK_PROBABILITY: f64 = 0.7;
     let mut changes = Vec::new();
-    let trims = random.f64() < TRIMS;
+    let trims = random.f64() < TRIM_PROBABILITY;
     if trims {
         drop_unused(draft, space, random);
         changes.push("drop what is unused".into());
@@ -23,50 +24,50 @@ pub fn change(draft: &mut Draft, space: &Space, budget: f64, random: &mut Rng) -
             changes.extend(chosen.and_then(|chosen| chosen(draft, space, random)));
         }
     }
-    fit::conform(draft, space, random);
+    fit::enforce_limits(draft, space, random);
     if draft.cost(space) > budget {
-        fit::shed(draft, space, budget, random);
-        changes.push("shed cold parts".into());
+        fit::trim_to_budget(draft, space, budget, random);
+        changes.push("remove the least used parts".into());
     }
     let cost = draft.cost(space);
-    if !trims && random.f64() < FILLS {
-        fit::fill(draft, space, budget, random);
+    if !trims && random.f64() < LINK_PROBABILITY {
+        fit::spend_on_links(draft, space, budget, random);
         changes.extend((draft.cost(space) > cost).then(|| "spend the rest on links".into()));
     }
     changes
 }
 
-/// Each move, as likely as the sign of the limit that it answers is strong.
+/// Each move with its weight, which grows with the bottleneck that the move relieves.
 fn moves(draft: &Draft) -> [(Move, f64); 10] {
-    const BLIND: f64 = 0.25;
+    const RANDOM_MOVE: f64 = 0.25;
     let scarcity = draft.scarcity.values().sum::<f64>();
     let detours: f64 = draft.detours.values().sum();
     let traffic = draft.buses.iter().copied().fold(1.0, f64::min);
-    let is_full = (0..draft.slots.len()).any(|at| has_full_file(draft, at));
+    let is_full = (0..draft.units.len()).any(|at| has_full_file(draft, at));
     let files = f64::from(is_full) * (0.5 + 20.0 * draft.spills);
     [
         (add_scarce_unit, (12.0 * scarcity).min(4.0)),
         (add_missed_links, (4.0 * detours).min(2.0)),
-        (add_bus, BLIND + 2.0 * traffic * traffic),
+        (add_bus, RANDOM_MOVE + 2.0 * traffic * traffic),
         (grow_full_files, files.min(4.0)),
-        (add_any_unit, BLIND),
-        (remove_any_unit, BLIND),
-        (swap_units, BLIND),
-        (move_links, BLIND),
-        (remove_bus, BLIND),
-        (resize_any_file, BLIND),
+        (add_any_unit, RANDOM_MOVE),
+        (remove_any_unit, RANDOM_MOVE),
+        (swap_units, RANDOM_MOVE),
+        (move_links, RANDOM_MOVE),
+        (remove_bus, RANDOM_MOVE),
+        (resize_any_file, RANDOM_MOVE),
     ]
 }
 
 fn add_scarce_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
     let open = (draft.scarcity.iter()).filter(|(unit_type, _)| draft.can_add(space, **unit_type));
     let unit_type = weighted(open.map(|(&it, &lost)| (it, lost)), random)?;
-    let heats = (draft.of_type(unit_type)).map(|at| (at, draft.slots[at].work));
-    let model = weighted(heats, random)?;
+    let loads = (draft.of_type(unit_type)).map(|at| (at, draft.units[at].work));
+    let model = weighted(loads, random)?;
     draft.add_unit(space, unit_type, model, random.bool());
     *draft.scarcity.entry(unit_type).or_default() /= 2.0;
     let name = &space.unit_type(unit_type).name;
-    Some(format!("relieve the busy {name} with another"))
+    Some(format!("add one {name} beside a busy one"))
 }
 
 fn add_missed_links(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
@@ -75,30 +76,30 @@ fn add_missed_links(draft: &mut Draft, space: &Space, random: &mut Rng) -> Optio
         let open = draft.open_links(space).into_iter();
         let missed = open.map(|(from, to)| ((from, to), draft.detour(from, to)));
         if let Some((from, to)) = weighted(missed, random) {
-            draft.link(space, from, to, FRESH);
+            draft.link(space, from, to, NEW_PART_LOAD);
             added += 1;
         }
     }
-    (added > 0).then(|| format!("shorten {added} of the detours with links"))
+    (added > 0).then(|| format!("add {added} of the links that values lacked"))
 }
 
 fn add_bus(draft: &mut Draft, space: &Space, _: &mut Rng) -> Option<String> {
     (draft.buses.len() < *space.limits.buses.end()).then(|| {
-        draft.buses.push(FRESH);
+        draft.buses.push(NEW_PART_LOAD);
         "add a bus".into()
     })
 }
 
 fn has_full_file(draft: &Draft, at: usize) -> bool {
-    let slot = &draft.slots[at];
+    let slot = &draft.units[at];
     (1..=slot.registers_used).contains(&slot.unit.registers)
 }
 
 fn grow_full_files(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
     let mut grown = false;
-    for at in 0..draft.slots.len() {
+    for at in 0..draft.units.len() {
         if has_full_file(draft, at) {
-            let (slot, size) = (&mut draft.slots[at], space.limits.registers.clone());
+            let (slot, size) = (&mut draft.units[at], space.limits.registers.clone());
             let old = slot.unit.registers;
             slot.unit.registers = (old + random.u16(1..=old.div_ceil(2))).min(*size.end());
             slot.registers_used = slot.unit.registers;
@@ -108,20 +109,21 @@ fn grow_full_files(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option
     grown.then(|| "enlarge the full files".into())
 }
 
-/// Sometimes only a part of it, since a tile stripped to one schedule may not get that one again.
+/// Sometimes keeps a part of what is unused, since the solver may not find the same schedule on a
+/// tile that has only what the schedule needs.
 fn drop_unused(draft: &mut Draft, space: &Space, random: &mut Rng) {
-    let zeal = if random.bool() { 1.0 } else { random.f64() };
-    for at in (0..draft.slots.len()).rev() {
-        let slot = &mut draft.slots[at];
-        (slot.links).retain(|_, heat| *heat > 0.0 || random.f64() >= zeal);
-        if slot.unit.registers > 0 && random.f64() < zeal {
+    let probability = if random.bool() { 1.0 } else { random.f64() };
+    for at in (0..draft.units.len()).rev() {
+        let slot = &mut draft.units[at];
+        (slot.links).retain(|_, load| *load > 0.0 || random.f64() >= probability);
+        if slot.unit.registers > 0 && random.f64() < probability {
             slot.unit.registers = space.limits.file_size(slot.registers_used);
         }
-        if slot.heat() == 0.0 && draft.can_remove(space, at) {
+        if slot.load() == 0.0 && draft.can_remove(space, at) {
             draft.remove_unit(at);
         }
     }
-    draft.buses.retain(|&heat| heat > 0.0);
+    draft.buses.retain(|&load| load > 0.0);
 }
 
 fn add_any_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
@@ -132,21 +134,21 @@ fn add_any_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<St
     Some(format!("add one {}", space.unit_type(unit_type).name))
 }
 
-/// Even the last of its type, as the instruction set may have another way to do its work.
+/// May remove even the last of its type, as the instruction set may have another way to do its work.
 fn remove_any_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
-    const RASH: f64 = 0.1;
-    let chance = |at: usize| {
-        let unit_type = draft.slots[at].unit.unit_type;
+    const LAST_OF_TYPE: f64 = 0.1;
+    let weight = |at: usize| {
+        let unit_type = draft.units[at].unit.unit_type;
         let is_spare = draft.count(unit_type) > *space.limits.units[usize::from(unit_type)].start();
-        let chance = if draft.can_remove(space, at) {
+        let weight = if draft.can_remove(space, at) {
             1.0
         } else {
-            RASH
+            LAST_OF_TYPE
         };
-        (at, f64::from(is_spare) * chance)
+        (at, f64::from(is_spare) * weight)
     };
-    let at = weighted((0..draft.slots.len()).map(chance), random)?;
-    let name = &space.unit_type(draft.slots[at].unit.unit_type).name;
+    let at = weighted((0..draft.units.len()).map(weight), random)?;
+    let name = &space.unit_type(draft.units[at].unit.unit_type).name;
     draft.remove_unit(at);
     Some(format!("remove one {name}"))
 }
@@ -154,20 +156,20 @@ fn remove_any_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option
 /// The order decides which links are within reach, and where arguments and the stack pointer are.
 fn swap_units(draft: &mut Draft, _: &Space, random: &mut Rng) -> Option<String> {
     let (a, b) = (any_unit(draft, random), any_unit(draft, random));
-    draft.slots.swap(a, b);
+    draft.units.swap(a, b);
     (a != b).then(|| "swap two units".into())
 }
 
 fn move_links(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
     for _ in 0..random.u8(1..=4) {
         let at = any_unit(draft, random);
-        let links = &mut draft.slots[at].links;
+        let links = &mut draft.units[at].links;
         if let Some(from) = weighted(links.keys().map(|&from| (from, 1.0)), random) {
             links.remove(&from);
         }
         let open = draft.open_links(space).into_iter();
         if let Some((from, to)) = weighted(open.map(|link| (link, 1.0)), random) {
-            draft.link(space, from, to, FRESH);
+            draft.link(space, from, to, NEW_PART_LOAD);
         }
     }
     Some("move some links".into())
@@ -182,7 +184,7 @@ fn remove_bus(draft: &mut Draft, space: &Space, _: &mut Rng) -> Option<String> {
 
 fn resize_any_file(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
     let at = any_unit(draft, random);
-    let slot = &mut draft.slots[at];
+    let slot = &mut draft.units[at];
     let old = slot.unit.registers;
     (old > 0).then(|| {
         slot.unit.registers = space.limits.file_size(random.u16(old / 2..=old * 2));
@@ -192,5 +194,5 @@ fn resize_any_file(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option
 }
 
 fn any_unit(draft: &Draft, random: &mut Rng) -> usize {
-    random.usize(..draft.slots.len())
+    random.usize(..draft.units.len())
 }

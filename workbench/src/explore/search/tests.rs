@@ -29,8 +29,8 @@ fn space(limits: &str) -> Space {
     Space::load(&folder.path().join("s.yaml"), &[]).unwrap()
 }
 
-/// A run of 100 cycles in which nothing is wanting, and the DIST unit is idle.
-fn contented() -> Usage {
+/// A run of 100 cycles with no bottleneck, and the DIST unit is idle.
+fn no_bottleneck() -> Usage {
     Usage {
         units: [vec![(30, 0, 2); 5], vec![(0, 0, 0)]].concat(),
         links: vec![(2, 0, 30), (2, 1, 30), (1, 2, 30), (2, 3, 30), (3, 4, 30)],
@@ -57,7 +57,7 @@ fn every_child_keeps_the_limits_and_the_budget() {
         "units: {ALU: [3, 5], DIST: 0}, buses: 1, registers: [3, 5], neighbours: 3, reach: 2",
     );
     assert!(!space.limits.admit(&space.base.datapath));
-    for child in children(&space, contented(), 75.0) {
+    for child in children(&space, no_bottleneck(), 75.0) {
         assert!(space.costs.of(&child) <= 75.0, "{child:?}");
         assert!((3..=5).contains(&count(&child, 2)) && count(&child, DIST) == 0);
         assert_eq!(child.buses, 1);
@@ -79,10 +79,10 @@ fn the_moves_answer_what_limits_the_parent() {
         children.iter().filter(|child| has_it(child)).count()
     };
     let wants = |change: fn(&mut Usage), has_it: fn(&Datapath) -> bool| {
-        let mut usage = contented();
+        let mut usage = no_bottleneck();
         change(&mut usage);
-        let (guided, blind) = (how_many(usage, has_it), how_many(contented(), has_it));
-        assert!(guided > blind + 30, "{guided} against {blind}");
+        let (guided, unguided) = (how_many(usage, has_it), how_many(no_bottleneck(), has_it));
+        assert!(guided > unguided + 30, "{guided} against {unguided}");
     };
     wants(|it| it.scarcity[1] = 40, |it| count(it, MEM) > 1);
     wants(|it| it.buses = vec![100, 100], |it| it.buses > 2);
@@ -98,7 +98,7 @@ fn the_moves_answer_what_limits_the_parent() {
 fn a_tight_budget_takes_the_unused_parts_first() {
     let space = space("");
     let budget = space.costs.of(&space.base.datapath) - 12.0;
-    let children = children(&space, contented(), budget);
+    let children = children(&space, no_bottleneck(), budget);
     let without = |unit_type| {
         children
             .iter()

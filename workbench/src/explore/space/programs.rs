@@ -1,10 +1,11 @@
 //! The programs of a space: their entries in the file, and then their code.
 
 use super::format::{self, MAX_PROGRAMS, WEIGHT};
+use crate::explore::digest::digest;
+use crate::explore::error::Error;
 use crate::explore::workload::Workload;
-use crate::explore::{Error, digest};
 use bowyer_model::Target;
-use bowyer_runtime::{Argument, Options, Prepared, Source};
+use bowyer_runtime::{Argument, Options, Prepared, Source, inspect};
 use bowyer_specgen::yaml::{Fields, Node, Reader, Value, keys};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub struct Entry {
     name: String,
     sources: Vec<Source>,
-    /// Each with a text that stands for its value.
+    /// Each with a text that changes when its value does.
     arguments: Vec<(Argument, String)>,
     weight: f64,
     function: Option<String>,
@@ -54,7 +55,15 @@ pub fn prepare(entries: Vec<Entry>, base: &Target) -> Result<Vec<Workload>, Erro
         options.definitions = entry.definitions;
         let program = Prepared::new(&entry.sources, base, &options)?;
         let (arguments, values): (Vec<_>, Vec<_>) = entry.arguments.into_iter().unzip();
+        let mut files = inspect::headers(&entry.sources, base, &options)?;
+        files.extend(entry.sources.iter().map(|it| it.path().into()));
+        files.extend(arguments.iter().filter_map(|argument| match argument {
+            Argument::File(path) => Some(path.clone()),
+            _ => None,
+        }));
         Ok(Workload {
+            files,
+            clang: inspect::clang_version(&entry.sources, base),
             name: entry.name,
             share: entry.weight / total,
             digest: digest(&format!("{}{values:?}", program.content())),
@@ -120,6 +129,7 @@ fn sources<'a>(reader: &mut Reader<'a>, files: &'a Node, folder: &Path) -> Vec<S
     one_or_more(files).iter().filter_map(source).collect()
 }
 
+/// Reports a file that could not be read, at the place that names it.
 fn read_file<T>(
     reader: &mut Reader,
     node: &Node,

@@ -1,44 +1,54 @@
 //! Reads a space's file. As with a tile's, one run reports every fault, each at its place.
 
 use super::format::{self, *};
-use super::{Costs, Limits, Search, Space, count, programs};
-use crate::explore::Error;
+use super::model::{Costs, Limits, Search, Space, count};
+use super::programs;
+use crate::explore::error::Error;
 use bowyer_model::{Effect, Target};
 use bowyer_specgen::Spec;
 use bowyer_specgen::yaml::{self, Document, Fields, Node, Reader, Value, keys};
 use schemars::JsonSchema;
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub fn space(path: &Path, built_in: &[&Target]) -> Result<Space, Error> {
-    let text = yaml::read_text(path).map_err(|cause| Error::on_file("read", path, cause))?;
-    let document = Document::parse(&path.display().to_string(), &text)?;
-    let (reader, folder) = (&mut Reader::new(&document), path.parent().unwrap_or(path));
-    reader.check_format(VERSION)?;
-    let Some(top) = reader.fields(&document.root, "a space", &keys::<format::Space>()) else {
-        return Err(fault(reader));
-    };
-    let name = top.get("name").and_then(|node| reader.name(node));
-    let programs = programs::read(reader, &top, folder);
-    let Some(base) = base(reader, &top, folder, built_in)? else {
-        return Err(fault(reader));
-    };
-    let limits = section::<format::Limits>(reader, &top, "limits", "`limits`");
-    let limits = read_limits(reader, limits.as_ref(), &top, &base);
-    let costs = section::<format::Costs>(reader, &top, "costs", "`costs`");
-    let costs = read_costs(reader, costs.as_ref(), &top, &base, &limits);
-    let search = section::<format::Search>(reader, &top, "search", "`search`");
-    let search = read_search(reader, search.as_ref(), costs.of(&base.datapath));
-    reader.check()?;
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    Ok(Space {
-        name: name.unwrap_or(&stem).into(),
-        programs: programs::prepare(programs, &base)?,
-        base,
-        limits,
-        costs,
-        search,
-    })
+impl Space {
+    /// The JSON Schema of a space's file.
+    pub fn schema() -> String {
+        yaml::schema::<format::Space>()
+    }
+
+    /// Reads a space's file and its programs. Its `base` may name one of the `built_in` tiles.
+    pub fn load(path: &Path, built_in: &[&Target]) -> Result<Space, Error> {
+        let text = yaml::read_text(path).map_err(|cause| Error::on_file("read", path, cause))?;
+        let document = Document::parse(&path.display().to_string(), &text)?;
+        let (reader, folder) = (&mut Reader::new(&document), path.parent().unwrap_or(path));
+        reader.check_format(VERSION)?;
+        let Some(top) = reader.fields(&document.root, "a space", &keys::<format::Space>()) else {
+            return Err(fault(reader));
+        };
+        let name = top.get("name").and_then(|node| reader.name(node));
+        let programs = programs::read(reader, &top, folder);
+        let Some((base, base_files)) = base(reader, &top, folder, built_in)? else {
+            return Err(fault(reader));
+        };
+        let limits = section::<format::Limits>(reader, &top, "limits", "`limits`");
+        let limits = read_limits(reader, limits.as_ref(), &top, &base);
+        let costs = section::<format::Costs>(reader, &top, "costs", "`costs`");
+        let costs = read_costs(reader, costs.as_ref(), &top, &base, &limits);
+        let search = section::<format::Search>(reader, &top, "search", "`search`");
+        let search = read_search(reader, search.as_ref(), costs.of(&base.datapath));
+        reader.check()?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        Ok(Space {
+            name: name.unwrap_or(&stem).into(),
+            programs: programs::prepare(programs, &base)?,
+            base,
+            limits,
+            costs,
+            search,
+            files: [base_files, vec![path.into()]].concat(),
+        })
+    }
 }
 
 fn fault(reader: &mut Reader) -> Error {
@@ -57,18 +67,19 @@ fn section<'a, T: JsonSchema>(
     reader.fields(node, what, &keys::<T>())
 }
 
+/// The base tile, and the files that it was read from.
 fn base<'a>(
     reader: &mut Reader<'a>,
     top: &Fields<'a>,
     folder: &Path,
     built_in: &[&Target],
-) -> Result<Option<Target>, Error> {
+) -> Result<Option<(Target, Vec<PathBuf>)>, Error> {
     let node = top.get("base");
     let Some(name) = node.map_or(Some(DEFAULT_BASE), |it| reader.text(it, "a tile")) else {
         return Ok(None);
     };
     if let Some(&tile) = built_in.iter().find(|tile| tile.name == name) {
-        return Ok(Some(tile.clone()));
+        return Ok(Some((tile.clone(), Vec::new())));
     }
     let path = folder.join(name);
     if !path.is_file() {
@@ -81,15 +92,15 @@ fn base<'a>(
         return Ok(None);
     }
     let spec = Spec::load(&path)?;
-    let has_own_isa = spec.files().len() > 1;
+    let files = spec.files().to_vec();
     let mut base = spec.into_target();
-    // The tiles are written elsewhere, and then copied elsewhere again.
-    if has_own_isa {
+    // The tiles that are found name an ISA file by its full path, so that they can be moved.
+    if files.len() > 1 {
         let isa = path.with_file_name("").join(&*base.origins.isa);
         let whole = (isa.canonicalize()).map_err(|cause| Error::on_file("read", &isa, cause))?;
         base.origins.isa = whole.display().to_string().into();
     }
-    Ok(Some(base))
+    Ok(Some((base, files)))
 }
 
 fn read_limits<'a>(
@@ -98,19 +109,43 @@ fn read_limits<'a>(
     top: &Fields<'a>,
     base: &Target,
 ) -> Limits {
+    let datapath = &base.datapath;
+    let units = read_unit_counts(reader, fields, top, base);
+    let get = |key| fields?.get(key);
+    let buses = get("buses").and_then(|it| range(reader, it, "a number of buses", 0..=MAX_BUSES));
+    let sizes = get("registers").and_then(|it| range(reader, it, "a file's size", REGISTERS));
+    let largest = datapath.units.iter().map(|it| it.registers).max();
+    let largest = default_most(largest.unwrap_or(0).into()).min(*REGISTERS.end());
+    let sizes = sizes.unwrap_or(2..=largest);
+    let mut most = |key, what| get(key).and_then(|it| reader.number(it, what, 0..=MAX_UNITS));
+    let own_buses = usize::from(datapath.buses);
+    Limits {
+        units,
+        buses: buses.unwrap_or(own_buses.min(1)..=default_most(own_buses)),
+        registers: *sizes.start() as u16..=*sizes.end() as u16,
+        neighbours: most("neighbours", "a number of neighbours").unwrap_or(MAX_UNITS),
+        reach: most("reach", "a link's reach").unwrap_or(MAX_UNITS),
+        ignores_reach: (0..base.isa.unit_types.len() as u16)
+            .map(|it| can_branch(base, it))
+            .collect(),
+    }
+}
+
+/// The allowed numbers of units, by type.
+fn read_unit_counts<'a>(
+    reader: &mut Reader<'a>,
+    fields: Option<&Fields<'a>>,
+    top: &Fields<'a>,
+    base: &Target,
+) -> Vec<RangeInclusive<usize>> {
     let (isa, datapath) = (&base.isa, &base.datapath);
-    let branches = |unit_type: u16| {
-        let mut operations = isa.operations.iter();
-        operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
-    };
+    let branches = |unit_type| can_branch(base, unit_type);
     let stores = &isa.operation(isa.roles.store).unit_types;
-    let roomy = |count: usize| count + count.max(2);
     let usual = |unit_type| match count(datapath, unit_type) {
         count if branches(unit_type) => count..=count,
-        count => usize::from(count > 0 && **stores == [unit_type])..=roomy(count),
+        count => usize::from(count > 0 && **stores == [unit_type])..=default_most(count),
     };
-    let types = 0..isa.unit_types.len() as u16;
-    let mut units: Vec<_> = types.clone().map(usual).collect();
+    let mut units: Vec<_> = (0..isa.unit_types.len() as u16).map(usual).collect();
     for (unit_type, node) in by_type(reader, fields, base) {
         let Some(counts) = range(reader, node, "a number of units", 0..=MAX_UNITS) else {
             continue;
@@ -131,22 +166,17 @@ fn read_limits<'a>(
             format!("the limits allow {most} units, and a search takes {MAX_UNITS} at most");
         (reader.error(node.unwrap_or(top.node), cause)).help("lower them in `limits.units`");
     }
-    let get = |key| fields?.get(key);
-    let buses = get("buses").and_then(|it| range(reader, it, "a number of buses", 0..=MAX_BUSES));
-    let sizes = get("registers").and_then(|it| range(reader, it, "a file's size", REGISTERS));
-    let largest = datapath.units.iter().map(|it| it.registers).max();
-    let largest = roomy(largest.unwrap_or(0).into()).min(*REGISTERS.end());
-    let sizes = sizes.unwrap_or(2..=largest);
-    let mut most = |key, what| get(key).and_then(|it| reader.number(it, what, 0..=MAX_UNITS));
-    let own_buses = usize::from(datapath.buses);
-    Limits {
-        units,
-        buses: buses.unwrap_or(own_buses.min(1)..=roomy(own_buses)),
-        registers: *sizes.start() as u16..=*sizes.end() as u16,
-        neighbours: most("neighbours", "a number of neighbours").unwrap_or(MAX_UNITS),
-        reach: most("reach", "a link's reach").unwrap_or(MAX_UNITS),
-        reads_afar: types.map(branches).collect(),
-    }
+    units
+}
+
+fn can_branch(base: &Target, unit_type: u16) -> bool {
+    let mut operations = base.isa.operations.iter();
+    operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
+}
+
+/// The default limit on something of which the base has `count`: twice that, or two more.
+fn default_most(count: usize) -> usize {
+    count + count.max(2)
 }
 
 /// The entries of a section's `units`, each with its unit type.
