@@ -5,7 +5,7 @@ use clap::{Args, Parser, ValueEnum};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// A retargetable, optimal compiler and simulator for exposed-datapath VLIW tiles.
+/// A retargetable compiler and simulator for exposed-datapath VLIW tiles.
 #[derive(Parser)]
 #[command(name = "bowyer", version, args_override_self = true)]
 pub enum Command {
@@ -180,7 +180,7 @@ pub enum Level {
 pub enum Engine {
     /// A good schedule at once
     Fast,
-    /// Search for the best schedule, and a proof
+    /// Search for the best schedule of the chosen operations, and a proof
     Optimal,
 }
 

@@ -76,7 +76,8 @@ fn a_program_runs_from_its_source_and_from_its_listing_alike() {
     );
     assert_eq!(output, "-10\n");
     assert!(
-        summary.ends_with("proved optimal, verified\n") && summary.lines().count() == 1,
+        summary.ends_with("proved optimal for these operations, verified\n")
+            && summary.lines().count() == 1,
         "{summary}"
     );
     assert_eq!(

@@ -3,6 +3,7 @@
 use super::location::Location;
 use super::regions::{Region, RegionBuilder, RegionId, RegionKind, Regions};
 use crate::compiled::Compiled;
+use crate::options::Objective;
 use crate::program::Program;
 use crate::report::{LoopReport, loop_reports};
 use bowyer_machine::asm::{self, HIDDEN_ARGUMENTS, Kind};
@@ -78,6 +79,7 @@ pub struct Block {
     /// The innermost loop that holds it, or else its function.
     pub region: RegionId,
     pub exit: Exit,
+    pub repetition: Option<Repetition>,
     pub pipeline: Option<Pipeline>,
 }
 
@@ -93,11 +95,16 @@ pub struct Pipeline {
     pub kernel: Range<usize>,
     /// The bundles that hold the loop's own branch, which issues once in each iteration.
     pub tests: Vec<usize>,
+}
+
+/// Describes a block that is a whole loop, and whose iterations may overlap.
+pub struct Repetition {
     /// How often the compiler expects the loop to be entered.
     pub entries: f64,
-    pub resource_bound: u32,
-    /// Unlike the report's, it takes every result to reach every unit at once.
+    /// No interval is shorter, even if every result reaches every unit at once.
     pub recurrence_bound: u32,
+    /// Whether the pipeliner tries this loop, and so might succeed on a better tile.
+    pub is_pipelinable: bool,
 }
 
 pub struct Loop {
@@ -178,6 +185,7 @@ fn blocks_between_branches(bundles: &[Vec<Instruction>]) -> Vec<Block> {
         frequency: 1.0,
         region: RegionId::FIRST,
         exit: Exit::Local,
+        repetition: None,
         pipeline: None,
     };
     let ends = borders.iter().skip(1);
@@ -220,7 +228,8 @@ impl Code {
                         lir::Exit::Return { .. } => Exit::Return,
                         _ => Exit::Local,
                     },
-                    pipeline: pipeline(data, scheduled, start, target),
+                    repetition: repetition(data, scheduled, compiled.objective),
+                    pipeline: pipeline(scheduled, start),
                 });
             }
         }
@@ -253,37 +262,27 @@ fn added_role(instruction: &asm::Instruction, target: &Target) -> Role {
     }
 }
 
-fn pipeline(
+fn repetition(
     data: &lir::BlockData,
     code: &lir::BlockCode,
-    start: usize,
-    target: &Target,
-) -> Option<Pipeline> {
+    objective: Objective,
+) -> Option<Repetition> {
+    let outcome = code.outcome.as_ref();
+    Some(Repetition {
+        entries: data.repeat.as_ref()?.entries.min(data.frequency),
+        recurrence_bound: outcome.map_or(1, |it| it.unrouted_recurrence_bound),
+        is_pipelinable: outcome.is_some() && objective == Objective::Time,
+    })
+}
+
+fn pipeline(code: &lir::BlockCode, start: usize) -> Option<Pipeline> {
     let tests = code.hops().iter().filter_map(|hop| match *hop {
         Hop::Branch { cycle, to } => Some((start + cycle as usize, start + to as usize)),
         Hop::Leave { .. } => None,
     });
     let (last, first) = tests.clone().find(|(bundle, to)| to <= bundle)?;
-    let outcome = code.outcome.as_ref()?;
-    let gap = |link: &lir::Precedence| {
-        let [from, to] = [link.from, link.to].map(|it| &data.operations[it as usize]);
-        let effect = |it: &lir::Operation| target.isa.operation(it.alternatives[0].opcode).effect();
-        let waits_to_land = match effect(from) {
-            Effect::Store => effect(to) == Effect::Load,
-            _ => from.result.is_some() && !link.through_memory,
-        };
-        let forms = from.alternatives.iter();
-        let placements = forms.flat_map(|form| target.tables.placements_of(form.opcode));
-        let latency = placements.map(|it| u32::from(it.latency)).min();
-        latency.filter(|_| waits_to_land).unwrap_or(1)
-    };
-    let cycles: u32 = outcome.recurrence.iter().map(gap).sum();
-    let iterations: u32 = outcome.recurrence.iter().map(|it| it.distance).sum();
     Some(Pipeline {
         kernel: first..last + 1,
         tests: tests.map(|(bundle, _)| bundle).collect(),
-        entries: data.repeat.as_ref()?.entries.min(data.frequency),
-        resource_bound: outcome.resource_bound,
-        recurrence_bound: cycles.div_ceil(iterations.max(1)).max(1),
     })
 }

@@ -12,7 +12,9 @@ pub use bowyer_front::clang_version;
 pub use bowyer_judge::sim::Moment;
 pub use bowyer_machine::asm::Kind;
 pub use bowyer_schedule::Wait;
-pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Role, code};
+pub use code::{
+    Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role, code,
+};
 pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use location::Location;
 pub use mutant::{Mutant, mutants};

@@ -25,7 +25,8 @@ pub struct LoopReport {
     pub resource_bound: Option<u32>,
     /// The least interval that the dependences between iterations allow, likewise.
     pub recurrence_bound: Option<u32>,
-    /// Whether the interval is proved least, by being the larger bound.
+    /// Whether the interval equals the larger bound, and so is proved least for the loop's
+    /// operations on this tile.
     pub optimal: bool,
     /// What keeps the loop from running faster. The wording is for people, and may change.
     pub limit: String,
@@ -251,7 +252,7 @@ impl fmt::Display for LoopReport {
             let proved = if self.optimal { "" } else { "not " };
             write!(
                 f,
-                ", {proved}proved least (resource bound {resource}, recurrence bound {recurrence})"
+                ", {proved}proved least for these operations (resource bound {resource}, recurrence bound {recurrence})"
             )?;
         }
         write!(f, "\n  limit: {}", self.limit)

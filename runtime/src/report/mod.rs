@@ -18,9 +18,10 @@ const FORMAT: u32 = 1;
 pub struct Report {
     /// The schedule's cost under the objective. A listing that runs as it stands has none.
     pub cost: Option<f64>,
-    /// A cost that no schedule can beat.
+    /// No schedule of the operations that the compiler chose costs less on this tile. Other
+    /// operations for the same program may.
     pub lower_bound: Option<f64>,
-    /// Whether the cost is proved to be the least.
+    /// Whether the cost equals the lower bound, and so is proved least for those operations.
     pub optimal: bool,
     /// The length of the listing.
     pub bundles: usize,
@@ -130,8 +131,9 @@ impl fmt::Display for Report {
                 rounded(cost),
                 rounded(bound)
             )?;
+            f.write_str(if self.optimal { ", proved optimal" } else { "" })?;
+            f.write_str(" for these operations")?;
         }
-        f.write_str(if self.optimal { ", proved optimal" } else { "" })?;
         let pipelined = || self.loops.iter().filter(|it| it.pipelined);
         let (count, proved) = (
             pipelined().count(),
@@ -141,7 +143,7 @@ impl fmt::Display for Report {
             let noun = if count == 1 { "loop" } else { "loops" };
             write!(
                 f,
-                ", {count} {noun} pipelined ({proved} at an II proved least)"
+                ", {count} {noun} pipelined ({proved} at an II proved least for the loop's operations)"
             )?;
         }
         f.write_str(if self.verified { ", verified" } else { "" })

@@ -6,8 +6,9 @@ use std::io::Write;
 use std::ops::Range;
 
 pub struct Counts {
+    /// By bundle.
     pub issues: Vec<f64>,
-    /// How often control went on to another bundle than the next.
+    /// By bundle, how often control went from it to any bundle but the next.
     pub jumps: Vec<f64>,
 }
 
@@ -46,33 +47,38 @@ impl Counts {
         (counts, ending)
     }
 
-    /// From the frequencies that the compiler gave the blocks. Only pipelines' jumps are counted.
+    /// Estimates the counts from the frequencies that the compiler gave the blocks. The only jumps
+    /// that it counts are those within a loop of one block.
     pub fn estimate(code: &Code) -> Counts {
         let mut counts = Counts::zero(code.bundles.len());
         for block in &code.blocks {
-            match &block.pipeline {
-                Some(it) => {
-                    counts.estimate_pipeline(code, block.bundles.clone(), block.frequency, it)
-                }
-                None => counts.issues[block.bundles.clone()].fill(block.frequency),
+            let entries = block
+                .repetition
+                .as_ref()
+                .map_or(block.frequency, |it| it.entries);
+            if let Some(pipeline) = &block.pipeline {
+                counts.estimate_pipeline(code, block, pipeline, entries);
+            } else if let Some(last) = block.bundles.clone().last() {
+                counts.issues[block.bundles.clone()].fill(block.frequency);
+                counts.jumps[last] = block.frequency - entries;
             }
         }
         counts
     }
 
-    /// Each entry is taken to pass the whole prologue, and to leave from the kernel.
-    fn estimate_pipeline(&mut self, code: &Code, block: Range<usize>, trips: f64, it: &Pipeline) {
-        let mut bundle = block.start;
-        while bundle < block.end {
-            self.issues[bundle] = it.entries;
+    /// Each entry is taken to pass through the whole prologue, and to leave from the kernel.
+    fn estimate_pipeline(&mut self, code: &Code, block: &Block, pipeline: &Pipeline, entries: f64) {
+        let mut bundle = block.bundles.start;
+        while bundle < block.bundles.end {
+            self.issues[bundle] = entries;
             let branch = code.bundles[bundle].iter().find_map(|it| it.branch);
             let ahead = branch.map(|it| it.to).filter(|&to| to > bundle);
-            self.jumps[bundle] = ahead.map_or(0.0, |_| it.entries);
+            self.jumps[bundle] = ahead.map_or(0.0, |_| entries);
             bundle = ahead.unwrap_or(bundle + 1);
         }
-        let repeats = (trips - it.entries * it.tests.len() as f64).max(0.0);
-        self.issues[it.kernel.clone()].fill(it.entries + repeats);
-        self.jumps[it.kernel.end - 1] = repeats;
+        let repeats = (block.frequency - entries * pipeline.tests.len() as f64).max(0.0);
+        self.issues[pipeline.kernel.clone()].fill(entries + repeats);
+        self.jumps[pipeline.kernel.end - 1] = repeats;
     }
 
     fn zero(bundles: usize) -> Counts {
@@ -82,16 +88,28 @@ impl Counts {
         }
     }
 
-    /// Of a pipelined loop, its iterations. A block in which the run stopped was not run.
+    /// How often a block ran to its end. A pipelined loop counts once for each iteration.
     pub fn runs(&self, block: &Block) -> f64 {
-        match &block.pipeline {
-            Some(it) => it.tests.iter().map(|&test| self.issues[test]).sum(),
-            None => (block.bundles.clone().last()).map_or(0.0, |last| self.issues[last]),
-        }
+        closing_bundles(block).fold(0.0, |sum, it| sum + self.issues[it])
     }
 
-    /// Those spent in these bundles.
+    /// How many of a block's runs were followed at once by another, which may overlap them.
+    pub fn repeats(&self, block: &Block) -> f64 {
+        let jumps = closing_bundles(block).map(|it| self.jumps[it]);
+        block.repetition.as_ref().map_or(0.0, |_| jumps.sum())
+    }
+
+    /// The cycles spent in these bundles.
     pub fn cycles(&self, bundles: Range<usize>) -> f64 {
         self.issues[bundles].iter().fold(0.0, |sum, it| sum + it)
+    }
+}
+
+/// The bundles of which one issues in each run of a block: its last, or in a pipeline each copy of
+/// the loop's branch.
+fn closing_bundles(block: &Block) -> impl Iterator<Item = usize> {
+    match &block.pipeline {
+        Some(pipeline) => pipeline.tests.clone().into_iter(),
+        None => Vec::from_iter(block.bundles.clone().last()).into_iter(),
     }
 }

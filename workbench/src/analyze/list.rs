@@ -36,12 +36,17 @@ impl Timing {
         }
     }
 
-    /// The critical distance from an operation's issue to the block's end.
+    /// The longest path from an operation's issue to the block's end.
     pub fn distance_to_sink(&self, node: usize) -> u32 {
         self.critical_path - self.alap[node]
     }
 }
 
+pub fn units_of(node: &Node) -> impl Iterator<Item = UnitId> {
+    node.units.iter().map(|unit| unit.0)
+}
+
+/// An operation's latency on the quickest unit that can run it.
 pub fn latency(node: &Node) -> u32 {
     node.units.iter().map(|unit| unit.1).min().unwrap_or(1)
 }
@@ -53,7 +58,7 @@ fn gap(wait: Wait, latency: u32) -> u32 {
     }
 }
 
-/// Keeps track of what the current cycle has left. Units are pipelined, so each cycle starts afresh.
+/// The resources that are still free in the current cycle. Units are pipelined, so each cycle starts afresh.
 pub trait Resources {
     fn reset(&mut self);
     fn is_full(&self) -> bool;
@@ -96,24 +101,30 @@ impl Resources for IdealMachine {
 }
 
 /// A tile's own units, if every result reached every unit at once.
-pub struct FreeRouting {
+pub struct FreeRouting<'a> {
+    /// A unit that is not limited stands for any number of its kind.
+    is_limited: &'a dyn Fn(UnitId) -> bool,
     /// For each unit that the block can use, how many of its operations can run there.
     demand: BTreeMap<UnitId, usize>,
     busy: HashSet<UnitId>,
 }
 
-impl FreeRouting {
-    pub fn new(nodes: &[Node]) -> Self {
+impl<'a> FreeRouting<'a> {
+    pub fn new(nodes: &[Node], is_limited: &'a dyn Fn(UnitId) -> bool) -> Self {
         let mut demand = BTreeMap::new();
-        for &(unit, _) in nodes.iter().flat_map(|node| &node.units) {
+        for unit in nodes.iter().flat_map(units_of) {
             *demand.entry(unit).or_default() += 1;
         }
         let busy = HashSet::new();
-        FreeRouting { demand, busy }
+        FreeRouting {
+            is_limited,
+            demand,
+            busy,
+        }
     }
 }
 
-impl Resources for FreeRouting {
+impl Resources for FreeRouting<'_> {
     fn reset(&mut self) {
         self.busy.clear();
     }
@@ -122,17 +133,22 @@ impl Resources for FreeRouting {
         self.busy.len() == self.demand.len()
     }
 
+    /// Of the quickest free units, takes the one that the other operations need least.
     fn take(&mut self, node: &Node) -> Option<u32> {
         let free = node.units.iter().filter(|it| !self.busy.contains(&it.0));
-        let &(unit, latency) = free.min_by_key(|(unit, latency)| (latency, self.demand[unit]))?;
-        self.busy.insert(unit);
+        let rank = |&&(unit, latency): &&(UnitId, u32)| {
+            (latency, (self.is_limited)(unit), self.demand[&unit])
+        };
+        let &(unit, latency) = free.min_by_key(rank)?;
+        self.busy.extend((self.is_limited)(unit).then_some(unit));
         Some(latency)
     }
 }
 
 pub struct ListSchedule {
+    /// When each operation issues.
     pub cycles: Vec<u32>,
-    /// Until the last result has landed.
+    /// The cycles until the last result has landed.
     pub length: u32,
 }
 

@@ -1,43 +1,62 @@
 //! Where a tile's cycles go: to dependences, to the number of its units, and to routing.
+//!
+//! The same operations, in the same blocks, are timed on two imaginary machines where routing is
+//! free: one with any number of units, and one with the tile's. Each gets a lower bound, which is
+//! proved, and an estimate of what the compiler would achieve there. The differences between the
+//! two estimates and the real cycles are the three shares.
+//!
+//! Blocks run one after another, but the iterations of a loop of one block may overlap. Such a loop
+//! takes its initiation interval for each iteration that another follows, and the block's whole
+//! length for the last. That holds whether or not it was pipelined on this tile, since it may be on
+//! a better one.
 
-use super::Counts;
+use super::bounds::{UnitGroup, unit_groups};
+use super::counts::Counts;
 use super::list::{FreeRouting, Timing, list_schedule};
 use bowyer_model::{Target, UnitId};
 use bowyer_runtime::Program;
 use bowyer_runtime::inspect::{self, Block, Code, Node};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Losses {
     pub total: Split,
     /// In the order of [`Code::blocks`]. A listing that runs as it stands has none.
     pub blocks: Vec<Split>,
-    /// By unit type, the cycles lost to unit counts in blocks whose busiest units have that type.
+    /// By unit type, an estimate of the cycles that more such units would save.
     pub scarce: Vec<f64>,
 }
 
-/// The cycles of the same operations on four machines, each more real than the one before.
+/// The cycles of the same operations on the two machines with free routing, and on the tile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Split {
-    /// With any number of units and free routing, no schedule takes fewer.
+    /// With any number of units, no schedule takes fewer.
     pub dependences: f64,
-    /// With the tile's units and free routing, no schedule takes fewer.
+    /// The estimate there. It is higher only for a loop that the compiler would not pipeline.
+    pub dependence_schedule: f64,
+    /// With the tile's units, no schedule takes fewer.
     pub unit_bound: f64,
-    /// There, the best schedule known: a list schedule, or the real one if that is shorter.
+    /// The estimate there: a list schedule, or the real one if that is shorter.
     pub unit_schedule: f64,
     /// On the tile.
     pub cycles: f64,
 }
 
 impl Split {
-    /// An estimate, which may be too high by `unit_schedule - unit_bound`.
     pub fn units(&self) -> f64 {
-        self.unit_schedule - self.dependences
+        self.unit_schedule - self.dependence_schedule
     }
 
-    /// An estimate, which may be too low by as much. It includes what the scheduler missed.
+    /// This includes whatever the scheduler missed.
     pub fn routing(&self) -> f64 {
         self.cycles - self.unit_schedule
+    }
+
+    fn add(&mut self, other: Split) {
+        self.dependences += other.dependences;
+        self.dependence_schedule += other.dependence_schedule;
+        self.unit_bound += other.unit_bound;
+        self.unit_schedule += other.unit_schedule;
+        self.cycles += other.cycles;
     }
 }
 
@@ -50,21 +69,22 @@ impl Losses {
             scarce: vec![0.0; target.isa.unit_types.len()],
         };
         for (graph, block) in inspect::graphs(program).blocks.iter().zip(&code.blocks) {
-            let (split, busiest) = split(&graph.nodes, block, counts);
-            for &unit in &busiest {
-                let unit_type = usize::from(target.unit(unit).unit_type);
-                losses.scarce[unit_type] += split.units() / busiest.len() as f64;
+            let (cycles, mut split) = (counts.cycles(block.bundles.clone()), Split::default());
+            if cycles > 0.0 {
+                let model = BlockModel::new(&graph.nodes, block, counts);
+                split = model.split(cycles);
+                if split.units() > 0.0 {
+                    let savings = losses.scarce.iter_mut().zip(model.savings(target));
+                    savings.for_each(|(sum, saving)| *sum += saving.min(split.units()));
+                }
             }
-            losses.total.dependences += split.dependences;
-            losses.total.unit_bound += split.unit_bound;
-            losses.total.unit_schedule += split.unit_schedule;
-            losses.total.cycles += split.cycles;
+            losses.total.add(split);
             losses.blocks.push(split);
         }
         losses
     }
 
-    /// The unit type whose number costs most, if any costs anything.
+    /// The unit type of which more would save most, if any would save anything.
     pub fn scarcest<'t>(&self, target: &'t Target) -> Option<&'t str> {
         let types = self.scarce.iter().zip(target.isa.unit_types.iter());
         let (cycles, unit_type) = types.max_by(|a, b| a.0.total_cmp(b.0))?;
@@ -72,75 +92,81 @@ impl Losses {
     }
 }
 
-fn split(nodes: &[Node], block: &Block, counts: &Counts) -> (Split, Vec<UnitId>) {
-    let cycles = counts.cycles(block.bundles.clone());
-    if cycles == 0.0 {
-        return Default::default();
-    }
-    let timing = Timing::new(nodes);
-    let (crowded, busiest) = unit_bound(nodes, &timing);
-    let listed = list_schedule(nodes, &timing, &mut FreeRouting::new(nodes)).length;
-    let once = [
-        timing.critical_path,
-        crowded.max(timing.critical_path),
-        listed,
-    ];
-    let runs = counts.runs(block);
-    let levels = match &block.pipeline {
-        None => once.map(|length| runs * f64::from(length)),
-        // Each iteration but the last takes an interval, and the last takes its whole length.
-        Some(it) => {
-            let repeats: f64 = it.tests.iter().map(|&test| counts.jumps[test]).sum();
-            let both = it.recurrence_bound.max(it.resource_bound);
-            let intervals = [it.recurrence_bound, both, both];
-            std::array::from_fn(|level| {
-                let interval = intervals[level].min(once[level]);
-                repeats * f64::from(interval) + (runs - repeats) * f64::from(once[level])
-            })
-        }
-    };
-    let [dependences, unit_bound, listed] = levels;
-    let split = Split {
-        dependences,
-        unit_bound,
-        unit_schedule: listed.min(cycles),
-        cycles,
-    };
-    (split, busiest)
+/// A block and how often it ran, to be timed on machines with free routing.
+struct BlockModel<'a> {
+    nodes: &'a [Node],
+    timing: Timing,
+    groups: Vec<UnitGroup>,
+    runs: f64,
+    /// The runs that the next one may overlap.
+    repeats: f64,
+    recurrence_bound: u32,
+    is_pipelinable: bool,
 }
 
-/// The operations confined to some units need cycles enough for all, between the time that the
-/// first can start and the time that the last needs afterwards. Returns the worst such units.
-fn unit_bound(nodes: &[Node], timing: &Timing) -> (u32, Vec<UnitId>) {
-    let mut groups = BTreeMap::<BTreeSet<UnitId>, Vec<usize>>::new();
-    for (index, node) in nodes.iter().enumerate() {
-        let units = node.units.iter().map(|unit| unit.0).collect();
-        groups.entry(units).or_default().push(index);
-    }
-    let bound = |units: &BTreeSet<UnitId>| {
-        let confined = groups.iter().filter(|(own, _)| own.is_subset(units));
-        let spans = confined
-            .flat_map(|(_, members)| members)
-            .map(|&node| (timing.asap[node], timing.distance_to_sink(node)));
-        let forwards = crowd(spans.clone().collect(), units.len());
-        let backwards = crowd(
-            spans.map(|(head, tail)| (tail, head)).collect(),
-            units.len(),
-        );
-        (forwards.max(backwards), units.iter().copied().collect())
-    };
-    groups.keys().map(bound).max().unwrap_or_default()
-}
-
-/// Only counts a crowd that outnumbers the units, since any other is the critical path's doing.
-fn crowd(mut spans: Vec<(u32, u32)>, units: usize) -> u32 {
-    spans.sort_unstable_by(|a, b| b.cmp(a));
-    let (mut bound, mut least_tail) = (0, u32::MAX);
-    for (others, (head, tail)) in spans.into_iter().enumerate() {
-        least_tail = least_tail.min(tail);
-        if others >= units {
-            bound = bound.max(head + (others / units) as u32 + least_tail);
+impl<'a> BlockModel<'a> {
+    fn new(nodes: &'a [Node], block: &Block, counts: &Counts) -> Self {
+        let repetition = block.repetition.as_ref();
+        BlockModel {
+            nodes,
+            timing: Timing::new(nodes),
+            groups: unit_groups(nodes),
+            runs: counts.runs(block),
+            repeats: counts.repeats(block),
+            recurrence_bound: repetition.map_or(1, |it| it.recurrence_bound),
+            is_pipelinable: repetition.is_some_and(|it| it.is_pipelinable),
         }
     }
-    bound
+
+    fn split(&self, cycles: f64) -> Split {
+        let critical_path = self.timing.critical_path;
+        let lengths = self.groups.iter().map(|it| it.least_length(&self.timing));
+        let least_length = lengths.fold(critical_path, u32::max);
+        Split {
+            dependences: self.cycles(self.recurrence_bound, critical_path),
+            dependence_schedule: self.estimate(&|_| false).min(cycles),
+            unit_bound: self.cycles(self.least_interval(&|_| true), least_length),
+            unit_schedule: self.estimate(&|_| true).min(cycles),
+            cycles,
+        }
+    }
+
+    /// By unit type, the cycles saved by any number of such units. If no type helps by itself, as
+    /// when two are equally busy, the loss is shared among those that would cost most alone.
+    fn savings(&self, target: &Target) -> Vec<f64> {
+        let types = || 0..target.isa.unit_types.len() as u16;
+        let type_of = |unit| target.unit(unit).unit_type;
+        let (real, ideal) = (self.estimate(&|_| true), self.estimate(&|_| false));
+        let saving = |own| (real - self.estimate(&|unit| type_of(unit) != own)).max(0.0);
+        let savings: Vec<_> = types().map(saving).collect();
+        if savings.iter().any(|&it| it > 0.0) {
+            return savings;
+        }
+        let alone = |own| self.estimate(&|unit| type_of(unit) == own) - ideal;
+        let losses: Vec<_> = types().map(alone).collect();
+        let worst = losses.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let ties = losses.iter().filter(|&&it| it == worst).count() as f64;
+        let share = |&loss| if loss == worst { loss / ties } else { 0.0 };
+        losses.iter().map(share).collect()
+    }
+
+    /// The cycles that the compiler would achieve if only the `is_limited` units were limited in number.
+    fn estimate(&self, is_limited: &dyn Fn(UnitId) -> bool) -> f64 {
+        let units = &mut FreeRouting::new(self.nodes, is_limited);
+        let length = list_schedule(self.nodes, &self.timing, units).length;
+        match self.is_pipelinable {
+            true => self.cycles(self.least_interval(is_limited), length),
+            false => self.cycles(length, length),
+        }
+    }
+
+    fn least_interval(&self, is_limited: &dyn Fn(UnitId) -> bool) -> u32 {
+        let limited = self.groups.iter().filter(|it| it.units().all(is_limited));
+        (limited.map(UnitGroup::least_interval)).fold(self.recurrence_bound, u32::max)
+    }
+
+    fn cycles(&self, interval: u32, length: u32) -> f64 {
+        self.repeats * f64::from(interval.min(length))
+            + (self.runs - self.repeats) * f64::from(length)
+    }
 }

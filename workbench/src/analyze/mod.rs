@@ -1,5 +1,11 @@
-//! What a program asks of a machine: on an ideal one, and on a tile.
+//! Analyses of a compiled program, for `bowyer analyze`, the viewer and the explorer.
+//!
+//! [`Counts`] says how often each bundle issues, from a run or as an estimate. The others weigh
+//! their figures by it: [`Losses`] splits the cycles by their cause, and [`Usage`] says how busy
+//! each part of the tile is. [`Analysis`] adds each block's schedules on an ideal machine.
 
+mod analysis;
+mod bounds;
 mod counts;
 mod flow;
 mod list;
@@ -7,195 +13,8 @@ mod losses;
 mod text;
 mod usage;
 
+pub use analysis::{Analysis, Machine};
 pub use counts::Counts;
 pub use flow::{Flow, Origin};
 pub use losses::{Losses, Split};
 pub use usage::{Link, UnitUsage, Usage};
-
-use bowyer_model::Target;
-use bowyer_runtime::Program;
-use bowyer_runtime::inspect::{self, Graph, Graphs, Node};
-use list::{IdealMachine, Timing, latency, list_schedule};
-use serde::Serialize;
-
-/// The figures of `bowyer analyze`.
-#[derive(Serialize)]
-pub struct Analysis {
-    format: &'static str,
-    version: u32,
-    /// The tile whose operations and latencies the ideal machine has.
-    operations_of: String,
-    #[serde(flatten)]
-    machine: Machine,
-    /// Whether frequencies were counted in a run.
-    measured: bool,
-    blocks: Vec<BlockAnalysis>,
-    /// Each block's lengths times its frequency.
-    total: Lengths,
-    /// The list schedules' total on machines of growing width.
-    widths: Vec<Width>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tile: Option<OnTile>,
-}
-
-/// An ideal machine. Both numbers are at least 1.
-#[derive(Clone, Copy, Serialize)]
-pub struct Machine {
-    /// How many operations issue in a cycle.
-    pub resources: usize,
-    /// How many of them may be loads and stores, if not all.
-    pub memory_ports: Option<usize>,
-}
-
-#[derive(Serialize)]
-struct BlockAnalysis {
-    name: String,
-    frequency: f64,
-    #[serde(flatten)]
-    lengths: Lengths,
-    operations: Vec<Operation>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tile: Option<Split>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pipelined: bool,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Lengths {
-    serial: f64,
-    critical_path: f64,
-    list: f64,
-}
-
-#[derive(Serialize)]
-struct Operation {
-    text: String,
-    file: Option<String>,
-    line: Option<u32>,
-    latency: u32,
-    asap: u32,
-    alap: u32,
-    slack: u32,
-    list: u32,
-}
-
-#[derive(Serialize)]
-struct Width {
-    resources: usize,
-    list: f64,
-}
-
-#[derive(Serialize)]
-struct OnTile {
-    #[serde(flatten)]
-    total: Split,
-    optimal: bool,
-    /// The unit type whose number costs most.
-    scarcest: Option<String>,
-}
-
-impl Analysis {
-    pub fn ideal(graphs: &Graphs, target: &Target, machine: Machine) -> Analysis {
-        let blocks = graphs.blocks.iter();
-        let blocks: Vec<_> = blocks.map(|it| block(it, &graphs.files, machine)).collect();
-        let total = |length: fn(&Lengths) -> f64| {
-            let weighted = blocks.iter().map(|it| it.frequency * length(&it.lengths));
-            weighted.sum()
-        };
-        Analysis {
-            format: "bowyer-analysis",
-            version: 1,
-            operations_of: target.name.to_string(),
-            machine,
-            measured: false,
-            total: Lengths {
-                serial: total(|it| it.serial),
-                critical_path: total(|it| it.critical_path),
-                list: total(|it| it.list),
-            },
-            widths: widths(graphs, machine),
-            blocks,
-            tile: None,
-        }
-    }
-
-    /// Adds where a compiled program's cycles go. Without `measured` counts it estimates them.
-    pub fn on_tile(program: &Program, measured: Option<&Counts>, machine: Machine) -> Analysis {
-        let (target, code) = (inspect::target(program), inspect::code(program));
-        let mut graphs = inspect::graphs(program);
-        if let Some(counts) = measured {
-            for (graph, block) in graphs.blocks.iter_mut().zip(&code.blocks) {
-                graph.frequency = counts.runs(block);
-            }
-        }
-        let losses = Losses::new(program, &code, measured.unwrap_or(&Counts::estimate(&code)));
-        let mut analysis = Analysis::ideal(&graphs, target, machine);
-        for (index, block) in analysis.blocks.iter_mut().enumerate() {
-            block.tile = Some(losses.blocks[index]);
-            block.pipelined = code.blocks[index].pipeline.is_some();
-        }
-        analysis.measured = measured.is_some();
-        analysis.tile = Some(OnTile {
-            total: losses.total,
-            optimal: program.report().optimal,
-            scarcest: losses.scarcest(target).map(str::to_owned),
-        });
-        analysis
-    }
-
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("an analysis is plain data") + "\n"
-    }
-}
-
-impl Machine {
-    fn schedule(self, nodes: &[Node], timing: &Timing) -> list::ListSchedule {
-        let ports = self.memory_ports.unwrap_or(self.resources);
-        list_schedule(nodes, timing, &mut IdealMachine::new(self.resources, ports))
-    }
-}
-
-fn block(graph: &Graph, files: &[String], machine: Machine) -> BlockAnalysis {
-    let timing = Timing::new(&graph.nodes);
-    let listed = machine.schedule(&graph.nodes, &timing);
-    let operation = |(index, node): (usize, &Node)| Operation {
-        text: node.text.clone(),
-        file: node.location.and_then(|it| files.get(it.file).cloned()),
-        line: node.location.map(|it| it.line),
-        latency: latency(node),
-        asap: timing.asap[index],
-        alap: timing.alap[index],
-        slack: timing.alap[index] - timing.asap[index],
-        list: listed.cycles[index],
-    };
-    BlockAnalysis {
-        name: graph.name.clone(),
-        frequency: graph.frequency,
-        lengths: Lengths {
-            serial: graph.nodes.iter().map(latency).sum::<u32>().into(),
-            critical_path: timing.critical_path.into(),
-            list: listed.length.into(),
-        },
-        operations: graph.nodes.iter().enumerate().map(operation).collect(),
-        tile: None,
-        pipelined: false,
-    }
-}
-
-/// Doubles the resources for as long as that helps.
-fn widths(graphs: &Graphs, machine: Machine) -> Vec<Width> {
-    let timings: Vec<_> = (graphs.blocks.iter().map(|it| Timing::new(&it.nodes))).collect();
-    let width = |resources| {
-        let machine = Machine {
-            resources,
-            ..machine
-        };
-        let cycles = |(graph, timing): (&Graph, _)| {
-            graph.frequency * f64::from(machine.schedule(&graph.nodes, timing).length)
-        };
-        let list = graphs.blocks.iter().zip(&timings).map(cycles).sum();
-        Width { resources, list }
-    };
-    let wider = |last: &Width| Some(width(last.resources * 2)).filter(|it| it.list < last.list);
-    std::iter::successors(Some(width(1)), wider).collect()
-}

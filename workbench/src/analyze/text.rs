@@ -1,6 +1,7 @@
 //! An analysis as tables for a terminal.
 
-use super::{Analysis, BlockAnalysis, Lengths, OnTile, Operation, Split};
+use super::analysis::{Analysis, BlockAnalysis, Lengths, OnTile, Operation};
+use super::losses::Split;
 use crate::columns::aligned;
 
 impl Analysis {
@@ -63,7 +64,7 @@ impl Analysis {
             false => "weighted by the blocks' frequencies",
         };
         let row = |name: String, it: Split| {
-            let parts = [it.cycles, it.dependences, it.units(), it.routing()];
+            let parts = [it.cycles, it.dependence_schedule, it.units(), it.routing()];
             [name].into_iter().chain(parts.map(figure)).collect()
         };
         let rows = self.blocks.iter().filter_map(|block| {
@@ -80,13 +81,19 @@ impl Analysis {
         let it = tile.total;
         let scarcest = tile.scarcest.as_ref();
         let scarcest = scarcest.map(|name| format!("; {name} units are the scarcest"));
+        let cycles = if self.measured {
+            "cycles"
+        } else {
+            "weighted cycles"
+        };
         let routing_covers = match tile.optimal && !self.measured {
             true => "moves, spills and waits for them",
             false => "moves, spills, waits for them, and whatever the search has missed",
         };
         format!(
-            "Proved: these operations need {} cycles on any number of units, and {} on this tile's,\n  \
-             even if routing were free. So routing costs at most {}.\n\
+            "Proved: these operations need {} {cycles} on any number of units, and {} on this tile's,\n  \
+             even with free routing and pipelined loops. So routing costs at most {}.\n  \
+             This is about the operations and blocks chosen for this tile, not about the program.\n\
              Estimated, by a list schedule with free routing: unit counts cost {}{}.\n  \
              The other {} are {routing_covers}.\n",
             figure(it.dependences),
@@ -127,7 +134,7 @@ fn operations(block: &BlockAnalysis) -> String {
     )
 }
 
-/// Columns are set to the right, but for those that hold words.
+/// The columns in `words` are aligned to the left, and the others to the right.
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>, words: &[usize]) -> String {
     let titles = titles.iter().map(|&title| title.to_owned()).collect();
     let rows: Vec<Vec<String>> = [titles].into_iter().chain(rows).collect();
@@ -135,7 +142,7 @@ fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>, words: &[usiz
     lines.iter().map(|line| format!("  {line}")).collect()
 }
 
-/// Frequencies may be fractions, and their sums a hair below 0.
+/// Rounds to two decimals. Adding 0 turns the -0 of a rounding error into 0.
 fn figure(number: f64) -> String {
     ((number * 100.0).round() / 100.0 + 0.0).to_string()
 }

@@ -1,6 +1,7 @@
 //! How much each unit, link, bus and file of a tile is used.
 
-use super::{Counts, Flow};
+use super::counts::Counts;
+use super::flow::Flow;
 use bowyer_model::{Register, Target, UnitId};
 use bowyer_runtime::inspect::{Code, Instruction, Kind, Operand, Role};
 use serde::Serialize;

@@ -55,6 +55,8 @@ pub struct LoopOutcome {
     pub recurrence_bound: u32,
     /// The cycle of dependences that sets that bound; empty if it is 1.
     pub recurrence: Vec<Precedence>,
+    /// The recurrence bound if every result reached every unit at once.
+    pub unrouted_recurrence_bound: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

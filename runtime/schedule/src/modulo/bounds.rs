@@ -11,6 +11,7 @@ pub struct Bounds {
     units: Vec<UnitId>,
     crowd: Vec<usize>,
     recurrence: u32,
+    unrouted_recurrence: u32,
     cycle: Vec<Edge>,
 }
 
@@ -32,19 +33,21 @@ impl Bounds {
             (crowd.len().div_ceil(units.len()) as u32, units, crowd)
         });
         let (resource, units, crowd) = crowds.max_by_key(|group| group.0).unwrap_or_default();
-        // Each cycle that is too long for the interval raises it to what that cycle needs.
-        let (mut recurrence, mut cycle) = (1, Vec::new());
-        while let Err(edges) = body.longest_paths(recurrence, false) {
-            let (cycles, iterations) = edges.iter().fold((0, 0), |sum, edge| {
-                (sum.0 + edge.gap, sum.1 + edge.distance)
-            });
-            (recurrence, cycle) = (cycles.div_ceil(iterations), edges);
+        let (recurrence, cycle) = recurrence_bound(body);
+        let mut unrouted = body.clone();
+        for edge in unrouted
+            .edges
+            .iter_mut()
+            .filter(|it| it.kind == Wait::Value)
+        {
+            edge.gap = body.tasks[edge.from].least_latency();
         }
         Bounds {
             resource,
             units,
             crowd,
             recurrence,
+            unrouted_recurrence: recurrence_bound(&unrouted).0,
             cycle,
         }
     }
@@ -66,7 +69,21 @@ impl Bounds {
             busiest_units: self.units.clone(),
             their_operations: self.crowd.iter().map(|&task| task as u32).collect(),
             recurrence_bound: self.recurrence,
+            unrouted_recurrence_bound: self.unrouted_recurrence,
             recurrence: self.cycle.iter().rev().map(precedence).collect(),
         }
     }
+}
+
+/// The least interval that the dependences allow, and the cycle of edges that sets it.
+fn recurrence_bound(body: &Body) -> (u32, Vec<Edge>) {
+    // Each cycle that is too long for the interval raises it to what that cycle needs.
+    let (mut recurrence, mut cycle) = (1, Vec::new());
+    while let Err(edges) = body.longest_paths(recurrence, false) {
+        let (cycles, iterations) = edges.iter().fold((0, 0), |sum, edge| {
+            (sum.0 + edge.gap, sum.1 + edge.distance)
+        });
+        (recurrence, cycle) = (cycles.div_ceil(iterations), edges);
+    }
+    (recurrence, cycle)
 }

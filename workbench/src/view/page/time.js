@@ -104,9 +104,9 @@ function blockTable() {
   ];
 }
 
-const splitParts = ({ dependences, unit_schedule, cycles }) => [
-  ["dependences", dependences],
-  ["units", unit_schedule - dependences],
+const splitParts = ({ dependence_schedule, unit_schedule, cycles }) => [
+  ["dependences", dependence_schedule],
+  ["units", unit_schedule - dependence_schedule],
   ["routing", cycles - unit_schedule],
 ];
 
@@ -120,7 +120,7 @@ function splitSummary() {
 function explainSplit() {
   const { dependences, unit_bound, unit_schedule, cycles } = data.split;
   const scarcest = data.scarcest ? ` ${data.scarcest} units are the scarcest.` : "";
-  const proved = `Even with free routing, these operations need ${inFull(dependences)} cycles on any
+  const proved = `Even with free routing and pipelined loops, these operations need ${inFull(dependences)} cycles on any
     number of units, and ${inFull(unit_bound)} on this tile's.`;
   const estimated = `A list schedule with free routing takes ${inFull(unit_schedule)}.${scarcest} The other
     ${inFull(cycles - unit_schedule)} are moves, spills, waits for them, and whatever the search has missed.`;
