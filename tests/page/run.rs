@@ -1,7 +1,7 @@
 //! Stepping through a run, its output, and how it ended.
 
 use crate::fixture::{Fixture, number};
-use crate::{LISTING, SQUARES};
+use crate::{LISTING, SQUARES, common};
 
 #[test]
 fn a_run_is_stepped_through_in_both_directions() {
@@ -108,4 +108,45 @@ fn stepping_is_left_by_a_button_or_a_key() {
         assert_eq!(page.texts("#cursor.shown").len(), 0);
         assert_eq!(page.text("#output"), "42\n");
     }
+}
+
+#[test]
+fn a_result_is_shown_in_its_own_type() {
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
+    if !common::available("clang", &["--version"]) {
+        return;
+    }
+    for (result, expression, shown) in [
+        ("unsigned long long", "-n", "18446744073709551613"),
+        ("double", "n / 8.0", "0.375"),
+    ] {
+        fixture.write(
+            "f.c",
+            &format!("{result} f(int n) {{ return {expression}; }}"),
+        );
+        let page = fixture.view(0, "f.c --entry f -- 3");
+        assert_eq!(
+            page.text("#outcome"),
+            format!("ended, and returned {shown}")
+        );
+    }
+}
+
+#[test]
+fn standard_error_is_shown_apart_from_the_output() {
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
+    if !common::available("clang", &["--version"]) {
+        return;
+    }
+    let program = r#"#include <stdio.h>
+        int main(void) { puts("out"); fputs("no newline", stderr); }"#;
+    fixture.write("both.c", program);
+    let page = fixture.view(0, "both.c");
+    page.click("#outcome .link");
+    assert_eq!(page.texts("#output, #errors"), ["no newline", "out\n"]);
+    assert!(page.shows_whole("#output pre, #errors pre"));
 }

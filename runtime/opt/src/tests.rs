@@ -18,7 +18,7 @@ fn random_programs() -> impl Iterator<Item = (String, Program)> {
     let mir = seeds().map(|seed| {
         (
             format!("{seed}.mir"),
-            bowyer_random::tangle::program(&mut Rng::with_seed(seed), &TILE.isa),
+            bowyer_random::unstructured::program(&mut Rng::with_seed(seed), &TILE.isa),
         )
     });
     let read = c

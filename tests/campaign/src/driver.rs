@@ -14,16 +14,17 @@ pub const FAILED: &str = "failed";
 const HANG: &str = "a hang";
 /// What the main thread of the `bowyer` command usually has.
 const STACK_BYTES: usize = 8 << 20;
-/// A small program takes less time to compile than its tile takes to load.
-const SEEDS_A_TILE: u64 = 8;
+/// Seeds share a tile, since a tile takes longer to load than a small program to compile.
+const SEEDS_PER_TILE: u64 = 8;
 
 /// The message of the first panic since it was last taken, from any thread.
 static PANIC: Mutex<Option<String>> = Mutex::new(None);
 
 pub trait Case: Clone + Send + 'static {
-    /// Counts in `tally` what the case turned out to exercise.
-    fn judge(&self, tally: &mut Tally) -> Result<(), Failure>;
-    /// Cases that are one step smaller, the boldest first, from the one at `skip` on.
+    /// Runs the case, and counts in `tally` what it turned out to exercise.
+    fn check(&self, tally: &mut Tally) -> Result<(), Failure>;
+    /// Cases that are one step smaller, the largest step first, from the one at `skip` on. `None`
+    /// stands for a step that gives no valid case.
     fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Self>>;
     /// The name and text of each file that reproduces it.
     fn files(&self) -> Vec<(String, String)>;
@@ -41,7 +42,7 @@ pub struct Tally(BTreeMap<String, u64>);
 
 pub struct Driver {
     pub out: PathBuf,
-    pub patience: Duration,
+    pub timeout: Duration,
     /// How many smaller cases to try for each failure.
     pub attempts: usize,
 }
@@ -56,7 +57,7 @@ impl Driver {
             }
             let case = make(seed);
             tally.add("cases", 1);
-            let failure = match self.judge(&case) {
+            let failure = match self.check(&case) {
                 Ok(own) => {
                     own.0.iter().for_each(|(what, &n)| tally.add(what, n));
                     continue;
@@ -76,15 +77,15 @@ impl Driver {
         tally
     }
 
-    fn judge(&self, case: &impl Case) -> Result<Tally, Failure> {
+    fn check(&self, case: &impl Case) -> Result<Tally, Failure> {
         let (case, (sender, receiver)) = (case.clone(), mpsc::channel());
         let work = move || {
             let mut tally = Tally::default();
-            _ = sender.send(case.judge(&mut tally).map(|()| tally));
+            _ = sender.send(case.check(&mut tally).map(|()| tally));
         };
         let builder = thread::Builder::new().stack_size(STACK_BYTES);
         builder.spawn(work).expect("a thread can be started");
-        match receiver.recv_timeout(self.patience) {
+        match receiver.recv_timeout(self.timeout) {
             Ok(verdict) => verdict,
             Err(RecvTimeoutError::Timeout) => Err(Failure::new(HANG, "")),
             Err(RecvTimeoutError::Disconnected) => {
@@ -106,7 +107,7 @@ impl Driver {
                 Some(None) => position += 1,
                 Some(Some(smaller)) => {
                     attempts -= 1;
-                    match self.judge(&smaller) {
+                    match self.check(&smaller) {
                         Err(own) if own.kind == failure.kind || own.kind == HANG => {
                             (case, failure, has_shrunk) = (smaller, own, true);
                         }
@@ -132,7 +133,7 @@ pub fn record_panics() {
 pub fn tiles(scale: &'static Scale) -> impl FnMut(u64) -> Tile {
     let mut last: Option<(u64, Tile)> = None;
     move |seed| {
-        let group = seed / SEEDS_A_TILE;
+        let group = seed / SEEDS_PER_TILE;
         last.take_if(|(own, _)| *own != group);
         let draw = || (group, Tile::random(&mut Rng::with_seed(!group), scale));
         last.get_or_insert_with(draw).1.clone()

@@ -1,8 +1,9 @@
-//! Holds the compiler to independent judges, on seeded random programs and tiles.
+//! Tests the compiler against independent references, on seeded random programs and tiles.
 //!
 //! See docs/internals/testing.md.
 
 mod driver;
+mod mutants;
 mod pairs;
 mod proofs;
 #[cfg(test)]
@@ -15,7 +16,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-/// Holds the compiler to independent judges, on seeded random programs and tiles.
+/// Tests the compiler against independent references, on seeded random programs and tiles.
 #[derive(Parser)]
 struct Arguments {
     #[command(subcommand)]
@@ -28,7 +29,7 @@ struct Arguments {
     out: PathBuf,
     /// Seconds after which a case counts as hung
     #[arg(long, global = true, default_value_t = 120)]
-    patience: u64,
+    timeout: u64,
     /// How many smaller cases to try for each failure
     #[arg(long, global = true, default_value_t = 500)]
     shrink: usize,
@@ -37,9 +38,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Kind {
     /// Compile and run programs, against the interpreter and the host's C compiler
-    Pairs(pairs::Mix),
+    Pairs(pairs::Rates),
     /// Damage the schedules of such programs, and run those that the checker accepts
-    Mutants(pairs::Mix),
+    Mutants(pairs::Rates),
     /// Check bounds and proofs against an exhaustive search
     Proofs {
         /// The search gives a case up after this many steps
@@ -52,13 +53,13 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let driver = Driver {
         out: arguments.out,
-        patience: Duration::from_secs(arguments.patience),
+        timeout: Duration::from_secs(arguments.timeout),
         attempts: arguments.shrink,
     };
     driver::record_panics();
     let tally = match arguments.kind {
-        Kind::Pairs(mix) => driver.run(arguments.seeds, pairs::cases(mix)),
-        Kind::Mutants(mix) => driver.run(arguments.seeds, pairs::mutants(mix)),
+        Kind::Pairs(rates) => driver.run(arguments.seeds, pairs::cases(rates)),
+        Kind::Mutants(rates) => driver.run(arguments.seeds, mutants::cases(rates)),
         Kind::Proofs { steps } => driver.run(arguments.seeds, proofs::cases(steps)),
     };
     println!("{tally}");

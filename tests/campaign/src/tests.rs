@@ -1,14 +1,14 @@
 //! A quick slice of each campaign, and the driver on cases that are made to fail.
 
 use crate::driver::{Case, Driver, FAILED, Failure, Tally};
-use crate::{pairs, proofs};
+use crate::{mutants, pairs, proofs};
 use std::path::Path;
 use std::time::Duration;
 
 fn driver(out: &Path) -> Driver {
     Driver {
         out: out.into(),
-        patience: Duration::from_secs(600),
+        timeout: Duration::from_secs(600),
         attempts: 200,
     }
 }
@@ -21,7 +21,7 @@ fn slice<C: Case>(seeds: u64, make: impl FnMut(u64) -> C) -> Tally {
     tally
 }
 
-const MIX: pairs::Mix = pairs::Mix {
+const RATES: pairs::Rates = pairs::Rates {
     optimal: 9,
     host: 7,
     clang: 0,
@@ -31,14 +31,14 @@ const MIX: pairs::Mix = pairs::Mix {
 
 #[test]
 fn the_checker_accepts_no_harmful_mutant() {
-    let tally = slice(40, pairs::mutants(MIX));
+    let tally = slice(40, mutants::cases(RATES));
     assert!(tally.count("refused and harmful") > 400, "{tally}");
     assert!(tally.count("accepted and harmless") > 0, "{tally}");
 }
 
 #[test]
 fn random_programs_run_right_on_random_tiles() {
-    let tally = slice(200, pairs::cases(MIX));
+    let tally = slice(200, pairs::cases(RATES));
     assert!(tally.count("runs beside the interpreter") > 550, "{tally}");
     assert!(
         tally.count("with the optimal solver, improved") > 0,
@@ -48,7 +48,7 @@ fn random_programs_run_right_on_random_tiles() {
 }
 
 #[test]
-fn rare_turns_of_the_search_keep_its_promises() {
+fn seeds_that_once_failed_pass() {
     let another_kernel_makes_a_worse_whole = 12096;
     let a_store_waits_for_a_load_that_leaves_the_window = 76032;
     for seed in [
@@ -56,7 +56,7 @@ fn rare_turns_of_the_search_keep_its_promises() {
         a_store_waits_for_a_load_that_leaves_the_window,
     ] {
         let out = tempfile::tempdir().unwrap();
-        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(MIX));
+        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(RATES));
         assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
     }
 }
@@ -76,7 +76,7 @@ fn proofs_agree_with_the_exhaustive_search() {
 struct Letters(String);
 
 impl Case for Letters {
-    fn judge(&self, _: &mut Tally) -> Result<(), Failure> {
+    fn check(&self, _: &mut Tally) -> Result<(), Failure> {
         while self.0.contains('z') {
             std::thread::park();
         }
@@ -110,7 +110,7 @@ fn a_panic_is_caught_and_shrunk() {
 fn a_hang_is_saved_and_ends_the_run() {
     let out = tempfile::tempdir().unwrap();
     let impatient = Driver {
-        patience: Duration::from_millis(10),
+        timeout: Duration::from_millis(10),
         ..driver(out.path())
     };
     let tally = impatient.run(0..3, |_| Letters("z".into()));

@@ -3,7 +3,7 @@
 //! Each has its own mix of calls, recursion, aliasing pointers, narrow and wide types, swaps and
 //! live values. Most are small. A statement has a line of its own, so that it can be dropped.
 
-use crate::pick;
+use crate::choice::pick;
 use fastrand::Rng;
 
 /// The last two have 64 bits.
@@ -152,7 +152,7 @@ impl Writer<'_> {
         self.line(&line);
     }
 
-    /// A call that may recurse burns fuel.
+    /// A call that may recurse counts `fuel` down, so that the recursion ends.
     fn call(&mut self) -> String {
         let callee = self.rng.usize(..self.helpers);
         let (guard, fuel) = match callee < self.function {

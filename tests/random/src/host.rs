@@ -1,4 +1,4 @@
-//! The host's C compiler, as a judge of what a program prints.
+//! The host's C compiler, as the reference for what a program prints.
 
 use std::fmt::Display;
 use std::fs;

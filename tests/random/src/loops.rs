@@ -1,6 +1,7 @@
 //! Random Kudzul-C programs of loops over pointers that overlap.
 
-use crate::{Input, pick};
+use crate::choice::pick;
+use crate::input::Input;
 use fastrand::Rng;
 
 /// The length of each array. Pointers start near the middle, and subscripts keep within it.

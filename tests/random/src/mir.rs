@@ -1,12 +1,13 @@
-//! Random MIR, written line for line in C too.
+//! Random MIR, with the same program in C for the host's compiler to run.
 //!
-//! A loop's phis take each other on the back edge (swaps), and are read after the loop, when their
-//! next values exist already (lost copies).
+//! The loops pose the two classic problems of leaving SSA form. Phis take each other's values on the
+//! back edge (the swap problem), and are read after the loop, where their next values already exist
+//! (the lost-copy problem).
 
-use crate::{number, pick};
+use crate::choice::{number, pick};
 use fastrand::Rng;
 
-/// Each type's two spellings, and its size.
+/// Each type in MIR and in C, and its size in bytes.
 const TYPES: [(&str, &str, u32); 8] = [
     ("1s32", "int", 4),
     ("1s32", "int", 4),
@@ -61,6 +62,7 @@ impl Operand {
     }
 }
 
+/// The program in MIR and in C. It takes three integers.
 pub fn program(rng: &mut Rng) -> (String, String) {
     let mut writer = Writer {
         rng,
@@ -261,12 +263,8 @@ impl Writer<'_> {
         );
         self.scope.truncate(outer);
         let phis: Vec<_> = skipped.iter().map(|_| self.fresh()).collect();
-        self.mir.extend((0..phis.len()).map(|k| {
-            format!(
-                "  %{} = PHI %{}, %bb.{from}, %{}, %bb.{last}",
-                phis[k], skipped[k], taken[k]
-            )
-        }));
+        self.mir
+            .extend(phi_lines(&phis, (from, &skipped), (last, &taken)));
         self.c += &format!(
             "  {} }} else {{ {} }}\n",
             assign(&phis, &taken),
@@ -280,7 +278,7 @@ impl Writer<'_> {
         first.extend((0..self.rng.usize(1..6)).map(|_| self.value()));
         let (from, header) = (self.block, self.open_block());
         let phis: Vec<_> = first.iter().map(|_| self.fresh()).collect();
-        let phi_lines = self.mir.len();
+        let top = self.mir.len();
         self.c += &format!("  {} for (;;) {{\n", assign(&phis, &first));
         self.region(depth - 1);
         let mut next = vec![self.compute(
@@ -297,13 +295,8 @@ impl Writer<'_> {
             }
         }));
         let last = self.block;
-        let lines = (0..phis.len()).map(|k| {
-            format!(
-                "  %{} = PHI %{}, %bb.{from}, %{}, %bb.{last}",
-                phis[k], first[k], next[k]
-            )
-        });
-        self.mir.splice(phi_lines..phi_lines, lines);
+        let lines = phi_lines(&phis, (from, &first), (last, &next));
+        self.mir.splice(top..top, lines);
         self.mir
             .push(format!("  brgz.1s32 %{}, %bb.{header}", next[0]));
         self.c += &format!(
@@ -314,6 +307,14 @@ impl Writer<'_> {
         self.open_block();
         self.print(Operand::Value(phis[1]));
     }
+}
+
+/// A predecessor, and the value that it gives each phi.
+type Incoming<'a> = (usize, &'a [usize]);
+
+fn phi_lines(phis: &[usize], (one, ones): Incoming, (other, others): Incoming) -> Vec<String> {
+    let line = |((phi, a), b)| format!("  %{phi} = PHI %{a}, %bb.{one}, %{b}, %bb.{other}");
+    phis.iter().zip(ones).zip(others).map(line).collect()
 }
 
 /// C for giving phis their values, all at once.

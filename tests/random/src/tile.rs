@@ -1,6 +1,6 @@
 //! Random tiles, down to the least that `check` accepts.
 
-use crate::pick;
+use crate::choice::pick;
 use bowyer_model::Target;
 use bowyer_specgen::Spec;
 use fastrand::Rng;

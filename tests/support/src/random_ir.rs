@@ -142,7 +142,7 @@ impl Generator<'_> {
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())]
+        bowyer_random::pick(self.rng, choices)
     }
 
     fn push(&mut self, op: Op, args: &[Operand], results: &[Type]) -> Vec<Operand> {

@@ -155,7 +155,7 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
 }
 
 fn run_data(run: &Run) -> RunData<'_> {
-    let returned = run.ending.as_ref().ok().and_then(|it| it.returned);
+    let returned = run.ending.as_ref().ok().and_then(|it| it.result.as_ref());
     RunData {
         recording: &run.recording,
         output: &run.output,

@@ -1,7 +1,7 @@
-//! A program on a tile: compiled, run beside the interpreter, and held to every reported bound.
+//! Compiles a random program for a random tile, compares its runs with the interpreter's, and checks
+//! that no schedule beats a reported bound.
 
-mod cuts;
-mod mutants;
+mod shrink;
 
 use crate::driver::{self, Case, Failure, Tally};
 use bowyer_random::tile::{ANY, Tile};
@@ -14,9 +14,9 @@ use fastrand::Rng;
 /// Far more than a generated program that ends needs.
 const CYCLE_LIMIT: u64 = 2_000_000;
 
-/// How often the dearer checks are made: each for one seed in so many, or never for 0.
+/// How often the slower checks are made: for one seed in N, or never if N is 0.
 #[derive(clap::Args, Clone, Copy)]
-pub struct Mix {
+pub struct Rates {
     /// Compile one program in N with the optimal solver too
     #[arg(long, default_value_t = 9, value_name = "N")]
     pub optimal: u64,
@@ -37,23 +37,23 @@ pub struct Mix {
 #[derive(Clone)]
 pub struct Pair {
     sample: Sample,
-    tile: Tile,
+    pub tile: Tile,
     level: OptLevel,
-    objective: Objective,
-    /// Of the optimal solver, if it is to run.
-    effort: Option<f64>,
+    pub objective: Objective,
+    /// The optimal solver's share of its usual budget, if it is to run.
+    pub effort: Option<f64>,
     asks_host: bool,
     reschedules: bool,
 }
 
-pub fn cases(mix: Mix) -> impl FnMut(u64) -> Pair {
+pub fn cases(rates: Rates) -> impl FnMut(u64) -> Pair {
     use {Objective::*, OptLevel::*};
     let mut tiles = driver::tiles(&ANY);
     move |seed| {
         let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
         let is_turn_of = |period: u64| seed.checked_rem(period) == Some(0);
         let mut sample = Sample::any(rng, &tile.target.isa);
-        if sample.language == "kc" && is_turn_of(mix.clang) {
+        if sample.language == "kc" && is_turn_of(rates.clang) {
             sample.language = "c";
         }
         Pair {
@@ -61,27 +61,19 @@ pub fn cases(mix: Mix) -> impl FnMut(u64) -> Pair {
             tile,
             level: pick(rng, &[O0, O1, O2, O2]),
             objective: pick(rng, &[Time, Time, Time, Bundles, Instructions]),
-            effort: is_turn_of(mix.optimal).then_some(mix.effort),
-            asks_host: is_turn_of(mix.host),
-            reschedules: is_turn_of(mix.again),
+            effort: is_turn_of(rates.optimal).then_some(rates.effort),
+            asks_host: is_turn_of(rates.host),
+            reschedules: is_turn_of(rates.again),
         }
     }
 }
 
-pub fn mutants(mix: Mix) -> impl FnMut(u64) -> mutants::Mutants {
-    let mut pairs = cases(mix);
-    move |seed| mutants::Mutants {
-        pair: pairs(seed),
-        seed,
-    }
-}
-
 /// The arguments of a run that ends well, and what it prints.
-type Run<'a> = (&'a [Input], String);
+pub type Run<'a> = (&'a [Input], String);
 
 impl Case for Pair {
-    fn judge(&self, tally: &mut Tally) -> Result<(), Failure> {
-        let source = Source::new(self.file_name(), &*self.sample.text);
+    fn check(&self, tally: &mut Tally) -> Result<(), Failure> {
+        let source = self.source();
         let fast = self.compile(&source, Solver::Fast, self.objective)?;
         let runs = self.verify(&fast)?;
         let report = fast.report();
@@ -91,37 +83,37 @@ impl Case for Pair {
         tally.note("with one-cycle buses", !self.tile.design.bus_holds);
         let pipelines = report.loops.iter().any(|it| it.pipelined);
         tally.note("with a pipelined loop", pipelines);
-        keeps_bound(&report, report.cost)?;
+        check_bound(&report, report.cost)?;
 
         if let (true, Some(in_c), Some((inputs, printed))) =
             (self.asks_host, &self.sample.in_c, runs.last())
         {
             let expected = host::output(in_c, inputs).map_err(|it| Failure::new("the host", it))?;
-            same("the host", printed, &expected)?;
+            check_output("the host", printed, &expected)?;
             tally.add("compared with the host", 1);
         }
         let listing = Source::new("listing.s", fast.assembly());
         let reread = Program::from_assembly(&listing, &self.tile.target);
         let reread = reread.map_err(|error| Failure::of("the listing", error))?;
-        repeats("the listing", &reread, &runs[..runs.len().min(1)])?;
+        check_runs("the listing", &reread, &runs[..runs.len().min(1)])?;
         if self.reschedules {
             let again = self.compile(&listing, Solver::Fast, self.objective)?;
-            repeats("the listing scheduled again", &again, &runs)?;
+            check_runs("the listing scheduled again", &again, &runs)?;
             tally.add("scheduled again", 1);
         }
         if self.effort.is_some() {
-            self.judge_optimal(&source, &report, &runs, tally)?;
+            self.check_optimal(&source, &report, &runs, tally)?;
         }
         Ok(())
     }
 
     fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Pair>> {
-        let texts = cuts::of(&self.sample.text);
+        let texts = shrink::smaller_texts(&self.sample.text);
         let designs = self.tile.design.simpler();
         let past_texts = skip.saturating_sub(texts.len());
         let with_text = |text: String| {
             let mut pair = self.clone();
-            // The twin of a MIR program cannot follow it.
+            // The C version of a MIR program cannot be shrunk along with it.
             pair.sample.in_c = (pair.sample.language != "mir").then(|| text.clone());
             pair.sample.text = text;
             Some(pair)
@@ -171,7 +163,11 @@ impl Pair {
         format!("program.{}", self.sample.language)
     }
 
-    fn compile(
+    pub fn source(&self) -> Source {
+        Source::new(self.file_name(), &*self.sample.text)
+    }
+
+    pub fn compile(
         &self,
         source: &Source,
         solver: Solver,
@@ -190,7 +186,7 @@ impl Pair {
     }
 
     /// Leaves out the runs that the interpreter cannot finish either.
-    fn verify(&self, program: &Program) -> Result<Vec<Run<'_>>, Failure> {
+    pub fn verify(&self, program: &Program) -> Result<Vec<Run<'_>>, Failure> {
         let mut runs = Vec::new();
         for inputs in &self.sample.runs {
             let mut limits = RunOptions::default();
@@ -203,7 +199,7 @@ impl Pair {
         Ok(runs)
     }
 
-    fn judge_optimal(
+    fn check_optimal(
         &self,
         source: &Source,
         fast: &Report,
@@ -219,12 +215,12 @@ impl Pair {
             let details = format!("{best}\n{fast}");
             return Err(Failure::new("optimal is worse than fast", details));
         }
-        keeps_bound(&best, best.cost)?;
-        keeps_bound(fast, best.cost)?;
+        check_bound(&best, best.cost)?;
+        check_bound(fast, best.cost)?;
         // Only at this level is every objective given the same operations to schedule.
         if self.level == OptLevel::O0 && self.objective != Objective::Time {
             let rival = self.compile(source, Solver::Optimal, Objective::Time)?;
-            keeps_bound(&best, size(&rival.report(), self.objective))?;
+            check_bound(&best, size(&rival.report(), self.objective))?;
         }
         if self.objective != Objective::Time && size(&best, self.objective) != best.cost {
             return Err(Failure::new("the cost is not the size", best));
@@ -244,7 +240,7 @@ fn size(report: &Report, objective: Objective) -> Option<f64> {
 }
 
 /// `achieved` is the cost of some schedule of the same problem.
-fn keeps_bound(report: &Report, achieved: Option<f64>) -> Result<(), Failure> {
+fn check_bound(report: &Report, achieved: Option<f64>) -> Result<(), Failure> {
     if achieved < report.lower_bound || report.optimal && achieved < report.cost {
         let details = format!("a cost of {achieved:?} against {report}");
         return Err(Failure::new("a schedule beats a bound", details));
@@ -252,21 +248,27 @@ fn keeps_bound(report: &Report, achieved: Option<f64>) -> Result<(), Failure> {
     Ok(())
 }
 
-fn repeats(who: &str, program: &Program, runs: &[Run]) -> Result<(), Failure> {
-    (runs.iter()).try_for_each(|run| same(who, &run.1, &output(who, program, run.0, false)?))
+pub fn check_runs(stage: &str, program: &Program, runs: &[Run]) -> Result<(), Failure> {
+    (runs.iter())
+        .try_for_each(|run| check_output(stage, &run.1, &output(stage, program, run.0, false)?))
 }
 
-fn same(who: &str, ours: &str, theirs: &str) -> Result<(), Failure> {
+fn check_output(stage: &str, ours: &str, theirs: &str) -> Result<(), Failure> {
     let details = || format!("{theirs}instead of\n{ours}");
-    let differs = || Failure::new(&format!("{who} prints something else"), details());
+    let differs = || Failure::new(&format!("{stage} prints something else"), details());
     (ours == theirs).then_some(()).ok_or_else(differs)
 }
 
-fn output(who: &str, program: &Program, inputs: &[Input], verify: bool) -> Result<String, Failure> {
+fn output(
+    stage: &str,
+    program: &Program,
+    inputs: &[Input],
+    verify: bool,
+) -> Result<String, Failure> {
     let (mut options, mut printed) = (RunOptions::default(), Vec::new());
     (options.verify, options.cycle_limit) = (verify, CYCLE_LIMIT);
     let outcome = program.run(&arguments(inputs), &mut printed, options);
-    outcome.map_err(|error| Failure::of(who, error))?;
+    outcome.map_err(|error| Failure::of(stage, error))?;
     Ok(String::from_utf8_lossy(&printed).into())
 }
 

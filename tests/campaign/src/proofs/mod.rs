@@ -52,7 +52,7 @@ pub fn cases(steps: u64) -> impl FnMut(u64) -> Proof {
 }
 
 impl Case for Proof {
-    fn judge(&self, tally: &mut Tally) -> Result<(), Failure> {
+    fn check(&self, tally: &mut Tally) -> Result<(), Failure> {
         let (fast, best) = (self.compile(Solver::Fast)?, self.compile(Solver::Optimal)?);
         let Ok(least) = self.least_cost(best.cost.unwrap_or_default() as u32) else {
             tally.add("too large to search", 1);

@@ -1,7 +1,7 @@
 //! Random MIR with unstructured control flow, over every computation of the instruction set at any
 //! of its types.
 
-use crate::pick;
+use crate::choice::pick;
 use bowyer_model::{DataType, Effect, Isa, OperandKind, Operation};
 use fastrand::Rng;
 
@@ -15,7 +15,7 @@ const BRANCHES: [&str; 6] = [
     "brgz.1s32",
 ];
 
-/// It takes one integer. Every branch backwards burns fuel, so it ends.
+/// It takes one integer. Every backward branch counts down a budget, so the program ends.
 pub fn program(rng: &mut Rng, isa: &Isa) -> String {
     let is_plain = |it: &&Operation| {
         it.effect() == Effect::Pure

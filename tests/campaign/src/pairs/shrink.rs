@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// The text without some lines, without the lines round a block, or with a part made constant.
-pub fn of(text: &str) -> Vec<String> {
+pub fn smaller_texts(text: &str) -> Vec<String> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let keep = |kept: &[Range<usize>]| -> String {
         kept.iter().map(|it| lines[it.clone()].concat()).collect()

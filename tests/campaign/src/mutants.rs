@@ -1,30 +1,39 @@
-//! Damages a pair's schedule in small ways. What the checker accepts must behave as before.
+//! Mutation testing of the checker. A schedule is damaged in small ways, and each mutant that the
+//! checker accepts must behave as the original does.
 
-use super::{Pair, repeats};
 use crate::driver::{Case, Failure, Tally};
-use bowyer_runtime::{Program, Solver, Source, inspect};
+use crate::pairs::{self, Pair, Rates, check_runs};
+use bowyer_runtime::{Program, Solver, inspect};
 
-const ATTEMPTS_A_PAIR: usize = 30;
+const ATTEMPTS_PER_PAIR: usize = 30;
 
 #[derive(Clone)]
 pub struct Mutants {
-    pub pair: Pair,
-    pub seed: u64,
+    pair: Pair,
+    seed: u64,
+}
+
+pub fn cases(rates: Rates) -> impl FnMut(u64) -> Mutants {
+    let mut pairs = pairs::cases(rates);
+    move |seed| Mutants {
+        pair: pairs(seed),
+        seed,
+    }
 }
 
 impl Case for Mutants {
-    fn judge(&self, tally: &mut Tally) -> Result<(), Failure> {
+    fn check(&self, tally: &mut Tally) -> Result<(), Failure> {
         let pair = &self.pair;
-        let source = Source::new(pair.file_name(), &*pair.sample.text);
+        let source = pair.source();
         let solver = pair.effort.map_or(Solver::Fast, |_| Solver::Optimal);
         let program = pair.compile(&source, solver, pair.objective)?;
         let runs = pair.verify(&program)?;
-        for mutant in inspect::mutants(&program, self.seed, ATTEMPTS_A_PAIR) {
+        for mutant in inspect::mutants(&program, self.seed, ATTEMPTS_PER_PAIR) {
             let reread = Program::from_assembly(&mutant.listing, &pair.tile.target);
             tally.note("mutants that the tile can issue", reread.is_ok());
             let behaves = reread
                 .map_err(|error| Failure::of("the mutant", error))
-                .and_then(|it| repeats("the mutant", &it, &runs));
+                .and_then(|it| check_runs("the mutant", &it, &runs));
             tally.add("mutants", 1);
             tally.add(&format!("mutants with an instruction {}", mutant.way), 1);
             match (mutant.is_accepted, behaves) {
