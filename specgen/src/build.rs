@@ -1,7 +1,8 @@
 //! The one call that a build script makes.
 
 use crate::emit::rust;
-use crate::{Error, Spec};
+use crate::error::Error;
+use crate::load::Spec;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -48,7 +49,7 @@ fn watch(path: &Path) {
     );
 }
 
-/// In order of name, with the faults of every file reported together.
+/// In order of name, with the errors of every file reported together.
 fn load_all(tiles: &Path) -> Result<Vec<Spec>, Error> {
     let paths = tile_files(tiles)
         .map_err(|cause| Error::plain(format_args!("cannot read {}: {cause}", tiles.display())))?;
@@ -67,7 +68,7 @@ fn load_all(tiles: &Path) -> Result<Vec<Spec>, Error> {
         }
     }
     specs.sort_by(|a, b| a.target().name.cmp(&b.target().name));
-    // Tiles that share a faulty instruction set would each report it.
+    // Tiles that share an invalid instruction set would each report it.
     errors.dedup();
     errors.into_iter().reduce(Error::and).map_or(Ok(specs), Err)
 }

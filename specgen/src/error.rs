@@ -4,13 +4,13 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::fmt;
 use std::ops::Range;
 
-/// One or more faults in a tile or ISA file. `Display` shows each with its source line.
+/// One or more errors in a tile or ISA file. `Display` shows each with its source line.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     reports: Vec<String>,
 }
 
-/// One fault, placed in a file's text.
+/// One error, placed in a file's text.
 #[derive(Default)]
 pub(crate) struct Report {
     pub message: String,
@@ -22,7 +22,7 @@ pub(crate) struct Report {
 }
 
 impl Error {
-    /// A fault with no place in a file.
+    /// An error with no place in a file.
     pub(crate) fn plain(message: impl fmt::Display) -> Error {
         Error {
             reports: vec![format!("error: {message}")],

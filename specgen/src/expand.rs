@@ -1,4 +1,7 @@
-//! Expands a datapath into the classes, resources and placements of the thesis's chapter 5.
+//! Derives the schedulers' tables from a datapath, as in the thesis's chapter 5.
+//!
+//! Links and buses become register classes: the class of a unit's operands is the set of registers
+//! that the unit can read. Routing a value is then a series of copies from class to class.
 
 use bowyer_model::{
     ClassId, ClassMember, CopyInstruction, CopyKind, Datapath, Isa, Opcode, Placement, Register,
@@ -6,17 +9,16 @@ use bowyer_model::{
 };
 
 pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
-    let units: Vec<Member> = (0..)
+    let units: Vec<TypedUnit> = (0..)
         .zip(datapath.units.iter())
-        .map(|(id, unit)| Member {
+        .map(|(id, unit)| TypedUnit {
             id,
             unit,
-            kind: &isa.unit_types[usize::from(unit.unit_type)],
+            kind: isa.unit_type(unit.unit_type),
         })
         .collect();
-    let stack_unit = units.iter().find(|member| member.kind.holds_stack);
-    let stack_pointer =
-        stack_unit.map(|member| Register::File(member.id, member.unit.registers - 1));
+    let stack_unit = units.iter().find(|it| it.kind.holds_stack);
+    let stack_pointer = stack_unit.map(|it| Register::File(it.id, it.unit.registers - 1));
     let mut classes = Vec::new();
     let class_ids = Classes::new(&mut classes, &units, datapath.buses, stack_pointer);
     let mut resources = Vec::new();
@@ -33,7 +35,7 @@ pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
     }
 }
 
-struct Member<'a> {
+struct TypedUnit<'a> {
     id: UnitId,
     unit: &'a Unit,
     kind: &'a UnitType,
@@ -41,7 +43,8 @@ struct Member<'a> {
 
 /// The classes of Table 5.4. The lists are by unit.
 struct Classes {
-    inputs: Vec<ClassId>,
+    /// All that a unit reads.
+    inputs: Vec<Option<ClassId>>,
     without_file: Vec<Option<ClassId>>,
     bus_sources: ClassId,
     results: Vec<Option<ClassId>>,
@@ -53,85 +56,70 @@ struct Classes {
 impl Classes {
     fn new(
         table: &mut Vec<RegisterClass>,
-        units: &[Member],
+        units: &[TypedUnit],
         buses: u16,
         stack_pointer: Option<Register>,
     ) -> Classes {
-        let mut add = |name: String, members: Vec<ClassMember>| {
-            table.push(RegisterClass {
-                name: name.into(),
-                members: members.into(),
-            });
-            ClassId(table.len() as u16 - 1)
-        };
         let result = |unit| ClassMember::Register(Register::Result(unit));
         let buses = (0..buses).map(|bus| ClassMember::Register(Register::Bus(bus)));
-        let near = |m: &Member| {
-            m.unit
-                .neighbours
-                .iter()
-                .copied()
-                .map(result)
+        let near = |it: &TypedUnit| {
+            let neighbours = it.unit.neighbours.iter().copied().map(result);
+            neighbours
                 .chain(buses.clone())
                 .collect::<Vec<_>>()
-        };
-        let file = |m: &Member| m.kind.has_file.then_some(ClassMember::File(m.id));
-        let results = |wanted: fn(&UnitType) -> bool| {
-            units
-                .iter()
-                .filter(move |m| wanted(m.kind))
-                .map(|m| result(m.id))
-        };
-        let each = units.iter();
-        let classes = Classes {
-            inputs: each
-                .clone()
-                .map(|m| {
-                    add(
-                        format!("In{}", m.id),
-                        near(m).into_iter().chain(file(m)).collect(),
-                    )
-                })
-                .collect(),
-            without_file: each
-                .clone()
-                .map(|m| file(m).map(|_| add(format!("ResGlob{}", m.id), near(m))))
-                .collect(),
-            bus_sources: add(
-                "GlobalSrcRegs".into(),
-                results(|kind| kind.drives_buses).collect(),
-            ),
-            results: each
-                .clone()
-                .map(|m| {
-                    m.kind
-                        .has_result
-                        .then(|| add(format!("Result{}", m.id), vec![result(m.id)]))
-                })
-                .collect(),
-            files: each
-                .clone()
-                .map(|m| file(m).map(|file| add(format!("WregDstRegs{}", m.id), vec![file])))
-                .collect(),
-            buses: add("Globals".into(), buses.clone().collect()),
-            memory: add("BAMemory".into(), vec![ClassMember::Memory]),
-        };
-        add(
-            "StackPointerReg".into(),
-            stack_pointer
                 .into_iter()
-                .map(ClassMember::Register)
-                .collect(),
-        );
-        add(
-            "AllRegs".into(),
-            results(|kind| kind.has_result)
-                .chain(buses)
-                .chain(each.filter_map(file))
-                .collect(),
-        );
+        };
+        let file = |it: &TypedUnit| it.kind.has_file.then_some(ClassMember::File(it.id));
+        let results = |wanted: fn(&UnitType) -> bool| {
+            let chosen = units.iter().filter(move |it| wanted(it.kind));
+            chosen.map(|it| result(it.id))
+        };
+        let classes = Classes {
+            inputs: add_by_unit(table, "In", units, |it| Some(near(it).chain(file(it)))),
+            without_file: add_by_unit(table, "ResGlob", units, |it| file(it).map(|_| near(it))),
+            bus_sources: add_class(table, "GlobalSrcRegs", results(|kind| kind.drives_buses)),
+            results: add_by_unit(table, "Result", units, |it| {
+                it.kind.has_result.then_some([result(it.id)])
+            }),
+            files: add_by_unit(table, "WregDstRegs", units, |it| Some([file(it)?])),
+            buses: add_class(table, "Globals", buses.clone()),
+            memory: add_class(table, "BAMemory", [ClassMember::Memory]),
+        };
+        let stack_pointer = stack_pointer.map(ClassMember::Register);
+        add_class(table, "StackPointerReg", stack_pointer);
+        let all = results(|kind| kind.has_result).chain(buses);
+        add_class(table, "AllRegs", all.chain(units.iter().filter_map(file)));
         classes
     }
+}
+
+fn add_class(
+    table: &mut Vec<RegisterClass>,
+    name: &str,
+    members: impl IntoIterator<Item = ClassMember>,
+) -> ClassId {
+    table.push(RegisterClass {
+        name: name.to_owned().into(),
+        members: members.into_iter().collect(),
+    });
+    ClassId(table.len() as u16 - 1)
+}
+
+/// Adds a class for each unit for which `members` gives one.
+fn add_by_unit<M: IntoIterator<Item = ClassMember>>(
+    table: &mut Vec<RegisterClass>,
+    prefix: &str,
+    units: &[TypedUnit],
+    members: impl Fn(&TypedUnit) -> Option<M>,
+) -> Vec<Option<ClassId>> {
+    let add = |it: &TypedUnit| {
+        Some(add_class(
+            table,
+            &format!("{prefix}{}", it.id),
+            members(it)?,
+        ))
+    };
+    units.iter().map(add).collect()
 }
 
 /// One for each subunit and each bus, as in section 5.5.
@@ -142,17 +130,17 @@ struct Resources {
 }
 
 impl Resources {
-    fn new(table: &mut Vec<Resource>, units: &[Member], buses: u16) -> Resources {
+    fn new(table: &mut Vec<Resource>, units: &[TypedUnit], buses: u16) -> Resources {
         let mut add = |name: String| {
             table.push(Resource { name: name.into() });
             ResourceId(table.len() as u16 - 1)
         };
-        let name = |m: &Member, subunit| format!("{}_{}_{subunit}", m.kind.name, m.id);
+        let name = |it: &TypedUnit, subunit| format!("{}_{}_{subunit}", it.kind.name, it.id);
         Resources {
-            main: units.iter().map(|m| add(name(m, "main"))).collect(),
+            main: units.iter().map(|it| add(name(it, "main"))).collect(),
             write: units
                 .iter()
-                .map(|m| m.kind.has_file.then(|| add(name(m, "write"))))
+                .map(|it| it.kind.has_file.then(|| add(name(it, "write"))))
                 .collect(),
             buses: (0..buses).map(|bus| add(format!("Global_{bus}"))).collect(),
         }
@@ -162,24 +150,24 @@ impl Resources {
 fn placements(
     isa: &Isa,
     opcode: Opcode,
-    units: &[Member],
+    units: &[TypedUnit],
     classes: &Classes,
     resources: &Resources,
 ) -> Vec<Placement> {
     let operation = isa.operation(opcode);
-    let place = |member: &Member| {
-        let index = usize::from(member.id);
+    let place = |it: &TypedUnit| {
+        let index = usize::from(it.id);
         Placement {
-            unit: member.id,
+            unit: it.id,
             resource: resources.main[index],
-            latency: member.unit.latency_of(opcode),
-            operands: classes.inputs[index],
+            latency: it.unit.latency_of(opcode),
+            operands: classes.inputs[index].expect("every unit has inputs"),
             result: classes.results[index].filter(|_| operation.has_result()),
         }
     };
     units
         .iter()
-        .filter(|member| operation.unit_types.contains(&member.unit.unit_type))
+        .filter(|it| operation.unit_types.contains(&it.unit.unit_type))
         .map(place)
         .collect()
 }
@@ -232,14 +220,15 @@ fn copies(
         .collect()
 }
 
-/// Dealt round the files that take arguments: register 0 of each, then register 1.
-fn arguments(units: &[Member]) -> Vec<Register> {
-    let takers = units.iter().filter(|member| member.kind.takes_arguments);
-    let mut homes: Vec<_> = takers
-        .flat_map(|m| (0..m.unit.registers).map(|index| (index, m.id)))
+/// The registers in which arguments arrive: register 0 of each file that takes some, then register 1
+/// of each, and so on.
+fn arguments(units: &[TypedUnit]) -> Vec<Register> {
+    let units = units.iter().filter(|it| it.kind.takes_arguments);
+    let mut registers: Vec<_> = units
+        .flat_map(|it| (0..it.unit.registers).map(|index| (index, it.id)))
         .collect();
-    homes.sort_unstable();
-    homes
+    registers.sort_unstable();
+    registers
         .into_iter()
         .map(|(index, unit)| Register::File(unit, index))
         .collect()

@@ -10,8 +10,9 @@
 //! # Ok::<(), bowyer_specgen::Error>(())
 //! ```
 //!
-//! `load` reads and checks the files, `expand` and `grammar` derive the tables, and `emit` prints
-//! them. Nothing here knows how a program is compiled.
+//! `load` reads and checks the tile and ISA files. From them `expand` derives the register classes
+//! and resources, and `grammar` the patterns for instruction selection. `emit` prints the result in
+//! several formats. Nothing here knows how a program is compiled.
 
 mod build;
 mod emit;
@@ -21,19 +22,13 @@ mod grammar;
 mod links;
 mod load;
 mod variation;
+#[doc(hidden)]
+pub mod yaml;
 
 pub use build::build;
 pub use emit::{Format, emit};
 pub use error::Error;
 pub use load::Spec;
-
-/// The YAML reader, for the files of Bowyer's other crates.
-#[doc(hidden)]
-pub mod yaml {
-    pub use crate::load::format::{keys, schema};
-    pub use crate::load::reader::{Fields, Reader};
-    pub use crate::load::yaml::{Document, Node, Value, read_text, scalar};
-}
 
 /// Making tiles and describing their files, for Bowyer's other crates.
 #[doc(hidden)]

@@ -1,6 +1,6 @@
-//! Neighbours by rule.
+//! The rules that link a row of units, so that a tile file need not list each unit's neighbours.
 
-use bowyer_model::{Isa, UnitId};
+use bowyer_model::{Isa, UnitId, UnitTypeId};
 
 /// A way to link a row of units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +26,8 @@ impl LinkRule {
         Some([Line(radius), Ring(radius), All, Thesis(radius)][index])
     }
 
-    /// What unit `reader` reads, in rising order. `types` holds each unit's index in the ISA's list.
-    pub fn neighbours(self, isa: &Isa, types: &[u16], reader: usize) -> Vec<UnitId> {
+    /// What unit `reader` reads, in rising order. `types` has the type of each unit.
+    pub fn neighbours(self, isa: &Isa, types: &[UnitTypeId], reader: usize) -> Vec<UnitId> {
         let row = Row { isa, types };
         let distance = |unit: usize| unit.abs_diff(reader);
         match self {
@@ -42,16 +42,16 @@ impl LinkRule {
 
 struct Row<'a> {
     isa: &'a Isa,
-    types: &'a [u16],
+    types: &'a [UnitTypeId],
 }
 
 impl Row<'_> {
     fn has_result(&self, unit: usize) -> bool {
-        self.isa.unit_types[usize::from(self.types[unit])].has_result
+        self.isa.unit_type(self.types[unit]).has_result
     }
 
     fn drives_buses(&self, unit: usize) -> bool {
-        self.isa.unit_types[usize::from(self.types[unit])].drives_buses
+        self.isa.unit_type(self.types[unit]).drives_buses
     }
 
     fn loads(&self, unit: usize) -> bool {
@@ -64,9 +64,10 @@ impl Row<'_> {
         units.map(|unit| unit as UnitId).collect()
     }
 
-    /// The units that drive buses form a chain, in which memory reaches one step further, both
-    /// ways. Any other result serves the next unit of the chain alone, and is made from what is
-    /// near that one. A unit with no result reads the whole chain.
+    /// The units that drive buses form a chain. Each reads those within `radius` steps along it, and
+    /// a link to or from a unit that loads may be one step longer. A unit outside the chain (DIST)
+    /// is read only by the next unit of the chain, and reads the chain around that unit. A unit with
+    /// no result (BR) reads the whole chain.
     fn thesis(&self, reader: usize, radius: usize) -> Vec<UnitId> {
         let chain: Vec<_> = (0..self.types.len())
             .filter(|&it| self.drives_buses(it))

@@ -1,8 +1,9 @@
 //! A new tile file, made by changing a tile that exists.
 
 use crate::emit::tile::TileFile;
-use crate::load::scalar;
-use crate::{Error, Spec};
+use crate::error::Error;
+use crate::load::Spec;
+use crate::yaml::scalar;
 use bowyer_model::Target;
 use std::path::{Path, PathBuf};
 

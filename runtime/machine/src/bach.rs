@@ -10,7 +10,7 @@ pub fn without_holding(target: &Target) -> Result<Target> {
     let mut lapsing = target.clone();
     lapsing.datapath.bus_holds = false;
     for (number, unit) in lapsing.datapath.units.iter().enumerate() {
-        if let Some(operation) = lapsing.datapath.too_wide(&lapsing.isa, unit) {
+        if let Some(operation) = lapsing.datapath.operation_over_capacity(&lapsing.isa, unit) {
             let cause = format!(
                 "in Bach's format no value can wait on a bus, so unit {number} cannot gather the operands of `{}`",
                 operation.name

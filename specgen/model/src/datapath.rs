@@ -1,6 +1,6 @@
 //! The tile as its designer declared it.
 
-use crate::{Isa, Opcode, Operation, Table};
+use crate::{Isa, Opcode, Operation, Table, UnitTypeId};
 use std::fmt;
 use std::str::FromStr;
 
@@ -19,26 +19,26 @@ pub struct Datapath {
 }
 
 impl Datapath {
-    /// How many values can surely wait at a unit's inputs: those in its file, and one on each bus
-    /// that holds it, or else one in the result register that brought it.
-    pub fn waiting_room(&self, isa: &Isa, unit: &Unit) -> usize {
+    /// How many register operands a unit can be given at once, wherever they were computed: one for
+    /// each read port of its file, and one on each bus. If no bus holds its value, only the last
+    /// operand to arrive can come from outside the file.
+    pub fn operand_capacity(&self, isa: &Isa, unit: &Unit) -> usize {
         let outside = if self.bus_holds { self.buses.max(1) } else { 1 };
         usize::from(unit.registers.min(isa.read_ports.into()) + outside)
     }
 
-    /// An operation of the unit that has more register operands than can wait for it.
-    pub fn too_wide<'i>(&self, isa: &'i Isa, unit: &Unit) -> Option<&'i Operation> {
+    /// An operation of the unit that has more register operands than the unit can be given at once.
+    pub fn operation_over_capacity<'i>(&self, isa: &'i Isa, unit: &Unit) -> Option<&'i Operation> {
         isa.operations.iter().find(|operation| {
             operation.unit_types.contains(&unit.unit_type)
-                && operation.register_operands() > self.waiting_room(isa, unit)
+                && operation.register_operands() > self.operand_capacity(isa, unit)
         })
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unit {
-    /// Index into [`crate::Isa::unit_types`].
-    pub unit_type: u16,
+    pub unit_type: UnitTypeId,
     /// The units whose result registers this one reads.
     pub neighbours: Table<UnitId>,
     /// Size of the register file; 0 for a type that has none.
@@ -55,7 +55,7 @@ impl Unit {
     }
 }
 
-/// Written `e1`, `g0` and `r2_0`.
+/// A unit's result register (written `e1`), a bus (`g0`), or a register of a unit's file (`r2_0`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
     Result(UnitId),

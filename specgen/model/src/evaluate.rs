@@ -213,14 +213,14 @@ impl Evaluator<'_> {
         self.lane(id, k)?.ok_or(Fault::Undefined)
     }
 
-    /// Lane `k` of a node. Most nodes are operands, which need no call.
+    /// Lane `k` of a node. Most nodes are operands, so that case is inlined.
     #[inline(always)]
     fn lane(&self, id: NodeId, k: u32) -> Result<Option<Lane>, Fault> {
         let node = self.meaning.node(id);
         let element = node.element.resolve(self.data_type);
         let value = match node.expr {
             Expr::Operand(index) => self.operand(index.into(), element, k),
-            expr => self.inner(expr, element, k)?,
+            expr => self.compound(expr, element, k)?,
         };
         Ok(value.map(|value| wrap(element, value)))
     }
@@ -236,7 +236,7 @@ impl Evaluator<'_> {
     }
 
     #[inline]
-    fn inner(&self, expr: Expr, element: DataType, k: u32) -> Result<Option<Lane>, Fault> {
+    fn compound(&self, expr: Expr, element: DataType, k: u32) -> Result<Option<Lane>, Fault> {
         let combine = |op, a: Option<Lane>, b: Option<Lane>| {
             a.zip(b).map(|(a, b)| binary(op, element, a, b)).transpose()
         };

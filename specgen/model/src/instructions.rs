@@ -46,13 +46,13 @@ impl Target {
         instructions
     }
 
-    /// Just enough operands must avoid the file.
+    /// Whether the operands that may come from the file are exactly as many as its read ports allow.
     fn fits_ports(&self, forms: &[OperandForm], placement: &Placement) -> bool {
         let count = |wanted| forms.iter().filter(|&&form| form == wanted).count();
-        let (free, bound) = (count(OperandForm::Reg), count(OperandForm::ResGlob));
+        let (anywhere, outside_file) = (count(OperandForm::Reg), count(OperandForm::ResGlob));
         match self.unit_type(placement.unit).has_file {
-            true => free == (free + bound).min(self.isa.read_ports.into()),
-            false => bound == 0,
+            true => anywhere == (anywhere + outside_file).min(self.isa.read_ports.into()),
+            false => outside_file == 0,
         }
     }
 

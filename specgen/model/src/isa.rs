@@ -6,7 +6,8 @@ use crate::{Behaviour, BinaryOp, DataType, Element, Expr, Meaning, Name, Table};
 pub struct Isa {
     pub name: Name,
     pub unit_types: Table<UnitType>,
-    /// What main subunits run. `wreg` and `gl` belong to the datapath and are not listed.
+    /// The moves into a register file (`wreg`) and onto a bus (`gl`) belong to the datapath, and are
+    /// not listed.
     pub operations: Table<Operation>,
     /// How many operands of one instruction may come from the register file.
     pub read_ports: u8,
@@ -17,6 +18,10 @@ impl Isa {
     #[inline]
     pub fn operation(&self, opcode: Opcode) -> &Operation {
         &self.operations[usize::from(opcode.0)]
+    }
+
+    pub fn unit_type(&self, id: UnitTypeId) -> &UnitType {
+        &self.unit_types[usize::from(id)]
     }
 
     pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
@@ -40,6 +45,9 @@ pub struct Roles {
     pub store: Opcode,
 }
 
+/// Index into [`Isa::unit_types`].
+pub type UnitTypeId = u16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct UnitType {
     pub name: Name,
@@ -58,12 +66,12 @@ pub struct Opcode(pub u16);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     pub name: Name,
-    /// Indices into [`Isa::unit_types`].
-    pub unit_types: Table<u16>,
+    /// The types of unit that run it.
+    pub unit_types: Table<UnitTypeId>,
     pub types: Table<DataType>,
     pub operands: Table<OperandKind>,
     pub meaning: Meaning,
-    /// One line for people.
+    /// One line of documentation.
     pub summary: Name,
     /// Accepted in listings, but never selected, and no part of the expanded instruction set.
     pub listings_only: bool,
@@ -107,7 +115,7 @@ impl Operation {
             .count()
     }
 
-    /// Whether some defined operands make it fault.
+    /// Whether it can fault even if all its operands are defined.
     pub fn can_fault(&self) -> bool {
         let divides = |expr| matches!(expr, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));
         let on_floats = self.types.iter().all(|data_type| data_type.is_float());

@@ -1,4 +1,10 @@
-//! A target as plain tables: what specgen produces and the runtime consumes.
+//! The machine model: a tile as plain tables, which specgen produces and the runtime reads.
+//!
+//! A [`Target`] has two declared parts. The [`Isa`] lists the operations, each with a [`Meaning`]
+//! that [`Operation::evaluate`] can run, and the [`Datapath`] lists the units and their links. Two
+//! more parts are derived from these: [`Tables`] for the schedulers and a [`Grammar`] for instruction
+//! selection. The checker and the simulator read only the declared parts, so a mistake in the
+//! derivation cannot hide itself.
 //!
 //! These items are public so that generated code can name them. They are an interface between
 //! Bowyer's own crates, which pin each other's exact version, and not one for other programs.
@@ -10,7 +16,9 @@ mod grammar;
 mod instructions;
 mod isa;
 mod meaning;
+mod storage;
 mod tables;
+mod target;
 
 pub use data_type::DataType;
 pub use datapath::*;
@@ -19,78 +27,6 @@ pub use grammar::*;
 pub use instructions::*;
 pub use isa::*;
 pub use meaning::*;
+pub use storage::*;
 pub use tables::*;
-
-use std::borrow::Cow;
-
-/// Borrowed in generated code, owned when loaded from YAML.
-pub type Table<T> = Cow<'static, [T]>;
-/// Borrowed in generated code, owned when loaded from YAML.
-pub type Name = Cow<'static, str>;
-
-/// `local_base` and `self`, which come before the program's own arguments and are both 0.
-pub const HIDDEN_ARGUMENTS: usize = 2;
-
-/// Everything that the compiler and the simulator know about one tile.
-///
-/// Its fields are public for generated code to fill in. They are no part of the stable API.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Target {
-    #[doc(hidden)]
-    pub name: Name,
-    #[doc(hidden)]
-    pub isa: Isa,
-    /// The tile as declared. The checker and the simulator read this.
-    #[doc(hidden)]
-    pub datapath: Datapath,
-    /// The tile as expanded. The schedulers read this.
-    #[doc(hidden)]
-    pub tables: Tables,
-    /// Instruction selection reads this.
-    #[doc(hidden)]
-    pub grammar: Grammar,
-    #[doc(hidden)]
-    pub origins: Origins,
-}
-
-/// Where a target's parts were written, for generated files to cite.
-#[derive(Clone, Debug)]
-pub struct Origins {
-    /// The tile's `isa` key, as written.
-    pub isa: Name,
-    /// By unit, as `file:line`.
-    pub units: Table<Name>,
-    /// By opcode, as `file:line`.
-    pub operations: Table<Name>,
-}
-
-/// A tile is the same tile wherever it was written.
-impl PartialEq for Origins {
-    fn eq(&self, _: &Origins) -> bool {
-        true
-    }
-}
-
-impl Target {
-    /// The `name` in the tile's file.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
-
-#[doc(hidden)]
-impl Target {
-    pub fn unit(&self, unit: UnitId) -> &Unit {
-        &self.datapath.units[usize::from(unit)]
-    }
-
-    pub fn unit_type(&self, unit: UnitId) -> &UnitType {
-        &self.isa.unit_types[usize::from(self.unit(unit).unit_type)]
-    }
-
-    /// Whether the unit's type has the operation.
-    pub fn runs(&self, unit: UnitId, opcode: Opcode) -> bool {
-        let unit_type = self.unit(unit).unit_type;
-        self.isa.operation(opcode).unit_types.contains(&unit_type)
-    }
-}
+pub use target::*;

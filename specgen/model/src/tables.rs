@@ -5,7 +5,8 @@ use crate::{Name, Opcode, Register, Table, UnitId};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tables {
     pub classes: Table<RegisterClass>,
-    /// Each can start one instruction a cycle.
+    /// Each can start one instruction a cycle. A bus is one resource. A unit is up to two, which the
+    /// thesis calls subunits: `main` computes, and `write` fills the register file.
     pub resources: Table<Resource>,
     /// For each opcode, the units that run it.
     pub placements: Table<Table<Placement>>,
@@ -39,7 +40,7 @@ pub struct RegisterClass {
     pub members: Table<ClassMember>,
 }
 
-/// A run of registers. Files and memory belong to a class whole, or by one named register.
+/// One register, all of a unit's register file, or all of the spill slots in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClassMember {
     Register(Register),
@@ -55,18 +56,18 @@ pub struct Resource {
     pub name: Name,
 }
 
-/// An operation on one unit's main subunit. The row serves all its types and operand forms.
+/// An operation on one unit that runs it. One row serves all its types and operand forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub unit: UnitId,
     pub resource: ResourceId,
     pub latency: u16,
-    /// The class of `reg` operands. Those beyond the read ports must avoid its file.
+    /// Where its register operands may lie. No more may be in the file than there are read ports.
     pub operands: ClassId,
     pub result: Option<ClassId>,
 }
 
-/// One row of the thesis's Tables 5.2 and 5.3, on one resource.
+/// One way to move a value between register classes, as in the thesis's Tables 5.2 and 5.3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CopyInstruction {
     pub kind: CopyKind,
@@ -79,7 +80,7 @@ pub struct CopyInstruction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum CopyKind {
-    /// Through a main subunit into its result register.
+    /// Through a unit into its result register.
     Copy(UnitId),
     /// Into a unit's file.
     Write(UnitId),

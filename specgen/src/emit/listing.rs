@@ -1,11 +1,11 @@
 //! The instructions and the register classes, one a line.
 
-use super::text;
+use super::text::text;
 use bowyer_model::{ClassMember, CopyInstruction, CopyKind, DataType, Opcode, Register, Target};
 
 pub fn instructions(target: &Target) -> String {
-    let tied =
-        originals(target).flat_map(|(opcode, data_type)| target.instructions(opcode, data_type));
+    let tied = typed_operations(target)
+        .flat_map(|(opcode, data_type)| target.instructions(opcode, data_type));
     let mut names: Vec<String> = tied
         .map(|instruction| target.instruction_name(&instruction))
         .collect();
@@ -17,7 +17,7 @@ pub fn instructions(target: &Target) -> String {
 }
 
 /// Each operation that the tile can run, at each of its types.
-pub fn originals(target: &Target) -> impl Iterator<Item = (Opcode, DataType)> {
+pub fn typed_operations(target: &Target) -> impl Iterator<Item = (Opcode, DataType)> {
     let present = target.isa.opcodes().filter(|&opcode| {
         !target.isa.operation(opcode).listings_only
             && !target.tables.placements_of(opcode).is_empty()

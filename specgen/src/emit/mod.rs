@@ -1,10 +1,10 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
 mod listing;
-mod literal;
 pub(crate) mod rust;
 mod specsgen;
 pub(crate) mod svg;
+mod text;
 pub(crate) mod tile;
 
 use crate::grammar;
@@ -41,17 +41,4 @@ pub fn emit(target: &Target, format: Format) -> String {
         Format::Svg => svg::drawing(target),
         Format::Grammar => grammar::print(target),
     }
-}
-
-/// Each line with its newline.
-fn text(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| line + "\n").collect()
-}
-
-fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
 }

@@ -4,32 +4,38 @@
 //! `specsgen` gives every result a latency of 1, plus a number that may end the operand's list. A
 //! child can replace only the keys that its parent has, so every parent states them all.
 
-use super::listing::{distinct_copies, originals};
-use super::{joined, text};
+use super::listing::{distinct_copies, typed_operations};
+use super::text::{joined, text};
 use bowyer_model::{
     ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId, Target,
 };
 
 pub fn description(target: &Target) -> String {
     let mut tied = Vec::new();
-    for (opcode, data_type) in originals(target) {
+    for (opcode, data_type) in typed_operations(target) {
         let instructions = target.instructions(opcode, data_type);
         let parent = target.operation_name(opcode, data_type);
         let effect = target.isa.operation(opcode).effect();
         let typical = operands(target, &instructions[0]);
-        tied.push(entry(&parent, Lineage::Root(effect), &typical, None));
+        tied.push(entry(&parent, Inheritance::Root(effect), &typical, None));
         tied.extend(instructions.iter().map(|instruction| {
             entry(
                 &target.instruction_name(instruction),
-                Lineage::Child(&parent),
+                Inheritance::Child(&parent),
                 &operands(target, instruction),
                 Some(subunit(target, instruction.placement.resource)),
             )
         }));
     }
     let copies = distinct_copies(target).flat_map(|copy| copy_entries(target, copy));
-    let pseudo = [("NOP", Effect::Pure), ("RET", Effect::Branch)]
-        .map(|(id, effect)| entry(id, Lineage::Root(effect), &Operands::default(), Some(id)));
+    let pseudo = [("NOP", Effect::Pure), ("RET", Effect::Branch)].map(|(id, effect)| {
+        entry(
+            id,
+            Inheritance::Root(effect),
+            &Operands::default(),
+            Some(id),
+        )
+    });
     let groups = [
         ("operations", tied),
         ("copies", copies.collect()),
@@ -44,7 +50,7 @@ pub fn description(target: &Target) -> String {
     format!("---\ninstruction-set:\n{}", groups.join("\n"))
 }
 
-enum Lineage<'a> {
+enum Inheritance<'a> {
     /// States its own type and side effects.
     Root(Effect),
     /// A pseudo instruction that only moves a value.
@@ -95,7 +101,7 @@ fn copy_entries(target: &Target, copy: &CopyInstruction) -> Vec<String> {
         definition: Some(defined(target, copy.destination, copy.latency)),
         uses: vec![used(target, copy.source)],
     };
-    let pseudo = entry(&pseudo, Lineage::Copy, &operands, itinerary);
+    let pseudo = entry(&pseudo, Inheritance::Copy, &operands, itinerary);
     let slot = ["[register, use, StackPointerReg]", "bound"].map(String::from);
     let effect = match copy.kind {
         CopyKind::Copy(_) => return vec![pseudo],
@@ -110,17 +116,17 @@ fn copy_entries(target: &Target, copy: &CopyInstruction) -> Vec<String> {
             Effect::Load
         }
     };
-    let linear = entry(&linear, Lineage::Root(effect), &operands, itinerary);
+    let linear = entry(&linear, Inheritance::Root(effect), &operands, itinerary);
     vec![pseudo, linear]
 }
 
 /// Names are quoted, since `specsgen` would take one such as `on` for a Boolean.
-fn entry(id: &str, lineage: Lineage, operands: &Operands, subunit: Option<&str>) -> String {
-    let mut lines = match lineage {
-        Lineage::Root(Effect::Branch) => properties("branch", Effect::Branch),
-        Lineage::Root(effect) => properties("linear", effect),
-        Lineage::Copy => properties("copy", Effect::Pure),
-        Lineage::Child(parent) => vec![format!("parent: \"{parent}\"")],
+fn entry(id: &str, inheritance: Inheritance, operands: &Operands, subunit: Option<&str>) -> String {
+    let mut lines = match inheritance {
+        Inheritance::Root(Effect::Branch) => properties("branch", Effect::Branch),
+        Inheritance::Root(effect) => properties("linear", effect),
+        Inheritance::Copy => properties("copy", Effect::Pure),
+        Inheritance::Child(parent) => vec![format!("parent: \"{parent}\"")],
     };
     let sources = (0..operands.uses.len()).map(|index| format!("src{index}"));
     let (definition, uses) = (&operands.definition, sources.clone().zip(&operands.uses));

@@ -1,7 +1,7 @@
 //! Draws a datapath as a crossbar. Units stand in a row. Below them each result register drives a
 //! wire, and a dot joins a wire to each unit that reads it. The buses run underneath.
 
-use super::{joined, text};
+use super::text::{joined, text};
 use bowyer_model::{Effect, Target, UnitId};
 
 const MARGIN: usize = 48;
@@ -34,27 +34,7 @@ pub fn drawing(target: &Target) -> String {
         (left(units.end) + MARGIN - (PITCH - BOX)).max(LEAST_WIDTH),
         bottom + 56,
     );
-    let mut parts = vec![
-        format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">"#
-        ),
-        format!("<title>{}</title>", escaped(&target.name)),
-        format!("<style>{STYLE}</style>"),
-        format!(r#"<rect width="{width}" height="{height}" fill="white" style="stroke:none"/>"#),
-        label(MARGIN, 28, "left bold", &target.name),
-        label(
-            MARGIN,
-            46,
-            "left small",
-            &format!("instruction set {}", target.isa.name),
-        ),
-        label(
-            MARGIN,
-            height - 20,
-            "left small",
-            "A dot marks what a unit can read: a neighbour's result register (blue) or a bus (red). A triangle drives a bus.",
-        ),
-    ];
+    let mut parts = frame(target, width, height);
     parts.extend(memory(target));
     for id in units.clone() {
         parts.extend(unit(target, id));
@@ -77,25 +57,56 @@ pub fn drawing(target: &Target) -> String {
                 .filter(|_| target.unit_type(wire.unit).drives_buses),
         )
     }));
-    for (bus, &y) in bus_rows.iter().enumerate() {
-        parts.push(label(MARGIN / 2, y + 4, "small", &format!("g{bus}")));
-        parts.push(format!(
-            r#"<path class="bus" d="M{MARGIN} {y}H{}"/>"#,
-            left(units.end - 1) + BOX
-        ));
-        parts.extend(units.clone().map(|id| dot(input_x(id), y, "bus")));
-        let drivers = units
-            .clone()
-            .filter(|&id| target.unit_type(id).drives_buses);
-        parts.extend(drivers.map(|id| {
-            format!(
-                r#"<path class="driver" d="M{} {y}l-5 -9h10z"/>"#,
-                output_x(id)
-            )
-        }));
+    for (number, &y) in bus_rows.iter().enumerate() {
+        parts.extend(bus(target, number, y));
     }
     parts.push("</svg>".into());
     text(parts)
+}
+
+/// The opening tag, the heading and the key.
+fn frame(target: &Target, width: usize, height: usize) -> Vec<String> {
+    vec![
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">"#
+        ),
+        format!("<title>{}</title>", escaped(&target.name)),
+        format!("<style>{STYLE}</style>"),
+        format!(r#"<rect width="{width}" height="{height}" fill="white" style="stroke:none"/>"#),
+        label(MARGIN, 28, "left bold", &target.name),
+        label(
+            MARGIN,
+            46,
+            "left small",
+            &format!("instruction set {}", target.isa.name),
+        ),
+        label(
+            MARGIN,
+            height - 20,
+            "left small",
+            "A dot marks what a unit can read: a neighbour's result register (blue) or a bus (red). A triangle drives a bus.",
+        ),
+    ]
+}
+
+fn bus(target: &Target, number: usize, y: usize) -> Vec<String> {
+    let (units, mut parts) = (0..target.datapath.units.len() as UnitId, Vec::new());
+    parts.push(label(MARGIN / 2, y + 4, "small", &format!("g{number}")));
+    parts.push(format!(
+        r#"<path class="bus" d="M{MARGIN} {y}H{}"/>"#,
+        left(units.end - 1) + BOX
+    ));
+    parts.extend(units.clone().map(|id| dot(input_x(id), y, "bus")));
+    let drivers = units
+        .clone()
+        .filter(|&id| target.unit_type(id).drives_buses);
+    parts.extend(drivers.map(|id| {
+        format!(
+            r#"<path class="driver" d="M{} {y}l-5 -9h10z"/>"#,
+            output_x(id)
+        )
+    }));
+    parts
 }
 
 fn left(unit: UnitId) -> usize {
@@ -114,7 +125,7 @@ fn track_y(track: usize) -> usize {
     UNIT_BOTTOM + 24 + track * TRACK
 }
 
-/// A result register's way to its readers.
+/// The wire from a result register to its readers. It spans `from` to `to` on a horizontal track.
 struct Wire {
     unit: UnitId,
     readers: Vec<UnitId>,
@@ -123,7 +134,7 @@ struct Wire {
     track: usize,
 }
 
-/// Wires that do not overlap share a track.
+/// Assigns tracks by the left-edge algorithm, so wires that do not overlap share one.
 fn wires(target: &Target) -> Vec<Wire> {
     let units = 0..target.datapath.units.len() as UnitId;
     let wire = |unit| {

@@ -1,8 +1,8 @@
 //! A tile file in the explicit form, which loads as an equal target.
 
-use super::{joined, text};
-use crate::load::format::{self, help};
-use crate::load::scalar;
+use super::text::{joined, text};
+use crate::load::format;
+use crate::yaml::{help, scalar};
 use bowyer_model::{Datapath, Isa, Target, Unit};
 use std::collections::BTreeMap;
 
@@ -89,9 +89,9 @@ impl<'a> TileFile<'a> {
         self.datapath.units.iter().map(line).collect()
     }
 
-    /// An entry of `units`. `registers` is the size that goes without saying.
+    /// An entry of `units`. `registers` is the tile's default size, which is left out.
     pub(crate) fn unit(&self, unit: &Unit, is_linked: bool, registers: u16) -> String {
-        let unit_type = &self.isa.unit_types[usize::from(unit.unit_type)];
+        let unit_type = self.isa.unit_type(unit.unit_type);
         let mut fields = vec![format!("type: {}", scalar(&unit_type.name))];
         if is_linked {
             fields.push(format!(

@@ -1,9 +1,14 @@
 //! Derives a tile's tree grammar from its operations' meanings and the ISA file's own rules.
+//!
+//! A meaning is already an expression tree, so each operation gives a rule whose pattern is that
+//! tree and whose cost follows from its latency. Loads, stores and branches give a few variants.
 
+mod identity;
 mod print;
 mod soundness;
 mod trees;
 
+pub use identity::Identity;
 pub use print::print;
 pub use soundness::counterexample;
 
@@ -11,20 +16,7 @@ use bowyer_model::{
     Behaviour, BinaryOp, Comparison, DataType, Expr, Grammar, Isa, Meaning, NodeId, Opcode,
     OperandKind, Operation, Operator, Production, Rule, RuleOperand, Symbol, Tables, Term,
 };
-use trees::{Bits, CLAMPS, Translator, constant, tree};
-
-/// An explicit rule: two expressions over the same variables that always have the same value.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Identity {
-    pub types: Vec<DataType>,
-    /// What each variable may stand for.
-    pub kinds: Vec<OperandKind>,
-    pub pattern: Meaning,
-    pub replacement: Meaning,
-}
-
-/// What an instruction costs besides its latency: a slot, and a register for its result.
-const ISSUE_COST: u16 = 1;
+use trees::{Bits, CLAMP_FORMS, ISSUE_COST, Translator, constant, tree, variables};
 
 pub fn derive(isa: &Isa, identities: &[Identity], tables: &Tables) -> Grammar {
     let mut rules = Vec::new();
@@ -42,7 +34,7 @@ pub fn derive(isa: &Isa, identities: &[Identity], tables: &Tables) -> Grammar {
             patterns.into_iter().map(instruction).collect()
         }));
     }
-    // Whatever else passes its operand on, a copy reads best as the way to extend a value.
+    // Several operations may extend a value. The copy comes first, since it is clearest in a listing.
     rules.sort_by_key(|rule| {
         rule.pattern[0].symbol != Symbol::Operator(Operator::Extend)
             || !matches!(rule.production, Production::Instruction { opcode, .. } if opcode == isa.roles.copy)
@@ -102,23 +94,10 @@ fn instruction(
     }
 }
 
-fn variables(terms: &[Term]) -> impl Iterator<Item = u8> + '_ {
-    terms.iter().filter_map(|term| match term.symbol {
-        Symbol::Any(index) | Symbol::Immediate(index) | Symbol::PowerOfTwo(index) => Some(index),
-        _ => None,
-    })
-}
-
 /// The trees that one instruction computes, the most general first.
 fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
     let meaning = &operation.meaning;
-    let values = Translator {
-        meaning,
-        kinds: &operation.operands,
-        own,
-        vector: own.lanes() > 1,
-        clamp: 0,
-    };
+    let values = Translator::new(meaning, &operation.operands, own);
     let mut patterns = Vec::new();
     match meaning.action {
         Behaviour::Compute { value, scalar }
@@ -148,12 +127,18 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
 fn computations(values: Translator, value: NodeId) -> Vec<Vec<Term>> {
     let saturates = |expr| matches!(expr, Expr::Binary(BinaryOp::AddSat | BinaryOp::SubSat, ..));
     let clamps = if values.meaning.nodes.iter().any(|node| saturates(node.expr)) {
-        CLAMPS
+        CLAMP_FORMS
     } else {
         1
     };
-    let spelt = |clamp| Translator { clamp, ..values }.translate(value, Bits::All);
-    let mut trees: Vec<_> = (0..clamps).filter_map(spelt).collect();
+    let in_form = |clamp_form| {
+        Translator {
+            clamp_form,
+            ..values
+        }
+        .translate(value, Bits::All)
+    };
+    let mut trees: Vec<_> = (0..clamps).filter_map(in_form).collect();
     // An operation that only passes its operand on loads a constant, or cuts a word to 32 bits.
     if let Some(&[term]) = trees.first().map(Vec::as_slice) {
         trees.clear();
@@ -185,7 +170,7 @@ fn addresses(values: Translator, address: NodeId) -> Vec<Vec<Term>> {
     trees
 }
 
-/// A test against zero both with its comparison and without.
+/// The patterns of a branch's condition. One that tests `x` for nonzero matches both `x != 0` and `x`.
 fn conditions(values: Translator, condition: NodeId) -> Vec<Vec<Term>> {
     let meaning = values.meaning;
     let tested = match meaning.node(condition).expr {
@@ -203,63 +188,4 @@ fn conditions(values: Translator, condition: NodeId) -> Vec<Vec<Term>> {
     let differs = Operator::Compare(Comparison::Ne);
     let compared = tree(differs, Some(DataType::U32), &[tested.clone(), constant(0)]);
     vec![compared, tested]
-}
-
-impl Identity {
-    /// The rule at one type, or `None` if a side is no operation of the grammar, or the replacement
-    /// has a variable of its own.
-    pub fn rewrite(&self, own: DataType) -> Option<(Vec<Term>, Production)> {
-        let side = |meaning: &Meaning| {
-            let Behaviour::Compute { value, .. } = meaning.action else {
-                return None;
-            };
-            let translator = Translator {
-                meaning,
-                kinds: &self.kinds,
-                own,
-                vector: own.lanes() > 1,
-                clamp: 0,
-            };
-            let terms = translator.translate(value, Bits::All);
-            terms.filter(|terms| terms.len() > 1)
-        };
-        let pattern = with_powers_of_two(&side(&self.pattern)?);
-        let tree = side(&self.replacement)?;
-        let bound = |wanted| variables(&pattern).any(|variable| variable == wanted);
-        let complete = variables(&tree).all(bound);
-        let least_cost = operators(&mut tree.iter()).unwrap_or(0) * (ISSUE_COST + 1);
-        let tree = tree.into();
-        complete.then_some((pattern, Production::Rewrite { tree, least_cost }))
-    }
-}
-
-/// Programs hold no `1 << k` with an immediate `k`, only its value, so a pattern asks for that.
-fn with_powers_of_two(mut terms: &[Term]) -> Vec<Term> {
-    let mut pattern = Vec::new();
-    while let [term, rest @ ..] = terms {
-        if term.symbol == Symbol::Operator(Operator::Binary(BinaryOp::Shl))
-            && let [one, count, rest @ ..] = rest
-            && let (Symbol::Constant(1), Symbol::Immediate(index)) = (one.symbol, count.symbol)
-        {
-            let symbol = Symbol::PowerOfTwo(index);
-            pattern.push(Term { symbol, ..*count });
-            terms = rest;
-        } else {
-            pattern.push(*term);
-            terms = rest;
-        }
-    }
-    pattern
-}
-
-/// How many operators of the next tree are left once constants are folded; `None` if it is one.
-fn operators(terms: &mut std::slice::Iter<Term>) -> Option<u16> {
-    match terms.next()?.symbol {
-        Symbol::Any(_) => Some(0),
-        Symbol::Operator(operator) => {
-            let below = (0..operator.arity()).filter_map(|_| operators(terms));
-            below.reduce(|a, b| a + b).map(|count| count + 1)
-        }
-        _ => None,
-    }
 }

@@ -1,6 +1,6 @@
-//! Tries an explicit rule on awkward numbers.
+//! Tests an explicit rule on boundary values. This finds most slips, but proves nothing.
 
-use super::Identity;
+use super::identity::Identity;
 use bowyer_model::{DataType, Environment, Meaning, Operation};
 use std::collections::BTreeSet;
 

@@ -1,12 +1,17 @@
-//! Restates a meaning, at one type, in the grammar's terms.
+//! Translates a meaning, at one type, into the tree that a program has for the same computation.
+//!
+//! The two differ for narrow scalars. A meaning wraps each step to 8 or 16 bits, while a program
+//! computes in 32 bits and extends a value only where its upper bits matter.
 
 use bowyer_model::{
     BinaryOp, DataType, Element, Expr, Meaning, NodeId, OperandKind, Operator, Symbol, Term,
     UnaryOp,
 };
 
-/// How many values [`Translator::clamp`] has.
-pub const CLAMPS: usize = 4;
+/// What an instruction costs besides its latency: a slot, and a register for its result.
+pub const ISSUE_COST: u16 = 1;
+/// In how many ways a program may write a narrow saturation with `min` and `max`.
+pub const CLAMP_FORMS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Translator<'a> {
@@ -15,8 +20,8 @@ pub struct Translator<'a> {
     pub own: DataType,
     /// Whether values are vectors. An address is a scalar even in a vector instruction.
     pub vector: bool,
-    /// Picks one of the ways in which programs spell a narrow saturation.
-    pub clamp: usize,
+    /// Which of the [`CLAMP_FORMS`] to produce.
+    pub clamp_form: usize,
 }
 
 /// Which bits of a narrow scalar matter to its reader.
@@ -38,11 +43,29 @@ pub fn constant(number: u32) -> Terms {
     leaf(Symbol::Constant(number), None)
 }
 
+/// The indices of the variables in a tree.
+pub fn variables(terms: &[Term]) -> impl Iterator<Item = u8> + '_ {
+    terms.iter().filter_map(|term| match term.symbol {
+        Symbol::Any(index) | Symbol::Immediate(index) | Symbol::PowerOfTwo(index) => Some(index),
+        _ => None,
+    })
+}
+
 fn leaf(symbol: Symbol, data_type: Option<DataType>) -> Terms {
     vec![Term { symbol, data_type }]
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
+    pub fn new(meaning: &'a Meaning, kinds: &'a [OperandKind], own: DataType) -> Self {
+        Translator {
+            meaning,
+            kinds,
+            own,
+            vector: own.lanes() > 1,
+            clamp_form: 0,
+        }
+    }
+
     /// `None` if no program has such a tree.
     pub fn translate(&self, id: NodeId, wanted: Bits) -> Option<Terms> {
         let node = self.meaning.node(id);
@@ -54,14 +77,14 @@ impl Translator<'_> {
         let low = |child| self.translate(child, Bits::Low);
         let wrapping = |op, sides: [Terms; 2]| {
             let whole = tree(Operator::Binary(op), self.working_type(id), &sides);
-            self.wrapped(id, wanted, whole)
+            self.extended(id, wanted, whole)
         };
         let on_bits = |op, a, mask| {
             let sides = [a, constant(mask)];
             (!self.vector).then(|| tree(Operator::Binary(op), Some(DataType::U32), &sides))
         };
         Some(match node.expr {
-            Expr::Operand(index) => self.wrapped(id, wanted, self.operand(id, index)),
+            Expr::Operand(index) => self.extended(id, wanted, self.operand(id, index)),
             Expr::Constant(bits) => constant(element.to_register(bits.into()) as u32),
             Expr::Unary(UnaryOp::Neg, a) if element.is_float() => {
                 on_bits(BinaryOp::Xor, all(a)?, 1 << 31)?
@@ -104,22 +127,24 @@ impl Translator<'_> {
                 };
                 tree(Operator::Select, data_type, &subtrees)
             }
-            Expr::Convert(a) => match (self.element(a), element) {
-                (from, to) if from == to => self.translate(a, wanted)?,
-                (_, to) if to.is_float() => {
-                    tree(Operator::ToFloat, self.working_type(a), &[all(a)?])
-                }
-                (from, _) if from.is_float() && self.is_narrow(id) => return None,
-                (from, _) if from.is_float() => {
-                    tree(Operator::FromFloat, self.working_type(id), &[all(a)?])
-                }
-                (from, to) if from.bits() >= to.bits() => self.wrapped(id, wanted, low(a)?),
-                _ => self.wrapped(id, wanted, all(a)?),
-            },
+            Expr::Convert(a) => self.conversion(id, a, wanted)?,
             Expr::Extract(vector, indices) if self.vector => {
                 tree(Operator::Lookup, None, &[all(vector)?, all(indices)?])
             }
             _ => return None,
+        })
+    }
+
+    fn conversion(&self, id: NodeId, source: NodeId, wanted: Bits) -> Option<Terms> {
+        let (from, to) = (self.element(source), self.element(id));
+        let all = || self.translate(source, Bits::All);
+        Some(match (from.is_float(), to.is_float()) {
+            _ if from == to => self.translate(source, wanted)?,
+            (_, true) => tree(Operator::ToFloat, self.working_type(source), &[all()?]),
+            (true, _) if self.is_narrow(id) => return None,
+            (true, _) => tree(Operator::FromFloat, self.working_type(id), &[all()?]),
+            _ if from.bits() < to.bits() => self.extended(id, wanted, all()?),
+            _ => self.extended(id, wanted, self.translate(source, Bits::Low)?),
         })
     }
 
@@ -150,7 +175,7 @@ impl Translator<'_> {
         let most = least.wrapping_add(span - 1);
         let (raise, cut) = ((Max, DataType::S32, least), (Min, DataType::S32, most));
         // An unsigned result can pass only one of its bounds.
-        let bounds = match (self.clamp, element.is_signed(), op) {
+        let bounds = match (self.clamp_form, element.is_signed(), op) {
             (0, false, SubSat) => vec![raise],
             (0, false, _) => vec![cut],
             (1, false, AddSat) => vec![(Min, DataType::U32, most)],
@@ -165,8 +190,8 @@ impl Translator<'_> {
             })
     }
 
-    /// `terms` has the node's value in its low bits.
-    fn wrapped(&self, id: NodeId, wanted: Bits, terms: Terms) -> Terms {
+    /// Extends a tree that has the node's value in its low bits, if the upper ones are wanted too.
+    fn extended(&self, id: NodeId, wanted: Bits, terms: Terms) -> Terms {
         if wanted == Bits::All && self.is_narrow(id) {
             tree(Operator::Extend, self.declared_type(id), &[terms])
         } else {
@@ -182,10 +207,12 @@ impl Translator<'_> {
         !self.vector && self.element(id).bits() < 32
     }
 
+    /// `None` stands for the rule's own type, so that one rule can serve several types.
     fn declared_type(&self, id: NodeId) -> Option<DataType> {
         (self.meaning.node(id).element != Element::Own).then(|| self.element(id))
     }
 
+    /// The type at which a program computes the node.
     fn working_type(&self, id: NodeId) -> Option<DataType> {
         if self.is_narrow(id) {
             Some(DataType::int(self.element(id).is_signed(), 32))

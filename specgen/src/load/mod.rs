@@ -2,23 +2,13 @@
 
 pub(crate) mod format;
 mod isa;
-mod meaning;
-mod neighbours;
-mod nesting;
-mod operation;
-pub(crate) mod reader;
-mod syntax;
 mod tile;
-mod units;
-mod validity;
-pub(crate) mod yaml;
 
-use crate::error::Report;
-use crate::{Error, expand, grammar};
+use crate::error::{Error, Report};
+use crate::yaml::{self, Document, NodeId};
+use crate::{expand, grammar};
 use bowyer_model::{Origins, Target};
 use std::path::{Path, PathBuf};
-pub(crate) use yaml::scalar;
-use yaml::{Document, NodeId};
 
 /// A tile, checked and expanded, with the files that it came from.
 pub struct Spec {
@@ -93,7 +83,7 @@ impl Spec {
         self.target
     }
 
-    /// The fault of a tile that has the same name as `other`.
+    /// The error of a tile that has the same name as `other`.
     pub(crate) fn name_clash(&self, other: &Spec) -> Error {
         let report = Report {
             message: format!("there is already a tile named `{}`", self.target.name),

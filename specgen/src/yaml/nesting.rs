@@ -25,7 +25,7 @@ pub fn too_deep(text: &str, limit: usize) -> Option<usize> {
     found
 }
 
-/// Shows `visit` each token and its offset, until it returns false or the text ends or has a fault.
+/// Shows `visit` each token and its offset, until it returns false or the text ends or has an error.
 fn scan(text: &str, mut visit: impl FnMut(libyaml::yaml_token_type_t, usize) -> bool) {
     let (mut parser, mut token) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     let (parser, token) = (parser.as_mut_ptr(), token.as_mut_ptr());

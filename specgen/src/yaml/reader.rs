@@ -1,46 +1,46 @@
-//! Takes typed values from a YAML tree, noting each fault and carrying on, so that one run
+//! Takes typed values from a YAML tree, noting each error and carrying on, so that one run
 //! reports them all.
 
-use super::yaml::{Document, Node, NodeId, Value};
+use super::document::{Document, Node, NodeId, Value};
 use crate::error::{Error, Report, suggest};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-/// Placing a fault costs a pass over the file.
+/// Finding an error's position costs a pass over the file.
 const MAX_REPORTS: usize = 20;
 const MAX_NAME_BYTES: usize = 64;
 
 pub struct Reader<'a> {
     pub document: &'a Document,
-    problems: Vec<Problem>,
+    diagnostics: Vec<Diagnostic>,
 }
 
-pub struct Problem {
+pub struct Diagnostic {
     node: NodeId,
-    /// The node's text and the part of it at fault.
+    /// The node's text and the part of it that is wrong.
     part: Option<(String, Range<usize>)>,
     other: Option<(NodeId, String)>,
     report: Report,
 }
 
-impl Problem {
-    pub fn label(&mut self, label: impl Into<String>) -> &mut Problem {
+impl Diagnostic {
+    pub fn label(&mut self, label: impl Into<String>) -> &mut Diagnostic {
         self.report.label = label.into();
         self
     }
 
-    pub fn help(&mut self, help: impl Into<String>) -> &mut Problem {
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Diagnostic {
         self.report.help = Some(help.into());
         self
     }
 
-    pub fn other(&mut self, node: &Node, label: &str) -> &mut Problem {
+    pub fn other(&mut self, node: &Node, label: &str) -> &mut Diagnostic {
         self.other = Some((node.id, label.into()));
         self
     }
 
-    pub fn part(&mut self, text: &str, part: Range<usize>) -> &mut Problem {
+    pub fn part(&mut self, text: &str, part: Range<usize>) -> &mut Diagnostic {
         self.part = Some((text.into(), part));
         self
     }
@@ -93,16 +93,16 @@ impl<'a> Reader<'a> {
     pub fn new(document: &'a Document) -> Reader<'a> {
         Reader {
             document,
-            problems: Vec::new(),
+            diagnostics: Vec::new(),
         }
     }
 
-    pub fn error(&mut self, node: &Node, message: impl Into<String>) -> &mut Problem {
+    pub fn error(&mut self, node: &Node, message: impl Into<String>) -> &mut Diagnostic {
         let report = Report {
             message: message.into(),
             ..Report::default()
         };
-        self.problems.push_mut(Problem {
+        self.diagnostics.push_mut(Diagnostic {
             node: node.id,
             part: None,
             other: None,
@@ -110,18 +110,22 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Fails if anything has been noted, in the order of the file.
+    pub fn has_errors(&self) -> bool {
+        !self.diagnostics.is_empty()
+    }
+
+    /// Fails with all the errors noted so far, in the order of the file.
     pub fn check(&mut self) -> Result<(), Error> {
-        let mut problems = std::mem::take(&mut self.problems);
-        let count = problems.len();
+        let mut diagnostics = std::mem::take(&mut self.diagnostics);
+        let count = diagnostics.len();
         if count == 0 {
             return Ok(());
         }
-        problems.sort_by_key(|problem| problem.node);
-        let reports = problems
+        diagnostics.sort_by_key(|diagnostic| diagnostic.node);
+        let reports = diagnostics
             .into_iter()
             .take(MAX_REPORTS)
-            .map(|problem| self.place(problem));
+            .map(|diagnostic| self.locate(diagnostic));
         let error = Error::in_file(&self.document.path, &self.document.text, reports);
         Err(match count.saturating_sub(MAX_REPORTS) {
             0 => error,
@@ -129,9 +133,9 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn place(&self, problem: Problem) -> Report {
-        let mut span = self.document.span(problem.node);
-        if let Some((text, part)) = problem.part {
+    fn locate(&self, diagnostic: Diagnostic) -> Report {
+        let mut span = self.document.span(diagnostic.node);
+        if let Some((text, part)) = diagnostic.part {
             let rest = &self.document.text[span.start..];
             let unquoted = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
             // Folded or escaped text differs from its source, and is marked from its start.
@@ -140,13 +144,13 @@ impl<'a> Reader<'a> {
                 span = start + part.start..start + part.end;
             }
         }
-        let other = problem
+        let other = diagnostic
             .other
             .map(|(node, label)| (self.document.span(node), label));
         Report {
             span,
             other,
-            ..problem.report
+            ..diagnostic.report
         }
     }
 
@@ -231,7 +235,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Fails if the file's `format` is newer than ours, before its other keys can be blamed.
+    /// Fails if the file's `format` is newer than ours, before any new key is reported as unknown.
     pub fn check_format(&mut self, newest: u32) -> Result<(), Error> {
         if let Some(node) = self.document.root.get("format") {
             match self.integer(node, "the format's version") {

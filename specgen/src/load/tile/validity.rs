@@ -3,8 +3,7 @@
 //! The router's last resort is to store each result and load each operand again, one operation at
 //! a time. A tile is valid when that always works, with no file register needed on the way.
 
-use super::reader::Reader;
-use super::yaml::Node;
+use crate::yaml::{Node, Reader};
 use bowyer_model::{Datapath, Effect, Isa, Opcode, Operation, UnitType};
 
 pub fn check(
@@ -44,7 +43,7 @@ impl Tile<'_> {
     }
 
     fn unit_type(&self, unit: usize) -> &UnitType {
-        &self.isa.unit_types[usize::from(self.datapath.units[unit].unit_type)]
+        self.isa.unit_type(self.datapath.units[unit].unit_type)
     }
 
     fn runs(&self, unit: usize, opcode: Opcode) -> bool {
@@ -67,7 +66,7 @@ impl Tile<'_> {
     }
 
     fn type_names(&self, operation: &Operation) -> String {
-        let name = |&index: &u16| &*self.isa.unit_types[usize::from(index)].name;
+        let name = |&id| &*self.isa.unit_type(id).name;
         operation
             .unit_types
             .iter()
@@ -76,7 +75,7 @@ impl Tile<'_> {
             .join(" or ")
     }
 
-    /// Whether a result gets to a unit's inputs with no copy by a main subunit.
+    /// Whether a result gets to a unit's inputs over a link or a bus, without a copy.
     fn feeds(&self, from: usize, to: usize) -> bool {
         self.datapath.buses > 0 && self.unit_type(from).drives_buses
             || self.datapath.units[to]
@@ -85,8 +84,9 @@ impl Tile<'_> {
                 .is_ok()
     }
 
-    /// The units linked to `start` by `linked`, directly or through units that copy.
-    fn spread(&self, start: Opcode, linked: impl Fn(usize, usize) -> bool) -> Vec<bool> {
+    /// For each unit, whether `linked` leads to it from one that runs `start`, directly or through
+    /// units that copy.
+    fn reachable(&self, start: Opcode, linked: impl Fn(usize, usize) -> bool) -> Vec<bool> {
         let mut pending: Vec<usize> = self
             .units()
             .filter(|&unit| self.runs(unit, start))
@@ -139,8 +139,8 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
 
 fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
     let roles = tile.isa.roles;
-    let reaches_store = tile.spread(roles.store, |to, from| tile.feeds(from, to));
-    let reached_by_load = tile.spread(roles.load, |from, to| tile.feeds(from, to));
+    let reaches_store = tile.reachable(roles.store, |to, from| tile.feeds(from, to));
+    let reached_by_load = tile.reachable(roles.load, |from, to| tile.feeds(from, to));
     let first = |opcode| {
         tile.units()
             .find(|&unit| tile.runs(unit, opcode))
@@ -151,46 +151,34 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
         true => ", or add a bus".into(),
         false => format!("; no bus can read a {} unit", tile.unit_type(from).name),
     };
-    for unit in tile.units() {
+    let (store_name, load_name) = (tile.name(store), tile.name(load));
+    let copy = tile.isa.operation(roles.copy);
+    for (unit, &node) in nodes.iter().enumerate() {
         let (name, own) = (tile.name(unit), tile.unit_type(unit));
+        let no_route = |what: &str, to: &str| format!("no route carries {what} to {to}");
         if own.has_result && !reaches_store[unit] {
-            let copiers = tile.type_names(tile.isa.operation(roles.copy));
+            let (copiers, or_a_bus) = (tile.type_names(copy), or_a_bus(unit));
             reader
-                .error(nodes[unit], format!("no route carries a value from {name} to {}", tile.name(store)))
+                .error(node, no_route(&format!("a value from {name}"), &store_name))
                 .label("its result cannot reach memory")
                 .help(format!(
-                    "add {unit} to the neighbours of unit {store}, or of some {copiers} unit that reaches it{}",
-                    or_a_bus(unit)
+                    "add {unit} to the neighbours of unit {store}, or of some {copiers} unit that \
+                     reaches it{or_a_bus}"
                 ));
         }
         if own.takes_arguments && !tile.runs(unit, roles.copy) && !tile.runs(unit, roles.store) {
+            let argument = format!("an argument from the file of {name}");
+            let help = format!("in the ISA file, let this unit type run `{}`", copy.name);
             reader
-                .error(
-                    nodes[unit],
-                    format!(
-                        "no route carries an argument from the file of {name} to {}",
-                        tile.name(store)
-                    ),
-                )
-                .help(format!(
-                    "in the ISA file, let this unit type run `{}`",
-                    tile.isa.operation(roles.copy).name
-                ));
+                .error(node, no_route(&argument, &store_name))
+                .help(help);
         }
         if !reached_by_load[unit] {
+            let or_a_bus = or_a_bus(load);
             reader
-                .error(
-                    nodes[unit],
-                    format!(
-                        "no route carries a value from {} to {name}",
-                        tile.name(load)
-                    ),
-                )
+                .error(node, no_route(&format!("a value from {load_name}"), &name))
                 .label("a loaded value cannot reach this unit")
-                .help(format!(
-                    "add {load} to this unit's neighbours{}",
-                    or_a_bus(load)
-                ));
+                .help(format!("add {load} to this unit's neighbours{or_a_bus}"));
         }
     }
 }
@@ -198,12 +186,12 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
 fn check_operands(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
     let Tile { isa, datapath } = *tile;
     let own = &datapath.units[unit];
-    let Some(operation) = datapath.too_wide(isa, own) else {
+    let Some(operation) = datapath.operation_over_capacity(isa, own) else {
         return;
     };
     let (needs, room) = (
         operation.register_operands(),
-        datapath.waiting_room(isa, own),
+        datapath.operand_capacity(isa, own),
     );
     let from_file = own.registers.min(isa.read_ports.into());
     let buses = needs - usize::from(from_file);

@@ -1,24 +1,32 @@
 //! Reads one operation, or one selection rule, of an ISA file.
 
-use super::format::{self, MAX_OPERANDS, keys};
-use super::isa::Draft;
-use super::meaning::{self, Operands, Signature};
-use super::reader::{Entry, Fields, Reader, is_identifier};
-use super::syntax::Flaw;
-use super::yaml::Node;
+use super::meaning::{self, Signature};
+use super::syntax::MeaningError;
 use crate::error::suggest;
 use crate::grammar::{Identity, counterexample};
-use bowyer_model::{DataType, Element, Meaning, OperandKind, Operation, Parameter};
+use crate::load::format::{self, MAX_OPERANDS};
+use crate::yaml::{Entry, Fields, Node, Reader, is_identifier, keys};
+use bowyer_model::{
+    DataType, Element, Meaning, OperandKind, Operation, Parameter, UnitType, UnitTypeId,
+};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-/// Each more doubles the operation's instructions.
+/// Each register operand doubles the number of instructions that an operation expands to.
 const MAX_REGISTER_OPERANDS: usize = 6;
 static KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Operation>);
 static RULE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Rule>);
 /// Instructions that every tile has, whatever its instruction set.
 const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
 
-pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Option<Operation> {
+/// The names that an operation or a rule can refer to.
+#[derive(Default)]
+pub struct Scope {
+    pub unit_types: Vec<UnitType>,
+    pub type_sets: BTreeMap<String, Vec<DataType>>,
+}
+
+pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Option<Operation> {
     if RESERVED
         .iter()
         .any(|name| name.eq_ignore_ascii_case(entry.name))
@@ -34,15 +42,9 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
     let listings_only = reader.flag(&fields, "listings_only", false);
     let unit_types = reader
         .required(&fields, "units", "[ALU]")
-        .and_then(|node| unit_types(reader, isa, node));
-    let signature = signature(reader, isa, &fields);
-    let meaning = expression(
-        reader,
-        &fields,
-        "meaning",
-        signature.as_ref(),
-        Operands::AllUsed,
-    )?;
+        .and_then(|node| unit_types(reader, scope, node));
+    let signature = signature(reader, scope, &fields);
+    let meaning = expression(reader, &fields, "meaning", signature.as_ref())?;
     let Signature { types, kinds, .. } = signature?;
     Some(Operation {
         name: entry.name.to_owned().into(),
@@ -60,23 +62,11 @@ pub fn read<'a>(reader: &mut Reader<'a>, isa: &Draft, entry: Entry<'a>) -> Optio
     })
 }
 
-pub fn read_rule<'a>(reader: &mut Reader<'a>, isa: &Draft, node: &'a Node) -> Option<Identity> {
+pub fn read_rule<'a>(reader: &mut Reader<'a>, scope: &Scope, node: &'a Node) -> Option<Identity> {
     let fields = reader.fields(node, "a rule", &RULE_KEYS)?;
-    let signature = signature(reader, isa, &fields);
-    let pattern = expression(
-        reader,
-        &fields,
-        "pattern",
-        signature.as_ref(),
-        Operands::AllUsed,
-    );
-    let replacement = expression(
-        reader,
-        &fields,
-        "replacement",
-        signature.as_ref(),
-        Operands::AnyUsed,
-    );
+    let signature = signature(reader, scope, &fields);
+    let [pattern, replacement] =
+        ["pattern", "replacement"].map(|key| expression(reader, &fields, key, signature.as_ref()));
     let Signature { types, kinds, .. } = signature?;
     let identity = Identity {
         types,
@@ -103,10 +93,10 @@ pub fn read_rule<'a>(reader: &mut Reader<'a>, isa: &Draft, node: &'a Node) -> Op
     Some(identity)
 }
 
-fn signature<'a>(reader: &mut Reader<'a>, isa: &Draft, fields: &Fields<'a>) -> Option<Signature> {
+fn signature<'a>(reader: &mut Reader<'a>, scope: &Scope, fields: &Fields<'a>) -> Option<Signature> {
     let types = reader
         .required(fields, "types", "[1s32]")
-        .and_then(|node| own_types(reader, isa, node));
+        .and_then(|node| own_types(reader, scope, node));
     let operands = fields
         .get("operands")
         .map_or(Some(Vec::new()), |node| operands(reader, node));
@@ -123,25 +113,29 @@ fn expression<'a>(
     fields: &Fields<'a>,
     key: &str,
     signature: Option<&Signature>,
-    operands: Operands,
 ) -> Option<Meaning> {
     let node = reader.required(fields, key, "a + b")?;
     let text = reader.text(node, "an expression")?;
-    let report = |flaw: Flaw| {
-        let problem = reader.error(node, flaw.message).part(text, flaw.span);
-        if let Some(help) = flaw.help {
-            problem.help(help);
+    let report = |error: MeaningError| {
+        let diagnostic = reader.error(node, error.message).part(text, error.span);
+        if let Some(help) = error.help {
+            diagnostic.help(help);
         }
     };
-    meaning::compile(text, signature?, operands)
+    let may_ignore_operands = key == "replacement";
+    meaning::compile(text, signature?, may_ignore_operands)
         .map_err(report)
         .ok()
 }
 
-fn unit_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<u16>> {
-    let names = isa.unit_types.iter().map(|known| &*known.name);
+fn unit_types<'a>(
+    reader: &mut Reader<'a>,
+    scope: &Scope,
+    list: &'a Node,
+) -> Option<Vec<UnitTypeId>> {
+    let names = scope.unit_types.iter().map(|known| &*known.name);
     let nodes = reader.list(list, "unit types")?.iter();
-    let mut indices: Vec<u16> = nodes
+    let mut indices: Vec<UnitTypeId> = nodes
         .filter_map(|node| reader.choice(node, "unit type", names.clone()))
         .collect();
     indices.sort_unstable();
@@ -152,19 +146,19 @@ fn unit_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Optio
 /// A list of types and sets of types, with each type once.
 pub fn data_types<'a>(
     reader: &mut Reader<'a>,
-    isa: &Draft,
+    scope: &Scope,
     list: &'a Node,
 ) -> Option<Vec<DataType>> {
     let mut types = Vec::new();
     for node in reader.list(list, "data types")? {
         let name = reader.text(node, "a data type")?;
-        let Some(named) = isa
+        let Some(named) = scope
             .type_sets
             .get(name)
             .cloned()
             .or_else(|| Some(vec![name.parse().ok()?]))
         else {
-            let known = isa
+            let known = scope
                 .type_sets
                 .keys()
                 .map(String::as_str)
@@ -183,8 +177,8 @@ pub fn data_types<'a>(
     Some(types)
 }
 
-fn own_types<'a>(reader: &mut Reader<'a>, isa: &Draft, list: &'a Node) -> Option<Vec<DataType>> {
-    let types = data_types(reader, isa, list)?;
+fn own_types<'a>(reader: &mut Reader<'a>, scope: &Scope, list: &'a Node) -> Option<Vec<DataType>> {
+    let types = data_types(reader, scope, list)?;
     let family = |data_type: &DataType| (data_type.is_float(), *data_type == DataType::None);
     let Some(first) = types.first() else {
         reader

@@ -1,27 +1,26 @@
-//! Reads a tile's units, and spells out what repeats.
+//! Reads a tile's units, and expands their repetitions.
 
-use super::format::{self, LATENCY, MAX_UNITS, REGISTERS, keys};
-use super::neighbours::{Census, Neighbours};
-use super::reader::{Fields, Reader};
-use super::yaml::{Node, Value};
-use bowyer_model::{Isa, Opcode, Unit, UnitType};
+use super::neighbours::{KnownUnits, Neighbours};
+use crate::load::format::{self, LATENCY, MAX_UNITS, REGISTERS};
+use crate::yaml::{Fields, Node, Reader, Value, keys};
+use bowyer_model::{Isa, Opcode, Unit, UnitType, UnitTypeId};
 use std::sync::LazyLock;
 
 static UNIT_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Unit>);
 static GROUP_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Group>);
 
-/// The units in order. An entry is read, and blamed, once, however often it repeats.
-pub struct Row<'a> {
+/// The units in order. An entry is read once however often it repeats, so each error appears once.
+pub struct UnitList<'a> {
     entries: Vec<Fields<'a>>,
     /// For each unit, its index in `entries`.
     order: Vec<usize>,
 }
 
-impl<'a> Row<'a> {
-    pub fn read(reader: &mut Reader<'a>, list: &'a Node) -> Option<Row<'a>> {
+impl<'a> UnitList<'a> {
+    pub fn read(reader: &mut Reader<'a>, list: &'a Node) -> Option<UnitList<'a>> {
         let mut entries = Vec::new();
-        let order = spell_out(reader, list, &mut entries)?;
-        Some(Row { entries, order })
+        let order = read_list(reader, list, &mut entries)?;
+        Some(UnitList { entries, order })
     }
 
     /// For each unit, where it was written.
@@ -44,14 +43,14 @@ impl<'a> Row<'a> {
             .map(|it| unit_type(reader, it, isa))
             .collect();
         let by_unit: Vec<_> = self.order.iter().map(|&entry| types[entry]).collect();
-        let census = Census {
+        let known = KnownUnits {
             isa,
             types: &by_unit,
         };
-        let shared = neighbours.map(|node| Neighbours::read(reader, node, &census, None));
-        let mut entry = |(fields, &own): (&Fields<'a>, &Option<u16>)| {
+        let shared = neighbours.map(|node| Neighbours::read(reader, node, &known, None));
+        let mut entry = |(fields, &own): (&Fields<'a>, &Option<UnitTypeId>)| {
             let neighbours = match (fields.get("neighbours"), &shared) {
-                (Some(node), _) => Neighbours::read(reader, node, &census, shared.as_ref()),
+                (Some(node), _) => Neighbours::read(reader, node, &known, shared.as_ref()),
                 (None, Some(shared)) => shared.clone(),
                 (None, None) => {
                     let example = "[1, 2]`, or give the tile a rule, as in `neighbours: thesis";
@@ -59,7 +58,7 @@ impl<'a> Row<'a> {
                     None
                 }
             };
-            unlinked(reader, fields, isa.zip(own), registers).zip(neighbours)
+            read_unit(reader, fields, isa.zip(own), registers).zip(neighbours)
         };
         let entries: Vec<_> = self.entries.iter().zip(&types).map(&mut entry).collect();
         let (isa, types) = (isa?, by_unit.iter().copied().collect::<Option<Vec<_>>>()?);
@@ -75,14 +74,14 @@ impl<'a> Row<'a> {
 }
 
 /// Adds a list's entries, and gives the index of each unit's.
-fn spell_out<'a>(
+fn read_list<'a>(
     reader: &mut Reader<'a>,
     list: &'a Node,
     entries: &mut Vec<Fields<'a>>,
 ) -> Option<Vec<usize>> {
     let (mut order, mut is_whole) = (Vec::new(), true);
     for node in reader.list(list, "units")? {
-        let Some((run, times)) = repetition(reader, node, entries) else {
+        let Some((run, times)) = read_entry(reader, node, entries) else {
             is_whole = false;
             continue;
         };
@@ -98,7 +97,7 @@ fn spell_out<'a>(
 }
 
 /// The units of one entry, and how many times they come.
-fn repetition<'a>(
+fn read_entry<'a>(
     reader: &mut Reader<'a>,
     node: &'a Node,
     entries: &mut Vec<Fields<'a>>,
@@ -119,7 +118,7 @@ fn repetition<'a>(
             .required(&fields, "repeat", "2")
             .and_then(|it| times(reader, it));
         let list = reader.required(&fields, "units", "[ALU, SHIFT]")?;
-        return spell_out(reader, list, entries).zip(times);
+        return read_list(reader, list, entries).zip(times);
     }
     let fields = match node.value {
         Value::Text(_) => Fields::only(node, "a unit", "type"),
@@ -130,7 +129,11 @@ fn repetition<'a>(
     Some((vec![entries.len() - 1], times?))
 }
 
-fn unit_type<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, isa: Option<&Isa>) -> Option<u16> {
+fn unit_type<'a>(
+    reader: &mut Reader<'a>,
+    fields: &Fields<'a>,
+    isa: Option<&Isa>,
+) -> Option<UnitTypeId> {
     let node = reader.required(fields, "type", "ALU")?;
     reader.choice(
         node,
@@ -140,25 +143,24 @@ fn unit_type<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, isa: Option<&Isa>
 }
 
 /// All of a unit but its neighbours.
-fn unlinked<'a>(
+fn read_unit<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
-    known: Option<(&Isa, u16)>,
+    known: Option<(&Isa, UnitTypeId)>,
     registers: Option<u16>,
 ) -> Option<Unit> {
-    let known = known.map(|(isa, index)| (isa, (index, &isa.unit_types[usize::from(index)])));
     let latency = fields
         .get("latency")
         .and_then(|node| reader.number(node, "a latency", LATENCY));
     let latencies = latencies(reader, fields, known);
-    let own = known.map(|(_, own)| own);
+    let own = known.map(|(isa, id)| isa.unit_type(id));
     let registers = match (fields.get("registers"), own) {
-        (node, Some((_, own))) if !own.has_file => no_file(reader, node, own),
+        (node, Some(own)) if !own.has_file => no_file(reader, node, own),
         (Some(node), _) => file_size(reader, node),
         (None, _) => registers,
     };
     Some(Unit {
-        unit_type: own?.0,
+        unit_type: known?.1,
         neighbours: Vec::new().into(),
         registers: registers?,
         latency: latency.unwrap_or(1),
@@ -185,23 +187,27 @@ fn no_file(reader: &mut Reader, registers: Option<&Node>, own: &UnitType) -> Opt
 fn latencies<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
-    unit: Option<(&Isa, (u16, &UnitType))>,
+    unit: Option<(&Isa, UnitTypeId)>,
 ) -> Vec<(Opcode, u16)> {
     let mut latencies: Vec<(Opcode, u16)> = Vec::new();
     for entry in reader.entries_of(fields, "latencies") {
         let latency = reader.number(entry.value, "a latency", LATENCY);
-        let Some((isa, (index, own))) = unit else {
+        let Some((isa, unit_type)) = unit else {
             continue;
         };
         let names = isa.operations.iter().map(|operation| &*operation.name);
         let Some(opcode) = reader.choice(entry.key, "operation", names).map(Opcode) else {
             continue;
         };
-        if !isa.operation(opcode).unit_types.contains(&index) {
+        if !isa.operation(opcode).unit_types.contains(&unit_type) {
             reader
                 .error(
                     entry.key,
-                    format!("a {} unit does not run `{}`", own.name, entry.name),
+                    format!(
+                        "a {} unit does not run `{}`",
+                        isa.unit_type(unit_type).name,
+                        entry.name
+                    ),
                 )
                 .help("move the latency to a unit that does");
         } else if latencies.iter().any(|&(other, _)| other == opcode) {

@@ -1,4 +1,4 @@
-//! Parses the text of a meaning. Operators bind as in Rust.
+//! Parses the text of a meaning, by precedence climbing. Operators bind as in Rust.
 
 use bowyer_model::{BinaryOp, Comparison, UnaryOp};
 use std::ops::Range;
@@ -9,6 +9,12 @@ const MAX_TOKENS: usize = 256;
 pub struct Term<'a> {
     pub form: Form<'a>,
     pub span: Range<usize>,
+}
+
+impl Term<'_> {
+    pub fn error(&self, message: impl Into<String>) -> MeaningError {
+        MeaningError::new(&self.span, message)
+    }
 }
 
 pub enum Form<'a> {
@@ -28,31 +34,33 @@ pub enum Operator {
     Index,
 }
 
-/// A fault in part of a meaning's text.
-pub struct Flaw {
+/// An error in part of a meaning's text.
+pub struct MeaningError {
     pub span: Range<usize>,
     pub message: String,
     pub help: Option<String>,
 }
 
-impl Flaw {
-    pub fn new(span: &Range<usize>, message: impl Into<String>) -> Flaw {
-        Flaw {
+pub type Result<T> = std::result::Result<T, MeaningError>;
+
+impl MeaningError {
+    fn new(span: &Range<usize>, message: impl Into<String>) -> MeaningError {
+        MeaningError {
             span: span.clone(),
             message: message.into(),
             help: None,
         }
     }
 
-    pub fn help(self, help: impl Into<String>) -> Flaw {
-        Flaw {
+    pub fn help(self, help: impl Into<String>) -> MeaningError {
+        MeaningError {
             help: Some(help.into()),
             ..self
         }
     }
 }
 
-pub fn parse(text: &str) -> Result<Term<'_>, Flaw> {
+pub fn parse(text: &str) -> Result<Term<'_>> {
     let mut parser = Parser {
         text,
         tokens: tokens(text)?,
@@ -63,6 +71,7 @@ pub fn parse(text: &str) -> Result<Term<'_>, Flaw> {
     Ok(term)
 }
 
+/// A binary operator with its precedence.
 fn infix(token: &str) -> Option<(u8, Operator)> {
     use Operator::{Binary, Compare};
     Some(match token {
@@ -87,7 +96,7 @@ fn infix(token: &str) -> Option<(u8, Operator)> {
 }
 
 /// Ends with an empty token.
-fn tokens(text: &str) -> Result<Vec<Range<usize>>, Flaw> {
+fn tokens(text: &str) -> Result<Vec<Range<usize>>> {
     let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.';
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
@@ -95,17 +104,16 @@ fn tokens(text: &str) -> Result<Vec<Range<usize>>, Flaw> {
         let start = text.len() - rest.len();
         let length = match first {
             '"' => {
-                rest[1..]
-                    .find('"')
-                    .ok_or_else(|| Flaw::new(&(start..text.len()), "this text is never closed"))?
-                    + 2
+                rest[1..].find('"').ok_or_else(|| {
+                    MeaningError::new(&(start..text.len()), "this text is never closed")
+                })? + 2
             }
             _ if in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
             _ if rest.get(..2).and_then(infix).is_some() => 2,
             _ => first.len_utf8(),
         };
         if tokens.len() == MAX_TOKENS {
-            return Err(Flaw::new(
+            return Err(MeaningError::new(
                 &(start..start + length),
                 format!("a meaning can have at most {MAX_TOKENS} tokens"),
             ));
@@ -134,22 +142,22 @@ impl<'a> Parser<'a> {
         found
     }
 
-    fn unexpected(&self, wanted: &str) -> Flaw {
+    fn unexpected(&self, wanted: &str) -> MeaningError {
         let found = match self.peek() {
             "" => "the end".into(),
             token => format!("`{token}`"),
         };
-        let flaw = Flaw::new(
+        let error = MeaningError::new(
             &self.tokens[self.next],
             format!("expected {wanted}, found {found}"),
         );
         match self.peek() {
-            "?" => flaw.help("write `select(condition, a, b)`"),
-            _ => flaw,
+            "?" => error.help("write `select(condition, a, b)`"),
+            _ => error,
         }
     }
 
-    fn expect(&mut self, token: &str) -> Result<(), Flaw> {
+    fn expect(&mut self, token: &str) -> Result<()> {
         match token {
             _ if self.eat(token) => Ok(()),
             "" => Err(self.unexpected("an operator")),
@@ -164,20 +172,20 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn expression(&mut self, above: u8) -> Result<Term<'a>, Flaw> {
+    fn expression(&mut self, above: u8) -> Result<Term<'a>> {
         let start = self.tokens[self.next].start;
         let mut left = self.prefixed()?;
-        while let Some((strength, operator)) =
-            infix(self.peek()).filter(|(strength, _)| *strength > above)
+        while let Some((precedence, operator)) =
+            infix(self.peek()).filter(|(precedence, _)| *precedence > above)
         {
             self.next += 1;
-            let right = self.expression(strength)?;
+            let right = self.expression(precedence)?;
             left = self.term(start, Form::Infix(operator, Box::new([left, right])));
         }
         Ok(left)
     }
 
-    fn prefixed(&mut self) -> Result<Term<'a>, Flaw> {
+    fn prefixed(&mut self) -> Result<Term<'a>> {
         let start = self.tokens[self.next].start;
         for (token, op) in [("-", UnaryOp::Neg), ("~", UnaryOp::Not)] {
             if self.eat(token) {
@@ -199,7 +207,7 @@ impl<'a> Parser<'a> {
         Ok(term)
     }
 
-    fn atom(&mut self) -> Result<Term<'a>, Flaw> {
+    fn atom(&mut self) -> Result<Term<'a>> {
         if self.eat("(") {
             let term = self.expression(0)?;
             return self.expect(")").map(|()| term);
@@ -218,8 +226,9 @@ impl<'a> Parser<'a> {
                     .into(),
             )
         } else if token.starts_with(|c: char| c.is_ascii_digit()) {
-            number(token)
-                .ok_or_else(|| Flaw::new(&span, format!("`{token}` is not a 32-bit number")))?
+            number(token).ok_or_else(|| {
+                MeaningError::new(&span, format!("`{token}` is not a 32-bit number"))
+            })?
         } else if self.eat("(") {
             let mut arguments = vec![self.expression(0)?];
             while self.eat(",") {

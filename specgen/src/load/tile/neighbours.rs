@@ -1,10 +1,9 @@
 //! Reads neighbours: a list, or a rule with its exceptions.
 
-use super::format::{self, MAX_UNITS, keys};
-use super::reader::{Fields, Reader};
-use super::yaml::{Node, Value};
 use crate::links::LinkRule;
-use bowyer_model::{Isa, UnitId};
+use crate::load::format::{self, MAX_UNITS};
+use crate::yaml::{Fields, Node, Reader, Value, keys};
+use bowyer_model::{Isa, UnitId, UnitTypeId};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
@@ -18,24 +17,24 @@ pub struct Neighbours {
 }
 
 /// The tile's units, as far as their types are known.
-pub struct Census<'a> {
+pub struct KnownUnits<'a> {
     pub isa: Option<&'a Isa>,
-    pub types: &'a [Option<u16>],
+    pub types: &'a [Option<UnitTypeId>],
 }
 
 impl Neighbours {
-    /// `shared` is there if the tile has neighbours for all its units, even faulty ones.
+    /// `shared` is the tile's own `neighbours` key, if it has one. It holds `None` if that is invalid.
     pub fn read<'a>(
         reader: &mut Reader<'a>,
         node: &'a Node,
-        census: &Census,
+        known: &KnownUnits,
         shared: Option<&Option<Neighbours>>,
     ) -> Option<Neighbours> {
         let fields = match node.value {
             Value::Text(_) => Fields::only(node, "`neighbours`", "rule"),
             Value::Map(_) => reader.fields(node, "`neighbours`", &KEYS)?,
             _ => {
-                let also = census.results(reader, node);
+                let also = known.results(reader, node);
                 return Some(Neighbours {
                     also,
                     ..Neighbours::default()
@@ -45,7 +44,7 @@ impl Neighbours {
         let [also, except] = ["also", "except"].map(|key| {
             fields
                 .get(key)
-                .map(|list| census.results(reader, list))
+                .map(|list| known.results(reader, list))
                 .unwrap_or_default()
         });
         if let Some(both) = also.intersection(&except).next() {
@@ -71,7 +70,7 @@ impl Neighbours {
     }
 
     /// What one unit reads, in rising order.
-    pub fn of(&self, isa: &Isa, types: &[u16], unit: usize) -> Vec<UnitId> {
+    pub fn of(&self, isa: &Isa, types: &[UnitTypeId], unit: usize) -> Vec<UnitId> {
         let mut read = self.also.clone();
         read.extend(
             self.rule
@@ -99,7 +98,7 @@ fn rule<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>) -> Option<LinkRule> {
     Some(rule)
 }
 
-impl Census<'_> {
+impl KnownUnits<'_> {
     /// The units that a list names, each of which must have a result register.
     fn results<'a>(&self, reader: &mut Reader<'a>, list: &'a Node) -> BTreeSet<UnitId> {
         let nodes = reader.list(list, "unit numbers").unwrap_or_default();
@@ -122,7 +121,7 @@ impl Census<'_> {
                 .help(format!("this tile's units are numbered from 0 to {last}"));
             return None;
         };
-        let other = &self.isa?.unit_types[usize::from(index?)];
+        let other = self.isa?.unit_type(index?);
         if !other.has_result {
             reader
                 .error(

@@ -3,63 +3,60 @@
 //! Each macro call lists every field or variant of its type, so a change to the model that is not
 //! made here too does not compile.
 
+use super::pool::Pool;
 use bowyer_model::*;
 use proc_macro2::TokenStream;
 use quote::quote;
 
 pub trait Literal {
-    fn literal(&self) -> TokenStream;
+    /// The type's name. Only a type that is the row of a named table needs one.
+    const TYPE: &str = "";
+
+    fn literal(&self, pool: &mut Pool) -> TokenStream;
 }
 
-/// A table whose rows lie elsewhere, or are given.
-pub fn borrowed(rows: TokenStream) -> TokenStream {
-    quote!(Table::Borrowed(&#rows))
-}
-
-pub fn array<T: Literal>(rows: &[T]) -> TokenStream {
-    let rows = rows.iter().map(T::literal);
-    quote!([#(#rows),*])
+/// An expression that has been made already.
+impl Literal for TokenStream {
+    fn literal(&self, _: &mut Pool) -> TokenStream {
+        self.clone()
+    }
 }
 
 impl<T: Literal + Clone> Literal for Table<T> {
-    fn literal(&self) -> TokenStream {
-        borrowed(array(self))
+    fn literal(&self, pool: &mut Pool) -> TokenStream {
+        let rows: Vec<_> = self.iter().map(|row| row.literal(pool)).collect();
+        let array = pool.array(T::TYPE, &rows);
+        quote!(Table::Borrowed(&#array))
     }
 }
 
 impl Literal for Name {
-    fn literal(&self) -> TokenStream {
+    const TYPE: &str = "Name";
+
+    fn literal(&self, _: &mut Pool) -> TokenStream {
         quote!(Name::Borrowed(#self))
     }
 }
 
-impl Literal for bool {
-    fn literal(&self) -> TokenStream {
-        quote!(#self)
-    }
-}
-
 impl<T: Literal> Literal for Option<T> {
-    fn literal(&self) -> TokenStream {
-        self.as_ref()
-            .map(T::literal)
-            .map_or(quote!(None), |value| quote!(Some(#value)))
+    fn literal(&self, pool: &mut Pool) -> TokenStream {
+        let value = self.as_ref().map(|value| value.literal(pool));
+        value.map_or(quote!(None), |value| quote!(Some(#value)))
     }
 }
 
 impl<A: Literal, B: Literal> Literal for (A, B) {
-    fn literal(&self) -> TokenStream {
-        let (a, b) = (self.0.literal(), self.1.literal());
+    fn literal(&self, pool: &mut Pool) -> TokenStream {
+        let (a, b) = (self.0.literal(pool), self.1.literal(pool));
         quote!((#a, #b))
     }
 }
 
-macro_rules! numbers {
+macro_rules! primitives {
     ($($type:ty),*) => {$(
         impl Literal for $type {
-            fn literal(&self) -> TokenStream {
-                let number = proc_macro2::Literal::u32_unsuffixed((*self).into());
-                quote!(#number)
+            fn literal(&self, _: &mut Pool) -> TokenStream {
+                self.to_string().parse().expect("it is one token")
             }
         }
     )*};
@@ -67,23 +64,26 @@ macro_rules! numbers {
 
 /// The expression for a struct or a variant whose fields are bound to their names.
 macro_rules! construct {
-    ($path:tt) => { quote! $path };
-    ([$($path:tt)*] ($($field:ident),*)) => {{
-        let fields = [$($field.literal()),*];
+    ($pool:expr, $path:tt) => { quote! $path };
+    ($pool:expr, [$($path:tt)*] ($($field:ident),*)) => {{
+        let fields = [$($field.literal($pool)),*];
         quote!($($path)*(#(#fields),*))
     }};
-    ([$($path:tt)*] {$($field:ident),*}) => {{
-        let fields = [$({ let value = $field.literal(); quote!($field: #value) }),*];
+    ($pool:expr, [$($path:tt)*] {$($field:ident),*}) => {{
+        let fields = [$({ let value = $field.literal($pool); quote!($field: #value) }),*];
         quote!($($path)* { #(#fields),* })
     }};
 }
+pub(super) use construct;
 
 macro_rules! structs {
     ($($type:ident $fields:tt)*) => {$(
         impl Literal for $type {
-            fn literal(&self) -> TokenStream {
+            const TYPE: &str = stringify!($type);
+
+            fn literal(&self, pool: &mut Pool) -> TokenStream {
                 let $type $fields = self;
-                construct!([$type] $fields)
+                construct!(pool, [$type] $fields)
             }
         }
     )*};
@@ -92,10 +92,13 @@ macro_rules! structs {
 macro_rules! enums {
     ($($type:ident: $($variant:ident $(($($item:ident),*))? $({$($field:ident),*})?),*;)*) => {$(
         impl Literal for $type {
-            fn literal(&self) -> TokenStream {
+            const TYPE: &str = stringify!($type);
+
+            #[allow(unused_variables, reason = "some enums have no fields")]
+            fn literal(&self, pool: &mut Pool) -> TokenStream {
                 match self {$(
                     $type::$variant $(($($item),*))? $({$($field),*})? => {
-                        construct!([$type::$variant] $(($($item),*))? $({$($field),*})?)
+                        construct!(pool, [$type::$variant] $(($($item),*))? $({$($field),*})?)
                     }
                 )*}
             }
@@ -103,7 +106,7 @@ macro_rules! enums {
     )*};
 }
 
-numbers!(u8, u16, u32);
+primitives!(bool, u8, u16, u32);
 
 structs! {
     Opcode(index)
@@ -112,6 +115,8 @@ structs! {
     Origins { isa, units, operations }
     Roles { copy, load, store }
     UnitType { name, has_result, has_file, drives_buses, takes_arguments, holds_stack }
+    Operation { name, unit_types, types, operands, meaning, summary, listings_only }
+    Meaning { text, parameters, nodes, action }
     Parameter { name, element, scalar }
     Node { expr, element }
     Unit { unit_type, neighbours, registers, latency, latencies }
@@ -119,6 +124,7 @@ structs! {
     Resource { name }
     Placement { unit, resource, latency, operands, result }
     CopyInstruction { kind, resource, latency, source, destination }
+    Rule { types, variables, pattern, production }
     Term { symbol, data_type }
 }
 

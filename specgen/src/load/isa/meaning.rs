@@ -1,6 +1,10 @@
-//! Checks the types in a meaning and flattens it, so that the evaluator need check nothing.
+//! Type-checks a meaning and flattens it, so that the evaluator need check nothing.
+//!
+//! Checking is bidirectional: `infer` finds a term's type from the operands in it, and a term made
+//! only of numbers takes the type that its parent wants. A meaning must hold at each of its
+//! operation's types.
 
-use super::syntax::{self, Flaw, Form, Operator, Term};
+use super::syntax::{self, Form, Operator, Result, Term};
 use crate::error::suggest;
 use bowyer_model::{
     Behaviour, BinaryOp, Comparison, DataType, Element, Expr, Meaning, Node, NodeId, OperandKind,
@@ -18,22 +22,16 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Operands {
-    AllUsed,
-    AnyUsed,
-}
-
-pub fn compile(text: &str, signature: &Signature, operands: Operands) -> Result<Meaning, Flaw> {
+pub fn compile(text: &str, signature: &Signature, may_ignore_operands: bool) -> Result<Meaning> {
     let term = syntax::parse(text)?;
     let mut builder = Builder {
         signature,
         nodes: Vec::new(),
-        sees_machine: false,
-        reducing: false,
+        may_read_state: false,
+        is_in_reduction: false,
     };
     let action = builder.behaviour(&term)?;
-    if operands == Operands::AllUsed {
+    if !may_ignore_operands {
         builder.check_operands_used(&term, &action)?;
     }
     Ok(Meaning {
@@ -94,26 +92,27 @@ fn function(name: &str) -> Option<Function> {
 fn arguments<'t, 'a, const N: usize>(
     call: &Term,
     given: &'t [Term<'a>],
-) -> Result<&'t [Term<'a>; N], Flaw> {
+) -> Result<&'t [Term<'a>; N]> {
     let plural = if N == 1 { "" } else { "s" };
     given.try_into().map_err(|_| {
-        Flaw::new(
-            &call.span,
-            format!("this takes {N} argument{plural}, not {}", given.len()),
-        )
+        call.error(format!(
+            "this takes {N} argument{plural}, not {}",
+            given.len()
+        ))
     })
 }
 
 struct Builder<'a> {
     signature: &'a Signature,
     nodes: Vec<Node>,
-    /// Whether `cycle` and `fetching` may be read. A result that read them could not be moved.
-    sees_machine: bool,
-    reducing: bool,
+    /// Whether `cycle` and `fetching` may be read. A computation may not, since its result would
+    /// then depend on where it is scheduled.
+    may_read_state: bool,
+    is_in_reduction: bool,
 }
 
 impl Builder<'_> {
-    fn behaviour(&mut self, term: &Term) -> Result<Behaviour, Flaw> {
+    fn behaviour(&mut self, term: &Term) -> Result<Behaviour> {
         let address = Element::ADDRESS;
         Ok(match &term.form {
             Form::Call("load", given) => {
@@ -149,21 +148,21 @@ impl Builder<'_> {
                 let [condition, target] = arguments(term, given)?;
                 let is_label = |&index: &usize| self.signature.kinds[index] == OperandKind::Label;
                 let index = self.operand(target).filter(is_label);
-                let index = index
-                    .ok_or_else(|| Flaw::new(&target.span, "a branch goes to a `label` operand"))?;
-                self.sees_machine = true;
+                let index =
+                    index.ok_or_else(|| target.error("a branch goes to a `label` operand"))?;
+                self.may_read_state = true;
                 Behaviour::Branch {
                     condition: self.condition(condition)?,
                     target: index as u8,
                 }
             }
             Form::Call("print", given) => {
-                self.sees_machine = true;
+                self.may_read_state = true;
                 let items = given.iter().map(|item| self.print_items(item));
-                Behaviour::Print(items.collect::<Result<Vec<_>, _>>()?.concat().into())
+                Behaviour::Print(items.collect::<Result<Vec<_>>>()?.concat().into())
             }
             _ => {
-                let value = self.free_node(term, Element::Own)?;
+                let value = self.node_of_any_type(term, Element::Own)?;
                 let reduces = self
                     .nodes
                     .iter()
@@ -177,7 +176,7 @@ impl Builder<'_> {
         })
     }
 
-    fn print_items(&mut self, term: &Term) -> Result<Vec<PrintItem>, Flaw> {
+    fn print_items(&mut self, term: &Term) -> Result<Vec<PrintItem>> {
         let (item, value): (fn(NodeId) -> PrintItem, _) = match &term.form {
             Form::Text(bytes) => {
                 return Ok(bytes.iter().copied().map(PrintItem::Literal).collect());
@@ -186,7 +185,7 @@ impl Builder<'_> {
             Form::Call("byte", given) => (PrintItem::Byte, &arguments::<1>(term, given)?[0]),
             _ => (PrintItem::Number, term),
         };
-        Ok(vec![item(self.free_node(value, S32)?)])
+        Ok(vec![item(self.node_of_any_type(value, S32)?)])
     }
 
     fn operand(&self, term: &Term) -> Option<usize> {
@@ -219,23 +218,24 @@ impl Builder<'_> {
         }
     }
 
-    /// A node whose surroundings accept any type.
-    fn free_node(&mut self, term: &Term, default: Element) -> Result<NodeId, Flaw> {
+    /// `default` is the type of a term made only of numbers.
+    fn node_of_any_type(&mut self, term: &Term, default: Element) -> Result<NodeId> {
         self.node(term, self.infer(term).unwrap_or(default))
     }
 
-    fn condition(&mut self, term: &Term) -> Result<NodeId, Flaw> {
+    fn condition(&mut self, term: &Term) -> Result<NodeId> {
         if self
             .infer(term)
             .is_some_and(|element| self.is_float(element))
         {
-            return Err(Flaw::new(&term.span, "expected an integer, found a float")
+            return Err(term
+                .error("expected an integer, found a float")
                 .help("compare or convert it"));
         }
-        self.free_node(term, S32)
+        self.node_of_any_type(term, S32)
     }
 
-    fn node(&mut self, term: &Term, wanted: Element) -> Result<NodeId, Flaw> {
+    fn node(&mut self, term: &Term, wanted: Element) -> Result<NodeId> {
         let element = self.infer(term).unwrap_or(wanted);
         self.check_element(term, element)?;
         let types = &self.signature.types;
@@ -249,13 +249,13 @@ impl Builder<'_> {
             } else {
                 format!("{needed:#}")
             };
-            return Err(Flaw::new(
-                &term.span,
-                format!("at the type `{own}` this is {found:#}, but {needed:#} is needed"),
-            )
-            .help(format!(
-                "convert it with `{conversion}(...)`, or give the operand that type"
-            )));
+            return Err(term
+                .error(format!(
+                    "at the type `{own}` this is {found:#}, but {needed:#} is needed"
+                ))
+                .help(format!(
+                    "convert it with `{conversion}(...)`, or give the operand that type"
+                )));
         }
         let expr = self.expr(term, element)?;
         self.check_operator(term, expr, element)?;
@@ -263,16 +263,15 @@ impl Builder<'_> {
         Ok(self.nodes.len() as NodeId - 1)
     }
 
-    fn expr(&mut self, term: &Term, element: Element) -> Result<Expr, Flaw> {
-        let flaw = |message: &str| Err(Flaw::new(&term.span, message));
+    fn expr(&mut self, term: &Term, element: Element) -> Result<Expr> {
         let is_float = self.is_float(element);
         Ok(match &term.form {
             Form::Name(name) => self.name(term, name, element)?,
             Form::Integer(integer) if is_float => Expr::Constant((*integer as f32).to_bits()),
             Form::Integer(integer) => Expr::Constant(*integer as u32),
             Form::Real(real) if is_float => Expr::Constant(real.to_bits()),
-            Form::Real(_) => return flaw("expected an integer, found a float"),
-            Form::Text(_) => return flaw("only `print` takes text"),
+            Form::Real(_) => return Err(term.error("expected an integer, found a float")),
+            Form::Text(_) => return Err(term.error("only `print` takes text")),
             Form::Prefix(op, inner) => Expr::Unary(*op, self.node(inner, element)?),
             Form::Infix(operator, sides) => {
                 let [a, b] = &**sides;
@@ -282,7 +281,7 @@ impl Builder<'_> {
                     }
                     Operator::Index => Expr::Extract(self.node(a, element)?, self.condition(b)?),
                     Operator::Compare(_) if is_float => {
-                        return flaw("a comparison gives an integer");
+                        return Err(term.error("a comparison gives an integer"));
                     }
                     Operator::Compare(comparison) => {
                         let side = self.infer(a).or_else(|| self.infer(b)).unwrap_or(S32);
@@ -294,22 +293,22 @@ impl Builder<'_> {
         })
     }
 
-    fn name(&self, term: &Term, name: &str, element: Element) -> Result<Expr, Flaw> {
-        let flaw = |message: String| Err(Flaw::new(&term.span, message));
+    fn name(&self, term: &Term, name: &str, element: Element) -> Result<Expr> {
         match (self.operand(term), name) {
-            (Some(index), _) if self.signature.kinds[index] == OperandKind::Label => flaw(format!(
-                "the label `{name}` can only be where a branch goes"
-            )),
+            (Some(index), _) if self.signature.kinds[index] == OperandKind::Label => Err(term
+                .error(format!(
+                    "the label `{name}` can only be where a branch goes"
+                ))),
             (Some(index), _) => {
                 if !self.signature.parameters[index].scalar {
                     self.check_fits(term, element)?;
                 }
                 Ok(Expr::Operand(index as u8))
             }
-            (_, "lane") if self.is_float(element) => flaw("`lane` is an integer".into()),
+            (_, "lane") if self.is_float(element) => Err(term.error("`lane` is an integer")),
             (_, "lane") => Ok(Expr::Lane),
-            (_, "cycle" | "fetching") if !self.sees_machine => {
-                flaw(format!("only a print or a branch can read `{name}`"))
+            (_, "cycle" | "fetching") if !self.may_read_state => {
+                Err(term.error(format!("only a print or a branch can read `{name}`")))
             }
             (_, "cycle") => Ok(Expr::Cycle),
             (_, "fetching") => Ok(Expr::Fetching),
@@ -319,19 +318,14 @@ impl Builder<'_> {
                     .parameters
                     .iter()
                     .map(|parameter| &*parameter.name);
-                Err(Flaw::new(&term.span, format!("unknown operand `{name}`"))
+                Err(term
+                    .error(format!("unknown operand `{name}`"))
                     .help(suggest(name, operands)))
             }
         }
     }
 
-    fn call(
-        &mut self,
-        term: &Term,
-        name: &str,
-        given: &[Term],
-        element: Element,
-    ) -> Result<Expr, Flaw> {
+    fn call(&mut self, term: &Term, name: &str, given: &[Term], element: Element) -> Result<Expr> {
         Ok(match function(name) {
             Some(Function::Unary(op)) => {
                 Expr::Unary(op, self.node(&arguments::<1>(term, given)?[0], element)?)
@@ -341,14 +335,11 @@ impl Builder<'_> {
                 Expr::Binary(op, self.node(a, element)?, self.node(b, element)?)
             }
             Some(Function::Reduce(op)) => {
-                if std::mem::replace(&mut self.reducing, true) {
-                    return Err(Flaw::new(
-                        &term.span,
-                        "a reduction cannot lie inside another",
-                    ));
+                if std::mem::replace(&mut self.is_in_reduction, true) {
+                    return Err(term.error("a reduction cannot lie inside another"));
                 }
                 let inner = self.node(&arguments::<1>(term, given)?[0], element)?;
-                self.reducing = false;
+                self.is_in_reduction = false;
                 Expr::Reduce(op, inner)
             }
             Some(Function::Select) => {
@@ -361,23 +352,21 @@ impl Builder<'_> {
             }
             Some(Function::Lanes) => self.gather(term, given, element)?,
             None if element_named(name).is_some() => {
-                Expr::Convert(self.free_node(&arguments::<1>(term, given)?[0], element)?)
+                Expr::Convert(self.node_of_any_type(&arguments::<1>(term, given)?[0], element)?)
             }
             None if ["load", "store", "fetch", "branch", "print", "host"].contains(&name) => {
-                return Err(Flaw::new(
-                    &term.span,
-                    format!("`{name}` must be the whole meaning"),
-                ));
+                return Err(term.error(format!("`{name}` must be the whole meaning")));
             }
             None => {
                 let known = FUNCTIONS.iter().map(|(name, _)| *name);
-                return Err(Flaw::new(&term.span, format!("unknown function `{name}`"))
+                return Err(term
+                    .error(format!("unknown function `{name}`"))
                     .help(suggest(name, known)));
             }
         })
     }
 
-    fn gather(&self, term: &Term, given: &[Term], element: Element) -> Result<Expr, Flaw> {
+    fn gather(&self, term: &Term, given: &[Term], element: Element) -> Result<Expr> {
         let first = self.operand(&given[0]).unwrap_or_default();
         let in_place = |(k, term)| {
             let parameter = self
@@ -388,8 +377,7 @@ impl Builder<'_> {
         };
         let fills = |own: &DataType| own.lanes() as usize == given.len();
         if !given.iter().enumerate().all(in_place) || !self.signature.types.iter().all(fills) {
-            return Err(Flaw::new(
-                &term.span,
+            return Err(term.error(
                 "`lanes` takes one `scalar` operand for each lane, of one type and in their order",
             ));
         }
@@ -404,33 +392,30 @@ impl Builder<'_> {
         element == Element::Own && self.signature.types.contains(&DataType::Word)
     }
 
-    fn check_element(&self, term: &Term, element: Element) -> Result<(), Flaw> {
+    fn check_element(&self, term: &Term, element: Element) -> Result<()> {
         if element.resolve(self.signature.types[0]) == DataType::None {
-            return Err(Flaw::new(
-                &term.span,
-                "this has no type, since the operation's is `none`",
-            )
-            .help("give the operation a type, or the operand one, as in `u32 a`"));
+            return Err(term
+                .error("this has no type, since the operation's is `none`")
+                .help("give the operation a type, or the operand one, as in `u32 a`"));
         }
         Ok(())
     }
 
-    fn check_fits(&self, term: &Term, element: Element) -> Result<(), Flaw> {
+    fn check_fits(&self, term: &Term, element: Element) -> Result<()> {
         match self
             .signature
             .types
             .iter()
             .find(|&&own| own.lanes() * element.resolve(own).bits() > 128)
         {
-            Some(own) => Err(Flaw::new(
-                &term.span,
-                format!("at the type `{own}`, this does not fit in 128 bits"),
-            )),
+            Some(own) => Err(term.error(format!(
+                "at the type `{own}`, this does not fit in 128 bits"
+            ))),
             None => Ok(()),
         }
     }
 
-    fn check_operator(&self, term: &Term, expr: Expr, element: Element) -> Result<(), Flaw> {
+    fn check_operator(&self, term: &Term, expr: Expr, element: Element) -> Result<()> {
         use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Sub, Xor};
         let of = |id: NodeId| self.nodes[usize::from(id)].element;
         let (on_integers, on_floats, on_words) = match expr {
@@ -454,10 +439,7 @@ impl Builder<'_> {
             false => (!on_integers).then_some("integers"),
         };
         refused.map_or(Ok(()), |kind| {
-            Err(Flaw::new(
-                &term.span,
-                format!("this cannot be done on {kind}"),
-            ))
+            Err(term.error(format!("this cannot be done on {kind}")))
         })
     }
 
@@ -475,7 +457,7 @@ impl Builder<'_> {
         }
     }
 
-    fn check_operands_used(&self, term: &Term, action: &Behaviour) -> Result<(), Flaw> {
+    fn check_operands_used(&self, term: &Term, action: &Behaviour) -> Result<()> {
         let lanes = self.signature.types[0].lanes() as u8;
         for (index, parameter) in (0..).zip(&self.signature.parameters) {
             let reads = |node: &Node| match node.expr {
@@ -485,10 +467,10 @@ impl Builder<'_> {
             if !self.nodes.iter().any(reads)
                 && !matches!(*action, Behaviour::Branch { target, .. } if target == index)
             {
-                return Err(Flaw::new(
-                    &term.span,
-                    format!("the meaning does not use the operand `{}`", parameter.name),
-                ));
+                return Err(term.error(format!(
+                    "the meaning does not use the operand `{}`",
+                    parameter.name
+                )));
             }
         }
         Ok(())

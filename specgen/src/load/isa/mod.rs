@@ -1,15 +1,17 @@
 //! Reads an ISA file, on top of any that it extends.
 
-use super::format::{self, keys};
-use super::operation;
-use super::reader::{Entry, Fields, Reader};
-use super::yaml::{self, Document, Node};
+mod meaning;
+mod operation;
+mod roles;
+mod syntax;
+
 use crate::error::{Error, suggest};
 use crate::grammar::Identity;
+use crate::load::format;
+use crate::yaml::{self, Document, Entry, Fields, Node, Reader, keys};
 use bowyer_isas::BUILT_IN;
-use bowyer_model::{
-    Behaviour, BinaryOp, DataType, Expr, Isa, Name, Opcode, OperandKind, Operation, Roles, UnitType,
-};
+use bowyer_model::{Isa, Name, Opcode, Operation, Roles, UnitType, UnitTypeId};
+use operation::Scope;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -35,45 +37,44 @@ pub struct Sources {
 
 /// An instruction set as far as it has been read.
 #[derive(Default)]
-pub struct Draft {
+struct IsaBuilder {
     name: String,
     read_ports: u8,
-    pub unit_types: Vec<UnitType>,
-    pub type_sets: BTreeMap<String, Vec<DataType>>,
+    scope: Scope,
     operations: Vec<Operation>,
     roles: [Option<Opcode>; 3],
     sources: Sources,
 }
 
 /// Reads the instruction set that `reference` names in the file at `from`. A bad reference is noted
-/// in `reader`, and faults in the ISA's own files are returned.
+/// in `reader`, and errors in the ISA's own files are returned.
 pub fn read<'a>(
     reader: &mut Reader<'a>,
     reference: &'a Node,
     from: &Path,
 ) -> Result<Option<(Isa, Sources)>, Error> {
-    let Some(draft) = follow(reader, reference, from, 0)? else {
+    let Some(builder) = resolve(reader, reference, from, 0)? else {
         return Ok(None);
     };
-    let [copy, load, store] = draft
+    let [copy, load, store] = builder
         .roles
-        .map(|role| role.expect("a missing role is a fault"));
+        .map(|role| role.expect("a missing role is an error"));
     let isa = Isa {
-        name: draft.name.into(),
-        unit_types: draft.unit_types.into(),
-        operations: draft.operations.into(),
-        read_ports: draft.read_ports,
+        name: builder.name.into(),
+        unit_types: builder.scope.unit_types.into(),
+        operations: builder.operations.into(),
+        read_ports: builder.read_ports,
         roles: Roles { copy, load, store },
     };
-    Ok(Some((isa, draft.sources)))
+    Ok(Some((isa, builder.sources)))
 }
 
-fn follow<'a>(
+fn resolve<'a>(
     reader: &mut Reader<'a>,
     reference: &'a Node,
     from: &Path,
     depth: usize,
-) -> Result<Option<Draft>, Error> {
+) -> Result<Option<IsaBuilder>, Error> {
     let Some(name) = reader.text(reference, "the name or path of an instruction set") else {
         return Ok(None);
     };
@@ -95,9 +96,9 @@ fn follow<'a>(
     let path = from.parent().unwrap_or(from).join(name);
     match yaml::read_text(&path) {
         Ok(text) => {
-            let mut draft = read_file(&path, &text, depth)?;
-            draft.sources.files.push(path);
-            Ok(Some(draft))
+            let mut builder = read_file(&path, &text, depth)?;
+            builder.sources.files.push(path);
+            Ok(Some(builder))
         }
         Err(cause) => {
             let built_in = suggest(name, BUILT_IN.iter().map(|(name, _)| *name));
@@ -118,25 +119,25 @@ fn follow<'a>(
     }
 }
 
-fn read_file(path: &Path, text: &str, depth: usize) -> Result<Draft, Error> {
+fn read_file(path: &Path, text: &str, depth: usize) -> Result<IsaBuilder, Error> {
     let document = Document::parse(&path.display().to_string(), text)?;
     let mut reader = Reader::new(&document);
     reader.check_format(format::VERSION)?;
-    let mut draft = None;
+    let mut builder = None;
     if let Some(fields) = reader.fields(&document.root, "an instruction set", &ISA_KEYS) {
-        draft = match fields.get("extends") {
-            Some(base) => follow(&mut reader, base, path, depth + 1)?,
-            None => Some(Draft::default()),
+        builder = match fields.get("extends") {
+            Some(base) => resolve(&mut reader, base, path, depth + 1)?,
+            None => Some(IsaBuilder::default()),
         };
-        if let Some(draft) = &mut draft {
-            draft.extend(&mut reader, &fields)?;
+        if let Some(builder) = &mut builder {
+            builder.extend(&mut reader, &fields)?;
         }
     }
     reader.check()?;
-    Ok(draft.expect("a draft is missing only after a fault"))
+    Ok(builder.expect("a builder is missing only after an error"))
 }
 
-impl Draft {
+impl IsaBuilder {
     fn extend<'a>(&mut self, reader: &mut Reader<'a>, fields: &Fields<'a>) -> Result<(), Error> {
         let name = reader
             .required(fields, "name", "my-isa")
@@ -151,31 +152,22 @@ impl Draft {
                 .unwrap_or(1);
         }
         let mut also_runs = Vec::new();
-        for entry in distinct(reader, fields, "unit_types", MAX_UNIT_TYPES) {
+        for entry in named_entries(reader, fields, "unit_types", MAX_UNIT_TYPES) {
             also_runs.extend(self.add_unit_type(reader, entry));
         }
         for entry in reader.entries_of(fields, "type_sets") {
-            let types = operation::data_types(reader, self, entry.value);
-            self.type_sets
+            let types = operation::data_types(reader, &self.scope, entry.value);
+            self.scope
+                .type_sets
                 .insert(entry.name.into(), types.unwrap_or_default());
         }
-        for entry in distinct(reader, fields, "operations", MAX_OPERATIONS) {
-            if let Some(operation) = operation::read(reader, self, entry) {
+        for entry in named_entries(reader, fields, "operations", MAX_OPERATIONS) {
+            if let Some(operation) = operation::read(reader, &self.scope, entry) {
                 self.add_operation(operation, reader.document.origin(entry.key.id));
             }
         }
-        let rules = fields
-            .get("rules")
-            .and_then(|node| reader.list(node, "rules"))
-            .unwrap_or_default();
-        if let Some(extra) = rules.get(MAX_RULES) {
-            reader.error(extra, format!("a file can have at most {MAX_RULES} rules"));
-        }
-        for node in rules.iter().take(MAX_RULES) {
-            let identity = operation::read_rule(reader, self, node);
-            self.sources.identities.extend(identity);
-        }
-        // What follows names operations, and would blame a faulty one again.
+        self.read_rules(reader, fields);
+        // The remaining steps look operations up, and would report an invalid one again as unknown.
         reader.check()?;
         for (unit_type, list) in also_runs {
             self.add_runs(reader, unit_type, list);
@@ -185,12 +177,26 @@ impl Draft {
         Ok(())
     }
 
+    fn read_rules<'a>(&mut self, reader: &mut Reader<'a>, fields: &Fields<'a>) {
+        let rules = fields
+            .get("rules")
+            .and_then(|node| reader.list(node, "rules"))
+            .unwrap_or_default();
+        if let Some(extra) = rules.get(MAX_RULES) {
+            reader.error(extra, format!("a file can have at most {MAX_RULES} rules"));
+        }
+        for node in rules.iter().take(MAX_RULES) {
+            let identity = operation::read_rule(reader, &self.scope, node);
+            self.sources.identities.extend(identity);
+        }
+    }
+
     /// Gives the type's index with its `runs` list, if it has one.
     fn add_unit_type<'a>(
         &mut self,
         reader: &mut Reader<'a>,
         entry: Entry<'a>,
-    ) -> Option<(u16, &'a Node)> {
+    ) -> Option<(UnitTypeId, &'a Node)> {
         let fields = reader.fields(entry.value, "a unit type", &UNIT_TYPE_KEYS)?;
         let has_result = reader.flag(&fields, "result", true);
         let unit_type = UnitType {
@@ -208,11 +214,12 @@ impl Draft {
             );
         }
         let known = self
+            .scope
             .unit_types
             .iter()
             .position(|known| known.name.eq_ignore_ascii_case(entry.name));
-        let index = put(&mut self.unit_types, known, unit_type);
-        Some((index as u16, fields.get("runs")?))
+        let index = replace_or_push(&mut self.scope.unit_types, known, unit_type);
+        Some((index as UnitTypeId, fields.get("runs")?))
     }
 
     fn add_operation(&mut self, operation: Operation, origin: String) {
@@ -220,8 +227,8 @@ impl Draft {
             .operations
             .iter()
             .position(|known| known.name.eq_ignore_ascii_case(&operation.name));
-        put(&mut self.operations, known, operation);
-        put(&mut self.sources.operations, known, origin.into());
+        replace_or_push(&mut self.operations, known, operation);
+        replace_or_push(&mut self.sources.operations, known, origin.into());
     }
 
     fn opcode<'a>(&self, reader: &mut Reader<'a>, node: &'a Node) -> Option<Opcode> {
@@ -234,7 +241,7 @@ impl Draft {
             .map(Opcode)
     }
 
-    fn add_runs<'a>(&mut self, reader: &mut Reader<'a>, unit_type: u16, list: &'a Node) {
+    fn add_runs<'a>(&mut self, reader: &mut Reader<'a>, unit_type: UnitTypeId, list: &'a Node) {
         for node in reader.list(list, "operations").unwrap_or_default() {
             let Some(opcode) = self.opcode(reader, node) else {
                 continue;
@@ -259,22 +266,7 @@ impl Draft {
                 self.roles[index] = Some(opcode);
             }
             let operation = self.roles[index].map(|opcode| &self.operations[usize::from(opcode.0)]);
-            let (fits, shape) = operation.map_or((false, ""), |operation| plays(operation, role));
-            let node = node.unwrap_or(isa.node);
-            match operation {
-                None => reader
-                    .error(node, format!("no operation has the role `{role}`"))
-                    .help("name them, as in `roles: {copy: icopy, load: ld, store: st}`"),
-                Some(operation) if !fits => reader
-                    .error(
-                        node,
-                        format!("`{}` cannot have the role `{role}`", operation.name),
-                    )
-                    .help(format!(
-                        "it must have the types `w` and `1u32`, and {shape}"
-                    )),
-                Some(_) => continue,
-            };
+            roles::check(reader, node.unwrap_or(isa.node), role, operation);
         }
     }
 
@@ -287,7 +279,7 @@ impl Draft {
             let types = operation
                 .unit_types
                 .iter()
-                .map(|&index| &self.unit_types[usize::from(index)]);
+                .map(|&index| &self.scope.unit_types[usize::from(index)]);
             for unit_type in types.filter(|unit_type| !unit_type.has_result) {
                 let message = format!(
                     "a {} unit has no register for the result of `{}`",
@@ -305,7 +297,7 @@ impl Draft {
 }
 
 /// The entries under `key` with usable names that differ by more than letter case.
-fn distinct<'a>(
+fn named_entries<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
     key: &str,
@@ -332,42 +324,11 @@ fn distinct<'a>(
     entries
 }
 
-/// Replaces the item at `index`, or else adds one, and says where it is.
-fn put<T>(items: &mut Vec<T>, index: Option<usize>, item: T) -> usize {
+/// Replaces the item at `index`, or else adds one. Gives its index.
+fn replace_or_push<T>(items: &mut Vec<T>, index: Option<usize>, item: T) -> usize {
     match index {
         Some(index) => items[index] = item,
         None => items.push(item),
     }
     index.unwrap_or(items.len() - 1)
-}
-
-/// Whether the compiler can move values with the operation, and the shape that the role asks for.
-fn plays(operation: &Operation, role: &str) -> (bool, &'static str) {
-    let meaning = &operation.meaning;
-    let is_operand = |id, index| meaning.node(id).expr == Expr::Operand(index);
-    let is_sum = |id, first| matches!(meaning.node(id).expr, Expr::Binary(BinaryOp::Add, a, b) if is_operand(a, first) && is_operand(b, first + 1));
-    let (operands, fits, shape) = match role {
-        "copy" => (
-            1,
-            matches!(meaning.action, Behaviour::Compute { value, .. } if is_operand(value, 0)),
-            "the operands `[a]` with the meaning `a`",
-        ),
-        "load" => (
-            2,
-            matches!(meaning.action, Behaviour::Load { address } if is_sum(address, 0)),
-            "the operands `[address base, address offset]` with the meaning `load(base + offset)`",
-        ),
-        _ => (
-            3,
-            matches!(meaning.action, Behaviour::Store { address, value } if is_sum(address, 1) && is_operand(value, 0)),
-            "the operands `[value, address base, address offset]` with the meaning `store(base + offset, value)`",
-        ),
-    };
-    let typed = [DataType::Word, DataType::U32]
-        .iter()
-        .all(|needed| operation.types.contains(needed));
-    (
-        fits && typed && *operation.operands == vec![OperandKind::Any; operands],
-        shape,
-    )
 }

@@ -1,14 +1,16 @@
 //! Reads a tile file.
 
-use super::format::{self, BUSES, DEFAULT_MEMORY, MEMORY, keys};
+mod neighbours;
+mod units;
+mod validity;
+
 use super::isa::{self, Sources};
-use super::reader::Reader;
-use super::units::{self, Row};
-use super::validity;
-use super::yaml::{Document, Node, NodeId};
-use crate::Error;
+use crate::error::Error;
+use crate::load::format::{self, BUSES, DEFAULT_MEMORY, MEMORY};
+use crate::yaml::{Document, NodeId, Reader, keys};
 use bowyer_model::{Datapath, Isa};
 use std::path::Path;
+use units::UnitList;
 
 pub struct Tile {
     pub name: String,
@@ -23,22 +25,15 @@ pub struct Tile {
 pub fn read(document: &Document, path: &Path) -> Result<Tile, Error> {
     let mut reader = Reader::new(document);
     reader.check_format(format::VERSION)?;
-    let tile = read_tile(&mut reader, path);
-    match (reader.check(), tile) {
-        (Err(ours), Err(in_isa)) => Err(ours.and(in_isa)),
+    match (read_tile(&mut reader, path), reader.check()) {
+        (Err(in_isa), Err(ours)) => Err(ours.and(in_isa)),
         (Err(error), _) | (_, Err(error)) => Err(error),
-        (Ok(()), Ok(tile)) => {
-            let (tile, units_key, nodes) = tile.expect("a tile is missing only after a fault");
-            validity::check(&mut reader, &tile.isa, &tile.datapath, units_key, &nodes);
-            reader.check().map(|()| tile)
-        }
+        (Ok(tile), Ok(())) => Ok(tile.expect("a tile is missing only after an error")),
     }
 }
 
-/// The tile, its `units` key and the entry of each unit. An `Err` is a fault in the instruction set.
-type Parts<'a> = Option<(Tile, &'a Node, Vec<&'a Node>)>;
-
-fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Error> {
+/// Errors in the tile's own file are noted in `reader`, and those in its instruction set returned.
+fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
     let Some(fields) = reader.fields(&reader.document.root, "a tile", &keys::<format::Tile>())
     else {
         return Ok(None);
@@ -56,18 +51,18 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
         .get("memory")
         .and_then(|node| reader.number(node, "the size of memory", MEMORY));
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
-    let row = nodes.and_then(|node| Row::read(reader, node));
+    let list = nodes.and_then(|node| UnitList::read(reader, node));
     let reference = reader.required(&fields, "isa", bowyer_isas::BUILT_IN[0].0);
     let isa = reference
         .map(|node| isa::read(reader, node, path))
         .transpose()?
         .flatten();
     let known = isa.as_ref().map(|(isa, _)| isa);
-    let units = row
+    let units = list
         .as_ref()
-        .and_then(|row| row.units(reader, known, registers, fields.get("neighbours")));
+        .and_then(|list| list.units(reader, known, registers, fields.get("neighbours")));
     let assemble = || {
-        let ((isa, sources), nodes) = (isa?, row?.nodes());
+        let ((isa, sources), nodes) = (isa?, list?.nodes());
         let tile = Tile {
             name: name?.into(),
             isa_reference: reader.text(reference?, "a name")?.into(),
@@ -82,7 +77,12 @@ fn read_tile<'a>(reader: &mut Reader<'a>, path: &Path) -> Result<Parts<'a>, Erro
             name_node: fields.get("name")?.id,
             units: nodes.iter().map(|node| node.id).collect(),
         };
-        Some((tile, fields.entry("units")?.key, nodes))
+        // A misread link would be reported again as a missing route.
+        if !reader.has_errors() {
+            let units_key = fields.entry("units")?.key;
+            validity::check(reader, &tile.isa, &tile.datapath, units_key, &nodes);
+        }
+        Some(tile)
     };
     Ok(assemble())
 }
