@@ -82,10 +82,11 @@ pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error>
         .count();
     let conflicts = shared < ours.start.len().min(theirs.start.len());
     let (what, ours, theirs) = match (&simulated.ending, &interpreted.ending) {
-        // A fault keeps no order with the prints of its block, so either may have printed more.
-        (Err(_), Err(_)) if !conflicts => return None,
-        (a, b) if !conflicts && (a.is_err() || b.is_err() || ours.length == theirs.length) => {
-            if ending(a) != ending(b) {
+        // The two stacks differ in size, so they overflow at different depths.
+        (Err(a), Err(b)) if !conflicts && a == "stack overflow" && b.starts_with(a) => return None,
+        (a, b) if !conflicts && (a.is_err() != b.is_err() || ours.length == theirs.length) => {
+            // Two faults with no print between them keep no order, so their causes may differ.
+            if ending(a) != ending(b) && (a.is_ok() || b.is_ok()) {
                 ("how they end".to_owned(), ending(a), ending(b))
             } else if simulated.written != interpreted.written {
                 let what = "what they write to standard error or to files";
@@ -102,8 +103,8 @@ pub fn difference(simulated: &Observed, interpreted: &Observed) -> Option<Error>
                 + 1;
             (
                 format!("line {line} of their output"),
-                ours.around(shared),
-                theirs.around(shared),
+                simulated.around(shared),
+                interpreted.around(shared),
             )
         }
     };
@@ -119,6 +120,18 @@ fn ending(ending: &Result<Ending, String>) -> String {
     match ending {
         Ok(Ending { result, .. }) => format!("returns {result}"),
         Err(cause) => format!("faults: {cause}"),
+    }
+}
+
+impl Observed {
+    /// What the run prints near this byte, and its fault if it gets no further.
+    fn around(&self, at: usize) -> String {
+        match &self.ending {
+            Err(cause) if self.output.length == at as u64 => {
+                format!("{}, and faults: {cause}", self.output.around(at))
+            }
+            _ => self.output.around(at),
+        }
     }
 }
 
@@ -191,7 +204,7 @@ mod tests {
 
     #[test]
     fn the_first_difference_is_named() {
-        let cases: [(Run, Run, &[&str]); 5] = [
+        let cases: [(Run, Run, &[&str]); 6] = [
             (
                 ("1\n23\n4\n", Ok(Some(1))),
                 ("1\n24\n5\n", Ok(Some(2))),
@@ -213,6 +226,7 @@ mod tests {
                 &["faults: stack overflow", "returns 0"],
             ),
             (("1", Err("x")), ("2", Err("x")), &["line 1"]),
+            (("1\n", Err("x")), ("1\n2\n", Err("x")), &["line 2", "prints no more, and faults: x"]),
         ];
         for (simulated, interpreted, parts) in cases {
             let text = compare(simulated, interpreted);
@@ -235,6 +249,6 @@ mod tests {
     #[test]
     fn runs_that_agree_have_none() {
         assert_eq!(compare(("1\n", Ok(Some(3))), ("1\n", Ok(Some(3)))), "");
-        assert_eq!(compare(("1\n", Err("x")), ("1\n2\n", Err("x"))), "");
+        assert_eq!(compare(("1\n", Err("x")), ("1\n", Err("y"))), "");
     }
 }

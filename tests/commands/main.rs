@@ -4,6 +4,7 @@ mod analyze;
 mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
+mod environment;
 mod explore;
 mod formats;
 mod limits;

@@ -21,6 +21,8 @@ pub enum Wait {
     Issued,
     /// Likewise, and so as to land later.
     InOrder,
+    /// Only until the cycle of the issue.
+    NotBefore,
 }
 
 /// By block, through all the functions, and then by operation.
@@ -40,6 +42,7 @@ fn describe(task: &Task) -> Dependences {
         tasks::Wait::Value | tasks::Wait::Landed => Wait::Landed,
         tasks::Wait::Issued => Wait::Issued,
         tasks::Wait::InOrder => Wait::InOrder,
+        tasks::Wait::NotBefore => Wait::NotBefore,
     };
     Dependences {
         units: (task.choices.iter().map(|it| (it.unit, it.latency))).collect(),

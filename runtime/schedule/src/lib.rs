@@ -20,6 +20,7 @@ mod tasks;
 mod webs;
 
 pub use dependences::{Dependences, Wait, dependences};
+pub use exact::SOLVER_TRACE_VARIABLES;
 pub use settings::{Objective, Progress, Settings, Solver};
 pub use stages::schedule;
 

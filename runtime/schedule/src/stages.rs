@@ -21,6 +21,9 @@ pub fn schedule(
     target: &Target,
     settings: &Settings,
 ) -> Result<Schedule, String> {
+    if settings.solver == Solver::Optimal {
+        exact::check_environment()?;
+    }
     let mut allowance = Allowance {
         settings,
         started: Instant::now(),

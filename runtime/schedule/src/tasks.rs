@@ -2,7 +2,7 @@
 
 use super::network::{Network, Place};
 use super::problem::Local;
-use bowyer_machine::lir::{Alternative, BlockData, Operation, Value};
+use bowyer_machine::lir::{BlockData, Operation, Value};
 use bowyer_model::{ClassId, Effect, Target, UnitId};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -13,6 +13,7 @@ pub struct Task {
     pub effect: Effect,
     /// Running it when the program would not have can do no harm.
     pub is_harmless: bool,
+    pub may_fault: bool,
     pub choices: Vec<Choice>,
     /// For each alternative, its value operands in order.
     pub operands: SmallVec<[SmallVec<[Local; 3]>; 1]>,
@@ -54,6 +55,8 @@ pub enum Wait {
     Issued,
     /// Issue after its issue, and land after it lands.
     InOrder,
+    /// Issue in the same cycle or later.
+    NotBefore,
 }
 
 impl Task {
@@ -88,6 +91,7 @@ impl Task {
     /// The fewest cycles between the issues of `earlier` and this task.
     pub fn gap(&self, earlier: &Task, kind: Wait, network: &Network) -> u32 {
         match kind {
+            Wait::NotBefore => 0,
             Wait::Issued | Wait::InOrder => 1,
             Wait::Landed => earlier.least_latency(),
             Wait::Value => {
@@ -124,16 +128,48 @@ pub fn of_block(
         }));
         producers.extend(task.result.map(|result| (result, index)));
     }
+    order_prints(&mut tasks);
     order_effects(&mut tasks, &block.operations);
     tasks
 }
 
-/// How a later effect waits for an earlier one that it may meet.
+/// How `later` waits for `earlier` so that the output is right, up to a fault too. A bundle's prints
+/// are written before anything in it faults, so a fault may share the cycle of the print before it.
+pub fn output_order(earlier: &Task, later: &Task) -> Option<Wait> {
+    match (earlier.effect, later.effect) {
+        (Effect::Print, Effect::Print) => Some(Wait::Issued),
+        (Effect::Print, _) => later.may_fault.then_some(Wait::NotBefore),
+        (_, Effect::Print) => earlier.may_fault.then_some(Wait::Issued),
+        _ => None,
+    }
+}
+
+/// Applies [`output_order`] between each print and the tasks up to the prints before and after it.
+fn order_prints(tasks: &mut [Task]) {
+    let mut last_print = None;
+    for later in 0..tasks.len() {
+        let is_print = tasks[later].effect == Effect::Print;
+        let earlier = match last_print {
+            _ if is_print => last_print.unwrap_or(0)..later,
+            Some(print) => print..print + 1,
+            None => 0..0,
+        };
+        for on in earlier {
+            let reads_it = tasks[on].result.is_some_and(|it| tasks[later].uses.contains(&it));
+            if let Some(kind) = output_order(&tasks[on], &tasks[later]).filter(|_| !reads_it) {
+                tasks[later].after.push(Dependence { on, kind });
+            }
+        }
+        last_print = is_print.then_some(later).or(last_print);
+    }
+}
+
+/// How a later access waits for an earlier one that it may overlap.
 pub fn order(earlier: Effect, later: Effect) -> Option<Wait> {
     match (earlier, later) {
         (Effect::Store, Effect::Load) => Some(Wait::Landed),
         (Effect::Store, Effect::Store) => Some(Wait::InOrder),
-        (Effect::Load, Effect::Store) | (Effect::Print, Effect::Print) => Some(Wait::Issued),
+        (Effect::Load, Effect::Store) => Some(Wait::Issued),
         _ => None,
     }
 }
@@ -146,15 +182,8 @@ fn order_effects(tasks: &mut [Task], operations: &[Operation]) {
     const STRETCH: usize = u128::BITS as usize;
     // Each store of the stretch with the set of those before it, and each load with those after it.
     let (mut stores, mut loads) = (Vec::<(usize, u128)>::new(), Vec::<(usize, u128)>::new());
-    let (mut has_barrier, mut last_print) = (false, None);
+    let mut has_barrier = false;
     for (index, task) in tasks.iter_mut().enumerate() {
-        if task.effect == Effect::Print {
-            task.after
-                .extend(last_print.replace(index).map(|on| Dependence {
-                    on,
-                    kind: Wait::Issued,
-                }));
-        }
         let Some(kind) = order(Effect::Store, task.effect) else {
             continue;
         };
@@ -231,10 +260,11 @@ fn describe(
     let mut uses = operands[0].clone();
     uses.sort_unstable();
     uses.dedup();
-    let can_fault = |form: &Alternative| target.isa.operation(form.opcode).can_fault();
+    let may_fault = operation.may_fault(target);
     Task {
         effect,
-        is_harmless: effect == Effect::Pure && !operation.alternatives.iter().any(can_fault),
+        is_harmless: effect == Effect::Pure && !may_fault,
+        may_fault,
         choices,
         operands,
         uses,

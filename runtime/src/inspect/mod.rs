@@ -11,7 +11,7 @@ mod regions;
 pub use bowyer_front::clang_version;
 pub use bowyer_judge::sim::Moment;
 pub use bowyer_machine::asm::Kind;
-pub use bowyer_schedule::Wait;
+pub use bowyer_schedule::{SOLVER_TRACE_VARIABLES, Wait};
 pub use code::{
     Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role, code,
 };

@@ -193,6 +193,30 @@ fn a_bus_that_does_not_hold_must_be_read_in_the_next_cycle() {
 }
 
 #[test]
+fn what_may_fault_keeps_its_place_among_the_prints() {
+    let target = tile("tiny");
+    let (print, eol) = ("2 print s32 1 i 7 #0", "2 printEol none 0 #2");
+    for (address, order, cause) in [
+        (1, "* P; * L; * E", ""),
+        (1, "* P; L; * E", ""),
+        (1, "* L; * P; * E", "may fault ahead of a print"),
+        (1, "* P; * E; L", "prints ahead of a possible fault"),
+        (4, "* L; * P; * E", ""),
+        (4, "* P; * E; * L", ""),
+        (1 << 30, "* L; * P; * E", "may fault ahead of a print"),
+    ] {
+        let load = format!("v0 ld s32 {address} 0");
+        let operations = ["- print s32 7", &load, "- printEol none"];
+        let program = program([vec![block(&target, &operations, Exit::End)]]);
+        let text = format!("@; {order}; *; *").replace(';', "\n");
+        let text = text.replace('P', print).replace(" E", &format!(" {eol}"));
+        let text = text.replace(" L", &format!(" 1 ld s32 2 i {address} i 0 #1"));
+        let verdict = verdict(&program, &text, &target);
+        assert!(verdict.contains(cause) && verdict.is_empty() == cause.is_empty(), "{order}: {verdict}");
+    }
+}
+
+#[test]
 fn a_narrow_spill_loses_a_word() {
     let target = tile("tiny");
     let mut program = call(&target, 1);

@@ -3,6 +3,7 @@
 mod checker;
 mod checker_loops;
 mod common;
+mod faults;
 mod loops;
 mod lower;
 mod postpass;

@@ -55,6 +55,7 @@ fn gap(wait: Wait, latency: u32) -> u32 {
     match wait {
         Wait::Landed => latency,
         Wait::Issued | Wait::InOrder => 1,
+        Wait::NotBefore => 0,
     }
 }
 
@@ -205,7 +206,7 @@ pub fn list_schedule(
                     Wait::InOrder => (taken + 1).saturating_sub(latency(&nodes[later])),
                     _ => 0,
                 };
-                earliest[later] = earliest[later].max(cycle + gap(wait, taken).max(lands_later));
+                earliest[later] = earliest[later].max(cycle + gap(wait, taken).max(lands_later).max(1));
                 unmet[later] -= 1;
                 if unmet[later] == 0 {
                     waiting.entry(earliest[later]).or_default().push(later);

@@ -216,7 +216,10 @@ impl Reader<'_> {
             let cell = Cell::Register(Register::Bus(bus));
             self.implied_move(Input::Immediate(0), cell, cycle, in_flight);
         }
-        for instruction in &self.listing.bundles[address as usize] {
+        // As in the simulator, a bundle prints before anything in it can fault.
+        let mut bundle: Vec<_> = self.listing.bundles[address as usize].iter().collect();
+        bundle.sort_by_key(|it| it.effect(self.tile) != Effect::Print);
+        for instruction in bundle {
             let lands = cycle + instruction.latency(self.tile);
             if let Some(landing) = self.instruction(instruction, lands)
                 && in_flight

@@ -59,6 +59,7 @@ pub(super) fn examine(
         }
     }
     examiner.effects_keep_their_order()?;
+    examiner.faults_keep_their_place_among_prints()?;
     examiner.control_leaves_as_it_should(block)?;
     in_order_of_time(examiner.reads, examiner.writes)
 }
@@ -174,6 +175,28 @@ impl<'a> Examiner<'a> {
                     "operation {index}, in bundle {}, is out of order",
                     first.bundle
                 ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A bundle's prints are written before anything in it faults.
+    fn faults_keep_their_place_among_prints(&self) -> Verdict {
+        let target = self.subject.target;
+        // The latest bundles so far with a print, and with something else that may fault.
+        let (mut print, mut fault) = (None, None);
+        for (index, issues) in self.issues.iter().enumerate() {
+            let bundle = Some(issues[0].bundle);
+            if issues[0].instruction.effect(target) == Effect::Print {
+                if bundle <= fault {
+                    return Err(format!("operation {index} prints ahead of a possible fault"));
+                }
+                print = bundle;
+            } else if self.data.operations[index].may_fault(target) {
+                if bundle < print {
+                    return Err(format!("operation {index} may fault ahead of a print"));
+                }
+                fault = fault.max(bundle);
             }
         }
         Ok(())

@@ -15,7 +15,8 @@
 //! # What is proved
 //!
 //! - [`legal`]: each bundle fits the declared datapath.
-//! - [`block`]: each operation issues as written, effects exactly once and in order; all else is a
+//! - [`block`]: each operation issues as written, effects exactly once and in order, and what
+//!   may fault in order with the prints; all else is a
 //!   move; latencies end in the block; no two results land together; branches lead where they should.
 //! - [`pipeline`]: the same of a pipelined loop, for every trip count.
 //! - [`flow`]: each operand and each pin holds its value on every path.

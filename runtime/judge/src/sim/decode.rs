@@ -2,7 +2,7 @@
 
 use super::shortcut::Shortcut;
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers};
-use bowyer_model::{Contents, Register, Target, UnitId};
+use bowyer_model::{Contents, Effect, Register, Target, UnitId};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -48,16 +48,15 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
     let (mut steps, mut starts) = (Vec::new(), vec![0]);
     for (index, bundle) in listing.bundles.iter().enumerate() {
         // Moves mostly read what operations write, so with them first more is written at once.
-        let is_main = |it: &&Instruction| matches!(it.kind, Kind::Main { .. });
-        let ordered = bundle
-            .iter()
-            .filter(|it| !is_main(it))
-            .chain(bundle.iter().filter(is_main));
+        // Prints come next, so that they are written even if the bundle faults.
+        let is_main = |it: &Instruction| matches!(it.kind, Kind::Main { .. });
+        let mut ordered: Vec<&Instruction> = bundle.iter().collect();
+        ordered.sort_by_key(|it| (is_main(it), it.effect(target) != Effect::Print));
         let sent = listing.sent_ahead(index, target).into_iter();
         steps.extend(sent.map(|unit| decoder.send_ahead(unit)));
         let lapsing = listing.lapsing_buses(index, target).into_iter();
         steps.extend(lapsing.map(|bus| decoder.lapse(bus)));
-        steps.extend(ordered.map(|instruction| decoder.step(instruction)));
+        steps.extend(ordered.iter().map(|instruction| decoder.step(instruction)));
         for at in starts[index] as usize..steps.len() {
             let cell = steps[at].destination;
             let read_later = steps[at + 1..]

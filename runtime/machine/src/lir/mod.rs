@@ -8,7 +8,7 @@ mod code;
 pub use code::*;
 
 use bowyer_ir::{Footprint, Parameter, ResultArea};
-use bowyer_model::{DataType, Opcode, Register};
+use bowyer_model::{BinaryOp, DataType, Effect, Expr, Opcode, Outcome, Register, Target};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -175,6 +175,15 @@ impl Operation {
         }
     }
 
+    /// Whether it faults for some values of its operands. If so it keeps its place among the prints,
+    /// so that a run which faults has printed exactly what the source prints before the fault.
+    pub fn may_fault(&self, target: &Target) -> bool {
+        let faults = |form: &Alternative| {
+            form.may_divide_by_zero(target) || form.may_access_bad_address(target)
+        };
+        self.alternatives.iter().any(faults)
+    }
+
     /// What the source calls the two objects, if these accesses overlap only for want of `restrict`.
     pub fn confusable<'a>(&'a self, other: &'a Operation) -> Option<(&'a str, &'a str)> {
         self.footprint
@@ -190,6 +199,45 @@ impl Alternative {
             Operand::Value(value) => Some(*value),
             _ => None,
         })
+    }
+
+    fn immediate(&self, index: usize) -> Option<u32> {
+        match self.operands[index] {
+            Operand::Immediate(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    fn may_divide_by_zero(&self, target: &Target) -> bool {
+        let meaning = &target.isa.operation(self.opcode).meaning;
+        meaning.nodes.iter().any(|node| {
+            let Expr::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), _, divisor) = node.expr else {
+                return false;
+            };
+            let known = match meaning.node(divisor).expr {
+                Expr::Constant(number) => Some(number),
+                Expr::Operand(index) => self.immediate(index.into()),
+                _ => None,
+            };
+            let element = node.element.resolve(self.data_type);
+            op.apply(element, 1, known.unwrap_or(0)).is_none()
+        })
+    }
+
+    /// An access is known to be safe if its immediates alone give an aligned address in local memory.
+    fn may_access_bad_address(&self, target: &Target) -> bool {
+        let operation = target.isa.operation(self.opcode);
+        if !matches!(operation.effect(), Effect::Load | Effect::Store) {
+            return false;
+        }
+        let known = |index| Some(operation.immediate(self.data_type, index, self.immediate(index)?));
+        let operands: SmallVec<[_; 4]> = (0..self.operands.len()).map(known).collect();
+        match operation.evaluate(self.data_type, &operands, Default::default()) {
+            Ok(Outcome::Load { address, bytes } | Outcome::Store { address, bytes, .. }) => {
+                address.saturating_add(bytes) > target.datapath.memory
+            }
+            _ => true,
+        }
     }
 }
 

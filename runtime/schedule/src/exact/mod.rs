@@ -22,7 +22,7 @@ mod window;
 
 use super::budget::{Alarm, SECOND, shares};
 pub use ledger::{Ledger, Shown};
-pub use sat::{Answer, Counter, Ladder, Lit, Sat};
+pub use sat::{Answer, Counter, Ladder, Lit, SOLVER_TRACE_VARIABLES, Sat, check_environment};
 
 use super::network::Network;
 use super::{Objective, Settings};

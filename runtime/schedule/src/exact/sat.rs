@@ -11,6 +11,20 @@ const LONGEST_SLICE: u64 = 20_000;
 /// With this many variables, cache misses make each step of the search twice as slow.
 const CACHED_VARIABLES: u64 = 80_000;
 
+/// With one of these set, CaDiCaL writes a proof from the moment that it is made, and ends the
+/// process when a second solver is made. No call can undo that, so a search refuses to start.
+pub const SOLVER_TRACE_VARIABLES: [&str; 2] = ["CADICAL_LIDRUP_TRACE", "CADICALLIDRUPTRACE"];
+
+pub fn check_environment() -> Result<(), String> {
+    let mut names = SOLVER_TRACE_VARIABLES.iter();
+    match names.find(|name| std::env::var_os(name).is_some()) {
+        Some(name) => Err(format!(
+            "the search cannot run while the environment variable `{name}` is set"
+        )),
+        None => Ok(()),
+    }
+}
+
 impl Terminator for Alarm {
     fn terminated(&mut self) -> bool {
         self.rings()
@@ -42,7 +56,12 @@ pub struct Sat {
 impl Sat {
     pub fn new(alarm: &Alarm, limit: u64, seed: u64) -> Self {
         let mut solver = CaDiCal::new();
+        // A new solver takes its options from `CADICAL_*` in the environment. This undoes that for
+        // all but the self-checks, which are turned off below.
+        assert!(solver.configure("default"), "CaDiCaL has no defaults");
         for (option, value) in [
+            ("check", 0),
+            ("checkfrozen", 0),
             // Most variables are false in any schedule, and the lucky phases would ignore that.
             ("lucky", 0),
             ("phase", 0),

@@ -122,7 +122,7 @@ impl Window {
                             (tasks[later].head, issued[wait.on].1.saturating_sub(start));
                         tasks[later].head = head.max(match wait.kind {
                             Wait::InOrder => (landed + 1).saturating_sub(task.least_latency()),
-                            Wait::Issued => 0,
+                            Wait::Issued | Wait::NotBefore => 0,
                             _ => landed,
                         });
                     }
@@ -130,7 +130,7 @@ impl Window {
                         let gap = if wait.kind == Wait::Landed {
                             slowest
                         } else {
-                            1
+                            u32::from(wait.kind != Wait::NotBefore)
                         };
                         tasks[earlier].tail = tasks[earlier].tail.max(end - cycle + gap);
                     }

@@ -122,6 +122,13 @@ impl Body {
                 add(self.branch, to, Wait::Issued, 1);
             }
         }
+        for (from, earlier) in tasks.iter().enumerate() {
+            for (to, later) in tasks.iter().enumerate().filter(|&(to, _)| to != from) {
+                if let Some(kind) = tasks::output_order(earlier, later) {
+                    add(from, to, kind, u32::from(from > to));
+                }
+            }
+        }
         let effects: Vec<usize> = (0..self.branch)
             .filter(|&task| tasks[task].effect != Effect::Pure)
             .collect();
@@ -220,6 +227,7 @@ fn export(value: Local, network: &Network) -> Task {
     Task {
         effect: Effect::Pure,
         is_harmless: false,
+        may_fault: false,
         choices: choices.collect(),
         operands: smallvec![smallvec![value]],
         uses: smallvec![value],

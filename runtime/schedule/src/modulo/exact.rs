@@ -106,7 +106,7 @@ impl Model<'_> {
             let (shift, tasks) = (edge.distance * self.interval, &self.body.tasks);
             // The slowest unit's latency is right for all, at the price of a rare cycle.
             let gap = match edge.kind {
-                Wait::Value | Wait::Issued => edge.gap,
+                Wait::Value | Wait::Issued | Wait::NotBefore => edge.gap,
                 Wait::Landed => tasks[edge.from].most_latency(),
                 Wait::InOrder => (tasks[edge.from].most_latency() + 1)
                     .saturating_sub(tasks[edge.to].least_latency())

@@ -159,6 +159,7 @@ impl Folder<'_> {
         );
         match edge.kind {
             Wait::Value | Wait::Landed => later >= lands,
+            Wait::NotBefore => later >= from.cycle,
             Wait::Issued => later > from.cycle,
             Wait::InOrder => later > from.cycle && later + self.choice(to).latency > lands,
         }

@@ -179,6 +179,7 @@ impl Attempt<'_, '_> {
                 Wait::Issued | Wait::InOrder => self.issues[dependence.on]
                     .as_ref()
                     .map_or(0, |i| i.cycle + 1),
+                Wait::NotBefore => self.issues[dependence.on].as_ref().map_or(0, |i| i.cycle),
             });
         waits.max().unwrap_or(0)
     }

@@ -58,6 +58,7 @@ impl Outlook {
                             })
                             .collect(),
                         (Wait::Landed, _) => smallvec![from.latency + least],
+                        (Wait::NotBefore, _) => smallvec![least],
                         _ => smallvec![1 + least],
                     };
                     *tail = onward.into_iter().min().unwrap_or(0).max(*tail);

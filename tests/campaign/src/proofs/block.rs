@@ -213,6 +213,7 @@ impl<'a> Search<'a> {
         let is_blocked_by = |later: usize| {
             (jobs.followers[operation] & !state.issued) >> later & 1 == 1
                 && own.name == "st"
+                && jobs.operations[later].name != "printLn"
                 && (jobs.operations[later].name == "ld" || !is_due(before, later))
         };
         if state.issued >> operation & 1 == 1
@@ -275,16 +276,18 @@ impl<'a> Search<'a> {
     /// Steps back over the cycle in which these jobs issue.
     fn issue(&mut self, mut state: State, issuing: &[&Job]) {
         let operations = || issuing.iter().filter_map(|job| job.operation);
+        let issued_now = operations().fold(state.issued, |issued, it| issued | 1 << it);
         let is_early = |operation: usize| {
             let result = self.jobs.operations[operation].result;
             self.jobs.followers[operation] & !state.issued != 0
+                || self.jobs.not_before[operation] & !issued_now != 0
                 || result.is_some_and(|value| self.is_awaited(&state, value))
         };
         if operations().any(is_early) {
             self.steps += 1;
             return;
         }
-        operations().for_each(|operation| state.issued |= 1 << operation);
+        state.issued = issued_now;
         state.due.rotate_left(1);
         state.due[LONGEST_LATENCY - 1] = [IDLE; PORTS];
         let price = match self.jobs.counts_cycles {

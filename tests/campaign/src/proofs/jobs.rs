@@ -32,6 +32,8 @@ pub struct Jobs<'a> {
     pub forms: Vec<Vec<usize>>,
     /// By operation, those that must issue in later cycles.
     pub followers: Vec<Operations>,
+    /// By operation, those that must issue in the same cycle or later.
+    pub not_before: Vec<Operations>,
     /// By place and value, the cycles or else the moves that it takes to be there, were nothing in
     /// its way.
     pub soonest: Vec<Vec<u32>>,
@@ -49,6 +51,7 @@ impl<'a> Jobs<'a> {
             writers: vec![vec![Vec::new(); values]; places],
             forms: vec![Vec::new(); operations.len()],
             followers: Vec::new(),
+            not_before: Vec::new(),
             soonest: vec![vec![NEVER; values]; places],
         };
         for (index, operation) in operations.iter().enumerate() {
@@ -61,6 +64,9 @@ impl<'a> Jobs<'a> {
                 );
             }
             let later = index + 1..operations.len();
+            let prints = operation.name == "printLn";
+            let faulting = later.clone().filter(|&it| prints && may_fault(&operations[it]));
+            jobs.not_before.push(faulting.map(|it| 1 << it).sum());
             let waiting = later.filter(|&it| waits(&operations[it], operation));
             jobs.followers.push(waiting.map(|it| 1 << it).sum());
         }
@@ -142,5 +148,13 @@ fn waits(later: &Operation, earlier: &Operation) -> bool {
         (earlier.name, later.name),
         ("st", "ld" | "st") | ("ld", "st") | ("printLn", "printLn")
     );
-    keeps_order || later.reads().any(|value| Some(value) == earlier.result)
+    keeps_order
+        || may_fault(earlier) && later.name == "printLn"
+        || later.reads().any(|value| Some(value) == earlier.result)
+}
+
+/// An address is an access's last two operands. The immediates of a sketch make a valid one.
+fn may_fault(operation: &Operation) -> bool {
+    let mut address = operation.operands.iter().rev().take(2);
+    matches!(operation.name, "ld" | "st") && address.any(Option::is_some)
 }

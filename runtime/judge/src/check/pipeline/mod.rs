@@ -90,6 +90,8 @@ type Step<'a> = (&'a Instruction, Option<Deed>);
 struct Wait {
     operation: usize,
     distance: i64,
+    /// It is a print, which is written before anything else in its bundle faults.
+    may_share_bundle: bool,
 }
 
 fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec<Step<'a>>>> {
@@ -106,8 +108,9 @@ fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec
         Ok((instruction, deed))
     };
     let steps = |bundle: u32| {
-        let instructions = listing.bundles[bundle as usize].iter();
-        instructions.map(|it| step(bundle, it)).collect()
+        let mut instructions: Vec<_> = listing.bundles[bundle as usize].iter().collect();
+        instructions.sort_by_key(|it| it.effect(target) != Effect::Print);
+        instructions.into_iter().map(|it| step(bundle, it)).collect()
     };
     bundles.clone().map(steps).collect()
 }
@@ -119,10 +122,13 @@ fn waits(data: &BlockData, subject: &Subject) -> Vec<Vec<Wait>> {
         let opcode = operations[index].alternatives[0].opcode;
         subject.target.isa.operation(opcode).effect()
     };
+    let may_fault = |index: usize| operations[index].may_fault(subject.target);
     let wait = |operation: usize, later: usize| {
         let least = u32::from(operation >= later);
         let distance = match (effect(operation), effect(later)) {
             (Effect::Print, Effect::Print) => least,
+            (Effect::Print, _) if may_fault(later) => least,
+            (_, Effect::Print) if may_fault(operation) => least,
             (Effect::Store, Effect::Load | Effect::Store) | (Effect::Load, Effect::Store) => {
                 operations[operation].overlap(&operations[later], least)?
             }
@@ -132,6 +138,7 @@ fn waits(data: &BlockData, subject: &Subject) -> Vec<Vec<Wait>> {
         Some(Wait {
             operation,
             distance,
+            may_share_bundle: effect(operation) == Effect::Print && effect(later) != Effect::Print,
         })
     };
     let all = 0..operations.len();
@@ -238,8 +245,9 @@ impl Proof<'_> {
         let acts_in = if effect == Effect::Store { latency } else { 1 };
         for wait in &self.waits[index] {
             let latest = iteration - wait.distance;
-            if issued[wait.operation] <= latest || state.lands_in(wait.operation, latest) >= acts_in
-            {
+            let issued = if wait.may_share_bundle { &state.issued } else { issued };
+            let is_in_flight = state.lands_in(wait.operation, latest) >= acts_in;
+            if issued[wait.operation] <= latest || is_in_flight && effect != Effect::Print {
                 return Err(format!("is out of order with operation {}", wait.operation));
             }
         }
@@ -255,10 +263,9 @@ impl Proof<'_> {
     }
 
     fn may_run_ahead(&self, index: usize) -> bool {
-        self.data.operations[index].alternatives.iter().all(|form| {
-            let operation = self.subject.target.isa.operation(form.opcode);
-            operation.effect() == Effect::Pure && !operation.can_fault()
-        })
+        let (operation, target) = (&self.data.operations[index], self.subject.target);
+        let effect = target.isa.operation(operation.alternatives[0].opcode).effect();
+        effect == Effect::Pure && !operation.may_fault(target)
     }
 
     /// The symbol must be what `value` is in that iteration.
