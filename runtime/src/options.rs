@@ -77,7 +77,7 @@ impl Options<'_> {
             objective: self.objective,
             time_limit: self.time_limit,
             effort: self.effort.unwrap_or(1.0),
-            names_bus_sources: self.bach_format,
+            joins_clear_buses: self.bach_format,
             interrupt: self.interrupt.clone(),
             on_progress: self.on_progress.unwrap_or(&|_| ()),
         }

@@ -1,28 +1,17 @@
-//! The schedulers' view of each operation, for those who only look at it.
+//! The dependence graphs that the scheduler works from, for tools that only look at them.
 
-use super::Objective;
-use super::network::Network;
-use super::problem::Problem;
-use super::tasks::{self, Task};
+use crate::problem::{Network, Problem, Task, Wait};
+use crate::settings::Objective;
 use bowyer_machine::lir::Program;
 use bowyer_model::{Target, UnitId};
+use cranelift_entity::EntityRef;
 
+/// What limits one operation.
 pub struct Dependences {
-    /// Each with the operation's latency there.
+    /// The units that can run it, each with its latency there.
     pub units: Vec<(UnitId, u32)>,
+    /// The earlier operations of its block that it waits for.
     pub after: Vec<(usize, Wait)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
-    /// Until the result or the store has landed.
-    Landed,
-    /// Until the cycle after the issue.
-    Issued,
-    /// Likewise, and so as to land later.
-    InOrder,
-    /// Only until the cycle of the issue.
-    NotBefore,
 }
 
 /// By block, through all the functions, and then by operation.
@@ -30,22 +19,17 @@ pub fn dependences(program: &Program, target: &Target) -> Result<Vec<Vec<Depende
     let network = Network::new(target, false);
     let mut blocks = Vec::new();
     for function in program.functions.values() {
-        for block in Problem::new(function, target, &network, Objective::Time)?.blocks {
-            blocks.push(block.tasks.iter().map(describe).collect());
+        for (_, block) in Problem::new(function, target, &network, Objective::Time)?.blocks {
+            blocks.push(block.tasks.values().map(describe).collect());
         }
     }
     Ok(blocks)
 }
 
 fn describe(task: &Task) -> Dependences {
-    let wait = |kind| match kind {
-        tasks::Wait::Value | tasks::Wait::Landed => Wait::Landed,
-        tasks::Wait::Issued => Wait::Issued,
-        tasks::Wait::InOrder => Wait::InOrder,
-        tasks::Wait::NotBefore => Wait::NotBefore,
-    };
+    let (choices, after) = (task.choices.values(), task.after.iter());
     Dependences {
-        units: (task.choices.iter().map(|it| (it.unit, it.latency))).collect(),
-        after: (task.after.iter().map(|it| (it.on, wait(it.kind)))).collect(),
+        units: choices.map(|it| (it.unit, it.latency)).collect(),
+        after: after.map(|it| (it.on.index(), it.kind.wait())).collect(),
     }
 }

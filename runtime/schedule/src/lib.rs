@@ -1,47 +1,37 @@
-//! Unit choice, timing, routing, register allocation and spilling, solved together.
+//! Bowyer's scheduler: it chooses units, cycles, routes, registers and spills together.
+//!
+//! On an exposed datapath these cannot be separate passes. The unit that runs an operation decides
+//! which registers its operands can come from, and carrying a value to them takes cycles and buses
+//! that other operations want. So there is one model, a *flow* of values through the tile's storage
+//! over time: a value is in a place in some cycle only if it was there the cycle before, or an
+//! operation or a move has just written it.
+//!
+//! | module | job |
+//! |---|---|
+//! | `problem` | the tile and the function in those terms, and the form of a schedule |
+//! | `route` | a list scheduler with shortest-path routing, which succeeds on every valid tile |
+//! | `sat` | the flow as clauses, and its minimisation |
+//! | `search` | proofs and local search with that model, starting from the router's schedule |
+//! | `modulo` | software pipelining with the same router and the same clauses |
+//! | `driver` | runs them in order |
+//!
+//! `docs/internals/scheduler.md` explains the algorithms.
 
 mod budget;
-mod code;
 mod dependences;
-mod draft;
-mod exact;
-mod floor;
-mod lanes;
-mod liveness;
+mod driver;
+mod emit;
 mod modulo;
-mod network;
-mod plan;
+mod parallel;
 mod problem;
-mod router;
-mod sets;
+mod route;
+mod sat;
+mod search;
 mod settings;
-mod stages;
-mod tasks;
-mod webs;
+mod variant;
 
-pub use dependences::{Dependences, Wait, dependences};
-pub use exact::SOLVER_TRACE_VARIABLES;
+pub use dependences::{Dependences, dependences};
+pub use driver::{Schedule, schedule};
+pub use problem::Wait;
+pub use sat::SOLVER_TRACE_VARIABLES;
 pub use settings::{Objective, Progress, Settings, Solver};
-pub use stages::schedule;
-
-use bowyer_machine::lir::{FunctionCode, FunctionId};
-use cranelift_entity::PrimaryMap;
-use problem::{COST_UNIT, Cost};
-
-pub struct Schedule {
-    pub functions: PrimaryMap<FunctionId, FunctionCode>,
-    pub cost: f64,
-    pub lower_bound: f64,
-    pub optimal: bool,
-}
-
-impl Progress {
-    /// Adds up the functions' costs and bounds.
-    fn of(standings: &[(Cost, Cost)]) -> Self {
-        let shown = |cost: Cost| cost as f64 / COST_UNIT as f64;
-        Progress {
-            cost: shown(standings.iter().map(|standing| standing.0).sum()),
-            lower_bound: shown(standings.iter().map(|standing| standing.1).sum()),
-        }
-    }
-}

@@ -42,8 +42,9 @@ pub struct Settings<'a> {
     pub time_limit: Option<Duration>,
     /// Scales the deterministic budget.
     pub effort: f64,
-    /// The code is to be written in Bach's format, with `g` operands.
-    pub names_bus_sources: bool,
+    /// A bus that keeps its value for only one cycle cannot carry it into a block with several
+    /// predecessors.
+    pub joins_clear_buses: bool,
     /// Once set, the search ends with what it has.
     pub interrupt: std::sync::Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),

@@ -1,112 +1,103 @@
-//! A loop's tasks, with every dependence and the number of iterations that it spans.
+//! A loop's dependence graph, in which each edge spans some number of iterations.
 
-use crate::network::Network;
-use crate::problem::{BlockProblem, Local, Problem};
-use crate::tasks::{self, Choice, Task, Wait};
-use bowyer_machine::lir::BlockData;
+use crate::problem::DependenceKind::{Data, Order};
+use crate::problem::*;
+use crate::sat::ValueSource;
+use bowyer_machine::lir::Operation;
 use bowyer_model::{CopyKind, Effect};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::smallvec;
 
+/// Longer distances between accesses are taken to be this, so that cycle counts cannot overflow.
+const LONGEST_DISTANCE: u32 = 1 << 12;
+
 #[derive(Clone)]
-pub struct Body {
-    /// The block's tasks, then the exports: each writes a value that outlives the loop to a file.
-    pub tasks: Vec<Task>,
-    pub branch: usize,
-    pub edges: Vec<Edge>,
-    /// For each of the block's values, where it comes from; nothing for an invariant.
-    pub sources: Vec<Option<Source>>,
+pub struct Body<'a> {
+    pub block: &'a BlockProblem,
+    /// The block's tasks, then the *exports*: each writes a value that outlives the loop to a file.
+    pub tasks: Tasks,
+    pub branch: TaskId,
+    pub edges: Vec<LoopEdge>,
+    /// For each of the block's values, where it comes from. An invariant has no entry.
+    pub producers: PrimaryMap<Local, Option<(TaskId, ValueSource)>>,
 }
 
-/// The result of a task, so many iterations ago.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Source {
-    pub task: usize,
-    pub value: Local,
-    pub distance: u32,
-}
-
+/// Task `to` waits for task `from` of `distance` iterations earlier.
 #[derive(Clone, Copy)]
-pub struct Edge {
-    pub from: usize,
-    pub to: usize,
-    pub kind: Wait,
+pub struct LoopEdge {
+    pub from: TaskId,
+    pub to: TaskId,
+    pub kind: DependenceKind,
     /// The fewest cycles between the two issues.
     pub gap: u32,
     pub distance: u32,
 }
 
-/// What the edges force at some interval.
+/// What the dependences force at some II.
 pub struct Timing {
-    /// For each task, its earliest flat cycle and its least distance from the end.
-    pub heads: Vec<u32>,
-    pub tails: Vec<u32>,
-    /// The critical path.
-    pub length: u32,
+    /// For each task, its earliest cycle.
+    pub heads: PrimaryMap<TaskId, u32>,
+    /// For each task, the fewest cycles from its issue to the iteration's end.
+    pub tails: PrimaryMap<TaskId, u32>,
+    pub critical_path: u32,
 }
 
-impl Body {
-    /// Returns nothing unless each parameter is, in the end, renewed by a task of its own.
+impl<'a> Body<'a> {
+    /// Returns nothing unless the block is a loop with an entry and an exit, and each of its phis
+    /// carries a different result from an earlier iteration.
     pub fn new(
-        index: usize,
-        block: &BlockProblem,
-        source: &BlockData,
-        problem: &Problem,
+        id: Block,
+        block: &'a BlockProblem,
+        operations: &[Operation],
         network: &Network,
     ) -> Option<Self> {
         let [back, exit] = &block.successors[..] else {
             return None;
         };
-        if back.block != index
-            || exit.block == index
-            || problem.blocks[index].predecessors.len() < 2
-        {
+        if back.block != id || exit.block == id || block.predecessors.len() < 2 {
             return None;
         }
-        let mut sources = vec![None; block.values.len()];
-        for (task, value) in block
-            .tasks
-            .iter()
-            .enumerate()
-            .filter_map(|(task, data)| Some((task, data.result?)))
-        {
-            sources[value] = Some(Source {
-                task,
-                value,
-                distance: 0,
-            });
+        let mut producers = block.per_value(None);
+        for (task, data) in &block.tasks {
+            if let Some(value) = data.result {
+                producers[value] = Some((task, ValueSource { value, distance: 0 }));
+            }
         }
-        for param in (0..block.live_in).filter(|&value| block.values[value].is_param) {
-            let mut chain =
-                std::iter::successors(Some(param), |&value| *back.sources.get(value)?)
-                    .zip(0..=block.live_in as u32);
-            let (value, distance) = chain.find(|&(value, _)| value >= block.live_in)?;
-            let carried = sources[value].map(|source| Source { distance, ..source });
-            if sources.contains(&carried) {
+        for phi in block.live_ins().filter(|&it| block.values[it].is_param) {
+            let chain = std::iter::successors(Some(phi), |&value| *back.sources.get(value)?);
+            let mut chain = chain.zip(0..=block.live_in as u32);
+            let (value, distance) = chain.find(|&(value, _)| !block.is_live_in(value))?;
+            let carried = Some((producers[value]?.0, ValueSource { value, distance }));
+            if producers.values().any(|it| *it == carried) {
                 return None;
             }
-            sources[param] = carried;
+            producers[phi] = carried;
         }
+        let mut live_out: Vec<Local> = exit
+            .passed()
+            .filter(|&it| producers[it].is_some())
+            .collect();
+        live_out.sort_unstable();
+        live_out.dedup();
+        let mut tasks = block.tasks.clone();
+        tasks.extend(live_out.into_iter().map(|value| export(value, network)));
+        let (branch, edges) = (block.tasks.last()?.0, Vec::new());
         let mut body = Body {
-            tasks: block.tasks.clone(),
-            branch: block.tasks.len() - 1,
-            edges: Vec::new(),
-            sources,
+            block,
+            tasks,
+            branch,
+            edges,
+            producers,
         };
-        let mut outliving: Vec<Local> = exit.sources.iter().flatten().copied().collect();
-        outliving.retain(|&value| body.sources[value].is_some());
-        outliving.sort_unstable();
-        outliving.dedup();
-        body.tasks
-            .extend(outliving.into_iter().map(|value| export(value, network)));
-        body.add_edges(source, network);
+        body.add_edges(operations, network);
         Some(body)
     }
 
-    fn add_edges(&mut self, source: &BlockData, network: &Network) {
+    fn add_edges(&mut self, operations: &[Operation], network: &Network) {
         let tasks = &self.tasks;
-        let mut add = |from: usize, to: usize, kind, distance| {
+        let mut add = |from: TaskId, to: TaskId, kind, distance| {
             let gap = tasks[to].gap(&tasks[from], kind, network);
-            self.edges.push(Edge {
+            self.edges.push(LoopEdge {
                 from,
                 to,
                 kind,
@@ -114,119 +105,114 @@ impl Body {
                 distance,
             });
         };
-        for (to, task) in tasks.iter().enumerate() {
-            for source in task.uses.iter().filter_map(|&value| self.sources[value]) {
-                add(source.task, to, Wait::Value, source.distance);
+        for (to, task) in tasks {
+            for (from, source) in task.uses.iter().filter_map(|&it| self.producers[it]) {
+                add(from, to, Data, source.distance);
             }
-            if !task.is_harmless && to != self.branch {
-                add(self.branch, to, Wait::Issued, 1);
-            }
-        }
-        for (from, earlier) in tasks.iter().enumerate() {
-            for (to, later) in tasks.iter().enumerate().filter(|&(to, _)| to != from) {
-                if let Some(kind) = tasks::output_order(earlier, later) {
-                    add(from, to, kind, u32::from(from > to));
-                }
+            if !task.can_speculate && to != self.branch {
+                add(self.branch, to, Order(Wait::Issued), 1);
             }
         }
-        let effects: Vec<usize> = (0..self.branch)
-            .filter(|&task| tasks[task].effect != Effect::Pure)
-            .collect();
-        for (&from, &to) in effects
-            .iter()
-            .flat_map(|from| effects.iter().map(move |to| (from, to)))
-        {
-            let Some(kind) =
-                tasks::order(tasks[from].effect, tasks[to].effect).filter(|_| from != to)
-            else {
-                continue;
-            };
-            if let Some(distance) =
-                source.operations[from].overlap(&source.operations[to], u32::from(from > to))
+        let pairs = || {
+            tasks
+                .keys()
+                .flat_map(|from| tasks.keys().map(move |to| (from, to)))
+        };
+        for (from, to) in pairs().filter(|(from, to)| from != to) {
+            if let Some(wait) = output_order(&tasks[from], &tasks[to]) {
+                add(from, to, Order(wait), u32::from(from > to));
+            }
+        }
+        for (from, to) in pairs().filter(|(from, to)| from != to) {
+            if let Some(wait) = memory_order(tasks[from].effect, tasks[to].effect)
+                && let Some(distance) =
+                    operations[from.index()].overlap(&operations[to.index()], u32::from(from > to))
             {
-                add(from, to, kind, distance.min(1 << 12));
+                add(from, to, Order(wait), distance.min(LONGEST_DISTANCE));
             }
         }
     }
 
-    pub fn is_export(&self, task: usize) -> bool {
+    pub fn is_export(&self, task: TaskId) -> bool {
         task > self.branch
     }
 
-    /// The parameter that holds, on entry, what the task would have made `distance` iterations before.
-    pub fn parameter(&self, task: usize, distance: u32) -> Option<Local> {
-        self.sources
-            .iter()
-            .position(|source| source.is_some_and(|s| (s.task, s.distance) == (task, distance)))
+    /// The result that an operand reads, unless it is an invariant.
+    pub fn source(&self, operand: Local) -> Option<ValueSource> {
+        self.producers[operand].map(|(_, source)| source)
     }
 
-    /// Returns nothing if the interval is too short for a recurrence.
+    /// Returns nothing if the II is too short for a recurrence.
     pub fn timing(&self, interval: u32) -> Option<Timing> {
         let heads = self.longest_paths(interval, false).ok()?;
         let tails = self.longest_paths(interval, true).ok()?;
-        let length = heads.iter().zip(&tails).map(|(a, b)| a + b).max()?;
+        let critical_path = heads.iter().map(|(it, head)| head + tails[it]).max()?;
         Some(Timing {
             heads,
             tails,
-            length,
+            critical_path,
         })
     }
 
-    /// The earliest flat cycle of each task, or with `backwards`, its least distance from the end.
-    /// Where the interval is too short for a cycle of edges, returns that cycle.
-    pub fn longest_paths(&self, interval: u32, backwards: bool) -> Result<Vec<u32>, Vec<Edge>> {
-        let start = |task: &Task| if backwards { task.least_latency() } else { 0 };
-        let mut lengths: Vec<u32> = self.tasks.iter().map(start).collect();
-        let mut reasons: Vec<Option<(usize, Edge)>> = vec![None; lengths.len()];
+    /// The heads, or with `backwards` the tails, by the Bellman-Ford algorithm. An edge weighs its gap
+    /// less its distance times the II. If the II is too short for a cycle of edges, returns that.
+    pub fn longest_paths(
+        &self,
+        interval: u32,
+        backwards: bool,
+    ) -> Result<PrimaryMap<TaskId, u32>, Vec<LoopEdge>> {
+        let start = |task: &Task| if backwards { task.min_latency() } else { 0 };
+        let mut lengths: PrimaryMap<TaskId, u32> = self.tasks.values().map(start).collect();
+        // For each task, the last step of its longest path.
+        let mut parents: PrimaryMap<TaskId, Option<(TaskId, LoopEdge)>> =
+            filled(lengths.len(), None);
+        let mut edges: Vec<_> = self.edges.iter().map(|&it| (it.from, it.to, it)).collect();
+        if backwards {
+            edges = edges
+                .into_iter()
+                .rev()
+                .map(|(a, b, it)| (b, a, it))
+                .collect();
+        }
         loop {
             let mut changed = None;
-            for index in 0..self.edges.len() {
-                let edge = self.edges[if backwards {
-                    self.edges.len() - 1 - index
-                } else {
-                    index
-                }];
-                let (from, to) = if backwards {
-                    (edge.to, edge.from)
-                } else {
-                    (edge.from, edge.to)
-                };
+            for &(from, to, edge) in &edges {
                 let length = (lengths[from] + edge.gap).saturating_sub(edge.distance * interval);
                 if length > lengths[to] {
-                    (lengths[to], reasons[to], changed) = (length, Some((from, edge)), Some(to));
+                    (lengths[to], parents[to], changed) = (length, Some((from, edge)), Some(to));
                 }
             }
             let Some(task) = changed else {
                 return Ok(lengths);
             };
-            // A chain of reasons that never ends has run into a cycle.
-            let mut chain = std::iter::successors(reasons[task], |&(from, _)| reasons[from])
-                .skip(lengths.len());
-            if let Some((first, _)) = chain.next() {
-                let rest = std::iter::successors(reasons[first], |&(from, _)| {
-                    reasons[from].filter(|_| from != first)
-                });
-                return Err(rest.map(|(_, edge)| edge).collect());
+            // A path with more steps than there are tasks has run into a cycle.
+            let mut path = std::iter::successors(parents[task], |&(from, _)| parents[from]);
+            if let Some((first, _)) = path.nth(lengths.len()) {
+                let next =
+                    |&(from, _): &(TaskId, LoopEdge)| parents[from].filter(|_| from != first);
+                return Err(std::iter::successors(parents[first], next)
+                    .map(|it| it.1)
+                    .collect());
             }
         }
     }
 }
 
 fn export(value: Local, network: &Network) -> Task {
-    let choices = network.links.iter().filter_map(|link| match link.kind {
-        CopyKind::Write(unit) if network.places[link.to].is_haven => Some(Choice {
+    let choices = network.transfers.values().filter_map(|it| match it.kind {
+        CopyKind::Write(unit) if network.places[it.to].has_register_exit => Some(Choice {
             alternative: 0,
             unit,
-            resource: link.resource,
-            latency: link.latency,
-            reader: link.reader,
+            resource: it.resource,
+            latency: it.latency,
+            inputs: it.inputs,
             result: None,
         }),
         _ => None,
     });
     Task {
         effect: Effect::Pure,
-        is_harmless: false,
+        can_speculate: false,
         may_fault: false,
         choices: choices.collect(),
         operands: smallvec![smallvec![value]],

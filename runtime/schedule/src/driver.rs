@@ -1,0 +1,233 @@
+//! The stages of scheduling, in order: find kernels for the loops, route, and search.
+//!
+//! Whether a pipeline pays depends on the code around it. So a function may be scheduled in several
+//! variants, with more or fewer of its loops pipelined, and the cheapest is emitted.
+
+use crate::budget::{self, Budget, SECOND, TotalBudget};
+use crate::modulo::Loop;
+use crate::problem::{Cost, CostRange, Network, Problem};
+use crate::search::{self, Reported, SearchState};
+use crate::settings::{Progress, Settings, Solver};
+use crate::variant::{self, Original, Variant};
+use crate::{emit, parallel, sat};
+use bowyer_machine::lir::{FunctionCode, FunctionId, Program};
+use bowyer_model::Target;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+/// The share of the budget that the search for better kernels may take.
+const KERNEL_SHARE: f64 = 0.6;
+/// A program of more operations needs all its budget for one variant of each function.
+const SMALL_PROGRAM: usize = 400;
+
+pub struct Schedule {
+    pub functions: PrimaryMap<FunctionId, FunctionCode>,
+    pub cost: f64,
+    pub lower_bound: f64,
+    pub optimal: bool,
+}
+
+pub fn schedule(
+    program: &Program,
+    target: &Target,
+    settings: &Settings,
+) -> Result<Schedule, String> {
+    if settings.solver == Solver::Optimal {
+        sat::check_environment()?;
+    }
+    let started = Instant::now();
+    let network = &Network::new(target, settings.joins_clear_buses);
+    let problems = (program.functions.values())
+        .map(|function| Problem::new(function, target, network, settings.objective))
+        .collect::<Result<Vec<_>, _>>()?;
+    let functions = program.functions.iter().zip(&problems);
+    let functions = functions.map(|((id, function), problem)| {
+        let loops = Loop::all(function, problem, network);
+        Original { id, problem, loops }
+    });
+    let budget = TotalBudget {
+        settings,
+        started,
+        spent: 0,
+    };
+    run(&mut functions.collect::<Vec<_>>(), network, budget)
+        .ok_or_else(|| format!("the tile `{}` has no route for some value", target.name))
+}
+
+fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -> Option<Schedule> {
+    let searches = budget.settings.solver == Solver::Optimal;
+    for it in functions.iter_mut().flat_map(|it| &mut it.loops) {
+        it.route(network);
+    }
+    let safe: Vec<_> = functions
+        .iter()
+        .map(|it| it.safe_pipelining(network))
+        .collect();
+    let mut candidates = Candidates::new(&safe, network)?;
+    let progress = Progress::total(&candidates.ranges(functions));
+    tracing::debug!(progress.cost, progress.lower_bound, "routed");
+    if searches {
+        (budget.settings.on_progress)(progress);
+    }
+
+    // The other loops now have plain schedules, which a pipeline may still beat.
+    for (function, state) in functions.iter_mut().zip(&candidates.states) {
+        for it in (function.loops.iter_mut()).filter(|it| !it.is_surely_profitable()) {
+            it.plain_length = state.plan.blocks[it.block].length;
+            it.route(network);
+        }
+    }
+    let speculative = functions
+        .iter()
+        .filter_map(|it| it.speculative_pipelining(network));
+    let speculative: Vec<_> = speculative.collect();
+    candidates.add(&speculative)?;
+    // So far both solvers agree, which is why the search is never worse than the router.
+    if !searches {
+        return Some(candidates.emit(functions, &candidates.ranges(functions)));
+    }
+
+    let mut improved = Vec::new();
+    for id in search_kernels(functions, network, &mut budget) {
+        candidates.drop_alternative(id);
+        improved.push(functions[id.index()].safe_pipelining(network));
+        improved.extend(functions[id.index()].speculative_pipelining(network));
+    }
+    candidates.add(&improved)?;
+
+    let tasks: usize = functions.iter().map(|it| it.problem.task_count()).sum();
+    let mut relaxations = Vec::new();
+    if tasks <= SMALL_PROGRAM {
+        let with_loops = functions.iter().filter(|it| it.may_pipeline());
+        relaxations.extend(with_loops.map(Original::relaxation));
+    } else {
+        candidates.states.truncate(functions.len());
+    }
+    let ranges = candidates.search(functions, &relaxations, &budget)?;
+    Some(candidates.emit(functions, &ranges))
+}
+
+/// Variants with their schedules: the cheapest of each function, in order, and then the alternatives.
+struct Candidates<'a> {
+    variants: Vec<&'a Variant<'a>>,
+    states: Vec<SearchState<'a>>,
+    functions: usize,
+    network: &'a Network,
+}
+
+impl<'a> Candidates<'a> {
+    fn new(variants: &'a [Variant], network: &'a Network) -> Option<Self> {
+        Some(Candidates {
+            variants: variants.iter().collect(),
+            states: variant::route(variants, network)?,
+            functions: variants.len(),
+            network,
+        })
+    }
+
+    fn add(&mut self, variants: &'a [Variant]) -> Option<()> {
+        self.states.extend(variant::route(variants, self.network)?);
+        self.variants.extend(variants);
+        self.put_cheapest_first();
+        Some(())
+    }
+
+    fn drop_alternative(&mut self, function: FunctionId) {
+        let mut alternatives = self.functions..self.variants.len();
+        if let Some(found) = alternatives.find(|&it| self.variants[it].function == function) {
+            self.variants.remove(found);
+            self.states.remove(found);
+        }
+    }
+
+    fn cost(&self, candidate: usize) -> Cost {
+        self.states[candidate].cost() + self.variants[candidate].loop_cost
+    }
+
+    fn put_cheapest_first(&mut self) {
+        for alternative in self.functions..self.states.len() {
+            let first = self.variants[alternative].function.index();
+            if self.cost(alternative) < self.cost(first) {
+                self.variants.swap(first, alternative);
+                self.states.swap(first, alternative);
+            }
+        }
+    }
+
+    /// How the cheapest variant of a function stands for all of them.
+    fn reported(&self, function: &Original) -> Reported {
+        let loop_cost = self.variants[function.id.index()].loop_cost;
+        let bound = function.bound_over_all_variants(&self.states[function.id.index()]);
+        bound.map_or(Reported::Own, |bound| Reported::WithLoops {
+            loop_cost,
+            bound,
+        })
+    }
+
+    fn ranges(&self, functions: &[Original]) -> Vec<CostRange> {
+        let range = |(it, state): (_, &SearchState)| self.reported(it).of(state.range());
+        functions.iter().zip(&self.states).map(range).collect()
+    }
+
+    /// Searches on all the variants, and on the relaxations for their bounds alone.
+    fn search(
+        &mut self,
+        functions: &[Original],
+        relaxations: &'a [Variant],
+        budget: &TotalBudget,
+    ) -> Option<Vec<CostRange>> {
+        for function in functions {
+            self.states[function.id.index()].reported = self.reported(function);
+        }
+        let count = self.states.len();
+        self.states
+            .extend(variant::route(relaxations, self.network)?);
+        search::search(&mut self.states, self.network, budget);
+        let relaxed = self.states.split_off(count);
+        self.put_cheapest_first();
+        let mut ranges = self.ranges(functions);
+        for (variant, state) in relaxations.iter().zip(relaxed) {
+            let bound = &mut ranges[variant.function.index()].bound;
+            *bound = (state.proof.bound + variant.loop_cost).max(*bound);
+        }
+        Some(ranges)
+    }
+
+    fn emit(&self, functions: &[Original], ranges: &[CostRange]) -> Schedule {
+        let Progress { cost, lower_bound } = Progress::total(ranges);
+        tracing::debug!(cost, lower_bound, "scheduled");
+        let cheapest = functions.iter().zip(&self.variants).zip(&self.states);
+        let code = |((it, &variant), state)| emit::function(it, variant, state, self.network);
+        Schedule {
+            functions: cheapest.map(code).collect(),
+            cost,
+            lower_bound,
+            optimal: ranges.iter().all(|it| it.cost == it.bound),
+        }
+    }
+}
+
+/// Returns the functions in which some loop got a better kernel.
+fn search_kernels(
+    functions: &mut [Original],
+    network: &Network,
+    total: &mut TotalBudget,
+) -> BTreeSet<FunctionId> {
+    let loops = functions.iter_mut().flat_map(|Original { id, loops, .. }| {
+        loops.iter_mut().map(|it| {
+            let weight = it.gap().sqrt();
+            ((*id, it), weight)
+        })
+    });
+    let work = (total.work() as f64 * KERNEL_SHARE) as u64;
+    let jobs = budget::shares(loops, work, SECOND / 4);
+    let cancellation = total.cancellation(KERNEL_SHARE);
+    let search = |((id, it), work): ((FunctionId, &mut Loop), u64), _: &dyn Fn(())| {
+        let mut budget = Budget::new(&cancellation, work, 0);
+        (it.search(network, &mut budget).then_some(id), budget.spent)
+    };
+    let outcomes = parallel::parallel_map(jobs.into_iter(), search, drop);
+    total.spent += parallel::makespan(outcomes.iter().map(|&(_, spent)| spent));
+    outcomes.into_iter().filter_map(|(id, _)| id).collect()
+}

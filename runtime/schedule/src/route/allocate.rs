@@ -1,0 +1,193 @@
+//! Global register allocation, which sets the first borders between blocks.
+//!
+//! Each web gets one register for the whole function, or else lives in its spill slot. Webs go in
+//! order of their uses per border crossed, and each takes the file that is nearest to the units that
+//! use it. Two webs interfere if both hold a register at the end of some block.
+
+use crate::problem::*;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+
+/// Where each block finds its values on entry.
+pub fn entries(
+    problem: &Problem,
+    webs: &Webs,
+    network: &Network,
+) -> PrimaryMap<Block, Vec<Binding>> {
+    let storage = choose_storage(problem);
+    let registers = assign_registers(problem, webs, network, &storage);
+    let entry = |(id, block): (Block, &BlockProblem)| {
+        let mut entry = block.arrivals.clone();
+        for (value, storage) in storage[id].iter().filter(|it| !block.is_arrival(it.0)) {
+            let web = webs.of(block, value);
+            let register = registers[web].filter(|_| storage.in_register);
+            let slot = Cell::new(network.memory, webs.slot(web));
+            let slot = (register.is_none() || storage.in_memory).then_some(slot);
+            entry.extend((register.into_iter().chain(slot)).map(|cell| Binding { value, cell }));
+        }
+        entry
+    };
+    problem.blocks.iter().map(entry).collect()
+}
+
+/// Where a value should be on entry to a block. It can be in both.
+#[derive(Clone, Copy)]
+struct Storage {
+    in_register: bool,
+    in_memory: bool,
+}
+
+type StorageMap = PrimaryMap<Block, PrimaryMap<Local, Storage>>;
+
+/// A value that lives across a call is in its register only on the way to a use. It is stored once,
+/// at its definition, unless the calls run less often than that.
+fn choose_storage(problem: &Problem) -> StorageMap {
+    let mut call_weights: SecondaryMap<_, Option<Cost>> = SecondaryMap::new();
+    let mut definition_weights: SecondaryMap<_, Cost> = SecondaryMap::new();
+    for block in problem.blocks.values() {
+        let calls = block.successors.iter().filter(|it| it.is_call());
+        for value in calls.flat_map(Successor::passed) {
+            *call_weights[block.values[value].name].get_or_insert(0) += block.weight;
+        }
+        for (value, data) in &block.values {
+            if data.is_param || !block.is_live_in(value) {
+                definition_weights[data.name] = block.weight;
+            }
+        }
+    }
+    let of_value = |&ValueData { name, is_param, .. }: &ValueData| Storage {
+        in_register: call_weights[name].is_none(),
+        in_memory: !is_param && Some(definition_weights[name]) <= call_weights[name],
+    };
+    let of_block = |it: &BlockProblem| it.values.values().take(it.live_in).map(of_value).collect();
+    let mut storage: StorageMap = problem.blocks.values().map(of_block).collect();
+
+    let mut uses = Vec::new();
+    for (id, block) in &problem.blocks {
+        let pinned = block.pins.iter().map(|pin| pin.value);
+        let values = block.uses().chain(pinned).chain(problem.phi_arguments(id));
+        uses.extend(values.map(|value| (id, value)));
+    }
+    while let Some((id, value)) = uses.pop() {
+        let edges = || problem.blocks[id].predecessors.iter().copied();
+        if let Some(storage) = storage[id].get_mut(value)
+            && !storage.in_register
+            && !edges().any(|edge| problem.edge(edge).is_call())
+        {
+            storage.in_register = true;
+            uses.extend(edges().filter_map(|it| Some((it.from, problem.edge(it).sources[value]?))));
+        }
+    }
+    storage
+}
+
+/// Where one web is used.
+#[derive(Clone, Default)]
+struct Usage {
+    /// The tasks that read or write it, and the sum of their weights.
+    tasks: Vec<(Block, TaskId)>,
+    weight: f64,
+    /// Its arrivals and pins.
+    fixed: Vec<(Block, Cell)>,
+    /// The blocks at whose end it holds a register.
+    exits: Vec<Block>,
+}
+
+fn usages(problem: &Problem, webs: &Webs, storage: &StorageMap) -> PrimaryMap<Web, Usage> {
+    let mut usages = filled(webs.count(), Usage::default());
+    for (id, block) in &problem.blocks {
+        for (task, data) in &block.tasks {
+            for web in data.values().map(|value| webs.of(block, value)) {
+                usages[web].tasks.push((id, task));
+                usages[web].weight += block.weight as f64;
+            }
+        }
+        for &Binding { value, cell } in block.arrivals.iter().chain(&block.pins) {
+            usages[webs.of(block, value)].fixed.push((id, cell));
+        }
+        for (value, storage) in &storage[id] {
+            if storage.in_register && !block.is_arrival(value) {
+                let edges = block.predecessors.iter();
+                let edges = edges.filter(|&&edge| !problem.edge(edge).is_call());
+                (usages[webs.of(block, value)].exits).extend(edges.map(|edge| edge.from));
+            }
+        }
+    }
+    usages
+}
+
+fn assign_registers(
+    problem: &Problem,
+    webs: &Webs,
+    network: &Network,
+    storage: &StorageMap,
+) -> PrimaryMap<Web, Option<Cell>> {
+    let usages = usages(problem, webs, storage);
+    let mut order: Vec<_> = usages.iter().filter(|it| !it.1.exits.is_empty()).collect();
+    let priority = |usage: &Usage| usage.weight / (usage.exits.len() as f64).sqrt();
+    order.sort_by(|a, b| priority(b.1).total_cmp(&priority(a.1)));
+
+    let mut taken: PrimaryMap<Block, _> = filled(problem.blocks.len(), network.per_place(0));
+    let mut registers = filled(webs.count(), None);
+    for (web, usage) in order {
+        let mut best: Option<(f64, Place, RegisterSet)> = None;
+        for (place, file) in network.places.iter().filter(|it| it.1.has_register_exit) {
+            let busy = usage.exits.iter().fold(0, |busy, &exit| {
+                busy | taken[exit][place] | lost_to_loop(&problem.blocks[exit], place, webs, web)
+            });
+            let free = file.registers >> local_registers(file) & !busy;
+            if free == 0 {
+                continue;
+            }
+            registers[web] = Some(Cell::new(place, 0));
+            let mut cost = usage.weight * f64::from(busy.count_ones()) / 32.0;
+            for &(block, task) in &usage.tasks {
+                let block = &problem.blocks[block];
+                let file_of = |value| registers[webs.of(block, value)].map(|it: Cell| it.place);
+                cost +=
+                    block.weight as f64 * f64::from(detour(&block.tasks[task], file_of, network));
+            }
+            for &(block, cell) in &usage.fixed {
+                let distance = network.distance(cell.place, place);
+                cost += problem.blocks[block].weight as f64 * f64::from(distance);
+            }
+            if best.is_none_or(|best| cost < best.0) {
+                best = Some((cost, place, free));
+            }
+        }
+        registers[web] = best.map(|(_, place, free)| {
+            let mut fixed = usage.fixed.iter().map(|&(_, cell)| cell);
+            let same = fixed.find(|cell| cell.place == place && free & cell.bit() != 0);
+            let cell = same.unwrap_or(Cell::new(place, free.ilog2()));
+            (usage.exits.iter()).for_each(|&exit| taken[exit][place] |= cell.bit());
+            cell
+        });
+    }
+    registers
+}
+
+/// Where the block leads into a pipelined loop, the registers that the web cannot keep through it.
+fn lost_to_loop(block: &BlockProblem, file: Place, webs: &Webs, web: Web) -> RegisterSet {
+    let Some(Clobbers::Registers(written)) = block.successors.first().map(|it| &it.clobbers) else {
+        return 0;
+    };
+    let inputs = block.pins.iter().filter(|pin| pin.cell.place == file);
+    let others = inputs.filter(|pin| webs.of(block, pin.value) != web);
+    others.fold(written[file], |lost, pin| lost | pin.cell.bit())
+}
+
+/// How many registers of a file are left for the values that live within one block.
+fn local_registers(file: &PlaceData) -> u32 {
+    let size = file.registers.count_ones();
+    (size / 4).clamp(2, 4).min(size.div_ceil(2))
+}
+
+/// The cycles that a task spends, on its best unit, on routes from and to the files chosen so far.
+fn detour(task: &Task, file_of: impl Fn(Local) -> Option<Place>, network: &Network) -> u32 {
+    let detours = task.choices.values().map(|choice| {
+        let delay = &network.inputs(choice.inputs).delay;
+        let fetches = task.uses.iter().filter_map(|&it| Some(delay[file_of(it)?]));
+        let save = choice.result.zip(task.result.and_then(&file_of));
+        fetches.max().unwrap_or(0) + save.map_or(0, |(from, to)| network.distance(from, to))
+    });
+    detours.min().unwrap_or(0)
+}

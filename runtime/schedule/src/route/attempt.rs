@@ -1,0 +1,86 @@
+//! The state of one attempt to route a block.
+
+use super::lookahead::Lookahead;
+use super::path::PathSearch;
+use super::prices::Prices;
+use super::table::Table;
+use crate::budget::Cancellation;
+use crate::problem::{Binding, BlockProblem, Issue, Local, Network, TaskId};
+use cranelift_entity::PrimaryMap;
+use fastrand::Rng;
+
+/// How many cycles before the table's frontier a task may still fill a gap. It keeps the work linear.
+pub const BACKFILL: u32 = 40;
+
+/// A block with the borders that it must keep to.
+pub struct Request<'a> {
+    pub block: &'a BlockProblem,
+    /// Where the values are on entry, each with what its use costs the predecessors.
+    pub entry: &'a [(Binding, u32)],
+    pub exit: &'a [Binding],
+    /// The attempt fails rather than exceed this length. Without a limit it succeeds, as long as the
+    /// borders name only memory and files that a value can leave.
+    pub limit: Option<u32>,
+    pub heuristic: Heuristic,
+}
+
+/// How one attempt differs from the next.
+#[derive(Clone, Copy, Default)]
+pub struct Heuristic {
+    /// The most that chance adds to a price.
+    pub noise: u32,
+    pub in_source_order: bool,
+    /// How many ways to go on are tried before each few tasks are placed for good.
+    pub rollouts: u32,
+}
+
+pub struct Attempt<'a> {
+    pub request: &'a Request<'a>,
+    pub block: &'a BlockProblem,
+    pub network: &'a Network,
+    pub lookahead: &'a Lookahead,
+    pub prices: &'a Prices,
+    pub table: Table<'a>,
+    /// The first is for any value, and the others are for the operands of the task being placed.
+    pub searches: &'a mut Vec<PathSearch>,
+    pub rng: &'a mut Rng,
+    pub cancellation: &'a Cancellation,
+    /// For each value, how many tasks and exit bindings still need it.
+    pub uses_left: PrimaryMap<Local, u32>,
+    pub issues: PrimaryMap<TaskId, Option<Issue>>,
+    /// The block's length, as the tasks placed so far let one estimate it.
+    pub expected_length: u32,
+}
+
+impl Attempt<'_> {
+    pub fn begin_search(&mut self, search: usize, value: Local, start: u32) {
+        let is_wide = self.block.values[value].is_wide;
+        self.searches[search].begin(&self.table, self.prices, value, is_wide, start);
+    }
+
+    /// The first cycle that the task's dependences allow, if it takes `latency` cycles.
+    pub fn earliest(&self, task: TaskId, latency: u32) -> u32 {
+        let tasks = &self.block.tasks;
+        let cycles = tasks[task].after.iter().filter_map(|dependence| {
+            let earlier = self.issues[dependence.on].as_ref()?;
+            Some(
+                earlier.cycle
+                    + dependence
+                        .kind
+                        .delay(earlier.choice(tasks).latency, latency),
+            )
+        });
+        cycles.max().unwrap_or(0)
+    }
+
+    /// The same, whatever its latency.
+    pub fn ready(&self, task: TaskId) -> u32 {
+        self.earliest(task, u32::MAX)
+    }
+
+    /// The first task in source order that reads the value and is not placed yet.
+    pub fn next_user(&self, value: Local) -> Option<TaskId> {
+        let mut users = self.lookahead.users[value].iter().copied();
+        users.find(|&user| self.issues[user].is_none())
+    }
+}

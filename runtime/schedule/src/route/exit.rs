@@ -1,0 +1,125 @@
+//! Ends a block: places its branch, and brings each value to where the successors expect it.
+
+use super::attempt::Attempt;
+use super::keep::Goal;
+use super::table::OPEN;
+use crate::problem::{Binding, Local, TaskId};
+
+/// Without a limit, this many lengths are tried before the branch is left to follow all the moves.
+const TIGHT_LENGTHS: u32 = 4;
+
+impl Attempt<'_> {
+    /// Returns the block's length.
+    pub fn finish(&mut self) -> Option<u32> {
+        let last = self.block.tasks.last();
+        let branch = last.filter(|it| it.1.is_branch()).map(|(id, _)| id);
+        let least = (self.length()).max(branch.map_or(0, |branch| self.ready(branch) + 1));
+        for length in least..=self.request.limit.unwrap_or(least + TIGHT_LENGTHS - 1) {
+            let (mark, uses_left) = (self.table.mark(), self.uses_left.clone());
+            if self.finish_at(length, branch).is_some() {
+                return Some(length);
+            }
+            self.table.roll_back(mark);
+            self.uses_left = uses_left;
+            if let Some(branch) = branch {
+                self.issues[branch] = None;
+            }
+        }
+        if self.request.limit.is_some() {
+            return None;
+        }
+        // With no deadline every move succeeds.
+        self.deliver_all(None)?;
+        if let Some(branch) = branch {
+            let (first, diameter) = (self.length().max(least) - 1, self.network.diameter);
+            let last = self.table.frontier().max(first) + 2 * diameter;
+            self.place_in(branch, first..=last, diameter, false)?;
+        }
+        Some(self.length())
+    }
+
+    fn finish_at(&mut self, length: u32, branch: Option<TaskId>) -> Option<()> {
+        if let Some(branch) = branch {
+            self.place_in(branch, length - 1..=length - 1, self.network.diameter, true)?;
+        }
+        self.deliver_all(Some(length))
+    }
+
+    /// The cycles that everything committed so far takes to land.
+    fn length(&self) -> u32 {
+        let ranges = self.table.ranges().filter(|range| range.needed.is_some());
+        let issues = self.issues.values().flatten();
+        let issues = issues.map(|issue| issue.lands(&self.block.tasks));
+        ranges.map(|it| it.from).chain(issues).max().unwrap_or(0)
+    }
+
+    /// The exit bindings are a parallel copy: one waits while another value still needs its cell. If
+    /// all of them wait, they form a cycle, which is broken by moving one value aside.
+    fn deliver_all(&mut self, deadline: Option<u32>) -> Option<()> {
+        let mut waiting = self.request.exit.to_vec();
+        waiting.sort_by_key(|it| !self.network.is_transient(it.cell.place));
+        waiting.retain(|&it| !self.deliver_in_place(it, deadline));
+        while !waiting.is_empty() {
+            let mut blocked = Vec::new();
+            for &binding in &waiting {
+                match self.blocker(binding) {
+                    Some(_) => blocked.push(binding),
+                    None => self.deliver(binding, deadline)?,
+                }
+            }
+            if blocked.len() == waiting.len() {
+                let blocker = self.blocker(blocked[0])?;
+                (self.evict(blocker, Goal::SpareRegister, deadline))
+                    .or_else(|| self.evict(blocker, Goal::SpareSlot, deadline))?;
+                if self.blocker(blocked[0]) == Some(blocker) {
+                    return None;
+                }
+            }
+            waiting = blocked;
+        }
+        Some(())
+    }
+
+    /// Succeeds if the value is kept in that cell already, as most that only pass through are.
+    fn deliver_in_place(&mut self, binding: Binding, deadline: Option<u32>) -> bool {
+        let there = self.table.ranges_of(binding.value).find(|(_, it)| {
+            it.cell == binding.cell && it.booked == OPEN && it.from <= deadline.unwrap_or(OPEN)
+        });
+        let Some((range, _)) = there else {
+            return false;
+        };
+        self.table.need(range, OPEN);
+        self.count_use(binding.value);
+        true
+    }
+
+    /// Another value that is kept in the binding's cell.
+    fn blocker(&self, Binding { value, cell }: Binding) -> Option<Local> {
+        let is_register = cell.place != self.network.memory;
+        if is_register && self.table.free(cell.place, OPEN..=OPEN) & cell.bit() != 0 {
+            return None;
+        }
+        let there = self.table.open_ranges().filter(|range| range.cell == cell);
+        there.map(|range| range.value).find(|&it| it != value)
+    }
+
+    fn deliver(&mut self, Binding { value, cell }: Binding, deadline: Option<u32>) -> Option<()> {
+        let cycles = self.route_window(deadline);
+        let is_transient = self.network.is_transient(cell.place);
+        let until = if is_transient { deadline? } else { OPEN };
+        if deadline.is_some() && self.uses_left[value] == 1 {
+            self.table.release_moves(value, *cycles.start());
+        }
+        let range = self.hold(value, Goal::At(cell), cycles, until)?;
+        self.table.need(range, until);
+        self.count_use(value);
+        Some(())
+    }
+
+    fn count_use(&mut self, value: Local) {
+        self.uses_left[value] -= 1;
+        if self.uses_left[value] == 0 {
+            self.table.release(value, None);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The router: a list scheduler that finds each operand's route by a shortest-path search.
+//!
+//! It works in three steps.
+//!
+//! 1. [`allocate`] gives each value a register or spill slot at the borders of blocks.
+//! 2. [`block`] schedules each block between those borders. It takes the tasks by critical path
+//!    ([`list`]), and books the cheapest unit, cycle and routes for each ([`place`], [`path`]) in a
+//!    reservation table ([`table`]). A value with later uses is kept in a register, or spilled
+//!    ([`keep`]). Last come the branch and the moves that the successors need ([`exit`]).
+//! 3. [`function`] improves the blocks that cost most. It routes one again, letting it choose where
+//!    its values enter ([`entry`]), and keeps that if its predecessors can comply at no net cost.
+//!
+//! The router cannot fail on a valid tile, because it can always spill every value and run one
+//! operation at a time. That makes its schedule the starting point of all the other engines.
+
+mod allocate;
+mod attempt;
+mod block;
+mod entry;
+mod exit;
+mod function;
+mod keep;
+mod list;
+mod lookahead;
+mod path;
+mod place;
+mod prices;
+mod table;
+
+pub use function::Router;
+pub use path::PathSearch;
+pub use prices::{CYCLE, Prices};
+pub use table::{RangeId, Source, Table};

@@ -1,0 +1,103 @@
+//! The ways to pose a function to the engines: with some of its loops pipelined, or relaxed for a
+//! bound.
+
+use crate::modulo::{self, Embedded, Loop};
+use crate::problem::{Cost, Network, Problem, Webs};
+use crate::route::Router;
+use crate::search::SearchState;
+use bowyer_machine::lir::FunctionId;
+use std::borrow::Cow;
+
+/// The router's work on improvements, beyond as much again as its first schedules took.
+const ROUTER_EFFORT: u64 = 8_000;
+
+/// A function to schedule, with its loops.
+pub struct Original<'a> {
+    pub id: FunctionId,
+    pub problem: &'a Problem,
+    pub loops: Vec<Loop<'a>>,
+}
+
+pub struct Variant<'a> {
+    pub function: FunctionId,
+    problem: Cow<'a, Problem>,
+    webs: Webs,
+    pub pipelines: Vec<Embedded>,
+    /// What the loops cost beyond the problem.
+    pub loop_cost: Cost,
+}
+
+impl<'a> Original<'a> {
+    /// Pipelines only the loops where no plain schedule could be as good.
+    pub fn safe_pipelining(&self, network: &Network) -> Variant<'a> {
+        self.pipelining(Loop::is_surely_profitable, network)
+    }
+
+    /// Pipelines every loop that has a pipeline, if that is more than is safe.
+    pub fn speculative_pipelining(&self, network: &Network) -> Option<Variant<'a>> {
+        let has_pipeline = |it: &Loop| it.pipeline.is_some();
+        let is_doubtful = |it: &Loop| has_pipeline(it) && !it.is_surely_profitable();
+        (self.loops.iter().any(is_doubtful)).then(|| self.pipelining(has_pipeline, network))
+    }
+
+    fn pipelining(&self, is_chosen: impl Fn(&Loop<'a>) -> bool, network: &Network) -> Variant<'a> {
+        let loops: Vec<&Loop> = self.loops.iter().filter(|it| is_chosen(it)).collect();
+        if loops.is_empty() {
+            return self.variant(Cow::Borrowed(self.problem), Vec::new(), 0);
+        }
+        let (problem, pipelines) = modulo::embed(self.problem, &loops, network);
+        let loop_cost = loops.iter().filter_map(|it| it.cost()).sum();
+        self.variant(Cow::Owned(problem), pipelines, loop_cost)
+    }
+
+    pub fn may_pipeline(&self) -> bool {
+        self.loops.iter().any(|it| it.may_pipeline)
+    }
+
+    /// A variant that costs no more than any schedule of the function, whichever loops that pipelines.
+    pub fn relaxation(&self) -> Variant<'a> {
+        let problem = modulo::with_single_iterations(self.problem, &self.loops);
+        let loop_cost = self.loops.iter().map(Loop::min_cost_of_repeats).sum();
+        self.variant(Cow::Owned(problem), Vec::new(), loop_cost)
+    }
+
+    /// Where loops may be pipelined, a variant's own bound says nothing of other kernels than its
+    /// own. The bounds of its other blocks still hold, and this adds those of the loops.
+    pub fn bound_over_all_variants(&self, state: &SearchState) -> Option<Cost> {
+        let bound = |block| match self.loops.iter().find(|it| it.block == block) {
+            Some(it) => it.min_cost(),
+            None => state.proof.block_bounds[block],
+        };
+        (self.may_pipeline()).then(|| self.problem.blocks.keys().map(bound).sum())
+    }
+
+    fn variant(
+        &self,
+        problem: Cow<'a, Problem>,
+        pipelines: Vec<Embedded>,
+        loop_cost: Cost,
+    ) -> Variant<'a> {
+        let (function, webs) = (self.id, Webs::new(&problem));
+        Variant {
+            function,
+            problem,
+            webs,
+            pipelines,
+            loop_cost,
+        }
+    }
+}
+
+/// Gives each variant a first schedule. That fails only on a tile that `check` refuses.
+pub fn route<'a>(variants: &'a [Variant], network: &'a Network) -> Option<Vec<SearchState<'a>>> {
+    let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, network);
+    let routers: Vec<Router> = variants.iter().map(first).collect::<Option<_>>()?;
+    let effort = ROUTER_EFFORT + routers.iter().map(Router::work).sum::<u64>();
+    let weight = |router: &Router| (router.gap() * router.work() as f64).sqrt();
+    let total = routers.iter().map(weight).sum::<f64>().max(1.0);
+    let improve = |(router, variant): (Router, &'a Variant)| {
+        let work = (effort as f64 * weight(&router) / total) as u64;
+        SearchState::new(&variant.problem, &variant.webs, router.improve(work))
+    };
+    Some(routers.into_iter().zip(variants).map(improve).collect())
+}
