@@ -226,7 +226,11 @@ mod tests {
                 &["faults: stack overflow", "returns 0"],
             ),
             (("1", Err("x")), ("2", Err("x")), &["line 1"]),
-            (("1\n", Err("x")), ("1\n2\n", Err("x")), &["line 2", "prints no more, and faults: x"]),
+            (
+                ("1\n", Err("x")),
+                ("1\n2\n", Err("x")),
+                &["line 2", "prints no more, and faults: x"],
+            ),
         ];
         for (simulated, interpreted, parts) in cases {
             let text = compare(simulated, interpreted);

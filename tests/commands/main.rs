@@ -4,13 +4,13 @@ mod analyze;
 mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
-mod environment;
 mod explore;
 mod formats;
 mod limits;
 mod new;
 mod outputs;
 mod probe;
+mod scheduling;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};

@@ -1,9 +1,10 @@
-//! How fast each inner loop runs, and what holds it there, in the terms of the source.
+//! How fast each inner loop runs, and what keeps it from running faster, in the terms of the source.
 
 use crate::compiled::Compiled;
 use crate::options::{Objective, OptLevel};
-use bowyer_machine::lir::{BlockData, Exit, Function, Loop, LoopOutcome, Precedence};
+use bowyer_machine::lir::{BlockData, Exit, Function, Loop, LoopOutcome, Operation, Precedence};
 use bowyer_model::{Effect, Target};
+use bowyer_schedule::LARGEST_PIPELINED_LOOP;
 use serde::Serialize;
 use std::fmt;
 
@@ -95,61 +96,71 @@ struct Explainer<'a> {
     data: &'a BlockData,
 }
 
-const FOR_SIZE: &str = "the objective is size, which pipelining would spend";
+const FOR_SIZE: &str = "The objective is size, and pipelining would make the code larger.";
 
 impl Explainer<'_> {
     /// Why the pipeliner did not take the loop.
     fn obstacle(&self, inner: &Loop) -> String {
-        let callee =
-            inner
-                .blocks
-                .iter()
-                .find_map(|&block| match self.function.blocks[block].exit {
-                    Exit::Call { callee, .. } => {
-                        Some(&self.compiled.lowered.functions[callee].name)
-                    }
-                    _ => None,
-                });
+        let mut exits = inner
+            .blocks
+            .iter()
+            .map(|&it| &self.function.blocks[it].exit);
+        let callee = exits.find_map(|exit| match *exit {
+            Exit::Call { callee, .. } => Some(&self.compiled.lowered.functions[callee].name),
+            _ => None,
+        });
+        let operations = self.data.operations.len();
         if self.compiled.opt_level < OptLevel::O2 {
-            "loops are pipelined only at -O2".into()
+            "Loops are pipelined only at -O2.".into()
         } else if self.compiled.objective != Objective::Time {
             FOR_SIZE.into()
         } else if let Some(callee) = callee {
-            format!("the call of `{callee}`")
+            format!("It calls `{callee}`, and a loop with a call is not pipelined.")
         } else if inner.blocks.len() > 1 {
-            "a branch inside the loop".into()
+            "It has a branch inside, and only a loop of one block is pipelined.".into()
         } else if self.data.exit.edges().count() < 2 {
-            "the loop has no exit".into()
+            "It has no exit.".into()
         } else if self.data.repeat.is_none() {
-            "no gain: the loop is expected to run too few times".into()
-        } else {
+            "It is expected to run too few iterations for a pipeline to save cycles.".into()
+        } else if operations > LARGEST_PIPELINED_LOOP {
             format!(
-                "the loop is too large: {} operations",
-                self.data.operations.len()
+                "It has too many operations to pipeline: {operations}, where the limit is {LARGEST_PIPELINED_LOOP}."
             )
+        } else {
+            "It only copies some variable from one iteration to the next, which a pipeline cannot do.".into()
         }
     }
 
     fn limit(&self, outcome: &LoopOutcome, ii: u32) -> String {
         let least = bound(outcome);
         let cause = if least == 1 {
-            "the one branch a cycle".into()
+            "every iteration needs a cycle for its branch".into()
         } else if outcome.resource_bound == least {
-            self.busiest_units(outcome)
-        } else {
-            self.recurrence(&outcome.recurrence)
-        };
-        if ii <= least {
-            cause
-        } else if outcome.interval.is_some() {
-            format!("routing or registers; then, at {least}, {cause}")
-        } else if self.compiled.objective != Objective::Time {
-            FOR_SIZE.into()
+            format!("{} need {least} cycles", self.busiest_units(outcome))
         } else {
             format!(
-                "no gain: no pipeline was found that saves cycles over the loop's expected trips; then, at {least}, {cause}"
+                "{}, which needs an II of {least}",
+                self.recurrence(&outcome.recurrence)
             )
+        };
+        let mut text = if ii <= least {
+            let (first, rest) = cause.split_at(1);
+            format!("{}{rest}.", first.to_uppercase())
+        } else if outcome.interval.is_some() {
+            format!(
+                "No lower II was found with the tile's routes and registers. The next limit is that {cause}."
+            )
+        } else if self.compiled.objective != Objective::Time {
+            return FOR_SIZE.into();
+        } else {
+            format!(
+                "No pipeline was found that saves cycles at the expected trip count. The next limit is that {cause}."
+            )
+        };
+        if outcome.resource_bound < least && self.confusable(&outcome.recurrence).is_some() {
+            text += " Declare the pointers `restrict` if they never overlap.";
         }
+        text
     }
 
     fn busiest_units(&self, outcome: &LoopOutcome) -> String {
@@ -157,7 +168,7 @@ impl Explainer<'_> {
         let types = distinct(units.map(|&unit| &*self.target.unit_type(unit).name));
         let units = match outcome.busiest_units.len() {
             1 => format!("the one {} unit", in_words(&types)),
-            count => format!("the {count} {} units", in_words(&types)),
+            count => format!("{count} {} units", in_words(&types)),
         };
         let work = &outcome.their_operations;
         let all = |effects: &[Effect]| work.iter().all(|&it| effects.contains(&self.effect(it)));
@@ -166,41 +177,52 @@ impl Explainer<'_> {
         } else {
             "operations"
         };
-        format!("{units}: {} {kind}", work.len())
+        format!("{} {kind} on {units}", work.len())
+    }
+
+    /// The pairs of operations that the cycle keeps in order for their effects.
+    fn ordered_pairs(&self, cycle: &[Precedence]) -> impl Iterator<Item = [&Operation; 2]> {
+        let orders = cycle.iter().filter(|it| it.through_memory);
+        orders.map(|it| [it.from, it.to].map(|index| &self.data.operations[index as usize]))
+    }
+
+    /// Two objects that the cycle takes to overlap only for want of `restrict`.
+    fn confusable(&self, cycle: &[Precedence]) -> Option<(&str, &str)> {
+        self.ordered_pairs(cycle).find_map(|[a, b]| a.confusable(b))
     }
 
     fn recurrence(&self, cycle: &[Precedence]) -> String {
-        let orders = || cycle.iter().filter(|it| it.through_memory);
-        let operation = |index: u32| &self.data.operations[index as usize];
-        let pairs = || orders().map(|it| (operation(it.from), operation(it.to)));
         let branch = self.data.operations.len() as u32 - 1;
         let variables = distinct(cycle.iter().filter_map(|it| self.carrier(it)));
-        if orders().any(|it| self.effect(it.from) == Effect::Print) {
-            "the order of the prints".into()
-        } else if let Some((one, other)) = pairs().find_map(|(a, b)| a.confusable(b)) {
-            format!(
-                "{} may overlap: add restrict",
-                quoted(&distinct([one, other].into_iter()))
-            )
-        } else if orders().next().is_some() {
-            let footprints = pairs().flat_map(|(a, b)| [&a.footprint, &b.footprint]);
-            let arrays = distinct(footprints.filter_map(|it| it.as_ref()?.name.as_deref()));
-            match arrays[..] {
-                [] => "the recurrence through memory".into(),
-                _ => format!("the recurrence through memory, in {}", quoted(&arrays)),
-            }
+        let is_print = |it: &Precedence| {
+            [it.from, it.to]
+                .map(|it| self.effect(it))
+                .contains(&Effect::Print)
+        };
+        if cycle.iter().any(|it| it.through_memory && is_print(it)) {
+            "the prints must keep their order, also with what may fault".into()
+        } else if let Some((one, other)) = self.confusable(cycle) {
+            let names = quoted(&distinct([one, other].into_iter()));
+            format!("{names} may overlap, so their accesses keep their order")
+        } else if cycle.iter().any(|it| it.through_memory) {
+            let accesses = self.ordered_pairs(cycle).flatten();
+            let arrays = distinct(accesses.filter_map(|it| it.footprint.as_ref()?.name.as_deref()));
+            let memory = if arrays.is_empty() {
+                "memory".into()
+            } else {
+                quoted(&arrays)
+            };
+            format!("an iteration may touch the same part of {memory} as an earlier one")
         } else if cycle.iter().any(|it| it.from == branch) {
-            "the recurrence through the loop's test, which the next iteration must wait for".into()
-        } else if !variables.is_empty() {
-            format!("the recurrence through {}", quoted(&variables))
+            "an iteration waits for the exit test of the one before".into()
         } else {
-            let lines = cycle
-                .iter()
-                .map(|it| self.data.operations[it.to as usize].location.line);
-            match lines.max() {
-                Some(line @ 1..) => format!("the recurrence through line {line}"),
-                _ => "a recurrence".into(),
-            }
+            let line = |it: &Precedence| self.data.operations[it.to as usize].location.line;
+            let value = match cycle.iter().map(line).max() {
+                _ if !variables.is_empty() => quoted(&variables),
+                Some(line @ 1..) => format!("a result of line {line}"),
+                _ => "a result".into(),
+            };
+            format!("an iteration waits for {value} from an earlier one")
         }
     }
 
@@ -255,6 +277,6 @@ impl fmt::Display for LoopReport {
                 ", {proved}proved least for these operations (resource bound {resource}, recurrence bound {recurrence})"
             )?;
         }
-        write!(f, "\n  limit: {}", self.limit)
+        write!(f, "\n  {}", self.limit)
     }
 }

@@ -212,7 +212,10 @@ fn what_may_fault_keeps_its_place_among_the_prints() {
         let text = text.replace('P', print).replace(" E", &format!(" {eol}"));
         let text = text.replace(" L", &format!(" 1 ld s32 2 i {address} i 0 #1"));
         let verdict = verdict(&program, &text, &target);
-        assert!(verdict.contains(cause) && verdict.is_empty() == cause.is_empty(), "{order}: {verdict}");
+        assert!(
+            verdict.contains(cause) && verdict.is_empty() == cause.is_empty(),
+            "{order}: {verdict}"
+        );
     }
 }
 

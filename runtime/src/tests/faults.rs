@@ -17,7 +17,10 @@ fn faults(body: &str, output: &str, cause: &str) -> bool {
                     ..Options::default()
                 };
                 let program = compile(&[Source::new("f.kc", &*text)], &target, &options).unwrap();
-                let functions = program.compiled.iter().flat_map(|it| it.schedule.functions.values());
+                let functions = program
+                    .compiled
+                    .iter()
+                    .flat_map(|it| it.schedule.functions.values());
                 let mut blocks = functions.flat_map(|function| function.blocks.values());
                 is_pipelined |= blocks.any(|block| block.pipeline.is_some());
                 let run = RunOptions {
@@ -25,10 +28,16 @@ fn faults(body: &str, output: &str, cause: &str) -> bool {
                     ..RunOptions::default()
                 };
                 let (arguments, mut printed) = ([3, 0].map(Argument::Integer), Vec::new());
-                let error = program.run(&arguments, &mut printed, run).unwrap_err().to_string();
+                let error = program
+                    .run(&arguments, &mut printed, run)
+                    .unwrap_err()
+                    .to_string();
                 let context = format!("{body} at {opt_level:?}, {solver:?}: {error}");
                 assert_eq!(String::from_utf8_lossy(&printed), output, "{context}");
-                assert!(error.contains(cause) && error.contains("faults too"), "{context}");
+                assert!(
+                    error.contains(cause) && error.contains("faults too"),
+                    "{context}"
+                );
             }
         }
     }

@@ -206,7 +206,8 @@ pub fn list_schedule(
                     Wait::InOrder => (taken + 1).saturating_sub(latency(&nodes[later])),
                     _ => 0,
                 };
-                earliest[later] = earliest[later].max(cycle + gap(wait, taken).max(lands_later).max(1));
+                earliest[later] =
+                    earliest[later].max(cycle + gap(wait, taken).max(lands_later).max(1));
                 unmet[later] -= 1;
                 if unmet[later] == 0 {
                     waiting.entry(earliest[later]).or_default().push(later);

@@ -189,7 +189,9 @@ impl<'a> Examiner<'a> {
             let bundle = Some(issues[0].bundle);
             if issues[0].instruction.effect(target) == Effect::Print {
                 if bundle <= fault {
-                    return Err(format!("operation {index} prints ahead of a possible fault"));
+                    return Err(format!(
+                        "operation {index} prints ahead of a possible fault"
+                    ));
                 }
                 print = bundle;
             } else if self.data.operations[index].may_fault(target) {

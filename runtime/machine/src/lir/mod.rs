@@ -230,7 +230,8 @@ impl Alternative {
         if !matches!(operation.effect(), Effect::Load | Effect::Store) {
             return false;
         }
-        let known = |index| Some(operation.immediate(self.data_type, index, self.immediate(index)?));
+        let known =
+            |index| Some(operation.immediate(self.data_type, index, self.immediate(index)?));
         let operands: SmallVec<[_; 4]> = (0..self.operands.len()).map(known).collect();
         match operation.evaluate(self.data_type, &operands, Default::default()) {
             Ok(Outcome::Load { address, bytes } | Outcome::Store { address, bytes, .. }) => {

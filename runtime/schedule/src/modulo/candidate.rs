@@ -9,8 +9,8 @@ use crate::settings::Objective;
 use bowyer_machine::lir::{Function, LoopOutcome};
 use std::ops::Range;
 
-/// Larger loops have parallelism enough within one iteration, and would be slow to pipeline.
-const LARGEST_BODY: usize = 160;
+/// In operations. Larger loops have parallelism enough within one iteration, and would be slow to pipeline.
+pub const LARGEST_PIPELINED_LOOP: usize = 160;
 /// The cycles beyond the critical path that successive SAT models allow an iteration. A tight limit
 /// solves quickest and gives the shortest prologue.
 const SLACKS: [u32; 3] = [2, 5, 9];
@@ -39,7 +39,7 @@ impl<'a> Loop<'a> {
             let repeat = source
                 .repeat
                 .as_ref()
-                .filter(|_| data.tasks.len() <= LARGEST_BODY)?;
+                .filter(|_| data.tasks.len() <= LARGEST_PIPELINED_LOOP)?;
             let body = Body::new(block, data, &source.operations, network)?;
             let bounds = bounds::bounds(&body);
             Some(Loop {

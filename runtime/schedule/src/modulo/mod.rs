@@ -25,5 +25,5 @@ mod route;
 mod sat;
 mod steps;
 
-pub use candidate::Loop;
+pub use candidate::{LARGEST_PIPELINED_LOOP, Loop};
 pub use embed::{Embedded, embed, with_single_iterations};

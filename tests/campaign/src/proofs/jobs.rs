@@ -65,7 +65,9 @@ impl<'a> Jobs<'a> {
             }
             let later = index + 1..operations.len();
             let prints = operation.name == "printLn";
-            let faulting = later.clone().filter(|&it| prints && may_fault(&operations[it]));
+            let faulting = later
+                .clone()
+                .filter(|&it| prints && may_fault(&operations[it]));
             jobs.not_before.push(faulting.map(|it| 1 << it).sum());
             let waiting = later.filter(|&it| waits(&operations[it], operation));
             jobs.followers.push(waiting.map(|it| 1 << it).sum());

@@ -79,5 +79,5 @@ const loopName = (loop) => `loop ${loop.at ? `at ${placeName(loop.at)}` : `in ${
 function loopVerdict({ pipelined, ii, optimal, limit }) {
   const proof = optimal ? " (proved least for these operations)" : "";
   const interval = ii === null ? "" : `, II ${ii}${proof}`;
-  return `${pipelined ? "pipelined" : "not pipelined"}${interval}. Limit: ${limit}`;
+  return `${pipelined ? "pipelined" : "not pipelined"}${interval}. ${limit}`;
 }

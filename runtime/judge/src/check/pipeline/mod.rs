@@ -110,7 +110,10 @@ fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec
     let steps = |bundle: u32| {
         let mut instructions: Vec<_> = listing.bundles[bundle as usize].iter().collect();
         instructions.sort_by_key(|it| it.effect(target) != Effect::Print);
-        instructions.into_iter().map(|it| step(bundle, it)).collect()
+        instructions
+            .into_iter()
+            .map(|it| step(bundle, it))
+            .collect()
     };
     bundles.clone().map(steps).collect()
 }
@@ -245,7 +248,11 @@ impl Proof<'_> {
         let acts_in = if effect == Effect::Store { latency } else { 1 };
         for wait in &self.waits[index] {
             let latest = iteration - wait.distance;
-            let issued = if wait.may_share_bundle { &state.issued } else { issued };
+            let issued = if wait.may_share_bundle {
+                &state.issued
+            } else {
+                issued
+            };
             let is_in_flight = state.lands_in(wait.operation, latest) >= acts_in;
             if issued[wait.operation] <= latest || is_in_flight && effect != Effect::Print {
                 return Err(format!("is out of order with operation {}", wait.operation));
@@ -264,7 +271,10 @@ impl Proof<'_> {
 
     fn may_run_ahead(&self, index: usize) -> bool {
         let (operation, target) = (&self.data.operations[index], self.subject.target);
-        let effect = target.isa.operation(operation.alternatives[0].opcode).effect();
+        let effect = target
+            .isa
+            .operation(operation.alternatives[0].opcode)
+            .effect();
         effect == Effect::Pure && !operation.may_fault(target)
     }
 
