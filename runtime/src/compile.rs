@@ -1,9 +1,9 @@
-//! The whole pipeline.
+//! The whole pipeline, one stage after another.
 
 use crate::compiled::Compiled;
-use crate::options::{Objective, OptLevel, Options};
+use crate::options::{OptLevel, Options};
 use crate::program::Program;
-use crate::{Error, profile};
+use crate::{Error, optimise, profile};
 use bowyer_front as read;
 use bowyer_ir as ir;
 use bowyer_ir::diagnostics::{Result, Source};
@@ -12,8 +12,14 @@ use bowyer_lower as lower;
 use bowyer_lower::link;
 use bowyer_machine::lir;
 use bowyer_model::Target;
-use bowyer_opt as opt;
 use bowyer_schedule as schedule;
+
+/// Runs a stage within a span of the log, which is also what times it.
+macro_rules! stage {
+    ($name:literal, $work:expr) => {
+        tracing::info_span!(target: "stage", $name).in_scope(|| $work)
+    };
+}
 
 /// Compiles a program for a tile. The files' extensions tell their language.
 ///
@@ -38,20 +44,15 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(sources: &[Source], target: &Target, options: &Options) -> Result<Self> {
-        let mut as_read = read::read(sources, &options.for_reading(), target)?;
+        let mut as_read = stage!("read", read::read(sources, &options.for_reading(), target))?;
         if let Some(counts) = options.profile {
             profile::apply(counts, &mut as_read)?;
         }
         let mut optimised = as_read.clone();
-        if options.opt_level >= OptLevel::O1 {
-            opt::optimise(
-                &mut optimised,
-                &target.isa,
-                options.objective == Objective::Time,
-            );
-        } else {
-            opt::inline_required(&mut optimised);
-        }
+        stage!(
+            "optimise",
+            optimise::for_isa(&mut optimised, target, options)
+        )?;
         Ok(Prepared {
             sources: sources.to_vec(),
             as_read,
@@ -65,12 +66,13 @@ impl Prepared {
             .then(|| bowyer_machine::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
-        let optimised = self.optimise_for(machine, options)?;
-        let lowered = lower::lower(&optimised, machine, options.opt_level >= OptLevel::O1)?;
+        let (optimised, lowered) = self.optimise_and_lower(machine, options)?;
         let settings = options.for_scheduling();
-        let schedule = schedule::schedule(&lowered, machine, &settings).map_err(Error::new)?;
-        let (mut listing, layout) = link::link(&lowered, &schedule.functions, machine)?;
-        check::check(&lowered, &listing, &layout, machine)?;
+        let schedule = stage!("schedule", schedule::schedule(&lowered, machine, &settings))
+            .map_err(Error::new)?;
+        let (mut listing, layout) =
+            stage!("link", link::link(&lowered, &schedule.functions, machine))?;
+        stage!("check", check::check(&lowered, &listing, &layout, machine))?;
         if options.bach_format {
             listing.name_bus_sources(machine)?;
         }
@@ -90,31 +92,22 @@ impl Prepared {
     }
 
     pub(crate) fn lower(&self, target: &Target, options: &Options) -> Result<lir::Program> {
-        let optimised = self.optimise_for(target, options)?;
-        lower::lower(&optimised, target, options.opt_level >= OptLevel::O1)
+        Ok(self.optimise_and_lower(target, options)?.1)
     }
 
-    /// The optimisation that depends on the tile.
-    fn optimise_for(&self, target: &Target, options: &Options) -> Result<ir::Program> {
-        let mut optimised = self.optimised.clone();
-        if options.opt_level >= OptLevel::O1 {
-            let changed = lower::legalise(&mut optimised, target)?;
-            opt::optimise_again(
-                &mut optimised,
-                &changed,
-                &target.isa,
-                options.objective == Objective::Time,
-            );
-        }
-        if options.opt_level >= OptLevel::O2 {
-            opt::loops::optimise(
-                &mut optimised,
-                target,
-                lower::can_do,
-                options.objective == Objective::Time,
-            );
-        }
-        Ok(optimised)
+    fn optimise_and_lower(
+        &self,
+        target: &Target,
+        options: &Options,
+    ) -> Result<(ir::Program, lir::Program)> {
+        let (mut optimised, may_reorder) =
+            (self.optimised.clone(), options.opt_level >= OptLevel::O1);
+        stage!(
+            "optimise",
+            optimise::for_tile(&mut optimised, target, options)
+        )?;
+        let lowered = stage!("lower", lower::lower(&optimised, target, may_reorder))?;
+        Ok((optimised, lowered))
     }
 
     /// A text that changes with the program's code or data, headers included, but not its comments.

@@ -6,6 +6,7 @@ mod compiled;
 mod host;
 #[doc(hidden)]
 pub mod inspect;
+mod optimise;
 mod options;
 mod profile;
 mod program;

@@ -56,6 +56,10 @@ pub struct Options<'a> {
     pub on_progress: Option<&'a dyn Fn(Progress)>,
     /// Called with clang's warnings about a C file.
     pub on_warning: Option<&'a dyn Fn(&str)>,
+    /// The passes to show the work of, by name, or `all`.
+    pub dump_after: Vec<String>,
+    /// Called with a function's IR each time that one of those passes has changed it.
+    pub on_dump: Option<&'a dyn Fn(&str)>,
 }
 
 impl Options<'_> {

@@ -1,13 +1,21 @@
 //! The command line's grammar.
 
 use bowyer::{Objective, OptLevel, Solver};
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 use std::time::Duration;
 
 /// A retargetable compiler and simulator for exposed-datapath VLIW tiles.
 #[derive(Parser)]
 #[command(name = "bowyer", version, args_override_self = true)]
+pub struct Invocation {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub logging: super::logging::Logging,
+}
+
+#[derive(Subcommand)]
 pub enum Command {
     /// List the built-in tiles
     Targets,
@@ -83,6 +91,14 @@ pub struct Build {
     /// Take the block counts that `run --profile` wrote as frequencies
     #[arg(long, value_name = "FILE")]
     pub use_profile: Option<PathBuf>,
+    /// Print each function that this pass changes, on standard error; `all` for every pass
+    #[arg(
+        long,
+        value_name = "PASS",
+        value_delimiter = ',',
+        help_heading = "Looking inside"
+    )]
+    pub dump_after: Vec<String>,
 }
 
 #[derive(Args)]
@@ -215,6 +231,8 @@ impl Build {
         options.include_folders.clone_from(&self.include_folders);
         options.definitions.clone_from(&self.definitions);
         options.known_tiles = bowyer::targets();
+        options.dump_after.clone_from(&self.dump_after);
+        options.on_dump = Some(&|text| super::terminal::tell(text));
         options.entry.clone_from(&self.entry);
         options
     }

@@ -1,6 +1,6 @@
 //! `schema` and `completions`: what editors and shells need to help a user type.
 
-use super::arguments::Command;
+use super::arguments::Invocation;
 use super::outputs::{self, Output};
 use super::{Failure, files};
 use bowyer_specgen::design::{IsaSchema, TileSchema};
@@ -48,6 +48,6 @@ pub fn schema(job: &Schema) -> Result<(), Failure> {
 
 pub fn completions(job: &Completions) -> Result<(), Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(job.shell, &mut Command::command(), "bowyer", &mut script);
+    clap_complete::generate(job.shell, &mut Invocation::command(), "bowyer", &mut script);
     files::write(None, &script)
 }

@@ -7,6 +7,7 @@ mod explore;
 mod failure;
 mod files;
 mod host;
+mod logging;
 mod new;
 mod outputs;
 mod probe;
@@ -15,13 +16,26 @@ mod terminal;
 mod tile;
 mod view;
 
-use arguments::Command;
+use arguments::{Command, Invocation};
 use clap::Parser;
 use failure::Failure;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
-    let done = match Command::parse() {
+    let Invocation { command, logging } = Invocation::parse();
+    let done = logging.around(|| execute(command));
+    let (text, status) = match done {
+        Ok(status) => return ExitCode::from(status),
+        Err(Failure::Input(text)) => (text, 1),
+        Err(Failure::Usage(cause)) => (format!("error: {cause}"), 2),
+    };
+    terminal::tell(text);
+    ExitCode::from(status)
+}
+
+/// Gives the exit status.
+fn execute(command: Command) -> Result<u8, Failure> {
+    let done = match command {
         Command::Targets => tile::list(),
         Command::Check { tile } => tile::check(&tile),
         Command::Gen { tile, emit, output } => tile::generate(&tile, emit, &output),
@@ -30,19 +44,10 @@ pub fn main() -> ExitCode {
         Command::Schema(job) => editors::schema(&job),
         Command::Completions(job) => editors::completions(&job),
         Command::Compile(job) => program::compile(&job),
-        Command::Run(job) => match program::run(&job) {
-            Ok(status) => return ExitCode::from(status),
-            Err(failure) => Err(failure),
-        },
+        Command::Run(job) => return program::run(&job),
         Command::Explore(job) => explore::explore(&job),
         Command::View(job) => view::view(&job),
         Command::Analyze(job) => analyze::analyze(&job),
     };
-    let (text, status) = match done {
-        Ok(()) => return ExitCode::SUCCESS,
-        Err(Failure::Input(text)) => (text, 1),
-        Err(Failure::Usage(cause)) => (format!("error: {cause}"), 2),
-    };
-    terminal::tell(text);
-    ExitCode::from(status)
+    done.map(|()| 0)
 }

@@ -6,6 +6,7 @@ mod arguments;
 mod common;
 mod explore;
 mod formats;
+mod inside;
 mod limits;
 mod new;
 mod outputs;

@@ -341,8 +341,8 @@ impl Inst {
 
     /// What stands for this load if the low bytes of `held` are what memory holds.
     pub fn reading(&self, held: Value) -> Self {
-        let op = match self.op {
-            Op::Load(Access {
+        let op = match self.memory_op().map(|parts| parts.access) {
+            Some(Access {
                 bytes: bytes @ (1 | 2),
                 signed,
                 ..

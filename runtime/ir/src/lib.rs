@@ -30,13 +30,13 @@ pub use arithmetic::sign_extend;
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use edit::Substitution;
-pub use footprint::{Footprint, Object};
+pub use footprint::{Footprint, Object, Pointees};
 pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::*;
-pub use loops::{Loop, Loops};
+pub use loops::{Loop, LoopId, Loops};
 pub use routines::support_routine;
 pub use signature::{Element, Field, Number, Parameter, ResultArea, Returned, Scalar};
-pub use verify::verify;
+pub use verify::{verify, verify_function};
 
 pub use crate::diagnostics::{InlinedCallId, Location};
 

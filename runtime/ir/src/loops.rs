@@ -1,86 +1,116 @@
-//! Natural loops and their nesting. A cycle with several entries is not a loop.
+//! The tree of natural loops. A cycle with several entries is not a natural loop, and is left out.
 
 use super::{Block, Cfg, Dominators};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+
+/// A loop's number is lower than those of the loops that contain it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LoopId(u32);
+entity_impl!(LoopId, "loop");
 
 pub struct Loops {
-    /// A loop comes before those that contain it.
-    pub loops: Vec<Loop>,
-    innermost: SecondaryMap<Block, Option<usize>>,
+    loops: PrimaryMap<LoopId, Loop>,
+    innermost: SecondaryMap<Block, Option<LoopId>>,
 }
 
 pub struct Loop {
     pub header: Block,
-    /// Index into [`Loops::loops`].
-    pub parent: Option<usize>,
+    pub parent: Option<LoopId>,
     /// 1 for an outermost loop.
     pub depth: u32,
+    /// Whether it contains no other loop.
+    pub is_innermost: bool,
     /// In reverse postorder, those of inner loops included.
     pub blocks: Vec<Block>,
 }
 
 impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut loops: Vec<Loop> = Vec::new();
-        let mut innermost = SecondaryMap::<Block, Option<usize>>::new();
+        let mut tree = Self {
+            loops: PrimaryMap::new(),
+            innermost: SecondaryMap::new(),
+        };
         for &header in cfg.order.iter().rev() {
-            let latches = cfg.predecessors[header].iter().copied();
-            let mut pending: Vec<_> = latches
+            let sources = cfg.predecessors[header].iter().copied();
+            let latches: Vec<_> = sources
                 .filter(|&from| dominators.dominates(header, from))
                 .collect();
-            if pending.is_empty() {
-                continue;
-            }
-            let index = loops.len();
-            loops.push(Loop {
-                header,
-                parent: None,
-                depth: 1,
-                blocks: Vec::new(),
-            });
-            innermost[header] = Some(index);
-            while let Some(block) = pending.pop() {
-                let Some(mut outermost) = innermost[block] else {
-                    innermost[block] = Some(index);
-                    pending.extend(&cfg.predecessors[block]);
-                    continue;
-                };
-                while let Some(parent) = loops[outermost].parent {
-                    outermost = parent;
-                }
-                if outermost != index {
-                    loops[outermost].parent = Some(index);
-                    pending.extend(&cfg.predecessors[loops[outermost].header]);
-                }
+            if !latches.is_empty() {
+                tree.add(header, latches, cfg);
             }
         }
-        for index in (0..loops.len()).rev() {
-            loops[index].depth = loops[index]
-                .parent
-                .map_or(1, |parent| loops[parent].depth + 1);
+        let loops = &mut tree.loops;
+        for id in loops.keys().rev() {
+            loops[id].depth = loops[id].parent.map_or(1, |parent| loops[parent].depth + 1);
         }
         for &block in &cfg.order {
-            let mut around = innermost[block];
-            while let Some(index) = around {
-                loops[index].blocks.push(block);
-                around = loops[index].parent;
+            let mut around = tree.innermost[block];
+            while let Some(id) = around {
+                loops[id].blocks.push(block);
+                around = loops[id].parent;
             }
         }
-        Self { loops, innermost }
+        tree
     }
 
-    /// The index of the smallest loop that holds the block.
-    pub fn innermost(&self, block: Block) -> Option<usize> {
+    /// Walks back from the latches to the header. The loops met on the way become children.
+    fn add(&mut self, header: Block, mut pending: Vec<Block>, cfg: &Cfg) {
+        let id = self.loops.push(Loop {
+            header,
+            parent: None,
+            depth: 1,
+            is_innermost: true,
+            blocks: Vec::new(),
+        });
+        self.innermost[header] = Some(id);
+        while let Some(block) = pending.pop() {
+            match self.around(block).last() {
+                None => {
+                    self.innermost[block] = Some(id);
+                    pending.extend(&cfg.predecessors[block]);
+                }
+                Some(child) if child != id => {
+                    self.loops[child].parent = Some(id);
+                    self.loops[id].is_innermost = false;
+                    pending.extend(&cfg.predecessors[self.loops[child].header]);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    /// Inner loops first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (LoopId, &Loop)> {
+        self.loops.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.loops.is_empty()
+    }
+
+    /// The smallest loop that holds the block.
+    pub fn innermost(&self, block: Block) -> Option<LoopId> {
         self.innermost[block]
     }
 
-    pub fn depth(&self, block: Block) -> u32 {
-        self.innermost[block].map_or(0, |index| self.loops[index].depth)
+    /// The loops that hold the block, from the inside out.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent)
     }
 
-    pub fn contains(&self, index: usize, block: Block) -> bool {
-        std::iter::successors(self.innermost[block], |&inner| self.loops[inner].parent)
-            .find(|&around| around >= index)
-            == Some(index)
+    pub fn depth(&self, block: Block) -> u32 {
+        self.innermost[block].map_or(0, |id| self.loops[id].depth)
+    }
+
+    pub fn contains(&self, id: LoopId, block: Block) -> bool {
+        self.around(block).find(|&around| around >= id) == Some(id)
+    }
+}
+
+impl std::ops::Index<LoopId> for Loops {
+    type Output = Loop;
+
+    fn index(&self, id: LoopId) -> &Loop {
+        &self.loops[id]
     }
 }

@@ -33,11 +33,13 @@ pub fn legalise(program: &mut ir::Program, target: &Target) -> Result<Vec<ir::Fu
     legalise::legalise(program, &mut Rules::new(target)).map_err(|it| it.into_error(program))
 }
 
-/// Whether the tile has a way to do each of these operations on `I32`s.
-pub fn can_do(target: &Target, ops: &[ir::Op]) -> bool {
+/// Gives a test of whether the tile has a way to do each of some 32-bit operations.
+pub fn can_do(target: &Target) -> impl FnMut(&[ir::Op]) -> bool {
     let mut rules = Rules::new(target);
-    let mut terminals = ops.iter().map(select::terminal);
-    terminals.all(|terminal| terminal.is_some_and(|(operator, ty)| rules.can_cover(operator, ty)))
+    move |ops| {
+        let mut terminals = ops.iter().map(select::terminal);
+        terminals.all(|it| it.is_some_and(|(operator, ty)| rules.can_cover(operator, ty)))
+    }
 }
 
 fn run_passes(

@@ -1,11 +1,10 @@
 //! The passes, and whole compilations at `-O2`, against the interpreter.
 
 use crate::tests::common::arguments;
-use crate::{Argument, Objective, Options, RunOptions, Solver, Source, Target};
+use crate::{Argument, Objective, Options, RunOptions, Solver, Source, Target, optimise};
 use bowyer_ir::input::Input;
 use bowyer_ir::interpret::Limits;
 use bowyer_ir::{Op, Program};
-use bowyer_opt as opt;
 use bowyer_random::loops as generate;
 use bowyer_random::tile::{ROOMY, Tile};
 use bowyer_testing::{read_text, tile};
@@ -16,13 +15,12 @@ fn read(text: &str, target: &Target) -> Program {
 }
 
 fn optimised(mut program: Program, target: &Target, objective: Objective) -> Program {
-    opt::optimise(&mut program, &target.isa, objective == Objective::Time);
-    opt::loops::optimise(
-        &mut program,
-        target,
-        bowyer_lower::can_do,
-        objective == Objective::Time,
-    );
+    let options = Options {
+        objective,
+        ..Options::default()
+    };
+    optimise::for_isa(&mut program, target, &options).unwrap();
+    optimise::for_tile(&mut program, target, &options).unwrap();
     program
 }
 
@@ -143,8 +141,8 @@ fn accesses_in_loop(body: &str) -> [usize; 2] {
     };
     let count = |kind: fn(&Op) -> bool| data.insts.iter().filter(|inst| kind(&inst.op)).count();
     [
-        count(|op| matches!(op, Op::Load(_))),
-        count(|op| matches!(op, Op::Store(_))),
+        count(|op| matches!(op, Op::Load(_) | Op::GuardedLoad(_))),
+        count(|op| matches!(op, Op::Store(_) | Op::GuardedStore(_))),
     ]
 }
 

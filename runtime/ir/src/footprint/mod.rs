@@ -6,15 +6,18 @@
 #[cfg(test)]
 mod tests;
 
+use crate::{FrameId, FunctionId, GlobalId, Value};
+use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// Between unequal strides, distances are tried one by one. One beyond this many hinders nothing.
+/// Between unequal strides, distances are tried one by one, up to this many. A dependence over more
+/// iterations than that hardly constrains a pipeline.
 const DISTANCES_TRIED: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Footprint {
-    pub object: Object,
+    pub pointees: Pointees,
     /// What the source calls the array or the pointer.
     pub name: Option<Arc<str>>,
     /// Equal numbers stand for equal values.
@@ -27,24 +30,33 @@ pub struct Footprint {
     pub trips: Option<u32>,
 }
 
-/// What an address points into. Each kind has its own numbering.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A piece of memory that pointer arithmetic cannot leave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Object {
-    Unknown,
-    /// Whatever the caller passed, in parameters that are not `restrict`.
-    Passed,
-    /// An array argument of the program. It may be another one too, but none of the program's data.
-    Array(u32),
-    Restrict(u32),
-    Global(u32),
-    Frame(u32),
+    Global(GlobalId),
+    Frame(FunctionId, FrameId),
+    /// What this `restrict` parameter of the current function points to.
+    Restrict(Value),
+    /// An array argument of the program, by position. Two of them may be the same array.
+    Argument(u32),
+}
+
+/// The objects that an address may point into.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pointees {
+    pub objects: SmallVec<[Object; 2]>,
+    /// Whether it may also point into any object whose address has escaped.
+    pub has_unknown: bool,
+    /// Whether an unknown pointer can reach one of the pointees.
+    pub has_escaped: bool,
 }
 
 impl Footprint {
-    /// No fewer iterations than this, from `least` up, bring `later` onto a byte of this access.
+    /// A lower bound on the dependence distance: the number of iterations, `least` or more, after
+    /// which `later` can touch a byte of this access. `None` if it never does.
     pub fn overlap(&self, later: &Footprint, least: u32) -> Option<u32> {
         if self.base != later.base {
-            return (!self.object.is_apart_from(later.object)).then_some(least);
+            return self.pointees.intersects(&later.pointees).then_some(least);
         }
         let pair = Pair {
             gap: later.offset.wrapping_sub(self.offset),
@@ -52,29 +64,36 @@ impl Footprint {
             last: self.trips.map(|trips| trips.saturating_sub(1)),
         };
         match (self.stride, later.stride) {
-            (Some(own), Some(other)) if own == other => pair.in_step(own, least),
-            (Some(own), Some(other)) => pair.out_of_step(own, other, least),
+            (Some(own), Some(other)) if own == other => pair.with_equal_strides(own, least),
+            (Some(own), Some(other)) => pair.with_unequal_strides(own, other, least),
             _ if least == 0 && !pair.window.contains(&pair.gap) => Some(1),
             _ => Some(least),
         }
     }
 
-    /// The names of the two, if they may overlap only for want of `restrict`.
+    /// Whether the two can share a byte within one iteration.
+    pub fn may_alias(&self, other: &Footprint) -> bool {
+        self.overlap(other, 0) == Some(0)
+    }
+
+    /// The names of the two arrays, if `restrict` would tell them apart.
     pub fn confusable<'a>(&'a self, other: &'a Footprint) -> Option<(&'a str, &'a str)> {
         let names = (self.name.as_deref()?, other.name.as_deref()?);
-        (names.0 != names.1 && !self.object.is_apart_from(other.object)).then_some(names)
+        (names.0 != names.1 && self.pointees.intersects(&other.pointees)).then_some(names)
     }
 }
 
-impl Object {
-    fn is_apart_from(self, other: Object) -> bool {
-        use Object::*;
-        match (self, other) {
-            (Unknown, _) | (_, Unknown) => false,
-            (Passed | Array(_), Passed | Array(_)) => false,
-            (Passed, Global(_)) | (Global(_), Passed) => false,
-            _ => self != other,
-        }
+impl Pointees {
+    pub fn intersects(&self, other: &Pointees) -> bool {
+        let is_shared = |own: &Object| {
+            let mut others = other.objects.iter();
+            others.any(|it| {
+                own == it || matches!((own, it), (Object::Argument(_), Object::Argument(_)))
+            })
+        };
+        self.has_unknown && other.has_escaped
+            || other.has_unknown && self.has_escaped
+            || self.objects.iter().any(is_shared)
     }
 }
 
@@ -90,14 +109,14 @@ struct Pair {
 
 impl Pair {
     /// With equal strides the gap depends on the distance alone, which can be solved for.
-    fn in_step(&self, stride: i32, least: u32) -> Option<u32> {
+    fn with_equal_strides(&self, stride: i32, least: u32) -> Option<u32> {
         let further = self.steps_to_meet(self.gap_at(stride, least), stride)?;
         let distance = least.saturating_add(further);
         self.is_reached(distance.into()).then_some(distance)
     }
 
     /// At one distance the gap depends on the iteration alone: the separability test.
-    fn out_of_step(&self, own: i32, other: i32, least: u32) -> Option<u32> {
+    fn with_unequal_strides(&self, own: i32, other: i32, least: u32) -> Option<u32> {
         if !self.is_reached(least.into()) || self.is_ruled_out(own, other, least) {
             return None;
         }
@@ -153,7 +172,8 @@ impl Pair {
     }
 }
 
-/// Of an odd number, modulo 2^32. Each of Newton's steps doubles the three bits that start right.
+/// The inverse of an odd number modulo 2^32, by Newton's method. The number is its own inverse in
+/// the low three bits, and each step doubles the count of right bits.
 fn inverse(odd: u32) -> u32 {
     (0..4).fold(odd, |x, _| {
         x.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(x)))

@@ -1,9 +1,13 @@
-use super::{DISTANCES_TRIED, Footprint, Object};
+use super::{DISTANCES_TRIED, Footprint, Object, Pointees};
 use fastrand::Rng;
 
 fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
     Footprint {
-        object: Object::Passed,
+        pointees: Pointees {
+            objects: Default::default(),
+            has_unknown: true,
+            has_escaped: true,
+        },
         name: None,
         base: 0,
         offset,
@@ -75,7 +79,7 @@ fn distances_agree_with_enumeration() {
 }
 
 #[test]
-fn each_test_parts_its_own_kind() {
+fn each_dependence_test_finds_its_kind_of_independence() {
     let overlap = |own: (i32, i32), other: (i32, i32), trips| {
         access(own.0, own.1, 4, trips).overlap(&access(other.0, other.1, 4, trips), 0)
     };
@@ -102,18 +106,22 @@ fn a_moving_base_is_compared_within_an_iteration_only() {
 }
 
 #[test]
-fn advice_names_only_what_restrict_would_part() {
+fn advice_names_only_the_arrays_that_restrict_would_separate() {
     let named = |object, base, name: &str| Footprint {
-        object,
+        pointees: Pointees {
+            objects: [object][..].into(),
+            has_unknown: false,
+            has_escaped: false,
+        },
         base,
         name: Some(name.into()),
         ..access(0, 4, 4, None)
     };
-    let x = named(Object::Array(0), 0, "x");
-    let y = named(Object::Array(1), 1, "y");
+    let x = named(Object::Argument(0), 0, "x");
+    let y = named(Object::Argument(1), 1, "y");
     assert_eq!(x.confusable(&y), Some(("x", "y")));
     assert_eq!(x.overlap(&y, 1), Some(1));
-    assert_eq!(x.confusable(&named(Object::Array(0), 2, "x")), None);
-    let y = named(Object::Restrict(1), 1, "y");
+    assert_eq!(x.confusable(&named(Object::Argument(0), 2, "x")), None);
+    let y = named(Object::Restrict(crate::Value(1)), 1, "y");
     assert_eq!((x.confusable(&y), x.overlap(&y, 0)), (None, None));
 }

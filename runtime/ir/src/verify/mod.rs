@@ -15,7 +15,6 @@ const LARGEST_FRAME: u64 = 1 << 30;
 /// A broken rule, and where it is broken.
 #[derive(Debug)]
 pub struct Violation {
-    pub function: FunctionId,
     /// The block's position in the layout, which is its number in the text form.
     pub block: usize,
     pub location: Location,
@@ -24,8 +23,13 @@ pub struct Violation {
 
 /// For a program that Bowyer made itself, where a failure is a bug in a reader or a pass.
 pub fn verify(program: &Program) -> Result<(), String> {
-    check(program, None).map_err(|violation| {
-        let function = crate::text::print_function(program, violation.function);
+    (program.functions.keys()).try_for_each(|id| verify_function(program, id))
+}
+
+/// The same for one function.
+pub fn verify_function(program: &Program, id: FunctionId) -> Result<(), String> {
+    check_function(program, id, None).map_err(|violation| {
+        let function = crate::text::print_function(program, id);
         format!(
             "{}, in bb{} of\n{function}",
             violation.cause, violation.block
@@ -35,23 +39,24 @@ pub fn verify(program: &Program) -> Result<(), String> {
 
 /// Finds the first violation. Given an instruction set, it checks the tile operations too.
 pub fn check(program: &Program, isa: Option<&Isa>) -> Result<(), Violation> {
-    for (id, function) in &program.functions {
-        let mut checker = Checker {
-            program,
-            function,
-            isa,
-            defining_block: SecondaryMap::new(),
-            block: function.entry(),
-            location: function.location,
-        };
-        checker.function(id).map_err(|cause| Violation {
-            function: id,
-            block: (function.layout.iter().position(|&it| it == checker.block)).unwrap_or(0),
-            location: checker.location,
-            cause,
-        })?;
-    }
-    Ok(())
+    (program.functions.keys()).try_for_each(|id| check_function(program, id, isa))
+}
+
+fn check_function(program: &Program, id: FunctionId, isa: Option<&Isa>) -> Result<(), Violation> {
+    let function = &program.functions[id];
+    let mut checker = Checker {
+        program,
+        function,
+        isa,
+        defining_block: SecondaryMap::new(),
+        block: function.entry(),
+        location: function.location,
+    };
+    checker.function(id).map_err(|cause| Violation {
+        block: (function.layout.iter().position(|&it| it == checker.block)).unwrap_or(0),
+        location: checker.location,
+        cause,
+    })
 }
 
 struct Checker<'a> {

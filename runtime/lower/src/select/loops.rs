@@ -1,26 +1,26 @@
 //! The loops that reports speak of.
 
 use super::Selector;
-use bowyer_ir::{Cfg, Dominators, Location, Loop, Loops};
+use bowyer_ir::{Cfg, Dominators, Location, Loop, LoopId, Loops};
 use bowyer_machine::lir;
 
 impl Selector<'_, '_> {
     pub(super) fn loops(&self) -> Vec<lir::Loop> {
         let cfg = Cfg::new(self.function);
         let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-        let describe = |(index, it): (usize, &Loop)| lir::Loop {
+        let describe = |(id, it): (LoopId, &Loop)| lir::Loop {
             blocks: it.blocks.iter().map(|&block| self.place(block)).collect(),
-            location: self.locate_loop(&cfg, &loops, index),
-            is_innermost: (it.blocks.iter()).all(|&block| loops.innermost(block) == Some(index)),
+            location: self.locate_loop(&cfg, &loops, id),
+            is_innermost: it.is_innermost,
         };
-        loops.loops.iter().enumerate().map(describe).collect()
+        loops.iter().map(describe).collect()
     }
 
     /// The jump back stands at the loop's keyword or its test, unless it is a `continue`.
-    fn locate_loop(&self, cfg: &Cfg, loops: &Loops, index: usize) -> Location {
-        let header = loops.loops[index].header;
+    fn locate_loop(&self, cfg: &Cfg, loops: &Loops, id: LoopId) -> Location {
+        let header = loops[id].header;
         let sources = cfg.predecessors[header].iter();
-        let latches = sources.filter(|&&block| loops.contains(index, block));
+        let latches = sources.filter(|&&block| loops.contains(id, block));
         let places = latches.map(|&block| self.function.blocks[block].location);
         let rank = |at: &Location| (self.function.inlined.around(*at).count(), at.line);
         let first = places.filter(|at| at.line > 0).min_by_key(rank);

@@ -1,0 +1,41 @@
+//! Which accesses cannot fault, and so may run where the source would not have run them.
+
+use super::linear::LinearForms;
+use super::ranges::Ranges;
+use bowyer_ir::{Binary, Function, Global, GlobalId, MemoryOp, Operand, Symbol};
+use cranelift_entity::PrimaryMap;
+use std::rc::Rc;
+
+pub struct Bounds<'a> {
+    pub forms: Rc<LinearForms>,
+    pub ranges: Rc<Ranges<'a>>,
+    pub globals: &'a PrimaryMap<GlobalId, Global>,
+}
+
+impl Bounds<'_> {
+    /// Whether the access is sure to be aligned and within one object, so that it cannot fault.
+    pub fn is_dereferenceable(&self, function: &Function, parts: &MemoryOp) -> bool {
+        let (address, ranges) = (self.forms.address(parts.address), &self.ranges);
+        let number = |number: i32| ranges.of(Operand::i32(number), &function.values);
+        let (mut offset, mut object) = (number(address.constant), None);
+        for (monomial, coefficient) in &address.terms {
+            match (&monomial[..], coefficient, object) {
+                ([Operand::Address(symbol, _)], 1, None) => object = Some(*symbol),
+                ([Operand::Value(_)], ..) => {
+                    let factor = ranges.of(monomial[0], &function.values);
+                    offset =
+                        offset.apply(Binary::Add, factor.apply(Binary::Mul, number(*coefficient)));
+                }
+                _ => return false,
+            }
+        }
+        let (size, align) = match object {
+            Some(Symbol::Global(id)) => (self.globals[id].size, self.globals[id].align),
+            Some(Symbol::Frame(id)) => (function.frame[id].size, function.frame[id].align),
+            _ => return false,
+        };
+        let bytes = u32::from(parts.access.bytes);
+        let is_aligned = align >= bytes && offset.trailing_zeros() >= bytes.trailing_zeros();
+        is_aligned && offset.min >= 0 && offset.max + i64::from(bytes) <= size.into()
+    }
+}

@@ -1,0 +1,112 @@
+//! The lattice of the points-to analysis: what a value may have been derived from.
+//!
+//! The IR does not tell pointers from integers, so the analysis follows every value. As in C, an
+//! object's address plus any other value stays in that object. A difference of two addresses is the
+//! exception, since adding it to one of them gives the other.
+
+use bowyer_ir::Object;
+use smallvec::SmallVec;
+
+/// A value that may point into more objects than this is taken to be an unknown pointer.
+const MOST_OBJECTS: usize = 8;
+
+/// Either an address within one of the objects, or else what `other` allows. The default allows
+/// nothing, and stands for a value that has not been reached yet.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    /// Sorted.
+    pub objects: SmallVec<[Object; 1]>,
+    pub other: Option<Untracked>,
+}
+
+/// A value that is not known as an object's address. Each kind includes those before it. Used as an
+/// address, any of them may reach any object that has escaped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Untracked {
+    /// An integer that is safe to subtract from an address.
+    Number,
+    /// An integer or a pointer that came from memory or from a call.
+    Unknown,
+    /// May hold the bits of an address, shifted or masked, so that scaling can restore it.
+    Encoded,
+    /// May hold a difference of two addresses.
+    Difference,
+}
+
+impl From<Object> for Origin {
+    fn from(object: Object) -> Self {
+        let objects = [object].into();
+        Origin {
+            objects,
+            other: None,
+        }
+    }
+}
+
+impl From<Untracked> for Origin {
+    fn from(other: Untracked) -> Self {
+        let (objects, other) = (SmallVec::new(), Some(other));
+        Origin { objects, other }
+    }
+}
+
+/// An object that an operation leaves out of its result has escaped, which is the caller's to note.
+impl Origin {
+    /// Of a value that may be either.
+    pub fn union(&self, second: &Origin) -> Origin {
+        let mut union = self.clone();
+        union.other = self.other.max(second.other);
+        for &object in &second.objects {
+            if let Err(index) = union.objects.binary_search(&object) {
+                union.objects.insert(index, object);
+            }
+        }
+        // Keeping some of the objects makes a repeated union stable.
+        if union.objects.len() > MOST_OBJECTS {
+            union.objects.truncate(MOST_OBJECTS);
+            union.other = union.other.max(Some(Untracked::Unknown));
+        }
+        union
+    }
+
+    pub fn plus(&self, second: &Origin) -> Origin {
+        let (address, offset) = match (self.objects.is_empty(), second.objects.is_empty()) {
+            (false, false) => return Untracked::Difference.into(),
+            (true, false) => (second, self),
+            _ => (self, second),
+        };
+        match offset.other {
+            Some(Untracked::Difference) => Untracked::Difference.into(),
+            added => Origin {
+                objects: address.objects.clone(),
+                other: address.other.and(address.other.max(added)),
+            },
+        }
+    }
+
+    pub fn minus(&self, second: &Origin) -> Origin {
+        if second.is_number() {
+            self.clone()
+        } else if self.is_in_same_object(second) {
+            Untracked::Number.into()
+        } else {
+            Untracked::Difference.into()
+        }
+    }
+
+    /// Of the value times a constant other than 1 and -1, which makes it an index.
+    pub fn scaled(&self) -> Origin {
+        match self.other {
+            Some(Untracked::Encoded) => Untracked::Encoded.into(),
+            _ => Untracked::Number.into(),
+        }
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.objects.is_empty() && self.other <= Some(Untracked::Number)
+    }
+
+    pub fn is_in_same_object(&self, second: &Origin) -> bool {
+        self.objects.len() == 1 && self.other.is_none() && self == second
+    }
+}

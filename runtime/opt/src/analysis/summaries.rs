@@ -1,0 +1,135 @@
+//! Points-to facts for the whole program: what each function's parameters may point into, and which
+//! objects escape anywhere.
+//!
+//! Functions are analysed callers first, and again whenever a recursive call adds to a parameter. The
+//! facts are about what the program does, so they outlast any pass that keeps to one function.
+//! Inlining and legalisation add objects and calls, so the facts must be found again after them.
+
+use super::call_graph::{Reachable, is_routine};
+use super::origin::Origin;
+use super::origin::Untracked::Unknown;
+use super::points_to::{Callers, PointsTo};
+use bowyer_ir::{
+    Cfg, FunctionId, Inst, Object, Op, Operand, Parameter, Program, Symbol, Terminator,
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
+
+pub struct Summaries {
+    params: SecondaryMap<FunctionId, Vec<Origin>>,
+    escaped: FxHashSet<Object>,
+}
+
+impl Summaries {
+    pub fn new(program: &Program, reachable: &Reachable) -> Self {
+        let mut summaries = Self::before_any_call(program, reachable);
+        let mut pending = EntitySet::new();
+        pending.extend(reachable.functions.iter().copied());
+        while !pending.is_empty() {
+            for &id in reachable.functions.iter().rev() {
+                if pending.remove(id) {
+                    summaries.analyse(program, id, &mut pending);
+                }
+            }
+        }
+        summaries
+    }
+
+    pub fn callers_of(&self, id: FunctionId) -> Callers<'_> {
+        Callers {
+            params: &self.params[id],
+            escaped: &self.escaped,
+        }
+    }
+
+    /// Takes in the program's arguments, the addresses in its data, and calls that cannot be seen.
+    fn before_any_call(program: &Program, reachable: &Reachable) -> Self {
+        let (mut params, mut escaped) = (SecondaryMap::<_, Vec<_>>::new(), FxHashSet::default());
+        let mut unseen_calls = SecondaryMap::<FunctionId, i32>::new();
+        for relocation in program.globals.values().flat_map(|it| &it.relocations) {
+            match relocation.symbol {
+                Symbol::Function(id) => unseen_calls[id] += 1,
+                Symbol::Global(id) => _ = escaped.insert(Object::Global(id)),
+                Symbol::Frame(_) => {}
+            }
+        }
+        for function in reachable.functions.iter().map(|&id| &program.functions[id]) {
+            function.for_each_operand(|operand| {
+                if let Operand::Address(Symbol::Function(id), _) = operand {
+                    unseen_calls[id] += 1;
+                }
+            });
+            let callees = function.insts().filter_map(Inst::callee);
+            callees.for_each(|id| unseen_calls[id] -= 1);
+        }
+        for &id in &reachable.functions {
+            let function = &program.functions[id];
+            let other = (unseen_calls[id] > 0 || is_routine(function)).then_some(Unknown);
+            params[id] = vec![other.map(Origin::from).unwrap_or_default(); function.params().len()];
+        }
+        for (index, param) in params[program.entry].iter_mut().enumerate() {
+            *param = param.union(&match program.parameters.get(index) {
+                Some(Parameter::Pointer { common: false, .. }) => {
+                    Object::Argument(index as u32).into()
+                }
+                _ => Unknown.into(),
+            });
+        }
+        Summaries { params, escaped }
+    }
+
+    /// Adds to `pending` the callees whose parameters have grown.
+    fn analyse(&mut self, program: &Program, id: FunctionId, pending: &mut EntitySet<FunctionId>) {
+        let function = &program.functions[id];
+        let (params, none) = (self.params[id].clone(), FxHashSet::default());
+        let callers = Callers {
+            params: &params,
+            escaped: &none,
+        };
+        let points_to = PointsTo::new(id, function, &Cfg::new(function), Some(callers));
+        self.escaped.extend(&points_to.escaped);
+        for call in function.insts().filter(|inst| inst.op == Op::Call) {
+            let args: Vec<_> = call.args[1..]
+                .iter()
+                .map(|&arg| points_to.of(arg))
+                .collect();
+            match call.callee() {
+                Some(callee) => pending.extend(self.pass(program, callee, args).then_some(callee)),
+                None => self
+                    .escaped
+                    .extend(args.into_iter().flat_map(|it| it.objects)),
+            }
+        }
+        for &block in &function.layout {
+            if let Terminator::Return(results) = &function.blocks[block].terminator {
+                let objects = results.iter().flat_map(|&it| points_to.of(it).objects);
+                self.escaped.extend(objects);
+            }
+        }
+    }
+
+    /// Returns whether any parameter has grown. An object that a parameter does not keep escapes.
+    fn pass(&mut self, program: &Program, callee: FunctionId, args: Vec<Origin>) -> bool {
+        let (function, old) = (&program.functions[callee], self.params[callee].clone());
+        // C lets a call disagree with its function.
+        let is_matched = args.len() == old.len();
+        for (index, param) in self.params[callee].iter_mut().enumerate() {
+            // `restrict` means something only within the function that declares it.
+            let is_restrict = |it: &Object| matches!(it, Object::Restrict(_));
+            let is_followed = is_matched
+                && !function.restrict.contains(&function.params()[index])
+                && !args[index].objects.iter().any(is_restrict);
+            *param = match is_followed {
+                true => param.union(&args[index]),
+                false => param.union(&Unknown.into()),
+            };
+        }
+        let new = &self.params[callee];
+        for (index, origin) in args.iter().enumerate().chain(old.iter().enumerate()) {
+            let is_kept = |it: &&Object| is_matched && new[index].objects.contains(it);
+            self.escaped
+                .extend(origin.objects.iter().filter(|it| !is_kept(it)));
+        }
+        *new != old
+    }
+}

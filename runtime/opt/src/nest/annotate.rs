@@ -1,0 +1,79 @@
+//! Records what the scheduler needs: each access's footprint, and which loops to pipeline. No pass
+//! may move or copy an access after this.
+
+use crate::analysis::dependence::{Dependences, Reference};
+use crate::analysis::induction::Induction;
+use crate::analysis::{Change, Context};
+use bowyer_ir::{Footprint, Function, Object, Value};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// How often a loop is taken to run when nothing says, as in the default frequencies.
+const USUAL_TRIPS: f64 = 10.0;
+
+pub fn run(function: &mut Function, context: &mut Context) -> Change {
+    let Some(costs) = context.settings.costs else {
+        return Change::None;
+    };
+    let (dependences, inductions) = (context.dependences(function), context.inductions(function));
+    let loops = inductions.iter().filter(|it| it.is_one_block());
+    let loops: FxHashMap<_, _> = loops.map(|it| (it.header, it)).collect();
+    for block in function.layout.clone() {
+        let references = match loops.get(&block) {
+            Some(induction) => dependences.references_of_loop(function, induction, costs.memory),
+            None => dependences.references(function, block, None),
+        };
+        for reference in references {
+            let name = array_name(&reference, function, &dependences, context);
+            let footprint = Footprint {
+                name,
+                ..reference.footprint
+            };
+            function.blocks[block].insts[reference.position].footprint = Some(Arc::new(footprint));
+        }
+        let trips = loops
+            .get(&block)
+            .map(|induction| expected_trips(function, induction));
+        function.blocks[block].trips = trips.filter(|&it| context.settings.for_speed && it > 2.0);
+    }
+    Change::Instructions
+}
+
+fn expected_trips(function: &Function, induction: &Induction) -> f64 {
+    let frequency = |block| function.blocks[block].frequency;
+    match (
+        induction.trips(),
+        frequency(induction.header),
+        frequency(induction.preheader),
+    ) {
+        (Some(trips), ..) => trips.into(),
+        (_, Some(inside), Some(outside)) if inside > outside && outside > 0.0 => inside / outside,
+        _ => USUAL_TRIPS,
+    }
+}
+
+/// The parameter or the global that an access goes through, for the advice about `restrict`.
+fn array_name(
+    reference: &Reference,
+    function: &Function,
+    dependences: &Dependences,
+    context: &Context,
+) -> Option<Arc<str>> {
+    let address = dependences.forms.address(reference.parts.address);
+    let start = reference
+        .affine
+        .as_ref()
+        .map_or(&address, |affine| &affine.start);
+    let objects = &reference.footprint.pointees.objects[..];
+    let mut params = function.params().iter().copied();
+    let points_there =
+        |&param: &Value| dependences.points_to.of(param.into()).objects[..] == *objects;
+    let is_added =
+        |param: &Value| points_there(param) && start.summands().any(|it| it == (*param).into());
+    let param = match (params.clone().find(is_added), objects) {
+        (None, &[Object::Global(id)]) => return Some(context.globals[id].name.as_str().into()),
+        (None, [_, ..]) => params.find(points_there),
+        (added, _) => added,
+    };
+    function.names[param?].clone()
+}

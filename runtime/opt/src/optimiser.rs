@@ -1,0 +1,162 @@
+//! The driver: runs the stages of the pipeline on a program, and keeps the analyses up to date.
+
+use crate::analysis::call_graph::Reachable;
+use crate::analysis::summaries::Summaries;
+use crate::analysis::{Change, Context, Settings};
+use crate::nest::preheaders;
+use crate::pipeline::{self, Pass};
+use crate::scalar::{inline::Inliner, prune};
+use bowyer_ir::{FunctionId, Inlining, Program};
+
+/// Called with a pass's name each time that the pass has changed a function.
+pub type Observer<'a> = &'a dyn Fn(&str, &Program, FunctionId);
+
+/// The stages are meant to run in the order of these methods.
+#[derive(Clone, Copy)]
+pub struct Optimiser<'a> {
+    pub settings: Settings<'a>,
+    pub observer: Option<Observer<'a>>,
+}
+
+impl Optimiser<'_> {
+    /// Inlines the `always_inline` functions and does nothing else, as `-O0` must.
+    pub fn inline_required(&self, program: &mut Program) {
+        let live = Reachable::new(program).functions;
+        let mut inliner = Inliner::new(program, &live, false);
+        for id in live {
+            self.inline_into(program, id, &mut inliner);
+            if program.functions[id].inlining == Inlining::Always {
+                inliner.offer(id, &program.functions[id]);
+            }
+        }
+    }
+
+    /// The stage that depends on the instruction set alone, and so can serve many tiles.
+    pub fn optimise_scalars(&self, program: &mut Program) {
+        self.inline_bottom_up(program, |_| true, pipeline::SCALAR);
+        prune::run(program);
+        self.run_on_all(program, |_| pipeline::CANONICAL_LOOPS.to_vec());
+    }
+
+    /// Does nothing without the tile's costs.
+    pub fn optimise_nests(&self, program: &mut Program) {
+        self.run_on_all(program, |_| self.nest_passes().to_vec());
+    }
+
+    /// Follows legalisation, which has changed the functions in `legalised`. It turns switches into
+    /// branches and adds calls, which gives the inliner and the loop passes new work there.
+    pub fn finish(&self, program: &mut Program, legalised: &[FunctionId]) {
+        let is_legalised = |id| legalised.contains(&id);
+        self.inline_bottom_up(program, is_legalised, pipeline::LEGALISED);
+        self.run_on_all(program, |id| match is_legalised(id) {
+            true => [self.nest_passes(), pipeline::FINAL].concat(),
+            false => pipeline::FINAL.to_vec(),
+        });
+    }
+
+    /// Runs one pass, without its clean-up, on every function.
+    ///
+    /// # Panics
+    /// If the name is not one of [`pass_names`](crate::pass_names).
+    pub fn run_pass(&self, program: &mut Program, name: &str) {
+        if name == pipeline::INLINE {
+            return self.inline_bottom_up(program, |_| true, &[]);
+        }
+        let pass = pipeline::ALL.iter().find(|pass| pass.name == name);
+        let pass = pass.unwrap_or_else(|| panic!("no pass is called `{name}`"));
+        let alone = Pass {
+            cleanup: &[],
+            ..**pass
+        };
+        self.run_on_all(program, |_| vec![&alone]);
+    }
+
+    fn nest_passes(&self) -> pipeline::Sequence {
+        match self.settings.costs {
+            Some(_) => pipeline::NESTS,
+            None => &[],
+        }
+    }
+
+    /// Takes callees first, so that each is optimised before it is measured and copied.
+    fn inline_bottom_up(
+        &self,
+        program: &mut Program,
+        is_wanted: impl Fn(FunctionId) -> bool,
+        passes: &[&Pass],
+    ) {
+        let live = Reachable::new(program).functions;
+        let mut inliner = Inliner::new(program, &live, self.settings.for_speed);
+        for id in live {
+            if is_wanted(id) {
+                self.inline_into(program, id, &mut inliner);
+                self.run(program, id, passes, None);
+            }
+            inliner.offer(id, &program.functions[id]);
+        }
+    }
+
+    fn inline_into(&self, program: &mut Program, id: FunctionId, inliner: &mut Inliner) {
+        let mut caller = std::mem::take(&mut program.functions[id]);
+        let is_changed = inliner.inline_calls(&mut caller, &program.functions);
+        program.functions[id] = caller;
+        if is_changed {
+            self.note_change(pipeline::INLINE, program, id);
+        }
+    }
+
+    fn run_on_all<'p>(&self, program: &mut Program, passes: impl Fn(FunctionId) -> Vec<&'p Pass>) {
+        let reachable = Reachable::new(program);
+        let summaries = Summaries::new(program, &reachable);
+        for id in reachable.functions {
+            self.run(program, id, &passes(id), Some(&summaries));
+        }
+    }
+
+    fn run(
+        &self,
+        program: &mut Program,
+        id: FunctionId,
+        passes: &[&Pass],
+        summaries: Option<&Summaries>,
+    ) {
+        let callers = summaries.map(|summaries| summaries.callers_of(id));
+        let mut context = Context::new(self.settings, &program.globals, id, callers);
+        let mut pending: Vec<&Pass> = passes.iter().rev().copied().collect();
+        while let Some(pass) = pending.pop() {
+            let function = &mut program.functions[id];
+            if pass.needs_preheaders {
+                let change = preheaders::insert(function, &context);
+                context.invalidate(change);
+            }
+            let change = (pass.run)(function, &mut context);
+            context.invalidate(change);
+            if change != Change::None {
+                self.note_change(pass.name, program, id);
+                pending.extend(pass.cleanup.iter().rev());
+            }
+            debug_assert!(
+                context.is_current(&program.functions[id]),
+                "`{}` hid a change",
+                pass.name
+            );
+        }
+    }
+
+    fn note_change(&self, pass: &str, program: &Program, id: FunctionId) {
+        let function = &program.functions[id];
+        tracing::debug!(
+            pass,
+            function = function.name,
+            instructions = function.insts().count()
+        );
+        debug_assert_eq!(
+            bowyer_ir::verify_function(program, id),
+            Ok(()),
+            "after `{pass}`"
+        );
+        if let Some(observer) = self.observer {
+            observer(pass, program, id);
+        }
+    }
+}

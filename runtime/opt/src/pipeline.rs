@@ -1,0 +1,110 @@
+//! The passes, and the order in which each stage runs them.
+
+use crate::analysis::{Change, Context};
+use crate::{nest, scalar};
+use bowyer_ir::Function;
+
+pub struct Pass {
+    pub name: &'static str,
+    /// Leaves the function valid, but need not clean up.
+    pub run: fn(&mut Function, &mut Context) -> Change,
+    /// Whether each loop must first get a preheader.
+    pub needs_preheaders: bool,
+    /// What runs next if the pass has changed anything.
+    pub cleanup: Sequence,
+}
+
+pub type Sequence = &'static [&'static Pass];
+
+/// For each function before it is inlined anywhere, so that its true size is known.
+pub static SCALAR: Sequence = &[
+    &RAISE, &SIMPLIFY, &PROMOTE, &FORWARD, &PROMOTE, &SELECTS, &THREAD,
+];
+
+/// Gives loops the form that the later stages expect: tested at the bottom, without invariant work.
+pub static CANONICAL_LOOPS: Sequence = &[
+    &ROTATE,
+    &THREAD,
+    // Threading away the test of a flag can leave another test at the top.
+    &ROTATE,
+    &SELECTS,
+    &PRELOAD,
+    &FORWARD,
+    &RANGES,
+    &DEAD_STORES,
+    &HOIST,
+    &MERGE_BLOCKS,
+];
+
+/// Shapes loops for the pipeliner, while indices and types are still as the source has them.
+pub static NESTS: Sequence = &[&IF_CONVERT, &UNROLL, &ACCUMULATE, &CARRY];
+
+/// For functions that legalisation has changed. Halves of 64-bit values are often constant or unused.
+pub static LEGALISED: Sequence = &[&SIMPLIFY, &PROMOTE, &THREAD, &SELECTS, &HOIST];
+
+/// These suit the code to the tile, and hide what the earlier stages look for.
+pub static FINAL: Sequence = &[
+    &ADDRESSES,
+    &HOIST,
+    &STRENGTH,
+    &COUNTERS,
+    &MERGE_BLOCKS,
+    &REASSOCIATE,
+    &SPECULATE,
+    &ANNOTATE,
+];
+
+static TIDY: Sequence = &[&SIMPLIFY];
+static TIDY_LOOPS: Sequence = &[&SIMPLIFY, &FORWARD, &DEAD_STORES, &HOIST];
+/// Once its inner loops are written out, a loop may be converted and unrolled in turn.
+static AFTER_UNROLLING: Sequence = &[
+    &SIMPLIFY,
+    &PROMOTE,
+    &FORWARD,
+    &DEAD_STORES,
+    &HOIST,
+    &IF_CONVERT,
+    &UNROLL,
+];
+
+macro_rules! passes {
+    ($($pass:ident = $name:literal, $run:path, preheaders: $needs:literal, then $cleanup:expr;)*) => {
+        $(pub static $pass: Pass =
+            Pass { name: $name, run: $run, needs_preheaders: $needs, cleanup: $cleanup };)*
+        pub static ALL: Sequence = &[$(&$pass),*];
+    };
+}
+
+passes! {
+    RAISE = "raise", scalar::raise::run, preheaders: false, then &[];
+    SIMPLIFY = "simplify", scalar::simplify::run, preheaders: false, then &[];
+    RANGES = "ranges", scalar::simplify::run_with_ranges, preheaders: false, then &[];
+    MERGE_BLOCKS = "merge-blocks", scalar::merge_blocks::run, preheaders: false, then &[];
+    PROMOTE = "promote", scalar::promote::run, preheaders: false, then TIDY;
+    FORWARD = "forward", scalar::forward::run, preheaders: false, then TIDY;
+    DEAD_STORES = "dead-stores", scalar::dead_stores::run, preheaders: false, then TIDY;
+    THREAD = "thread", scalar::thread::run, preheaders: false, then TIDY;
+    SELECTS = "selects", scalar::if_convert::run_cheap, preheaders: false, then TIDY;
+    ROTATE = "rotate", nest::rotate::run, preheaders: false, then TIDY;
+    HOIST = "hoist", nest::hoist::run, preheaders: true, then TIDY;
+    // A clean-up would remove the copies, which nothing reads until `forward` has run.
+    PRELOAD = "preload", nest::hoist::run_with_loads, preheaders: true, then &[];
+    IF_CONVERT = "if-convert", scalar::if_convert::run, preheaders: true, then TIDY_LOOPS;
+    UNROLL = "unroll", nest::unroll::run, preheaders: true, then AFTER_UNROLLING;
+    ACCUMULATE = "accumulate", nest::accumulate::run, preheaders: false, then TIDY;
+    CARRY = "carry", nest::carry::run, preheaders: true, then TIDY_LOOPS;
+    ADDRESSES = "addresses", nest::addresses::run, preheaders: false, then TIDY;
+    STRENGTH = "strength", nest::strength::run, preheaders: true, then TIDY;
+    COUNTERS = "counters", nest::counters::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
+    REASSOCIATE = "reassociate", scalar::reassociate::run, preheaders: false, then &[];
+    SPECULATE = "speculate", scalar::speculate::run, preheaders: false, then &[];
+    ANNOTATE = "annotate", nest::annotate::run, preheaders: true, then &[];
+}
+
+/// The inliner needs the whole program, so it is not a [`Pass`].
+pub const INLINE: &str = "inline";
+
+/// The names that an [`Observer`](crate::Observer) is called with.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    [INLINE].into_iter().chain(ALL.iter().map(|pass| pass.name))
+}

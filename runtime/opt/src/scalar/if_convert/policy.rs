@@ -1,0 +1,168 @@
+//! Which branches are worth converting.
+
+use super::merge::{Arm, Merged};
+use crate::analysis::Context;
+use crate::analysis::bounds::Bounds;
+use crate::analysis::control_flow::ControlFlow;
+use crate::analysis::costs::Costs;
+use crate::analysis::effects::{Effect, ordinary_access};
+use bowyer_ir::{Block, Function, Inst, Op, Operand, Terminator, Type};
+use cranelift_entity::EntitySet;
+use std::rc::Rc;
+
+/// How many operations, the selects included, may replace a branch on any tile.
+const MOST_CHEAP: usize = 6;
+const LONGEST_ARM: usize = 24;
+/// How many instructions before and after a branch count in the estimate of what it costs.
+const WINDOW: usize = 32;
+/// The cycles by which a counted loop may grow on its way to one block, which can be pipelined.
+const PIPELINING_CREDIT: f64 = 3.0;
+/// The assumed chance that a branch leaves its loop.
+const EXIT_PROBABILITY: f64 = 0.1;
+
+pub enum Policy<'a> {
+    Cheap,
+    Estimated(Estimator<'a>),
+}
+
+pub struct Estimator<'a> {
+    costs: &'a Costs,
+    for_speed: bool,
+    flow: Rc<ControlFlow>,
+    bounds: Bounds<'a>,
+    /// The blocks of the counted inner loops without calls.
+    may_pipeline: EntitySet<Block>,
+}
+
+/// A branch, and what would replace it.
+pub struct Candidate<'c> {
+    pub function: &'c Function,
+    pub head: Block,
+    pub arms: [&'c Arm; 2],
+    pub merged: &'c Merged,
+    /// Whether only the two arms lead to the join, which then becomes part of the head.
+    pub absorbs_join: bool,
+}
+
+impl<'a> Policy<'a> {
+    pub fn estimated(function: &Function, context: &Context<'a>, costs: &'a Costs) -> Self {
+        let mut may_pipeline = EntitySet::new();
+        // If the exit test has to wait for the body, iterations cannot overlap by much.
+        for induction in context.inductions(function).iter() {
+            if induction.is_innermost()
+                && induction.test.is_some()
+                && !context.has_calls(function, induction.id)
+            {
+                may_pipeline.extend(induction.blocks().iter().copied());
+            }
+        }
+        Policy::Estimated(Estimator {
+            costs,
+            for_speed: context.settings.for_speed,
+            flow: context.flow(function),
+            bounds: context.bounds(function),
+            may_pipeline,
+        })
+    }
+
+    pub fn bounds(&self) -> Option<&Bounds<'a>> {
+        match self {
+            Policy::Cheap => None,
+            Policy::Estimated(estimator) => Some(&estimator.bounds),
+        }
+    }
+
+    /// Arithmetic on other types than `I32` may become calls, which are never short.
+    pub fn may_speculate(&self, arm: &[Inst], function: &Function, context: &Context) -> bool {
+        let is_cheap = matches!(self, Policy::Cheap);
+        let allows = |inst: &Inst| {
+            let results = inst.results.iter().map(|&result| result.into());
+            let mut operands = inst.args.iter().copied().chain(results);
+            let is_scalar = operands.all(|operand| function.type_of(operand) == Type::I32);
+            match (context.effect(inst), &inst.op) {
+                (_, Op::Binary(op)) if op.is_division() => is_scalar && !is_cheap,
+                (Effect::Pure, Op::Tile(_)) => is_scalar || !is_cheap,
+                (Effect::Pure, _) => is_scalar,
+                _ => is_scalar && !is_cheap && ordinary_access(inst).is_some(),
+            }
+        };
+        arm.len() <= if is_cheap { MOST_CHEAP } else { LONGEST_ARM } && arm.iter().all(allows)
+    }
+
+    pub fn accepts(&self, candidate: &Candidate) -> bool {
+        let Candidate {
+            function,
+            arms,
+            merged,
+            ..
+        } = candidate;
+        match self {
+            Policy::Cheap => {
+                matches!(merged.terminator, Terminator::Jump(_)) && merged.insts.len() <= MOST_CHEAP
+            }
+            Policy::Estimated(estimator) if estimator.for_speed => estimator.is_faster(candidate),
+            Policy::Estimated(Estimator { costs, .. }) => {
+                let size = |insts: &[Inst]| -> usize {
+                    insts.iter().map(|it| costs.operations(it, function)).sum()
+                };
+                // The branch itself is one more operation.
+                size(&merged.insts) <= size(&arms[0].insts) + size(&arms[1].insts) + 1
+            }
+        }
+    }
+}
+
+impl Estimator<'_> {
+    /// Compares the straight code with the expected length of the blocks that it replaces.
+    fn is_faster(&self, candidate: &Candidate) -> bool {
+        let &Candidate {
+            function,
+            head,
+            arms,
+            merged,
+            ..
+        } = candidate;
+        let length =
+            |insts: &[Inst], end: &Terminator| f64::from(self.costs.length(insts, end.operands()));
+        let before = &function.blocks[head].insts;
+        let before = &before[before.len().saturating_sub(WINDOW)..];
+        let mut branching = length(before, &function.blocks[head].terminator);
+        let (mut after, mut end) = (Vec::new(), &merged.terminator);
+        if let (Terminator::Jump(edge), true) = (&merged.terminator, candidate.absorbs_join) {
+            let join = &function.blocks[edge.to];
+            (after, end) = (
+                join.insts.iter().take(WINDOW).cloned().collect(),
+                &join.terminator,
+            );
+            branching += length(&after, end);
+            for arg in after.iter_mut().flat_map(|inst: &mut Inst| &mut inst.args) {
+                let position = join
+                    .params
+                    .iter()
+                    .position(|&param| *arg == Operand::from(param));
+                *arg = position.map_or(*arg, |position| edge.args[position]);
+            }
+        }
+        let depth = |block| self.flow.loops.depth(block);
+        let leaves_loop = depth(merged.join) < depth(head);
+        for (arm, other) in [(arms[0], arms[1]), (arms[1], arms[0])] {
+            let Some(block) = arm.block else { continue };
+            let probability = match (
+                function.blocks[block].frequency,
+                function.blocks[head].frequency,
+            ) {
+                (Some(own), Some(all)) if own < all => own / all,
+                _ if leaves_loop && depth(block) < depth(head) => EXIT_PROBABILITY,
+                _ if leaves_loop && other.insts.is_empty() => 1.0 - EXIT_PROBABILITY,
+                _ => 0.5,
+            };
+            branching += probability * length(&arm.insts, &arm.terminator);
+        }
+        let straight = self.costs.length(
+            before.iter().chain(&merged.insts).chain(&after),
+            end.operands(),
+        );
+        let has_credit = self.may_pipeline.contains(head) && !leaves_loop;
+        f64::from(straight) <= branching + if has_credit { PIPELINING_CREDIT } else { 0.0 }
+    }
+}

@@ -1,0 +1,14 @@
+//! The passes on straight and branching code, one a file.
+
+pub mod dead_stores;
+pub mod forward;
+pub mod if_convert;
+pub mod inline;
+pub mod merge_blocks;
+pub mod promote;
+pub mod prune;
+pub mod raise;
+pub mod reassociate;
+pub mod simplify;
+pub mod speculate;
+pub mod thread;

@@ -1,0 +1,69 @@
+//! Runs the optimiser's stages as the options ask, with legalisation between them.
+
+use crate::Error;
+use crate::options::{Objective, OptLevel, Options};
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::{FunctionId, Program, text};
+use bowyer_lower as lower;
+use bowyer_model::Target;
+use bowyer_opt::{Costs, Optimiser, Settings, pass_names};
+
+/// In [`Options::dump_after`], this stands for every pass.
+const ALL_PASSES: &str = "all";
+
+/// The part that depends only on the target's instruction set.
+pub fn for_isa(program: &mut Program, target: &Target, options: &Options) -> Result<()> {
+    let known = || pass_names().chain([ALL_PASSES]);
+    if let Some(name) = (options.dump_after.iter()).find(|&name| !known().any(|it| it == name)) {
+        let known = known().collect::<Vec<_>>().join(", ");
+        return Err(Error::new(format!(
+            "no pass is called `{name}`; choose from {known}"
+        )));
+    }
+    with_optimiser(target, options, None, |optimiser| match options.opt_level {
+        OptLevel::O0 => optimiser.inline_required(program),
+        _ => optimiser.optimise_scalars(program),
+    });
+    Ok(())
+}
+
+/// The rest, which depends on the tile's units.
+pub fn for_tile(program: &mut Program, target: &Target, options: &Options) -> Result<()> {
+    if options.opt_level == OptLevel::O0 {
+        return Ok(());
+    }
+    let costs =
+        (options.opt_level >= OptLevel::O2).then(|| Costs::new(target, lower::can_do(target)));
+    with_optimiser(target, options, costs.as_ref(), |optimiser| {
+        optimiser.optimise_nests(program);
+        let legalised = lower::legalise(program, target)?;
+        optimiser.finish(program, &legalised);
+        Ok(())
+    })
+}
+
+fn with_optimiser<T>(
+    target: &Target,
+    options: &Options,
+    costs: Option<&Costs>,
+    work: impl FnOnce(Optimiser) -> T,
+) -> T {
+    let dump = |pass: &str, program: &Program, id: FunctionId| {
+        let is_wanted = (options.dump_after.iter()).any(|it| it == pass || it == ALL_PASSES);
+        if let Some(on_dump) = options.on_dump.filter(|_| is_wanted) {
+            on_dump(&format!(
+                "; after {pass}\n{}",
+                text::print_function(program, id)
+            ));
+        }
+    };
+    let settings = Settings {
+        isa: &target.isa,
+        for_speed: options.objective == Objective::Time,
+        costs,
+    };
+    work(Optimiser {
+        settings,
+        observer: Some(&dump),
+    })
+}
