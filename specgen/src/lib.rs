@@ -16,6 +16,7 @@
 
 mod build;
 mod emit;
+mod enlarge;
 mod error;
 mod expand;
 mod grammar;
@@ -35,6 +36,7 @@ pub use load::Spec;
 pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
+    pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
     pub use crate::load::format::{BUSES, LATENCY, MEMORY, REGISTERS};
     pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};

@@ -3,7 +3,7 @@
 use super::arguments::Build;
 use super::outputs::Output;
 use super::{Failure, files, host, program, terminal};
-use bowyer::RunOptions;
+use bowyer::{Argument, Program, RunOptions, Solver};
 use bowyer_runtime::inspect;
 use bowyer_workbench::analyze::{Analysis, Counts, Machine};
 use clap::Args;
@@ -48,15 +48,7 @@ pub fn analyze(job: &Analyze) -> Result<(), Failure> {
         memory_ports: job.memory_ports.map(NonZeroUsize::get),
     };
     let analysis = if job.build.target.is_some() {
-        let mut options = RunOptions::default();
-        (options.cycle_limit, options.interrupt) = (job.max_cycles, terminal::interrupt());
-        job.access.grant(&options, || inputs.files(&job.build))?;
-        let program = program::build(&job.build, &inputs, &options.interrupt)?;
-        let run = (job.run || !arguments.is_empty())
-            .then(|| Counts::measure(&program, &arguments, &mut std::io::sink(), &options))
-            .transpose()?;
-        host::explain_refusals(&options.host);
-        Analysis::on_tile(&program, run.as_ref().map(|run| &run.0), machine)
+        on_tile(job, &inputs, &arguments, machine)?
     } else {
         let options = inputs.options(&job.build);
         let graphs = inspect::unscheduled_graphs(&inputs.sources, &inputs.target, &options)?;
@@ -69,4 +61,40 @@ pub fn analyze(job: &Analyze) -> Result<(), Failure> {
         files::write(None, &analysis.to_text(!job.summary))?;
     }
     Ok(())
+}
+
+fn on_tile(
+    job: &Analyze,
+    inputs: &program::Inputs,
+    arguments: &[Argument],
+    machine: Machine,
+) -> Result<Analysis, Failure> {
+    let mut options = RunOptions::default();
+    (options.cycle_limit, options.interrupt) = (job.max_cycles, terminal::interrupt());
+    job.access.grant(&options, || inputs.files(&job.build))?;
+    options.host.repeat_first_run();
+    let count = |program: &Program| {
+        let run = || Counts::measure(program, arguments, &mut std::io::sink(), &options);
+        (job.run || !arguments.is_empty())
+            .then(|| Ok::<_, Failure>(run()?.0))
+            .transpose()
+    };
+    let program = program::build(&job.build, inputs, &options.interrupt)?;
+    let counts = count(&program);
+    host::explain_refusals(&options.host);
+    let mut analysis = Analysis::on_tile(&program, counts?.as_ref(), machine);
+
+    let large_tile = bowyer_specgen::design::enlarged(&inputs.target);
+    let mut quick = inputs.options(&job.build);
+    (quick.solver, quick.on_warning) = (Solver::Fast, None);
+    // A pipe cannot be read again. A listing, or a program that depends on its timing, may fail on
+    // the other tile. The analysis is true without that tile.
+    let is_pipe = |it: &Argument| matches!(it, Argument::File(path) if !path.is_file());
+    if !arguments.iter().any(is_pipe)
+        && let Ok(program) = bowyer::compile(&inputs.sources, &large_tile, &quick)
+        && let Ok(counts) = count(&program)
+    {
+        analysis.add_large_tile(&program, counts.as_ref());
+    }
+    Ok(analysis)
 }

@@ -28,6 +28,12 @@ impl Isa {
         (0..self.operations.len() as u16).map(Opcode)
     }
 
+    /// Whether units of this type branch. A tile has exactly one such unit.
+    pub fn can_branch(&self, unit_type: u16) -> bool {
+        let mut operations = self.operations.iter();
+        operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
+    }
+
     /// The operation with this name, in any letter case.
     pub fn opcode(&self, name: &str) -> Option<Opcode> {
         self.opcodes()

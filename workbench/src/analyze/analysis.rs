@@ -82,6 +82,12 @@ pub(super) struct OnTile {
     pub(super) optimal: bool,
     /// The unit type of which more would save most.
     pub(super) scarcest: Option<String>,
+    /// An estimate of what more units of that type alone would save.
+    pub(super) scarcest_saving: f64,
+    pub(super) large_tile_cycles: Option<f64>,
+    /// How much less the dependences take among the operations chosen for the large tile. The total
+    /// counts this under unit counts, though no block of this tile's code does.
+    pub(super) other_operations_saving: f64,
 }
 
 impl Analysis {
@@ -131,8 +137,27 @@ impl Analysis {
             total: losses.total,
             optimal: program.report().optimal,
             scarcest: losses.scarcest(target).map(str::to_owned),
+            scarcest_saving: losses.scarcest_saving(),
+            large_tile_cycles: None,
+            other_operations_saving: 0.0,
         });
         analysis
+    }
+
+    /// Takes into account the same program as compiled for a very large tile.
+    ///
+    /// With more units the compiler may choose other operations. Above all it runs both sides of a
+    /// branch, which lets it pipeline the loop around them. So the dependences that this tile's code
+    /// shows may not be there on a larger one, and only the lesser figure is given as theirs.
+    pub fn add_large_tile(&mut self, program: &Program, measured: Option<&Counts>) {
+        let Some(tile) = &mut self.tile else { return };
+        let code = inspect::code(program);
+        let large = Losses::new(program, &code, measured.unwrap_or(&Counts::estimate(&code))).total;
+        tile.large_tile_cycles = Some(large.cycles);
+        tile.other_operations_saving =
+            (tile.total.dependence_schedule - large.dependence_schedule).max(0.0);
+        tile.total.dependence_schedule -= tile.other_operations_saving;
+        tile.total.dependences = tile.total.dependences.min(large.dependences);
     }
 
     pub fn to_json(&self) -> String {

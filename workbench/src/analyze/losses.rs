@@ -22,7 +22,9 @@ pub struct Losses {
     pub total: Split,
     /// In the order of [`Code::blocks`]. A listing that runs as it stands has none.
     pub blocks: Vec<Split>,
-    /// By unit type, an estimate of the cycles that more such units would save.
+    /// By unit type, an estimate of the cycles that more such units would save by themselves.
+    savings: Vec<f64>,
+    /// The same, plus its part of the cycles that only more units of several types would save.
     pub scarce: Vec<f64>,
 }
 
@@ -66,6 +68,7 @@ impl Losses {
         let mut losses = Losses {
             total: Split::default(),
             blocks: Vec::new(),
+            savings: vec![0.0; target.isa.unit_types.len()],
             scarce: vec![0.0; target.isa.unit_types.len()],
         };
         for (graph, block) in inspect::graphs(program).blocks.iter().zip(&code.blocks) {
@@ -74,8 +77,7 @@ impl Losses {
                 let model = BlockModel::new(&graph.nodes, block, counts);
                 split = model.split(cycles);
                 if split.units() > 0.0 {
-                    let savings = losses.scarce.iter_mut().zip(model.savings(target));
-                    savings.for_each(|(sum, saving)| *sum += saving.min(split.units()));
+                    losses.blame_units(&model, split.units(), target);
                 }
             }
             losses.total.add(split);
@@ -84,11 +86,32 @@ impl Losses {
         losses
     }
 
+    /// Shares out the cycles that a block loses to unit counts among the unit types.
+    fn blame_units(&mut self, model: &BlockModel, lost: f64, target: &Target) {
+        let mut savings = model.savings(target);
+        let add = |sums: &mut [f64], savings: &[f64]| {
+            (sums.iter_mut().zip(savings)).for_each(|(sum, saving)| *sum += saving.min(lost));
+        };
+        add(&mut self.savings, &savings);
+        if savings.iter().all(|&it| it == 0.0) {
+            savings = model.joint_losses(target);
+        }
+        add(&mut self.scarce, &savings);
+    }
+
     /// The unit type of which more would save most, if any would save anything.
     pub fn scarcest<'t>(&self, target: &'t Target) -> Option<&'t str> {
-        let types = self.scarce.iter().zip(target.isa.unit_types.iter());
-        let (cycles, unit_type) = types.max_by(|a, b| a.0.total_cmp(b.0))?;
-        (*cycles > 0.0).then_some(&unit_type.name)
+        Some(&target.isa.unit_types[self.scarcest_index()?].name)
+    }
+
+    /// What more units of only that type would save.
+    pub fn scarcest_saving(&self) -> f64 {
+        self.scarcest_index().map_or(0.0, |it| self.savings[it])
+    }
+
+    fn scarcest_index(&self) -> Option<usize> {
+        let types = (0..self.scarce.len()).filter(|&it| self.scarce[it] > 0.0);
+        types.max_by(|&a, &b| self.scarce[a].total_cmp(&self.scarce[b]))
     }
 }
 
@@ -131,19 +154,21 @@ impl<'a> BlockModel<'a> {
         }
     }
 
-    /// By unit type, the cycles saved by any number of such units. If no type helps by itself, as
-    /// when two are equally busy, the loss is shared among those that would cost most alone.
+    /// By unit type, the cycles that any number of such units would save.
     fn savings(&self, target: &Target) -> Vec<f64> {
-        let types = || 0..target.isa.unit_types.len() as u16;
-        let type_of = |unit| target.unit(unit).unit_type;
-        let (real, ideal) = (self.estimate(&|_| true), self.estimate(&|_| false));
-        let saving = |own| (real - self.estimate(&|unit| type_of(unit) != own)).max(0.0);
-        let savings: Vec<_> = types().map(saving).collect();
-        if savings.iter().any(|&it| it > 0.0) {
-            return savings;
-        }
-        let alone = |own| self.estimate(&|unit| type_of(unit) == own) - ideal;
-        let losses: Vec<_> = types().map(alone).collect();
+        let real = self.estimate(&|_| true);
+        let saving = |own| real - self.estimate(&|unit| target.unit(unit).unit_type != own);
+        (0..target.isa.unit_types.len() as u16)
+            .map(|it| saving(it).max(0.0))
+            .collect()
+    }
+
+    /// No type helps by itself if two are equally busy. This shares the loss among the types that
+    /// would cost most if all others were unlimited.
+    fn joint_losses(&self, target: &Target) -> Vec<f64> {
+        let ideal = self.estimate(&|_| false);
+        let alone = |own| self.estimate(&|unit| target.unit(unit).unit_type == own) - ideal;
+        let losses: Vec<_> = (0..target.isa.unit_types.len() as u16).map(alone).collect();
         let worst = losses.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let ties = losses.iter().filter(|&&it| it == worst).count() as f64;
         let share = |&loss| if loss == worst { loss / ties } else { 0.0 };

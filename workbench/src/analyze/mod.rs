@@ -7,7 +7,7 @@
 mod analysis;
 mod bounds;
 mod counts;
-mod flow;
+mod definitions;
 mod list;
 mod losses;
 mod text;
@@ -15,6 +15,6 @@ mod usage;
 
 pub use analysis::{Analysis, Machine};
 pub use counts::Counts;
-pub use flow::{Flow, Origin};
+pub use definitions::{Definition, ReachingDefinitions};
 pub use losses::{Losses, Split};
 pub use usage::{Link, UnitUsage, Usage};

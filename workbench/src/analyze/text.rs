@@ -72,7 +72,16 @@ impl Analysis {
             let remark = if block.pipelined { ", pipelined" } else { "" };
             Some(row(format!("{}{remark}", block.name), split))
         });
-        let rows = rows.chain([row("total".into(), tile.total)]);
+        let other_operations = (tile.other_operations_saving > 0.0).then(|| {
+            let moved = Split {
+                dependence_schedule: -tile.other_operations_saving,
+                ..Split::default()
+            };
+            row("other operations, given more units".into(), moved)
+        });
+        let rows = rows
+            .chain(other_operations)
+            .chain([row("total".into(), tile.total)]);
         let titles = ["block", "cycles", "dependences", "unit counts", "routing"];
         format!("On {}, cycles {weights}\n", self.operations_of) + &table(&titles, rows, &[0])
     }
@@ -90,18 +99,32 @@ impl Analysis {
             true => "moves, spills and waits for them",
             false => "moves, spills, waits for them, and whatever the search has missed",
         };
+        let saving = tile.scarcest.as_ref().map(|name| {
+            format!(
+                "  More {name} units alone would save about {}.\n",
+                figure(tile.scarcest_saving)
+            )
+        });
+        let large = tile.large_tile_cycles.map(|it| {
+            let it = figure(it);
+            format!(
+                "Compiled for a very large tile with every link, the program takes {it} {cycles}.\n"
+            )
+        });
         format!(
             "Proved: these operations need {} {cycles} on any number of units, and {} on this tile's,\n  \
              even with free routing and pipelined loops. So routing costs at most {}.\n  \
-             This is about the operations and blocks chosen for this tile, not about the program.\n\
-             Estimated, by a list schedule with free routing: unit counts cost {}{}.\n  \
-             The other {} are {routing_covers}.\n",
+             This is about the operations and blocks that the compiler chose, not about the program.\n\
+             Estimated, by a list schedule with free routing: unit counts cost {}{}.\n{}  \
+             The other {} are {routing_covers}.\n{}",
             figure(it.dependences),
             figure(it.unit_bound),
             figure(it.cycles - it.unit_bound),
             figure(it.units()),
             scarcest.unwrap_or_default(),
+            saving.unwrap_or_default(),
             figure(it.routing()),
+            large.unwrap_or_default(),
         )
     }
 }

@@ -1,7 +1,7 @@
 //! How much each unit, link, bus and file of a tile is used.
 
 use super::counts::Counts;
-use super::flow::Flow;
+use super::definitions::ReachingDefinitions;
 use bowyer_model::{Register, Target, UnitId};
 use bowyer_runtime::inspect::{Code, Instruction, Kind, Operand, Role};
 use serde::Serialize;
@@ -16,17 +16,17 @@ pub struct Usage {
     pub links: Vec<Link>,
     /// The cycles in which each bus is written.
     pub buses: Vec<f64>,
-    /// Operands whose maker has no link to their reader, the most frequent first.
+    /// Operands whose producer has no link to their consumer, the most frequent first.
     pub detours: Vec<Link>,
 }
 
 #[derive(Clone, Default, Serialize)]
 pub struct UnitUsage {
-    /// The cycles that the main subunit gives to the program's own work.
+    /// The cycles in which the unit runs one of the program's own operations.
     pub operations: f64,
-    /// Those that it gives to passing values on.
+    /// Those in which it only passes a value on.
     pub copies: f64,
-    /// Those that it gives to spills and reloads.
+    /// Those in which it spills or reloads a value.
     pub spills: f64,
     pub file_writes: f64,
     pub file_reads: f64,
@@ -49,10 +49,15 @@ type Reads = BTreeMap<(UnitId, UnitId), f64>;
 
 impl Usage {
     pub fn new(code: &Code, counts: &Counts, target: &Target) -> Usage {
-        Usage::with_flow(code, &Flow::new(code), counts, target)
+        Usage::with_definitions(code, &ReachingDefinitions::new(code), counts, target)
     }
 
-    pub(crate) fn with_flow(code: &Code, flow: &Flow, counts: &Counts, target: &Target) -> Usage {
+    pub(crate) fn with_definitions(
+        code: &Code,
+        reaching: &ReachingDefinitions,
+        counts: &Counts,
+        target: &Target,
+    ) -> Usage {
         let units = &target.datapath.units;
         let mut usage = Usage {
             cycles: counts.cycles(0..code.bundles.len()),
@@ -69,10 +74,10 @@ impl Usage {
             (bundle.iter()).for_each(|it| usage.add(it, count, &mut reads));
             usage.add_implied_moves(bundle, count);
         }
-        for (&unit, live) in &flow.live {
+        for (&unit, live) in &reaching.live {
             usage.unit(unit).most_live = live.iter().max().map_or(0, |&most| most.into());
         }
-        usage.detours = detours(code, flow, counts, &reads);
+        usage.detours = detours(code, reaching, counts, &reads);
         usage.links = links(reads);
         usage
     }
@@ -120,8 +125,13 @@ impl Usage {
     }
 }
 
-/// Where an operand has several possible makers, each is taken to be as likely as it is frequent.
-fn detours(code: &Code, flow: &Flow, counts: &Counts, linked: &Reads) -> Vec<Link> {
+/// Where an operand has several possible producers, each is taken to be as likely as it is frequent.
+fn detours(
+    code: &Code,
+    reaching: &ReachingDefinitions,
+    counts: &Counts,
+    linked: &Reads,
+) -> Vec<Link> {
     let bundles = code.bundles.iter().zip(&counts.issues);
     let (all, counts): (Vec<_>, Vec<f64>) = bundles
         .flat_map(|(bundle, &count)| bundle.iter().map(move |it| (it, count)))
@@ -132,15 +142,15 @@ fn detours(code: &Code, flow: &Flow, counts: &Counts, linked: &Reads) -> Vec<Lin
             continue;
         }
         for operand in 0..reader.operands.len() {
-            let mut makers = flow.makers(&all, index, operand);
-            makers.retain(|&maker| counts[maker] > 0.0);
+            let mut producers = reaching.producers(&all, index, operand);
+            producers.retain(|&producer| counts[producer] > 0.0);
             // A value that is made once and read often travels only once.
-            let made: f64 = makers.iter().map(|&maker| counts[maker]).sum();
+            let made: f64 = producers.iter().map(|&producer| counts[producer]).sum();
             let share = (counts[index] / made).min(1.0);
-            for maker in makers {
-                let ends = all[maker].kind.unit().zip(reader.kind.unit());
+            for producer in producers {
+                let ends = all[producer].kind.unit().zip(reader.kind.unit());
                 if let Some(ends) = ends.filter(|ends| !linked.contains_key(ends)) {
-                    *detours.entry(ends).or_default() += counts[maker] * share;
+                    *detours.entry(ends).or_default() += counts[producer] * share;
                 }
             }
         }

@@ -4,7 +4,7 @@ use super::call_tree::{Node, Profile};
 use super::output::Output;
 use super::recording::{Recording, Run};
 use super::sources::{self, File};
-use crate::analyze::{Counts, Flow, Losses, Origin, Split, Usage};
+use crate::analyze::{Counts, Definition, Losses, ReachingDefinitions, Split, Usage};
 use bowyer_model::{DataType, Target, UnitId};
 use bowyer_runtime::inspect::{
     self, Code, Exit, Kind, Location, Operand, Region, RegionKind, Role,
@@ -114,7 +114,10 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
     let (target, code) = (inspect::target(program), inspect::code(program));
     let estimate = Counts::estimate(&code);
     let counts = run.map_or(&estimate, |run| &run.counts);
-    let (flow, losses) = (Flow::new(&code), Losses::new(program, &code, counts));
+    let (flow, losses) = (
+        ReachingDefinitions::new(&code),
+        Losses::new(program, &code, counts),
+    );
     let finished = run.and_then(|run| run.ending.clone().ok());
     let report = finished.unwrap_or_else(|| program.report());
     let is_compiled = report.cost.is_some();
@@ -146,7 +149,7 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         issues: &counts.issues,
         jumps: &counts.jumps,
         live: &flow.live,
-        usage: Usage::with_flow(&code, &flow, counts, target),
+        usage: Usage::with_definitions(&code, &flow, counts, target),
         split: is_compiled.then_some(losses.total),
         scarcest: losses.scarcest(target),
         run: run.map(run_data),
@@ -244,17 +247,17 @@ fn tile(target: &Target) -> Value {
     })
 }
 
-fn instructions<'a>(code: &'a Code, flow: &Flow) -> Vec<Instruction<'a>> {
+fn instructions<'a>(code: &'a Code, flow: &ReachingDefinitions) -> Vec<Instruction<'a>> {
     let bundles = code.bundles.iter().enumerate();
     let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
     let describe = |((bundle, it), origins): (_, &Vec<_>)| instruction(bundle, it, origins);
-    all.zip(&flow.origins).map(describe).collect()
+    all.zip(&flow.of_operands).map(describe).collect()
 }
 
 fn instruction<'a>(
     bundle: usize,
     it: &'a inspect::Instruction,
-    origins: &[Vec<Origin>],
+    origins: &[Vec<Definition>],
 ) -> Instruction<'a> {
     let (slot, owner, opcode, data_type) = match it.kind {
         Kind::Main {
@@ -273,9 +276,9 @@ fn instruction<'a>(
         }
         Operand::Immediate(bits) => bits.to_string(),
     };
-    let origin = |origin: &Origin| match *origin {
-        Origin::Start => -1,
-        Origin::Instruction(index) => index as i64,
+    let origin = |origin: &Definition| match *origin {
+        Definition::Start => -1,
+        Definition::Instruction(index) => index as i64,
     };
     Instruction {
         bundle,

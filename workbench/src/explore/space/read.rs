@@ -4,7 +4,7 @@ use super::format::{self, *};
 use super::model::{Costs, Limits, Search, Space, count};
 use super::programs;
 use crate::explore::error::Error;
-use bowyer_model::{Effect, Target};
+use bowyer_model::Target;
 use bowyer_specgen::Spec;
 use bowyer_specgen::yaml::{self, Document, Fields, Node, Reader, Value, keys};
 use schemars::JsonSchema;
@@ -126,7 +126,7 @@ fn read_limits<'a>(
         neighbours: most("neighbours", "a number of neighbours").unwrap_or(MAX_UNITS),
         reach: most("reach", "a link's reach").unwrap_or(MAX_UNITS),
         ignores_reach: (0..base.isa.unit_types.len() as u16)
-            .map(|it| can_branch(base, it))
+            .map(|it| base.isa.can_branch(it))
             .collect(),
     }
 }
@@ -139,7 +139,7 @@ fn read_unit_counts<'a>(
     base: &Target,
 ) -> Vec<RangeInclusive<usize>> {
     let (isa, datapath) = (&base.isa, &base.datapath);
-    let branches = |unit_type| can_branch(base, unit_type);
+    let branches = |unit_type| isa.can_branch(unit_type);
     let stores = &isa.operation(isa.roles.store).unit_types;
     let usual = |unit_type| match count(datapath, unit_type) {
         count if branches(unit_type) => count..=count,
@@ -167,11 +167,6 @@ fn read_unit_counts<'a>(
         (reader.error(node.unwrap_or(top.node), cause)).help("lower them in `limits.units`");
     }
     units
-}
-
-fn can_branch(base: &Target, unit_type: u16) -> bool {
-    let mut operations = base.isa.operations.iter();
-    operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
 }
 
 /// The default limit on something of which the base has `count`: twice that, or two more.

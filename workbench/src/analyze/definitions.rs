@@ -1,22 +1,24 @@
-//! Which instructions may have written what each instruction reads.
+//! Reaching definitions: the instructions that may have written what each operand reads.
 //!
-//! It is found from the listing alone, by walking back from each read along every path, so it holds
-//! for a pipelined loop or a listing written by hand as for any other code. Instructions go by their
-//! number in the whole listing.
+//! They are found from the listing alone, so they hold for a pipelined loop or a listing written by
+//! hand as for any other code. A search goes back from each read along every path of control. A write
+//! takes effect only after its latency, so the nearest write on a path need not be the one that is
+//! read, and the search goes on until no slower write can land later. The bundles that it passes are
+//! those in which the register is live. Instructions are numbered through the whole listing.
 
 use bowyer_model::{Register, UnitId};
 use bowyer_runtime::inspect::{Code, Exit, Instruction, Operand, Role};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-pub struct Flow {
+pub struct ReachingDefinitions {
     /// By instruction and operand. A reload's first operand stands for its spill slot.
-    pub origins: Vec<Vec<Vec<Origin>>>,
+    pub of_operands: Vec<Vec<Vec<Definition>>>,
     /// For each file in use, by bundle, how many of its registers hold a value that may yet be read.
     pub live: BTreeMap<UnitId, Vec<u16>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Origin {
+pub enum Definition {
     /// What the register held when the program started.
     Start,
     Instruction(usize),
@@ -30,8 +32,8 @@ enum Place {
 
 /// The reads and writes of one place.
 #[derive(Default)]
-struct Traffic {
-    /// By bundle, the instruction and its latency.
+struct Accesses {
+    /// By bundle, the instruction that writes, and its latency.
     writes: HashMap<usize, (usize, u32)>,
     reads: Vec<Read>,
 }
@@ -44,58 +46,63 @@ struct Read {
     age: u32,
 }
 
-impl Flow {
-    pub fn new(code: &Code) -> Flow {
+impl ReachingDefinitions {
+    pub fn new(code: &Code) -> ReachingDefinitions {
         let instructions = code.bundles.iter().flatten();
         let unknown = |it: &Instruction| vec![Vec::new(); it.operands.len()];
-        let mut flow = Flow {
-            origins: instructions.map(unknown).collect(),
+        let mut reaching = ReachingDefinitions {
+            of_operands: instructions.map(unknown).collect(),
             live: BTreeMap::new(),
         };
         let (through_calls, over_calls) = predecessors(code);
-        for (place, traffic) in traffic(code) {
-            let latencies = traffic.writes.values().map(|write| write.1);
-            let mut walker = Walker {
+        for (place, accesses) in accesses(code) {
+            let latencies = accesses.writes.values().map(|write| write.1);
+            let mut search = BackwardSearch {
                 predecessors: match place {
                     Place::Register(_) => &through_calls,
                     Place::Slot(_) => &over_calls,
                 },
-                writes: &traffic.writes,
+                writes: &accesses.writes,
                 slowest: latencies.max().unwrap_or(1),
                 known: HashMap::new(),
                 live: HashSet::new(),
             };
-            for read in &traffic.reads {
-                flow.origins[read.instruction][read.operand] = walker.origins(read);
+            for read in &accesses.reads {
+                reaching.of_operands[read.instruction][read.operand] = search.definitions(read);
             }
             if let Place::Register(Register::File(unit, _)) = place {
-                let live = flow.live.entry(unit).or_default();
+                let live = reaching.live.entry(unit).or_default();
                 live.resize(code.bundles.len(), 0);
-                walker.live.into_iter().for_each(|bundle| live[bundle] += 1);
+                search.live.into_iter().for_each(|bundle| live[bundle] += 1);
             }
         }
-        flow
+        reaching
     }
 
     /// The operations whose results reach an operand, through any moves and spills.
-    pub fn makers(&self, all: &[&Instruction], instruction: usize, operand: usize) -> Vec<usize> {
-        let mut pending = self.origins[instruction][operand].clone();
-        let (mut seen, mut makers) = (HashSet::new(), Vec::new());
-        while let Some(origin) = pending.pop() {
-            match origin {
-                Origin::Instruction(it) if seen.insert(it) => match all[it].role {
-                    Role::Operation => makers.push(it),
-                    _ => pending.extend(&self.origins[it][0]),
+    pub fn producers(
+        &self,
+        all: &[&Instruction],
+        instruction: usize,
+        operand: usize,
+    ) -> Vec<usize> {
+        let mut pending = self.of_operands[instruction][operand].clone();
+        let (mut seen, mut producers) = (HashSet::new(), Vec::new());
+        while let Some(definition) = pending.pop() {
+            match definition {
+                Definition::Instruction(it) if seen.insert(it) => match all[it].role {
+                    Role::Operation => producers.push(it),
+                    _ => pending.extend(&self.of_operands[it][0]),
                 },
                 _ => {}
             }
         }
-        makers
+        producers
     }
 }
 
-fn traffic(code: &Code) -> BTreeMap<Place, Traffic> {
-    let mut places = BTreeMap::<_, Traffic>::new();
+fn accesses(code: &Code) -> BTreeMap<Place, Accesses> {
+    let mut places = BTreeMap::<_, Accesses>::new();
     let bundles = code.bundles.iter().enumerate();
     let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
     for (instruction, (bundle, it)) in all.enumerate() {
@@ -125,8 +132,9 @@ fn traffic(code: &Code) -> BTreeMap<Place, Traffic> {
     places
 }
 
-/// Of each bundle, twice: as control goes, and with each call stepped over. Spill slots need the
-/// second, or a value would seem to pass from one call of a function to the return from another.
+/// Each bundle's predecessors, first as control really goes, and then with each call stepped over.
+/// Spill slots need the second, or a value would seem to pass from one call of a function to the
+/// return from another.
 fn predecessors(code: &Code) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
     let mut through = vec![Vec::new(); code.bundles.len()];
     let mut over = through.clone();
@@ -157,20 +165,20 @@ fn predecessors(code: &Code) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
 }
 
 /// Walks back from the reads of one place.
-struct Walker<'a> {
+struct BackwardSearch<'a> {
     predecessors: &'a [Vec<usize>],
     writes: &'a HashMap<usize, (usize, u32)>,
     slowest: u32,
-    /// The origins of the place at the start of some bundles, if every write takes one cycle.
-    known: HashMap<usize, Vec<Origin>>,
-    /// The bundles that the walks have passed.
+    /// The results of earlier searches, by bundle. They are kept only if every write takes one cycle.
+    known: HashMap<usize, Vec<Definition>>,
+    /// The bundles that the searches have passed.
     live: HashSet<usize>,
 }
 
 /// A point on a path back from a read.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Step {
-    /// The walk stands at the start of this.
+    /// The point is at the start of this bundle.
     bundle: usize,
     /// The cycles from there to the read. Once every write would have landed, it stops growing.
     distance: u32,
@@ -178,37 +186,39 @@ struct Step {
     latest: Option<(usize, u32)>,
 }
 
-impl Walker<'_> {
-    fn origins(&mut self, read: &Read) -> Vec<Origin> {
+impl BackwardSearch<'_> {
+    fn definitions(&mut self, read: &Read) -> Vec<Definition> {
         let is_simple = self.slowest == 1 && read.age == 0;
-        let (mut origins, mut seen) = (BTreeSet::new(), HashSet::new());
+        let (mut definitions, mut seen) = (BTreeSet::new(), HashSet::new());
         let mut pending = vec![Step {
             bundle: read.bundle,
             distance: 0,
             latest: None,
         }];
         while let Some(step) = pending.pop() {
-            let found = step.latest.map(|(writer, _)| Origin::Instruction(writer));
+            let found = step
+                .latest
+                .map(|(writer, _)| Definition::Instruction(writer));
             // A slower write from further back may still have landed later.
             let is_final = |(_, ago)| step.distance + 1 >= self.slowest + ago;
             if step.latest.is_some_and(is_final) {
-                origins.extend(found);
+                definitions.extend(found);
             } else if let Some(known) = self.known.get(&step.bundle).filter(|_| is_simple) {
-                origins.extend(known);
+                definitions.extend(known);
             } else if seen.insert(step) {
                 self.live.insert(step.bundle);
                 if step.bundle == 0 {
-                    origins.insert(found.unwrap_or(Origin::Start));
+                    definitions.insert(found.unwrap_or(Definition::Start));
                 }
                 let before = self.predecessors[step.bundle].iter();
                 pending.extend(before.map(|&bundle| self.back(step, bundle, read.age)));
             }
         }
-        let origins: Vec<_> = origins.into_iter().collect();
+        let definitions: Vec<_> = definitions.into_iter().collect();
         if is_simple {
-            self.known.insert(read.bundle, origins.clone());
+            self.known.insert(read.bundle, definitions.clone());
         }
-        origins
+        definitions
     }
 
     fn back(&self, step: Step, bundle: usize, age: u32) -> Step {
