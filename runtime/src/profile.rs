@@ -12,8 +12,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 const FORMAT: &str = "bowyer-profile";
 const VERSION: u32 = 1;
-/// Ends the name of the function that the C reader wraps around an entry point.
-const START: &str = ".start";
 
 /// What every version starts with.
 #[derive(Deserialize)]
@@ -73,7 +71,7 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
         .help("record it again with `run --profile`")
     };
     let ours = &program.functions[program.entry].name;
-    let [entry, ours] = [&entry, ours].map(|name| name.strip_suffix(START).unwrap_or(name));
+    let [entry, ours] = [&entry, ours].map(|name| unwrapped(name));
     if entry != ours {
         return Err(stale(format!("its run started in `{entry}`, not `{ours}`")));
     }
@@ -114,10 +112,15 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
     }
 }
 
+/// The readers may wrap an entry point in functions that are named after it.
+fn unwrapped(name: &str) -> &str {
+    name.trim_end_matches(".words").trim_end_matches(".start")
+}
+
 impl Row {
     /// Whether the block is Bowyer's own, which another version may have written differently.
     fn is_supplied(&self) -> bool {
-        self.line == Some(0) || self.function.ends_with(START)
+        self.line == Some(0) || unwrapped(&self.function) != self.function
     }
 }
 

@@ -17,6 +17,10 @@ fn c_and_cpp_files_link() {
     let files = [
         ("shared.h", shared),
         ("main.cpp", main),
+        (
+            "tile.cpp",
+            "#include <tile.h>\nint main() { tile_printLn_s32(tile_iadds_s16(30000, 30000)); }",
+        ),
         ("other.CC", other),
         (
             "c.c",
@@ -28,6 +32,7 @@ fn c_and_cpp_files_link() {
         ),
     ];
     for project in projects(&files) {
+        project.prints("tile.cpp", "32767\n");
         project.prints("c.c main.cpp other.CC", "30 5 3\n");
         project.refuses(
             "mangled.cxx c.c other.CC",

@@ -239,3 +239,20 @@ fn without_clang_the_error_says_how_to_get_it() {
         &["no/clang"],
     );
 }
+
+/// The profile has the blocks of release 0.1.0's library, and of the program as clang 14 gives it.
+#[test]
+fn a_stored_profile_outlives_the_library_that_it_was_recorded_with() {
+    let program = include_str!("../../formats/1/squares.c");
+    let profile = include_str!("../../formats/1/squares-profile.json");
+    let changed = program.replace("i * i", "i * i + 1");
+    let files = [("a.c", program), ("b.c", &changed), ("a.json", profile)];
+    for project in projects(&files).filter(|it| it.clang == "clang-14") {
+        let output = project.run("a.c -O0 --use-profile a.json");
+        assert_eq!(printed(&output).unwrap(), "20540 10270.0\ndone\n");
+        project.refuses(
+            "b.c -O0 --use-profile a.json",
+            &["`main` differs near line 12"],
+        );
+    }
+}

@@ -9,10 +9,10 @@ pub enum Language {
 }
 
 /// One standard for every clang, and as lenient as g++ is by default. The debugging option names
-/// inlined functions with their classes.
+/// inlined functions with their classes. An endless loop, as firmware ends in, is kept.
 const CPP: &str = "-xc++ -std=gnu++20 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fsized-deallocation \
     -fdebug-info-for-profiling -Wno-deprecated -Wno-error=register -Wno-error=c++11-narrowing \
-    -Wno-error=dynamic-exception-spec";
+    -Wno-error=dynamic-exception-spec -fno-finite-loops";
 
 const NO_EXCEPTIONS: &str = "C++ for a tile has no exceptions: return an error, or call `abort`";
 const NO_RTTI: &str = "C++ for a tile has no run-time type information: use a virtual function";

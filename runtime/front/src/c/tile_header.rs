@@ -10,6 +10,10 @@ const PREAMBLE: &str = "#ifndef _TILE_H
 /* Marks a parameter of the entry point whose array lies in common memory. */
 #define common __attribute__((btf_decl_tag(\"common\")))
 
+#ifdef __cplusplus
+extern \"C\" {
+#endif
+
 /* Waits for fetches from common memory. No access or print moves across it. */
 void sync(void);
 
@@ -69,7 +73,7 @@ pub fn generate(target: &Target) -> String {
         )
     };
     let typedefs: String = vectors.into_iter().map(typedef).collect();
-    format!("{PREAMBLE}{typedefs}\n{functions}\n#endif\n")
+    format!("{PREAMBLE}{typedefs}\n{functions}\n#ifdef __cplusplus\n}}\n#endif\n\n#endif\n")
 }
 
 fn c_type(data_type: DataType) -> String {
