@@ -1,33 +1,18 @@
 //! Runs stock clang, as a program, to turn C and C++ into textual IR.
 
+use super::copy::{COPY, looks_like_option, stored_bytes, write_copy};
+use super::headers::{HEADERS, write_headers};
+use super::job::{Job, PRINTS, Purpose, keeps_calls};
 use super::language::{Language, refusal};
-use super::{PRINTS, library, tile_header};
+use super::locate::find_clang;
 use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_model::Target;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 use tempfile::TempDir;
 
-/// Names the program to run instead of the one on the `PATH`.
-const VARIABLE: &str = "BOWYER_CLANG";
-/// The versions to look for under a name such as `clang-19`, if there is no plain `clang`.
-const VERSIONS: std::ops::RangeInclusive<u32> = 14..=23;
-
-/// What C means on a tile. The library is ordinary code, of which clang is to assume nothing.
-const LANGUAGE: &str = "-S -emit-llvm -o - -nostdlibinc -D__bowyer__ -fwrapv -fsigned-char -ffp-contract=off \
-    -fno-strict-aliasing -fno-builtin -fno-pic -fno-stack-protector -fno-asynchronous-unwind-tables \
-    -fno-discard-value-names -fdebug-compilation-dir=. -fno-crash-diagnostics -fno-color-diagnostics";
-/// Newer versions refuse much older C by default.
-const LENIENCE: &str = "-Wno-unknown-warning-option -Wno-unused-command-line-argument -Wno-main-return-type \
-    -Wno-error=implicit-function-declaration -Wno-error=implicit-int -Wno-error=int-conversion \
-    -Wno-error=incompatible-function-pointer-types -Wno-error=incompatible-pointer-types \
-    -Wno-error=return-type -Wno-error=return-mismatch";
-/// Floats without excess precision, and no sign of x86 for the preprocessor to act on.
-const X86: &str = "-mlong-double-64 -msse2 -mno-mmx -Ui386 -U__i386 -U__i386__ -U__SSE__ -U__SSE2__ \
-    -U__SSE_MATH__ -U__SSE2_MATH__";
 /// Clang 14 has `_Float16` only together with these instructions, which never reach the IR.
 const FLOAT16: &str = "-mavx512fp16 -U__SSE3__ -U__SSSE3__ -U__SSE4_1__ -U__SSE4_2__ -U__AVX__ -U__AVX2__ \
     -U__AVX512F__ -U__AVX512BW__ -U__AVX512DQ__ -U__AVX512VL__ -U__AVX512FP16__ -U__F16C__ -U__FMA__";
@@ -37,40 +22,6 @@ const LACKS_FLOAT16: [&str; 3] = [
     "invalid suffix 'f16'",
     "invalid suffix 'F16'",
 ];
-/// Loops are left for Bowyer to transform.
-const OPTIMISE: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Unoptimised,
-    Optimised,
-    /// Every function, used or not, with its place and its C types.
-    Description,
-    /// The functions with the attributes that the source gives them, and no others.
-    Attributes,
-    Library,
-    /// A rule for Make that lists the included files, in place of the IR.
-    Headers,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Job<'a> {
-    pub purpose: Purpose,
-    /// Which of [`PRINTS`] are to be declared.
-    pub prints: [bool; 2],
-    /// A static or inline function that must come out whole, though nothing calls it.
-    pub keep: Option<&'a str>,
-}
-
-impl Job<'_> {
-    pub fn new(purpose: Purpose) -> Self {
-        Job {
-            purpose,
-            prints: [false; 2],
-            keep: None,
-        }
-    }
-}
 
 pub struct Output {
     pub ir: String,
@@ -86,13 +37,6 @@ pub struct Clang<'a> {
     headers: OnceCell<Result<TempDir>>,
 }
 
-pub fn architecture(triple: &str) -> &str {
-    match triple.split('-').next().unwrap_or_default() {
-        "i486" | "i586" | "i686" => "i386",
-        other => other,
-    }
-}
-
 impl<'a> Clang<'a> {
     pub fn new(triple: String, options: &'a Options, target: &'a Target) -> Self {
         Clang {
@@ -106,7 +50,7 @@ impl<'a> Clang<'a> {
 
     pub fn program(&self) -> Result<&PathBuf> {
         self.program
-            .get_or_init(find)
+            .get_or_init(find_clang)
             .as_ref()
             .map_err(Error::clone)
     }
@@ -138,36 +82,16 @@ impl<'a> Clang<'a> {
         Ok(outputs)
     }
 
-    /// All that decides the code, apart from the files.
     pub fn flags(&self, purpose: Purpose) -> Vec<String> {
-        let machine = if architecture(&self.triple) == "i386" {
-            X86
-        } else {
-            ""
-        };
-        let (level, extra) = match purpose {
-            Purpose::Unoptimised => ("-O0", "-gline-tables-only"),
-            Purpose::Optimised => (OPTIMISE, "-gline-tables-only"),
-            Purpose::Description => ("-O0", "-g -femit-all-decls"),
-            Purpose::Attributes => (OPTIMISE, "-Xclang -disable-llvm-passes"),
-            Purpose::Library => (OPTIMISE, "-w"),
-            Purpose::Headers if self.options.optimise => (OPTIMISE, "-M -MT program"),
-            Purpose::Headers => ("-O0", "-M -MT program"),
-        };
-        let words = [LANGUAGE, LENIENCE, machine, level, extra]
-            .into_iter()
-            .flat_map(str::split_whitespace);
-        words
-            .map(String::from)
-            .chain([format!("--target={}", self.triple)])
-            .collect()
+        purpose.flags(&self.triple, self.options.optimise)
     }
 
+    /// The folders in `copies` must last until the command has run.
     fn command(&self, source: &Source, job: Job, copies: &mut Vec<TempDir>) -> Result<Command> {
         let mut command = Command::new(self.program()?);
         let headers = self
             .headers
-            .get_or_init(|| self.write_headers().map_err(no_scratch));
+            .get_or_init(|| write_headers(self.target).map_err(no_scratch));
         let headers = headers.as_ref().map_err(Error::clone)?.path();
         let language = Language::of(source).unwrap_or(Language::C);
         command.args(language.flags()).args(self.flags(job.purpose));
@@ -186,12 +110,9 @@ impl<'a> Clang<'a> {
             for include in self.options.include_folders {
                 command.arg(joined("-I", &Path::new(".").join(include)));
             }
-            command.args(
-                self.options
-                    .definitions
-                    .iter()
-                    .map(|define| joined("-D", Path::new(define))),
-            );
+            for definition in self.options.definitions {
+                command.arg(joined("-D", Path::new(definition)));
+            }
         }
         if job.purpose == Purpose::Optimised && keeps_calls(source) {
             command.arg("-fno-inline-functions");
@@ -203,17 +124,7 @@ impl<'a> Clang<'a> {
             }
         }
         let stored = stored_bytes(source).filter(|_| job.purpose != Purpose::Library);
-        let name = source
-            .path()
-            .file_name()
-            .unwrap_or_default()
-            .as_encoded_bytes();
-        let is_plain = |name: &[u8]| !name.starts_with(b"-") && !name.starts_with(b"@");
-        if stored.is_some()
-            && job.keep.is_none()
-            && is_plain(name)
-            && is_plain(source.path().as_os_str().as_encoded_bytes())
-        {
+        if stored.is_some() && job.keep.is_none() && !looks_like_option(source.path()) {
             command.arg(source.path());
         } else {
             let copy = write_copy(source, stored, job.keep).map_err(no_scratch)?;
@@ -225,26 +136,6 @@ impl<'a> Clang<'a> {
         }
         Ok(command)
     }
-
-    fn write_headers(&self) -> std::io::Result<TempDir> {
-        let folder = tempfile::Builder::new().prefix("bowyer").tempdir()?;
-        for (name, text) in library::HEADERS {
-            let path = folder.path().join(name);
-            fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            fs::write(path, text)?;
-        }
-        fs::write(
-            folder.path().join("include/tile.h"),
-            tile_header::generate(self.target),
-        )?;
-        Ok(folder)
-    }
-}
-
-/// Whether clang is told not to inline. It would turn `restrict` into metadata, which the reader
-/// skips. Clang then marks every function `noinline`.
-pub fn keeps_calls(source: &Source) -> bool {
-    source.text().contains("restrict")
 }
 
 fn joined(option: &str, value: &Path) -> std::ffi::OsString {
@@ -256,47 +147,6 @@ fn no_scratch(cause: std::io::Error) -> Error {
         .help("set TMPDIR to a writable folder")
 }
 
-/// The file as it is stored, if that is the source and clang can read it. Its strings then keep
-/// their bytes in any encoding.
-fn stored_bytes(source: &Source) -> Option<Vec<u8>> {
-    let same = source.path().is_file()
-        && Source::read(source.path()).is_ok_and(|stored| stored.text() == source.text());
-    same.then(|| fs::read(source.path()).ok())?
-        .filter(|bytes| !bytes.contains(&0))
-}
-
-/// Deep enough that an `#include "../x.h"` finds nothing of anyone else's.
-const COPY: &str = "1/2/3/4/copy.c";
-
-fn write_copy(
-    source: &Source,
-    stored: Option<Vec<u8>>,
-    keep: Option<&str>,
-) -> std::io::Result<TempDir> {
-    // Clang 23 takes no numeric escape here, so every other character stands for itself.
-    let name = (source.path().display().to_string())
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n")
-        .replace('\r', "\\r");
-    let bytes = stored.as_deref().unwrap_or(source.text().as_bytes());
-    let mut text = format!("#line 1 \"{name}\"\n").into_bytes();
-    text.extend(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    if let Some(name) = keep {
-        let pointer = match Language::of(source) {
-            Some(Language::Cpp) => "auto __entry = &",
-            _ => "void *__entry = (void *)",
-        };
-        let name = name.replace("(anonymous namespace)::", "");
-        text.extend(format!("\n\n__attribute__((used)) static {pointer}{name};\n").bytes());
-    }
-    let folder = tempfile::Builder::new().prefix("bowyer").tempdir()?;
-    let path = folder.path().join(COPY);
-    fs::create_dir_all(path.parent().unwrap_or(&path))?;
-    fs::write(path, text)?;
-    Ok(folder)
-}
-
 fn run(mut command: Command, source: &Source) -> Result<Output> {
     let mut outcome = execute(&mut command)?;
     if let Err(said) = &outcome
@@ -304,7 +154,7 @@ fn run(mut command: Command, source: &Source) -> Result<Output> {
     {
         outcome = execute(command.args(FLOAT16.split_whitespace()))?;
     }
-    outcome.map_err(|said| refusal(source, said, library::HEADERS.iter().map(|it| it.0)))
+    outcome.map_err(|said| refusal(source, said, HEADERS.iter().map(|it| it.0)))
 }
 
 /// The inner error is what clang said when it refused the file.
@@ -321,44 +171,4 @@ fn execute(command: &mut Command) -> Result<std::result::Result<Output, String>>
         }
         false => Err(warnings),
     })
-}
-
-fn find() -> Result<PathBuf> {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let on_path = |name: &Path| {
-        let candidates = env::split_paths(&folders).map(|folder| folder.join(name));
-        candidates
-            .flat_map(|path| [path.with_added_extension(env::consts::EXE_EXTENSION), path])
-            .find(|path| path.is_file())
-    };
-    match env::var_os(VARIABLE)
-        .filter(|name| !name.is_empty())
-        .map(PathBuf::from)
-    {
-        Some(name) => {
-            let found = if name.components().count() > 1 {
-                Some(name.clone()).filter(|path| path.is_file())
-            } else {
-                on_path(&name)
-            };
-            found.ok_or_else(|| {
-                missing(format!(
-                    "{VARIABLE} names {}, which was not found",
-                    name.display()
-                ))
-            })
-        }
-        None => std::iter::once("clang".to_owned())
-            .chain(VERSIONS.rev().map(|version| format!("clang-{version}")))
-            .find_map(|name| on_path(name.as_ref()))
-            .ok_or_else(|| {
-                missing("C and its library are compiled by clang, which was not found".into())
-            }),
-    }
-}
-
-fn missing(message: String) -> Error {
-    Error::new(message).help(format!(
-        "install clang 14 or later (on Debian or Ubuntu: `sudo apt install clang`), or set {VARIABLE} to its path"
-    ))
 }

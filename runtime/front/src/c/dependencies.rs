@@ -1,6 +1,7 @@
 //! What a C program depends on besides its own files: the headers that it includes, and clang.
 
-use super::clang::{Clang, Job, Purpose};
+use super::clang::Clang;
+use super::job::{Job, Purpose};
 use super::language::Language;
 use crate::llvm;
 use crate::options::Options;

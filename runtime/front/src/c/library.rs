@@ -1,8 +1,10 @@
 //! The C library. Its sources are part of the binary; a file is compiled when a program first needs
 //! it, and the result is kept in the user's cache folder.
 
-use super::clang::{Clang, Job, Purpose};
-use crate::llvm::{self, Module, Origin};
+use super::clang::Clang;
+use super::headers::HEADERS;
+use super::job::{Job, Purpose};
+use crate::llvm::{self, Module, ModuleKind};
 use bowyer_ir::diagnostics::{Result, Source};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -10,8 +12,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{env, fs};
 
-/// The name and text of each file under `libc` that is included rather than compiled.
-pub const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 /// Each exported name in order, with the index of the source that defines it.
 const DEFINITIONS: &[(&str, usize)] = include!(concat!(env!("OUT_DIR"), "/definitions.rs"));
@@ -41,7 +41,7 @@ impl<'a> Library<'a> {
                 ir
             }
         };
-        Module::new(Source::new(name, ir), Origin::Library)
+        Module::new(Source::new(name, ir), ModuleKind::Library)
     }
 
     /// Named after everything that decides its contents.

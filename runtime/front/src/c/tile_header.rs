@@ -19,7 +19,7 @@ void sync(void);
 
 ";
 
-pub fn generate(target: &Target) -> String {
+pub fn tile_header(target: &Target) -> String {
     let (mut vectors, mut functions) = (BTreeSet::new(), String::new());
     for operation in target
         .isa

@@ -1,8 +1,10 @@
 //! The integer intrinsics, in terms of plain operations at any width.
 
-use super::{Code, Upper, Val, number};
-use crate::llvm::types::Ty;
+use super::builder::Code;
+use super::value::{UpperBits, Val};
+use crate::llvm::text::types::Ty;
 use bowyer_ir::Binary::{self, *};
+use bowyer_ir::writer::number;
 use bowyer_ir::{Op, Operand, Type};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,8 +23,8 @@ impl Code {
     pub fn count_bits(&mut self, what: Counted, bits: u32, value: &Val) -> Val {
         if what == Counted::TrailingZeros {
             let (below, inverse) = (
-                self.with(Sub, bits, value, 1),
-                self.with(Xor, bits, value, -1),
+                self.with_constant(Sub, bits, value, 1),
+                self.with_constant(Xor, bits, value, -1),
             );
             let trailing = self.integer(And, bits, &below, &inverse);
             return self.count_bits(Counted::Ones, bits, &trailing);
@@ -46,7 +48,7 @@ impl Code {
             count = self.binary(Add, count, zeros);
         }
         match self.resize(32, bits, &count.into(), false) {
-            Val::One(count, _) => Val::One(count, Upper::extended(false)),
+            Val::One(count, _) => Val::One(count, UpperBits::extended(false)),
             wide => wide,
         }
     }
@@ -96,7 +98,7 @@ impl Code {
         limbs.reverse();
         let padded = bits.next_multiple_of(32);
         let reversed = self.join_limbs(padded, &limbs);
-        let reversed = self.with(ShrU, padded, &reversed, (padded - bits).into());
+        let reversed = self.with_constant(ShrU, padded, &reversed, (padded - bits).into());
         self.resize(padded, bits, &reversed, false)
     }
 
@@ -151,7 +153,7 @@ impl Code {
             (_, false) => self.integer(if op == Add { LtU } else { GtU }, bits, &result, a),
             (_, true) => {
                 let fell = self.integer(LtS, bits, &result, a);
-                let should_fall = self.with(if op == Add { LtS } else { GtS }, bits, b, 0);
+                let should_fall = self.with_constant(if op == Add { LtS } else { GtS }, bits, b, 0);
                 self.integer(Xor, 1, &fell, &should_fall)
             }
         };
@@ -164,10 +166,10 @@ impl Code {
             let [a, b] = [a, b].map(|value| self.resize(bits, 32, value, signed));
             let most = (1 << (bits - u32::from(signed))) - 1;
             let exact = self.integer(op, 32, &a, &b);
-            let raised = self.with(MaxS, 32, &exact, if signed { !most } else { 0 });
+            let raised = self.with_constant(MaxS, 32, &exact, if signed { !most } else { 0 });
             return Val::One(
-                self.with(MinS, 32, &raised, most).operand(),
-                Upper::extended(signed),
+                self.with_constant(MinS, 32, &raised, most).operand(),
+                UpperBits::extended(signed),
             );
         }
         let [result, overflows] = self.overflowing(op, signed, bits, a, b);
@@ -191,8 +193,8 @@ impl Code {
 
     /// The least signed number if `a` is negative, and otherwise the greatest.
     fn limit_with_sign_of(&mut self, bits: u32, a: &Val) -> Val {
-        let sign = self.with(ShrS, bits, a, (bits - 1).into());
-        let most = self.with(ShrU, bits, &Val::integer(bits, -1), 1);
+        let sign = self.with_constant(ShrS, bits, a, (bits - 1).into());
+        let most = self.with_constant(ShrU, bits, &Val::integer(bits, -1), 1);
         self.integer(Xor, bits, &sign, &most)
     }
 

@@ -1,7 +1,8 @@
 //! Floating point: comparisons, and the operations that only look at bits.
 
-use super::{Code, Val, register_type};
-use crate::llvm::types::{Half, Ty};
+use super::builder::Code;
+use super::value::{Val, register_type};
+use crate::llvm::text::types::{Half, Ty};
 use bowyer_ir::{Binary, FloatBinary, Op, Operand, Type};
 
 impl Code {
@@ -45,7 +46,7 @@ impl Code {
     /// Combines a float's bits with a mask, and gives an integer.
     fn masked(&mut self, op: Binary, ty: &Ty, value: &Val, mask: i128) -> Val {
         let bits = self.bitcast(ty, &Ty::Int(ty.bits()), value);
-        self.with(op, ty.bits(), &bits, mask)
+        self.with_constant(op, ty.bits(), &bits, mask)
     }
 
     pub fn negate_float(&mut self, ty: &Ty, value: &Val) -> Val {
@@ -81,19 +82,19 @@ impl Code {
             .chain(negative)
             .chain(magnitudes.clone());
         let whole = self.bitcast(ty, &Ty::Int(bits), value);
-        let magnitude = self.with(Binary::And, bits, &whole, !sign);
+        let magnitude = self.with_constant(Binary::And, bits, &whole, !sign);
         let mut found = Operand::ZERO;
         for (class, range) in ranges
             .enumerate()
             .filter(|(class, _)| classes >> class & 1 == 1)
         {
-            let offset = self.with(
+            let offset = self.with_constant(
                 Binary::Sub,
                 bits,
                 if class < 2 { &magnitude } else { &whole },
                 range.start,
             );
-            let inside = self.with(Binary::LtU, bits, &offset, range.end - range.start);
+            let inside = self.with_constant(Binary::LtU, bits, &offset, range.end - range.start);
             found = self.binary(Binary::Or, found, inside.operand());
         }
         Val::flag(found)

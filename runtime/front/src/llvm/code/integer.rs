@@ -1,9 +1,10 @@
 //! Integers of any width up to 64 bits, in an `I32` or an `I64`.
 
-use super::{Code, Upper, Val};
+use super::builder::Code;
+use super::value::{UpperBits, Val};
 use bowyer_ir::{Binary, Op, Operand, Type};
 
-fn holder(bits: u32) -> Type {
+fn container_type(bits: u32) -> Type {
     if bits <= 32 { Type::I32 } else { Type::I64 }
 }
 
@@ -15,11 +16,11 @@ impl Val {
             return (0..bits.div_ceil(32)).map(limb).collect();
         }
         let pattern = number as u64 & u64::MAX >> (64 - bits);
-        let upper = Upper {
+        let upper = UpperBits {
             zeros: true,
             signs: pattern >> (bits - 1) == 0,
         };
-        Val::One(Operand::Const(holder(bits), pattern), upper)
+        Val::One(Operand::Const(container_type(bits), pattern), upper)
     }
 
     /// Whether extending it by its sign costs nothing.
@@ -27,10 +28,10 @@ impl Val {
         matches!(self, Val::One(operand, upper) if upper.signs || operand.as_const().is_some())
     }
 
-    fn upper(&self) -> Upper {
+    fn upper(&self) -> UpperBits {
         match self {
             Val::One(_, upper) => *upper,
-            _ => Upper::default(),
+            _ => UpperBits::default(),
         }
     }
 }
@@ -38,7 +39,7 @@ impl Val {
 impl Code {
     /// An integer of up to 64 bits, extended to fill its operand.
     pub fn extended(&mut self, bits: u32, value: &Val, signed: bool) -> Operand {
-        let (operand, upper, ty) = (value.operand(), value.upper(), holder(bits));
+        let (operand, upper, ty) = (value.operand(), value.upper(), container_type(bits));
         let constant = |bits| Operand::constant(ty, bits);
         match (bits, signed) {
             (32 | 64, _) => operand,
@@ -78,18 +79,18 @@ impl Code {
             return self.join_limbs(to, &limbs);
         }
         let (mut operand, upper) = if to < from {
-            (value.operand(), Upper::default())
+            (value.operand(), UpperBits::default())
         } else {
             (
                 self.extended(from, value, signed),
-                Upper {
+                UpperBits {
                     zeros: !signed,
                     signs: true,
                 },
             )
         };
-        if holder(from) != holder(to) {
-            operand = self.compute(Op::Convert { signed }, &[operand], holder(to));
+        if container_type(from) != container_type(to) {
+            operand = self.compute(Op::Convert { signed }, &[operand], container_type(to));
         }
         Val::One(operand, upper)
     }
@@ -118,23 +119,23 @@ impl Code {
         };
         let (a, b) = (a.upper(), b.upper());
         let upper = match (op, signed) {
-            _ if op.is_comparison() => Upper::extended(false),
-            (And, _) => Upper {
+            _ if op.is_comparison() => UpperBits::extended(false),
+            (And, _) => UpperBits {
                 zeros: a.zeros || b.zeros,
                 signs: a.signs && b.signs,
             },
-            (Or | Xor, _) => Upper {
+            (Or | Xor, _) => UpperBits {
                 zeros: a.zeros && b.zeros,
                 signs: a.signs && b.signs,
             },
-            (DivS, _) | (_, None) => Upper::default(),
-            (_, Some(signed)) => Upper::extended(signed),
+            (DivS, _) | (_, None) => UpperBits::default(),
+            (_, Some(signed)) => UpperBits::extended(signed),
         };
-        Val::One(self.as_written(op, x, y), upper)
+        Val::One(self.binary_unsimplified(op, x, y), upper)
     }
 
     /// [`Self::integer`] with a constant on the right.
-    pub fn with(&mut self, op: Binary, bits: u32, a: &Val, b: i128) -> Val {
+    pub fn with_constant(&mut self, op: Binary, bits: u32, a: &Val, b: i128) -> Val {
         if b == 0 && matches!(op, Binary::Shl | Binary::ShrU) {
             return a.clone();
         }

@@ -1,11 +1,13 @@
 //! Loads and stores of any type at any alignment, in pieces that the machine can access.
 
-use super::{Code, Upper, Val, number, register_type};
-use crate::llvm::types::Ty;
+use super::builder::Code;
+use super::value::{UpperBits, Val, register_type};
+use crate::llvm::text::types::Ty;
+use bowyer_ir::writer::number;
 use bowyer_ir::{Access, Binary, Op, Operand, Type};
 
 /// A copy or a fill of up to this many accesses is written out, and a longer one is a loop.
-const LONGEST_RUN: u32 = 8;
+const MAX_UNROLLED_ACCESSES: u32 = 8;
 
 /// An address, and what it is known to be a multiple of.
 #[derive(Clone, Copy)]
@@ -83,9 +85,9 @@ impl Code {
             return Val::One(
                 loaded,
                 if bits.is_multiple_of(8) {
-                    Upper::extended(signed)
+                    UpperBits::extended(signed)
                 } else {
-                    Upper::default()
+                    UpperBits::default()
                 },
             );
         }
@@ -151,7 +153,7 @@ impl Code {
     /// Copies between places that may overlap, unless that would take a loop.
     pub fn try_move(&mut self, to: Place, from: Place, size: u32) -> bool {
         let align = to.align.min(from.align);
-        let is_short = size <= LONGEST_RUN * align.min(4);
+        let is_short = size <= MAX_UNROLLED_ACCESSES * align.min(4);
         if is_short {
             self.copy_run(Place { align, ..to }, from, size);
         }
@@ -184,8 +186,8 @@ impl Code {
         run: impl Fn(&mut Self, [Place; N], u32),
     ) {
         let unit = places[0].align.min(4);
-        let step = LONGEST_RUN / 2 * unit;
-        let looped = if size > LONGEST_RUN * unit {
+        let step = MAX_UNROLLED_ACCESSES / 2 * unit;
+        let looped = if size > MAX_UNROLLED_ACCESSES * unit {
             size - size % step
         } else {
             0

@@ -1,11 +1,12 @@
 //! Vectors: in one register where the lanes are integers that fit, and otherwise lane by lane.
 
-use super::{Code, Upper, Val, register_type};
-use crate::llvm::types::Ty;
+use super::builder::Code;
+use super::value::{UpperBits, Val, register_type};
+use crate::llvm::text::types::Ty;
 use bowyer_ir::{Binary, Lanes, Op, Operand, Type};
 
 const LIMBS: Lanes = Lanes { count: 4, bits: 32 };
-const NOTHING: Operand = Operand::Const(Type::Word, 0);
+const ZERO_WORD: Operand = Operand::Const(Type::Word, 0);
 
 impl Code {
     /// One that exists, of a vector or an aggregate.
@@ -19,7 +20,7 @@ impl Code {
             ),
         };
         let lane = self.compute(Op::ExtractLane(lanes, index as u8), &[word], Type::I32);
-        Val::One(lane, Upper::extended(false))
+        Val::One(lane, UpperBits::extended(false))
     }
 
     pub fn members(&mut self, ty: &Ty, value: &Val) -> Vec<Val> {
@@ -48,7 +49,7 @@ impl Code {
             Operand::ZERO => word,
             lane => self.compute(Op::InsertLane(lanes, index), &[word, lane], Type::Word),
         };
-        (0..).zip(&**members).fold(NOTHING, insert)
+        (0..).zip(&**members).fold(ZERO_WORD, insert)
     }
 
     /// A vector made of these lanes.
@@ -147,7 +148,7 @@ impl Code {
             _ if from.member_count() != to.member_count() => None,
             (&Val::Mask(word, own), Some(lanes)) if own == lanes => Some(
                 if signed {
-                    self.lanewise(Binary::Sub, lanes, NOTHING, word)
+                    self.lanewise(Binary::Sub, lanes, ZERO_WORD, word)
                 } else {
                     word
                 }
@@ -227,7 +228,7 @@ impl Code {
         for (index, lane) in (0..).zip(self.members(ty, value)) {
             let lane = self.bitcast(ty.scalar(), &Ty::Int(lane_bits), &lane);
             let lane = self.resize(lane_bits, bits, &lane, false);
-            let lane = self.with(Binary::Shl, bits, &lane, index * i128::from(lane_bits));
+            let lane = self.with_constant(Binary::Shl, bits, &lane, index * i128::from(lane_bits));
             whole = self.integer(Binary::Or, bits, &whole, &lane);
         }
         whole
@@ -258,7 +259,8 @@ impl Code {
             (_, Some(_)) if bits == 128 => self.word(LIMBS, whole).into(),
             (Ty::Vector(row), None) => {
                 let lane = |index: u32| {
-                    let lane = self.with(Binary::ShrU, bits, whole, (index * lane_bits).into());
+                    let lane =
+                        self.with_constant(Binary::ShrU, bits, whole, (index * lane_bits).into());
                     let lane = self.resize(bits, lane_bits, &lane, false);
                     self.bitcast(&Ty::Int(lane_bits), &row.element, &lane)
                 };

@@ -1,9 +1,11 @@
 //! Integers wider than 64 bits, as 32-bit limbs. Clang uses them for runs of bit fields, for
 //! overflow checks, and for the bits of a vector.
 
-use super::{Code, Val, number};
-use crate::llvm::types::Ty;
+use super::builder::Code;
+use super::value::Val;
+use crate::llvm::text::types::Ty;
 use bowyer_ir::Binary::{self, *};
+use bowyer_ir::writer::number;
 use bowyer_ir::{Op, Operand, Type};
 
 impl Code {
