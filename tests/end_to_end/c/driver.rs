@@ -69,11 +69,16 @@ fn print_follows_the_type_unless_the_program_has_its_own() {
             "own.c",
             "void print(const char *text) { while (*text) putchar(*text++); } int main() { print(\"x\"); printLn(-1u); }",
         ),
+        (
+            "real.c",
+            "int main() { printLn((_Float16)2.5); printLn(0.5f); printLn(1.5L); }",
+        ),
         ("declared.c", "void printLn(); int main() { printLn(-3); }"),
     ];
     for project in projects(&files) {
         project.prints("typed.c -- -1", "-14294967295\n255\n-5000000000\n");
         project.prints("own.c", "x4294967295\n");
+        project.prints("real.c", "2.5\n0.5\n1.5\n");
         project.prints("declared.c", "-3\n");
     }
 }
@@ -136,8 +141,8 @@ fn what_cannot_be_compiled_is_named_with_its_line() {
             ["inline assembly", "a.c:2"],
         ),
         (
-            "void *fopen();\nint main() {\n  return !fopen(\"a\", \"r\");\n}",
-            ["`fopen` is not defined", "a.c:3"],
+            "void *popen();\nint main() {\n  return !popen(\"a\", \"r\");\n}",
+            ["`popen` is not defined", "a.c:3"],
         ),
         (
             "volatile __float128 x;\nint main() { return x > 0; }",
@@ -151,7 +156,7 @@ fn what_cannot_be_compiled_is_named_with_its_line() {
             "int main() {\n  return 1 +;\n}",
             ["expected expression", "a.c:2:13"],
         ),
-        ("\nvoid f(double x) {}", ["cannot start in `f`", "a.c:2"]),
+        ("\nvoid f(int x, ...) {}", ["cannot start in `f`", "a.c:2"]),
         ("int x;", ["a.c", "defines no function"]),
         (
             "#include <assert.h>\nint main() { assert(1 > 2); }",
@@ -190,7 +195,7 @@ fn a_file_may_have_any_name_and_encoding() {
         }
         project.prints("latin.c", "2\n");
         // A name that starts with `@` is compiled as a copy, which must know what it is called.
-        let name = "@é \t\n\r\x01\"\\1??).c";
+        let name = "@é \t\n\x01\"\\1??).c";
         project.write(name, "int main() { puts(__FILE__); }");
         let output = project.command("").arg(name).output().unwrap();
         assert_eq!(printed(&output), Ok(format!("{name}\n")));

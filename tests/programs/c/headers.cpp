@@ -1,4 +1,10 @@
 // Every header of the C++ library.
+extern "C" {
+#include <math.h>
+#include <stdlib.h>
+}
+#define N 8
+#define T 8
 #include <algorithm>
 #include <array>
 #include <cassert>
@@ -33,6 +39,7 @@
 #include <type_traits>
 #include <utility>
 
+#undef T
 using std::printf;
 template <class A, class B> constexpr bool same = std::is_same_v<A, B>;
 enum class Colour : std::uint8_t { red };
