@@ -19,7 +19,10 @@ type_sets:
   computed: [1s32, 1u32, vectors]
   unsigned: [1u32, 2u8, 4u8, 8u8, 16u8, 2u16, 4u16, 8u16, 2u32, 4u32]
 
-roles: {copy: icopy, load: ld, store: st}
+roles: {copy: icopy, load: ld, store: st, print: print, print_line: printLn, print_char: printChar}
+
+# Bach passes these to every program, before its own arguments. Both are 0 on a single tile.
+hidden_arguments: [local_base, self]
 
 operations:
   brz:

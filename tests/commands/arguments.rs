@@ -213,3 +213,43 @@ fn an_array_can_be_saved_and_the_result_can_be_the_status() {
     assert!(run(1, "--save 2=out.wav").contains("sample rate"));
     assert_eq!(folder.read("a.txt"), "10, -20, 70\r\n");
 }
+
+#[test]
+fn nothing_is_placed_in_the_range_that_a_tile_reserves() {
+    let folder = Folder::new();
+    let (tile, _) = folder.expect(0, "gen tiny --emit tile");
+    let text = "int table[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+        int sum(int n) { int own[2] = {n}; return n ? sum(n - 1) + own[n & 1] + table[n] : 0; }
+        int f(int *a, int address, int words) {
+          int *port = (int *)address, found = 0, total = sum(7);
+          for (int i = 0; i < words; i++) { found |= port[i]; port[i] = -1; }
+          return found ? -1 : total + sum(7) + a[2];
+        }";
+    fs::write(folder.path("f.kc"), text).unwrap();
+    for (start, bytes) in [(16, 64), (40, 8), (256, 4096), (2048, 4096), (4096, 512)] {
+        let keys = format!("memory: 8192\nreserved: {{start: {start}, bytes: {bytes}}}");
+        fs::write(folder.path("kept.yaml"), tile.replace("memory: 1048576", &keys)).unwrap();
+        let line = format!("run f.kc -O1 --solver fast --verify --target kept.yaml -- @a.txt {start} {}", bytes / 4);
+        let (_, summary) = folder.expect(0, &line);
+        assert!(summary.contains("returned 164,"), "{start}: {summary}");
+    }
+    assert!(folder.expect(0, "new --from kept.yaml --name copy").0.contains("reserved: {start: 4096, bytes: 512}"));
+    fs::write(folder.path("bad.yaml"), tile + "reserved: {start: 0xffff0, bytes: 17}").unwrap();
+    assert!(folder.expect(1, "check bad.yaml").1.contains("reserved bytes cannot be 17"));
+}
+
+#[test]
+fn the_instruction_set_names_the_prints_and_the_hidden_arguments() {
+    let folder = Folder::new();
+    let (tile, _) = folder.expect(0, "gen tiny --emit tile");
+    fs::write(folder.path("own.yaml"), tile.replace("black-arrow-0.5", "isa.yaml")).unwrap();
+    let isa = r#"{name: own, extends: black-arrow-0.5, hidden_arguments: [], roles: {print_line: show},
+        operations: {show: {units: [ALU], types: [1s32], operands: [a], meaning: 'print("= ", a)'}}}"#;
+    fs::write(folder.path("isa.yaml"), isa).unwrap();
+    fs::write(folder.path("f.kc"), "void f(int x) { printLn(x); }").unwrap();
+    let (output, _) = folder.expect(0, "run f.kc --target own.yaml --verify -o f.s -- 7");
+    assert_eq!(output, "= 7");
+    assert!(folder.read("f.s").contains("2 show s32 1 r 0"));
+    fs::write(folder.path("isa.yaml"), isa.replace("print_line: show", "print: iadd")).unwrap();
+    assert!(folder.expect(1, "check own.yaml").1.contains("`iadd` cannot have the role `print`"));
+}

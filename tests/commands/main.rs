@@ -196,7 +196,7 @@ fn failures_name_their_cause_and_leave_files_alone() {
         (
             1,
             "run sum.kc --solver fast -- @a.txt 3",
-            "takes 3 arguments (ptr:s16 i32 i32), but got 2",
+            "takes 3 arguments (ptr:s16 s32 s32), but got 2",
         ),
         (1, "run sum.kc -- a.txt 3 0", "nor `@FILE`"),
         (1, "run forever.kc --max-cycles 50", "cycle limit"),

@@ -8,8 +8,6 @@ use bowyer_model::{DataType, Effect, Isa};
 use rustc_hash::FxHashMap;
 
 const NESTING_LIMIT: usize = 256;
-/// The arguments that every program gets, both 0.
-const HIDDEN: [&str; 2] = ["local_base", "self"];
 
 pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> {
     let lines = source
@@ -40,7 +38,7 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
         open: Vec::new(),
         reserved: DEFAULT_RESERVED,
     };
-    for name in head[2..].iter().filter(|name| !HIDDEN.contains(name)) {
+    for name in head[2..].iter().filter(|name| !is_hidden(isa, name)) {
         let (param, variable) = (
             reader.builder.add_entry_param(Type::I32),
             reader.variable(name)?,
@@ -67,6 +65,10 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
         reserved: reader.reserved,
         ..Program::of_function(function, &source.path().to_string_lossy())
     })
+}
+
+fn is_hidden(isa: &Isa, name: &str) -> bool {
+    isa.hidden_arguments.iter().any(|hidden| hidden == name)
 }
 
 fn words(line: &str) -> Vec<&str> {
@@ -266,7 +268,7 @@ impl<'a> Reader<'a> {
     }
 
     fn variable(&mut self, name: &'a str) -> Result<Value> {
-        if HIDDEN.contains(&name) || !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        if is_hidden(self.isa, name) || !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
             return Err(self
                 .source
                 .error_in(name, "expected a variable, such as `v_1`"));
@@ -280,7 +282,7 @@ impl<'a> Reader<'a> {
     fn operand(&self, word: &str) -> Result<Operand> {
         match self.variables.get(word) {
             Some(&variable) => Ok(variable.into()),
-            None if HIDDEN.contains(&word) => Ok(Operand::ZERO),
+            None if is_hidden(self.isa, word) => Ok(Operand::ZERO),
             None => immediate(self.source, word, false)?.ok_or_else(|| {
                 self.source
                     .error_in(word, format!("`{word}` is never assigned"))

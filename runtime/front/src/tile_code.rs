@@ -1,4 +1,4 @@
-//! What the readers of tile operations (MIR and IL) share: mnemonics, immediates and widths.
+//! What the readers share about tile operations: their names, immediates and widths.
 
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_ir::{Builder, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
@@ -7,6 +7,18 @@ use cranelift_entity::SecondaryMap;
 
 /// The bytes that a program owns unless it declares otherwise.
 pub const DEFAULT_RESERVED: u32 = 8192;
+
+/// The name of the operation that a call of this built-in function stands for. The printing functions
+/// go by the instruction set's roles, and any other has the name of its operation.
+pub fn operation_for<'a>(function: &'a str, isa: &'a Isa) -> &'a str {
+    let role = match function {
+        "print" => isa.roles.print,
+        "printLn" => isa.roles.print_line,
+        "printChar" | "putchar" => isa.roles.print_char,
+        _ => None,
+    };
+    role.map_or(function, |opcode| &isa.operation(opcode).name)
+}
 
 /// An operation at one of its types, as `iadd.1s32` names it.
 pub struct Mnemonic<'a> {

@@ -1,6 +1,7 @@
 //! A run's inputs and outputs as bytes, and where the interpreter and the simulator both put them.
 
 use crate::signature::{Element, ResultArea, Returned};
+use bowyer_model::AddressRange;
 
 /// An argument with its type applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,10 +48,11 @@ impl Outputs {
     }
 }
 
-/// Puts the arrays in memory, local ones above `reserved`, and returns each argument's value.
+/// Puts the arrays in memory, local ones above `reserved` and clear of `kept`, and returns each argument's value.
 pub fn place_inputs(
     inputs: &[Input],
     reserved: u32,
+    kept: AddressRange,
     local: &mut [u8],
     common: &mut Vec<u8>,
 ) -> Result<Vec<u32>, String> {
@@ -69,7 +71,7 @@ pub fn place_inputs(
             Ok(address as u32)
         }
         Input::Array { bytes, .. } => {
-            let address = after(free);
+            let address = kept.first_fit(after(free) as u64, bytes.len() as u64, 16) as usize;
             free = address + bytes.len();
             copy_into(local, address, bytes).map(|()| address as u32)
         }

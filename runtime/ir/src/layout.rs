@@ -2,17 +2,18 @@
 //!
 //! From address 0: the arguments that find no register and the bytes that the program addresses by
 //! number; the result; the globals; and then whatever lowering asks for, such as frames and the
-//! stack. Spill slots and array arguments go above all that.
+//! stack. Spill slots and array arguments go above all that. What is allocated here steps over the
+//! range that the tile reserves.
 
 use crate::{FunctionId, GlobalId, Program, ResultArea, Symbol, Terminator};
-use bowyer_model::{HIDDEN_ARGUMENTS, Target};
+use bowyer_model::{Datapath, Target};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// No object lies below this, so that none is at or next to the null pointer.
 const FIRST_OBJECT: u32 = 16;
-const LARGEST_STACK: u64 = 8 << 20;
+const LARGEST_STACK: u32 = 8 << 20;
 
 /// A function's address only tells it from the others: no instruction can jump to a register.
 pub fn function_address(id: FunctionId) -> u32 {
@@ -21,7 +22,7 @@ pub fn function_address(id: FunctionId) -> u32 {
 
 /// The bytes from address 0 that hold the entry point's arguments which find no register.
 fn argument_bytes(program: &Program, target: &Target) -> u32 {
-    let count = HIDDEN_ARGUMENTS + program.parameters.len();
+    let count = target.isa.hidden_arguments.len() + program.parameters.len();
     4 * count.saturating_sub(target.tables.arguments.len()) as u32
 }
 
@@ -34,7 +35,8 @@ pub struct Layout {
     constants: FxHashMap<u128, u32>,
     scratch: Option<u32>,
     end: u64,
-    memory: u32,
+    argument_bytes: u32,
+    datapath: Datapath,
 }
 
 impl Layout {
@@ -46,7 +48,8 @@ impl Layout {
             constants: FxHashMap::default(),
             scratch: None,
             end: program.reserved.max(argument_bytes(program, target)).into(),
-            memory: target.datapath.memory,
+            argument_bytes: argument_bytes(program, target),
+            datapath: target.datapath.clone(),
         };
         let mut blocks = program.functions.values().flat_map(|f| f.blocks.values());
         if !program.functions[program.entry].results.is_empty()
@@ -94,8 +97,8 @@ impl Layout {
 
     /// The address of the next free bytes. [`Self::size`] tells whether they exist.
     pub fn allocate(&mut self, size: u32, align: u32) -> u32 {
-        let start = self.end.max(FIRST_OBJECT.into());
-        let start = start.next_multiple_of(align.max(1).into());
+        let from = self.end.max(FIRST_OBJECT.into());
+        let start = (self.datapath.reserved).first_fit(from, size.into(), align.max(1).into());
         if size > 0 {
             self.end = start + u64::from(size);
         }
@@ -104,7 +107,7 @@ impl Layout {
 
     /// Half of what is free, which leaves the rest for spill slots and array arguments.
     pub fn allocate_stack(&mut self, align: u32) -> Range<u32> {
-        let size = (u64::from(self.memory).saturating_sub(self.end) / 2).min(LARGEST_STACK) as u32;
+        let size = (self.datapath.room_from(self.end.try_into().unwrap_or(u32::MAX)) / 2).min(LARGEST_STACK);
         let size = size - size % align;
         let start = self.allocate(size, align);
         start..start.saturating_add(size)
@@ -129,7 +132,13 @@ impl Layout {
 
     /// How many bytes from address 0 are taken, or why the tile cannot hold them.
     pub fn size(&self) -> Result<u32, String> {
-        let (needed, memory) = (self.end, self.memory);
+        if self.datapath.reserved.overlaps(0, self.argument_bytes.into()) {
+            return Err(format!(
+                "the arguments that find no register need the first {} bytes of memory, and the tile reserves some of those",
+                self.argument_bytes
+            ));
+        }
+        let (needed, memory) = (self.end, self.datapath.memory);
         let size = u32::try_from(needed).ok().filter(|&size| size <= memory);
         size.ok_or_else(|| {
             format!("the program's data needs {needed} bytes, but the tile's memory has {memory}")

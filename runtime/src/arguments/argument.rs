@@ -54,3 +54,15 @@ impl FromStr for Argument {
         }
     }
 }
+
+impl From<i64> for Argument {
+    fn from(integer: i64) -> Self {
+        Argument::Integer(integer)
+    }
+}
+
+impl From<Vec<i64>> for Argument {
+    fn from(integers: Vec<i64>) -> Self {
+        Argument::Array(integers)
+    }
+}

@@ -6,7 +6,7 @@ use crate::compiled::Compiled;
 use crate::options::Objective;
 use crate::program::Program;
 use crate::report::{LoopReport, loop_reports};
-use bowyer_machine::asm::{self, HIDDEN_ARGUMENTS, Kind};
+use bowyer_machine::asm::{self, Kind};
 use bowyer_machine::lir::{self, Hop};
 use bowyer_model::{Effect, Register, Target, UnitId};
 use cranelift_entity::SecondaryMap;
@@ -116,7 +116,7 @@ pub struct Loop {
 pub fn code(program: &Program) -> Code {
     let (listing, target) = (&program.listing, program.target);
     let bundle = |bundle: &Vec<_>| bundle.iter().map(|it| instruction(it, target)).collect();
-    let mut registers = asm::argument_registers(target).skip(HIDDEN_ARGUMENTS);
+    let mut registers = asm::argument_registers(target).skip(target.isa.hidden_arguments.len());
     let mut code = Code {
         files: Vec::new(),
         bundles: listing.bundles.iter().map(bundle).collect(),

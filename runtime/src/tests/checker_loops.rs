@@ -5,7 +5,7 @@ use crate::tests::common::run_listing;
 use crate::{Argument, Options, Solver};
 use bowyer_judge::check::{check, damage};
 use bowyer_lower::link;
-use bowyer_machine::asm::{self, Listing, argument_registers};
+use bowyer_machine::asm::{Listing, argument_registers};
 use bowyer_machine::link_map::LinkMap;
 use bowyer_machine::lir::*;
 use bowyer_model::Target;
@@ -113,7 +113,7 @@ fn random_loop(seed: u64, target: &Target) -> Program {
     first.arrivals = vec![Pin {
         value: Value::from_u32(0),
         register: argument_registers(target)
-            .nth(asm::HIDDEN_ARGUMENTS)
+            .nth(target.isa.hidden_arguments.len())
             .unwrap(),
     }];
     let mut body = vec![

@@ -18,13 +18,3 @@ pub fn run_listing(
     let report = program.run(arguments, &mut output, options)?;
     Ok((String::from_utf8_lossy(&output).into_owned(), report))
 }
-
-pub fn arguments(inputs: &[bowyer_random::Input]) -> Vec<Argument> {
-    let argument = |input: &bowyer_random::Input| match input {
-        bowyer_random::Input::Integer(number) => Argument::Integer((*number).into()),
-        bowyer_random::Input::Array(all) => {
-            Argument::Array(all.iter().map(|&it| it.into()).collect())
-        }
-    };
-    inputs.iter().map(argument).collect()
-}

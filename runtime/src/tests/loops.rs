@@ -1,6 +1,5 @@
 //! The passes, and whole compilations at `-O2`, against the interpreter.
 
-use crate::tests::common::arguments;
 use crate::{Argument, Objective, Options, RunOptions, Solver, Source, Target, optimise};
 use bowyer_ir::input::Input;
 use bowyer_ir::interpret::Limits;
@@ -51,7 +50,7 @@ fn run(program: &Program, target: &Target, arguments: &[Argument]) -> Option<Str
 /// then prints. Those on which it faults or runs on are left out.
 fn cases(program: &Program, target: &Target, rng: &mut Rng) -> Vec<(Vec<Argument>, String)> {
     let case = |inputs: &Vec<_>| {
-        let arguments = arguments(inputs);
+        let arguments = bowyer_random::arguments(inputs);
         run(program, target, &arguments).map(|output| (arguments, output))
     };
     generate::runs(rng).iter().filter_map(case).collect()

@@ -15,10 +15,42 @@ pub struct Datapath {
     pub bus_holds: bool,
     /// Bytes of local memory.
     pub memory: u32,
+    /// The part of local memory where the compiler and the loader put nothing. It may be empty.
+    pub reserved: AddressRange,
     pub units: Table<Unit>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AddressRange {
+    pub start: u32,
+    pub bytes: u32,
+}
+
+impl AddressRange {
+    pub fn end(self) -> u32 {
+        self.start + self.bytes
+    }
+
+    pub fn overlaps(self, start: u64, bytes: u64) -> bool {
+        start.max(self.start.into()) < (start + bytes).min(self.end().into())
+    }
+
+    /// The lowest aligned address, from `from` up, where so many bytes keep clear of this range.
+    pub fn first_fit(self, from: u64, bytes: u64, align: u64) -> u64 {
+        match from.next_multiple_of(align) {
+            start if self.overlaps(start, bytes) => u64::from(self.end()).next_multiple_of(align),
+            start => start,
+        }
+    }
+}
+
 impl Datapath {
+    /// The most bytes in a row that local memory has free from this address up.
+    pub fn room_from(&self, address: u32) -> u32 {
+        let below = self.reserved.start.saturating_sub(address);
+        below.max(self.memory.saturating_sub(address.max(self.reserved.end())))
+    }
+
     /// How many register operands a unit can be given at once, wherever they were computed: one for
     /// each read port of its file, and one on each bus. If no bus holds its value, only the last
     /// operand to arrive can come from outside the file.

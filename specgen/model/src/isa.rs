@@ -12,6 +12,8 @@ pub struct Isa {
     /// How many operands of one instruction may come from the register file.
     pub read_ports: u8,
     pub roles: Roles,
+    /// The names of the arguments that come before a program's own. Each is 0.
+    pub hidden_arguments: Table<Name>,
 }
 
 impl Isa {
@@ -41,7 +43,7 @@ impl Isa {
     }
 }
 
-/// The operations that the compiler inserts by itself to move values.
+/// The operations that the compiler inserts by itself, to move values and to print.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Roles {
     pub copy: Opcode,
@@ -49,6 +51,12 @@ pub struct Roles {
     pub load: Opcode,
     /// Takes `value, base, offset`.
     pub store: Opcode,
+    /// Prints an integer in decimal.
+    pub print: Option<Opcode>,
+    /// The same, and then a newline.
+    pub print_line: Option<Opcode>,
+    /// Prints one byte.
+    pub print_char: Option<Opcode>,
 }
 
 /// Index into [`Isa::unit_types`].

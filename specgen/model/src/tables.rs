@@ -12,7 +12,7 @@ pub struct Tables {
     pub placements: Table<Table<Placement>>,
     /// Every way to move a value.
     pub copies: Table<CopyInstruction>,
-    /// Where arguments arrive, in order, `local_base` and `self` included.
+    /// Where arguments arrive, in order, the hidden ones first.
     pub arguments: Table<Register>,
     pub stack_pointer: Option<Register>,
 }

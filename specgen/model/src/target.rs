@@ -2,9 +2,6 @@
 
 use crate::{Datapath, Grammar, Isa, Name, Opcode, Table, Tables, Unit, UnitId, UnitType};
 
-/// `local_base` and `self`, which come before the program's own arguments and are both 0.
-pub const HIDDEN_ARGUMENTS: usize = 2;
-
 /// Everything that the compiler and the simulator know about one tile.
 ///
 /// Its fields are public for generated code to fill in. They are no part of the stable API.

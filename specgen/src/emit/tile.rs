@@ -3,7 +3,7 @@
 use super::text::{joined, text};
 use crate::load::format;
 use crate::yaml::{help, scalar};
-use bowyer_model::{Datapath, Isa, Target, Unit};
+use bowyer_model::{AddressRange, Datapath, Isa, Target, Unit};
 use std::collections::BTreeMap;
 
 /// What a tile file says. The datapath need not be valid.
@@ -63,15 +63,18 @@ impl<'a> TileFile<'a> {
     }
 
     /// Every key but `units`, with its value as YAML.
-    pub(crate) fn settings(&self) -> [(&'static str, String); 6] {
-        [
+    pub(crate) fn settings(&self) -> Vec<(&'static str, String)> {
+        let mut settings = vec![
             ("name", scalar(self.name)),
             ("isa", scalar(self.isa_reference)),
             ("buses", self.datapath.buses.to_string()),
             ("bus_holds", self.datapath.bus_holds.to_string()),
             ("registers", self.commonest_file_size().to_string()),
             ("memory", self.datapath.memory.to_string()),
-        ]
+        ];
+        let AddressRange { start, bytes } = self.datapath.reserved;
+        settings.extend((bytes > 0).then(|| ("reserved", format!("{{start: {start}, bytes: {bytes}}}"))));
+        settings
     }
 
     pub(crate) fn commonest_file_size(&self) -> u16 {

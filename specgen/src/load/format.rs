@@ -21,6 +21,8 @@ pub const MEMORY: RangeInclusive<u32> = 16..=1 << 30;
 pub const DEFAULT_MEMORY: u32 = 1 << 20;
 pub const READ_PORTS: RangeInclusive<u8> = 1..=16;
 pub const MAX_OPERANDS: usize = 16;
+pub const MAX_HIDDEN_ARGUMENTS: usize = 16;
+pub const DEFAULT_HIDDEN_ARGUMENTS: [&str; 2] = ["local_base", "self"];
 
 /// A datapath: a row of units, the links between them, and the buses that they share.
 #[derive(JsonSchema)]
@@ -47,11 +49,24 @@ pub struct Tile {
     /// Bytes of local memory.
     #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()), extend("default" = DEFAULT_MEMORY))]
     memory: Option<u32>,
+    /// A part of local memory that the compiler leaves alone, for the program to address by number.
+    reserved: Option<Reserved>,
     /// The neighbours of every unit that names none of its own.
     neighbours: Option<Neighbours>,
     /// The units, numbered from 0. Exactly one branches, and at least one loads and stores.
     #[schemars(length(max = MAX_UNITS))]
     units: Vec<Entry>,
+}
+
+/// A range of addresses.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Reserved {
+    /// Its first address.
+    start: u32,
+    /// Its size.
+    #[schemars(range(min = 1))]
+    bytes: u32,
 }
 
 #[derive(JsonSchema)]
@@ -151,8 +166,11 @@ pub struct InstructionSet {
     unit_types: Option<BTreeMap<String, UnitType>>,
     /// Names for lists of data types.
     type_sets: Option<BTreeMap<String, DataTypes>>,
-    /// The operations with which the compiler moves values.
+    /// The operations with which the compiler moves values and prints.
     roles: Option<Roles>,
+    /// The names of the arguments that come before a program's own. Each is 0.
+    #[schemars(length(max = MAX_HIDDEN_ARGUMENTS), extend("default" = DEFAULT_HIDDEN_ARGUMENTS))]
+    hidden_arguments: Option<Vec<String>>,
     /// The operations, by name. One with an inherited name replaces the old one whole.
     operations: Option<BTreeMap<String, Operation>>,
     /// Equalities that instruction selection may use, from pattern to replacement.
@@ -199,6 +217,15 @@ pub struct Roles {
     load: Option<String>,
     /// The operation that stores `value` at `base + offset`.
     store: Option<String>,
+    /// The operation that prints an integer in decimal.
+    #[schemars(extend("default" = "print"))]
+    print: Option<String>,
+    /// The operation that prints an integer in decimal, and a newline.
+    #[schemars(extend("default" = "printLn"))]
+    print_line: Option<String>,
+    /// The operation that prints one byte.
+    #[schemars(extend("default" = "printChar"))]
+    print_char: Option<String>,
 }
 
 /// What a unit can start in one cycle.

@@ -20,3 +20,13 @@ impl fmt::Display for Input {
         }
     }
 }
+
+/// The inputs as Bowyer's `Argument`s, a type that this crate cannot name.
+pub fn arguments<A: From<i64> + From<Vec<i64>>>(inputs: &[Input]) -> Vec<A> {
+    let argument = |input: &Input| match input {
+        Input::Integer(number) => i64::from(*number).into(),
+        Input::Array(numbers) => Vec::from_iter(numbers.iter().map(|&it| i64::from(it))).into(),
+    };
+    inputs.iter().map(argument).collect()
+}
+

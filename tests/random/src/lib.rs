@@ -13,6 +13,6 @@ mod sample;
 mod sweep;
 
 pub use choice::pick;
-pub use input::Input;
+pub use input::{Input, arguments};
 pub use sample::Sample;
 pub use sweep::{parse_seeds, seeds, sweep, thorough};

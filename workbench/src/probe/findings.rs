@@ -111,6 +111,7 @@ impl Findings<'_> {
             buses: self.wiring.buses,
             bus_holds: self.bus_holds.unwrap_or(true),
             memory: *self.memory.start(),
+            reserved: Default::default(),
             units: self.outline.units().map(|unit| self.unit(unit)).collect(),
         }
     }

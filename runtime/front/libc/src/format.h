@@ -16,7 +16,7 @@ STAND_IN void __put_wide(struct sink *sink, int character) {}
 #endif
 
 static void put(struct sink *sink, int character) {
-  if (sink->file == stdout) tile_printChar_s32(character);
+  if (sink->file == stdout) __print_char(character);
   else if (sink->count < sink->room) sink->buffer[sink->count] = character;
   else if (sink->file == WIDE_SINK) __put_wide(sink, character);
   else if (sink->file) __write_byte(character, sink->file);

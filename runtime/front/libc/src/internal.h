@@ -31,7 +31,7 @@ extern char __heap[];
 extern const size_t __heap_size;
 
 void __halt(int status) __attribute__((noreturn));
-void tile_printChar_s32(int byte);
+void __print_char(int byte);
 
 /* Replaced in errno.c, so a program that never reads errno does not pay for it. */
 #ifndef REPLACES_SET_ERRNO

@@ -4,7 +4,7 @@
 FILE __stdout = {.number = 1, .mode = WRITE};
 
 int putchar(int byte) {
-  tile_printChar_s32(byte);
+  __print_char(byte);
   return byte & 255;
 }
 

@@ -3,7 +3,7 @@
 use super::flow::{Flow, Input, Operation, Statement, Variable};
 use crate::tile_code::DEFAULT_RESERVED;
 use bowyer_ir::Parameter;
-use bowyer_machine::asm::{HIDDEN_ARGUMENTS, Listing, argument_registers};
+use bowyer_machine::asm::{Listing, argument_registers};
 use bowyer_model::{DataType, Effect, Isa, Target};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,8 @@ pub fn owned_bytes(flow: &Flow, listing: &Listing, tile: &Target) -> u32 {
             // Bach's listings reserve nothing, and address their variables from `local_base`.
             None => (listing.reserved == 0).then_some(DEFAULT_RESERVED.min(memory / 2)),
         };
-        owned = owned.max(end.unwrap_or(0));
+        let is_kept = |&end: &u32| tile.datapath.reserved.overlaps(u64::from(end) - 1, 1);
+        owned = owned.max(end.filter(|end| !is_kept(end)).unwrap_or(0));
     }
     owned
 }
@@ -34,8 +35,8 @@ pub fn restore_under_arguments(
     tile: &Target,
     target: &Target,
 ) {
-    let in_memory = |tile| {
-        let count = HIDDEN_ARGUMENTS + listing.arguments.len();
+    let in_memory = |tile: &Target| {
+        let count = tile.isa.hidden_arguments.len() + listing.arguments.len();
         4 * (count - argument_registers(tile).take(count).count()) as u32
     };
     let image = Image::new(listing);
@@ -52,7 +53,8 @@ pub fn restore_under_arguments(
 ///
 /// That is right only if no computed address reaches one, which is for the caller to prove. `None`
 /// if there is nothing to promote, or no hope of that proof.
-pub fn promote(flow: &Flow, listing: &Listing, owned: u32, isa: &Isa) -> Option<(Flow, Slots)> {
+pub fn promote(flow: &Flow, listing: &Listing, owned: u32, tile: &Target) -> Option<(Flow, Slots)> {
+    let isa = &tile.isa;
     let has_arrays = listing
         .arguments
         .iter()
@@ -64,7 +66,8 @@ pub fn promote(flow: &Flow, listing: &Listing, owned: u32, isa: &Isa) -> Option<
     let mut variables = BTreeMap::new();
     let mut first_values = Vec::new();
     for (address, size) in slots(flow, owned, isa) {
-        if let Ok(value) = u32::try_from(image.read(address, size)) {
+        let is_kept = tile.datapath.reserved.overlaps(address.into(), size.into());
+        if !is_kept && let Ok(value) = u32::try_from(image.read(address, size)) {
             let to = promoted.variables.push(());
             variables.insert((address, size), to);
             first_values.push(Statement::Move {

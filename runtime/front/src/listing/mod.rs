@@ -30,6 +30,14 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
             "a listing can be scheduled again only if its `.result` is a multiple of 4",
         ));
     }
+    let kept = target.datapath.reserved;
+    if kept != tile.datapath.reserved && kept.overlaps(0, listing.reserved.into()) {
+        let cause = format!(
+            "the listing's data takes the first {} bytes of memory, and `{}` reserves some of those",
+            listing.reserved, target.name
+        );
+        return Err(Error::new(cause).help("compile the program from its source"));
+    }
     let mut flow = timing::untime(&listing, tile)?;
     let reserved = memory::owned_bytes(&flow, &listing, tile);
     memory::restore_under_arguments(&mut flow, &listing, reserved, tile, target);
@@ -52,7 +60,7 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
     // Pointers pass through the slots, so the proof is made of the program with its slots promoted.
     // It carries over: the two agree up to the first stray access, and there is none.
     let promoted =
-        memory::promote(&flow, &listing, reserved, &tile.isa).and_then(|(flow, slots)| {
+        memory::promote(&flow, &listing, reserved, tile).and_then(|(flow, slots)| {
             Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))
         });
     let mut program = promoted.unwrap_or_else(|| recover(flow));

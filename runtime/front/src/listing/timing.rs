@@ -6,7 +6,7 @@
 use super::flow::{Exit, Flow, Input, Node, NodeData, Operation, Statement, Variable};
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_machine::asm::{
-    HIDDEN_ARGUMENTS, Instruction, Kind, Listing, Operand, argument_registers,
+    Instruction, Kind, Listing, Operand, argument_registers,
 };
 use bowyer_model::{Behaviour, DataType, Effect, Opcode, Register, Target, UnitId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -110,7 +110,7 @@ impl Reader<'_> {
             .as_ref()
             .map_or(0, |area| area.bytes() / 4);
         self.flow.result = (0..words).map(|_| self.flow.variables.push(())).collect();
-        let mut values = vec![Input::Immediate(0); HIDDEN_ARGUMENTS];
+        let mut values = vec![Input::Immediate(0); self.tile.isa.hidden_arguments.len()];
         values.extend(self.flow.arguments.iter().copied().map(Input::Variable));
         let mut values = values.into_iter();
         for (register, from) in argument_registers(self.tile).zip(&mut values) {

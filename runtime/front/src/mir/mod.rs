@@ -12,8 +12,6 @@ use syntax::{BlockText, FunctionText, Label, Statement};
 /// The format names arguments by the files that the thesis's tile deals them to, on every target.
 const ARGUMENT_FILES: [u32; 7] = [2, 4, 5, 7, 9, 10, 12];
 const REGISTERS_PER_FILE: usize = 16;
-/// `local_base` and `self`, both 0.
-const HIDDEN: usize = 2;
 
 pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> {
     let functions = syntax::parse(source)?;
@@ -255,7 +253,7 @@ impl<'a> Reader<'a> {
                 "arguments are %r5_0, %r7_0, %r9_0, %r10_0, %r12_0, %r2_1, %r4_1 and so on",
             ));
         };
-        let Some(position) = position.checked_sub(HIDDEN) else {
+        let Some(position) = position.checked_sub(self.isa.hidden_arguments.len()) else {
             return Ok(Operand::ZERO);
         };
         while self.builder.function.params().len() <= position {

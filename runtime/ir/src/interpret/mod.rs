@@ -11,7 +11,7 @@ use crate::input::{Input, Outputs, place_inputs};
 use crate::layout::Layout;
 use crate::*;
 use bounds::{Bounds, Provenance, Reach};
-use bowyer_model::{Environment, Fault, Isa, Operation, Outcome, Target};
+use bowyer_model::{AddressRange, Environment, Fault, Isa, Operation, Outcome, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::{Memory, Step};
 use rustc_hash::FxHashMap;
@@ -97,6 +97,8 @@ struct Interpreter<'a> {
     program: &'a Program,
     isa: &'a Isa,
     layout: Layout,
+    /// What the tile reserves.
+    kept: AddressRange,
     memory: Memory,
     /// By the address of the name, which is quicker to look up than its text.
     operations: FxHashMap<*const u8, &'a Operation>,
@@ -145,6 +147,7 @@ impl<'a> Interpreter<'a> {
             program,
             isa: &target.isa,
             memory: Memory::new(target.datapath.memory),
+            kept: target.datapath.reserved,
             layout: Layout::new(program, target),
             operations: FxHashMap::default(),
             registers: Vec::new(),
@@ -174,6 +177,7 @@ impl<'a> Interpreter<'a> {
         self.arguments = place_inputs(
             inputs,
             reserved,
+            self.kept,
             &mut self.memory.local,
             &mut self.memory.common,
         )?;
@@ -467,7 +471,7 @@ impl Interpreter<'_> {
             return;
         };
         bounds.compiler_end = reserved;
-        bounds.reserved.push(0..self.program.reserved);
+        bounds.reserved = vec![0..self.program.reserved, self.kept.start..self.kept.end()];
         for (id, global) in &self.program.globals {
             let (name, size, stride) = (format!("`{}`", global.name), global.size, None);
             let address = self.layout.address(Symbol::Global(id));

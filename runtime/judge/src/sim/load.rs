@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use bowyer_ir::input::{Input, copy_into, place_inputs};
-use bowyer_machine::asm::{HIDDEN_ARGUMENTS, Listing, RegisterNumbers, argument_registers};
+use bowyer_machine::asm::{Listing, RegisterNumbers, argument_registers};
 use bowyer_model::Target;
 
 /// Loads the listing's data and the arrays, and deals the arguments. Gives each input's value.
@@ -17,8 +17,8 @@ pub(super) fn deliver(
     }
     let (memory, common) = (&mut machine.memory.0, &mut machine.common.0);
     common.clone_from(&listing.common);
-    let own = place_inputs(inputs, listing.reserved, memory, common)?;
-    let values = [vec![0; HIDDEN_ARGUMENTS], own.clone()].concat();
+    let own = place_inputs(inputs, listing.reserved, target.datapath.reserved, memory, common)?;
+    let values = [vec![0; target.isa.hidden_arguments.len()], own.clone()].concat();
     let (numbers, mut values) = (RegisterNumbers::new(target), values.into_iter());
     for (register, value) in argument_registers(target).zip(&mut values) {
         machine.cells[numbers.of(register) as usize] = Some(value.into());

@@ -16,7 +16,7 @@ use bowyer_ir::{
     Type, Value,
 };
 use bowyer_machine::asm::FaultAddress;
-use bowyer_model::{Behaviour, Expr, HIDDEN_ARGUMENTS, Register, Target};
+use bowyer_model::{Behaviour, Expr, Register, Target};
 use cranelift_entity::SecondaryMap;
 use overflow::Overflow;
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ pub fn apply(
         let first = stack_pointer.filter(|_| takes_stack.contains(id));
         linkage[id].registers = first.into_iter().chain(shared.iter().copied()).collect();
     }
-    let own_arguments = target.tables.arguments.iter().skip(HIDDEN_ARGUMENTS);
+    let own_arguments = target.tables.arguments.iter().skip(target.isa.hidden_arguments.len());
     linkage[program.entry].registers = own_arguments.copied().collect();
 
     let overflow = Overflow::new(program, calls, &linkage, target, layout);

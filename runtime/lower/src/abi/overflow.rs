@@ -1,7 +1,7 @@
 //! The parameters and results that find no register, and pass through memory. One area serves all
 //! calls, since the other side reads them before it does anything else.
 
-use super::{HIDDEN_ARGUMENTS, Linkage, closing_call};
+use super::{Linkage, closing_call};
 use crate::call_graph::CallGraph;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, number, size_of};
@@ -57,7 +57,7 @@ impl Overflow {
             };
         }
         let area = layout.allocate(size, 16);
-        let hidden_in_memory = HIDDEN_ARGUMENTS.saturating_sub(target.tables.arguments.len());
+        let hidden_in_memory = target.isa.hidden_arguments.len().saturating_sub(target.tables.arguments.len());
         for &id in &calls.order {
             let is_entry = id == program.entry;
             let start = if is_entry {

@@ -103,7 +103,7 @@ fn place_slots(
             Width::Scalar => (4, DataType::U32),
             Width::Word => (16, DataType::Word),
         };
-        let address = end.next_multiple_of(size);
+        let address = target.datapath.reserved.first_fit(end, size, size);
         end = address + size;
         Slot {
             address: address as u32,

@@ -7,7 +7,6 @@ mod read;
 mod registers;
 mod stamp;
 
-pub use bowyer_model::HIDDEN_ARGUMENTS;
 pub use fault::FaultAddress;
 pub use legal::{legal, read_legal};
 pub use read::{is_for, read};

@@ -41,6 +41,8 @@ impl<'s> Table<'s> {
         let is_bare = |line: &str| line.chars().all(|c| c == ' ' || SEPARATORS.contains(&c));
         while lines.pop_if(|line| is_bare(line)).is_some() {}
         let is_above = |&index: &usize| {
+            // `""` is an empty row if more headings follow, and otherwise a missing number.
+            let index = index + usize::from(lines[index] == "\"\"" && index + 1 < lines.len());
             is_bare(lines[index]) || is_heading(lines[index], lines.get(index + 1).copied())
         };
         let first = (0..lines.len()).take_while(is_above).count();

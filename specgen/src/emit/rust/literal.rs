@@ -113,7 +113,8 @@ structs! {
     ClassId(index)
     ResourceId(index)
     Origins { isa, units, operations }
-    Roles { copy, load, store }
+    AddressRange { start, bytes }
+    Roles { copy, load, store, print, print_line, print_char }
     UnitType { name, has_result, has_file, drives_buses, takes_arguments, holds_stack }
     Operation { name, unit_types, types, operands, meaning, summary, listings_only }
     Meaning { text, parameters, nodes, action }

@@ -154,13 +154,14 @@ impl Module<'_> {
             buses,
             bus_holds,
             memory,
+            reserved,
             units,
         } = &target.datapath;
         let units = self.described_table("UNITS", "The units, in order.", units, |id, _| {
             let origin = &target.origins.units[usize::from(id)];
             format!("Unit {id} ({}), from {origin}.", target.unit_type(id).name)
         });
-        construct!(self.pool, [Datapath] {buses, bus_holds, memory, units})
+        construct!(self.pool, [Datapath] {buses, bus_holds, memory, reserved, units})
     }
 
     fn isa(&mut self) -> TokenStream {
@@ -171,11 +172,12 @@ impl Module<'_> {
             operations,
             read_ports,
             roles,
+            hidden_arguments,
         } = &target.isa;
         let unit_types = self.table("UNIT_TYPES", "The kinds of unit.", unit_types);
         let describe = |index, _: &_| describe_operation(target, Opcode(index));
         let operations = self.described_table("OPERATIONS", "By opcode.", operations, describe);
-        construct!(self.pool, [Isa] {name, unit_types, operations, read_ports, roles})
+        construct!(self.pool, [Isa] {name, unit_types, operations, read_ports, roles, hidden_arguments})
     }
 
     fn tables(&mut self) -> TokenStream {

@@ -25,6 +25,8 @@ static ISA_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Instructio
 static UNIT_TYPE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::UnitType>);
 static ROLE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Roles>);
 const ROLES: [&str; 3] = ["copy", "load", "store"];
+/// Each with the name of the operation that has it, if the files give it to none.
+const PRINT_ROLES: [(&str, &str); 3] = [("print", "print"), ("print_line", "printLn"), ("print_char", "printChar")];
 
 /// What an instruction set's files hold besides the [`Isa`].
 #[derive(Default)]
@@ -43,6 +45,8 @@ struct IsaBuilder {
     scope: Scope,
     operations: Vec<Operation>,
     roles: [Option<Opcode>; 3],
+    print_roles: [Option<Opcode>; 3],
+    hidden_arguments: Option<Vec<Name>>,
     sources: Sources,
 }
 
@@ -59,12 +63,15 @@ pub fn read<'a>(
     let [copy, load, store] = builder
         .roles
         .map(|role| role.expect("a missing role is an error"));
+    let [print, print_line, print_char] = builder.print_roles;
+    let default_hidden = || format::DEFAULT_HIDDEN_ARGUMENTS.map(Name::Borrowed).into();
     let isa = Isa {
         name: builder.name.into(),
         unit_types: builder.scope.unit_types.into(),
         operations: builder.operations.into(),
         read_ports: builder.read_ports,
-        roles: Roles { copy, load, store },
+        roles: Roles { copy, load, store, print, print_line, print_char },
+        hidden_arguments: builder.hidden_arguments.unwrap_or_else(default_hidden).into(),
     };
     Ok(Some((isa, builder.sources)))
 }
@@ -150,6 +157,9 @@ impl IsaBuilder {
             self.read_ports = reader
                 .number(node, "the number of read ports", format::READ_PORTS)
                 .unwrap_or(1);
+        }
+        if let Some(node) = fields.get("hidden_arguments") {
+            self.hidden_arguments = hidden_arguments(reader, node);
         }
         let mut also_runs = Vec::new();
         for entry in named_entries(reader, fields, "unit_types", MAX_UNIT_TYPES) {
@@ -257,6 +267,7 @@ impl IsaBuilder {
         let fields = isa
             .get("roles")
             .and_then(|node| reader.fields(node, "`roles`", &ROLE_KEYS));
+        self.read_print_roles(reader, fields.as_ref());
         for (index, role) in ROLES.into_iter().enumerate() {
             let node = fields.as_ref().and_then(|fields| fields.get(role));
             if let Some(node) = node {
@@ -267,6 +278,22 @@ impl IsaBuilder {
             }
             let operation = self.roles[index].map(|opcode| &self.operations[usize::from(opcode.0)]);
             roles::check(reader, node.unwrap_or(isa.node), role, operation);
+        }
+    }
+
+    fn read_print_roles<'a>(&mut self, reader: &mut Reader<'a>, roles: Option<&Fields<'a>>) {
+        for (index, (role, default)) in PRINT_ROLES.into_iter().enumerate() {
+            let Some(node) = roles.and_then(|roles| roles.get(role)) else {
+                let named = self.operations.iter().position(|it| it.name.eq_ignore_ascii_case(default));
+                self.print_roles[index] = self.print_roles[index].or(named.map(|it| Opcode(it as u16)));
+                continue;
+            };
+            self.print_roles[index] = self.opcode(reader, node);
+            let operation = self.print_roles[index].map(|it| &self.operations[usize::from(it.0)]);
+            if let Some(operation) = operation.filter(|it| !prints_one_number(it)) {
+                (reader.error(node, format!("`{}` cannot have the role `{role}`", operation.name)))
+                    .help("it must have the type `1s32` and one operand, and its meaning must be a `print`");
+            }
         }
     }
 
@@ -294,6 +321,21 @@ impl IsaBuilder {
             }
         }
     }
+}
+
+fn hidden_arguments<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<Name>> {
+    const MOST: usize = format::MAX_HIDDEN_ARGUMENTS;
+    let nodes = reader.list(list, "names")?;
+    if let Some(extra) = nodes.get(MOST) {
+        reader.error(extra, format!("there can be at most {MOST} hidden arguments"));
+    }
+    nodes.iter().map(|node| Some(reader.name(node)?.to_owned().into())).collect()
+}
+
+fn prints_one_number(operation: &Operation) -> bool {
+    matches!(operation.meaning.action, Behaviour::Print(_))
+        && *operation.operands == [OperandKind::Any]
+        && operation.types.contains(&DataType::S32)
 }
 
 /// The entries under `key` with usable names that differ by more than letter case.

@@ -7,8 +7,8 @@ mod validity;
 use super::isa::{self, Sources};
 use crate::error::Error;
 use crate::load::format::{self, BUSES, DEFAULT_MEMORY, MEMORY};
-use crate::yaml::{Document, NodeId, Reader, keys};
-use bowyer_model::{Datapath, Isa};
+use crate::yaml::{Document, Node, NodeId, Reader, keys};
+use bowyer_model::{AddressRange, Datapath, Isa};
 use std::path::Path;
 use units::UnitList;
 
@@ -49,7 +49,8 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
         .and_then(|node| units::file_size(reader, node));
     let memory = fields
         .get("memory")
-        .and_then(|node| reader.number(node, "the size of memory", MEMORY));
+        .map_or(Some(DEFAULT_MEMORY), |node| reader.number(node, "the size of memory", MEMORY));
+    let reserved = (fields.get("reserved")).and_then(|node| reserved_range(reader, node, memory?));
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
     let list = nodes.and_then(|node| UnitList::read(reader, node));
     let reference = reader.required(&fields, "isa", bowyer_isas::BUILT_IN[0].0);
@@ -71,7 +72,8 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
             datapath: Datapath {
                 buses: buses?,
                 bus_holds,
-                memory: memory.unwrap_or(DEFAULT_MEMORY),
+                memory: memory?,
+                reserved: reserved.unwrap_or_default(),
                 units: units?.into(),
             },
             name_node: fields.get("name")?.id,
@@ -85,4 +87,12 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
         Some(tile)
     };
     Ok(assemble())
+}
+
+fn reserved_range<'a>(reader: &mut Reader<'a>, node: &'a Node, memory: u32) -> Option<AddressRange> {
+    let fields = reader.fields(node, "`reserved`", &keys::<format::Reserved>())?;
+    let (start, bytes) = (reader.required(&fields, "start", "0x8000"), reader.required(&fields, "bytes", "256"));
+    let start = reader.number(start?, "the first reserved address", 0..=memory - 1)?;
+    let bytes = reader.number(bytes?, "the number of reserved bytes", 1..=memory - start)?;
+    Some(AddressRange { start, bytes })
 }

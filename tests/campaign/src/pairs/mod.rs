@@ -7,7 +7,7 @@ use crate::driver::{self, Case, Failure, Tally};
 use bowyer_random::tile::{ANY, Tile};
 use bowyer_random::{Input, Sample, host, pick};
 use bowyer_runtime::{
-    Argument, Objective, OptLevel, Options, Program, Report, RunOptions, Solver, Source, compile,
+    Objective, OptLevel, Options, Program, Report, RunOptions, Solver, Source, compile,
 };
 use fastrand::Rng;
 
@@ -192,7 +192,7 @@ impl Pair {
             let mut limits = RunOptions::default();
             // The interpreter takes many steps for each cycle that it is allowed.
             limits.cycle_limit = CYCLE_LIMIT / 1000;
-            if program.profile(&arguments(inputs), &limits).is_ok() {
+            if program.profile(&bowyer_random::arguments(inputs), &limits).is_ok() {
                 runs.push((&inputs[..], output("the run", program, inputs, true)?));
             }
         }
@@ -267,15 +267,7 @@ fn output(
 ) -> Result<String, Failure> {
     let (mut options, mut printed) = (RunOptions::default(), Vec::new());
     (options.verify, options.cycle_limit) = (verify, CYCLE_LIMIT);
-    let outcome = program.run(&arguments(inputs), &mut printed, options);
+    let outcome = program.run(&bowyer_random::arguments(inputs), &mut printed, options);
     outcome.map_err(|error| Failure::of(stage, error))?;
     Ok(String::from_utf8_lossy(&printed).into())
-}
-
-fn arguments(inputs: &[Input]) -> Vec<Argument> {
-    let argument = |input: &Input| match input {
-        Input::Integer(number) => Argument::Integer((*number).into()),
-        Input::Array(numbers) => Argument::Array(numbers.iter().map(|&it| it.into()).collect()),
-    };
-    inputs.iter().map(argument).collect()
 }

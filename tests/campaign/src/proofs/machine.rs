@@ -8,8 +8,6 @@ pub type Port = usize;
 
 /// How many operands of an instruction may come from the file.
 pub const READ_PORTS: usize = 2;
-/// `local_base` and `self`.
-const HIDDEN_ARGUMENTS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -50,7 +48,7 @@ impl<'d> Machine<'d> {
         }
         places.extend(vec![Kind::Slot; slots]);
         dealt.sort_unstable();
-        let arrivals = dealt.into_iter().skip(HIDDEN_ARGUMENTS);
+        let arrivals = dealt.into_iter().skip(target.isa.hidden_arguments.len());
         Machine {
             design,
             places,

@@ -13,11 +13,7 @@ impl<'a> Generator<'a> {
                 Entity::Function(..) => self.own_functions.contains(name.text),
                 _ => true,
             });
-        let operation_name = if name.text == "putchar" {
-            "printChar"
-        } else {
-            name.text
-        };
+        let operation_name = crate::tile_code::operation_for(name.text, self.isa);
         let is_callable = |operation: &&Operation| {
             !operation.listings_only && operation.effect() != Effect::Branch
         };

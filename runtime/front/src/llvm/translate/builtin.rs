@@ -29,6 +29,7 @@ impl Reader<'_, '_> {
         let optimises = self.linker.optimises;
         match (name, words.as_deref()) {
             ("print" | "printLn", _) => self.print(name, args)?,
+            ("__print_char", Some(&[byte])) => self.tile("printChar", DataType::S32, byte),
             ("__print_int", Some(&[x])) => self.tile("print", DataType::S32, x),
             ("__print_unsigned", Some(&[x])) => self.tile("print", DataType::U32, x),
             ("__printLn_int", Some(&[x])) => self.tile("printLn", DataType::S32, x),
@@ -70,7 +71,8 @@ impl Reader<'_, '_> {
         Ok(Some(Val::zero(result)))
     }
 
-    fn tile(&mut self, name: &str, data_type: DataType, operand: Operand) {
+    fn tile(&mut self, function: &str, data_type: DataType, operand: Operand) {
+        let name = crate::tile_code::operation_for(function, &self.linker.target.isa);
         self.code
             .emit(Op::Tile(TileOp::new(name, data_type)), &[operand], &[]);
     }
@@ -144,7 +146,7 @@ impl Reader<'_, '_> {
         let conversions = pieces
             .iter()
             .filter(|piece| !matches!(piece, Piece::Text(_)));
-        if conversions.count() != args.len() || self.linker.target.isa.opcode("print").is_none() {
+        if conversions.count() != args.len() || self.linker.target.isa.roles.print.is_none() {
             return Ok(false);
         }
         let mut args = args.iter().copied();
