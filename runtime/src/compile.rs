@@ -63,7 +63,7 @@ impl Prepared {
     pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
         let lapsing = options
             .bach_format
-            .then(|| bowyer_machine::bach::without_holding(target))
+            .then(|| bowyer_machine::asm::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
         let (optimised, lowered) = self.optimise_and_lower(machine, options)?;

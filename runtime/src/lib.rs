@@ -1,4 +1,8 @@
 //! Bowyer's compiler and simulator. A target is data here: nothing names a unit or a tile.
+//!
+//! This crate joins the others into a pipeline. [`compile`] reads a program into the IR, optimises it,
+//! lowers it to the tile's operations, schedules and links those, and has the checker prove the
+//! listing. [`Program::run`] then binds the arguments to the entry point's types and simulates it.
 
 mod arguments;
 mod compile;
@@ -11,10 +15,9 @@ mod options;
 mod profile;
 mod program;
 mod report;
-mod run_options;
+mod run;
 #[cfg(test)]
 mod tests;
-mod verify;
 
 pub use arguments::{Argument, Array};
 pub use bowyer_ir::diagnostics::{Error, Source};
@@ -25,4 +28,4 @@ pub use host::Host;
 pub use options::{Objective, OptLevel, Options, Progress, Solver};
 pub use program::Program;
 pub use report::{LoopReport, Report};
-pub use run_options::RunOptions;
+pub use run::RunOptions;

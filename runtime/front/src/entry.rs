@@ -33,7 +33,7 @@ pub fn pass_words(program: &mut Program) {
         return;
     }
     let mut start = Function {
-        name: format!("{}.words", entry.name),
+        name: format!("{}.start", entry.name),
         location: entry.location,
         ..Function::default()
     };

@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
                 let top = self.new_block();
                 Construct::Loop {
                     top,
-                    after: self.unless(&words[1..words.len() - 1])?,
+                    after: self.test(&words[1..words.len() - 1])?,
                     step: None,
                 }
             }
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
                 top: self.new_block(),
             },
             ["if", _, .., "then"] => Construct::Then {
-                otherwise: self.unless(&words[1..words.len() - 1])?,
+                otherwise: self.test(&words[1..words.len() - 1])?,
             },
             ["else"] => {
                 let Some((_, Construct::Then { otherwise })) = self.open.pop() else {
@@ -219,7 +219,8 @@ impl<'a> Reader<'a> {
         block
     }
 
-    fn unless(&mut self, condition: &[&'a str]) -> Result<Block> {
+    /// Branches on the condition, and returns the block where control goes if it is false.
+    fn test(&mut self, condition: &[&'a str]) -> Result<Block> {
         self.condition(condition)
             .map(|condition| self.skip_unless(condition))
     }

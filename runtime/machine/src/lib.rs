@@ -4,6 +4,5 @@
 //! The schedulers and their judges meet only in these types, so that neither depends on the other.
 
 pub mod asm;
-pub mod bach;
 pub mod link_map;
 pub mod lir;

@@ -1,6 +1,6 @@
 //! Text to tokens, with the little preprocessing that Kudzul-C has: `#define NAME tokens`.
 
-use super::unsupported;
+use super::dialect::unsupported;
 use bowyer_ir::diagnostics::{Result, Source};
 use rustc_hash::FxHashMap;
 

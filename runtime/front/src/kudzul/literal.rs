@@ -2,7 +2,7 @@
 
 use super::lex::Token;
 use super::types::Integer;
-use super::unsupported;
+use super::dialect::unsupported;
 use bowyer_ir::diagnostics::{Result, Source};
 
 /// The value, and the first type that C allows it and that holds it.

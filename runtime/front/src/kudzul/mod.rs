@@ -1,36 +1,15 @@
 //! The reader of Kudzul-C: C with integers, pointers and arrays (the thesis's section 2.3).
+//!
+//! [`lex`] makes tokens and expands macros, [`parse`] builds the [`syntax`] tree, and [`generate`]
+//! checks its [`types`] while it writes the IR, in one pass.
 
+mod dialect;
 mod generate;
 mod lex;
 mod literal;
 mod parse;
+mod scopes;
 mod syntax;
 mod types;
 
 pub use generate::read;
-
-use bowyer_ir::diagnostics::{Error, Source};
-use types::Integer;
-
-/// What the standard headers would define, since none is read.
-const STANDARD_TYPES: [(&str, Integer); 13] = [
-    ("bool", Integer::BOOL),
-    ("int8_t", Integer::new(true, 8)),
-    ("int16_t", Integer::new(true, 16)),
-    ("int32_t", Integer::new(true, 32)),
-    ("int64_t", Integer::new(true, 64)),
-    ("uint8_t", Integer::new(false, 8)),
-    ("uint16_t", Integer::new(false, 16)),
-    ("uint32_t", Integer::new(false, 32)),
-    ("uint64_t", Integer::new(false, 64)),
-    ("size_t", Integer::UNSIGNED),
-    ("ptrdiff_t", Integer::INT),
-    ("intptr_t", Integer::INT),
-    ("uintptr_t", Integer::UNSIGNED),
-];
-const STANDARD_CONSTANTS: [(&str, i32); 3] = [("false", 0), ("true", 1), ("NULL", 0)];
-
-fn unsupported(source: &Source, site: &str, feature: &str) -> Error {
-    let error = source.error_in(site, format!("Kudzul-C has no {feature}"));
-    error.help("a file whose name ends in .c is compiled as full C")
-}

@@ -1,4 +1,4 @@
-//! Which variables matter where. A statement that nothing needs keeps nothing alive.
+//! Live variables, across procedures. The operands of a dead statement do not count as live.
 
 use super::flow::{Exit, Flow, Node, ProcedureId, Statement, Variable};
 use bowyer_model::{Effect, Isa};
@@ -9,7 +9,7 @@ pub type Variables = BTreeSet<Variable>;
 
 #[derive(Default)]
 pub struct Liveness {
-    pub entering: SecondaryMap<Node, Variables>,
+    pub live_in: SecondaryMap<Node, Variables>,
     /// What a procedure may write and some caller then reads.
     pub returned: SecondaryMap<ProcedureId, Variables>,
 }
@@ -37,13 +37,13 @@ impl Liveness {
         }
         let mut liveness = Liveness::default();
         let (mut waiting, mut last) = (BTreeSet::from_iter(0..nodes.len()), nodes.len());
-        // Backwards through the layout, round and round.
+        // The worklist is taken in backward sweeps over the layout, which converges quickly.
         while let Some(&index) = waiting.range(..last).next_back().or(waiting.last()) {
             waiting.remove(&index);
             last = index;
             let node = nodes[index];
             if let Exit::Call { procedure, resume } = flow.nodes[node].exit {
-                for &variable in &liveness.entering[resume] {
+                for &variable in &liveness.live_in[resume] {
                     if flow.procedures[procedure].writes.contains(variable)
                         && liveness.returned[procedure].insert(variable)
                     {
@@ -52,8 +52,8 @@ impl Liveness {
                 }
             }
             let (live, _) = liveness.needed(flow, node, isa);
-            if live != liveness.entering[node] {
-                liveness.entering[node] = live;
+            if live != liveness.live_in[node] {
+                liveness.live_in[node] = live;
                 waiting.extend(&readers[node]);
             }
         }
@@ -67,7 +67,7 @@ impl Liveness {
         node: Node,
         isa: &Isa,
     ) -> (Variables, Vec<&'a Statement>) {
-        let mut live = self.leaving(flow, &flow.nodes[node].exit);
+        let mut live = self.live_out(flow, &flow.nodes[node].exit);
         let mut needed = Vec::new();
         for statement in flow.nodes[node].statements.iter().rev() {
             let is_read = statement
@@ -81,10 +81,10 @@ impl Liveness {
         (live, needed)
     }
 
-    fn leaving(&self, flow: &Flow, exit: &Exit) -> Variables {
+    fn live_out(&self, flow: &Flow, exit: &Exit) -> Variables {
         let mut live: Variables = exit
             .successors()
-            .flat_map(|to| &self.entering[to])
+            .flat_map(|to| &self.live_in[to])
             .copied()
             .collect();
         match exit {
@@ -92,7 +92,7 @@ impl Liveness {
             Exit::Call { procedure, .. } => {
                 let procedure = &flow.procedures[*procedure];
                 live.retain(|&variable| !procedure.writes.contains(variable));
-                live.extend(&self.entering[procedure.entry]);
+                live.extend(&self.live_in[procedure.entry]);
             }
             Exit::Return(procedure) => live.extend(&self.returned[*procedure]),
             Exit::End => live.extend(&flow.result),

@@ -52,7 +52,7 @@ pub fn restore_under_arguments(
 /// Makes a variable of each word that is only ever accessed whole and by its number.
 ///
 /// That is right only if no computed address reaches one, which is for the caller to prove. `None`
-/// if there is nothing to promote, or no hope of that proof.
+/// if there is nothing to promote, or if that proof is sure to fail.
 pub fn promote(flow: &Flow, listing: &Listing, owned: u32, tile: &Target) -> Option<(Flow, Slots)> {
     let isa = &tile.isa;
     let has_arrays = listing

@@ -1,7 +1,9 @@
 //! The postpass: from a listing back to the IR, so that it can be scheduled again.
 //!
-//! The steps follow the XIMD parallelizer's: blocks and control flow ([`timing`]), procedures
-//! ([`procedures`]), and data flow ([`ssa`]). Loops need no step, since the IR finds its own.
+//! The steps follow the XIMD parallelizer's. [`timing`] replays the bundles' latencies to give a graph
+//! of plain statements. [`memory`] turns spill slots into variables, where [`provenance`] proves that
+//! safe. [`procedures`] finds calls and returns among the jumps, [`ssa`] builds the IR, and
+//! [`retarget`] renames the operations for the new tile. Loops need no step: the IR finds its own.
 
 mod flow;
 mod liveness;
@@ -38,7 +40,7 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
         );
         return Err(Error::new(cause).help("compile the program from its source"));
     }
-    let mut flow = timing::untime(&listing, tile)?;
+    let mut flow = timing::remove_timing(&listing, tile)?;
     let reserved = memory::owned_bytes(&flow, &listing, tile);
     memory::restore_under_arguments(&mut flow, &listing, reserved, tile, target);
 
@@ -58,7 +60,7 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
         }
     };
     // Pointers pass through the slots, so the proof is made of the program with its slots promoted.
-    // It carries over: the two agree up to the first stray access, and there is none.
+    // It carries over: the two agree up to the first computed access to a slot, and there is none.
     let promoted =
         memory::promote(&flow, &listing, reserved, tile).and_then(|(flow, slots)| {
             Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))

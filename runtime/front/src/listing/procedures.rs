@@ -30,22 +30,23 @@ pub fn recover(flow: &mut Flow, isa: &Isa) {
         let mut found = Finder::new(&function, isa).procedures();
         // To end from within a procedure is to `exit`, which gives one `int`.
         let ends = |block: &Block| matches!(flow.nodes[nodes[block]].exit, Exit::End);
-        found.retain(|pattern| flow.result.len() == 1 || !pattern.body.iter().any(ends));
+        found.retain(|candidate| flow.result.len() == 1 || !candidate.body.iter().any(ends));
         if found.is_empty() {
             return;
         }
-        found.sort_by_key(|pattern| pattern.body.len());
+        found.sort_by_key(|candidate| candidate.body.len());
         let mut touched = FxHashSet::default();
-        for pattern in found {
-            if pattern.blocks().all(|block| !touched.contains(&block)) {
-                touched.extend(pattern.blocks());
-                separate(flow, &pattern, |block| nodes[&block]);
+        for candidate in found {
+            if candidate.blocks().all(|block| !touched.contains(&block)) {
+                touched.extend(candidate.blocks());
+                outline(flow, &candidate, |block| nodes[&block]);
             }
         }
     }
 }
 
-struct Pattern {
+/// A procedure as it stands in the caller's graph.
+struct Candidate {
     /// The entry first.
     body: Vec<Block>,
     /// The block of the body whose branch starts the return.
@@ -56,41 +57,42 @@ struct Pattern {
 struct Site {
     caller: Block,
     /// The blocks that the return passes through after the body's last.
-    way_back: Vec<Block>,
+    return_path: Vec<Block>,
     resume: Block,
 }
 
-impl Pattern {
+impl Candidate {
     fn blocks(&self) -> impl Iterator<Item = Block> {
         let sites = self
             .sites
             .iter()
-            .flat_map(|site| site.way_back.iter().chain([&site.caller]));
+            .flat_map(|site| site.return_path.iter().chain([&site.caller]));
         self.body.iter().chain(sites).copied()
     }
 }
 
-fn separate(flow: &mut Flow, pattern: &Pattern, node: impl Fn(Block) -> Node) {
-    let entry = node(pattern.body[0]);
-    let is_small = pattern.body.len() == 1 && flow.nodes[entry].operations().count() <= SMALL;
+/// Makes each site call the procedure, or hold a copy of a small one.
+fn outline(flow: &mut Flow, candidate: &Candidate, node: impl Fn(Block) -> Node) {
+    let entry = node(candidate.body[0]);
+    let is_small = candidate.body.len() == 1 && flow.nodes[entry].operations().count() <= SMALL;
     let procedure = (!is_small).then(|| {
         let mut writes = EntitySet::new();
-        for data in pattern.body.iter().map(|&block| &flow.nodes[node(block)]) {
+        for data in candidate.body.iter().map(|&block| &flow.nodes[node(block)]) {
             writes.extend(data.statements.iter().filter_map(Statement::written));
             if let Exit::Call { procedure, .. } = data.exit {
                 writes.extend(flow.procedures[procedure].writes.iter());
             }
         }
         let procedure = flow.procedures.push(Procedure { entry, writes });
-        flow.nodes[node(pattern.last)].exit = Exit::Return(procedure);
+        flow.nodes[node(candidate.last)].exit = Exit::Return(procedure);
         procedure
     });
-    for site in &pattern.sites {
-        let copied = pattern
+    for site in &candidate.sites {
+        let copied = candidate
             .body
             .iter()
             .filter(|_| is_small)
-            .chain(&site.way_back);
+            .chain(&site.return_path);
         let statements = copied
             .flat_map(|&block| flow.nodes[node(block)].statements.clone())
             .collect();
@@ -116,9 +118,9 @@ fn separate(flow: &mut Flow, pattern: &Pattern, node: impl Fn(Block) -> Node) {
     }
 }
 
-/// What decides a value.
+/// What a value is computed from, besides constants.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Cause {
+enum Dependence {
     #[default]
     Several,
     Nothing,
@@ -131,52 +133,52 @@ struct Finder<'a> {
     function: &'a Function,
     isa: &'a Isa,
     cfg: Cfg,
-    causes: SecondaryMap<Value, Cause>,
+    dependences: SecondaryMap<Value, Dependence>,
     constants: Known,
     /// For each phi, the instructions that it alone decides, each after its operands.
-    followers: SecondaryMap<Value, Vec<&'a Inst>>,
+    dependents: SecondaryMap<Value, Vec<&'a Inst>>,
 }
 
 impl<'a> Finder<'a> {
     fn new(function: &'a Function, isa: &'a Isa) -> Self {
-        let (causes, followers) = (SecondaryMap::new(), SecondaryMap::new());
+        let (dependences, dependents) = (SecondaryMap::new(), SecondaryMap::new());
         let mut finder = Finder {
             function,
             isa,
             cfg: Cfg::new(function),
-            causes,
+            dependences,
             constants: Known::default(),
-            followers,
+            dependents,
         };
         for block in finder.cfg.order.clone() {
             let data = &function.blocks[block];
             data.params
                 .iter()
-                .for_each(|&phi| finder.causes[phi] = Cause::Phi(phi));
+                .for_each(|&phi| finder.dependences[phi] = Dependence::Phi(phi));
             for inst in &data.insts {
                 let Some(result) = inst.result().filter(|_| matches!(inst.op, Op::Tile(_))) else {
                     continue;
                 };
-                finder.causes[result] = finder.cause(&inst.args);
-                match finder.causes[result] {
-                    Cause::Phi(phi) => finder.followers[phi].push(inst),
-                    Cause::Nothing => match finder.result(inst, &Known::default()) {
+                finder.dependences[result] = finder.dependence(&inst.args);
+                match finder.dependences[result] {
+                    Dependence::Phi(phi) => finder.dependents[phi].push(inst),
+                    Dependence::Nothing => match finder.result(inst, &Known::default()) {
                         Some(bits) => drop(finder.constants.insert(result, bits)),
-                        None => finder.causes[result] = Cause::Several,
+                        None => finder.dependences[result] = Dependence::Several,
                     },
-                    Cause::Several => {}
+                    Dependence::Several => {}
                 }
             }
         }
         finder
     }
 
-    fn procedures(&self) -> Vec<Pattern> {
+    fn procedures(&self) -> Vec<Candidate> {
         let deciding: FxHashSet<_> = self
             .cfg
             .order
             .iter()
-            .filter_map(|&block| self.decider(block))
+            .filter_map(|&block| self.deciding_phi(block))
             .collect();
         let phis = self.cfg.order[1..].iter().flat_map(|&block| {
             self.function.blocks[block]
@@ -186,11 +188,11 @@ impl<'a> Finder<'a> {
                 .map(move |(index, &phi)| (block, index, phi))
         });
         let phis = phis.filter(|(.., phi)| deciding.contains(phi));
-        phis.filter_map(|(entry, index, phi)| self.pattern(entry, index, phi))
+        phis.filter_map(|(entry, index, phi)| self.candidate(entry, index, phi))
             .collect()
     }
 
-    fn pattern(&self, entry: Block, index: usize, phi: Value) -> Option<Pattern> {
+    fn candidate(&self, entry: Block, index: usize, phi: Value) -> Option<Candidate> {
         let (mut callers, mut loops) = (Vec::new(), Vec::new());
         for &from in &self.cfg.predecessors[entry] {
             let edge = self.function.blocks[from]
@@ -207,7 +209,7 @@ impl<'a> Finder<'a> {
             (vec![entry], FxHashSet::from_iter([entry]), Vec::new());
         for next in 0.. {
             let Some(&block) = body.get(next) else { break };
-            if self.decider(block) == Some(phi) {
+            if self.deciding_phi(block) == Some(phi) {
                 lasts.push(block);
             } else {
                 body.extend(
@@ -231,20 +233,20 @@ impl<'a> Finder<'a> {
             .into_iter()
             .map(|(caller, number)| self.site(caller, phi, number, last))
             .collect::<Option<_>>()?;
-        let is_elsewhere = |site: &Site| self.decider(site.caller) != Some(phi);
+        let is_elsewhere = |site: &Site| self.deciding_phi(site.caller) != Some(phi);
         sites
             .iter()
             .all(is_elsewhere)
-            .then_some(Pattern { body, last, sites })
+            .then_some(Candidate { body, last, sites })
     }
 
     /// Follows the return for one call-site number.
     fn site(&self, caller: Block, phi: Value, number: u128, last: Block) -> Option<Site> {
         let mut known = Known::from_iter([(phi, number)]);
-        for inst in &self.followers[phi] {
+        for inst in &self.dependents[phi] {
             known.extend(inst.result().zip(self.result(inst, &known)));
         }
-        let (mut block, mut way_back) = (last, Vec::new());
+        let (mut block, mut return_path) = (last, Vec::new());
         loop {
             let Terminator::TileBranch {
                 op,
@@ -263,24 +265,24 @@ impl<'a> Finder<'a> {
             } else {
                 next.as_ref()?.to
             };
-            if self.decider(block) != Some(phi) {
+            if self.deciding_phi(block) != Some(phi) {
                 return Some(Site {
                     caller,
-                    way_back,
+                    return_path,
                     resume: block,
                 });
             }
-            if way_back.contains(&block) {
+            if return_path.contains(&block) {
                 return None;
             }
-            way_back.push(block);
+            return_path.push(block);
         }
     }
 
     /// The phi that alone decides the block's branch.
-    fn decider(&self, block: Block) -> Option<Value> {
-        match self.cause(self.function.blocks[block].terminator.operands()) {
-            Cause::Phi(phi)
+    fn deciding_phi(&self, block: Block) -> Option<Value> {
+        match self.dependence(self.function.blocks[block].terminator.operands()) {
+            Dependence::Phi(phi)
                 if matches!(
                     self.function.blocks[block].terminator,
                     Terminator::TileBranch { .. }
@@ -292,14 +294,14 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn cause(&self, operands: &[Operand]) -> Cause {
-        let causes = operands
+    fn dependence(&self, operands: &[Operand]) -> Dependence {
+        let dependences = operands
             .iter()
-            .filter_map(|operand| Some(self.causes[operand.as_value()?]));
-        causes.fold(Cause::Nothing, |all, cause| match (all, cause) {
-            (Cause::Nothing, one) | (one, Cause::Nothing) => one,
-            _ if all == cause => all,
-            _ => Cause::Several,
+            .filter_map(|operand| Some(self.dependences[operand.as_value()?]));
+        dependences.fold(Dependence::Nothing, |all, dependence| match (all, dependence) {
+            (Dependence::Nothing, one) | (one, Dependence::Nothing) => one,
+            _ if all == dependence => all,
+            _ => Dependence::Several,
         })
     }
 

@@ -1,8 +1,9 @@
 //! The proof that no computed address reaches the bytes that a listing owns.
 //!
 //! Arrays lie somewhere above those bytes, and a program cannot count on where: scheduling it again
-//! moves them. So an array's address, plus a number that owes nothing to that address, is no way to
-//! reach an owned byte.
+//! moves them. So an array's address, plus a number that does not depend on that address, is no way to
+//! reach an owned byte. This is a forward dataflow analysis that classifies every value as one or the
+//! other, or as unknown.
 
 use super::memory::Slots;
 use bowyer_ir::{Function, FunctionId, Inst, Op, Operand, Program, Terminator, TileOp, Value};
@@ -10,44 +11,44 @@ use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Isa};
 use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Origin {
+enum Provenance {
     #[default]
-    NotYetSeen,
+    Unvisited,
     /// The same wherever the arrays lie.
     Number,
     /// An array's address plus a number.
     Array,
-    Anything,
+    Unknown,
 }
 
-impl Origin {
-    fn join(self, other: Origin) -> Origin {
+impl Provenance {
+    fn join(self, other: Provenance) -> Provenance {
         match (self, other) {
-            (Origin::NotYetSeen, one) | (one, Origin::NotYetSeen) => one,
+            (Provenance::Unvisited, one) | (one, Provenance::Unvisited) => one,
             _ if self == other => self,
-            _ => Origin::Anything,
+            _ => Provenance::Unknown,
         }
     }
 
-    fn plus(self, other: Origin) -> Origin {
+    fn plus(self, other: Provenance) -> Provenance {
         match (self, other) {
-            (Origin::NotYetSeen, _) | (_, Origin::NotYetSeen) => Origin::NotYetSeen,
-            (Origin::Number, one) | (one, Origin::Number) => one,
-            _ => Origin::Anything,
+            (Provenance::Unvisited, _) | (_, Provenance::Unvisited) => Provenance::Unvisited,
+            (Provenance::Number, one) | (one, Provenance::Number) => one,
+            _ => Provenance::Unknown,
         }
     }
 }
 
 /// Whether every access that is left is to an array, or to a fixed address outside the slots.
 pub fn avoids(slots: &Slots, program: &Program, isa: &Isa) -> bool {
-    let mut search = Search {
+    let mut analysis = Analysis {
         program,
         isa,
         slots,
-        origins: SecondaryMap::new(),
-        stored: Origin::Number,
+        known: SecondaryMap::new(),
+        stored: Provenance::Number,
         changed: false,
-        strays: false,
+        may_reach_slot: false,
     };
     for (&value, parameter) in program.functions[program.entry]
         .params()
@@ -55,13 +56,13 @@ pub fn avoids(slots: &Slots, program: &Program, isa: &Isa) -> bool {
         .zip(&program.parameters)
     {
         let is_array = parameter.lies_in_local_memory();
-        search.raise(
+        analysis.widen(
             program.entry,
             value,
             if is_array {
-                Origin::Array
+                Provenance::Array
             } else {
-                Origin::Number
+                Provenance::Number
             },
         );
     }
@@ -70,25 +71,25 @@ pub fn avoids(slots: &Slots, program: &Program, isa: &Isa) -> bool {
             .functions
             .iter()
             .rev()
-            .for_each(|(id, function)| search.function(id, function));
-        if search.strays || !std::mem::take(&mut search.changed) {
-            return !search.strays;
+            .for_each(|(id, function)| analysis.function(id, function));
+        if analysis.may_reach_slot || !std::mem::take(&mut analysis.changed) {
+            return !analysis.may_reach_slot;
         }
     }
 }
 
-struct Search<'a> {
+struct Analysis<'a> {
     program: &'a Program,
     isa: &'a Isa,
     slots: &'a Slots,
-    origins: SecondaryMap<FunctionId, SecondaryMap<Value, Origin>>,
-    /// Of all that memory may hold.
-    stored: Origin,
+    known: SecondaryMap<FunctionId, SecondaryMap<Value, Provenance>>,
+    /// The join of everything that is stored.
+    stored: Provenance,
     changed: bool,
-    strays: bool,
+    may_reach_slot: bool,
 }
 
-impl Search<'_> {
+impl Analysis<'_> {
     fn function(&mut self, id: FunctionId, function: &Function) {
         for &block in &function.layout {
             let data = &function.blocks[block];
@@ -110,17 +111,17 @@ impl Search<'_> {
             }
             return;
         }
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.origin(id, arg)).collect();
-        let origin = match &inst.op {
+        let args: Vec<_> = inst.args.iter().map(|&arg| self.provenance(id, arg)).collect();
+        let provenance = match &inst.op {
             Op::Tile(op) => self.operation(op, &inst.args, &args),
             _ => args[0],
         };
         inst.results
             .iter()
-            .for_each(|&result| self.raise(id, result, origin));
+            .for_each(|&result| self.widen(id, result, provenance));
     }
 
-    fn operation(&mut self, op: &TileOp, operands: &[Operand], args: &[Origin]) -> Origin {
+    fn operation(&mut self, op: &TileOp, operands: &[Operand], args: &[Provenance]) -> Provenance {
         let opcode = self
             .isa
             .opcode(&op.name)
@@ -128,7 +129,7 @@ impl Search<'_> {
         let meaning = &self.isa.operation(opcode).meaning;
         let is_plain_access = [self.isa.roles.load, self.isa.roles.store].contains(&opcode);
         match (&meaning.action, args) {
-            (Behaviour::Print(_) | Behaviour::Host { .. }, _) => Origin::Number,
+            (Behaviour::Print(_) | Behaviour::Host { .. }, _) => Provenance::Number,
             (Behaviour::Compute { value, .. }, _) => {
                 let operand = |id| match meaning.node(id).expr {
                     Expr::Operand(index)
@@ -136,33 +137,33 @@ impl Search<'_> {
                     {
                         args[usize::from(index)]
                     }
-                    _ => mixture(args),
+                    _ => of_any(args),
                 };
                 match meaning.node(*value).expr {
-                    _ if !matches!(op.data_type, DataType::S32 | DataType::U32) => mixture(args),
+                    _ if !matches!(op.data_type, DataType::S32 | DataType::U32) => of_any(args),
                     Expr::Operand(_) => operand(*value),
                     Expr::Binary(BinaryOp::Add, a, b) => operand(a).plus(operand(b)),
-                    Expr::Binary(BinaryOp::Sub, a, b) => operand(a).plus(mixture(&[operand(b)])),
+                    Expr::Binary(BinaryOp::Sub, a, b) => operand(a).plus(of_any(&[operand(b)])),
                     Expr::Select(_, a, b) => operand(a).join(operand(b)),
-                    Expr::Compare(..) => Origin::Number,
-                    _ => mixture(args),
+                    Expr::Compare(..) => Provenance::Number,
+                    _ => of_any(args),
                 }
             }
             (_, [value @ .., base, offset]) if is_plain_access => {
                 let address = operands
                     .last_chunk()
                     .and_then(|[a, b]| Some(a.as_const()? + b.as_const()?));
-                self.strays |= match address {
+                self.may_reach_slot |= match address {
                     Some(address) => self.slots.overlap(address as u32, op.data_type.bytes()),
-                    None => matches!(base.plus(*offset), Origin::Number | Origin::Anything),
+                    None => matches!(base.plus(*offset), Provenance::Number | Provenance::Unknown),
                 };
-                let stored = self.stored.join(mixture(value));
+                let stored = self.stored.join(of_any(value));
                 self.changed |= std::mem::replace(&mut self.stored, stored) != stored;
                 stored
             }
             _ => {
-                self.strays = true;
-                Origin::Anything
+                self.may_reach_slot = true;
+                Provenance::Unknown
             }
         }
     }
@@ -173,26 +174,26 @@ impl Search<'_> {
         (to, values): (FunctionId, &[Value]),
     ) {
         for (&operand, &value) in operands.iter().zip(values) {
-            self.raise(to, value, self.origin(from, operand));
+            self.widen(to, value, self.provenance(from, operand));
         }
     }
 
-    fn raise(&mut self, id: FunctionId, value: Value, origin: Origin) {
-        let known = &mut self.origins[id][value];
-        self.changed |= known.join(origin) != *known;
-        *known = known.join(origin);
+    fn widen(&mut self, id: FunctionId, value: Value, provenance: Provenance) {
+        let known = &mut self.known[id][value];
+        self.changed |= known.join(provenance) != *known;
+        *known = known.join(provenance);
     }
 
-    fn origin(&self, id: FunctionId, operand: Operand) -> Origin {
+    fn provenance(&self, id: FunctionId, operand: Operand) -> Provenance {
         operand
             .as_value()
-            .map_or(Origin::Number, |value| self.origins[id][value])
+            .map_or(Provenance::Number, |value| self.known[id][value])
     }
 }
 
-/// Of any function of these.
-fn mixture(origins: &[Origin]) -> Origin {
-    origins
+/// The provenance of a value that is computed in any way from these.
+fn of_any(known: &[Provenance]) -> Provenance {
+    known
         .iter()
-        .fold(Origin::Number, |all, &origin| all.join(origin))
+        .fold(Provenance::Number, |all, &provenance| all.join(provenance))
 }

@@ -17,7 +17,7 @@ pub fn functions(flow: &Flow, isa: &Isa) -> (PrimaryMap<FunctionId, Function>, F
     let mut functions = PrimaryMap::new();
     for (id, procedure) in &flow.procedures {
         let name = format!("procedure_at_{}", flow.nodes[procedure.entry].bundle);
-        let inputs: Vec<_> = liveness.entering[procedure.entry].iter().copied().collect();
+        let inputs: Vec<_> = liveness.live_in[procedure.entry].iter().copied().collect();
         let (mut function, _) = build(flow, &liveness, isa, &name, procedure.entry, &inputs);
         function.results = vec![Type::I32; liveness.returned[id].len()];
         functions.push(function);
@@ -131,7 +131,7 @@ impl Writer<'_> {
                     Symbol::Function(FunctionId::from_u32(procedure.as_u32())),
                     0,
                 );
-                let inputs = self.operands(&liveness.entering[flow.procedures[procedure].entry]);
+                let inputs = self.operands(&liveness.live_in[flow.procedures[procedure].entry]);
                 let call = Inst {
                     footprint: None,
                     op: Op::Call,

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-pub fn untime(listing: &Listing, tile: &Target) -> Result<Flow> {
+pub fn remove_timing(listing: &Listing, tile: &Target) -> Result<Flow> {
     let branches = listing
         .instructions()
         .filter_map(|instruction| instruction.branch_target(tile));
@@ -29,7 +29,7 @@ pub fn untime(listing: &Listing, tile: &Target) -> Result<Flow> {
     };
     reader.start();
     // Real code repeats a block only a few times.
-    let mut allowance = 16 * listing.bundles.len() + 100_000;
+    let mut budget = 16 * listing.bundles.len() + 100_000;
     while let Some((node, in_flight)) = reader.waiting.pop() {
         let first = reader.flow.nodes[node].bundle;
         let (exit, cycles) = reader.block(first, in_flight);
@@ -38,7 +38,7 @@ pub fn untime(listing: &Listing, tile: &Target) -> Result<Flow> {
             exit,
             bundle: first,
         };
-        allowance = allowance.checked_sub(cycles as usize).ok_or_else(|| {
+        budget = budget.checked_sub(cycles as usize).ok_or_else(|| {
             Error::new(
                 "the listing has too many different sets of results in flight across its branches",
             )
@@ -51,9 +51,9 @@ pub fn untime(listing: &Listing, tile: &Target) -> Result<Flow> {
 enum Name {
     Cell(Cell),
     /// A part of what lands in that cycle, counted from the start of the node.
-    Flying {
+    Pending {
         lands: u32,
-        landing: Landing,
+        writeback: Writeback,
         part: usize,
     },
     /// An operand of the node's branch, as it was at the start of the cycle.
@@ -68,7 +68,7 @@ enum Cell {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Landing {
+enum Writeback {
     Result(Cell),
     /// A store or a fetch, with those of its operands that are immediates.
     Store {
@@ -80,7 +80,7 @@ enum Landing {
 }
 
 /// By the cycle that it lands in, with the line that issued it.
-type InFlight = BTreeMap<(u32, Landing), u32>;
+type InFlight = BTreeMap<(u32, Writeback), u32>;
 
 struct Reader<'a> {
     listing: &'a Listing,
@@ -88,14 +88,14 @@ struct Reader<'a> {
     targets: FxHashSet<u32>,
     flow: Flow,
     variables: FxHashMap<Name, Variable>,
-    nodes: FxHashMap<(u32, Vec<(u32, Landing)>), Node>,
+    nodes: FxHashMap<(u32, Vec<(u32, Writeback)>), Node>,
     waiting: Vec<(Node, InFlight)>,
     /// Of the current node.
     statements: Vec<Statement>,
 }
 
 impl Reader<'_> {
-    /// Deals the arguments as the listing's own tile does.
+    /// Puts the arguments where the listing's own tile has them.
     fn start(&mut self) {
         let start = self.flow.nodes.push(NodeData::default());
         self.flow.arguments = self
@@ -165,7 +165,7 @@ impl Reader<'_> {
     fn end(&mut self, in_flight: &InFlight) -> Exit {
         if in_flight
             .keys()
-            .any(|(_, landing)| matches!(landing, Landing::Store { .. }))
+            .any(|(_, writeback)| matches!(writeback, Writeback::Store { .. }))
         {
             return Exit::Trap;
         }
@@ -186,10 +186,10 @@ impl Reader<'_> {
     ) -> (Operation, u32, Option<bool>) {
         let mut operation = self.operation(branch);
         for (index, operand) in operation.operands.iter_mut().enumerate() {
-            self.keep(operand, Name::Condition(index));
+            self.save_operand(operand, Name::Condition(index));
         }
-        let is_fetch = |(_, landing): &(u32, Landing)| {
-            matches!(landing, Landing::Store { opcode, .. }
+        let is_fetch = |(_, writeback): &(u32, Writeback)| {
+            matches!(writeback, Writeback::Store { opcode, .. }
             if matches!(self.tile.isa.operation(*opcode).meaning.action, Behaviour::Fetch { .. }))
         };
         let fetching = in_flight.keys().any(is_fetch);
@@ -221,9 +221,9 @@ impl Reader<'_> {
         bundle.sort_by_key(|it| it.effect(self.tile) != Effect::Print);
         for instruction in bundle {
             let lands = cycle + instruction.latency(self.tile);
-            if let Some(landing) = self.instruction(instruction, lands)
+            if let Some(writeback) = self.instruction(instruction, lands)
                 && in_flight
-                    .insert((lands, landing), instruction.location.line)
+                    .insert((lands, writeback), instruction.location.line)
                     .is_some()
             {
                 return false;
@@ -233,16 +233,16 @@ impl Reader<'_> {
     }
 
     fn implied_move(&mut self, from: Input, cell: Cell, cycle: u32, in_flight: &mut InFlight) {
-        let landing = Landing::Result(cell);
-        let to = self.flying(cycle + 1, &landing, 0);
+        let writeback = Writeback::Result(cell);
+        let to = self.pending(cycle + 1, &writeback, 0);
         self.statements.push(Statement::Move { to, from });
-        in_flight.insert((cycle + 1, landing), 0);
+        in_flight.insert((cycle + 1, writeback), 0);
     }
 
-    fn instruction(&mut self, instruction: &Instruction, lands: u32) -> Option<Landing> {
+    fn instruction(&mut self, instruction: &Instruction, lands: u32) -> Option<Writeback> {
         if let Some(register) = instruction.destination(self.tile) {
-            let landing = Landing::Result(Cell::Register(register));
-            let to = self.flying(lands, &landing, 0);
+            let writeback = Writeback::Result(Cell::Register(register));
+            let to = self.pending(lands, &writeback, 0);
             let statement = match instruction.kind {
                 Kind::Main {
                     opcode, data_type, ..
@@ -258,7 +258,7 @@ impl Reader<'_> {
                 },
             };
             self.statements.push(statement);
-            return Some(landing);
+            return Some(writeback);
         }
         let mut operation = self.operation(instruction);
         match (instruction.effect(self.tile), instruction.kind) {
@@ -275,23 +275,23 @@ impl Reader<'_> {
                     .iter()
                     .map(|input| input.immediate())
                     .collect();
-                let landing = Landing::Store {
+                let writeback = Writeback::Store {
                     unit,
                     opcode,
                     data_type,
                     immediates,
                 };
                 for (part, operand) in operation.operands.iter_mut().enumerate() {
-                    self.keep(
+                    self.save_operand(
                         operand,
-                        Name::Flying {
+                        Name::Pending {
                             lands,
-                            landing: landing.clone(),
+                            writeback: writeback.clone(),
                             part,
                         },
                     );
                 }
-                return Some(landing);
+                return Some(writeback);
             }
             (Effect::Print, _) => self.statements.push(Statement::Operation {
                 to: None,
@@ -307,16 +307,16 @@ impl Reader<'_> {
             .first_entry()
             .filter(|entry| entry.key().0 == cycle)
         {
-            let ((_, landing), line) = due.remove_entry();
-            let statement = match landing {
-                Landing::Result(cell) => {
-                    let from = Input::Variable(self.flying(cycle, &landing, 0));
+            let ((_, writeback), line) = due.remove_entry();
+            let statement = match writeback {
+                Writeback::Result(cell) => {
+                    let from = Input::Variable(self.pending(cycle, &writeback, 0));
                     Statement::Move {
                         to: self.variable(Name::Cell(cell)),
                         from,
                     }
                 }
-                Landing::Store {
+                Writeback::Store {
                     opcode,
                     data_type,
                     ref immediates,
@@ -324,7 +324,7 @@ impl Reader<'_> {
                 } => {
                     let operand = |(part, immediate): (usize, &Option<u32>)| {
                         immediate.map_or_else(
-                            || Input::Variable(self.flying(cycle, &landing, part)),
+                            || Input::Variable(self.pending(cycle, &writeback, part)),
                             Input::Immediate,
                         )
                     };
@@ -344,20 +344,21 @@ impl Reader<'_> {
         }
     }
 
-    /// Counts from the next node's start. Going from the soonest up overwrites nothing still needed.
+    /// Renumbers what is in flight from the next node's start. The soonest goes first, so that no move
+    /// overwrites a variable that is still needed.
     fn carry_over(&mut self, in_flight: InFlight, cycles: u32) -> InFlight {
         let mut carried = InFlight::new();
-        for ((lands, landing), line) in in_flight {
-            let parts = match &landing {
-                Landing::Result(_) => 1,
-                Landing::Store { immediates, .. } => immediates.len(),
+        for ((lands, writeback), line) in in_flight {
+            let parts = match &writeback {
+                Writeback::Result(_) => 1,
+                Writeback::Store { immediates, .. } => immediates.len(),
             };
             for part in 0..parts {
-                let from = Input::Variable(self.flying(lands, &landing, part));
-                let to = self.flying(lands - cycles, &landing, part);
+                let from = Input::Variable(self.pending(lands, &writeback, part));
+                let to = self.pending(lands - cycles, &writeback, part);
                 self.statements.push(Statement::Move { to, from });
             }
-            carried.insert((lands - cycles, landing), line);
+            carried.insert((lands - cycles, writeback), line);
         }
         carried
     }
@@ -410,8 +411,8 @@ impl Reader<'_> {
         Input::Variable(self.variable(Name::Cell(cell)))
     }
 
-    /// Saves an operand under a name that later landings leave alone.
-    fn keep(&mut self, operand: &mut Input, name: Name) {
+    /// Saves an operand under a name that later writebacks leave alone.
+    fn save_operand(&mut self, operand: &mut Input, name: Name) {
         if operand.variable().is_some() {
             let to = self.variable(name);
             let from = std::mem::replace(operand, Input::Variable(to));
@@ -419,10 +420,10 @@ impl Reader<'_> {
         }
     }
 
-    fn flying(&mut self, lands: u32, landing: &Landing, part: usize) -> Variable {
-        self.variable(Name::Flying {
+    fn pending(&mut self, lands: u32, writeback: &Writeback, part: usize) -> Variable {
+        self.variable(Name::Pending {
             lands,
-            landing: landing.clone(),
+            writeback: writeback.clone(),
             part,
         })
     }

@@ -9,7 +9,7 @@ use bowyer_model::{Behaviour, Isa};
 use rustc_hash::FxHashMap;
 use syntax::{BlockText, FunctionText, Label, Statement};
 
-/// The format names arguments by the files that the thesis's tile deals them to, on every target.
+/// The units whose files take arguments on the thesis's tile. MIR names arguments by these on any target.
 const ARGUMENT_FILES: [u32; 7] = [2, 4, 5, 7, 9, 10, 12];
 const REGISTERS_PER_FILE: usize = 16;
 
@@ -24,7 +24,7 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
         blocks: FxHashMap::default(),
         temporaries: FxHashMap::default(),
         phi_arguments: FxHashMap::default(),
-        origins: Vec::new(),
+        labels_of: Vec::new(),
     };
     reader.declare(text)?;
     text.blocks
@@ -51,7 +51,7 @@ struct Reader<'a> {
     /// By the phi's result and the label that control comes from.
     phi_arguments: FxHashMap<(Value, u32), Operand>,
     /// The label that each block lies under. A branch in mid-block starts another.
-    origins: Vec<(Block, u32)>,
+    labels_of: Vec<(Block, u32)>,
 }
 
 impl<'a> Reader<'a> {
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
     fn enter(&mut self, text: &BlockText) {
         let block = self.builder.block();
         self.builder.function.blocks[block].frequency = text.frequency;
-        self.origins.push((block, text.label.number));
+        self.labels_of.push((block, text.label.number));
     }
 
     fn phi(&mut self, block: Block, statement: &Statement<'a>) -> Result<()> {
@@ -270,7 +270,7 @@ impl<'a> Reader<'a> {
             .iter()
             .map(|block| (self.blocks[&block.label.number], block))
             .collect();
-        for &(block, _) in &self.origins {
+        for &(block, _) in &self.labels_of {
             if let Terminator::TileBranch {
                 next: Some(next), ..
             } = &function.blocks[block].terminator
@@ -290,16 +290,16 @@ impl<'a> Reader<'a> {
             }
         }
         function.remove_unreachable_blocks();
-        let origins: FxHashMap<_, _> = self.origins.iter().copied().collect();
+        let labels_of: FxHashMap<_, _> = self.labels_of.iter().copied().collect();
         for &block in &function.layout {
             let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
             for edge in terminator.edges_mut() {
                 for (index, &param) in function.blocks[edge.to].params.iter().enumerate() {
-                    let origin = origins.get(&block);
+                    let label = labels_of.get(&block);
                     let argument =
-                        origin.and_then(|&origin| self.phi_arguments.get(&(param, origin)));
+                        label.and_then(|&label| self.phi_arguments.get(&(param, label)));
                     edge.args.push(*argument.ok_or_else(|| {
-                        let from = origin.map_or("the program's start".into(), |number| {
+                        let from = label.map_or("the program's start".into(), |number| {
                             format!("bb.{number}")
                         });
                         let line = labels[&edge.to].statements[index].line;

@@ -1,6 +1,6 @@
 //! A listing prepared for running: every operand, immediates too, is an index into one array.
 
-use super::shortcut::Shortcut;
+use super::fast_path::FastPath;
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers};
 use bowyer_model::{Contents, Effect, Register, Target, UnitId};
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ pub struct Code<'a> {
 }
 
 pub struct Step<'a> {
-    pub shortcut: Shortcut,
+    pub fast_path: FastPath,
     pub sources: SmallVec<[u32; 4]>,
     /// The cell that takes the result, or the bundle that a branch names.
     pub destination: u32,
@@ -53,9 +53,9 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
         let mut ordered: Vec<&Instruction> = bundle.iter().collect();
         ordered.sort_by_key(|it| (is_main(it), it.effect(target) != Effect::Print));
         let sent = listing.sent_ahead(index, target).into_iter();
-        steps.extend(sent.map(|unit| decoder.send_ahead(unit)));
+        steps.extend(sent.map(|unit| decoder.carry_on_bus(unit)));
         let lapsing = listing.lapsing_buses(index, target).into_iter();
-        steps.extend(lapsing.map(|bus| decoder.lapse(bus)));
+        steps.extend(lapsing.map(|bus| decoder.clear_bus(bus)));
         steps.extend(ordered.iter().map(|instruction| decoder.step(instruction)));
         for at in starts[index] as usize..steps.len() {
             let cell = steps[at].destination;
@@ -85,7 +85,7 @@ struct Decoder<'t> {
 impl Decoder<'_> {
     fn step<'a>(&mut self, instruction: &'a Instruction) -> Step<'a> {
         let target = self.target;
-        let (shortcut, at_once) = match instruction.kind {
+        let (fast_path, at_once) = match instruction.kind {
             Kind::Main {
                 unit,
                 opcode,
@@ -93,20 +93,20 @@ impl Decoder<'_> {
             } => {
                 // A slower result of the same unit could land with this one, which is a fault.
                 let unit = target.unit(unit);
-                let all_quick =
+                let is_single_cycle =
                     unit.latency == 1 && unit.latencies.iter().all(|&(_, cycles)| cycles == 1);
                 (
-                    Shortcut::of(target.isa.operation(opcode), data_type),
-                    all_quick,
+                    FastPath::of(target.isa.operation(opcode), data_type),
+                    is_single_cycle,
                 )
             }
-            Kind::Write { .. } | Kind::Global { .. } => (Shortcut::Move, true),
+            Kind::Write { .. } | Kind::Global { .. } => (FastPath::Move, true),
         };
         let written = instruction
             .destination(target)
             .map(|register| self.numbers.of(register));
         Step {
-            shortcut,
+            fast_path,
             sources: (0..instruction.operands.len())
                 .map(|index| self.source(instruction, index))
                 .collect(),
@@ -117,11 +117,11 @@ impl Decoder<'_> {
         }
     }
 
-    fn send_ahead<'a>(&self, unit: UnitId) -> Step<'a> {
+    fn carry_on_bus<'a>(&self, unit: UnitId) -> Step<'a> {
         implied_move(self.numbers.of(Register::Result(unit)), self.earlier(unit))
     }
 
-    fn lapse<'a>(&self, bus: u16) -> Step<'a> {
+    fn clear_bus<'a>(&self, bus: u16) -> Step<'a> {
         let undefined = self.numbers.count() + self.target.datapath.units.len() as u32;
         implied_move(undefined, self.numbers.of(Register::Bus(bus)))
     }
@@ -158,7 +158,7 @@ impl Decoder<'_> {
 
 fn implied_move<'a>(source: u32, destination: u32) -> Step<'a> {
     Step {
-        shortcut: Shortcut::Move,
+        fast_path: FastPath::Move,
         sources: smallvec![source],
         destination,
         latency: 1,

@@ -5,8 +5,8 @@ use bowyer_ir::input::{Input, copy_into, place_inputs};
 use bowyer_machine::asm::{Listing, RegisterNumbers, argument_registers};
 use bowyer_model::Target;
 
-/// Loads the listing's data and the arrays, and deals the arguments. Gives each input's value.
-pub(super) fn deliver(
+/// Loads the listing's data and the arrays, and puts the arguments where the tile expects them. Gives each input's value.
+pub fn load(
     inputs: &[Input],
     listing: &Listing,
     target: &Target,

@@ -1,8 +1,9 @@
 //! The tile's state, and how a cycle changes it.
 
 use super::decode::{Code, Step};
-use super::shortcut::Shortcut;
-use super::{Cause, Stop};
+use super::fast_path::FastPath;
+use super::memory::Memory;
+use super::stop::{Cause, Stop};
 use bowyer_ir::channel::Channel;
 use bowyer_machine::asm::Kind;
 use bowyer_model::{Contents, DataType, Environment, Fault, Outcome, Target};
@@ -17,13 +18,13 @@ pub struct Machine<'a> {
     pub bundle: usize,
     pub cycle: u64,
     /// What lands in each cycle to come, by the cycle's low bits.
-    in_flight: Vec<Landings>,
+    in_flight: Vec<Writebacks>,
     /// When the last fetch from common memory lands.
     fetched_by: u64,
 }
 
 #[derive(Clone, Default)]
-struct Landings {
+struct Writebacks {
     results: Vec<(u32, Contents)>,
     stores: Vec<Store>,
 }
@@ -44,9 +45,6 @@ enum Payload {
     Common(u32),
 }
 
-#[derive(Default)]
-pub struct Memory(pub Vec<u8>);
-
 impl<'a> Machine<'a> {
     pub fn new(code: &Code, target: &'a Target) -> Self {
         Machine {
@@ -57,7 +55,7 @@ impl<'a> Machine<'a> {
             bundle: 0,
             cycle: 0,
             in_flight: vec![
-                Landings::default();
+                Writebacks::default();
                 (code.longest_latency as usize + 1).next_power_of_two()
             ],
             fetched_by: 0,
@@ -79,12 +77,12 @@ impl<'a> Machine<'a> {
             self.bundle += 1;
             for (index, step) in steps.iter().enumerate() {
                 let origin = (here as u32, index as u32);
-                if self.hurry(step, origin).is_none() {
+                if self.try_fast_path(step, origin).is_none() {
                     self.execute(step, origin, output)?;
                 }
             }
             self.cycle += 1;
-            self.land();
+            self.write_back();
         }
         Ok(())
     }
@@ -93,7 +91,7 @@ impl<'a> Machine<'a> {
         let late = self
             .in_flight
             .iter()
-            .flat_map(|landings| &landings.stores)
+            .flat_map(|writebacks| &writebacks.stores)
             .next();
         let step = |(bundle, index)| {
             code.bundle(bundle as usize)
@@ -105,40 +103,41 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Takes the step's shortcut. On `None` nothing has changed.
+    /// On `None` nothing has changed, and the step must be executed in full.
     #[inline(always)]
-    fn hurry(&mut self, step: &Step, origin: (u32, u32)) -> Option<()> {
+    fn try_fast_path(&mut self, step: &Step, origin: (u32, u32)) -> Option<()> {
         let cell = |index: usize| self.cells[step.sources[index] as usize];
         let low = |index| cell(index).map(|bits| bits as u32);
         let address = |first, bytes: u32| {
             let address = low(first)?.wrapping_add(low(first + 1)?);
             (address & (bytes - 1) == 0 && self.memory.holds(address, bytes)).then_some(address)
         };
-        let result = match step.shortcut {
-            Shortcut::None => return None,
-            Shortcut::Move => cell(0),
-            Shortcut::Scalar => Some(low(0)?.into()),
-            Shortcut::Binary(apply) => Some(apply(low(0)?, low(1)?).into()),
-            Shortcut::Load(data_type) => Some(self.load(address(0, data_type.bytes())?, data_type)),
-            Shortcut::Store(bytes) => {
+        let result = match step.fast_path {
+            FastPath::None => return None,
+            FastPath::Move => cell(0),
+            FastPath::Scalar => Some(low(0)?.into()),
+            FastPath::Binary(apply) => Some(apply(low(0)?, low(1)?).into()),
+            FastPath::Load(data_type) => Some(self.load(address(0, data_type.bytes())?, data_type)),
+            FastPath::Store(bytes) => {
                 let store = Store {
                     address: address(1, bytes)?,
                     bytes,
                     payload: Payload::Bits(cell(0)?),
                     origin,
                 };
-                return self.send_store(store, step).ok();
+                return self.queue_store(store, step).ok();
             }
-            Shortcut::Branch(compare) => {
+            FastPath::Branch(compare) => {
                 if compare(low(0)?, 0) != 0 {
                     self.bundle = step.destination as usize;
                 }
                 return Some(());
             }
         };
-        self.send_result(result, step).ok()
+        self.queue_result(result, step).ok()
     }
 
+    /// Runs the step through the model's evaluator, which knows every meaning.
     #[inline(never)]
     fn execute(
         &mut self,
@@ -146,45 +145,20 @@ impl<'a> Machine<'a> {
         origin: (u32, u32),
         output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
+        let store = |address, bytes, payload| Store { address, bytes, payload, origin };
         let done = match self.outcome(step) {
             Err(fault) => Err(Cause::Meaning(fault)),
-            Ok(Outcome::Value(result)) => self.send_result(result, step),
-            Ok(Outcome::Load { address, bytes }) => self
-                .memory
-                .check(address, bytes, false)
-                .and_then(|()| self.send_result(Some(self.load(address, data_type(step))), step)),
-            Ok(Outcome::Store {
-                address,
-                bytes,
-                value,
-            }) => {
-                // Memory has no undefined bytes: an undefined value is stored as 0.
-                let payload = Payload::Bits(value.unwrap_or(0));
-                self.send_store(
-                    Store {
-                        address,
-                        bytes,
-                        payload,
-                        origin,
-                    },
-                    step,
-                )
+            Ok(Outcome::Value(result)) => self.queue_result(result, step),
+            Ok(Outcome::Load { address, bytes }) => (self.memory.check(address, bytes, false))
+                .and_then(|()| self.queue_result(Some(self.load(address, data_type(step))), step)),
+            // Memory has no undefined bytes: an undefined value is stored as 0.
+            Ok(Outcome::Store { address, bytes, value }) => {
+                self.queue_store(store(address, bytes, Payload::Bits(value.unwrap_or(0))), step)
             }
-            Ok(Outcome::Fetch {
-                local,
-                common,
-                bytes,
-            }) => {
+            Ok(Outcome::Fetch { local, common, bytes }) => {
                 self.fetched_by = self.fetched_by.max(self.cycle + u64::from(step.latency));
-                let store = Store {
-                    address: local,
-                    bytes,
-                    payload: Payload::Common(common),
-                    origin,
-                };
-                self.common
-                    .check(common, bytes, true)
-                    .and_then(|()| self.send_store(store, step))
+                (self.common.check(common, bytes, true))
+                    .and_then(|()| self.queue_store(store(local, bytes, Payload::Common(common)), step))
             }
             Ok(Outcome::Branch(taken)) => {
                 if taken {
@@ -193,13 +167,10 @@ impl<'a> Machine<'a> {
                 Ok(())
             }
             Ok(Outcome::Host { request, argument }) => {
-                let answer = output.request(request, argument).map_err(|cause| {
-                    Stop::Host(
-                        cause,
-                        step.instruction.expect("a request is an instruction"),
-                    )
-                })?;
-                self.send_result(Some(answer.into()), step)
+                let instruction = step.instruction.expect("a request is an instruction");
+                let answer = output.request(request, argument);
+                let answer = answer.map_err(|cause| Stop::Host(cause, instruction))?;
+                self.queue_result(Some(answer.into()), step)
             }
             Ok(Outcome::Print(text)) => return output.write_all(&text).map_err(Stop::Output),
         };
@@ -236,19 +207,19 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn landings(&mut self, latency: u32) -> &mut Landings {
+    fn writebacks(&mut self, latency: u32) -> &mut Writebacks {
         let slot =
             (self.cycle as usize).wrapping_add(latency as usize) & (self.in_flight.len() - 1);
         &mut self.in_flight[slot]
     }
 
     #[inline(always)]
-    fn send_result(&mut self, result: Contents, step: &Step) -> Result<(), Cause> {
+    fn queue_result(&mut self, result: Contents, step: &Step) -> Result<(), Cause> {
         if step.at_once {
             self.cells[step.destination as usize] = result;
             return Ok(());
         }
-        let results = &mut self.landings(step.latency).results;
+        let results = &mut self.writebacks(step.latency).results;
         if results.iter().any(|&(cell, _)| cell == step.destination) {
             return Err(Cause::ResultsCollide);
         }
@@ -257,9 +228,9 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    fn send_store(&mut self, store: Store, step: &Step) -> Result<(), Cause> {
+    fn queue_store(&mut self, store: Store, step: &Step) -> Result<(), Cause> {
         self.memory.check(store.address, store.bytes, false)?;
-        let stores = &mut self.landings(step.latency).stores;
+        let stores = &mut self.writebacks(step.latency).stores;
         let end = |it: &Store| it.address + it.bytes;
         if stores
             .iter()
@@ -272,9 +243,9 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn land(&mut self) {
+    fn write_back(&mut self) {
         let slot = self.cycle as usize & (self.in_flight.len() - 1);
-        let Landings { results, stores } = &mut self.in_flight[slot];
+        let Writebacks { results, stores } = &mut self.in_flight[slot];
         while let Some((cell, result)) = results.pop() {
             self.cells[cell as usize] = result;
         }
@@ -312,39 +283,5 @@ fn data_type(step: &Step) -> DataType {
     match step.instruction.map(|instruction| instruction.kind) {
         Some(Kind::Main { data_type, .. }) => data_type,
         _ => DataType::Word,
-    }
-}
-
-impl Memory {
-    #[inline(always)]
-    pub fn holds(&self, address: u32, bytes: u32) -> bool {
-        u64::from(address) + u64::from(bytes) <= self.0.len() as u64
-    }
-
-    #[inline(always)]
-    fn check(&self, address: u32, bytes: u32, common: bool) -> Result<(), Cause> {
-        self.holds(address, bytes)
-            .then_some(())
-            .ok_or(Cause::OutsideMemory { address, common })
-    }
-
-    #[inline(always)]
-    fn bytes(&self, address: u32, count: u32) -> &[u8] {
-        &self.0[address as usize..][..count as usize]
-    }
-
-    #[inline(always)]
-    pub fn read(&self, address: u32, count: u32) -> u128 {
-        match *self.bytes(address, count) {
-            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-            ref bytes => bytes
-                .iter()
-                .rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
-        }
-    }
-
-    #[inline(always)]
-    pub fn write(&mut self, address: u32, bytes: &[u8]) {
-        self.0[address as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 }

@@ -1,4 +1,4 @@
-//! One cycle, told before it runs.
+//! The lines that `run --trace` prints for the cycle that is about to run.
 
 use super::decode::{Code, Step};
 use super::machine::Machine;

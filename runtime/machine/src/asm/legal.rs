@@ -1,12 +1,15 @@
-//! The rules that a bundle must keep whatever runs before it.
+//! Whether the tile could issue each bundle. These rules do not depend on what has run before.
 
-use crate::asm::{Instruction, Kind, Listing, Operand, earlier_units};
+use super::bach;
+use super::instruction::{Instruction, Kind, Operand};
+use super::listing::Listing;
+use super::read::read;
 use bowyer_ir::diagnostics::{Error, Source};
 use bowyer_model::{DataType, Opcode, OperandKind, Target, UnitId};
 
 /// Reads a listing, and refuses an illegal one with its line.
 pub fn read_legal(source: &Source, target: &Target) -> Result<Listing, Error> {
-    let listing = super::read(source, target)?;
+    let listing = read(source, target)?;
     legal(&listing, target)
         .map_err(|it| source.error_on_line(it.instruction.location.line, it.cause))?;
     Ok(listing)
@@ -33,7 +36,7 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
                 instruction,
                 cause,
             };
-            alone(instruction, target).map_err(refuse)?;
+            check_instruction(instruction, target).map_err(refuse)?;
             if taken.contains(&instruction.kind.subunit()) {
                 return Err(refuse(used_twice(instruction.kind)));
             }
@@ -47,13 +50,7 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
                     "the branch leaves the program, which ends at {end}"
                 )));
             }
-            if instruction
-                .operands
-                .iter()
-                .any(|it| matches!(it, Operand::Earlier(_)))
-            {
-                buses_suffice(&instructions[..=index], has_gl, target).map_err(refuse)?;
-            }
+            bach::check_buses(&instructions[..=index], has_gl, target).map_err(refuse)?;
         }
     }
     Ok(())
@@ -67,20 +64,7 @@ fn used_twice(kind: Kind) -> String {
     }
 }
 
-fn buses_suffice(bundle: &[Instruction], has_gl: bool, target: &Target) -> Result<(), String> {
-    let (needed, buses) = (earlier_units(bundle).len(), target.datapath.buses);
-    if has_gl {
-        Err("a listing uses `g` operands or `gl`, never both".into())
-    } else if needed > buses.into() {
-        Err(format!(
-            "the `g` operands of this bundle need {needed} buses, but the tile has {buses}"
-        ))
-    } else {
-        Ok(())
-    }
-}
-
-fn alone(instruction: &Instruction, target: &Target) -> Result<(), String> {
+fn check_instruction(instruction: &Instruction, target: &Target) -> Result<(), String> {
     let (kind, operands) = (instruction.kind, &instruction.operands[..]);
     if let Some(unit) = kind.unit() {
         unit_exists(unit, target)?;

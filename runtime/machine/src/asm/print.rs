@@ -1,7 +1,8 @@
 //! A listing as text.
 
 use super::stamp::{STAMP, stamp};
-use super::{FORMAT, Instruction, Kind, Listing, Operand};
+use super::instruction::{Instruction, Kind, Operand};
+use super::listing::{FORMAT, Listing};
 use bowyer_ir::Element;
 use bowyer_model::{Target, UnitId};
 use std::fmt::{self, Display, Formatter};

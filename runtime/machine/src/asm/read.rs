@@ -1,6 +1,7 @@
-//! Text to a listing. Only the spelling is checked here; `check::legal` holds the machine's rules.
+//! Text to a listing. Only the spelling is checked here; [`super::legal`] has the machine's rules.
 
-use super::{FORMAT, Instruction, Kind, Listing, Operand};
+use super::instruction::{Instruction, Kind, Operand};
+use super::listing::{FORMAT, Listing};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::{Element, Location, ResultArea};
 use bowyer_model::{Target, UnitId};

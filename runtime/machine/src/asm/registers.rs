@@ -32,7 +32,8 @@ impl RegisterNumbers {
     }
 }
 
-/// Where arguments arrive, the hidden ones first: dealt round the files that take them.
+/// Where arguments arrive, the hidden ones first: register 0 of each file that takes them,
+/// then register 1, and so on.
 pub fn argument_registers(target: &Target) -> impl Iterator<Item = Register> {
     let units = 0..target.datapath.units.len() as UnitId;
     let takers: Vec<_> = units

@@ -34,7 +34,8 @@ pub struct Way {
 }
 
 impl<'d> Machine<'d> {
-    pub fn new(design: &'d Design, slots: usize) -> Self {
+    /// The first `hidden` registers that take arguments are not the program's.
+    pub fn new(design: &'d Design, hidden: usize, slots: usize) -> Self {
         let mut places = vec![Kind::Bus; design.buses];
         let mut dealt = Vec::new();
         for (index, unit) in design.units.iter().enumerate() {
@@ -48,7 +49,7 @@ impl<'d> Machine<'d> {
         }
         places.extend(vec![Kind::Slot; slots]);
         dealt.sort_unstable();
-        let arrivals = dealt.into_iter().skip(target.isa.hidden_arguments.len());
+        let arrivals = dealt.into_iter().skip(hidden);
         Machine {
             design,
             places,

@@ -36,11 +36,15 @@ pub struct Proof {
 #[derive(Debug, PartialEq)]
 struct TooLarge;
 
+fn machine_of(tile: &Tile, slots: usize) -> Machine<'_> {
+    Machine::new(&tile.design, tile.target.isa.hidden_arguments.len(), slots)
+}
+
 pub fn cases(steps: u64) -> impl FnMut(u64) -> Proof {
     let mut tiles = driver::tiles(&SMALL);
     move |seed| {
         let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
-        let arguments = Machine::new(&tile.design, 0).arrivals.len();
+        let arguments = machine_of(&tile, 0).arrivals.len();
         let objectives = [Objective::Time, Objective::Bundles, Objective::Instructions];
         Proof {
             sketch: Sketch::random(rng, arguments),
@@ -80,7 +84,7 @@ impl Case for Proof {
     fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Proof>> {
         let with_design = |design| {
             let tile = Tile::valid(design)?;
-            let fits = Machine::new(&tile.design, 0).arrivals.len() >= self.sketch.arguments;
+            let fits = machine_of(&tile, 0).arrivals.len() >= self.sketch.arguments;
             let kinds = |kind| tile.design.units.iter().any(|unit| unit.kind == kind);
             (fits && kinds("ALU") && kinds("SHIFT")).then(|| Proof {
                 tile,
@@ -116,7 +120,7 @@ impl Proof {
     /// Of any schedule that costs at most `limit`.
     fn least_cost(&self, limit: u32) -> Result<Option<u32>, TooLarge> {
         for slots in SPILL_SLOTS {
-            let machine = Machine::new(&self.tile.design, slots);
+            let machine = machine_of(&self.tile, slots);
             let found =
                 borders::least_cost(&self.sketch, &machine, self.objective, limit, self.steps)?;
             if found.is_some() {

@@ -41,7 +41,7 @@ fn optima(blocks: &[Block], design: &Design) -> [u32; 3] {
         values: 3,
         blocks: blocks.into(),
     };
-    let machine = Machine::new(design, 1);
+    let machine = Machine::new(design, 2, 1);
     [Objective::Time, Objective::Bundles, Objective::Instructions].map(|objective| {
         let within = |limit| borders::least_cost(&sketch, &machine, objective, limit, USUAL_STEPS);
         (0..).find_map(|limit| within(limit).unwrap()).unwrap()

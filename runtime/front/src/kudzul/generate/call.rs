@@ -1,6 +1,11 @@
 //! Calls: of the program's functions, of `sync`, and of the tile's operations by name.
 
-use super::*;
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::*;
+use crate::kudzul::types::{CType, Integer, Shape};
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::*;
 use bowyer_model::{DataType, Effect, OperandKind, Operation};
 
 impl<'a> Generator<'a> {

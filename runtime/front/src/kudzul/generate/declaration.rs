@@ -1,7 +1,14 @@
 //! Types from their syntax, and the declaration of variables and functions.
 
-use super::initialiser::Scalar;
-use super::*;
+use super::initialiser::InitialValue;
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::*;
+use crate::kudzul::types::{CType, Integer, Shape};
+use bowyer_ir::diagnostics::{Error, Result};
+use bowyer_ir::*;
+use crate::kudzul::dialect::unsupported;
+use std::rc::Rc;
 use crate::kudzul::types::Qualifiers;
 
 /// How many pointers and dimensions one type may have.
@@ -58,7 +65,7 @@ impl<'a> Generator<'a> {
         name: Token<'a>,
         ty: CType,
         storage: Storage,
-        scalars: &[(u32, Scalar<'_, 'a>)],
+        scalars: &[(u32, InitialValue<'_, 'a>)],
     ) -> Result<()> {
         // Not at 0, which is the null pointer.
         let start = self.common.len().next_multiple_of(16).max(16);

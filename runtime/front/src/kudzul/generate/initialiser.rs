@@ -1,18 +1,24 @@
 //! Initialisers. With no structures, each comes down to scalars of one type at byte offsets.
 
-use super::*;
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::*;
+use crate::kudzul::types::{CType, Integer, Shape};
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::*;
+use std::collections::BTreeMap;
 
 /// Up to this many bytes that an initialiser leaves out are cleared without a loop.
 const CLEARED_IN_LINE: u32 = 64;
 /// Initial bytes are held in full, so their extent is bounded.
 const INITIALISED_LIMIT: u64 = 1 << 28;
 
-pub enum Scalar<'e, 'a> {
+pub enum InitialValue<'e, 'a> {
     Expr(&'e Expr<'a>),
     Byte(u8),
 }
 
-type Scalars<'e, 'a> = BTreeMap<u32, Scalar<'e, 'a>>;
+type InitialValues<'e, 'a> = BTreeMap<u32, InitialValue<'e, 'a>>;
 
 impl<'a> Generator<'a> {
     /// The type with any missing length filled in, and the scalars by offset.
@@ -21,8 +27,8 @@ impl<'a> Generator<'a> {
         ty: CType,
         initialiser: &'e Initialiser<'a>,
         name: Token,
-    ) -> Result<(CType, Vec<(u32, Scalar<'e, 'a>)>)> {
-        let mut scalars = Scalars::new();
+    ) -> Result<(CType, Vec<(u32, InitialValue<'e, 'a>)>)> {
+        let mut scalars = InitialValues::new();
         let extent = self.fill(&ty, 0, initialiser, &mut scalars)?;
         let ty = match &ty.shape {
             Shape::Array(element, None) if extent > 0 => {
@@ -39,14 +45,14 @@ impl<'a> Generator<'a> {
         ty: &CType,
         start: u32,
         initialiser: &'e Initialiser<'a>,
-        scalars: &mut Scalars<'e, 'a>,
+        scalars: &mut InitialValues<'e, 'a>,
     ) -> Result<u32> {
         let room = ty.size().map_or(u64::MAX, u64::from);
         if let Some((bytes, at)) = string_for(ty, initialiser) {
             if bytes.len() as u64 > room {
                 return Err(self.error(at, "the string is longer than its array"));
             }
-            scalars.extend((start..).zip(bytes.iter().map(|&byte| Scalar::Byte(byte))));
+            scalars.extend((start..).zip(bytes.iter().map(|&byte| InitialValue::Byte(byte))));
             return Ok(bytes.len() as u32 + 1);
         }
         let (brace, items) = match initialiser {
@@ -55,7 +61,7 @@ impl<'a> Generator<'a> {
                 return Err(self.error(value.at, "an array's initialiser goes in braces"));
             }
             Initialiser::Value(value) => {
-                scalars.insert(start, Scalar::Expr(value));
+                scalars.insert(start, InitialValue::Expr(value));
                 return Ok(0);
             }
         };
@@ -115,7 +121,7 @@ impl<'a> Generator<'a> {
     pub(super) fn initialise_local(
         &mut self,
         place: &Place,
-        scalars: Option<&[(u32, Scalar<'_, 'a>)]>,
+        scalars: Option<&[(u32, InitialValue<'_, 'a>)]>,
     ) -> Result<()> {
         let Some(scalars) = scalars else {
             if let Some(variable) = place.as_variable() {
@@ -142,8 +148,8 @@ impl<'a> Generator<'a> {
         for (offset, scalar) in scalars {
             let part = place.part(Operand::i32(*offset as i32), ty.clone());
             match scalar {
-                Scalar::Expr(value) => drop(self.assign(&part, value)?),
-                Scalar::Byte(byte) => self.write(&part, Operand::i32((*byte).into())),
+                InitialValue::Expr(value) => drop(self.assign(&part, value)?),
+                InitialValue::Byte(byte) => self.write(&part, Operand::i32((*byte).into())),
             }
         }
         Ok(())
@@ -172,13 +178,13 @@ impl<'a> Generator<'a> {
     pub(super) fn initial_bytes(
         &mut self,
         ty: &CType,
-        scalars: &[(u32, Scalar<'_, 'a>)],
+        scalars: &[(u32, InitialValue<'_, 'a>)],
     ) -> Result<(Vec<u8>, Vec<Relocation>)> {
         let (ty, mut bytes, mut relocations) = (ty.innermost(), Vec::new(), Vec::new());
         for &(offset, ref scalar) in scalars {
             let bits = match scalar {
-                Scalar::Byte(byte) => (*byte).into(),
-                Scalar::Expr(value) => match self
+                InitialValue::Byte(byte) => (*byte).into(),
+                InitialValue::Expr(value) => match self
                     .unevaluated(|this| this.value_as(value, ty))?
                     .operand
                 {

@@ -6,22 +6,22 @@ mod expression;
 mod initialiser;
 mod operator;
 mod place;
+mod state;
 mod statement;
 
-use super::lex::Token;
+use super::scopes::Scopes;
 use super::parse::parse;
 use super::syntax::*;
-use super::types::{CType, Integer, Shape};
-use super::{STANDARD_CONSTANTS, STANDARD_TYPES, unsupported};
+use super::types::CType;
+use super::dialect::{STANDARD_CONSTANTS, STANDARD_TYPES};
 use crate::entry::{choose_entry, pass_words};
-use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_ir::*;
 use bowyer_model::Isa;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use place::Place;
+use state::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 static DIVISION: LazyLock<Source> =
@@ -68,80 +68,6 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
         files.push(&DIVISION);
     }
     generator.finish(&files, entry)
-}
-
-struct Generator<'a> {
-    source: &'a Source,
-    isa: &'a Isa,
-    functions: PrimaryMap<FunctionId, Function>,
-    globals: PrimaryMap<GlobalId, Global>,
-    /// The globals declared `common`, laid out.
-    common: Vec<u8>,
-    /// What every file can declare.
-    externals: FxHashMap<&'a str, Entity>,
-    /// The functions that any file defines.
-    own_functions: FxHashSet<&'a str>,
-    defined: FxHashSet<Symbol>,
-    first_uses: BTreeMap<Symbol, (&'a Source, Token<'a>)>,
-    initialised: SecondaryMap<GlobalId, bool>,
-    /// In source order.
-    definitions: Vec<(FunctionId, Rc<Signature>, &'a Source, Token<'a>)>,
-    scopes: Scopes<'a, Entity>,
-    /// Outside functions, a scratch one in which constants are evaluated.
-    builder: Builder,
-    body: Body<'a>,
-}
-
-/// What a name stands for.
-#[derive(Clone)]
-enum Entity {
-    Type(CType),
-    Constant(i32),
-    /// A local variable, or one in common memory.
-    Place(Place),
-    Global(GlobalId, CType),
-    Function(FunctionId, Rc<Signature>),
-}
-
-#[derive(PartialEq)]
-struct Signature {
-    parameters: Vec<CType>,
-    result: CType,
-}
-
-/// The state of the function being generated.
-#[derive(Default)]
-struct Body<'a> {
-    /// `None` outside functions.
-    result: Option<CType>,
-    addressed: FxHashSet<&'a str>,
-    enclosing: Vec<statement::Enclosing>,
-    /// Where values from common memory arrive.
-    fetch_buffer: Option<FrameId>,
-}
-
-/// A computed value. Those of narrow types are kept extended to 32 bits.
-#[derive(Clone)]
-struct Typed {
-    operand: Operand,
-    ty: CType,
-}
-
-impl Typed {
-    fn new(operand: Operand, ty: impl Into<CType>) -> Self {
-        Self {
-            operand,
-            ty: ty.into(),
-        }
-    }
-
-    fn int(number: i32) -> Self {
-        Self::new(Operand::i32(number), Integer::INT)
-    }
-
-    fn void() -> Self {
-        Self::new(Operand::ZERO, Shape::Void)
-    }
 }
 
 impl<'a> Generator<'a> {
@@ -286,41 +212,4 @@ impl<'a> Generator<'a> {
         Ok(program)
     }
 
-    fn lookup(&mut self, name: Token<'a>) -> Result<Entity> {
-        let Some(entity) = self.scopes.get(name.text) else {
-            return Err(self
-                .error(name, format!("`{}` is not declared", name.text))
-                .suggest(name.text, self.scopes.names()));
-        };
-        if let Some(symbol) = entity.symbol() {
-            self.first_uses.entry(symbol).or_insert((self.source, name));
-        }
-        Ok(entity.clone())
-    }
-
-    /// Checks and types some code, but leaves it out of the program.
-    fn unevaluated<T>(&mut self, generate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let block = self.builder.switch_to(None);
-        let result = generate(self);
-        self.builder.switch_to(block);
-        result
-    }
-
-    fn locate(&mut self, at: Token) {
-        self.builder.location.line = at.line;
-    }
-
-    fn error(&self, at: Token, message: impl Into<String>) -> Error {
-        self.source.error_in(at.site, message)
-    }
-}
-
-impl Entity {
-    fn symbol(&self) -> Option<Symbol> {
-        match *self {
-            Entity::Global(id, _) => Some(Symbol::Global(id)),
-            Entity::Function(id, _) => Some(Symbol::Function(id)),
-            _ => None,
-        }
-    }
 }

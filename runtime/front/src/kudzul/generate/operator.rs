@@ -1,6 +1,10 @@
 //! Conversions and binary operators. Both fold constants, which initialisers and lengths rely on.
 
-use super::*;
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::types::{CType, Integer};
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::*;
 
 impl Generator<'_> {
     pub(super) fn scalar_type(&self, value: &Typed, at: Token) -> Result<Integer> {

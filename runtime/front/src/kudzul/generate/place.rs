@@ -1,53 +1,11 @@
 //! Lvalues: finding, reading and writing them.
 
-use super::*;
-
-#[derive(Clone)]
-pub struct Place {
-    home: Home,
-    pub ty: CType,
-}
-
-#[derive(Clone, Copy)]
-enum Home {
-    Variable(Value),
-    /// Base and offset stay apart, since an access adds them for nothing.
-    Memory(Operand, Operand),
-}
-
-impl Place {
-    pub fn variable(variable: Value, ty: CType) -> Self {
-        Self {
-            home: Home::Variable(variable),
-            ty,
-        }
-    }
-
-    pub fn at(address: Operand, ty: CType) -> Self {
-        Self {
-            home: Home::Memory(address, Operand::ZERO),
-            ty,
-        }
-    }
-
-    pub fn as_variable(&self) -> Option<Value> {
-        match self.home {
-            Home::Variable(variable) => Some(variable),
-            Home::Memory(..) => None,
-        }
-    }
-
-    /// What lies `offset` bytes into a whole object.
-    pub fn part(&self, offset: Operand, ty: CType) -> Self {
-        match self.home {
-            Home::Memory(base, _) => Self {
-                home: Home::Memory(base, offset),
-                ty,
-            },
-            home => Self { home, ty },
-        }
-    }
-}
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::*;
+use crate::kudzul::types::{CType, Integer};
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::*;
 
 impl<'a> Generator<'a> {
     /// `None`, with nothing generated, if the expression is not an lvalue.
@@ -199,7 +157,7 @@ impl<'a> Generator<'a> {
         }
     }
 
-    /// As in Bach, `x = 1` is a `const` and `x = y` a copy.
+    /// `x = 1` issues a `const` and `x = y` a copy, as the thesis's operation counts assume.
     pub(super) fn assign(&mut self, place: &Place, expr: &Expr<'a>) -> Result<Typed> {
         let mut value = self.value_as(expr, &place.ty)?;
         self.locate(expr.at);

@@ -1,22 +1,12 @@
 //! Statements. Blocks are laid out in source order, with a loop's test at its top.
 
-use super::*;
+use super::state::*;
+use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::*;
+use bowyer_ir::diagnostics::Result;
+use bowyer_ir::*;
+use std::collections::BTreeMap;
 use crate::kudzul::syntax::Loop;
-
-/// A loop or a `switch` around the current statement.
-pub struct Enclosing {
-    after: Block,
-    kind: Kind,
-}
-
-enum Kind {
-    /// The block that `continue` goes to, once there is one.
-    Loop(Option<Block>),
-    Switch {
-        ty: Type,
-        cases: BTreeMap<Option<u64>, Block>,
-    },
-}
 
 impl<'a> Generator<'a> {
     pub(super) fn statement(&mut self, statement: &Statement<'a>) -> Result<()> {

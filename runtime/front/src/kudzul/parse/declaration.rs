@@ -1,7 +1,16 @@
 //! Specifiers, declarators and initialisers.
 
-use super::*;
+use super::parser::Parser;
+use crate::kudzul::dialect::unsupported;
+use crate::kudzul::lex::{Kind, Token};
+use crate::kudzul::syntax::*;
+use bowyer_ir::diagnostics::Result;
 use crate::kudzul::types::{Integer, Qualifiers};
+
+const STATEMENT_KEYWORDS: [&str; 12] = [
+    "if", "else", "while", "do", "for", "switch", "case", "default", "break", "continue", "return",
+    "sizeof",
+];
 
 const TYPE_WORDS: [&str; 8] = [
     "void", "_Bool", "char", "short", "int", "long", "signed", "unsigned",
@@ -30,6 +39,12 @@ pub fn is_keyword(word: &str) -> bool {
 }
 
 impl<'a> Parser<'a> {
+    pub(super) fn is_name(&self, token: Token) -> bool {
+        token.kind == Kind::Word
+            && !STATEMENT_KEYWORDS.contains(&token.text)
+            && !is_keyword(token.text)
+    }
+
     pub(super) fn starts_type(&self, ahead: usize) -> bool {
         let word = self.peek_at(ahead);
         word.kind == Kind::Word

@@ -1,6 +1,10 @@
 //! Expressions, by precedence climbing.
 
-use super::*;
+use super::parser::Parser;
+use crate::kudzul::dialect::unsupported;
+use crate::kudzul::lex::Kind;
+use crate::kudzul::syntax::*;
+use bowyer_ir::diagnostics::Result;
 use crate::kudzul::literal;
 use crate::kudzul::types::Integer;
 

@@ -1,11 +1,11 @@
 //! The commonest shapes of meaning, recognised once so that they run as one host instruction.
 //!
-//! A shortcut only hurries: whatever is undefined, or would fault, goes to the model's evaluator.
+//! A fast path changes no result. An operand that is undefined, or would fault, sends the step to the model's evaluator.
 
 use bowyer_model::{Behaviour, BinaryOp, Comparison, DataType, Expr, NodeId, Operation};
 
 #[derive(Clone, Copy)]
-pub enum Shortcut {
+pub enum FastPath {
     None,
     /// All of operand 0.
     Move,
@@ -21,24 +21,24 @@ pub enum Shortcut {
     Branch(fn(u32, u32) -> u32),
 }
 
-impl Shortcut {
+impl FastPath {
     pub fn of(operation: &Operation, data_type: DataType) -> Self {
-        Shapes {
+        Recogniser {
             operation,
             data_type,
         }
         .recognise()
-        .unwrap_or(Shortcut::None)
+        .unwrap_or(FastPath::None)
     }
 }
 
-struct Shapes<'a> {
+struct Recogniser<'a> {
     operation: &'a Operation,
     data_type: DataType,
 }
 
-impl Shapes<'_> {
-    fn recognise(&self) -> Option<Shortcut> {
+impl Recogniser<'_> {
+    fn recognise(&self) -> Option<FastPath> {
         let whole_lane = |id| {
             self.data_type.lanes() == 1
                 && self.expr(id) == Expr::Operand(0)
@@ -48,20 +48,20 @@ impl Shapes<'_> {
             Behaviour::Compute { value, .. }
                 if whole_lane(value) && self.data_type == DataType::Word =>
             {
-                Some(Shortcut::Move)
+                Some(FastPath::Move)
             }
             Behaviour::Compute { value, .. } if self.data_type.lanes() == 1 => self.scalar(value),
             Behaviour::Load { address } if self.is_sum(address, 0) => {
-                Some(Shortcut::Load(self.data_type))
+                Some(FastPath::Load(self.data_type))
             }
             Behaviour::Store { address, value } if self.is_sum(address, 1) && whole_lane(value) => {
-                Some(Shortcut::Store(self.data_type.bytes()))
+                Some(FastPath::Store(self.data_type.bytes()))
             }
             Behaviour::Branch { condition, .. } => match self.expr(condition) {
                 Expr::Compare(how, a, b)
                     if self.is_operand(a, 0) && self.expr(b) == Expr::Constant(0) =>
                 {
-                    Some(Shortcut::Branch(comparison(
+                    Some(FastPath::Branch(comparison(
                         how,
                         self.element(a).is_signed(),
                     )))
@@ -72,14 +72,14 @@ impl Shapes<'_> {
         }
     }
 
-    fn scalar(&self, root: NodeId) -> Option<Shortcut> {
+    fn scalar(&self, root: NodeId) -> Option<FastPath> {
         let in_order = |a, b| self.is_operand(a, 0) && self.is_operand(b, 1);
         match self.expr(root) {
-            _ if self.is_operand(root, 0) => Some(Shortcut::Scalar),
+            _ if self.is_operand(root, 0) => Some(FastPath::Scalar),
             Expr::Binary(op, a, b) if in_order(a, b) => {
-                binary(op, self.element(a).is_signed()).map(Shortcut::Binary)
+                binary(op, self.element(a).is_signed()).map(FastPath::Binary)
             }
-            Expr::Compare(how, a, b) if in_order(a, b) => Some(Shortcut::Binary(comparison(
+            Expr::Compare(how, a, b) if in_order(a, b) => Some(FastPath::Binary(comparison(
                 how,
                 self.element(a).is_signed(),
             ))),
@@ -148,7 +148,7 @@ mod tests {
     use bowyer_testing::tile;
 
     #[test]
-    fn shortcuts_agree_with_the_evaluator() {
+    fn fast_paths_agree_with_the_evaluator() {
         let target = tile("black-arrow");
         let mut random = fastrand::Rng::with_seed(1);
         let mut compared = 0;
@@ -163,13 +163,13 @@ mod tests {
                         [random.usize(..7)]
                 };
                 let (a, b) = (pick(), pick());
-                let expected = match Shortcut::of(operation, data_type) {
-                    Shortcut::Move => Outcome::Value(Some(a)),
-                    Shortcut::Scalar => Outcome::Value(Some((a as u32).into())),
-                    Shortcut::Binary(apply) => {
+                let expected = match FastPath::of(operation, data_type) {
+                    FastPath::Move => Outcome::Value(Some(a)),
+                    FastPath::Scalar => Outcome::Value(Some((a as u32).into())),
+                    FastPath::Binary(apply) => {
                         Outcome::Value(Some(apply(a as u32, b as u32).into()))
                     }
-                    Shortcut::Branch(compare) => Outcome::Branch(compare(a as u32, 0) != 0),
+                    FastPath::Branch(compare) => Outcome::Branch(compare(a as u32, 0) != 0),
                     _ => continue,
                 };
                 let outcome =

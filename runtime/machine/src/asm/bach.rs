@@ -1,16 +1,21 @@
-//! Bach's way with buses: no `gl`, and a `g` operand that names the unit whose result is carried.
+//! The format of Bach, Black Arrow's own compiler, which leaves buses implicit.
+//!
+//! It has no `gl`. An operand `g N` reads what unit N's result register held one cycle ago, and takes
+//! up some bus for that cycle. Bowyer schedules for the same tile with buses that do not hold their
+//! values, and then replaces each pair of a `gl` and its reader.
 
-use crate::asm::{Instruction, Kind, Listing, Operand};
+use super::instruction::{Instruction, Kind, Operand};
+use super::listing::Listing;
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_model::{Target, UnitId};
 use std::collections::BTreeMap;
 
 /// The tile as Bach's format sees it: a `g` operand cannot say that a value waits on a bus.
 pub fn without_holding(target: &Target) -> Result<Target> {
-    let mut lapsing = target.clone();
-    lapsing.datapath.bus_holds = false;
-    for (number, unit) in lapsing.datapath.units.iter().enumerate() {
-        if let Some(operation) = lapsing.datapath.operation_over_capacity(&lapsing.isa, unit) {
+    let mut unheld = target.clone();
+    unheld.datapath.bus_holds = false;
+    for (number, unit) in unheld.datapath.units.iter().enumerate() {
+        if let Some(operation) = unheld.datapath.operation_over_capacity(&unheld.isa, unit) {
             let cause = format!(
                 "in Bach's format no value can wait on a bus, so unit {number} cannot gather the operands of `{}`",
                 operation.name
@@ -18,10 +23,19 @@ pub fn without_holding(target: &Target) -> Result<Target> {
             return Err(Error::new(cause).help("give the unit more registers, or use `--emit asm`"));
         }
     }
-    Ok(lapsing)
+    Ok(unheld)
 }
 
 impl Listing {
+    /// The units whose result registers are on their way during `bundle`, for a `g` operand of a
+    /// bundle that may come next.
+    pub fn sent_ahead(&self, bundle: usize, target: &Target) -> Vec<UnitId> {
+        earlier_units(
+            self.successors(bundle, target)
+                .flat_map(|next| &self.bundles[next]),
+        )
+    }
+
     /// Rewrites code in which every bus is read one cycle after its `gl`. It keeps its timing.
     pub fn name_bus_sources(&mut self, target: &Target) -> Result<()> {
         let sources = self.bus_sources(target)?;
@@ -57,6 +71,38 @@ impl Listing {
             }
         }
         Ok(sources)
+    }
+}
+
+/// The distinct units that the `g` operands of these instructions name.
+fn earlier_units<'a>(instructions: impl IntoIterator<Item = &'a Instruction>) -> Vec<UnitId> {
+    let operands = instructions
+        .into_iter()
+        .flat_map(|instruction| &instruction.operands);
+    let mut units: Vec<_> = operands
+        .filter_map(|operand| match operand {
+            Operand::Earlier(unit) => Some(*unit),
+            _ => None,
+        })
+        .collect();
+    units.sort_unstable();
+    units.dedup();
+    units
+}
+
+/// Checks the `g` operands of a bundle's first instructions, if the last of those has any.
+pub(super) fn check_buses(bundle: &[Instruction], has_gl: bool, target: &Target) -> std::result::Result<(), String> {
+    let (needed, buses) = (earlier_units(bundle).len(), target.datapath.buses);
+    if earlier_units(bundle.last()).is_empty() {
+        Ok(())
+    } else if has_gl {
+        Err("a listing uses `g` operands or `gl`, never both".into())
+    } else if needed > buses.into() {
+        Err(format!(
+            "the `g` operands of this bundle need {needed} buses, but the tile has {buses}"
+        ))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,0 +1,61 @@
+//! The ways in which a run can fail to finish.
+
+use bowyer_machine::asm::{FaultAddress, Instruction};
+use bowyer_model::Fault;
+use std::{fmt, io};
+
+/// Why a run did not finish.
+#[derive(Debug)]
+pub enum Stop<'a> {
+    /// The arguments do not fit.
+    Refused(String),
+    Fault {
+        cause: Cause,
+        instruction: &'a Instruction,
+        bundle: usize,
+        cycle: u64,
+    },
+    CycleLimit,
+    Interrupted {
+        cycle: u64,
+    },
+    Output(io::Error),
+    /// The host ended the run at this instruction's request.
+    Host(String, &'a Instruction),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The operation's meaning faults on these operands.
+    Meaning(Fault),
+    OutsideMemory { address: u32, common: bool },
+    ResultsCollide,
+    StoresCollide,
+    StoreNeverLands,
+}
+
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Cause::Meaning(Fault::Misaligned { address, .. })
+                if let Some(meaning) = FaultAddress::explain(*address) =>
+            {
+                f.write_str(meaning)
+            }
+            Cause::Meaning(fault) => fault.fmt(f),
+            Cause::OutsideMemory { address, common } => {
+                let which = if *common { "common" } else { "local" };
+                write!(
+                    f,
+                    "the access at address {address} reaches outside {which} memory"
+                )
+            }
+            Cause::ResultsCollide => {
+                f.write_str("two results reach one register in the same cycle")
+            }
+            Cause::StoresCollide => f.write_str("two stores reach one byte in the same cycle"),
+            Cause::StoreNeverLands => f.write_str("the program ends before its last store lands"),
+        }
+    }
+}

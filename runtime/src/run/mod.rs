@@ -1,0 +1,194 @@
+//! Runs a program on the simulator, and on the interpreter to verify or to profile it.
+
+mod compare;
+mod explain;
+mod options;
+
+pub use options::RunOptions;
+
+use crate::arguments::{Argument, Bound};
+use crate::compiled::Compiled;
+use crate::host::{self, Record, Transcript};
+use crate::profile;
+use crate::program::Program;
+use crate::report::Report;
+use bowyer_ir as ir;
+use bowyer_ir::channel::Channel;
+use bowyer_ir::diagnostics::{Error, Result, Source};
+use bowyer_ir::input::{Input, Outputs};
+use bowyer_ir::interpret;
+use bowyer_judge::sim::{self, Finish, Stop};
+use compare::{Ending, Observed, Recorder, Recording};
+use explain::explain;
+use std::io::Write;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+impl Program<'_> {
+    /// Simulates the program, which prints to `output`. A fault is an error.
+    pub fn run(
+        &self,
+        arguments: &[Argument],
+        output: &mut dyn Write,
+        mut options: RunOptions,
+    ) -> Result<Report> {
+        let bound = Bound::new(arguments, &self.listing.arguments)?;
+        let inputs = &bound.inputs;
+        let mut finish = match (&self.compiled, options.verify) {
+            (_, false) => {
+                let (finish, _) = self.simulate(inputs, output, &mut options)?;
+                finish.map_err(|stop| explain(self, stop, options.cycle_limit))?
+            }
+            (Some(compiled), true) => {
+                self.run_verified(&compiled.as_read, inputs, output, &mut options)?
+            }
+            (None, true) => {
+                return Err(Error::new(
+                    "a listing that runs as it stands has no source to be verified against",
+                ));
+            }
+        };
+        Ok(Report {
+            cycles: Some(finish.cycles),
+            verified: options.verify,
+            arrays: bound.arrays(std::mem::take(&mut finish.outputs.arrays)),
+            ..self.report().with_result(finish.outputs.returned())
+        })
+    }
+
+    /// How often each block runs on these arguments, as the text for [`crate::Options::profile`].
+    /// Only a compiled program has blocks. What it prints is dropped.
+    pub fn profile(&self, arguments: &[Argument], options: &RunOptions) -> Result<String> {
+        let Some(Compiled { as_read, .. }) = &self.compiled else {
+            return Err(Error::new("a listing must be compiled to be profiled"));
+        };
+        let inputs = Bound::new(arguments, &self.listing.arguments)?.inputs;
+        let count = |channel: &mut dyn Channel| {
+            interpret::count_blocks(as_read, self.target, &inputs, self.limits(options), channel)
+        };
+        options.host.protect(self.files());
+        let (counts, _) = options.host.serve(&mut std::io::sink(), false, count)?;
+        let counts =
+            counts.map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
+        Ok(profile::write(as_read, &counts))
+    }
+
+    /// The files that the program was made from.
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        let named = self.compiled.iter().flat_map(|it| &it.as_read.files);
+        self.sources
+            .iter()
+            .map(Source::path)
+            .chain(named.map(Path::new))
+    }
+
+    fn simulate(
+        &self,
+        inputs: &[Input],
+        output: &mut dyn Write,
+        options: &mut RunOptions,
+    ) -> Result<(std::result::Result<Finish, Stop<'_>>, Record)> {
+        let settings = sim::Settings {
+            cycle_limit: options.cycle_limit,
+            interrupt: &options.interrupt,
+            trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
+            watcher: options.watcher.as_mut().map(|it| it as _),
+        };
+        options.host.protect(self.files());
+        options.host.serve(output, options.verify, |channel| {
+            sim::simulate(&self.listing, self.target, inputs, channel, settings)
+        })
+    }
+
+    fn run_verified(
+        &self,
+        as_read: &ir::Program,
+        inputs: &[Input],
+        onward: &mut dyn Write,
+        options: &mut RunOptions,
+    ) -> Result<Finish> {
+        let mut output = Recording::default();
+        let (finish, record) = self.simulate(
+            inputs,
+            &mut Recorder {
+                recording: &mut output,
+                onward,
+            },
+            options,
+        )?;
+        let ending = match finish {
+            Ok(ref finish) => Ok(self.comparable(finish.outputs.clone())),
+            Err(Stop::Fault { cause, .. }) => Err(cause.to_string()),
+            Err(stop) => return Err(explain(self, stop, options.cycle_limit)),
+        };
+        let transcript = record.transcript.expect("a verified run keeps it");
+        let interpreted = self.interpret(as_read, inputs, transcript, options)?;
+        if options.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::new("the verification was interrupted"));
+        }
+        let simulated = Observed {
+            output,
+            written: record.written,
+            ending,
+        };
+        match compare::difference(&simulated, &interpreted) {
+            Some(difference) => Err(difference),
+            None => finish.map_err(|stop| {
+                explain(self, stop, options.cycle_limit)
+                    .help("the interpreter faults too")
+            }),
+        }
+    }
+
+    fn comparable(&self, outputs: Outputs) -> Ending {
+        let arrays = self.listing.reserved..self.target.datapath.memory;
+        Ending::new(outputs, &self.listing.arguments, arrays)
+    }
+
+    fn limits<'a>(&self, options: &'a RunOptions) -> interpret::Limits<'a> {
+        /// One cycle does the work of many steps, the more so once it is optimised.
+        const STEPS_PER_CYCLE: u64 = 64;
+        interpret::Limits {
+            steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
+            reserved: self.listing.reserved,
+            interrupt: Some(&options.interrupt),
+        }
+    }
+
+    fn interpret(
+        &self,
+        as_read: &ir::Program,
+        inputs: &[Input],
+        transcript: Transcript,
+        options: &RunOptions,
+    ) -> Result<Observed> {
+        let limits = self.limits(options);
+        // Scheduled code may load past the end of an array on purpose.
+        let has_objects = self.sources[0].extension() != "s";
+        let mut output = Recording::default();
+        let mut recorder = Recorder {
+            recording: &mut output,
+            onward: &mut std::io::sink(),
+        };
+        let (ending, Record { written, .. }) =
+            host::replay(transcript, &mut recorder, |channel| {
+                interpret::observe(as_read, self.target, inputs, limits, has_objects, channel)
+            })?;
+        let ending = match ending {
+            Ok(outputs) => Ok(self.comparable(outputs)),
+            Err(stop) if stop.is_out_of_bounds => {
+                let error = (stop.location).error(&as_read.files, &self.sources, stop.cause);
+                return Err(error.note("the tile does not check this, so the run cannot be trusted"));
+            }
+            Err(interpret::Stop { cause, location, .. }) => Err(match as_read.files.get(location.file as usize) {
+                Some(file) if location.line > 0 => format!("{cause}, at {file}:{}", location.line),
+                _ => cause,
+            }),
+        };
+        Ok(Observed {
+            output,
+            written,
+            ending,
+        })
+    }
+}
