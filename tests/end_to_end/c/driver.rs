@@ -45,12 +45,12 @@ fn the_entry_point_is_the_last_function_in_the_text() {
         static int helper(int x) { return x + 1; } static void last(const unsigned char *restrict bytes, short *halves, signed char n) {
           printLn(bytes[1] + halves[2] + helper(n));
         }";
-    for project in projects(&[("a.c", program), ("a.txt", "1 200 -3000")]) {
-        project.prints("a.c -o a.s -- @a.txt @a.txt 255", "-2800\n");
+    for project in projects(&[("a.c", program), ("a.txt", "1 200"), ("b.txt", "1 2 -3000")]) {
+        project.prints("a.c -o a.s -- @a.txt @b.txt 255", "-2800\n");
         assert!(
             fs::read_to_string(project.folder.path().join("a.s"))
                 .unwrap()
-                .contains("3 ptr:u8 ptr:s16 i32")
+                .contains("3 ptr:u8 ptr:s16 s8")
         );
         project.prints("a.c --entry first", "2\n");
         project.prints("a.c --entry helper -- 4", "");

@@ -112,7 +112,9 @@ impl Checker<'_> {
             return Err("an entry point takes and returns only i32 and f32".into());
         }
         let result = &self.program.result;
-        if function.results.len() > result.bytes().div_ceil(4) {
+        // A program that was read from a listing returns the flag of `exit` too.
+        let (address, ty) = (0, result.clone());
+        if 4 * function.results.len() as u32 > (crate::ResultArea { address, ty }).bytes() {
             return Err(format!(
                 "the entry point returns more than its result, of type {result}"
             ));
