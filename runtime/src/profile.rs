@@ -114,7 +114,7 @@ pub fn apply(profile: &Source, program: &mut Program) -> Result<()> {
 
 /// The readers may wrap an entry point in functions that are named after it.
 fn unwrapped(name: &str) -> &str {
-    name.trim_end_matches(".words").trim_end_matches(".start")
+    name.trim_end_matches(".start")
 }
 
 impl Row {

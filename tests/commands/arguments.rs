@@ -228,21 +228,46 @@ fn nothing_is_placed_in_the_range_that_a_tile_reserves() {
     fs::write(folder.path("f.kc"), text).unwrap();
     for (start, bytes) in [(16, 64), (40, 8), (256, 4096), (2048, 4096), (4096, 512)] {
         let keys = format!("memory: 8192\nreserved: {{start: {start}, bytes: {bytes}}}");
-        fs::write(folder.path("kept.yaml"), tile.replace("memory: 1048576", &keys)).unwrap();
-        let line = format!("run f.kc -O1 --solver fast --verify --target kept.yaml -- @a.txt {start} {}", bytes / 4);
+        fs::write(
+            folder.path("kept.yaml"),
+            tile.replace("memory: 1048576", &keys),
+        )
+        .unwrap();
+        let line = format!(
+            "run f.kc -O1 --solver fast --verify --target kept.yaml -- @a.txt {start} {}",
+            bytes / 4
+        );
         let (_, summary) = folder.expect(0, &line);
         assert!(summary.contains("returned 164,"), "{start}: {summary}");
     }
-    assert!(folder.expect(0, "new --from kept.yaml --name copy").0.contains("reserved: {start: 4096, bytes: 512}"));
-    fs::write(folder.path("bad.yaml"), tile + "reserved: {start: 0xffff0, bytes: 17}").unwrap();
-    assert!(folder.expect(1, "check bad.yaml").1.contains("reserved bytes cannot be 17"));
+    assert!(
+        folder
+            .expect(0, "new --from kept.yaml --name copy")
+            .0
+            .contains("reserved: {start: 4096, bytes: 512}")
+    );
+    fs::write(
+        folder.path("bad.yaml"),
+        tile + "reserved: {start: 0xffff0, bytes: 17}",
+    )
+    .unwrap();
+    assert!(
+        folder
+            .expect(1, "check bad.yaml")
+            .1
+            .contains("reserved bytes cannot be 17")
+    );
 }
 
 #[test]
 fn the_instruction_set_names_the_prints_and_the_hidden_arguments() {
     let folder = Folder::new();
     let (tile, _) = folder.expect(0, "gen tiny --emit tile");
-    fs::write(folder.path("own.yaml"), tile.replace("black-arrow-0.5", "isa.yaml")).unwrap();
+    fs::write(
+        folder.path("own.yaml"),
+        tile.replace("black-arrow-0.5", "isa.yaml"),
+    )
+    .unwrap();
     let isa = r#"{name: own, extends: black-arrow-0.5, hidden_arguments: [], roles: {print_line: show},
         operations: {show: {units: [ALU], types: [1s32], operands: [a], meaning: 'print("= ", a)'}}}"#;
     fs::write(folder.path("isa.yaml"), isa).unwrap();
@@ -250,6 +275,15 @@ fn the_instruction_set_names_the_prints_and_the_hidden_arguments() {
     let (output, _) = folder.expect(0, "run f.kc --target own.yaml --verify -o f.s -- 7");
     assert_eq!(output, "= 7");
     assert!(folder.read("f.s").contains("2 show s32 1 r 0"));
-    fs::write(folder.path("isa.yaml"), isa.replace("print_line: show", "print: iadd")).unwrap();
-    assert!(folder.expect(1, "check own.yaml").1.contains("`iadd` cannot have the role `print`"));
+    fs::write(
+        folder.path("isa.yaml"),
+        isa.replace("print_line: show", "print: iadd"),
+    )
+    .unwrap();
+    assert!(
+        folder
+            .expect(1, "check own.yaml")
+            .1
+            .contains("`iadd` cannot have the role `print`")
+    );
 }

@@ -107,7 +107,11 @@ impl Layout {
 
     /// Half of what is free, which leaves the rest for spill slots and array arguments.
     pub fn allocate_stack(&mut self, align: u32) -> Range<u32> {
-        let size = (self.datapath.room_from(self.end.try_into().unwrap_or(u32::MAX)) / 2).min(LARGEST_STACK);
+        let size = (self
+            .datapath
+            .room_from(self.end.try_into().unwrap_or(u32::MAX))
+            / 2)
+        .min(LARGEST_STACK);
         let size = size - size % align;
         let start = self.allocate(size, align);
         start..start.saturating_add(size)
@@ -132,7 +136,11 @@ impl Layout {
 
     /// How many bytes from address 0 are taken, or why the tile cannot hold them.
     pub fn size(&self) -> Result<u32, String> {
-        if self.datapath.reserved.overlaps(0, self.argument_bytes.into()) {
+        if self
+            .datapath
+            .reserved
+            .overlaps(0, self.argument_bytes.into())
+        {
             return Err(format!(
                 "the arguments that find no register need the first {} bytes of memory, and the tile reserves some of those",
                 self.argument_bytes

@@ -134,8 +134,7 @@ impl Program<'_> {
         match compare::difference(&simulated, &interpreted) {
             Some(difference) => Err(difference),
             None => finish.map_err(|stop| {
-                explain(self, stop, options.cycle_limit)
-                    .help("the interpreter faults too")
+                explain(self, stop, options.cycle_limit).help("the interpreter faults too")
             }),
         }
     }
@@ -178,9 +177,13 @@ impl Program<'_> {
             Ok(outputs) => Ok(self.comparable(outputs)),
             Err(stop) if stop.is_out_of_bounds => {
                 let error = (stop.location).error(&as_read.files, &self.sources, stop.cause);
-                return Err(error.note("the tile does not check this, so the run cannot be trusted"));
+                return Err(
+                    error.note("the tile does not check this, so the run cannot be trusted")
+                );
             }
-            Err(interpret::Stop { cause, location, .. }) => Err(match as_read.files.get(location.file as usize) {
+            Err(interpret::Stop {
+                cause, location, ..
+            }) => Err(match as_read.files.get(location.file as usize) {
                 Some(file) if location.line > 0 => format!("{cause}, at {file}:{}", location.line),
                 _ => cause,
             }),

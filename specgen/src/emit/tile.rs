@@ -73,7 +73,9 @@ impl<'a> TileFile<'a> {
             ("memory", self.datapath.memory.to_string()),
         ];
         let AddressRange { start, bytes } = self.datapath.reserved;
-        settings.extend((bytes > 0).then(|| ("reserved", format!("{{start: {start}, bytes: {bytes}}}"))));
+        settings.extend(
+            (bytes > 0).then(|| ("reserved", format!("{{start: {start}, bytes: {bytes}}}"))),
+        );
         settings
     }
 

@@ -29,4 +29,3 @@ pub fn arguments<A: From<i64> + From<Vec<i64>>>(inputs: &[Input]) -> Vec<A> {
     };
     inputs.iter().map(argument).collect()
 }
-

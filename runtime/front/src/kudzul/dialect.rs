@@ -1,7 +1,7 @@
 //! How Kudzul-C differs from C: the names that it predefines, and the error for what it lacks.
 
-use bowyer_ir::diagnostics::{Error, Source};
 use super::types::Integer;
+use bowyer_ir::diagnostics::{Error, Source};
 
 /// What the standard headers would define, since none is read.
 pub const STANDARD_TYPES: [(&str, Integer); 13] = [

@@ -1,8 +1,8 @@
 //! The values of integer, character and string constants.
 
+use super::dialect::unsupported;
 use super::lex::Token;
 use super::types::Integer;
-use super::dialect::unsupported;
 use bowyer_ir::diagnostics::{Result, Source};
 
 /// The value, and the first type that C allows it and that holds it.

@@ -122,4 +122,3 @@ pub struct FunctionDefinition<'a> {
     /// The names to which the body applies `&`.
     pub addressed: FxHashSet<&'a str>,
 }
-

@@ -61,10 +61,9 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
     };
     // Pointers pass through the slots, so the proof is made of the program with its slots promoted.
     // It carries over: the two agree up to the first computed access to a slot, and there is none.
-    let promoted =
-        memory::promote(&flow, &listing, reserved, tile).and_then(|(flow, slots)| {
-            Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))
-        });
+    let promoted = memory::promote(&flow, &listing, reserved, tile).and_then(|(flow, slots)| {
+        Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))
+    });
     let mut program = promoted.unwrap_or_else(|| recover(flow));
     retarget::rename_operations(&mut program, &tile.isa, &target.isa, source)?;
     Ok(program)

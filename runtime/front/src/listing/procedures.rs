@@ -298,10 +298,12 @@ impl<'a> Finder<'a> {
         let dependences = operands
             .iter()
             .filter_map(|operand| Some(self.dependences[operand.as_value()?]));
-        dependences.fold(Dependence::Nothing, |all, dependence| match (all, dependence) {
-            (Dependence::Nothing, one) | (one, Dependence::Nothing) => one,
-            _ if all == dependence => all,
-            _ => Dependence::Several,
+        dependences.fold(Dependence::Nothing, |all, dependence| {
+            match (all, dependence) {
+                (Dependence::Nothing, one) | (one, Dependence::Nothing) => one,
+                _ if all == dependence => all,
+                _ => Dependence::Several,
+            }
         })
     }
 

@@ -111,7 +111,11 @@ impl Analysis<'_> {
             }
             return;
         }
-        let args: Vec<_> = inst.args.iter().map(|&arg| self.provenance(id, arg)).collect();
+        let args: Vec<_> = inst
+            .args
+            .iter()
+            .map(|&arg| self.provenance(id, arg))
+            .collect();
         let provenance = match &inst.op {
             Op::Tile(op) => self.operation(op, &inst.args, &args),
             _ => args[0],

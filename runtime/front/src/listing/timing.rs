@@ -5,9 +5,7 @@
 
 use super::flow::{Exit, Flow, Input, Node, NodeData, Operation, Statement, Variable};
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_machine::asm::{
-    Instruction, Kind, Listing, Operand, argument_registers,
-};
+use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, argument_registers};
 use bowyer_model::{Behaviour, DataType, Effect, Opcode, Register, Target, UnitId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;

@@ -296,8 +296,7 @@ impl<'a> Reader<'a> {
             for edge in terminator.edges_mut() {
                 for (index, &param) in function.blocks[edge.to].params.iter().enumerate() {
                     let label = labels_of.get(&block);
-                    let argument =
-                        label.and_then(|&label| self.phi_arguments.get(&(param, label)));
+                    let argument = label.and_then(|&label| self.phi_arguments.get(&(param, label)));
                     edge.args.push(*argument.ok_or_else(|| {
                         let from = label.map_or("the program's start".into(), |number| {
                             format!("bb.{number}")

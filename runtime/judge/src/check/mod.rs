@@ -217,8 +217,16 @@ impl Slots {
     ) -> Verdict<Place> {
         let end = address.saturating_add(size);
         let top = subject.listing.reserved.min(subject.target.datapath.memory);
-        let is_kept = subject.target.datapath.reserved.overlaps(address.into(), size.into());
-        if is_kept || address < subject.program.reserved || end > top || !address.is_multiple_of(size) {
+        let is_kept = subject
+            .target
+            .datapath
+            .reserved
+            .overlaps(address.into(), size.into());
+        if is_kept
+            || address < subject.program.reserved
+            || end > top
+            || !address.is_multiple_of(size)
+        {
             return Err(format!("address {address} is no place for a spill"));
         }
         match self.bytes.range(..end).next_back() {

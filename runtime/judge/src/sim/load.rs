@@ -17,7 +17,13 @@ pub fn load(
     }
     let (memory, common) = (&mut machine.memory.0, &mut machine.common.0);
     common.clone_from(&listing.common);
-    let own = place_inputs(inputs, listing.reserved, target.datapath.reserved, memory, common)?;
+    let own = place_inputs(
+        inputs,
+        listing.reserved,
+        target.datapath.reserved,
+        memory,
+        common,
+    )?;
     let values = [vec![0; target.isa.hidden_arguments.len()], own.clone()].concat();
     let (numbers, mut values) = (RegisterNumbers::new(target), values.into_iter());
     for (register, value) in argument_registers(target).zip(&mut values) {

@@ -145,20 +145,35 @@ impl<'a> Machine<'a> {
         origin: (u32, u32),
         output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
-        let store = |address, bytes, payload| Store { address, bytes, payload, origin };
+        let store = |address, bytes, payload| Store {
+            address,
+            bytes,
+            payload,
+            origin,
+        };
         let done = match self.outcome(step) {
             Err(fault) => Err(Cause::Meaning(fault)),
             Ok(Outcome::Value(result)) => self.queue_result(result, step),
             Ok(Outcome::Load { address, bytes }) => (self.memory.check(address, bytes, false))
                 .and_then(|()| self.queue_result(Some(self.load(address, data_type(step))), step)),
             // Memory has no undefined bytes: an undefined value is stored as 0.
-            Ok(Outcome::Store { address, bytes, value }) => {
-                self.queue_store(store(address, bytes, Payload::Bits(value.unwrap_or(0))), step)
-            }
-            Ok(Outcome::Fetch { local, common, bytes }) => {
+            Ok(Outcome::Store {
+                address,
+                bytes,
+                value,
+            }) => self.queue_store(
+                store(address, bytes, Payload::Bits(value.unwrap_or(0))),
+                step,
+            ),
+            Ok(Outcome::Fetch {
+                local,
+                common,
+                bytes,
+            }) => {
                 self.fetched_by = self.fetched_by.max(self.cycle + u64::from(step.latency));
-                (self.common.check(common, bytes, true))
-                    .and_then(|()| self.queue_store(store(local, bytes, Payload::Common(common)), step))
+                (self.common.check(common, bytes, true)).and_then(|()| {
+                    self.queue_store(store(local, bytes, Payload::Common(common)), step)
+                })
             }
             Ok(Outcome::Branch(taken)) => {
                 if taken {

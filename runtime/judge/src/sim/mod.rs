@@ -5,10 +5,10 @@
 //! queues, one for each cycle to come, and are written when their latency has passed.
 
 mod decode;
+mod fast_path;
 mod load;
 mod machine;
 mod memory;
-mod fast_path;
 mod stop;
 mod trace;
 

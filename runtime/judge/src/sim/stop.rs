@@ -28,12 +28,14 @@ pub enum Stop<'a> {
 pub enum Cause {
     /// The operation's meaning faults on these operands.
     Meaning(Fault),
-    OutsideMemory { address: u32, common: bool },
+    OutsideMemory {
+        address: u32,
+        common: bool,
+    },
     ResultsCollide,
     StoresCollide,
     StoreNeverLands,
 }
-
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

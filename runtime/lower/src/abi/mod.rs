@@ -59,7 +59,11 @@ pub fn apply(
         let first = stack_pointer.filter(|_| takes_stack.contains(id));
         linkage[id].registers = first.into_iter().chain(shared.iter().copied()).collect();
     }
-    let own_arguments = target.tables.arguments.iter().skip(target.isa.hidden_arguments.len());
+    let own_arguments = target
+        .tables
+        .arguments
+        .iter()
+        .skip(target.isa.hidden_arguments.len());
     linkage[program.entry].registers = own_arguments.copied().collect();
 
     let overflow = Overflow::new(program, calls, &linkage, target, layout);

@@ -57,7 +57,11 @@ impl Overflow {
             };
         }
         let area = layout.allocate(size, 16);
-        let hidden_in_memory = target.isa.hidden_arguments.len().saturating_sub(target.tables.arguments.len());
+        let hidden_in_memory = target
+            .isa
+            .hidden_arguments
+            .len()
+            .saturating_sub(target.tables.arguments.len());
         for &id in &calls.order {
             let is_entry = id == program.entry;
             let start = if is_entry {

@@ -91,7 +91,11 @@ fn earlier_units<'a>(instructions: impl IntoIterator<Item = &'a Instruction>) ->
 }
 
 /// Checks the `g` operands of a bundle's first instructions, if the last of those has any.
-pub(super) fn check_buses(bundle: &[Instruction], has_gl: bool, target: &Target) -> std::result::Result<(), String> {
+pub(super) fn check_buses(
+    bundle: &[Instruction],
+    has_gl: bool,
+    target: &Target,
+) -> std::result::Result<(), String> {
     let (needed, buses) = (earlier_units(bundle).len(), target.datapath.buses);
     if earlier_units(bundle.last()).is_empty() {
         Ok(())

@@ -79,4 +79,3 @@ impl Listing {
         next.filter(|&next| next < self.bundles.len())
     }
 }
-

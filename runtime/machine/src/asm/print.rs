@@ -1,8 +1,8 @@
 //! A listing as text.
 
-use super::stamp::{STAMP, stamp};
 use super::instruction::{Instruction, Kind, Operand};
 use super::listing::{FORMAT, Listing};
+use super::stamp::{STAMP, stamp};
 use bowyer_ir::Element;
 use bowyer_model::{Target, UnitId};
 use std::fmt::{self, Display, Formatter};

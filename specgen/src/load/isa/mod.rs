@@ -26,7 +26,11 @@ static UNIT_TYPE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Unit
 static ROLE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Roles>);
 const ROLES: [&str; 3] = ["copy", "load", "store"];
 /// Each with the name of the operation that has it, if the files give it to none.
-const PRINT_ROLES: [(&str, &str); 3] = [("print", "print"), ("print_line", "printLn"), ("print_char", "printChar")];
+const PRINT_ROLES: [(&str, &str); 3] = [
+    ("print", "print"),
+    ("print_line", "printLn"),
+    ("print_char", "printChar"),
+];
 
 /// What an instruction set's files hold besides the [`Isa`].
 #[derive(Default)]
@@ -70,8 +74,18 @@ pub fn read<'a>(
         unit_types: builder.scope.unit_types.into(),
         operations: builder.operations.into(),
         read_ports: builder.read_ports,
-        roles: Roles { copy, load, store, print, print_line, print_char },
-        hidden_arguments: builder.hidden_arguments.unwrap_or_else(default_hidden).into(),
+        roles: Roles {
+            copy,
+            load,
+            store,
+            print,
+            print_line,
+            print_char,
+        },
+        hidden_arguments: builder
+            .hidden_arguments
+            .unwrap_or_else(default_hidden)
+            .into(),
     };
     Ok(Some((isa, builder.sources)))
 }
@@ -284,15 +298,17 @@ impl IsaBuilder {
     fn read_print_roles<'a>(&mut self, reader: &mut Reader<'a>, roles: Option<&Fields<'a>>) {
         for (index, (role, default)) in PRINT_ROLES.into_iter().enumerate() {
             let Some(node) = roles.and_then(|roles| roles.get(role)) else {
-                let named = self.operations.iter().position(|it| it.name.eq_ignore_ascii_case(default));
-                self.print_roles[index] = self.print_roles[index].or(named.map(|it| Opcode(it as u16)));
+                let named = self
+                    .operations
+                    .iter()
+                    .position(|it| it.name.eq_ignore_ascii_case(default));
+                self.print_roles[index] =
+                    self.print_roles[index].or(named.map(|it| Opcode(it as u16)));
                 continue;
             };
             self.print_roles[index] = self.opcode(reader, node);
-            let operation = self.print_roles[index].map(|it| &self.operations[usize::from(it.0)]);
-            if let Some(operation) = operation.filter(|it| !prints_one_number(it)) {
-                (reader.error(node, format!("`{}` cannot have the role `{role}`", operation.name)))
-                    .help("it must have the type `1s32` and one operand, and its meaning must be a `print`");
+            if let Some(opcode) = self.print_roles[index] {
+                roles::check_print(reader, node, role, &self.operations[usize::from(opcode.0)]);
             }
         }
     }
@@ -327,15 +343,15 @@ fn hidden_arguments<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<N
     const MOST: usize = format::MAX_HIDDEN_ARGUMENTS;
     let nodes = reader.list(list, "names")?;
     if let Some(extra) = nodes.get(MOST) {
-        reader.error(extra, format!("there can be at most {MOST} hidden arguments"));
+        reader.error(
+            extra,
+            format!("there can be at most {MOST} hidden arguments"),
+        );
     }
-    nodes.iter().map(|node| Some(reader.name(node)?.to_owned().into())).collect()
-}
-
-fn prints_one_number(operation: &Operation) -> bool {
-    matches!(operation.meaning.action, Behaviour::Print(_))
-        && *operation.operands == [OperandKind::Any]
-        && operation.types.contains(&DataType::S32)
+    nodes
+        .iter()
+        .map(|node| Some(reader.name(node)?.to_owned().into()))
+        .collect()
 }
 
 /// The entries under `key` with usable names that differ by more than letter case.

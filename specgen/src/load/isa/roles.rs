@@ -1,4 +1,4 @@
-//! Checks that the operations with which the compiler moves values do just that.
+//! Checks that the operations with which the compiler moves values and prints do just that.
 
 use crate::yaml::{Node, Reader};
 use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, OperandKind, Operation};
@@ -17,6 +17,19 @@ pub fn check(reader: &mut Reader, node: &Node, role: &str, operation: Option<&Op
             .help(format!(
                 "it must have the types `w` and `1u32`, and {shape}"
             ));
+    }
+}
+
+pub fn check_print(reader: &mut Reader, node: &Node, role: &str, operation: &Operation) {
+    let fits = matches!(operation.meaning.action, Behaviour::Print(_))
+        && *operation.operands == [OperandKind::Any]
+        && operation.types.contains(&DataType::S32);
+    if !fits {
+        (reader.error(
+            node,
+            format!("`{}` cannot have the role `{role}`", operation.name),
+        ))
+        .help("it must have the type `1s32` and one operand, and its meaning must be a `print`");
     }
 }
 

@@ -47,9 +47,9 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
     let registers = reader
         .required(&fields, "registers", "16")
         .and_then(|node| units::file_size(reader, node));
-    let memory = fields
-        .get("memory")
-        .map_or(Some(DEFAULT_MEMORY), |node| reader.number(node, "the size of memory", MEMORY));
+    let memory = fields.get("memory").map_or(Some(DEFAULT_MEMORY), |node| {
+        reader.number(node, "the size of memory", MEMORY)
+    });
     let reserved = (fields.get("reserved")).and_then(|node| reserved_range(reader, node, memory?));
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
     let list = nodes.and_then(|node| UnitList::read(reader, node));
@@ -89,9 +89,16 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
     Ok(assemble())
 }
 
-fn reserved_range<'a>(reader: &mut Reader<'a>, node: &'a Node, memory: u32) -> Option<AddressRange> {
+fn reserved_range<'a>(
+    reader: &mut Reader<'a>,
+    node: &'a Node,
+    memory: u32,
+) -> Option<AddressRange> {
     let fields = reader.fields(node, "`reserved`", &keys::<format::Reserved>())?;
-    let (start, bytes) = (reader.required(&fields, "start", "0x8000"), reader.required(&fields, "bytes", "256"));
+    let (start, bytes) = (
+        reader.required(&fields, "start", "0x8000"),
+        reader.required(&fields, "bytes", "256"),
+    );
     let start = reader.number(start?, "the first reserved address", 0..=memory - 1)?;
     let bytes = reader.number(bytes?, "the number of reserved bytes", 1..=memory - start)?;
     Some(AddressRange { start, bytes })

@@ -192,7 +192,10 @@ impl Pair {
             let mut limits = RunOptions::default();
             // The interpreter takes many steps for each cycle that it is allowed.
             limits.cycle_limit = CYCLE_LIMIT / 1000;
-            if program.profile(&bowyer_random::arguments(inputs), &limits).is_ok() {
+            if program
+                .profile(&bowyer_random::arguments(inputs), &limits)
+                .is_ok()
+            {
                 runs.push((&inputs[..], output("the run", program, inputs, true)?));
             }
         }

@@ -2,14 +2,14 @@
 
 use super::initialiser::InitialValue;
 use super::state::*;
+use crate::kudzul::dialect::unsupported;
 use crate::kudzul::lex::Token;
 use crate::kudzul::syntax::*;
+use crate::kudzul::types::Qualifiers;
 use crate::kudzul::types::{CType, Integer, Shape};
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_ir::*;
-use crate::kudzul::dialect::unsupported;
 use std::rc::Rc;
-use crate::kudzul::types::Qualifiers;
 
 /// How many pointers and dimensions one type may have.
 const TYPE_DEPTH_LIMIT: usize = 32;

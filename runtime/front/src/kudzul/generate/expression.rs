@@ -1,12 +1,12 @@
 //! Expressions, for their values and as conditions.
 
 use super::state::*;
+use crate::kudzul::dialect::unsupported;
 use crate::kudzul::lex::Token;
 use crate::kudzul::syntax::*;
 use crate::kudzul::types::{CType, Integer, Shape};
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::*;
-use crate::kudzul::dialect::unsupported;
 
 impl<'a> Generator<'a> {
     pub(super) fn value(&mut self, expr: &Expr<'a>) -> Result<Typed> {

@@ -9,18 +9,18 @@ mod place;
 mod state;
 mod statement;
 
-use super::scopes::Scopes;
+use super::dialect::{STANDARD_CONSTANTS, STANDARD_TYPES};
 use super::parse::parse;
+use super::scopes::Scopes;
 use super::syntax::*;
 use super::types::CType;
-use super::dialect::{STANDARD_CONSTANTS, STANDARD_TYPES};
 use crate::entry::{choose_entry, pass_words};
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_ir::*;
 use bowyer_model::Isa;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use state::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use state::*;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -211,5 +211,4 @@ impl<'a> Generator<'a> {
         pass_words(&mut program);
         Ok(program)
     }
-
 }

@@ -2,11 +2,11 @@
 
 use super::state::*;
 use crate::kudzul::lex::Token;
+use crate::kudzul::syntax::Loop;
 use crate::kudzul::syntax::*;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::*;
 use std::collections::BTreeMap;
-use crate::kudzul::syntax::Loop;
 
 impl<'a> Generator<'a> {
     pub(super) fn statement(&mut self, statement: &Statement<'a>) -> Result<()> {

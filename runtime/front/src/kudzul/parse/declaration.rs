@@ -4,8 +4,8 @@ use super::parser::Parser;
 use crate::kudzul::dialect::unsupported;
 use crate::kudzul::lex::{Kind, Token};
 use crate::kudzul::syntax::*;
-use bowyer_ir::diagnostics::Result;
 use crate::kudzul::types::{Integer, Qualifiers};
+use bowyer_ir::diagnostics::Result;
 
 const STATEMENT_KEYWORDS: [&str; 12] = [
     "if", "else", "while", "do", "for", "switch", "case", "default", "break", "continue", "return",

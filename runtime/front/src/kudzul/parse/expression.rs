@@ -3,10 +3,10 @@
 use super::parser::Parser;
 use crate::kudzul::dialect::unsupported;
 use crate::kudzul::lex::Kind;
-use crate::kudzul::syntax::*;
-use bowyer_ir::diagnostics::Result;
 use crate::kudzul::literal;
+use crate::kudzul::syntax::*;
 use crate::kudzul::types::Integer;
+use bowyer_ir::diagnostics::Result;
 
 fn precedence(operator: &str) -> Option<u8> {
     Some(match operator {

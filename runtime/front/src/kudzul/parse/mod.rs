@@ -33,4 +33,3 @@ pub fn parse(source: &Source) -> Result<Vec<Item<'_>>> {
     }
     Ok(items)
 }
-

@@ -84,5 +84,4 @@ impl<'a> Parser<'a> {
         self.source
             .error_in(token.site, format!("expected {what}, found {found}"))
     }
-
 }

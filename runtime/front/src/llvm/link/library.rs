@@ -101,7 +101,10 @@ impl Linker<'_> {
             return;
         };
         let sizes = self.globals.values().map(|global| global.size);
-        let free = sizes.fold(self.target.datapath.memory, u32::saturating_sub);
+        let free = self
+            .target
+            .datapath
+            .room_from(sizes.fold(0, u32::saturating_add));
         let bytes = (free / 2 / HEAP_ALIGN).max(2) * HEAP_ALIGN;
         self.globals[heap].size = bytes;
         self.globals[size].bytes = bytes.to_le_bytes().into();
