@@ -2,7 +2,7 @@
 
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_ir::{Builder, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
-use bowyer_model::{Behaviour, DataType, Isa, OperandKind, Operation};
+use bowyer_model::{DataType, Isa, OperandKind, Operation};
 use cranelift_entity::SecondaryMap;
 
 /// The bytes that a program owns unless it declares otherwise.
@@ -158,16 +158,12 @@ pub fn infer_widths(function: &mut Function, isa: &Isa) {
     for inst in function.insts() {
         match (&inst.op, inst.result()) {
             (Op::Copy, Some(result)) => flow(inst.args[0], result),
-            (Op::Tile(op), Some(result)) if op.data_type.bytes() > 4 => {
-                let opcode = isa
-                    .opcode(&op.name)
-                    .expect("the reader found the operation");
-                match isa.operation(opcode).meaning.action {
-                    _ if opcode == isa.roles.copy && op.data_type == DataType::Word => {
-                        flow(inst.args[0], result)
-                    }
-                    Behaviour::Compute { scalar: true, .. } if op.data_type.lanes() > 1 => {}
-                    _ => wide.push(result),
+            (Op::Tile(op), Some(result)) => {
+                let opcode = isa.opcode(&op.name).expect("the reader found the operation");
+                if opcode == isa.roles.copy && op.data_type == DataType::Word {
+                    flow(inst.args[0], result);
+                } else if isa.operation(opcode).result_type(op.data_type).bytes() > 4 {
+                    wide.push(result);
                 }
             }
             _ => {}

@@ -1,7 +1,7 @@
 //! What the generic operations compute. The interpreter and constant folding share it.
 
-use super::{Binary, FloatBinary, Lanes, Op, Operand, TileOp, Type};
-use bowyer_model::{Contents, Environment, Expr, Isa, OperandKind, Operation, Outcome};
+use crate::{Op, Operand, TileOp, Type, sign_extend};
+use bowyer_model::{Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, convert};
 use smallvec::SmallVec;
 
 impl Op {
@@ -33,21 +33,12 @@ impl Op {
                 bits,
             } => a & mask(bits.into()),
             Op::Select => args[if a as u32 != 0 { 1 } else { 2 }],
-            Op::Float(op) => op.apply(from, a as u64, args[1] as u64).into(),
+            Op::Float(op) => op.apply(from.bits(), a as u64, args[1] as u64).into(),
             Op::Convert { signed } => {
-                u128::from(convert(from, to, signed, a as u64)) & mask(to.bits())
+                convert(element(from, signed), element(to, signed), a as u64).into()
             }
             Op::Bitcast => a & mask(to.bits()),
-            Op::Lanewise(op, lanes) => (0..lanes.count).try_fold(0, |word, lane| {
-                let result = op.apply(
-                    lanes.bits.into(),
-                    lanes.get(a, lane),
-                    lanes.get(args[1], lane),
-                )?;
-                Some(lanes.set(word, lane, result.into()))
-            })?,
-            Op::ExtractLane(lanes, lane) => lanes.get(a, lane).into(),
-            Op::InsertLane(lanes, lane) => lanes.set(a, lane, args[1]),
+            Op::Vector(ref op) => op.compute(from, to, args)?,
             _ => return None,
         })
     }
@@ -98,151 +89,14 @@ impl TileOp {
     }
 }
 
-impl Binary {
-    /// On zero-extended integers of at most 64 `bits`. `None` for a division by zero.
-    pub fn apply(self, bits: u32, a: u64, b: u64) -> Option<u64> {
-        use Binary::*;
-        let (signed_a, signed_b) = (sign_extend(a, bits), sign_extend(b, bits));
-        let count = b as u32 & (bits - 1);
-        let result = match self {
-            DivS | DivU | RemS | RemU if b == 0 => return None,
-            Add => a.wrapping_add(b),
-            Sub => a.wrapping_sub(b),
-            Mul => a.wrapping_mul(b),
-            DivS => signed_a.wrapping_div(signed_b) as u64,
-            DivU => a / b,
-            RemS => signed_a.wrapping_rem(signed_b) as u64,
-            RemU => a % b,
-            And => a & b,
-            Or => a | b,
-            Xor => a ^ b,
-            Shl => a << count,
-            ShrS => (signed_a >> count) as u64,
-            ShrU => a >> count,
-            MinS => signed_a.min(signed_b) as u64,
-            MinU => a.min(b),
-            MaxS => signed_a.max(signed_b) as u64,
-            MaxU => a.max(b),
-            Eq => (a == b).into(),
-            Ne => (a != b).into(),
-            LtS => (signed_a < signed_b).into(),
-            LtU => (a < b).into(),
-            LeS => (signed_a <= signed_b).into(),
-            LeU => (a <= b).into(),
-            GtS => (signed_a > signed_b).into(),
-            GtU => (a > b).into(),
-            GeS => (signed_a >= signed_b).into(),
-            GeU => (a >= b).into(),
-        };
-        Some(result & (u64::MAX >> (64 - bits)))
-    }
-
-    pub fn is_comparison(self) -> bool {
-        self >= Binary::Eq
-    }
-
-    pub fn is_division(self) -> bool {
-        matches!(
-            self,
-            Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU
-        )
-    }
-
-    /// The operation that gives the same result with its operands exchanged.
-    pub fn swapped(self) -> Option<Self> {
-        use Binary::*;
-        Some(match self {
-            Add | Mul | And | Or | Xor | MinS | MinU | MaxS | MaxU | Eq | Ne => self,
-            _ => return self.partner(&[(LtS, GtS), (LtU, GtU), (LeS, GeS), (LeU, GeU)]),
-        })
-    }
-
-    /// The comparison that holds exactly when this one does not.
-    pub fn negated(self) -> Option<Self> {
-        use Binary::*;
-        self.partner(&[(Eq, Ne), (LtS, GeS), (LtU, GeU), (LeS, GtS), (LeU, GtU)])
-    }
-
-    fn partner(self, pairs: &[(Self, Self)]) -> Option<Self> {
-        let &(one, other) = pairs.iter().find(|pair| pair.0 == self || pair.1 == self)?;
-        Some(if one == self { other } else { one })
-    }
-}
-
-impl FloatBinary {
-    pub fn is_comparison(self) -> bool {
-        matches!(self, Self::Eq | Self::Lt | Self::Le)
-    }
-
-    /// Double precision is wide enough that rounding twice cannot change a single's result.
-    fn apply(self, ty: Type, a: u64, b: u64) -> u64 {
-        let (a, b) = (float(ty, a), float(ty, b));
-        match self {
-            Self::Add => float_bits(ty, a + b),
-            Self::Sub => float_bits(ty, a - b),
-            Self::Mul => float_bits(ty, a * b),
-            Self::Div => float_bits(ty, a / b),
-            Self::Eq => (a == b).into(),
-            Self::Lt => (a < b).into(),
-            Self::Le => (a <= b).into(),
-        }
-    }
-}
-
-impl Lanes {
-    fn get(self, word: u128, lane: u8) -> u64 {
-        (word >> (lane * self.bits) & mask(self.bits.into())) as u64
-    }
-
-    fn set(self, word: u128, lane: u8, value: u128) -> u128 {
-        let (mask, shift) = (mask(self.bits.into()), lane * self.bits);
-        word & !(mask << shift) | (value & mask) << shift
-    }
-}
-
-pub fn sign_extend(value: u64, bits: u32) -> i64 {
-    (value as i64) << (64 - bits) >> (64 - bits)
-}
-
 fn mask(bits: u32) -> u128 {
     u128::MAX >> (128 - bits)
 }
 
-fn float(ty: Type, bits: u64) -> f64 {
-    if ty == Type::F32 {
-        f32::from_bits(bits as u32).into()
-    } else {
-        f64::from_bits(bits)
-    }
-}
-
-fn float_bits(ty: Type, number: f64) -> u64 {
-    if ty == Type::F32 {
-        (number as f32).to_bits().into()
-    } else {
-        number.to_bits()
-    }
-}
-
-fn convert(from: Type, to: Type, signed: bool, bits: u64) -> u64 {
-    if matches!(from, Type::F32 | Type::F64) {
-        let number = float(from, bits);
-        return match (to, signed) {
-            (Type::F32 | Type::F64, _) => float_bits(to, number),
-            (Type::I32, true) => number as i32 as u64,
-            (Type::I32, false) => (number as u32).into(),
-            (_, true) => number as i64 as u64,
-            (_, false) => number as u64,
-        };
-    }
-    let number = if signed {
-        sign_extend(bits, from.bits()).into()
-    } else {
-        i128::from(bits)
-    };
-    match to {
-        Type::F32 => (number as f32).to_bits().into(),
-        Type::F64 => (number as f64).to_bits(),
-        _ => number as u64,
+/// The model's type for a scalar that is converted.
+fn element(ty: Type, signed: bool) -> DataType {
+    match ty {
+        Type::F32 | Type::F64 => DataType::float(ty.bits() as u8),
+        _ => DataType::int(signed, ty.bits() as u8),
     }
 }

@@ -54,10 +54,9 @@ impl Function {
             let data = &mut self.blocks[block];
             let mut copies = Vec::new();
             for (index, inst) in data.insts.iter_mut().enumerate() {
-                let spreads = inst.op.spreads_immediates();
                 for arg in inst.args.iter_mut().filter(|arg| arg.as_value().is_some()) {
                     *arg = substitution.resolve(*arg);
-                    if spreads && arg.as_value().is_none() {
+                    if arg.as_value().is_none() && inst.op.needs_register_for(*arg) {
                         let copy = self.values.push(arg.type_in(&self.values));
                         copies.push((
                             index,

@@ -1,23 +1,11 @@
-//! Types, operands, instructions and terminators.
+//! Operands, instructions and terminators.
 
 use super::{Block, FrameId, FunctionId, GlobalId, Location, Value};
-use crate::Footprint;
+use crate::{Binary, FloatBinary, Footprint, Type, VectorOp};
 use bowyer_model::DataType;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
-
-/// Narrow integers live in an `I32`, and so do addresses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Type {
-    I32,
-    I64,
-    F32,
-    F64,
-    /// A whole register: a vector, lane 0 lowest, with zeros above its last lane. An `I32` may be
-    /// passed or copied to a word, and is then zero-extended.
-    Word,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operand {
@@ -65,20 +53,15 @@ pub enum Op {
     Convert { signed: bool },
     /// `[x]`, to the result's type, keeping the bits: zero-extended or truncated.
     Bitcast,
-    /// `[a, b]`: words, lane by lane. A comparison gives 1 or 0 in each lane.
-    Lanewise(Binary, Lanes),
-    /// `[word]`: one lane, zero-extended to an `I32`.
-    ExtractLane(Lanes, u8),
-    /// `[word, x]`: the word with one lane replaced by the low bits of the `I32`.
-    InsertLane(Lanes, u8),
+    Vector(VectorOp),
     /// `[base, offset]`
     Load(Access),
     /// `[value, base, offset]`
     Store(Access),
     /// `[guard, base, offset]`: a load if the `I32` guard is not 0. Otherwise it cannot fault, and
-    /// gives any value that a load of its kind could. Not for 64-bit types.
+    /// gives any value that a load of its kind could. Not for `I64` or `F64`.
     GuardedLoad(Access),
-    /// `[guard, value, base, offset]`: a store if the `I32` guard is not 0. Not for 64-bit types.
+    /// `[guard, value, base, offset]`: a store if the `I32` guard is not 0. Not for `I64` or `F64`.
     GuardedStore(Access),
     /// `[size]`: the address of that many bytes, aligned to 16, which last until the function
     /// returns or restores an earlier stack mark.
@@ -91,66 +74,16 @@ pub enum Op {
     Call,
     /// `[]`: `sync()`. No access or print moves across it, and fetches from common memory end first.
     Fence,
-    /// The operands as the instruction set lists them. Each is an `I32`, an `F32` or a word.
+    /// The operands as the instruction set lists them. None is an `I64` or an `F64`.
     Tile(TileOp),
-}
-
-/// Arithmetic wraps. Shift counts are taken modulo the width. Division truncates, and faults on 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    DivS,
-    DivU,
-    RemS,
-    RemU,
-    And,
-    Or,
-    Xor,
-    Shl,
-    ShrS,
-    ShrU,
-    MinS,
-    MinU,
-    MaxS,
-    MaxU,
-    Eq,
-    Ne,
-    LtS,
-    LtU,
-    LeS,
-    LeU,
-    GtS,
-    GtU,
-    GeS,
-    GeU,
-}
-
-/// IEEE 754. `Eq`, `Lt` and `Le` are false on a NaN. Negation is an `Xor` between bitcasts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FloatBinary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Eq,
-    Lt,
-    Le,
-}
-
-/// The shape of an integer vector: `count` lanes of 8, 16 or 32 `bits`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Lanes {
-    pub count: u8,
-    pub bits: u8,
 }
 
 /// An access to local memory. It faults unless the address is a multiple of `bytes`, or of 4 for
 /// an `I64` or an `F64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
-    /// The value's size; or 1 or 2 for an `I32`; or any smaller power of two for a word.
+    /// The value's size; or 1 or 2 for an `I32`; or any smaller power of two for a word. A
+    /// vector of 2 bytes is accessed as an `I32` and bitcast.
     pub bytes: u8,
     /// Whether a load of 1 or 2 bytes into an `I32` extends the sign. Otherwise false.
     pub signed: bool,
@@ -215,25 +148,6 @@ pub struct Edge {
     pub args: Vec<Operand>,
 }
 
-impl Type {
-    pub fn bits(self) -> u32 {
-        match self {
-            Type::I32 | Type::F32 => 32,
-            Type::I64 | Type::F64 => 64,
-            Type::Word => 128,
-        }
-    }
-
-    /// The type that holds a tile operation's result.
-    pub fn of_tile_result(data_type: DataType) -> Self {
-        match data_type {
-            DataType::None | DataType::Int { lanes: 1, .. } => Type::I32,
-            DataType::Float { lanes: 1, bits: 32 } => Type::F32,
-            _ => Type::Word,
-        }
-    }
-}
-
 impl Operand {
     pub const ZERO: Self = Self::i32(0);
 
@@ -243,14 +157,7 @@ impl Operand {
 
     /// The constant with as many of the low `bits` as the type has.
     pub fn constant(ty: Type, bits: u64) -> Self {
-        Self::Const(
-            ty,
-            if ty.bits() == 32 {
-                bits & 0xffff_ffff
-            } else {
-                bits
-            },
-        )
+        Self::Const(ty, bits & u64::MAX >> 64u32.saturating_sub(ty.bits()))
     }
 
     pub fn type_in(self, values: &PrimaryMap<Value, Type>) -> Type {
@@ -365,9 +272,11 @@ impl Inst {
 }
 
 impl Op {
-    /// Whether a constant operand would fill every lane, where a value would not.
-    pub fn spreads_immediates(&self) -> bool {
-        matches!(self, Op::Tile(op) if op.data_type.lanes() > 1)
+    /// Whether this constant would mean something else than a value that holds it, because it
+    /// would be an immediate: one of 32 bits, which fills every lane.
+    pub fn needs_register_for(&self, constant: Operand) -> bool {
+        let is_long = constant.as_const().is_some_and(|bits| bits >> 32 != 0);
+        matches!(self, Op::Tile(op) if op.data_type.lanes() > 1 || is_long)
     }
 }
 

@@ -48,6 +48,6 @@ fn mode(ty: Type) -> &'static str {
         Type::I64 => "di",
         Type::F32 => "sf",
         Type::F64 => "df",
-        Type::Word => "ti",
+        Type::Word | Type::Vector(_) => "ti",
     }
 }

@@ -54,6 +54,15 @@ impl<'f> Writer<'f> {
         self.compute(Op::Binary(op), &[a, b], Type::I32)
     }
 
+    /// Gives the operand itself if it has the type already.
+    pub fn bitcast(&mut self, operand: Operand, ty: Type) -> Operand {
+        match Op::Bitcast.fold(&[operand], ty) {
+            _ if self.function.type_of(operand) == ty => operand,
+            Some(constant) => constant,
+            None => self.compute(Op::Bitcast, &[operand], ty),
+        }
+    }
+
     pub fn offset(&mut self, address: Operand, bytes: i32) -> Operand {
         match bytes {
             0 => address,
@@ -85,8 +94,9 @@ pub fn number(number: u32) -> Operand {
     Operand::Const(Type::I32, number.into())
 }
 
+/// The bytes that a value takes when it is saved or passed in memory.
 pub fn size_of(ty: Type) -> u32 {
-    ty.bits() / 8
+    ty.bits().max(32) / 8
 }
 
 /// A new block with the location and frequency of `like`. It is not yet in the layout.

@@ -161,7 +161,7 @@ fn widen(function: &mut Function, isa: &Isa) {
             for form in &operation.alternatives {
                 if form.data_type == DataType::Word && form.opcode == isa.roles.copy {
                     form.values().for_each(|from| copies[from].push(result));
-                } else if fills_word(form.data_type) {
+                } else if isa.operation(form.opcode).result_type(form.data_type).bytes() > 4 {
                     wide.push(result);
                 }
             }
@@ -170,15 +170,5 @@ fn widen(function: &mut Function, isa: &Isa) {
     while let Some(value) = wide.pop() {
         function.values[value] = Width::Word;
         wide.append(&mut copies[value]);
-    }
-}
-
-fn fills_word(data_type: DataType) -> bool {
-    match data_type {
-        DataType::None => false,
-        DataType::Word => true,
-        DataType::Int { lanes, bits, .. } | DataType::Float { lanes, bits } => {
-            u32::from(lanes) * u32::from(bits) > 32
-        }
     }
 }

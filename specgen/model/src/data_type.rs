@@ -24,7 +24,7 @@ pub enum DataType {
 impl DataType {
     pub const S32: DataType = DataType::int(true, 32);
     pub const U32: DataType = DataType::int(false, 32);
-    pub const F32: DataType = DataType::Float { lanes: 1, bits: 32 };
+    pub const F32: DataType = DataType::float(32);
 
     /// A scalar integer type.
     #[inline]
@@ -34,6 +34,21 @@ impl DataType {
             signed,
             bits,
         }
+    }
+
+    /// A scalar floating-point type.
+    #[inline]
+    pub const fn float(bits: u8) -> DataType {
+        DataType::Float { lanes: 1, bits }
+    }
+
+    /// The type with the same element and this many lanes.
+    #[inline]
+    pub const fn with_lanes(mut self, count: u32) -> DataType {
+        if let DataType::Int { lanes, .. } | DataType::Float { lanes, .. } = &mut self {
+            *lanes = count as u8;
+        }
+        self
     }
 
     #[inline]
@@ -73,11 +88,7 @@ impl DataType {
     /// The type of one lane.
     #[inline]
     pub fn element(self) -> DataType {
-        match self {
-            DataType::Int { signed, bits, .. } => DataType::int(signed, bits),
-            DataType::Float { bits, .. } => DataType::Float { lanes: 1, bits },
-            other => other,
-        }
+        self.with_lanes(1)
     }
 
     /// What a register holds for the value of this type in the low bits of `raw`, as after a load.

@@ -1,11 +1,10 @@
-//! Runs a [`Meaning`]: the one evaluator behind the simulator, the interpreter and constant folding.
+//! Runs a [`Meaning`] lane by lane, for the simulator, the interpreter and constant folding.
 //!
 //! Everything here is `#[inline]` so that it is optimised as its caller's crate is.
 
 use crate::data_type::low_bits;
-use crate::{
-    Behaviour, BinaryOp, Comparison, DataType, Expr, Meaning, NodeId, Operation, PrintItem, UnaryOp,
-};
+use crate::operator::{Lane, convert_lane, wrap};
+use crate::{Behaviour, BinaryOp, DataType, Expr, Meaning, NodeId, Operation, PrintItem};
 use std::fmt;
 
 /// A register's contents, or `None` if they are undefined.
@@ -78,6 +77,19 @@ impl Operation {
         evaluator.outcome()
     }
 
+    /// The type of the result, which need not be the instruction's. `None` if there is no result.
+    pub fn result_type(&self, data_type: DataType) -> DataType {
+        match self.meaning.action {
+            Behaviour::Compute { value, scalar } => {
+                let element = self.meaning.node(value).element.resolve(data_type);
+                element.with_lanes(if scalar { 1 } else { data_type.lanes() })
+            }
+            Behaviour::Load { .. } => data_type,
+            Behaviour::Host { .. } => DataType::U32,
+            _ => DataType::None,
+        }
+    }
+
     /// The register contents that an immediate stands for as operand `index`: repeated in each
     /// lane of a vector, and otherwise zero-extended.
     #[inline]
@@ -92,24 +104,12 @@ impl Operation {
     }
 }
 
-impl BinaryOp {
-    /// The operator on one lane of at most 32 bits. `None` if it faults.
-    pub fn apply(self, element: DataType, a: u32, b: u32) -> Option<u32> {
-        let [a, b] = [a, b].map(|side| wrap(element, side.into()));
-        let result = binary(self, element, a, b).ok()?;
-        Some(wrap(element, result) as u32)
-    }
-}
-
 struct Evaluator<'a> {
     meaning: &'a Meaning,
     data_type: DataType,
     operands: &'a [Contents],
     environment: Environment,
 }
-
-/// One lane: an integer extended by its sign, or the bits of a float or a word.
-type Lane = i128;
 
 impl Evaluator<'_> {
     #[inline]
@@ -183,7 +183,7 @@ impl Evaluator<'_> {
         let decimal = |id, k| {
             let value = self.defined(id, k)?;
             Ok(match self.element(id) {
-                DataType::Float { .. } => float(value).to_string(),
+                DataType::Float { .. } => f32::from_bits(value as u32).to_string(),
                 DataType::Word => (value as u128).to_string(),
                 _ => value.to_string(),
             })
@@ -237,8 +237,9 @@ impl Evaluator<'_> {
 
     #[inline]
     fn compound(&self, expr: Expr, element: DataType, k: u32) -> Result<Option<Lane>, Fault> {
-        let combine = |op, a: Option<Lane>, b: Option<Lane>| {
-            a.zip(b).map(|(a, b)| binary(op, element, a, b)).transpose()
+        let combine = |op: BinaryOp, a: Option<Lane>, b: Option<Lane>| {
+            let result = a.zip(b).map(|(a, b)| op.on_lanes(element, a, b));
+            result.map(|it| it.ok_or(Fault::DivisionByZero)).transpose()
         };
         Ok(match expr {
             Expr::Operand(index) => self.operand(index.into(), element, k),
@@ -247,14 +248,11 @@ impl Evaluator<'_> {
             Expr::Lane => Some(k.into()),
             Expr::Cycle => Some(self.environment.cycle.into()),
             Expr::Fetching => Some(self.environment.fetching.into()),
-            Expr::Unary(op, a) => self.lane(a, k)?.map(|a| unary(op, element, a)),
+            Expr::Unary(op, a) => self.lane(a, k)?.map(|a| op.on_lane(element, a)),
             Expr::Binary(op, a, b) => combine(op, self.lane(a, k)?, self.lane(b, k)?)?,
             Expr::Compare(comparison, a, b) => {
                 let sides = self.lane(a, k)?.zip(self.lane(b, k)?);
-                sides.map(|(left, right)| match self.element(a) {
-                    DataType::Float { .. } => compare(comparison, float(left), float(right)),
-                    _ => compare(comparison, left, right),
-                })
+                sides.map(|(left, right)| comparison.on_lanes(self.element(a), left, right).into())
             }
             Expr::Select(condition, then, otherwise) => match self.lane(condition, k)? {
                 None => None,
@@ -262,7 +260,7 @@ impl Evaluator<'_> {
             },
             Expr::Convert(a) => self
                 .lane(a, k)?
-                .map(|value| convert(self.element(a), element, value)),
+                .map(|value| convert_lane(self.element(a), element, value)),
             Expr::Reduce(op, a) => {
                 let mut total = self.lane(a, 0)?;
                 for k in 1..self.data_type.lanes() {
@@ -275,114 +273,6 @@ impl Evaluator<'_> {
                 Some(index) => self.lane(vector, index as u32 % self.data_type.lanes())?,
             },
         })
-    }
-}
-
-#[inline]
-fn wrap(element: DataType, value: Lane) -> Lane {
-    let unused = 32u32.saturating_sub(element.bits()) % 32;
-    match element {
-        DataType::Word => value,
-        DataType::Int { signed: true, .. } => ((value as i32) << unused >> unused).into(),
-        _ => ((value as u32) << unused >> unused).into(),
-    }
-}
-
-#[inline]
-fn saturate(element: DataType, value: Lane) -> Lane {
-    let span = 1 << element.bits();
-    let least = if element.is_signed() { -span / 2 } else { 0 };
-    value.clamp(least, least + span - 1)
-}
-
-#[inline]
-fn float(lane: Lane) -> f32 {
-    f32::from_bits(lane as u32)
-}
-
-/// Hosts differ in which NaN their arithmetic gives, so all become one.
-#[inline]
-fn from_float(value: f32) -> Lane {
-    if value.is_nan() {
-        0x7fc0_0000
-    } else {
-        value.to_bits().into()
-    }
-}
-
-#[inline]
-fn unary(op: UnaryOp, element: DataType, a: Lane) -> Lane {
-    const SIGN: Lane = 1 << 31;
-    match (op, element.is_float()) {
-        (UnaryOp::Not, _) => !a,
-        (UnaryOp::Neg, true) => a ^ SIGN,
-        (UnaryOp::Neg, false) => a.wrapping_neg(),
-        (UnaryOp::Abs, true) => a & !SIGN,
-        (UnaryOp::Abs, false) => a.wrapping_abs(),
-        (UnaryOp::Sqrt, _) => from_float(float(a).sqrt()),
-    }
-}
-
-/// The loader admits only bitwise operators on words, so arithmetic here cannot overflow.
-#[inline]
-fn binary(op: BinaryOp, element: DataType, a: Lane, b: Lane) -> Result<Lane, Fault> {
-    if element.is_float() {
-        return Ok(from_float(float_binary(op, float(a), float(b))));
-    }
-    let count = || b as u32 & (element.bits() - 1);
-    Ok(match op {
-        BinaryOp::Div | BinaryOp::Rem if b == 0 => return Err(Fault::DivisionByZero),
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
-        BinaryOp::Mul => a.wrapping_mul(b),
-        BinaryOp::MulHigh => a.wrapping_mul(b) >> element.bits(),
-        BinaryOp::Div => (a as i64 / b as i64).into(),
-        BinaryOp::Rem => (a as i64 % b as i64).into(),
-        BinaryOp::AddSat => saturate(element, a + b),
-        BinaryOp::SubSat => saturate(element, a - b),
-        BinaryOp::Min => a.min(b),
-        BinaryOp::Max => a.max(b),
-        BinaryOp::And => a & b,
-        BinaryOp::Or => a | b,
-        BinaryOp::Xor => a ^ b,
-        BinaryOp::Shl => a << count(),
-        BinaryOp::Shr => a >> count(),
-    })
-}
-
-#[inline]
-fn float_binary(op: BinaryOp, a: f32, b: f32) -> f32 {
-    match op {
-        BinaryOp::Add => a + b,
-        BinaryOp::Sub => a - b,
-        BinaryOp::Mul => a * b,
-        BinaryOp::Div => a / b,
-        // Written out, since `f32::min` may give either of two zeros.
-        BinaryOp::Min if b < a || a.is_nan() => b,
-        BinaryOp::Max if b > a || a.is_nan() => b,
-        BinaryOp::Min | BinaryOp::Max => a,
-        _ => unreachable!("the loader refuses {op:?} on floats"),
-    }
-}
-
-#[inline]
-fn compare<T: PartialOrd>(comparison: Comparison, a: T, b: T) -> Lane {
-    Lane::from(match comparison {
-        Comparison::Eq => a == b,
-        Comparison::Ne => a != b,
-        Comparison::Lt => a < b,
-        Comparison::Le => a <= b,
-        Comparison::Gt => a > b,
-        Comparison::Ge => a >= b,
-    })
-}
-
-#[inline]
-fn convert(from: DataType, to: DataType, value: Lane) -> Lane {
-    match (from.is_float(), to.is_float()) {
-        (false, true) => from_float(value as i64 as f32),
-        (true, false) => saturate(to, (float(value) as i64).into()),
-        _ => value,
     }
 }
 

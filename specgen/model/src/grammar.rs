@@ -91,6 +91,10 @@ pub enum Operator {
     Splat,
     /// `vector, indices`: in each lane, the vector's lane that the index there names.
     Lookup,
+    /// `vector`: each lane extended by its type's sign, or truncated, to this many bits.
+    Resize(u8),
+    /// `vector`: all lanes combined, as a scalar of the element type.
+    Reduce(BinaryOp),
 }
 
 impl Operator {
@@ -102,14 +106,20 @@ impl Operator {
         }
     }
 
+    /// An arithmetic operator or a comparison on the bit patterns of one lane. `None` for a
+    /// division by zero, and for every other kind of terminal.
+    #[inline]
+    pub fn apply(self, element: DataType, a: u64, b: u64) -> Option<u64> {
+        match self {
+            Operator::Binary(op) => op.apply(element, a, b),
+            Operator::Compare(comparison) => Some(comparison.holds(element, a, b).into()),
+            _ => None,
+        }
+    }
+
     /// One type for all those at which the operator does the same thing.
     pub fn canonical(self, data_type: DataType) -> DataType {
-        use BinaryOp::*;
-        let unsigned = |lanes: u32, bits: u32| DataType::Int {
-            lanes: lanes as u8,
-            signed: false,
-            bits: bits as u8,
-        };
+        let unsigned = |lanes: u32, bits: u32| DataType::int(false, bits as u8).with_lanes(lanes);
         let (lanes, bits, bytes) = (data_type.lanes(), data_type.bits(), data_type.bytes());
         match self {
             Operator::Branch => DataType::None,
@@ -120,8 +130,9 @@ impl Operator {
             Operator::Extend if bits == 32 => DataType::U32,
             Operator::Move | Operator::Splat | Operator::Lookup => unsigned(lanes, bits),
             _ if data_type.is_float() => data_type,
-            Operator::Binary(Add | Sub | Mul | And | Or | Xor | Shl)
-            | Operator::Compare(Comparison::Eq | Comparison::Ne)
+            Operator::Binary(op) if op.ignores_sign() => unsigned(lanes, bits),
+            Operator::Resize(to) if u32::from(to) < bits => unsigned(lanes, bits),
+            Operator::Compare(Comparison::Eq | Comparison::Ne)
             | Operator::Select => unsigned(lanes, bits),
             _ => data_type,
         }
@@ -129,15 +140,9 @@ impl Operator {
 
     /// The operator that gives the same result with its two operands exchanged.
     pub fn mirrored(self, data_type: DataType) -> Option<Operator> {
-        use {BinaryOp::*, Comparison::*};
         match self {
-            Operator::Binary(Min | Max) if data_type.is_float() => None,
-            Operator::Binary(Add | Mul | MulHigh | AddSat | Min | Max | And | Or | Xor)
-            | Operator::Compare(Eq | Ne) => Some(self),
-            Operator::Compare(Lt) => Some(Operator::Compare(Gt)),
-            Operator::Compare(Le) => Some(Operator::Compare(Ge)),
-            Operator::Compare(Gt) => Some(Operator::Compare(Lt)),
-            Operator::Compare(Ge) => Some(Operator::Compare(Le)),
+            Operator::Binary(op) => op.is_commutative(data_type).then_some(self),
+            Operator::Compare(comparison) => Some(Operator::Compare(comparison.swapped())),
             _ => None,
         }
     }
@@ -148,6 +153,8 @@ impl fmt::Display for Operator {
         let name = match self {
             Operator::Binary(op) => format!("{op:?}"),
             Operator::Compare(comparison) => format!("{comparison:?}"),
+            Operator::Resize(bits) => format!("resize{bits}"),
+            Operator::Reduce(op) => format!("reduce_{op:?}"),
             other => format!("{other:?}"),
         };
         f.write_str(&name.to_lowercase())

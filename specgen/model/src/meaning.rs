@@ -3,7 +3,7 @@
 //! An expression describes one lane. Every node has an element type and wraps to it, so a tree of
 //! nodes computes just what the same tree of separate instructions would.
 
-use crate::{DataType, Name, Table};
+use crate::{BinaryOp, Comparison, DataType, Name, Table, UnaryOp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meaning {
@@ -99,48 +99,6 @@ pub enum Expr {
     Extract(NodeId, NodeId),
     /// In lane k, the operand whose index is this one plus k.
     Gather(u8),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum UnaryOp {
-    Not,
-    Neg,
-    Abs,
-    Sqrt,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    /// The upper half of the full product.
-    MulHigh,
-    /// On integers it truncates, and faults on 0.
-    Div,
-    Rem,
-    AddSat,
-    SubSat,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    /// The count is taken modulo the width.
-    Shl,
-    /// Arithmetic on signed types.
-    Shr,
-}
-
-/// On floats, only `Ne` holds when a side is not a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Comparison {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
 }
 
 /// The root of a meaning.

@@ -100,9 +100,10 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
     let values = Translator::new(meaning, &operation.operands, own);
     let mut patterns = Vec::new();
     match meaning.action {
-        Behaviour::Compute { value, scalar }
-            if own != DataType::Word && !(scalar && values.vector) =>
-        {
+        Behaviour::Compute { value, scalar: true } if values.vector => {
+            patterns.extend(values.reduction(value));
+        }
+        Behaviour::Compute { value, .. } if own != DataType::Word => {
             patterns = computations(values, value);
         }
         Behaviour::Load { address } => {
@@ -142,6 +143,9 @@ fn computations(values: Translator, value: NodeId) -> Vec<Vec<Term>> {
     // An operation that only passes its operand on loads a constant, or cuts a word to 32 bits.
     if let Some(&[term]) = trees.first().map(Vec::as_slice) {
         trees.clear();
+        if values.vector && term.data_type.is_some() {
+            return trees;
+        }
         if let Symbol::Any(index) | Symbol::Immediate(index) = term.symbol {
             let symbol = Symbol::Immediate(index);
             trees.push(tree(Operator::Move, None, &[vec![Term { symbol, ..term }]]));

@@ -69,7 +69,7 @@ impl<'a> Translator<'a> {
     /// `None` if no program has such a tree.
     pub fn translate(&self, id: NodeId, wanted: Bits) -> Option<Terms> {
         let node = self.meaning.node(id);
-        if self.vector && node.element != Element::Own {
+        if self.vector && !self.has_vector_form(id) {
             return None;
         }
         let element = self.element(id);
@@ -127,12 +127,41 @@ impl<'a> Translator<'a> {
                 };
                 tree(Operator::Select, data_type, &subtrees)
             }
+            Expr::Convert(a) if self.vector => match element.bits() {
+                bits if bits == self.element(a).bits() => all(a)?,
+                bits => tree(Operator::Resize(bits as u8), self.declared_type(a), &[all(a)?]),
+            },
             Expr::Convert(a) => self.conversion(id, a, wanted)?,
             Expr::Extract(vector, indices) if self.vector => {
-                tree(Operator::Lookup, None, &[all(vector)?, all(indices)?])
+                tree(Operator::Lookup, self.declared_type(id), &[all(vector)?, all(indices)?])
             }
             _ => return None,
         })
+    }
+
+    /// A meaning that is one reduction of a vector.
+    pub fn reduction(&self, id: NodeId) -> Option<Terms> {
+        let Expr::Reduce(op, vector) = self.meaning.node(id).expr else {
+            return None;
+        };
+        let lanes = self.translate(vector, Bits::All)?;
+        Some(tree(Operator::Reduce(op), self.declared_type(id), &[lanes]))
+    }
+
+    /// Whether the IR has a vector operation like this node. There, only a conversion between
+    /// integers changes the width of the lanes.
+    fn has_vector_form(&self, id: NodeId) -> bool {
+        let element = self.element(id);
+        let is_as_wide = |other| self.element(other).bits() == element.bits();
+        match self.meaning.node(id).expr {
+            // A rule's constants have the width of its own lanes.
+            Expr::Constant(_) | Expr::Unary(..) => element.bits() == self.own.bits(),
+            Expr::Compare(_, other, _) | Expr::Select(other, ..) | Expr::Extract(_, other) => {
+                is_as_wide(other)
+            }
+            Expr::Convert(source) => self.element(source).is_float() == element.is_float(),
+            _ => true,
+        }
     }
 
     fn conversion(&self, id: NodeId, source: NodeId, wanted: Bits) -> Option<Terms> {
@@ -155,7 +184,7 @@ impl<'a> Translator<'a> {
         };
         if self.vector && self.meaning.parameters[usize::from(index)].scalar {
             let scalar = leaf(symbol, Some(self.element(id)));
-            tree(Operator::Splat, None, &[scalar])
+            tree(Operator::Splat, self.declared_type(id), &[scalar])
         } else {
             leaf(symbol, self.declared_type(id))
         }
@@ -209,7 +238,8 @@ impl<'a> Translator<'a> {
 
     /// `None` stands for the rule's own type, so that one rule can serve several types.
     fn declared_type(&self, id: NodeId) -> Option<DataType> {
-        (self.meaning.node(id).element != Element::Own).then(|| self.element(id))
+        let lanes = if self.vector { self.own.lanes() } else { 1 };
+        (self.meaning.node(id).element != Element::Own).then(|| self.element(id).with_lanes(lanes))
     }
 
     /// The type at which a program computes the node.

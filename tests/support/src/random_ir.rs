@@ -2,17 +2,13 @@
 
 use bowyer_ir::{
     Access, Binary, Block, Edge, FrameObject, Function, FunctionId, Global, GlobalId, Inst, Lanes,
-    Location, Op, Operand, Program, Symbol, Terminator, TileOp, Type,
+    Location, MemoryOp, Op, Operand, Program, Symbol, Terminator, TileOp, Type, VectorOp,
 };
 use bowyer_model::DataType;
 use cranelift_entity::EntityRef;
 use fastrand::Rng;
 
 use Binary::*;
-const BINARIES: [Binary; 27] = [
-    Add, Sub, Mul, DivS, DivU, RemS, RemU, And, Or, Xor, Shl, ShrS, ShrU, MinS, MinU, MaxS, MaxU,
-    Eq, Ne, LtS, LtU, LeS, LeU, GtS, GtU, GeS, GeU,
-];
 const NUMBERS: [i64; 18] = [
     0,
     0,
@@ -33,8 +29,22 @@ const NUMBERS: [i64; 18] = [
     1 << 31,
     i64::MIN,
 ];
-const TYPES: [Type; 5] = [Type::I32, Type::I32, Type::I32, Type::I64, Type::Word];
 const AREA_BYTES: u32 = 32;
+
+fn any_type(rng: &mut Rng) -> Type {
+    match rng.u32(..12) {
+        0..6 => Type::I32,
+        6 | 7 => Type::I64,
+        8 => Type::Word,
+        _ => any_shape(rng, |_| true).expect("some shape exists").into(),
+    }
+}
+
+fn any_shape(rng: &mut Rng, accept: impl Fn(Lanes) -> bool) -> Option<Lanes> {
+    let with_bits = |bits| [2, 4, 8, 16].map(|count| Lanes::new(count, bits));
+    let shapes = [8, 16, 32].into_iter().flat_map(with_bits).flatten();
+    rng.choice(Vec::from_iter(shapes.filter(|&shape| accept(shape))))
+}
 
 struct Signature {
     /// The first counts down the calls that may still nest.
@@ -46,7 +56,7 @@ pub fn program(seed: u64) -> Program {
     let rng = &mut Rng::with_seed(seed);
     let mut types = |most| {
         (0..rng.usize(..most))
-            .map(|_| TYPES[rng.usize(..TYPES.len())])
+            .map(|_| any_type(rng))
             .collect()
     };
     let mut signatures = vec![Signature {
@@ -124,7 +134,7 @@ impl Generator<'_> {
         for _ in 0..self.rng.u32(1..4 + 2 * depth) {
             match self.rng.u32(..if depth == 0 { 9 } else { 15 }) {
                 0..5 => {
-                    let ty = self.pick(&TYPES);
+                    let ty = any_type(self.rng);
                     let value = self.expression(ty, 3);
                     self.scope.push(value);
                 }
@@ -182,18 +192,22 @@ impl Generator<'_> {
 
     fn expression(&mut self, ty: Type, depth: u32) -> Operand {
         let Some(depth) = depth.checked_sub(self.rng.u32(1..3)) else {
-            return self.leaf(ty);
+            // Few vectors are in scope, and a constant would only be folded.
+            let loads = ty.lanes().is_some() && self.rng.bool();
+            return match ty.bits() {
+                32.. if loads => self.load(ty),
+                _ if loads => {
+                    let bits = self.load(Type::I32);
+                    self.compute(Op::Bitcast, &[bits], ty)
+                }
+                _ => self.leaf(ty),
+            };
         };
         let [a, b] = [ty; 2].map(|ty| self.expression(ty, depth));
-        let (op, other) = (self.pick(&BINARIES), self.pick(&TYPES));
-        let bits = self.pick(&[8, 16, 32]);
-        let lanes = Lanes {
-            count: self.pick(&[2, 3, 4, 128 / bits]),
-            bits,
-        };
-        let lane = self.rng.u8(..lanes.count);
+        let (op, other) = (self.pick(Binary::ALL), any_type(self.rng));
+        let bits = self.pick(&[8, 16]);
         match (self.rng.u32(..10), ty) {
-            (0, _) => self.load(ty),
+            (0, _) if ty.bits() >= 32 => self.load(ty),
             (1, _) => {
                 let condition = self.expression(Type::I32, depth);
                 self.compute(Op::Select, &[condition, a, b], ty)
@@ -211,35 +225,22 @@ impl Generator<'_> {
                     ty,
                 )
             }
-            (3, Type::Word) => {
-                let scalars = [Type::I32; 2].map(|ty| self.expression(ty, depth));
-                (self.pick(&[0, lane])..lanes.count).fold(Operand::Const(ty, 0), |word, lane| {
-                    let scalar = scalars[usize::from(lane) % 2 * usize::from(op < Eq)];
-                    self.compute(Op::InsertLane(lanes, lane), &[word, scalar], ty)
-                })
+            (_, Type::Word) => {
+                let source = self.expression(other, depth);
+                self.compute(Op::Bitcast, &[source], ty)
             }
-            (4, Type::Word) => {
-                let scalar = self.expression(Type::I32, depth);
-                self.compute(
-                    Op::InsertLane(
-                        Lanes {
-                            count: 128 / bits,
-                            bits,
-                        },
-                        lane,
-                    ),
-                    &[a, scalar],
-                    ty,
-                )
-            }
-            (_, Type::Word) if op.is_division() => a,
-            (_, Type::Word) => self.compute(Op::Lanewise(op, lanes), &[a, b], ty),
+            (_, Type::Vector(shape)) => self.vector(shape, [a, b], depth),
             (3, Type::I32) => {
-                let word = self.expression(Type::Word, depth);
-                self.compute(Op::ExtractLane(lanes, lane), &[word], ty)
+                let shape = any_shape(self.rng, |_| true).expect("some shape exists");
+                let vector = self.expression(shape.into(), depth + 1);
+                let op = match op.can_reduce() {
+                    true => VectorOp::Reduce(op),
+                    false => VectorOp::Extract(self.rng.u8(..shape.count)),
+                };
+                self.compute(Op::Vector(op), &[vector], ty)
             }
-            (4, Type::I32) => self.extend(a, bits.min(16)),
-            (5, Type::I32) => self.idiom(a, b, bits.min(16)),
+            (4, Type::I32) => self.extend(a, bits),
+            (5, Type::I32) => self.idiom(a, b, bits),
             (6, Type::I32) if op.is_comparison() => {
                 let [a, b] = [Type::I64; 2].map(|ty| self.expression(ty, depth));
                 self.binary(op, a, b)
@@ -253,6 +254,48 @@ impl Generator<'_> {
         }
     }
 
+    /// `a` and `b` have the result's shape.
+    fn vector(&mut self, to: Lanes, [a, b]: [Operand; 2], depth: u32) -> Operand {
+        let (kind, parts) = (self.rng.u32(..12), self.rng.u8(1..=2));
+        let from = any_shape(self.rng, |from| match kind {
+            0 | 1 => from.bits == to.bits,
+            2 | 3 => from.bits < to.bits && from.count >= to.count,
+            4 | 5 => from.bits > to.bits && from.count * parts == to.count,
+            _ => false,
+        });
+        let mut operands = |ty: Type, count: u8| -> Vec<_> {
+            (0..count).map(|_| self.expression(ty, depth)).collect()
+        };
+        let (args, op) = match (kind, from) {
+            (0 | 1, Some(from)) => {
+                let args = operands(from.into(), parts);
+                let lanes = (0..to.count).map(|_| self.rng.u8(..from.count * parts));
+                (args, VectorOp::Shuffle(lanes.collect()))
+            }
+            (2 | 3, Some(from)) => {
+                let args = operands(from.into(), 1);
+                let first = (parts - 1) * self.rng.u8(..=from.count - to.count);
+                let signed = self.rng.bool();
+                (args, VectorOp::Widen { signed, first })
+            }
+            (_, Some(from)) => (operands(from.into(), parts), VectorOp::Narrow),
+            (6, _) => (operands(Type::I32, 1), VectorOp::Splat),
+            (7, _) => (vec![a, operands(Type::I32, 1)[0]], VectorOp::Insert(self.rng.u8(..to.count))),
+            (8, _) => (vec![operands(to.into(), 1)[0], a, b], VectorOp::Select),
+            (9, _) => (vec![a, b], VectorOp::Permute),
+            (2 | 4 | 10, _) => ((0..to.count).map(|_| self.leaf(Type::I32)).collect(), VectorOp::Build),
+            _ => match self.pick(Binary::ALL) {
+                op if op.is_division() => {
+                    let ones = self.compute(Op::Vector(VectorOp::Splat), &[Operand::i32(1)], to.into());
+                    let odd = self.compute(Op::Vector(VectorOp::Binary(Or)), &[b, ones], to.into());
+                    (vec![a, odd], VectorOp::Binary(op))
+                }
+                op => (vec![a, b], VectorOp::Binary(op)),
+            },
+        };
+        self.compute(Op::Vector(op), &args, to.into())
+    }
+
     fn extend(&mut self, value: Operand, bits: u8) -> Operand {
         let signed = self.rng.bool();
         self.compute(Op::Extend { signed, bits }, &[value], Type::I32)
@@ -260,7 +303,7 @@ impl Generator<'_> {
 
     /// A minimum or a saturation as programs spell them, or something that only looks like one.
     fn idiom(&mut self, a: Operand, b: Operand, bits: u8) -> Operand {
-        let (test, op) = (self.pick(&BINARIES[17..]), self.pick(&[Add, Sub]));
+        let (test, op) = (self.pick(&Binary::ALL[Eq as usize..]), self.pick(&[Add, Sub]));
         if self.rng.bool() {
             let parts = [a, b, self.binary(op, a, b), Operand::ZERO, Operand::i32(-1)];
             let [x, y] = [3, 2].map(|count| self.pick(&parts[..count]));
@@ -284,37 +327,61 @@ impl Generator<'_> {
         })
     }
 
-    fn access(&mut self, ty: Type, base: Operand) -> (Access, [Operand; 2]) {
+    /// A load from an area. If it has a guard that fails, its address may be anything.
+    fn access(&mut self, ty: Type, base: Operand) -> MemoryOp {
         let bytes: u8 = match ty {
             Type::I32 => self.pick(&[1, 2, 4]),
-            Type::I64 => 8,
-            _ => self.pick(&[2, 4, 8, 16, 16]),
+            Type::Word => self.pick(&[2, 4, 8, 16, 16]),
+            _ => (ty.bits() / 8) as u8,
         };
         let mask = Operand::i32(AREA_BYTES as i32 - i32::from(bytes));
         let offset = match self.leaf(Type::I32) {
             Operand::Const(ty, bits) => Operand::Const(ty, bits & mask.as_const().unwrap()),
             index => self.binary(And, index, mask),
         };
-        let address = match self.rng.bool() {
-            true => [base, offset],
-            false => [self.binary(Add, base, offset), Operand::ZERO],
+        let guard = (ty != Type::I64 && self.rng.u32(..4) == 0).then(|| self.leaf(Type::I32));
+        let offset = match guard.filter(|_| self.rng.bool()) {
+            Some(guard) => self.compute(Op::Select, &[guard, offset, Operand::i32(-77_777_777)], Type::I32),
+            None => offset,
         };
-        (Access::plain(bytes), address)
+        let address = match self.rng.u32(..3) {
+            0 => [base, offset],
+            1 => [offset, base],
+            _ => [self.binary(Add, base, offset), Operand::ZERO],
+        };
+        MemoryOp {
+            access: Access::plain(bytes),
+            guard,
+            stored: None,
+            address,
+        }
+    }
+
+    fn push_access(&mut self, parts: MemoryOp, results: &[Type]) -> Vec<Operand> {
+        let results = self.push(Op::Fence, &[], results);
+        let inst = self.function.blocks[self.block].insts.last_mut();
+        inst.unwrap().set_memory_op(parts);
+        results
     }
 
     fn load(&mut self, ty: Type) -> Operand {
         let constants = Operand::Address(Symbol::Global(GlobalId::new(1)), 0);
         let base = self.pick(&[&self.areas[..], &[constants]].concat());
-        let (mut access, address) = self.access(ty, base);
-        access.signed = ty == Type::I32 && access.bytes < 4 && self.rng.bool();
-        self.compute(Op::Load(access), &address, ty)
+        let mut parts = self.access(ty, base);
+        parts.access.signed = ty == Type::I32 && parts.access.bytes < 4 && self.rng.bool();
+        let loaded = self.push_access(parts, &[ty])[0];
+        match parts.guard {
+            Some(guard) => self.compute(Op::Select, &[guard, loaded, Operand::Const(ty, 9)], ty),
+            None => loaded,
+        }
     }
 
     fn store(&mut self) {
-        let (ty, base) = (self.pick(&TYPES), self.pick(&self.areas.clone()));
-        let value = self.expression(ty, 2);
-        let (access, [base, offset]) = self.access(ty, base);
-        self.push(Op::Store(access), &[value, base, offset], &[]);
+        let ty = Some(any_type(self.rng)).filter(|ty| ty.bits() >= 32).unwrap_or(Type::I32);
+        let (value, base) = (self.expression(ty, 2), self.pick(&self.areas.clone()));
+        let mut parts = self.access(ty, base);
+        parts.stored = Some(value);
+        self.push_access(parts, &[]);
     }
 
     fn new_area(&mut self) {
@@ -340,7 +407,7 @@ impl Generator<'_> {
 
     fn print(&mut self, value: Operand) {
         let word = match self.function.type_of(value) {
-            Type::I64 => self.compute(Op::Bitcast, &[value], Type::Word),
+            Type::I64 | Type::Vector(_) => self.compute(Op::Bitcast, &[value], Type::Word),
             Type::Word => self.compute(Op::Copy, &[value], Type::Word),
             _ => value,
         };
@@ -386,7 +453,7 @@ impl Generator<'_> {
     }
 
     fn choice(&mut self, depth: u32) {
-        let types = [self.pick(&TYPES), Type::I32];
+        let types = [any_type(self.rng), Type::I32];
         let (join, merged) = self.new_block(&types);
         let arm = |this: &mut Self| {
             if this.rng.u32(..4) == 0 {
@@ -435,7 +502,7 @@ impl Generator<'_> {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let types = [self.pick(&TYPES), Type::I32, Type::I32, Type::I32];
+        let types = [any_type(self.rng), Type::I32, Type::I32, Type::I32];
         let ((header, params), (after, _)) = (self.new_block(&types), self.new_block(&[]));
         let mut first = self.edge(header, &types);
         first.args[3] = Operand::i32(self.rng.i32(1..3));

@@ -300,7 +300,7 @@ impl<'a> Interpreter<'a> {
 
     fn address(&self, parts: &[Operand], access: Access, ty: Type) -> Step<u32> {
         let address = (self.read(parts[0]) as u32).wrapping_add(self.read(parts[1]) as u32);
-        let bytes = if ty.bits() == 64 {
+        let bytes = if ty.is_wide_scalar() {
             4
         } else {
             access.bytes.into()

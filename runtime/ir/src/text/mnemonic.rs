@@ -1,115 +1,85 @@
-//! The spellings of types and operations, in tables that the printer and the parser share.
+//! The words for the operations that are written as a word, operands and perhaps lane numbers.
 
-use crate::{Binary, FloatBinary, Lanes, Op, Type};
-use std::fmt;
-use std::str::FromStr;
+use crate::{Binary, FloatBinary, Op, VectorOp};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
-const TYPES: [(&str, Type); 5] = [
-    ("i32", Type::I32),
-    ("i64", Type::I64),
-    ("f32", Type::F32),
-    ("f64", Type::F64),
-    ("word", Type::Word),
-];
+/// Each operation by its word. Those that take lane numbers hold placeholders for them.
+pub static OPERATIONS: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
+    use VectorOp::*;
+    let mut scalars = vec![Op::Copy, Op::Select, Op::Bitcast, Op::Fence];
+    scalars.extend([Op::Alloca, Op::StackSave, Op::StackRestore]);
+    let mut vectors = vec![Build, Splat, Select, Permute, Narrow];
+    vectors.extend([Extract(0), Insert(0), Shuffle([].into())]);
+    for signed in [false, true] {
+        scalars.extend([8, 16].map(|bits| Op::Extend { signed, bits }));
+        scalars.push(Op::Convert { signed });
+        vectors.push(Widen { signed, first: 0 });
+    }
+    for &op in crate::Binary::ALL {
+        scalars.push(Op::Binary(op));
+        vectors.push(Binary(op));
+        vectors.extend(op.can_reduce().then_some(Reduce(op)));
+    }
+    scalars.extend(FloatBinary::ALL.map(Op::Float));
+    vectors.extend(FloatBinary::ALL.map(Float));
+    let all = scalars.into_iter().chain(vectors.into_iter().map(Op::Vector));
+    all.map(|op| (mnemonic(&op), op)).collect()
+});
 
-const fn extend(signed: bool, bits: u8) -> Op {
-    Op::Extend { signed, bits }
-}
-
-/// The operations that are written as a word and a list of operands.
-pub const OPERATIONS: &[(&str, Op)] = &[
-    ("copy", Op::Copy),
-    ("add", Op::Binary(Binary::Add)),
-    ("sub", Op::Binary(Binary::Sub)),
-    ("mul", Op::Binary(Binary::Mul)),
-    ("sdiv", Op::Binary(Binary::DivS)),
-    ("udiv", Op::Binary(Binary::DivU)),
-    ("srem", Op::Binary(Binary::RemS)),
-    ("urem", Op::Binary(Binary::RemU)),
-    ("and", Op::Binary(Binary::And)),
-    ("or", Op::Binary(Binary::Or)),
-    ("xor", Op::Binary(Binary::Xor)),
-    ("shl", Op::Binary(Binary::Shl)),
-    ("sshr", Op::Binary(Binary::ShrS)),
-    ("ushr", Op::Binary(Binary::ShrU)),
-    ("smin", Op::Binary(Binary::MinS)),
-    ("umin", Op::Binary(Binary::MinU)),
-    ("smax", Op::Binary(Binary::MaxS)),
-    ("umax", Op::Binary(Binary::MaxU)),
-    ("eq", Op::Binary(Binary::Eq)),
-    ("ne", Op::Binary(Binary::Ne)),
-    ("slt", Op::Binary(Binary::LtS)),
-    ("ult", Op::Binary(Binary::LtU)),
-    ("sle", Op::Binary(Binary::LeS)),
-    ("ule", Op::Binary(Binary::LeU)),
-    ("sgt", Op::Binary(Binary::GtS)),
-    ("ugt", Op::Binary(Binary::GtU)),
-    ("sge", Op::Binary(Binary::GeS)),
-    ("uge", Op::Binary(Binary::GeU)),
-    ("sext8", extend(true, 8)),
-    ("zext8", extend(false, 8)),
-    ("sext16", extend(true, 16)),
-    ("zext16", extend(false, 16)),
-    ("select", Op::Select),
-    ("fadd", Op::Float(FloatBinary::Add)),
-    ("fsub", Op::Float(FloatBinary::Sub)),
-    ("fmul", Op::Float(FloatBinary::Mul)),
-    ("fdiv", Op::Float(FloatBinary::Div)),
-    ("feq", Op::Float(FloatBinary::Eq)),
-    ("flt", Op::Float(FloatBinary::Lt)),
-    ("fle", Op::Float(FloatBinary::Le)),
-    ("sconvert", Op::Convert { signed: true }),
-    ("uconvert", Op::Convert { signed: false }),
-    ("bitcast", Op::Bitcast),
-    ("alloca", Op::Alloca),
-    ("stack_save", Op::StackSave),
-    ("stack_restore", Op::StackRestore),
-    ("fence", Op::Fence),
-];
-
-/// The word for an operation of [`OPERATIONS`] or on lanes.
 pub fn mnemonic(op: &Op) -> String {
-    let shape = |lanes: Lanes| format!("i{}x{}", lanes.bits, lanes.count);
+    let sign = |signed, otherwise| if signed { 's' } else { otherwise };
     match *op {
-        Op::Lanewise(op, lanes) => format!("{}.{}", mnemonic(&Op::Binary(op)), shape(lanes)),
-        Op::ExtractLane(lanes, lane) => format!("extract.{}.{lane}", shape(lanes)),
-        Op::InsertLane(lanes, lane) => format!("insert.{}.{lane}", shape(lanes)),
-        _ => (OPERATIONS.iter().find(|entry| entry.1 == *op))
-            .map_or_else(|| format!("{op:?}"), |entry| entry.0.to_owned()),
-    }
-}
-
-/// The inverse of [`mnemonic`].
-pub fn operation(word: &str) -> Option<Op> {
-    let lanes = |shape: &str| {
-        let (bits, count) = shape.strip_prefix('i')?.split_once('x')?;
-        let (bits, count) = (bits.parse().ok()?, count.parse().ok()?);
-        (matches!(bits, 8 | 16 | 32) && (1..=128 / bits).contains(&count))
-            .then_some(Lanes { count, bits })
-    };
-    Some(match word.split('.').collect::<Vec<_>>()[..] {
-        ["extract", shape, lane] => Op::ExtractLane(lanes(shape)?, lane.parse().ok()?),
-        ["insert", shape, lane] => Op::InsertLane(lanes(shape)?, lane.parse().ok()?),
-        [name, shape] => match operation(name)? {
-            Op::Binary(op) => Op::Lanewise(op, lanes(shape)?),
-            _ => return None,
+        Op::Binary(op) => Binary::name(op).to_owned(),
+        Op::Float(op) => format!("f{}", op.operator()),
+        Op::Extend { signed, bits } => format!("{}ext{bits}", sign(signed, 'z')),
+        Op::Convert { signed } => format!("{}convert", sign(signed, 'u')),
+        Op::StackSave => "stack_save".to_owned(),
+        Op::StackRestore => "stack_restore".to_owned(),
+        Op::Vector(ref op) => match *op {
+            VectorOp::Build => "vector".to_owned(),
+            VectorOp::Splat => "splat".to_owned(),
+            VectorOp::Extract(_) => "extract".to_owned(),
+            VectorOp::Insert(_) => "insert".to_owned(),
+            VectorOp::Binary(op) => format!("v{}", op.name()),
+            VectorOp::Float(op) => format!("vf{}", op.operator()),
+            VectorOp::Select => "vselect".to_owned(),
+            VectorOp::Shuffle(_) => "shuffle".to_owned(),
+            VectorOp::Permute => "permute".to_owned(),
+            VectorOp::Widen { signed, .. } => format!("{}widen", sign(signed, 'u')),
+            VectorOp::Narrow => "narrow".to_owned(),
+            VectorOp::Reduce(op) => format!("reduce_{}", op.name()),
         },
-        _ => OPERATIONS.iter().find(|entry| entry.0 == word)?.1.clone(),
-    })
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let entry = TYPES.iter().find(|entry| entry.1 == *self);
-        f.write_str(entry.expect("every type is listed").0)
+        _ => format!("{op:?}").to_lowercase(),
     }
 }
 
-impl FromStr for Type {
-    type Err = ();
-
-    fn from_str(word: &str) -> Result<Self, ()> {
-        let entry = TYPES.iter().find(|entry| entry.0 == word);
-        entry.map(|entry| entry.1).ok_or(())
+/// The numbers that follow the operands, in square brackets.
+pub fn lane_numbers(op: &Op) -> &[u8] {
+    use VectorOp::*;
+    match op {
+        Op::Vector(Extract(lane) | Insert(lane) | Widen { first: lane @ 1.., .. }) => {
+            std::slice::from_ref(lane)
+        }
+        Op::Vector(Shuffle(lanes)) => lanes,
+        _ => &[],
     }
+}
+
+/// The inverse of [`lane_numbers`], or what the operation takes instead.
+pub fn with_lane_numbers(mut op: Op, numbers: &[u8]) -> Result<Op, &'static str> {
+    use VectorOp::*;
+    match (&mut op, numbers) {
+        (Op::Vector(Extract(lane) | Insert(lane) | Widen { first: lane, .. }), &[number]) => {
+            *lane = number;
+        }
+        (Op::Vector(Extract(_) | Insert(_)), _) | (Op::Vector(Widen { .. }), [_, ..]) => {
+            return Err("one lane number after its operands, such as `[0]`");
+        }
+        (Op::Vector(Shuffle(_)), []) => return Err("a list of lanes, such as `[1, 0]`"),
+        (Op::Vector(Shuffle(lanes)), _) => *lanes = numbers.into(),
+        (_, []) => {}
+        _ => return Err("no lane numbers"),
+    }
+    Ok(op)
 }

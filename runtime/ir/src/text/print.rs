@@ -2,7 +2,7 @@
 
 use super::cursor::DEFAULT_ALIGNMENT;
 use super::data;
-use super::mnemonic::mnemonic;
+use super::mnemonic::{lane_numbers, mnemonic};
 use super::names::{Namer, SymbolNames, with_offset};
 use crate::layout::function_address;
 use crate::{
@@ -205,7 +205,10 @@ impl<'a> FunctionPrinter<'a> {
                 format!("call {callee}({}){mark}", self.operands(args))
             }
             (Op::Tile(op), _, args) => format!("tile {}", self.tile_op(op, args)),
-            (op, _, args) => self.with_operands(&mnemonic(op), args),
+            (op, _, args) => match lane_numbers(op) {
+                [] => self.with_operands(&mnemonic(op), args),
+                lanes => format!("{} {} [{}]", mnemonic(op), self.operands(args), list(lanes)),
+            },
         };
         match &inst.results[..] {
             [] => body,

@@ -1,16 +1,19 @@
 //! The typing rules of instructions and terminators.
 
+use crate::VectorOp::{Extract, Insert, Shuffle, Widen};
 use crate::{Access, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
-use bowyer_model::{Behaviour, DataType, Effect, Isa, OperandKind, Operation};
+use bowyer_model::{DataType, Effect, Isa, OperandKind, Operation};
 use rustc_hash::FxHashSet;
 
 pub fn check_inst(function: &Function, inst: &Inst, isa: Option<&Isa>) -> Result<(), String> {
     let args = operand_types(function, &inst.args);
     let results = value_types(function, &inst.results);
     if !is_well_typed(&inst.op, &args, &results) {
+        let has_lanes = matches!(inst.op, Op::Vector(Extract(_) | Insert(_) | Shuffle(_) | Widen { .. }));
+        let lanes = if has_lanes { " with these lanes" } else { "" };
         let (args, results) = (list(&args), list(&results));
         return Err(format!(
-            "this operation cannot take {args} and give {results}"
+            "this operation cannot take {args} and give {results}{lanes}"
         ));
     }
     match (&inst.op, isa) {
@@ -35,30 +38,24 @@ fn is_well_typed(op: &Op, args: &[Type], results: &[Type]) -> bool {
             a == b && to == if op.is_comparison() { I32 } else { a }
         }
         (Op::Select, &[I32, a, b], &[to]) => fits(a, to) && fits(b, to),
-        (Op::Convert { .. }, &[from], &[to]) => from != Word && to != Word,
+        (Op::Convert { .. }, &[from], &[to]) => from.is_scalar() && to.is_scalar(),
         (&Op::Load(access), [I32, I32], &[ty]) | (&Op::Store(access), &[ty, I32, I32], []) => {
             can_access(access, ty)
         }
         (&Op::GuardedLoad(access), [I32, I32, I32], &[ty])
         | (&Op::GuardedStore(access), &[I32, ty, I32, I32], []) => {
-            can_access(access, ty) && !matches!(ty, I64 | F64)
+            can_access(access, ty) && !ty.is_wide_scalar()
         }
-        (Op::ExtractLane(lanes, lane), [Word | I32], [I32])
-        | (Op::InsertLane(lanes, lane), [Word | I32, I32], [Word]) => *lane < lanes.count,
+        (Op::Vector(op), _, &[to]) => op.is_well_typed(args, to),
         (Op::Extend { bits: 8 | 16, .. } | Op::Alloca, [I32], [I32])
         | (Op::Bitcast, [_], [_])
-        | (Op::Lanewise(..), [Word | I32, Word | I32], [Word])
         | (Op::StackSave, [], [I32])
         | (Op::StackRestore, [I32], [])
         | (Op::Call, [I32, ..], _)
         | (Op::Fence, [], []) => true,
-        (Op::Tile(_), _, [] | [_]) => args.iter().chain(results).all(|&ty| is_register(ty)),
+        (Op::Tile(_), _, [] | [_]) => args.iter().chain(results).all(|ty| !ty.is_wide_scalar()),
         _ => false,
     }
-}
-
-fn is_register(ty: Type) -> bool {
-    !matches!(ty, Type::I64 | Type::F64)
 }
 
 fn can_access(access: Access, ty: Type) -> bool {
@@ -67,7 +64,7 @@ fn can_access(access: Access, ty: Type) -> bool {
     match ty {
         Type::I32 if is_narrow => true,
         Type::Word if is_narrow => !access.signed,
-        _ => bits == ty.bits() && !access.signed,
+        _ => bits == ty.bits() && bits >= 32 && !access.signed,
     }
 }
 
@@ -79,12 +76,10 @@ fn check_tile_inst(
     isa: &Isa,
 ) -> Result<(), String> {
     let (name, operation) = (&op.name, find_operation(op, &inst.args, isa)?);
-    let is_wide = match operation.meaning.action {
-        Behaviour::Compute { scalar: true, .. } if op.data_type.lanes() > 1 => false,
-        _ if op.data_type == DataType::Word && operation == isa.operation(isa.roles.copy) => {
-            args.iter().any(|ty| ty.bits() > 32)
-        }
-        _ => op.data_type.bytes() > 4,
+    let is_copy = op.data_type == DataType::Word && operation == isa.operation(isa.roles.copy);
+    let bits = match args {
+        [ty] if is_copy => ty.bits(),
+        _ => Type::of_tile_result(operation.result_type(op.data_type)).bits(),
     };
     match results {
         _ if operation.effect() == Effect::Branch => Err(format!(
@@ -92,7 +87,7 @@ fn check_tile_inst(
         )),
         [] if operation.has_result() => Err(format!("the result of `{name}` needs a name")),
         [_] if !operation.has_result() => Err(format!("`{name}` gives no result")),
-        [ty] if is_wide && ty.bits() <= 32 => {
+        [ty] if ty.bits() < bits => {
             Err(format!("the result of `{name}` does not fit {ty}"))
         }
         _ => Ok(()),
@@ -148,7 +143,7 @@ pub fn check_terminator(
             check_cases(function.type_of(*value), cases.iter().map(|case| case.0))
         }
         Terminator::TileBranch { op, args, next, .. } => {
-            if !operand_types(function, args).into_iter().all(is_register) {
+            if args.iter().any(|&it| function.type_of(it).is_wide_scalar()) {
                 return Err(format!("`{}` cannot take a scalar of 64 bits", op.name));
             }
             isa.map_or(Ok(()), |isa| {

@@ -140,7 +140,7 @@ impl<'a> Rewriter<'a> {
         }
 
         let mut all: Vec<_> = saved.values().flatten().copied().collect();
-        all.sort_by_key(|&value| (function.values[value] != Type::Word, value));
+        all.sort_by_key(|&value| (std::cmp::Reverse(size_of(function.values[value])), value));
         all.dedup();
         let mut end = 0;
         let slot = |value| {

@@ -23,7 +23,7 @@ pub fn legalise(program: &mut Program, rules: &mut Rules) -> Result<Vec<Function
         let function = &mut program.functions[id];
         let values = function.values.len();
         switch::expand(function);
-        vectors::scalarise(function, rules);
+        vectors::expand(function, rules);
         routines.call_from(function, rules)?;
         wide::split(function);
         changed.extend((function.values.len() > values).then_some(id));

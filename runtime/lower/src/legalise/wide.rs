@@ -1,18 +1,18 @@
 //! Each 64-bit value as a pair of 32-bit ones, the low half first.
 
-use super::vectors::gather;
+use super::vectors::HALVES;
 use bowyer_ir::writer::{Writer, number};
-use bowyer_ir::{Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value};
+use bowyer_ir::{Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value, VectorOp};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 type Pair = [Operand; 2];
 
-const HALVES: Lanes = Lanes { count: 2, bits: 32 };
+const QUARTERS: Lanes = Lanes { count: 4, bits: 32 };
 
 /// Division and floating point must have become calls, and switches branches.
 pub fn split(function: &mut Function) {
-    let is_wide = |ty: &Type| ty.bits() == 64;
+    let is_wide = |ty: &Type| ty.is_wide_scalar();
     let mut any = function
         .values
         .values()
@@ -66,7 +66,7 @@ impl Splitter<'_> {
     fn pair(&self, operand: Operand) -> Option<Pair> {
         match operand {
             Operand::Value(value) => self.pairs[value],
-            Operand::Const(ty, bits) if ty.bits() == 64 => {
+            Operand::Const(ty, bits) if ty.is_wide_scalar() => {
                 Some([number(bits as u32), number((bits >> 32) as u32)])
             }
             _ => None,
@@ -86,7 +86,7 @@ impl Splitter<'_> {
         let types = &mut self.writer.function.values;
         let mut parts = Vec::new();
         for &value in values {
-            if types[value].bits() == 64 {
+            if types[value].is_wide_scalar() {
                 let halves = [types.push(Type::I32), types.push(Type::I32)];
                 self.pairs[value] = Some(halves.map(Operand::Value));
                 parts.extend(halves);
@@ -131,10 +131,11 @@ impl Splitter<'_> {
             (Op::Convert { signed: true }, &[low]) => [low, self.by(Binary::ShrS, low, 31)],
             (_, &[low, high]) => [low, high],
             (_, &[only, ..]) => match self.writer.function.type_of(only) {
-                Type::Word => [0, 1].map(|lane| {
-                    self.writer
-                        .compute(Op::ExtractLane(HALVES, lane), &[only], Type::I32)
-                }),
+                Type::Word | Type::Vector(_) => {
+                    let vector = self.writer.bitcast(only, QUARTERS.into());
+                    let extract = |lane| Op::Vector(VectorOp::Extract(lane));
+                    [0, 1].map(|lane| self.writer.compute(extract(lane), &[vector], Type::I32))
+                }
                 Type::F32 => [
                     self.writer.compute(Op::Bitcast, &[only], Type::I32),
                     Operand::ZERO,
@@ -162,7 +163,10 @@ impl Splitter<'_> {
                 let other = self.pair(inst.args[1]).expect("both sides have one type");
                 (Op::Copy, self.compare(op, pair, other))
             }
-            (_, Some(Type::Word)) => (Op::Copy, gather(&mut self.writer, HALVES, &pair)),
+            (_, Some(Type::Word | Type::Vector(_))) => {
+                let build = Op::Vector(VectorOp::Build);
+                (Op::Bitcast, self.writer.compute(build, &pair, HALVES.into()))
+            }
             (_, Some(Type::F32)) => (Op::Bitcast, pair[0]),
             _ => (Op::Copy, pair[0]),
         };

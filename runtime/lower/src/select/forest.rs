@@ -294,8 +294,8 @@ fn range_of_type(data_type: DataType) -> RangeInclusive<i32> {
 fn fold(shape: &Shape) -> Option<u32> {
     match (shape.operator, &shape.inputs[..]) {
         (Operator::Binary(op), &[Operand::Immediate(a), Operand::Immediate(b)]) => {
-            let number = op.apply(shape.data_type.element(), a, b)?;
-            Some(in_lane(number, shape.data_type))
+            let number = op.apply(shape.data_type.element(), a.into(), b.into())?;
+            Some(in_lane(number as u32, shape.data_type))
         }
         _ => None,
     }

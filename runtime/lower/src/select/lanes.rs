@@ -1,41 +1,28 @@
-//! Constants in registers, and lanes taken from and put into vectors.
+//! Selects the operations on vectors, and puts constants in registers.
 //!
 //! Where the grammar has no better way, lanes pass through sixteen bytes of scratch memory.
 
 use super::Selector;
 use super::rules::in_lane;
-use bowyer_ir::{self as ir, Lanes, Op, Symbol};
+use super::terminals::vector_terminal;
+use bowyer_ir::{self as ir, Lanes, Op, Symbol, VectorOp};
 use bowyer_machine::lir::{Operand, Value};
-use bowyer_model::{DataType, Operator};
+use bowyer_model::{BinaryOp, DataType, Operator};
 use rustc_hash::FxHashMap;
 
-const WHOLE: Lanes = Lanes { count: 4, bits: 32 };
+const WHOLE: DataType = DataType::U32.with_lanes(4);
 
 #[derive(Default)]
 pub struct Vectors {
-    /// The words that are constant, though too wide for the IR to say so.
+    /// The vectors and words that are constant.
     known: FxHashMap<ir::Value, u128>,
-    /// The insertions whose only user is the next one, which builds the vector for all of them.
-    deferred: FxHashMap<ir::Value, Insertions>,
+    /// The vector that scratch memory holds.
     in_scratch: Option<Operand>,
-}
-
-struct Insertions {
-    base: ir::Operand,
-    lanes: Vec<Option<ir::Operand>>,
 }
 
 impl Vectors {
     pub fn forget_scratch(&mut self) {
         self.in_scratch = None;
-    }
-}
-
-pub fn unsigned(lanes: Lanes) -> DataType {
-    DataType::Int {
-        lanes: lanes.count,
-        signed: false,
-        bits: lanes.bits,
     }
 }
 
@@ -83,17 +70,16 @@ impl Selector<'_, '_> {
         if let Some(&node) = self.constants.get(&bits) {
             return node;
         }
-        let whole = unsigned(WHOLE);
-        let node = match (u32::try_from(bits), as_immediate(bits, whole)) {
+        let node = match (u32::try_from(bits), as_immediate(bits, WHOLE)) {
             (Ok(number), _) => {
                 self.add(Operator::Move, DataType::U32, &[Operand::Immediate(number)])
             }
-            (_, Some(lane)) if self.forest.can_cover(Operator::Move, whole) => {
-                self.add(Operator::Move, whole, &[Operand::Immediate(lane)])
+            (_, Some(lane)) if self.forest.can_cover(Operator::Move, WHOLE) => {
+                self.add(Operator::Move, WHOLE, &[Operand::Immediate(lane)])
             }
             _ => {
                 let address = Operand::Immediate(self.layout.constant(bits));
-                self.add(Operator::Load, whole, &[address])
+                self.add(Operator::Load, WHOLE, &[address])
             }
         };
         self.constants.insert(bits, node);
@@ -117,21 +103,85 @@ impl Selector<'_, '_> {
         }
     }
 
-    pub(super) fn extract(&mut self, word: ir::Operand, lanes: Lanes, lane: u8) -> Operand {
-        let element = DataType::int(false, lanes.bits);
-        if let Some(bits) = self.known(word) {
-            let lane = element.to_register(bits >> (lane * lanes.bits));
-            return Operand::Immediate(lane as u32);
+    /// A legal operation on vectors: one that has a terminal, or that assembles or takes one apart.
+    pub(super) fn vector(&mut self, inst: &ir::Inst, op: &VectorOp) -> Operand {
+        let (args, to) = (&inst.args[..], self.function.values[inst.results[0]]);
+        let from = self.function.type_of(args[0]);
+        let shape = from.lanes().or(to.lanes()).expect("one side is a vector");
+        if let Some(constant) = self.fold(inst) {
+            return constant;
         }
-        let word = Operand::Value(self.register(word));
-        let lowest = if lane == 0 {
-            word
-        } else if self.forest.can_cover(Operator::Lookup, unsigned(lanes)) {
-            let inputs = [word, Operand::Immediate(lane.into())];
-            self.node(Operator::Lookup, unsigned(lanes), &inputs)
+        match *op {
+            VectorOp::Build => self.build(args, shape),
+            VectorOp::Splat => (self.splat(args[0], shape))
+                .unwrap_or_else(|| self.build(&args.repeat(shape.count.into()), shape)),
+            VectorOp::Extract(lane) => self.extract(args[0], shape, lane),
+            VectorOp::Insert(lane) => {
+                let base = self.register(args[0]);
+                self.assemble(Some(base), &[(lane, args[1])], shape)
+            }
+            _ => {
+                let terminal = vector_terminal(op, shape, to, |it, ty| self.forest.can_cover(it, ty));
+                let (operator, data_type) = terminal.expect("the function is legal");
+                let result = self.operation(operator, data_type, args);
+                match op {
+                    VectorOp::Reduce(op) if shape.bits < 32 && op.is_signed() != data_type.is_signed() => {
+                        self.extend(DataType::int(false, shape.bits), result)
+                    }
+                    _ => result,
+                }
+            }
+        }
+    }
+
+    /// A bitcast from or to a vector or a word. Only one that drops bits needs an instruction.
+    pub(super) fn bitcast(&mut self, inst: &ir::Inst) -> Operand {
+        let from = self.function.type_of(inst.args[0]).bits();
+        let to = self.function.values[inst.results[0]].bits();
+        if let Some(constant) = self.fold(inst) {
+            return constant;
+        }
+        let source = self.register(inst.args[0]);
+        let (value, halves) = (Operand::Value(source), Lanes { count: 2, bits: 32 });
+        let [or, and] = [BinaryOp::Or, BinaryOp::And].map(Operator::Binary);
+        if from <= to {
+            value
+        } else if to <= 32 {
+            self.extend(DataType::int(false, to as u8), value)
+        } else if self.forest.can_cover(or, halves.data_type(false)) {
+            self.node(or, halves.data_type(false), &[value, Operand::Immediate(0)])
+        } else if self.forest.can_cover(and, WHOLE) {
+            let mask = Operand::Value(self.constant(u64::MAX.into()));
+            self.node(and, WHOLE, &[value, mask])
         } else {
-            if self.vectors.in_scratch.replace(word) != Some(word) {
-                self.store_in_scratch(word, unsigned(WHOLE), 0);
+            let upper = [2, 3].map(|lane| (lane, ir::Operand::ZERO));
+            self.assemble(Some(source), &upper, halves)
+        }
+    }
+
+    /// The result, if all operands are known.
+    fn fold(&mut self, inst: &ir::Inst) -> Option<Operand> {
+        let args: Option<Vec<_>> = inst.args.iter().map(|&arg| self.known(arg)).collect();
+        let result = inst.results[0];
+        let (from, to) = (self.function.type_of(inst.args[0]), self.function.values[result]);
+        let bits = inst.op.compute(from, to, &args?)?;
+        self.vectors.known.insert(result, bits);
+        Some(match u32::try_from(bits) {
+            Ok(number) if to.is_scalar() || inst.op == Op::Bitcast => Operand::Immediate(number),
+            _ => Operand::Value(self.constant(bits)),
+        })
+    }
+
+    fn extract(&mut self, vector: ir::Operand, shape: Lanes, lane: u8) -> Operand {
+        let element = DataType::int(false, shape.bits);
+        let vector = Operand::Value(self.register(vector));
+        let lowest = if lane == 0 {
+            vector
+        } else if let Some(longer) = self.covering_type(Operator::Lookup, shape) {
+            self.node(Operator::Lookup, longer, &[vector, Operand::Immediate(lane.into())])
+        } else {
+            if self.vectors.in_scratch.replace(vector) != Some(vector) {
+                self.store_in_scratch(vector, WHOLE, 0);
             }
             let address = self.layout.scratch() + u32::from(lane) * element.bytes();
             return self.node(Operator::Load, element, &[Operand::Immediate(address)]);
@@ -139,75 +189,46 @@ impl Selector<'_, '_> {
         self.node(Operator::Extend, element, &[lowest])
     }
 
-    /// Gives no node if a later insertion will build the vector.
-    pub(super) fn insert(&mut self, inst: &ir::Inst, lanes: Lanes, lane: u8) -> Operand {
-        let (word, result) = (inst.args[0], inst.results[0]);
-        let earlier = word
-            .as_value()
-            .and_then(|v| self.vectors.deferred.remove(&v));
-        let mut chain = earlier.unwrap_or_else(|| Insertions {
-            base: word,
-            lanes: vec![None; lanes.count.into()],
-        });
-        chain.lanes[usize::from(lane)] = Some(inst.args[1]);
-        if let Some((user, 0)) = self.uses[result].only_instruction()
-            && matches!(user.op, Op::InsertLane(same, _) if same == lanes)
-        {
-            self.vectors.deferred.insert(result, chain);
-            return Operand::Target;
-        }
-        if let Some(bits) = self.constant_vector(&chain, lanes) {
-            self.vectors.known.insert(result, bits);
-            return Operand::Value(self.constant(bits));
-        }
+    /// The type of this shape, or else of a full register of such lanes, if the tile covers it.
+    fn covering_type(&mut self, operator: Operator, shape: Lanes) -> Option<DataType> {
+        let own = shape.data_type(false);
+        let types = [own, own.with_lanes(128 / own.bits())];
+        types.into_iter().find(|&ty| self.forest.can_cover(operator, ty))
+    }
 
-        // Bits above a vector's last lane are 0, so setting every lane leaves nothing of the base.
-        let complete = lanes.count.is_power_of_two() && chain.lanes.iter().all(Option::is_some);
-        if let Some(first) = chain.lanes[0]
-            && chain.lanes.iter().all(|&other| other == Some(first))
-            && let Some(splat) = self.splat(first, lanes)
-        {
-            return splat;
+    fn splat(&mut self, scalar: ir::Operand, shape: Lanes) -> Option<Operand> {
+        let vector = shape.data_type(false);
+        let mut operators = [Operator::Splat, Operator::Lookup].into_iter();
+        let operator = operators.find(|&it| self.forest.can_cover(it, vector))?;
+        let inputs = [Operand::Value(self.register(scalar)), Operand::Immediate(0)];
+        Some(self.node(operator, vector, &inputs[..operator.arity()]))
+    }
+
+    fn build(&mut self, scalars: &[ir::Operand], shape: Lanes) -> Operand {
+        let mut lanes: Vec<_> = (0..).zip(scalars.iter().copied()).collect();
+        let known: Vec<_> = scalars.iter().map(|&it| self.known(it)).collect();
+        let load = Operator::Load.canonical(shape.data_type(false));
+        // Starting from a constant takes a load and a store, and spares a store for each known lane.
+        if known.iter().flatten().count() <= 2 && self.forest.can_cover(Operator::Load, load) {
+            return self.assemble(None, &lanes, shape);
         }
-        let vector = unsigned(lanes);
-        if !complete {
-            let base = Operand::Value(self.register(chain.base));
-            self.store_in_scratch(base, unsigned(WHOLE), 0);
+        lanes.retain(|&(lane, _)| known[usize::from(lane)].is_none());
+        let base = self.constant(shape.pack(known.iter().map(|it| it.unwrap_or(0) as u64)));
+        self.assemble(Some(base), &lanes, shape)
+    }
+
+    /// Stores scalars as lanes in scratch memory, over a `base` unless they are all the lanes.
+    fn assemble(&mut self, base: Option<Value>, lanes: &[(u8, ir::Operand)], shape: Lanes) -> Operand {
+        let (vector, element) = (shape.data_type(false), DataType::int(false, shape.bits));
+        if let Some(base) = base {
+            self.store_in_scratch(Operand::Value(base), WHOLE, 0);
         }
-        for (k, scalar) in (0..).zip(chain.lanes) {
-            if let Some(scalar) = scalar {
-                let element = vector.element();
-                self.store_in_scratch(self.scalar(scalar), element, k * element.bytes());
-            }
+        for &(lane, scalar) in lanes {
+            self.store_in_scratch(self.scalar(scalar), element, u32::from(lane) * element.bytes());
         }
         self.vectors.forget_scratch();
         let address = Operand::Immediate(self.layout.scratch());
-        let loaded = if complete { vector } else { unsigned(WHOLE) };
-        self.node(Operator::Load, loaded, &[address])
-    }
-
-    fn splat(&mut self, scalar: ir::Operand, lanes: Lanes) -> Option<Operand> {
-        let (vector, scalar) = (unsigned(lanes), Operand::Value(self.register(scalar)));
-        if self.forest.can_cover(Operator::Splat, vector) {
-            Some(self.node(Operator::Splat, vector, &[scalar]))
-        } else if self.forest.can_cover(Operator::Lookup, vector) {
-            Some(self.node(Operator::Lookup, vector, &[scalar, Operand::Immediate(0)]))
-        } else {
-            None
-        }
-    }
-
-    fn constant_vector(&self, chain: &Insertions, lanes: Lanes) -> Option<u128> {
-        let complete = chain.lanes.iter().all(Option::is_some);
-        let mut word = if complete { 0 } else { self.known(chain.base)? };
-        for (lane, scalar) in (0..).zip(&chain.lanes) {
-            if let Some(scalar) = scalar {
-                let inputs = [word, self.known(*scalar)?];
-                word =
-                    Op::InsertLane(lanes, lane).compute(ir::Type::Word, ir::Type::Word, &inputs)?;
-            }
-        }
-        Some(word)
+        self.node(Operator::Load, base.map_or(vector, |_| WHOLE), &[address])
     }
 
     fn store_in_scratch(&mut self, value: Operand, data_type: DataType, offset: u32) {

@@ -12,7 +12,7 @@ mod terminals;
 mod usage;
 
 pub use rules::Rules;
-pub use terminals::terminal;
+pub use terminals::{terminal, vector_terminal};
 
 use super::abi::Linkage;
 use super::{Refusal, repeat, tidy::tidy};
@@ -204,7 +204,7 @@ impl Selector<'_, '_> {
         for (&value, &register) in values.iter().zip(&self.around.linkage[owner].registers) {
             let node = self.define_opaque(value);
             self.size_values();
-            if self.function.values[value] == Type::Word {
+            if self.function.values[value].bits() > 32 {
                 self.output.values[node] = Width::Word;
             }
             let place = self.place(block);
@@ -258,11 +258,10 @@ impl Selector<'_, '_> {
         let result_type = inst.result().map(|result| self.function.values[result]);
         match inst.op {
             Op::Copy => Operand::Value(self.register(args[0])),
-            Op::Bitcast if self.function.type_of(args[0]) == Type::Word => match result_type {
-                Some(Type::Word) => Operand::Value(self.register(args[0])),
-                _ => self.operation(Operator::Extend, DataType::U32, args),
+            Op::Bitcast => match (self.function.type_of(args[0]), result_type) {
+                (from, Some(to)) if from.is_scalar() && to.bits() >= 32 => self.scalar(args[0]),
+                _ => self.bitcast(inst),
             },
-            Op::Bitcast => self.operand(args[0], DataType::U32),
             Op::Extend { signed, bits } => {
                 let (narrow, operand) = (DataType::int(signed, bits), self.scalar(args[0]));
                 self.extend(narrow, operand)
@@ -275,8 +274,7 @@ impl Selector<'_, '_> {
                 };
                 self.operation(operator, DataType::int(signed, 32), args)
             }
-            Op::ExtractLane(lanes, lane) => self.extract(args[0], lanes, lane),
-            Op::InsertLane(lanes, lane) => self.insert(inst, lanes, lane),
+            Op::Vector(ref op) => self.vector(inst, op),
             Op::Load(mut access) => {
                 if let Some((user, _)) = self.uses[inst.results[0]].only_instruction()
                     && let Op::Extend { signed, bits } = user.op
@@ -347,9 +345,6 @@ impl Selector<'_, '_> {
 fn accessed(access: ir::Access) -> DataType {
     match access.bytes {
         bytes @ ..=4 => DataType::int(access.signed, bytes * 8),
-        bytes => lanes::unsigned(ir::Lanes {
-            count: bytes / 4,
-            bits: 32,
-        }),
+        bytes => DataType::U32.with_lanes(u32::from(bytes) / 4),
     }
 }

@@ -1,59 +1,46 @@
 //! The IR's generic operations as terminals of the grammar.
 
-use bowyer_ir::{self as ir, Op};
-use bowyer_model::{BinaryOp, Comparison, DataType, Operator};
+use bowyer_ir::{Lanes, Op, Type, VectorOp};
+use bowyer_model::{DataType, Operator};
 
-/// The terminal, and its type, for an operation on 32-bit scalars or on vectors.
+/// The terminal, and its type, for an operation on 32-bit scalars.
 pub fn terminal(op: &Op) -> Option<(Operator, DataType)> {
-    use ir::FloatBinary;
-    let (binary, compare) = (Operator::Binary, Operator::Compare);
-    Some(match *op {
-        Op::Binary(op) => integer_terminal(op, ir::Lanes { count: 1, bits: 32 }),
-        Op::Lanewise(op, lanes) => integer_terminal(op, lanes),
-        Op::Select => (Operator::Select, DataType::U32),
-        Op::Float(op) => {
-            let operator = match op {
-                FloatBinary::Add => binary(BinaryOp::Add),
-                FloatBinary::Sub => binary(BinaryOp::Sub),
-                FloatBinary::Mul => binary(BinaryOp::Mul),
-                FloatBinary::Div => binary(BinaryOp::Div),
-                FloatBinary::Eq => compare(Comparison::Eq),
-                FloatBinary::Lt => compare(Comparison::Lt),
-                FloatBinary::Le => compare(Comparison::Le),
-            };
-            (operator, DataType::F32)
-        }
-        _ => return None,
-    })
+    match *op {
+        Op::Binary(op) => Some((op.operator().0, DataType::int(op.is_signed(), 32))),
+        Op::Select => Some((Operator::Select, DataType::U32)),
+        Op::Float(op) => Some((op.operator(), DataType::F32)),
+        _ => None,
+    }
 }
 
-fn integer_terminal(op: ir::Binary, lanes: ir::Lanes) -> (Operator, DataType) {
-    use ir::Binary::*;
-    let (binary, compare) = (Operator::Binary, Operator::Compare);
-    let operator = match op {
-        Add => binary(BinaryOp::Add),
-        Sub => binary(BinaryOp::Sub),
-        Mul => binary(BinaryOp::Mul),
-        DivS | DivU => binary(BinaryOp::Div),
-        RemS | RemU => binary(BinaryOp::Rem),
-        And => binary(BinaryOp::And),
-        Or => binary(BinaryOp::Or),
-        Xor => binary(BinaryOp::Xor),
-        Shl => binary(BinaryOp::Shl),
-        ShrS | ShrU => binary(BinaryOp::Shr),
-        MinS | MinU => binary(BinaryOp::Min),
-        MaxS | MaxU => binary(BinaryOp::Max),
-        Eq => compare(Comparison::Eq),
-        Ne => compare(Comparison::Ne),
-        LtS | LtU => compare(Comparison::Lt),
-        LeS | LeU => compare(Comparison::Le),
-        GtS | GtU => compare(Comparison::Gt),
-        GeS | GeU => compare(Comparison::Ge),
+/// The terminal, and its type, for an operation whose first operand has the shape `from`, if the
+/// tile can cover it.
+pub fn vector_terminal(
+    op: &VectorOp,
+    from: Lanes,
+    to: Type,
+    mut can_cover: impl FnMut(Operator, DataType) -> bool,
+) -> Option<(Operator, DataType)> {
+    let unsigned = from.data_type(false);
+    let (operator, data_type) = match (op, to.lanes()) {
+        (VectorOp::Binary(op), _) => (op.operator().0, from.data_type(op.is_signed())),
+        (VectorOp::Float(op), _) => (op.operator(), DataType::F32.with_lanes(from.count.into())),
+        (VectorOp::Select, _) => (Operator::Select, unsigned),
+        (VectorOp::Permute, _) => (Operator::Lookup, unsigned),
+        (&VectorOp::Widen { signed, first: 0 }, Some(to)) => {
+            let lowest = from.data_type(signed).with_lanes(to.count.into());
+            (Operator::Resize(to.bits), lowest)
+        }
+        (VectorOp::Narrow, Some(to)) if to.count == from.count => (Operator::Resize(to.bits), unsigned),
+        (VectorOp::Reduce(op), _) => {
+            let (Operator::Binary(op), signed) = op.operator() else {
+                return None;
+            };
+            // A signed sum differs from an unsigned one only in how its result is extended.
+            let signed = signed || op.ignores_sign() && !can_cover(Operator::Reduce(op), unsigned);
+            (Operator::Reduce(op), from.data_type(signed))
+        }
+        _ => return None,
     };
-    let data_type = DataType::Int {
-        lanes: lanes.count,
-        signed: matches!(op, DivS | RemS | ShrS | MinS | MaxS | LtS | LeS | GtS | GeS),
-        bits: lanes.bits,
-    };
-    (operator, data_type)
+    can_cover(operator, data_type).then_some((operator, data_type))
 }

@@ -1,6 +1,6 @@
 //! What an instruction does besides giving its result.
 
-use bowyer_ir::{Inst, MemoryOp, Op};
+use bowyer_ir::{VectorOp, Inst, MemoryOp, Op};
 use bowyer_model::{Effect as TileEffect, Isa};
 
 /// In order of how much each constrains a pass.
@@ -32,7 +32,7 @@ impl Effect {
             |divisor: usize| inst.args[divisor].as_const().is_none_or(|bits| bits == 0);
         match &inst.op {
             Op::Binary(op) if op.is_division() && may_be_zero(1) => Effect::MayFault,
-            Op::Lanewise(op, _) if op.is_division() => Effect::MayFault,
+            Op::Vector(VectorOp::Binary(op)) if op.is_division() => Effect::MayFault,
             Op::Alloca | Op::StackSave | Op::StackRestore | Op::Call | Op::Fence => Effect::Opaque,
             Op::Tile(op) => match op.find(isa).map(|it| (it.effect(), it.can_fault())) {
                 Some((TileEffect::Pure, false)) => Effect::Pure,

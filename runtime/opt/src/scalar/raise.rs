@@ -3,9 +3,7 @@
 
 use crate::analysis::{Change, Context};
 use bowyer_ir::*;
-use bowyer_model::{
-    Behaviour, BinaryOp, Comparison, DataType, Expr, Isa, Meaning, NodeId, UnaryOp,
-};
+use bowyer_model::{Behaviour, DataType, Expr, Isa, Meaning, NodeId, Operator, UnaryOp};
 use cranelift_entity::PrimaryMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -147,7 +145,7 @@ impl<'a> Named<'a> {
                     }
                 };
                 binary(
-                    comparison_of(comparison, self.element(a).is_signed()),
+                    Binary::of(Operator::Compare(comparison), self.element(a).is_signed())?,
                     side(a)?,
                     side(b)?,
                 )
@@ -162,7 +160,7 @@ impl<'a> Named<'a> {
             Expr::Unary(UnaryOp::Not, a) => binary(Binary::Xor, self.leaf(a)?, Operand::i32(-1)),
             Expr::Unary(UnaryOp::Neg, a) => binary(Binary::Sub, Operand::ZERO, self.leaf(a)?),
             Expr::Binary(op, a, b) => binary(
-                binary_of(op, element.is_signed())?,
+                Binary::of(Operator::Binary(op), element.is_signed())?,
                 self.leaf(a)?,
                 self.leaf(b)?,
             ),
@@ -196,37 +194,4 @@ impl<'a> Named<'a> {
             _ => None,
         }
     }
-}
-
-fn binary_of(op: BinaryOp, signed: bool) -> Option<Binary> {
-    use Binary::*;
-    let [if_unsigned, if_signed] = match op {
-        BinaryOp::Add => [Add; 2],
-        BinaryOp::Sub => [Sub; 2],
-        BinaryOp::Mul => [Mul; 2],
-        BinaryOp::And => [And; 2],
-        BinaryOp::Or => [Or; 2],
-        BinaryOp::Xor => [Xor; 2],
-        BinaryOp::Shl => [Shl; 2],
-        BinaryOp::Div => [DivU, DivS],
-        BinaryOp::Rem => [RemU, RemS],
-        BinaryOp::Min => [MinU, MinS],
-        BinaryOp::Max => [MaxU, MaxS],
-        BinaryOp::Shr => [ShrU, ShrS],
-        BinaryOp::MulHigh | BinaryOp::AddSat | BinaryOp::SubSat => return None,
-    };
-    Some(if signed { if_signed } else { if_unsigned })
-}
-
-fn comparison_of(comparison: Comparison, signed: bool) -> Binary {
-    use Binary::*;
-    let by_sign = match comparison {
-        Comparison::Eq => [Eq; 2],
-        Comparison::Ne => [Ne; 2],
-        Comparison::Lt => [LtU, LtS],
-        Comparison::Le => [LeU, LeS],
-        Comparison::Gt => [GtU, GtS],
-        Comparison::Ge => [GeU, GeS],
-    };
-    by_sign[usize::from(signed)]
 }

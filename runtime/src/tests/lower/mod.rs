@@ -1,6 +1,7 @@
 mod calls;
 mod execute;
 mod selection;
+mod vectors;
 
 use crate::tests::common::run_listing;
 use crate::{Argument, Options, Solver};

@@ -149,5 +149,5 @@ enums! {
     RuleOperand: Variable(index), Zero, Target;
     Symbol: Operator(op), Constant(bits), Any(index), Immediate(index), PowerOfTwo(index);
     Operator: Binary(op), Compare(op), Select, Extend, ToFloat, FromFloat, Move, Load, Store,
-        Branch, Splat, Lookup;
+        Branch, Splat, Lookup, Resize(bits), Reduce(op);
 }

@@ -197,7 +197,7 @@ impl Code {
                 Some(lanes) => parts.push(self.word(lanes, value)),
                 None => {
                     for (index, (member, _)) in (0..).zip(ty.members()) {
-                        let value = self.member(ty, value, index);
+                        let value = self.member(value, index);
                         self.flatten(member, &value, parts);
                     }
                 }

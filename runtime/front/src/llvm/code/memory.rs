@@ -48,12 +48,10 @@ impl Place {
     /// The type and size of the one access that reaches a value here, if one does.
     fn whole(self, ty: &Ty) -> Option<(Type, u32)> {
         let (register, bytes) = (register_type(ty)?, ty.bits().div_ceil(8));
-        let needed = if register == Type::Word {
-            bytes
-        } else {
-            bytes.min(4)
-        };
-        (bytes.is_power_of_two() && self.align >= needed).then_some((register, bytes))
+        let needed = if register.is_wide_scalar() { 4 } else { bytes };
+        // A vector of 2 bytes is accessed as an integer.
+        let is_accessible = register.bits() >= 32;
+        (is_accessible && bytes.is_power_of_two() && self.align >= needed).then_some((register, bytes))
     }
 
     /// Accesses of at most a word that cover `size` bytes, as offset and size.
@@ -123,7 +121,7 @@ impl Code {
             );
         } else if has_addressable_members(ty) {
             for (index, (member, offset)) in (0..).zip(ty.members()) {
-                let value = self.member(ty, value, index);
+                let value = self.member(value, index);
                 self.store(member, place.plus(offset), &value);
             }
         } else {

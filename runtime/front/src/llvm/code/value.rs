@@ -86,7 +86,7 @@ pub fn register_type(ty: &Ty) -> Option<Type> {
         Ty::Int(..=32) | Ty::Half(_) => Some(Type::I32),
         Ty::Int(..=64) => Some(Type::I64),
         Ty::Float(ty) => Some(*ty),
-        _ => ty.lanes().map(|_| Type::Word),
+        _ => ty.lanes().map(Type::Vector),
     }
 }
 

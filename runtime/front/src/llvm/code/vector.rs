@@ -3,53 +3,53 @@
 use super::builder::Code;
 use super::value::{UpperBits, Val, register_type};
 use crate::llvm::text::types::Ty;
-use bowyer_ir::{Binary, Lanes, Op, Operand, Type};
+use bowyer_ir::{Binary, Lanes, Op, Operand, Type, VectorOp};
+use std::cmp::Ordering;
 
 const LIMBS: Lanes = Lanes { count: 4, bits: 32 };
-const ZERO_WORD: Operand = Operand::Const(Type::Word, 0);
 
 impl Code {
     /// One that exists, of a vector or an aggregate.
-    pub fn member(&mut self, ty: &Ty, value: &Val, index: u32) -> Val {
-        let (word, lanes) = match value {
-            Val::Many(members) => return members[index as usize].clone(),
-            Val::Mask(word, lanes) => (*word, *lanes),
-            Val::One(word, _) => (
-                *word,
-                ty.lanes().expect("only a vector has members in a register"),
-            ),
-        };
-        let lane = self.compute(Op::ExtractLane(lanes, index as u8), &[word], Type::I32);
+    pub fn member(&mut self, value: &Val, index: u32) -> Val {
+        if let Val::Many(members) = value {
+            return members[index as usize].clone();
+        }
+        let lane = self.extract(value.operand(), index);
         Val::One(lane, UpperBits::extended(false))
+    }
+
+    fn extract(&mut self, vector: Operand, lane: u32) -> Operand {
+        self.compute(Op::Vector(VectorOp::Extract(lane as u8)), &[vector], Type::I32)
+    }
+
+    fn on_vectors(&mut self, op: VectorOp, args: &[Operand], result: Lanes) -> Operand {
+        self.compute(Op::Vector(op), args, result.into())
     }
 
     pub fn members(&mut self, ty: &Ty, value: &Val) -> Vec<Val> {
         (0..ty.member_count())
-            .map(|index| self.member(ty, value, index))
+            .map(|index| self.member(value, index))
             .collect()
     }
 
     pub fn with_member(&mut self, ty: &Ty, whole: &Val, index: u32, member: Val) -> Val {
         if let (Val::One(word, _), Some(lanes)) = (whole, ty.lanes()) {
-            let op = Op::InsertLane(lanes, index as u8);
-            return self
-                .compute(op, &[*word, member.operand()], Type::Word)
-                .into();
+            let args = [*word, member.operand()];
+            return self.on_vectors(VectorOp::Insert(index as u8), &args, lanes).into();
         }
         let mut members = self.members(ty, whole);
         members[index as usize] = member;
         Val::Many(members.into())
     }
 
+    /// The vector as one operand. Lanes that `value` lacks are 0.
     pub fn word(&mut self, lanes: Lanes, value: &Val) -> Operand {
         let Val::Many(members) = value else {
             return value.operand();
         };
-        let insert = |word, (index, member): (u8, &Val)| match member.operand() {
-            Operand::ZERO => word,
-            lane => self.compute(Op::InsertLane(lanes, index), &[word, lane], Type::Word),
-        };
-        (0..).zip(&**members).fold(ZERO_WORD, insert)
+        let mut scalars: Vec<_> = members.iter().map(Val::operand).collect();
+        scalars.resize(lanes.count.into(), Operand::ZERO);
+        self.on_vectors(VectorOp::Build, &scalars, lanes)
     }
 
     /// A vector made of these lanes.
@@ -64,7 +64,7 @@ impl Code {
     /// A vector of `i1`, as 1 or 0 in each of these lanes.
     fn mask(&mut self, ty: &Ty, value: &Val, lanes: Lanes) -> Operand {
         match *value {
-            Val::Mask(word, own) if own == lanes => word,
+            Val::Mask(word, own) => self.resize_vector(word, own, lanes, false),
             _ => {
                 let flags = self.members(&ty.with_scalar(Ty::BOOL), value);
                 let flags = flags
@@ -77,7 +77,46 @@ impl Code {
     }
 
     fn lanewise(&mut self, op: Binary, lanes: Lanes, a: Operand, b: Operand) -> Operand {
-        self.compute(Op::Lanewise(op, lanes), &[a, b], Type::Word)
+        self.on_vectors(VectorOp::Binary(op), &[a, b], lanes)
+    }
+
+    fn resize_vector(&mut self, vector: Operand, from: Lanes, to: Lanes, signed: bool) -> Operand {
+        let op = match from.bits.cmp(&to.bits) {
+            Ordering::Less => VectorOp::Widen { signed, first: 0 },
+            Ordering::Equal => return vector,
+            Ordering::Greater => VectorOp::Narrow,
+        };
+        self.on_vectors(op, &[vector], to)
+    }
+
+    /// The listed lanes of vectors of type `ty`, which are numbered through all the `sources`.
+    pub fn shuffle(&mut self, ty: &Ty, sources: &[&Val], picks: &[u32], result: &Ty) -> Val {
+        let count = ty.member_count();
+        let source = |pick: u32| sources[(pick / count) as usize];
+        let is_in_register = picks.iter().any(|&pick| matches!(source(pick), Val::One(..)));
+        if let (Some(from), Some(to), true) = (ty.lanes(), result.lanes(), is_in_register) {
+            let used = picks.iter().max().map_or(1, |last| last / count + 1) as usize;
+            let args: Vec<_> = sources[..used].iter().map(|it| self.word(from, it)).collect();
+            let lanes = picks.iter().map(|&pick| pick as u8).collect();
+            return self.on_vectors(VectorOp::Shuffle(lanes), &args, to).into();
+        }
+        let mut extracted = vec![None; sources.len() * count as usize];
+        let lane = |&pick: &u32| {
+            let extract = || self.member(source(pick), pick % count);
+            extracted[pick as usize].get_or_insert_with(extract).clone()
+        };
+        let lanes = picks.iter().map(lane).collect();
+        self.gather(result, lanes)
+    }
+
+    /// Combines the lanes of a vector of integers.
+    pub fn reduce(&mut self, op: Binary, ty: &Ty, vector: &Val) -> Option<Val> {
+        if let Val::One(vector, _) = *vector {
+            let total = self.compute(Op::Vector(VectorOp::Reduce(op)), &[vector], Type::I32);
+            return Some(Val::One(total, UpperBits::extended(op.is_signed())));
+        }
+        let lanes = self.members(ty, vector).into_iter();
+        lanes.reduce(|a, b| self.integer(op, ty.scalar().bits(), &a, &b))
     }
 
     /// Applies a scalar operation to each lane of the vectors among `args`, or once if `result` is
@@ -101,7 +140,7 @@ impl Code {
         }
         let mut lane = |index| {
             let pick = |&(ty, value): &(&Ty, &Val)| match ty {
-                Ty::Vector(_) => self.member(ty, value, index),
+                Ty::Vector(_) => self.member(value, index),
                 _ => value.clone(),
             };
             let args: smallvec::SmallVec<[Val; 3]> = args.iter().map(pick).collect();
@@ -146,14 +185,14 @@ impl Code {
         let (from_bits, to_bits) = (from.scalar().bits(), to.scalar().bits());
         match (value, to.lanes()) {
             _ if from.member_count() != to.member_count() => None,
-            (&Val::Mask(word, own), Some(lanes)) if own == lanes => Some(
-                if signed {
-                    self.lanewise(Binary::Sub, lanes, ZERO_WORD, word)
-                } else {
-                    word
-                }
-                .into(),
-            ),
+            (Val::Mask(..), Some(lanes)) => {
+                let (zero, mask) = (Operand::Const(lanes.into(), 0), self.mask(from, value, lanes));
+                let extended = if signed { self.lanewise(Binary::Sub, lanes, zero, mask) } else { mask };
+                Some(extended.into())
+            }
+            (&Val::One(vector, _), Some(lanes)) => {
+                Some(self.resize_vector(vector, from.lanes()?, lanes, signed).into())
+            }
             _ => self.each_lane(to, &[(from, value)], |code, x| {
                 Some(code.resize(from_bits, to_bits, &x[0], signed))
             }),
@@ -172,9 +211,7 @@ impl Code {
             self.mask(ty, condition, lanes),
             [a, b].map(|value| self.word(lanes, value)),
         );
-        let difference = self.lanewise(Binary::Xor, lanes, a, b);
-        let chosen = self.lanewise(Binary::Mul, lanes, difference, mask);
-        Some(self.lanewise(Binary::Xor, lanes, b, chosen).into())
+        Some(self.on_vectors(VectorOp::Select, &[mask, a, b], lanes).into())
     }
 
     /// Between scalars and vectors of one width.
@@ -194,7 +231,7 @@ impl Code {
         self.reinterpret(operand, ty).into()
     }
 
-    /// A scalar or a vector of up to 128 bits, as a word.
+    /// A scalar or a vector of up to 128 bits, in one register.
     pub fn pack_register(&mut self, ty: &Ty, value: &Val) -> Operand {
         if let Some(lanes) = ty.lanes() {
             return self.word(lanes, value);
@@ -214,8 +251,8 @@ impl Code {
         if let Some(register) = register_type(ty) {
             return self.reinterpret(operand, register).into();
         }
-        let word = self.reinterpret(operand, Type::Word);
-        let limb = |limb| self.compute(Op::ExtractLane(LIMBS, limb as u8), &[word], Type::I32);
+        let word = self.reinterpret(operand, LIMBS.into());
+        let limb = |limb| self.extract(word, limb);
         let limbs: Vec<_> = (0..ty.bits().div_ceil(32)).map(limb).collect();
         let bits = self.join_limbs(ty.bits(), &limbs);
         self.vector_of_bits(ty, &bits)
@@ -240,12 +277,8 @@ impl Code {
             (Ty::Int(_), _) => value.clone(),
             (_, Some(lanes)) if bits == 128 => {
                 let word = self.word(lanes, value);
-                (0..4)
-                    .map(|limb| {
-                        self.compute(Op::ExtractLane(LIMBS, limb), &[word], Type::I32)
-                            .into()
-                    })
-                    .collect()
+                let limbs = self.reinterpret(word, LIMBS.into());
+                (0..4).map(|limb| self.extract(limbs, limb).into()).collect()
             }
             (Ty::Vector(_), None) => self.concatenate(ty, value),
             _ => self.bitcast(ty, &Ty::Int(bits), value),
@@ -256,7 +289,10 @@ impl Code {
         let (bits, lane_bits) = (ty.bits(), ty.scalar().bits());
         match (ty, ty.lanes()) {
             (Ty::Int(_), _) => whole.clone(),
-            (_, Some(_)) if bits == 128 => self.word(LIMBS, whole).into(),
+            (_, Some(lanes)) if bits == 128 => {
+                let limbs = self.word(LIMBS, whole);
+                self.reinterpret(limbs, lanes.into()).into()
+            }
             (Ty::Vector(row), None) => {
                 let lane = |index: u32| {
                     let lane =

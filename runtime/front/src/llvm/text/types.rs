@@ -92,13 +92,10 @@ impl Ty {
 
     /// The shape of a vector that one register holds.
     pub fn lanes(&self) -> Option<Lanes> {
-        let (Ty::Vector(row), &Ty::Int(bits @ (8 | 16 | 32))) = (self, self.scalar()) else {
-            return None;
-        };
-        (row.count > 1 && row.count.is_power_of_two() && self.bits() <= 128).then_some(Lanes {
-            count: row.count as u8,
-            bits: bits as u8,
-        })
+        match (self, self.scalar()) {
+            (Ty::Vector(row), &Ty::Int(bits)) => Lanes::new(row.count, bits),
+            _ => None,
+        }
     }
 
     pub fn member_count(&self) -> u32 {

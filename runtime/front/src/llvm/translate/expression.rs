@@ -7,7 +7,7 @@ use crate::llvm::text::type_syntax::starts_type;
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::writer::number;
-use bowyer_ir::{Binary, Operand};
+use bowyer_ir::{Binary};
 
 #[derive(Clone, Copy)]
 enum Operation {
@@ -287,7 +287,7 @@ impl Reader<'_, '_> {
             .map(|index| index as u32 % row.count);
         Ok(Some(match (new, fixed) {
             (Some(new), _) if new.ty != *element => return Ok(None),
-            (None, Some(index)) => Typed::new(element.clone(), code.member(&ty, &vector, index)),
+            (None, Some(index)) => Typed::new(element.clone(), code.member(&vector, index)),
             (Some(new), Some(index)) => {
                 Typed::new(ty.clone(), code.with_member(&ty, &vector, index, new.value))
             }
@@ -318,24 +318,16 @@ impl Reader<'_, '_> {
         if mask.ty.member_count() == 0 || *mask.ty.scalar() != Ty::Int(32) {
             return Ok(None);
         }
-        let mut extracted = vec![None; 2 * row.count as usize];
-        let lane = |index: &Val| {
-            let Operand::Const(_, index) = index.operand() else {
-                return None;
-            };
-            let from = if index < row.count.into() { &a } else { &b };
-            let slot = extracted.get_mut(index as usize)?;
-            Some(
-                slot.get_or_insert_with(|| {
-                    self.code
-                        .member(&a.ty, &from.value, index as u32 % row.count)
-                })
-                .clone(),
-            )
+        let pick = |index: &Val| {
+            let index = u32::try_from(index.operand().as_const()?).ok();
+            index.filter(|index| index / row.count < 2)
         };
-        let lanes: Option<_> = indices.iter().map(lane).collect();
+        let Some(picks) = indices.iter().map(pick).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
         let ty = mask.ty.with_scalar(row.element.clone());
-        Ok(lanes.map(|lanes| Typed::new(ty.clone(), self.code.gather(&ty, lanes))))
+        let value = self.code.shuffle(&a.ty, &[&a.value, &b.value], &picks, &ty);
+        Ok(Some(Typed::new(ty, value)))
     }
 
     fn member(&mut self, inserts: bool) -> Result<Option<Typed>> {
@@ -353,7 +345,7 @@ impl Reader<'_, '_> {
             };
             let member = Typed::new(
                 ty.clone(),
-                self.code.member(&current.ty, &current.value, index),
+                self.code.member(&current.value, index),
             );
             path.push((std::mem::replace(&mut current, member), index));
         }

@@ -45,7 +45,7 @@ impl Reader<'_, '_> {
         }
         let value = if pair.is_some() {
             let vector = |(index, field): (u32, &Ty)| {
-                let of_field = |lane| self.code.member(lane_type, lane, index);
+                let of_field = |lane| self.code.member(lane, index);
                 let lanes = lanes.iter().map(of_field).collect();
                 self.code.gather(field, lanes)
             };
@@ -61,7 +61,7 @@ impl Reader<'_, '_> {
         match &x.ty {
             Ty::Vector(row) => Typed::new(
                 row.element.clone(),
-                self.code.member(&x.ty, &x.value, index),
+                self.code.member(&x.value, index),
             ),
             _ => x.clone(),
         }

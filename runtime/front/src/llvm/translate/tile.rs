@@ -13,13 +13,7 @@ use bowyer_model::{Behaviour, DataType, Effect, OperandKind, Operation};
 pub fn result_of(operation: &Operation, data_type: DataType) -> DataType {
     match operation.meaning.action {
         Behaviour::Branch { .. } => DataType::S32,
-        Behaviour::Compute { value, scalar } => {
-            let element = operation.meaning.node(value).element.resolve(data_type);
-            in_lanes(element, if scalar { 1 } else { data_type.lanes() })
-        }
-        Behaviour::Load { .. } => data_type,
-        Behaviour::Host { .. } => DataType::U32,
-        _ => DataType::None,
+        _ => operation.result_type(data_type),
     }
 }
 
@@ -41,21 +35,8 @@ pub fn parameters_of(
             } else {
                 data_type.lanes()
             };
-            (in_lanes(parameter.element.resolve(data_type), lanes), kind)
+            (parameter.element.resolve(data_type).with_lanes(lanes), kind)
         })
-}
-
-fn in_lanes(element: DataType, lanes: u32) -> DataType {
-    let lanes = lanes as u8;
-    match element {
-        DataType::Int { signed, bits, .. } => DataType::Int {
-            lanes,
-            signed,
-            bits,
-        },
-        DataType::Float { bits, .. } => DataType::Float { lanes, bits },
-        other => other,
-    }
 }
 
 impl Reader<'_, '_> {
@@ -119,13 +100,14 @@ impl Reader<'_, '_> {
     fn tile_operand(&mut self, argument: &Typed, wanted: DataType) -> Option<Operand> {
         let Typed { ty, value } = argument;
         let register = Type::of_tile_result(wanted);
-        if register != Type::Word {
+        if register.is_scalar() {
             return (register_type(ty) == Some(register)).then(|| value.operand());
         }
         let word = (ty.bits() == 8 * wanted.bytes()).then(|| self.code.pack_register(ty, value))?;
         // A constant operand would be an immediate, which fills every lane.
         Some(if word.as_const().is_some() {
-            self.code.emit(Op::Copy, &[word], &[Type::Word])[0]
+            let ty = self.code.function.type_of(word);
+            self.code.emit(Op::Copy, &[word], &[ty])[0]
         } else {
             word
         })

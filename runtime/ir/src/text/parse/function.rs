@@ -2,7 +2,7 @@
 
 use crate::diagnostics::Result;
 use crate::text::cursor::{Cursor, integer, wrap};
-use crate::text::mnemonic::{OPERATIONS, operation};
+use crate::text::mnemonic::{OPERATIONS, with_lane_numbers};
 use crate::text::names::SymbolTable;
 use crate::{
     Access, Block, BlockData, Edge, FrameId, FrameObject, Function, HIGHEST_FREQUENCY, Inlining,
@@ -11,7 +11,7 @@ use crate::{
 use bowyer_model::DataType;
 use rustc_hash::FxHashMap;
 
-const A_TYPE: &str = "a type such as `i32`, `i64`, `f32`, `f64` or `word`";
+const A_TYPE: &str = "a type such as `i32`, `i64`, `f32`, `f64`, `word` or `i16x8`";
 const TERMINATORS: [&str; 8] = [
     "jump",
     "branch",
@@ -229,17 +229,26 @@ impl<'a> FunctionParser<'a, '_> {
                 (inst.op, inst.args) = (Op::Tile(op), args.into());
             }
             _ => {
-                inst.op = operation(word).ok_or_else(|| {
-                    let known = OPERATIONS.iter().map(|entry| entry.0).chain(TERMINATORS);
-                    let error = self
-                        .cursor
-                        .error(word, format!("there is no operation `{word}`"));
-                    error.suggest(word, known.chain(["load", "store", "call", "tile"]))
-                })?;
-                inst.args = self.operands()?.into();
+                let (op, args) = self.plain_operation(word)?;
+                (inst.op, inst.args) = (op, args.into());
             }
         }
         Ok(inst)
+    }
+
+    fn plain_operation(&mut self, word: &str) -> Result<(Op, Vec<Operand>)> {
+        let op = OPERATIONS.get(word).cloned().ok_or_else(|| {
+            let known = OPERATIONS.keys().map(String::as_str).chain(TERMINATORS);
+            let error = self.cursor.error(word, format!("there is no operation `{word}`"));
+            error.suggest(word, known.chain(["load", "store", "call", "tile"]))
+        })?;
+        let args = self.operands()?;
+        let lanes = match self.cursor.token {
+            "[" => self.bracketed(["[", "]"], |parser| parser.cursor.integer("a lane's number"))?,
+            _ => Vec::new(),
+        };
+        let misused = |wanted| self.cursor.error(word, format!("`{word}` takes {wanted}"));
+        Ok((with_lane_numbers(op, &lanes).map_err(misused)?, args))
     }
 
     /// An access that names no width has 0 bytes until [`Self::apply_types`].
@@ -403,8 +412,8 @@ impl<'a> FunctionParser<'a, '_> {
         let bits = match ty {
             Type::F32 if is_decimal => token.parse().ok().map(|it: f32| it.to_bits().into()),
             Type::F64 if is_decimal => token.parse().ok().map(f64::to_bits),
-            Type::Word => integer(token).and_then(|number| number.try_into().ok()),
-            _ => integer(token).and_then(|number| wrap(number, ty.bits())),
+            _ => (integer(token).filter(|&number| number >= 0 || ty.is_scalar()))
+                .and_then(|number| wrap(number, ty.bits().min(64))),
         };
         bits.map(|bits| Operand::Const(ty, bits)).ok_or_else(|| {
             let cause = format!("`{token}` is not a constant of type {ty}");

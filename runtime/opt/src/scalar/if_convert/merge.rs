@@ -5,7 +5,7 @@
 
 use crate::analysis::bounds::Bounds;
 use bowyer_ir::writer::Writer;
-use bowyer_ir::{Binary, Block, Function, Inst, Op, Operand, Terminator};
+use bowyer_ir::{Binary, Block, Function, Inst, Op, Operand, Terminator, Type};
 
 /// One way on from a branch: a block that only the branch leads to, or a bare edge.
 pub struct Arm {
@@ -65,7 +65,7 @@ pub fn merge(
     let edge = terminator.edges_mut().find(|edge| edge.to == direct.to)?;
     for (arg, &other) in edge.args.iter_mut().zip(&direct.args) {
         let types = [*arg, other].map(|arg| merger.writer.function.type_of(arg));
-        if *arg != other && (types[0] != types[1] || types[0].bits() != 32) {
+        if *arg != other && (types[0] != types[1] || !matches!(types[0], Type::I32 | Type::F32)) {
             return None;
         }
         *arg = merger.select_nested(jumping, other, *arg);

@@ -10,7 +10,7 @@ impl Simplifier<'_, '_> {
     /// A simpler operand for the expression, which is otherwise put in its canonical form.
     pub(super) fn rewrite(&mut self, expression: &mut Expression) -> Option<Operand> {
         let Expression { op, args, ty } = expression;
-        if let Some(constant) = op.fold(args, *ty).filter(|_| *ty != Type::Word) {
+        if let Some(constant) = op.fold(args, *ty).filter(|_| ty.is_scalar()) {
             return Some(constant);
         }
         let &first = args.first()?;
@@ -86,7 +86,7 @@ impl Simplifier<'_, '_> {
         };
         let (global, start) = (&self.context.globals[id], u32::try_from(offset).ok()?);
         let end = start + u32::from(bytes);
-        if !global.constant || ty == Type::Word || end > global.size {
+        if !global.constant || !ty.is_scalar() || end > global.size {
             return None;
         }
         if let Some(relocation) = global

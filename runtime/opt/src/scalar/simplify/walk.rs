@@ -143,7 +143,7 @@ impl Simplifier<'_, '_> {
         for arg in &mut inst.args {
             let resolved = self.substitution.resolve(*arg);
             // `Function::substitute` knows what to do with a constant here.
-            if resolved.as_value().is_some() || !inst.op.spreads_immediates() {
+            if resolved.as_value().is_some() || !inst.op.needs_register_for(resolved) {
                 *arg = resolved;
             }
         }

@@ -22,17 +22,14 @@ impl Reader<'_, '_> {
         };
         Ok(match (name, start) {
             (["reverse", ..], []) if result.matches(&vector.ty) => {
-                let lanes = self.code.members(result, value);
-                Some(self.code.gather(result, lanes.into_iter().rev().collect()))
+                let picks = Vec::from_iter((0..row.count).rev());
+                Some(self.code.shuffle(result, &[value], &picks, result))
             }
             _ if row.element != *result => None,
             (["reduce", op, ..], [] | [_]) if result.is_float() => {
                 self.reduce_floats(op, start.first(), vector)?
             }
-            (["reduce", op, ..], []) => combining(op).and_then(|op| {
-                let lanes = self.code.members(&vector.ty, value).into_iter();
-                lanes.reduce(|a, b| self.code.integer(op, result.bits(), &a, &b))
-            }),
+            (["reduce", op, ..], []) => combining(op).and_then(|op| self.code.reduce(op, &vector.ty, value)),
             _ => None,
         })
     }

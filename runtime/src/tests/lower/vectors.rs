@@ -1,0 +1,165 @@
+//! Vectors and guarded accesses, on instruction sets with all, some and none of their operations.
+
+use super::{arguments, execute, generate, interpreted};
+use crate::{Argument, OptLevel, Options, RunOptions, Solver, Source};
+use bowyer_lower::lower;
+use bowyer_model::Target;
+use bowyer_specgen::Spec;
+use bowyer_testing::{outcome, read_text, scalars, tile};
+use std::sync::LazyLock;
+
+const BY_HAND: &str = include_str!("vectors.ir");
+const STOCK_ISA: &str = include_str!("../../../../specs/isa/black-arrow-0.5.yaml");
+const STOCK_TILE: &str = include_str!("../../../../specs/tiles/black-arrow.yaml");
+
+/// Operations that change the width of lanes or combine them.
+const CROSS_LANE: &str = "operations:
+  wide16: {units: [ALU], types: [8s8, 8u8, 4s8], operands: [a], meaning: s16(a)}
+  wide32: {units: [ALU], types: [4s8, 4u8, 4s16, 4u16, 2u16], operands: [a], meaning: s32(a)}
+  cut8: {units: [ALU], types: [8u16, 4u32, 2s16], operands: [a], meaning: u8(a)}
+  cut16: {units: [ALU], types: [4s32], operands: [a], meaning: u16(a)}
+  sum: {units: [ALU], types: [16s8, 8u16, 4s32], operands: [a], meaning: reduce_add(a)}
+  dot: {units: [ALU], types: [4s32], operands: [a, b], meaning: reduce_add(a * b)}
+  fill: {units: [ALU], types: [vectors], operands: [scalar a], meaning: a}
+  fadd: {units: [ALU], types: [1f32, 4f32], operands: [a, b], meaning: a + b}
+  fmul: {units: [ALU], types: [1f32], operands: [a, b], meaning: a * b}
+  fless: {units: [ALU], types: [1f32, 4f32], operands: [a, b], meaning: a < b}
+";
+
+/// The stock tile, with one passage of its instruction set replaced.
+fn variant(old: &str, new: &str) -> Target {
+    assert!(STOCK_ISA.contains(old), "{old}");
+    let printing = "types: [all]\n    operands: [a]\n    meaning: print(each";
+    let isa = (STOCK_ISA.replace(old, new))
+        .replace(printing, &printing.replace("all", "4s32, 4u32"))
+        .replace("name: black-arrow-0.5", "name: variant");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("isa.yaml"), isa).unwrap();
+    let tile = STOCK_TILE.replace("isa: black-arrow-0.5", "isa: isa.yaml");
+    let spec = Spec::parse(&tile, folder.path().join("tile.yaml"));
+    spec.unwrap_or_else(|error| panic!("{error}")).into_target()
+}
+
+static RICH: LazyLock<Target> = LazyLock::new(|| variant("\noperations:\n", &format!("\n{CROSS_LANE}")));
+
+static TARGETS: LazyLock<[Target; 6]> = LazyLock::new(|| {
+    let only = |types| variant("all: [scalars, vectors]", &format!("all: [scalars{types}]"));
+    let without_short_vectors = only(", 16s8, 16u8, 8s16, 8u16, 4s32, 4u32");
+    let (stock, rich) = (tile("black-arrow"), RICH.clone());
+    [stock, rich, without_short_vectors, only(", 16u8"), only(""), super::spare_tile()]
+});
+
+/// The output and the listing of a program in IR, compiled and run as a user would.
+fn run(text: &str, target: &Target, opt_level: OptLevel, numbers: &[u32]) -> (String, String) {
+    let options = Options {
+        solver: Solver::Fast,
+        opt_level,
+        ..Options::default()
+    };
+    let program = crate::compile(&[Source::new("test.ir", text)], target, &options);
+    let program = program.unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let arguments = Vec::from_iter(numbers.iter().map(|&n| Argument::Integer(n.into())));
+    let mut output = Vec::new();
+    let report = program.run(&arguments, &mut output, RunOptions::default());
+    report.unwrap_or_else(|error| panic!("{error}\n{text}"));
+    (String::from_utf8(output).unwrap(), program.assembly())
+}
+
+#[test]
+fn each_operation_gives_the_lanes_worked_out_by_hand() {
+    let lines = BY_HAND.lines().filter_map(|line| line.split_once("; => "));
+    let expected: String = lines.map(|(_, lanes)| format!("{lanes}\n")).collect();
+    let program = read_text("a.ir", BY_HAND, &RICH).unwrap();
+    assert_eq!(outcome(&program, &RICH, &scalars(&[2])), expected);
+    for (index, target) in TARGETS.iter().enumerate() {
+        for level in [OptLevel::O0, OptLevel::O2] {
+            assert_eq!(run(BY_HAND, target, level, &[2]).0, expected, "target {index}");
+        }
+    }
+}
+
+#[test]
+fn an_operation_is_selected_by_its_meaning() {
+    let cases = [
+        ("%r: i32x4 = swiden %bytes", "wide32.4s8"),
+        ("%h: i16x4 = narrow %v\n%r: i32x4 = bitcast %h", "cut16.4s32"),
+        ("%s = reduce_smax %v\n%r: i32x4 = splat %s", "imaxr.4s32"),
+        ("%s = reduce_add %bytes\n%r: i32x4 = splat %s", "sum.16s8"),
+        ("%p: i32x4 = vmul %v, %v\n%s = reduce_add %p\n%r: i32x4 = splat %s", "dot.4s32"),
+        ("%r: i32x4 = splat %x", "fill.4"),
+        ("%c: i32x4 = vslt %v, 1:i32x4\n%r: i32x4 = vselect %c, %v, 0:i32x4", "iless.4s32"),
+        ("%r: i32x4 = vfadd %v, %v", "fadd.4f32"),
+        ("%r: i32x4 = vflt %v, 0:i32x4", "fless.4f32"),
+        ("%r: i32x4 = vfmul %v, %v", "fmul.f32"),
+    ];
+    for (body, instruction) in cases {
+        let text = format!(
+            "global @g align 16 {{ 0x3fc00081, 0xc0200002, 3, 0x40400000 }}
+            function @main(%x) {{
+                %v: i32x4 = load [@g]
+                %bytes: i8x16 = bitcast %v
+                {body}
+                tile vprintLn.4s32(%r)
+                return
+            }}"
+        );
+        let (output, listing) = run(&text, &RICH, OptLevel::O0, &[5]);
+        let program = read_text("a.ir", &text, &RICH).unwrap();
+        assert_eq!(output, outcome(&program, &RICH, &scalars(&[5])), "{body}");
+        assert!(listing.contains(instruction), "{body}\n{listing}");
+    }
+}
+
+#[test]
+fn random_programs_are_lowered_for_every_instruction_set() {
+    for seed in bowyer_random::seeds(0..300) {
+        let (program, target) = (generate::program(seed), &TARGETS[(seed / 8) as usize % 6]);
+        let lowered = lower(&program, target, true);
+        let lowered = lowered.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let finish = execute(&lowered, target, arguments(&program)).unwrap();
+        assert_eq!(finish, interpreted(&program, target), "seed {seed}: {program}");
+    }
+}
+
+#[test]
+fn random_programs_survive_the_whole_pipeline() {
+    for seed in bowyer_random::seeds(0..36) {
+        let (program, target) = (generate::program(seed), &TARGETS[seed as usize % 6]);
+        let (output, _) = run(&program.to_string(), target, OptLevel::O2, arguments(&program));
+        assert_eq!(output, interpreted(&program, target).output, "seed {seed}: {program}");
+    }
+}
+
+/// Two stores whose guards fail may issue together, and so must not share their scratch bytes.
+#[test]
+fn a_loop_skips_the_accesses_whose_guards_fail() {
+    let text = "global @from { 5, -1, 7, -3, -4, 9, 2, -8, 1, 6 }
+        global @to[40]
+        global @other[40]
+        function @main(%end) {
+            jump copy(0, 0)
+        copy(%i, %sum):
+            %x = load [@from, %i]
+            %positive = sgt %x, 0
+            %wild = select %positive, %i, -1001
+            store %x, [@to, %wild] if %positive
+            store %i, [@other, %i] if %positive
+            %y = load [@to, %wild] if %positive
+            %term = select %positive, %y, 100
+            %sum.1 = add %sum, %term
+            %i.1 = add %i, 4
+            %more = slt %i.1, %end
+            branch %more, copy(%i.1, %sum.1), done
+        done:
+            %kept = load [@to, 4]
+            %written = load [@other, 36]
+            %all: i32x4 = vector %sum.1, %kept, %written, 0
+            tile vprintLn.4s32(%all)
+            return
+        }";
+    for name in ["black-arrow", "dual-port", "tiny"] {
+        for level in [OptLevel::O0, OptLevel::O2] {
+            assert_eq!(run(text, &tile(name), level, &[40]).0, "430 0 36 0\n", "{name}");
+        }
+    }
+}
