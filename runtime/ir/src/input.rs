@@ -1,6 +1,6 @@
 //! A run's inputs and outputs as bytes, and where the interpreter and the simulator both put them.
 
-use crate::signature::{Element, ResultArea, Returned};
+use crate::{Element, ResultArea, Returned};
 use bowyer_model::AddressRange;
 
 /// An argument with its type applied.

@@ -1,6 +1,6 @@
 //! The names of the support routines, which are those of compiler-rt.
 
-use super::{Binary, Function, Inst, Op, Type};
+use crate::{Binary, Function, Inst, Op, Type};
 
 /// The routine that does an operation on a tile that cannot.
 pub fn support_routine(inst: &Inst, function: &Function) -> Option<String> {

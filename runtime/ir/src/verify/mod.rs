@@ -21,28 +21,13 @@ pub struct Violation {
     pub cause: String,
 }
 
-/// For a program that Bowyer made itself, where a failure is a bug in a reader or a pass.
-pub fn verify(program: &Program) -> Result<(), String> {
-    (program.functions.keys()).try_for_each(|id| verify_function(program, id))
-}
-
-/// The same for one function.
-pub fn verify_function(program: &Program, id: FunctionId) -> Result<(), String> {
-    check_function(program, id, None).map_err(|violation| {
-        let function = crate::text::print_function(program, id);
-        format!(
-            "{}, in bb{} of\n{function}",
-            violation.cause, violation.block
-        )
-    })
-}
-
 /// Finds the first violation. Given an instruction set, it checks the tile operations too.
 pub fn check(program: &Program, isa: Option<&Isa>) -> Result<(), Violation> {
     (program.functions.keys()).try_for_each(|id| check_function(program, id, isa))
 }
 
-fn check_function(program: &Program, id: FunctionId, isa: Option<&Isa>) -> Result<(), Violation> {
+/// The same for one function.
+pub fn check_function(program: &Program, id: FunctionId, isa: Option<&Isa>) -> Result<(), Violation> {
     let function = &program.functions[id];
     let mut checker = Checker {
         program,

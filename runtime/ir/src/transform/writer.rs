@@ -1,4 +1,4 @@
-//! Small tools for the passes that rewrite a function.
+//! Rewrites the instructions of one block, and splits blocks.
 
 use crate::{
     Access, Binary, Block, Edge, Function, Inst, Location, Op, Operand, Terminator, Type, Value,

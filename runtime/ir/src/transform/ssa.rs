@@ -1,27 +1,33 @@
-//! SSA construction, after Cytron et al.: phis at dominance frontiers, then renaming.
+//! SSA construction, after Cytron, Ferrante, Rosen, Wegman and Zadeck.
+//!
+//! A reader or a pass may assign a value several times, as if it were a variable. Each such variable
+//! gets a block parameter (a phi) at the iterated dominance frontier of its assignments. A walk of
+//! the dominator tree then gives every assignment a new value, and every use the one that reaches it.
 
-use super::*;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use crate::{Block, Cfg, Dominators, Function, Op, Operand, Substitution, Type, Value};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 type BlockList = SmallVec<[Block; 2]>;
 
 impl Function {
     /// Treats each value that is defined twice, or used where its definition does not dominate, as
-    /// a variable that starts as 0. Copies into the values of `free` disappear. All blocks of the
+    /// a variable that starts as 0. Copies into the values of `elided` disappear. All blocks of the
     /// layout must be reachable.
-    pub fn restore_ssa(&mut self, free: &EntitySet<Value>) {
+    pub fn restore_ssa(&mut self, elided: &EntitySet<Value>) {
         let cfg = Cfg::new(self);
         let dominators = Dominators::new(&cfg);
-        let usage = survey(self, &dominators);
+        let usage = find_usage(self, &dominators);
         let phis = place_phis(self, &usage, &frontiers(&cfg, &dominators));
-        let copies = rename(self, &dominators, &usage, &phis, free);
+        let copies = rename(self, &dominators, &usage, &phis, elided);
         self.substitute(copies);
         self.remove_dead_code(|_| true);
         self.remove_trivial_phis(&cfg);
     }
 }
 
+/// How a value is defined and used. One that is not a variable is left alone.
 #[derive(Clone, Default)]
 struct Usage {
     defined_in: BlockList,
@@ -29,7 +35,7 @@ struct Usage {
     crosses_blocks: bool,
 }
 
-fn survey(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, Usage> {
+fn find_usage(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, Usage> {
     type Usages = SecondaryMap<Value, Usage>;
     let mut usages = Usages::new();
     for &block in &dominators.preorder {
@@ -43,9 +49,9 @@ fn survey(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, U
         let read = |usages: &mut Usages, operands: &[Operand]| {
             for value in operands.iter().filter_map(|operand| operand.as_value()) {
                 let usage = &mut usages[value];
-                let home = usage.defined_in.last().copied();
-                usage.crosses_blocks |= home != Some(block);
-                usage.is_variable |= !home.is_some_and(|home| dominators.dominates(home, block));
+                let defining = usage.defined_in.last().copied();
+                usage.crosses_blocks |= defining != Some(block);
+                usage.is_variable |= !defining.is_some_and(|defining| dominators.dominates(defining, block));
             }
         };
         let data = &function.blocks[block];
@@ -115,14 +121,14 @@ fn rename(
     dominators: &Dominators,
     usages: &SecondaryMap<Value, Usage>,
     phis: &SecondaryMap<Block, Vec<Value>>,
-    free: &EntitySet<Value>,
+    elided: &EntitySet<Value>,
 ) -> Substitution {
     let values = &mut function.values;
-    let mut names = Names {
+    let mut renamer = Renamer {
         dominators,
         usages,
         values,
-        in_source: &mut function.names,
+        source_names: &mut function.names,
         stacks: SecondaryMap::new(),
     };
     let mut copies = Substitution::default();
@@ -130,17 +136,17 @@ fn rename(
         let data = &mut function.blocks[block];
         data.params
             .iter_mut()
-            .for_each(|param| names.define(block, param));
+            .for_each(|param| renamer.define(block, param));
         data.insts.retain_mut(|inst| {
-            let is_free = inst.op == Op::Copy && free.contains(inst.results[0]);
+            let is_elided = inst.op == Op::Copy && elided.contains(inst.results[0]);
             inst.args
                 .iter_mut()
-                .for_each(|arg| *arg = names.read(block, *arg));
+                .for_each(|arg| *arg = renamer.read(block, *arg));
             inst.results
                 .iter_mut()
-                .for_each(|result| names.define(block, result));
-            let widens = || names.values[inst.results[0]] != inst.args[0].type_in(names.values);
-            if is_free && !widens() {
+                .for_each(|result| renamer.define(block, result));
+            let widens = || renamer.values[inst.results[0]] != inst.args[0].type_in(renamer.values);
+            if is_elided && !widens() {
                 copies.insert(inst.results[0], inst.args[0]);
                 return false;
             }
@@ -151,25 +157,25 @@ fn rename(
                 .splice(0..0, phis[edge.to].iter().map(|&variable| variable.into()));
         }
         data.terminator
-            .map_operands(|operand| names.read(block, operand));
+            .map_operands(|operand| renamer.read(block, operand));
     }
     copies
 }
 
-struct Names<'a> {
+struct Renamer<'a> {
     dominators: &'a Dominators,
     usages: &'a SecondaryMap<Value, Usage>,
     values: &'a mut PrimaryMap<Value, Type>,
-    in_source: &'a mut SecondaryMap<Value, Option<Arc<str>>>,
+    source_names: &'a mut SecondaryMap<Value, Option<Arc<str>>>,
     /// Each variable's definitions. Those of finished subtrees are dropped when they are met.
     stacks: SecondaryMap<Value, Vec<(Block, Value)>>,
 }
 
-impl Names<'_> {
+impl Renamer<'_> {
     fn define(&mut self, block: Block, value: &mut Value) {
         if self.usages[*value].is_variable {
             let name = self.values.push(self.values[*value]);
-            self.in_source[name] = self.in_source[*value].clone();
+            self.source_names[name] = self.source_names[*value].clone();
             self.stacks[*value].push((block, name));
             *value = name;
         }
@@ -184,7 +190,7 @@ impl Names<'_> {
         };
         let stack = &mut self.stacks[variable];
         while stack
-            .pop_if(|(home, _)| !self.dominators.dominates(*home, block))
+            .pop_if(|(defining, _)| !self.dominators.dominates(*defining, block))
             .is_some()
         {}
         stack

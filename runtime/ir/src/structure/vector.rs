@@ -5,8 +5,8 @@
 //! produce any of them at any shape. A vector is also loaded, stored, copied, passed, bitcast and
 //! chosen by `Op::Select` as a scalar is.
 
-use crate::operator::{Binary, FloatBinary};
-use crate::types::{Lanes, Type, sign_extend};
+use super::operator::{Binary, FloatBinary};
+use super::types::{Lanes, Type, sign_extend};
 use std::sync::Arc;
 
 /// Shapes come from the types of the operands and the result. A scalar operand is an `I32`, of

@@ -1,19 +1,19 @@
 //! Edits that keep a function in SSA form: replacing values, and dropping what is not needed.
 
-use super::*;
+use crate::{Binary, Block, BlockData, Cfg, Edge, Function, Inst, Op, Operand, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 /// Values, each with an operand of its own type to take its place.
 #[derive(Default)]
 pub struct Substitution {
     replacements: SecondaryMap<Value, Option<Operand>>,
-    is_used: bool,
+    has_entries: bool,
 }
 
 impl Substitution {
     pub fn insert(&mut self, value: Value, replacement: Operand) {
         self.replacements[value] = Some(self.resolve(replacement));
-        self.is_used = true;
+        self.has_entries = true;
     }
 
     pub fn contains(&self, value: Value) -> bool {
@@ -31,10 +31,12 @@ impl Substitution {
     }
 }
 
+/// What becomes live when a value does.
 #[derive(Clone, Copy, Default)]
 enum Definition {
     #[default]
-    Given,
+    /// Nothing more: the instruction that defines it is needed anyway.
+    Needed,
     Param(Block, usize),
     Inst(Block, usize),
 }
@@ -42,12 +44,12 @@ enum Definition {
 impl Function {
     /// Replaces uses; definitions are the caller's to remove. Returns whether there was anything.
     pub fn substitute(&mut self, substitution: Substitution) -> bool {
-        if !substitution.is_used {
+        if !substitution.has_entries {
             return false;
         }
         for (value, replacement) in substitution.replacements.iter() {
-            if let Some(heir) = replacement.and_then(|it| substitution.resolve(it).as_value()) {
-                self.pass_name(value, heir);
+            if let Some(new_value) = replacement.and_then(|it| substitution.resolve(it).as_value()) {
+                self.pass_name(value, new_value);
             }
         }
         for &block in &self.layout {
@@ -119,6 +121,18 @@ impl Function {
         self.retain_params(|param| live.contains(param));
     }
 
+    pub fn remove_unreachable_blocks(&mut self) {
+        let cfg = Cfg::new(self);
+        for &block in self
+            .layout
+            .iter()
+            .filter(|&&block| !cfg.is_reachable(block))
+        {
+            self.blocks[block] = BlockData::default();
+        }
+        self.layout.retain(|&block| cfg.is_reachable(block));
+    }
+
     /// Removes the phis that can only have one value. Returns whether there were any.
     pub fn remove_trivial_phis(&mut self, cfg: &Cfg) -> bool {
         let incoming = self.incoming_edges();
@@ -143,7 +157,7 @@ impl Function {
                 }
             }
         }
-        if substitution.is_used {
+        if substitution.has_entries {
             self.retain_params(|param| !removed.contains(param));
         }
         self.substitute(substitution)

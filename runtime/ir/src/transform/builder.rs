@@ -1,6 +1,6 @@
 //! Builds a function instruction by instruction, with variables that may be assigned many times.
 
-use super::*;
+use crate::{Binary, Block, Edge, Function, Inst, Location, Op, Operand, Terminator, Type, Value};
 use cranelift_entity::EntitySet;
 
 pub struct Builder {
@@ -77,7 +77,7 @@ impl Builder {
         variable
     }
 
-    /// Leaves no instruction behind.
+    /// The copy that this adds disappears when the function is finished.
     pub fn assign(&mut self, variable: Value, operand: Operand) {
         self.push(Op::Copy, &[operand], Some(variable));
     }

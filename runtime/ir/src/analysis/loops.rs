@@ -1,6 +1,6 @@
 //! The tree of natural loops. A cycle with several entries is not a natural loop, and is left out.
 
-use super::{Block, Cfg, Dominators};
+use crate::{Block, Cfg, Dominators};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 /// A loop's number is lower than those of the loops that contain it.

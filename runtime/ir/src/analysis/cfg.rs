@@ -1,6 +1,6 @@
 //! Predecessors, reverse postorder and dominators.
 
-use super::{Block, Function};
+use crate::{Block, Function};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 

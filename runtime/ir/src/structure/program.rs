@@ -1,0 +1,80 @@
+//! A whole program: its functions, its data and its entry point.
+
+use crate::{Element, Function, FunctionId, GlobalId, Inst, Parameter, Symbol};
+use cranelift_entity::PrimaryMap;
+
+/// A whole program.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub entry: FunctionId,
+    /// How each parameter of the entry point was declared.
+    pub parameters: Vec<Parameter>,
+    /// The type of the entry point's result, whose bytes are its results one after another. It is
+    /// `int` if there are none.
+    pub result: Element,
+    /// Bytes from address 0 that the program addresses by number. Everything else lies above.
+    pub reserved: u32,
+    /// What the reserved bytes hold at the start, by address, where that is not zero.
+    pub data: Vec<(u32, Vec<u8>)>,
+    /// The first bytes of common memory. Array arguments go above.
+    pub common: Vec<u8>,
+    /// The names that [`Location::file`] indexes.
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Global {
+    pub name: String,
+    pub size: u32,
+    pub align: u32,
+    /// The first bytes. The rest are zero.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// Nothing stores to it.
+    pub constant: bool,
+}
+
+/// Four bytes of a global that start as the address of a global or a function, plus `addend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    pub symbol: Symbol,
+    pub addend: i32,
+}
+
+impl Program {
+    /// A program of one function with untyped parameters.
+    pub fn of_function(function: Function, file: &str) -> Self {
+        let parameters = vec![Parameter::Untyped; function.params().len()];
+        let mut functions = PrimaryMap::new();
+        let entry = functions.push(function);
+        Self {
+            functions,
+            globals: PrimaryMap::new(),
+            entry,
+            parameters,
+            result: Element::INT,
+            reserved: 0,
+            data: Vec::new(),
+            common: Vec::new(),
+            files: vec![file.to_owned()],
+        }
+    }
+
+    /// Whether this is a direct call whose arguments or results differ in number or type from its
+    /// callee's, as they may in old C.
+    pub fn is_mismatched_call(&self, caller: &Function, inst: &Inst) -> bool {
+        let callee = inst.callee().and_then(|id| self.functions.get(id));
+        // The optimiser takes the function that it is working on out of the program.
+        callee
+            .filter(|it| !it.layout.is_empty())
+            .is_some_and(|callee| {
+                let args = inst.args[1..].iter().map(|&arg| caller.type_of(arg));
+                let results = inst.results.iter().map(|&result| &caller.values[result]);
+                !args.eq(callee.params().iter().map(|&param| callee.values[param]))
+                    || !results.eq(&callee.results)
+            })
+    }
+}

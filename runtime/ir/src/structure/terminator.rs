@@ -1,0 +1,138 @@
+//! How a block ends, and the edges that leave it.
+
+use crate::{Block, Operand, TileOp};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Terminator {
+    Jump(Edge),
+    /// To `then` if the `I32` condition is not 0.
+    Branch {
+        condition: Operand,
+        then: Edge,
+        otherwise: Edge,
+    },
+    /// A branch of the tile. `args` leaves out the target. One that is always taken has no `next`.
+    TileBranch {
+        op: TileOp,
+        args: Vec<Operand>,
+        taken: Edge,
+        next: Option<Edge>,
+    },
+    /// On an `I32` or an `I64`. The cases are distinct, zero-extended bit patterns.
+    Switch {
+        value: Operand,
+        cases: Vec<(u64, Edge)>,
+        default: Edge,
+    },
+    Return(Vec<Operand>),
+    /// Ends the program from any function, with this `I32` as its result in place of the entry
+    /// point's.
+    Exit(Operand),
+    /// Faults.
+    Trap,
+    /// Never reached by a correct program, so any code will do.
+    #[default]
+    Unreachable,
+}
+
+/// Several edges of one terminator may lead to the same block, with different arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub to: Block,
+    pub args: Vec<Operand>,
+}
+
+impl Edge {
+    /// An edge without arguments.
+    pub fn to(to: Block) -> Self {
+        Self {
+            to,
+            args: Vec::new(),
+        }
+    }
+}
+
+impl Terminator {
+    /// The edges, in the order of the variant's fields.
+    pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
+        let (cases, pair): (&[_], _) = match self {
+            Self::Jump(edge) => (&[], [Some(edge), None]),
+            Self::Branch {
+                then, otherwise, ..
+            } => (&[], [Some(then), Some(otherwise)]),
+            Self::TileBranch { taken, next, .. } => (&[], [Some(taken), next.as_ref()]),
+            Self::Switch { cases, default, .. } => (cases, [Some(default), None]),
+            _ => (&[], [None, None]),
+        };
+        cases
+            .iter()
+            .map(|(_, edge)| edge)
+            .chain(pair.into_iter().flatten())
+    }
+
+    pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
+        let (cases, pair): (&mut [_], _) = match self {
+            Self::Jump(edge) => (&mut [], [Some(edge), None]),
+            Self::Branch {
+                then, otherwise, ..
+            } => (&mut [], [Some(then), Some(otherwise)]),
+            Self::TileBranch { taken, next, .. } => (&mut [], [Some(taken), next.as_mut()]),
+            Self::Switch { cases, default, .. } => (cases, [Some(default), None]),
+            _ => (&mut [], [None, None]),
+        };
+        cases
+            .iter_mut()
+            .map(|(_, edge)| edge)
+            .chain(pair.into_iter().flatten())
+    }
+
+    /// The edge that a `Branch` or a `Switch` takes when its operand has these bits.
+    pub fn edge_for(&self, bits: u64) -> Option<&Edge> {
+        match self {
+            Self::Branch {
+                then, otherwise, ..
+            } => Some(if bits != 0 { then } else { otherwise }),
+            Self::Switch { cases, default, .. } => Some(
+                cases
+                    .iter()
+                    .find(|case| case.0 == bits)
+                    .map_or(default, |case| &case.1),
+            ),
+            _ => None,
+        }
+    }
+
+    /// A block is listed once for each edge to it.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
+        self.edges().map(|edge| edge.to)
+    }
+
+    /// What the terminator itself reads, without its edges' arguments.
+    pub fn operands(&self) -> &[Operand] {
+        match self {
+            Self::Branch { condition: one, .. }
+            | Self::Switch { value: one, .. }
+            | Self::Exit(one) => std::slice::from_ref(one),
+            Self::TileBranch { args, .. } | Self::Return(args) => args,
+            _ => &[],
+        }
+    }
+
+    /// Rewrites the operands and the edges' arguments.
+    pub fn map_operands(&mut self, mut map: impl FnMut(Operand) -> Operand) {
+        match self {
+            Self::Branch { condition: one, .. }
+            | Self::Switch { value: one, .. }
+            | Self::Exit(one) => {
+                *one = map(*one);
+            }
+            Self::TileBranch { args, .. } | Self::Return(args) => {
+                args.iter_mut().for_each(|arg| *arg = map(*arg));
+            }
+            _ => {}
+        }
+        for arg in self.edges_mut().flat_map(|edge| &mut edge.args) {
+            *arg = map(*arg);
+        }
+    }
+}
