@@ -220,7 +220,7 @@ impl Alternative {
                 _ => None,
             };
             let element = node.element.resolve(self.data_type);
-            op.apply(element, 1, known.unwrap_or(0)).is_none()
+            op.apply(element, 1, known.unwrap_or(0).into()).is_none()
         })
     }
 
