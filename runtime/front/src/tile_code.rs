@@ -159,7 +159,9 @@ pub fn infer_widths(function: &mut Function, isa: &Isa) {
         match (&inst.op, inst.result()) {
             (Op::Copy, Some(result)) => flow(inst.args[0], result),
             (Op::Tile(op), Some(result)) => {
-                let opcode = isa.opcode(&op.name).expect("the reader found the operation");
+                let opcode = isa
+                    .opcode(&op.name)
+                    .expect("the reader found the operation");
                 if opcode == isa.roles.copy && op.data_type == DataType::Word {
                     flow(inst.args[0], result);
                 } else if isa.operation(opcode).result_type(op.data_type).bytes() > 4 {

@@ -19,4 +19,3 @@ pub fn verify_function(program: &Program, id: FunctionId) -> Result<(), String> 
         )
     })
 }
-

@@ -161,7 +161,12 @@ fn widen(function: &mut Function, isa: &Isa) {
             for form in &operation.alternatives {
                 if form.data_type == DataType::Word && form.opcode == isa.roles.copy {
                     form.values().for_each(|from| copies[from].push(result));
-                } else if isa.operation(form.opcode).result_type(form.data_type).bytes() > 4 {
+                } else if isa
+                    .operation(form.opcode)
+                    .result_type(form.data_type)
+                    .bytes()
+                    > 4
+                {
                     wide.push(result);
                 }
             }

@@ -132,8 +132,9 @@ impl Operator {
             _ if data_type.is_float() => data_type,
             Operator::Binary(op) if op.ignores_sign() => unsigned(lanes, bits),
             Operator::Resize(to) if u32::from(to) < bits => unsigned(lanes, bits),
-            Operator::Compare(Comparison::Eq | Comparison::Ne)
-            | Operator::Select => unsigned(lanes, bits),
+            Operator::Compare(Comparison::Eq | Comparison::Ne) | Operator::Select => {
+                unsigned(lanes, bits)
+            }
             _ => data_type,
         }
     }

@@ -268,12 +268,18 @@ mod tests {
         assert_eq!(BinaryOp::Div.apply(signed, least, most), Some(least));
         assert_eq!(BinaryOp::Div.apply(unsigned, most, 2), Some(most / 2));
         assert_eq!(BinaryOp::Rem.apply(unsigned, 1, 0), None);
-        assert_eq!(BinaryOp::MulHigh.apply(unsigned, most, most), Some(most - 1));
+        assert_eq!(
+            BinaryOp::MulHigh.apply(unsigned, most, most),
+            Some(most - 1)
+        );
         assert_eq!(BinaryOp::Shr.apply(signed, least, 127), Some(most));
         let just_above_a_tie = (1 << 60) + (1 << 36) + 1;
         let rounded = u64::from((just_above_a_tie as f32).to_bits());
         assert_eq!(convert(unsigned, DataType::F32, just_above_a_tie), rounded);
-        assert_eq!(convert(DataType::F32, unsigned, f32::INFINITY.to_bits().into()), most);
+        assert_eq!(
+            convert(DataType::F32, unsigned, f32::INFINITY.to_bits().into()),
+            most
+        );
         assert_eq!(convert(DataType::F32, signed, f32::NAN.to_bits().into()), 0);
     }
 }

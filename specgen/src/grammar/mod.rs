@@ -100,7 +100,10 @@ fn patterns(operation: &Operation, own: DataType) -> Vec<Vec<Term>> {
     let values = Translator::new(meaning, &operation.operands, own);
     let mut patterns = Vec::new();
     match meaning.action {
-        Behaviour::Compute { value, scalar: true } if values.vector => {
+        Behaviour::Compute {
+            value,
+            scalar: true,
+        } if values.vector => {
             patterns.extend(values.reduction(value));
         }
         Behaviour::Compute { value, .. } if own != DataType::Word => {

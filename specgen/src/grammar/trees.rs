@@ -129,12 +129,18 @@ impl<'a> Translator<'a> {
             }
             Expr::Convert(a) if self.vector => match element.bits() {
                 bits if bits == self.element(a).bits() => all(a)?,
-                bits => tree(Operator::Resize(bits as u8), self.declared_type(a), &[all(a)?]),
+                bits => tree(
+                    Operator::Resize(bits as u8),
+                    self.declared_type(a),
+                    &[all(a)?],
+                ),
             },
             Expr::Convert(a) => self.conversion(id, a, wanted)?,
-            Expr::Extract(vector, indices) if self.vector => {
-                tree(Operator::Lookup, self.declared_type(id), &[all(vector)?, all(indices)?])
-            }
+            Expr::Extract(vector, indices) if self.vector => tree(
+                Operator::Lookup,
+                self.declared_type(id),
+                &[all(vector)?, all(indices)?],
+            ),
             _ => return None,
         })
     }

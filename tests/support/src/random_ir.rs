@@ -54,11 +54,7 @@ struct Signature {
 
 pub fn program(seed: u64) -> Program {
     let rng = &mut Rng::with_seed(seed);
-    let mut types = |most| {
-        (0..rng.usize(..most))
-            .map(|_| any_type(rng))
-            .collect()
-    };
+    let mut types = |most| (0..rng.usize(..most)).map(|_| any_type(rng)).collect();
     let mut signatures = vec![Signature {
         params: vec![Type::I32; 1 + seed as usize % 8],
         results: vec![Type::I32],
@@ -280,13 +276,20 @@ impl Generator<'_> {
             }
             (_, Some(from)) => (operands(from.into(), parts), VectorOp::Narrow),
             (6, _) => (operands(Type::I32, 1), VectorOp::Splat),
-            (7, _) => (vec![a, operands(Type::I32, 1)[0]], VectorOp::Insert(self.rng.u8(..to.count))),
+            (7, _) => (
+                vec![a, operands(Type::I32, 1)[0]],
+                VectorOp::Insert(self.rng.u8(..to.count)),
+            ),
             (8, _) => (vec![operands(to.into(), 1)[0], a, b], VectorOp::Select),
             (9, _) => (vec![a, b], VectorOp::Permute),
-            (2 | 4 | 10, _) => ((0..to.count).map(|_| self.leaf(Type::I32)).collect(), VectorOp::Build),
+            (2 | 4 | 10, _) => (
+                (0..to.count).map(|_| self.leaf(Type::I32)).collect(),
+                VectorOp::Build,
+            ),
             _ => match self.pick(Binary::ALL) {
                 op if op.is_division() => {
-                    let ones = self.compute(Op::Vector(VectorOp::Splat), &[Operand::i32(1)], to.into());
+                    let ones =
+                        self.compute(Op::Vector(VectorOp::Splat), &[Operand::i32(1)], to.into());
                     let odd = self.compute(Op::Vector(VectorOp::Binary(Or)), &[b, ones], to.into());
                     (vec![a, odd], VectorOp::Binary(op))
                 }
@@ -303,7 +306,10 @@ impl Generator<'_> {
 
     /// A minimum or a saturation as programs spell them, or something that only looks like one.
     fn idiom(&mut self, a: Operand, b: Operand, bits: u8) -> Operand {
-        let (test, op) = (self.pick(&Binary::ALL[Eq as usize..]), self.pick(&[Add, Sub]));
+        let (test, op) = (
+            self.pick(&Binary::ALL[Eq as usize..]),
+            self.pick(&[Add, Sub]),
+        );
         if self.rng.bool() {
             let parts = [a, b, self.binary(op, a, b), Operand::ZERO, Operand::i32(-1)];
             let [x, y] = [3, 2].map(|count| self.pick(&parts[..count]));
@@ -341,7 +347,11 @@ impl Generator<'_> {
         };
         let guard = (ty != Type::I64 && self.rng.u32(..4) == 0).then(|| self.leaf(Type::I32));
         let offset = match guard.filter(|_| self.rng.bool()) {
-            Some(guard) => self.compute(Op::Select, &[guard, offset, Operand::i32(-77_777_777)], Type::I32),
+            Some(guard) => self.compute(
+                Op::Select,
+                &[guard, offset, Operand::i32(-77_777_777)],
+                Type::I32,
+            ),
             None => offset,
         };
         let address = match self.rng.u32(..3) {
@@ -377,7 +387,9 @@ impl Generator<'_> {
     }
 
     fn store(&mut self) {
-        let ty = Some(any_type(self.rng)).filter(|ty| ty.bits() >= 32).unwrap_or(Type::I32);
+        let ty = Some(any_type(self.rng))
+            .filter(|ty| ty.bits() >= 32)
+            .unwrap_or(Type::I32);
         let (value, base) = (self.expression(ty, 2), self.pick(&self.areas.clone()));
         let mut parts = self.access(ty, base);
         parts.stored = Some(value);

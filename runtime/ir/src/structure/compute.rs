@@ -1,7 +1,9 @@
 //! What the generic operations compute. The interpreter and constant folding share this.
 
 use crate::{Op, Operand, TileOp, Type, sign_extend};
-use bowyer_model::{Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, convert};
+use bowyer_model::{
+    Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, convert,
+};
 use smallvec::SmallVec;
 
 impl Op {

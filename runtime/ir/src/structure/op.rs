@@ -12,14 +12,19 @@ pub enum Op {
     /// `[a, b]`, both `I32` or both `I64`, shift counts too. A comparison gives an `I32`, 1 or 0.
     Binary(Binary),
     /// `[x]`: the low `bits` (8 or 16) of an `I32`, extended to 32 again.
-    Extend { signed: bool, bits: u8 },
+    Extend {
+        signed: bool,
+        bits: u8,
+    },
     /// `[condition, a, b]`: `a` if the `I32` condition is not 0.
     Select,
     /// `[a, b]`, both `F32` or both `F64`. A comparison gives an `I32`.
     Float(FloatBinary),
     /// `[x]`, to the result's type, keeping the number. Integers are extended or truncated; floats
     /// round to nearest, or towards zero to an integer. `signed` describes the integer side.
-    Convert { signed: bool },
+    Convert {
+        signed: bool,
+    },
     /// `[x]`, to the result's type, keeping the bits: zero-extended or truncated.
     Bitcast,
     Vector(VectorOp),

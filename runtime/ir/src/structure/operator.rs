@@ -102,7 +102,10 @@ impl Binary {
     }
 
     pub fn is_division(self) -> bool {
-        matches!(self.operator().0, Operator::Binary(BinaryOp::Div | BinaryOp::Rem))
+        matches!(
+            self.operator().0,
+            Operator::Binary(BinaryOp::Div | BinaryOp::Rem)
+        )
     }
 
     /// Whether the order in which it combines several numbers makes no difference.

@@ -57,15 +57,21 @@ impl VectorOp {
             (Self::Shuffle(lanes), Some(from), Some(to)) => {
                 is_one_or_two()
                     && (from.bits, lanes.len()) == (to.bits, to.count.into())
-                    && lanes.iter().all(|&it| usize::from(it / from.count) < args.len())
+                    && lanes
+                        .iter()
+                        .all(|&it| usize::from(it / from.count) < args.len())
             }
             (&Self::Widen { first, .. }, Some(from), Some(to)) => {
-                args.len() == 1 && from.bits < to.bits && first.saturating_add(to.count) <= from.count
+                args.len() == 1
+                    && from.bits < to.bits
+                    && first.saturating_add(to.count) <= from.count
             }
             (Self::Narrow, Some(from), Some(to)) => {
                 is_one_or_two() && from.bits > to.bits && to.count == from.count * args.len() as u8
             }
-            (Self::Reduce(op), Some(_), _) => args.len() == 1 && result == Type::I32 && op.can_reduce(),
+            (Self::Reduce(op), Some(_), _) => {
+                args.len() == 1 && result == Type::I32 && op.can_reduce()
+            }
             _ => false,
         }
     }
@@ -95,7 +101,10 @@ impl VectorOp {
                 Self::Widen { signed, first } => extended(get(0, first + k), signed),
                 Self::Reduce(op) => {
                     let combine = |total, lane| op.apply(bits, total, get(0, lane));
-                    extended((1..shape.count).try_fold(get(0, 0), combine)?, op.is_signed())
+                    extended(
+                        (1..shape.count).try_fold(get(0, 0), combine)?,
+                        op.is_signed(),
+                    )
                 }
             })
         };

@@ -23,7 +23,9 @@ pub static OPERATIONS: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
     }
     scalars.extend(FloatBinary::ALL.map(Op::Float));
     vectors.extend(FloatBinary::ALL.map(Float));
-    let all = scalars.into_iter().chain(vectors.into_iter().map(Op::Vector));
+    let all = scalars
+        .into_iter()
+        .chain(vectors.into_iter().map(Op::Vector));
     all.map(|op| (mnemonic(&op), op)).collect()
 });
 
@@ -58,9 +60,13 @@ pub fn mnemonic(op: &Op) -> String {
 pub fn lane_numbers(op: &Op) -> &[u8] {
     use VectorOp::*;
     match op {
-        Op::Vector(Extract(lane) | Insert(lane) | Widen { first: lane @ 1.., .. }) => {
-            std::slice::from_ref(lane)
-        }
+        Op::Vector(
+            Extract(lane)
+            | Insert(lane)
+            | Widen {
+                first: lane @ 1.., ..
+            },
+        ) => std::slice::from_ref(lane),
         Op::Vector(Shuffle(lanes)) => lanes,
         _ => &[],
     }

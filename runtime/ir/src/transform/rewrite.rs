@@ -48,7 +48,8 @@ impl Function {
             return false;
         }
         for (value, replacement) in substitution.replacements.iter() {
-            if let Some(new_value) = replacement.and_then(|it| substitution.resolve(it).as_value()) {
+            if let Some(new_value) = replacement.and_then(|it| substitution.resolve(it).as_value())
+            {
                 self.pass_name(value, new_value);
             }
         }

@@ -51,7 +51,8 @@ fn find_usage(function: &Function, dominators: &Dominators) -> SecondaryMap<Valu
                 let usage = &mut usages[value];
                 let defining = usage.defined_in.last().copied();
                 usage.crosses_blocks |= defining != Some(block);
-                usage.is_variable |= !defining.is_some_and(|defining| dominators.dominates(defining, block));
+                usage.is_variable |=
+                    !defining.is_some_and(|defining| dominators.dominates(defining, block));
             }
         };
         let data = &function.blocks[block];

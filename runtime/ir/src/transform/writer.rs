@@ -94,9 +94,9 @@ pub fn number(number: u32) -> Operand {
     Operand::Const(Type::I32, number.into())
 }
 
-/// The bytes that a value takes when it is saved or passed in memory.
+/// The bytes that a value takes when it is saved or passed in memory: sizes that every tile accesses.
 pub fn size_of(ty: Type) -> u32 {
-    ty.bits().max(32) / 8
+    if ty.bits() <= 32 { 4 } else { 16 }
 }
 
 /// A new block with the location and frequency of `like`. It is not yet in the layout.

@@ -27,7 +27,11 @@ pub fn check(program: &Program, isa: Option<&Isa>) -> Result<(), Violation> {
 }
 
 /// The same for one function.
-pub fn check_function(program: &Program, id: FunctionId, isa: Option<&Isa>) -> Result<(), Violation> {
+pub fn check_function(
+    program: &Program,
+    id: FunctionId,
+    isa: Option<&Isa>,
+) -> Result<(), Violation> {
     let function = &program.functions[id];
     let mut checker = Checker {
         program,

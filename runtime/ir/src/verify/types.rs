@@ -9,7 +9,10 @@ pub fn check_inst(function: &Function, inst: &Inst, isa: Option<&Isa>) -> Result
     let args = operand_types(function, &inst.args);
     let results = value_types(function, &inst.results);
     if !is_well_typed(&inst.op, &args, &results) {
-        let has_lanes = matches!(inst.op, Op::Vector(Extract(_) | Insert(_) | Shuffle(_) | Widen { .. }));
+        let has_lanes = matches!(
+            inst.op,
+            Op::Vector(Extract(_) | Insert(_) | Shuffle(_) | Widen { .. })
+        );
         let lanes = if has_lanes { " with these lanes" } else { "" };
         let (args, results) = (list(&args), list(&results));
         return Err(format!(
@@ -87,9 +90,7 @@ fn check_tile_inst(
         )),
         [] if operation.has_result() => Err(format!("the result of `{name}` needs a name")),
         [_] if !operation.has_result() => Err(format!("`{name}` gives no result")),
-        [ty] if ty.bits() < bits => {
-            Err(format!("the result of `{name}` does not fit {ty}"))
-        }
+        [ty] if ty.bits() < bits => Err(format!("the result of `{name}` does not fit {ty}")),
         _ => Ok(()),
     }
 }

@@ -122,7 +122,10 @@ fn a_mistake_is_named_with_its_line() {
         ("%y = extract 0:i32x2;", "one lane number"),
         ("%y = extract 0:i32x2 [2];", "with these lanes"),
         ("%y = add %x, 1 [0];", "no lane numbers"),
-        ("%v: i8x4 = vadd 0:i8x4, 0:i16x2;", "cannot take (i8x4, i16x2)"),
+        (
+            "%v: i8x4 = vadd 0:i8x4, 0:i16x2;",
+            "cannot take (i8x4, i16x2)",
+        ),
         ("tile frob();", "no operation `frob`"),
         ("%y = tile iadd.s32(%x);", "takes 2 operands"),
         ("%y = tile iadd.4s32(%x, 1);", "does not fit i32"),

@@ -38,7 +38,11 @@ pub fn expand(function: &mut Function, rules: &mut Rules) {
             built: &mut built,
         };
         for inst in insts {
-            let args: Vec<_> = inst.args.iter().map(|&it| substitution.resolve(it)).collect();
+            let args: Vec<_> = inst
+                .args
+                .iter()
+                .map(|&it| substitution.resolve(it))
+                .collect();
             match (expander.instruction(&inst, &args), inst.result()) {
                 (Some(replacement), Some(result)) => substitution.insert(result, replacement),
                 (Some(_), None) => {}
@@ -49,7 +53,12 @@ pub fn expand(function: &mut Function, rules: &mut Rules) {
     }
     function.substitute(substitution);
     if !built.is_empty() {
-        let only_assembles = |op: &Op| matches!(op, Op::Bitcast | Op::Vector(VectorOp::Build | VectorOp::Splat));
+        let only_assembles = |op: &Op| {
+            matches!(
+                op,
+                Op::Bitcast | Op::Vector(VectorOp::Build | VectorOp::Splat)
+            )
+        };
         function.remove_dead_code(|inst| !only_assembles(&inst.op));
     }
 }
@@ -97,7 +106,10 @@ impl Expander<'_, '_> {
     }
 
     fn is_native(&mut self, op: &VectorOp, from: Lanes, to: Type) -> bool {
-        vector_terminal(op, from, to, |operator, ty| self.rules.can_cover(operator, ty)).is_some()
+        vector_terminal(op, from, to, |operator, ty| {
+            self.rules.can_cover(operator, ty)
+        })
+        .is_some()
     }
 
     /// The shortest vector with these lanes or more, at which the tile does the operation.
@@ -162,7 +174,10 @@ impl Expander<'_, '_> {
             return self.build(scalars, shape);
         }
         let needed = [VectorOp::Permute, VectorOp::Select];
-        if !needed.iter().all(|op| self.is_native(op, shape, shape.into())) {
+        if !needed
+            .iter()
+            .all(|op| self.is_native(op, shape, shape.into()))
+        {
             let insert = Op::Vector(VectorOp::Insert(lane));
             return self.writer.compute(insert, &[vector, scalar], shape.into());
         }
@@ -190,7 +205,11 @@ impl Expander<'_, '_> {
             VectorOp::Float(op) => {
                 let sides = [0, 1].map(|side| this.lane(args[side], k, None));
                 let sides = sides.map(|bits| this.cast(bits, Type::F32));
-                let ty = if op.is_comparison() { Type::I32 } else { Type::F32 };
+                let ty = if op.is_comparison() {
+                    Type::I32
+                } else {
+                    Type::F32
+                };
                 let result = this.writer.compute(Op::Float(op), &sides, ty);
                 this.cast(result, Type::I32)
             }
@@ -266,13 +285,17 @@ impl Expander<'_, '_> {
 
     fn permute_in_memory(&mut self, vector: Operand, indices: Operand) -> Operand {
         let shape = self.shape(vector);
-        let object = (self.writer.function.frame).push(FrameObject { size: 16, align: 16 });
+        let object = (self.writer.function.frame).push(FrameObject {
+            size: 16,
+            align: 16,
+        });
         let base = Operand::Address(Symbol::Frame(object), 0);
         let word = self.cast(vector, Type::Word);
         self.writer.store(word, Type::Word, base, 0);
         self.by_lane(shape, |this, k| {
             let (index, bytes) = (this.lane(indices, k, None), shape.bits / 8);
-            let index = (this.writer).binary(Binary::And, index, number(u32::from(shape.count) - 1));
+            let index =
+                (this.writer).binary(Binary::And, index, number(u32::from(shape.count) - 1));
             let offset = this.writer.binary(Binary::Mul, index, number(bytes.into()));
             this.scalar(Op::Load(Access::plain(bytes)), &[base, offset])
         })
@@ -292,7 +315,10 @@ impl Expander<'_, '_> {
             // Each wide lane is filled with copies of its narrow one, and all but one are shifted out.
             let lanes = (0..to.count * ratio).map(|k| first + k / ratio);
             let copies = self.shuffle(&[vector], &Vec::from_iter(lanes));
-            let args = [self.cast(copies, to), self.constant(to, |_| to.bits - from.bits)];
+            let args = [
+                self.cast(copies, to),
+                self.constant(to, |_| to.bits - from.bits),
+            ];
             self.emit(shift, &args, to.into())
         } else {
             self.by_lane(to, |this, k| this.lane(vector, first + k, Some(signed)))
@@ -326,13 +352,17 @@ impl Expander<'_, '_> {
             vector = self.emit(VectorOp::Binary(op), &[vector, upper], shape.into());
         }
         let (signed, bits) = (op.is_signed(), shape.bits);
-        let mut terms: Vec<_> = (0..count).map(|k| self.lane(vector, k, Some(signed))).collect();
+        let mut terms: Vec<_> = (0..count)
+            .map(|k| self.lane(vector, k, Some(signed)))
+            .collect();
         while terms.len() > 1 {
             let combine = |pair: &[Operand]| self.writer.binary(op, pair[0], pair[1]);
             terms = terms.chunks(2).map(combine).collect();
         }
         match op {
-            Binary::Add | Binary::Mul if bits < 32 => self.scalar(Op::Extend { signed, bits }, &terms),
+            Binary::Add | Binary::Mul if bits < 32 => {
+                self.scalar(Op::Extend { signed, bits }, &terms)
+            }
             _ => terms[0],
         }
     }
@@ -351,7 +381,10 @@ impl Expander<'_, '_> {
             let result = loaded.map(|_| self.writer.function.values.push(Type::I32));
             let mut inst = Inst::new(Op::Fence, &[], result, self.writer.location);
             inst.set_memory_op(MemoryOp {
-                access: Access { bytes: 4, ..parts.access },
+                access: Access {
+                    bytes: 4,
+                    ..parts.access
+                },
                 stored: stored.map(|value| self.lane(value, half, None)),
                 address: [base, number(4 * u32::from(half))],
                 ..parts

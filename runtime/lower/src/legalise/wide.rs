@@ -2,7 +2,9 @@
 
 use super::vectors::HALVES;
 use bowyer_ir::writer::{Writer, number};
-use bowyer_ir::{Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value, VectorOp};
+use bowyer_ir::{
+    Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value, VectorOp,
+};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -165,7 +167,10 @@ impl Splitter<'_> {
             }
             (_, Some(Type::Word | Type::Vector(_))) => {
                 let build = Op::Vector(VectorOp::Build);
-                (Op::Bitcast, self.writer.compute(build, &pair, HALVES.into()))
+                (
+                    Op::Bitcast,
+                    self.writer.compute(build, &pair, HALVES.into()),
+                )
             }
             (_, Some(Type::F32)) => (Op::Bitcast, pair[0]),
             _ => (Op::Copy, pair[0]),

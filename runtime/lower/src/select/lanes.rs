@@ -121,11 +121,14 @@ impl Selector<'_, '_> {
                 self.assemble(Some(base), &[(lane, args[1])], shape)
             }
             _ => {
-                let terminal = vector_terminal(op, shape, to, |it, ty| self.forest.can_cover(it, ty));
+                let terminal =
+                    vector_terminal(op, shape, to, |it, ty| self.forest.can_cover(it, ty));
                 let (operator, data_type) = terminal.expect("the function is legal");
                 let result = self.operation(operator, data_type, args);
                 match op {
-                    VectorOp::Reduce(op) if shape.bits < 32 && op.is_signed() != data_type.is_signed() => {
+                    VectorOp::Reduce(op)
+                        if shape.bits < 32 && op.is_signed() != data_type.is_signed() =>
+                    {
                         self.extend(DataType::int(false, shape.bits), result)
                     }
                     _ => result,
@@ -163,7 +166,10 @@ impl Selector<'_, '_> {
     fn fold(&mut self, inst: &ir::Inst) -> Option<Operand> {
         let args: Option<Vec<_>> = inst.args.iter().map(|&arg| self.known(arg)).collect();
         let result = inst.results[0];
-        let (from, to) = (self.function.type_of(inst.args[0]), self.function.values[result]);
+        let (from, to) = (
+            self.function.type_of(inst.args[0]),
+            self.function.values[result],
+        );
         let bits = inst.op.compute(from, to, &args?)?;
         self.vectors.known.insert(result, bits);
         Some(match u32::try_from(bits) {
@@ -178,7 +184,11 @@ impl Selector<'_, '_> {
         let lowest = if lane == 0 {
             vector
         } else if let Some(longer) = self.covering_type(Operator::Lookup, shape) {
-            self.node(Operator::Lookup, longer, &[vector, Operand::Immediate(lane.into())])
+            self.node(
+                Operator::Lookup,
+                longer,
+                &[vector, Operand::Immediate(lane.into())],
+            )
         } else {
             if self.vectors.in_scratch.replace(vector) != Some(vector) {
                 self.store_in_scratch(vector, WHOLE, 0);
@@ -193,7 +203,9 @@ impl Selector<'_, '_> {
     fn covering_type(&mut self, operator: Operator, shape: Lanes) -> Option<DataType> {
         let own = shape.data_type(false);
         let types = [own, own.with_lanes(128 / own.bits())];
-        types.into_iter().find(|&ty| self.forest.can_cover(operator, ty))
+        types
+            .into_iter()
+            .find(|&ty| self.forest.can_cover(operator, ty))
     }
 
     fn splat(&mut self, scalar: ir::Operand, shape: Lanes) -> Option<Operand> {
@@ -218,13 +230,22 @@ impl Selector<'_, '_> {
     }
 
     /// Stores scalars as lanes in scratch memory, over a `base` unless they are all the lanes.
-    fn assemble(&mut self, base: Option<Value>, lanes: &[(u8, ir::Operand)], shape: Lanes) -> Operand {
+    fn assemble(
+        &mut self,
+        base: Option<Value>,
+        lanes: &[(u8, ir::Operand)],
+        shape: Lanes,
+    ) -> Operand {
         let (vector, element) = (shape.data_type(false), DataType::int(false, shape.bits));
         if let Some(base) = base {
             self.store_in_scratch(Operand::Value(base), WHOLE, 0);
         }
         for &(lane, scalar) in lanes {
-            self.store_in_scratch(self.scalar(scalar), element, u32::from(lane) * element.bytes());
+            self.store_in_scratch(
+                self.scalar(scalar),
+                element,
+                u32::from(lane) * element.bytes(),
+            );
         }
         self.vectors.forget_scratch();
         let address = Operand::Immediate(self.layout.scratch());

@@ -31,7 +31,9 @@ pub fn vector_terminal(
             let lowest = from.data_type(signed).with_lanes(to.count.into());
             (Operator::Resize(to.bits), lowest)
         }
-        (VectorOp::Narrow, Some(to)) if to.count == from.count => (Operator::Resize(to.bits), unsigned),
+        (VectorOp::Narrow, Some(to)) if to.count == from.count => {
+            (Operator::Resize(to.bits), unsigned)
+        }
         (VectorOp::Reduce(op), _) => {
             let (Operator::Binary(op), signed) = op.operator() else {
                 return None;

@@ -1,6 +1,6 @@
 //! What an instruction does besides giving its result.
 
-use bowyer_ir::{VectorOp, Inst, MemoryOp, Op};
+use bowyer_ir::{Inst, MemoryOp, Op, VectorOp};
 use bowyer_model::{Effect as TileEffect, Isa};
 
 /// In order of how much each constrains a pass.

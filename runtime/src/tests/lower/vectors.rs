@@ -40,13 +40,21 @@ fn variant(old: &str, new: &str) -> Target {
     spec.unwrap_or_else(|error| panic!("{error}")).into_target()
 }
 
-static RICH: LazyLock<Target> = LazyLock::new(|| variant("\noperations:\n", &format!("\n{CROSS_LANE}")));
+static RICH: LazyLock<Target> =
+    LazyLock::new(|| variant("\noperations:\n", &format!("\n{CROSS_LANE}")));
 
 static TARGETS: LazyLock<[Target; 6]> = LazyLock::new(|| {
     let only = |types| variant("all: [scalars, vectors]", &format!("all: [scalars{types}]"));
     let without_short_vectors = only(", 16s8, 16u8, 8s16, 8u16, 4s32, 4u32");
     let (stock, rich) = (tile("black-arrow"), RICH.clone());
-    [stock, rich, without_short_vectors, only(", 16u8"), only(""), super::spare_tile()]
+    [
+        stock,
+        rich,
+        without_short_vectors,
+        only(", 16u8"),
+        only(""),
+        super::spare_tile(),
+    ]
 });
 
 /// The output and the listing of a program in IR, compiled and run as a user would.
@@ -73,7 +81,11 @@ fn each_operation_gives_the_lanes_worked_out_by_hand() {
     assert_eq!(outcome(&program, &RICH, &scalars(&[2])), expected);
     for (index, target) in TARGETS.iter().enumerate() {
         for level in [OptLevel::O0, OptLevel::O2] {
-            assert_eq!(run(BY_HAND, target, level, &[2]).0, expected, "target {index}");
+            assert_eq!(
+                run(BY_HAND, target, level, &[2]).0,
+                expected,
+                "target {index}"
+            );
         }
     }
 }
@@ -81,16 +93,25 @@ fn each_operation_gives_the_lanes_worked_out_by_hand() {
 #[test]
 fn an_operation_is_selected_by_its_meaning() {
     let cases = [
-        ("%r: i32x4 = swiden %bytes", "wide32.4s8"),
-        ("%h: i16x4 = narrow %v\n%r: i32x4 = bitcast %h", "cut16.4s32"),
-        ("%s = reduce_smax %v\n%r: i32x4 = splat %s", "imaxr.4s32"),
-        ("%s = reduce_add %bytes\n%r: i32x4 = splat %s", "sum.16s8"),
-        ("%p: i32x4 = vmul %v, %v\n%s = reduce_add %p\n%r: i32x4 = splat %s", "dot.4s32"),
-        ("%r: i32x4 = splat %x", "fill.4"),
-        ("%c: i32x4 = vslt %v, 1:i32x4\n%r: i32x4 = vselect %c, %v, 0:i32x4", "iless.4s32"),
-        ("%r: i32x4 = vfadd %v, %v", "fadd.4f32"),
-        ("%r: i32x4 = vflt %v, 0:i32x4", "fless.4f32"),
-        ("%r: i32x4 = vfmul %v, %v", "fmul.f32"),
+        ("%r: i32x4 = swiden %bytes", "wide32 4s8"),
+        (
+            "%h: i16x4 = narrow %v\n%r: i32x4 = bitcast %h",
+            "cut16 4s32",
+        ),
+        ("%s = reduce_smax %v\n%r: i32x4 = splat %s", "imaxr 4s32"),
+        ("%s = reduce_add %bytes\n%r: i32x4 = splat %s", "sum 16s8"),
+        (
+            "%p: i32x4 = vmul %v, %v\n%s = reduce_add %p\n%r: i32x4 = splat %s",
+            "dot 4s32",
+        ),
+        ("%r: i32x4 = splat %x", "fill 4"),
+        (
+            "%c: i32x4 = vslt %v, 1:i32x4\n%r: i32x4 = vselect %c, %v, 0:i32x4",
+            "iless 4s32",
+        ),
+        ("%r: i32x4 = vfadd %v, %v", "fadd 4f32"),
+        ("%r: i32x4 = vflt %v, 0:i32x4", "fless 4f32"),
+        ("%r: i32x4 = vfmul %v, %v", "fmul f32"),
     ];
     for (body, instruction) in cases {
         let text = format!(
@@ -117,7 +138,11 @@ fn random_programs_are_lowered_for_every_instruction_set() {
         let lowered = lower(&program, target, true);
         let lowered = lowered.unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         let finish = execute(&lowered, target, arguments(&program)).unwrap();
-        assert_eq!(finish, interpreted(&program, target), "seed {seed}: {program}");
+        assert_eq!(
+            finish,
+            interpreted(&program, target),
+            "seed {seed}: {program}"
+        );
     }
 }
 
@@ -125,8 +150,17 @@ fn random_programs_are_lowered_for_every_instruction_set() {
 fn random_programs_survive_the_whole_pipeline() {
     for seed in bowyer_random::seeds(0..36) {
         let (program, target) = (generate::program(seed), &TARGETS[seed as usize % 6]);
-        let (output, _) = run(&program.to_string(), target, OptLevel::O2, arguments(&program));
-        assert_eq!(output, interpreted(&program, target).output, "seed {seed}: {program}");
+        let (output, _) = run(
+            &program.to_string(),
+            target,
+            OptLevel::O2,
+            arguments(&program),
+        );
+        assert_eq!(
+            output,
+            interpreted(&program, target).output,
+            "seed {seed}: {program}"
+        );
     }
 }
 
@@ -159,7 +193,11 @@ fn a_loop_skips_the_accesses_whose_guards_fail() {
         }";
     for name in ["black-arrow", "dual-port", "tiny"] {
         for level in [OptLevel::O0, OptLevel::O2] {
-            assert_eq!(run(text, &tile(name), level, &[40]).0, "430 0 36 0\n", "{name}");
+            assert_eq!(
+                run(text, &tile(name), level, &[40]).0,
+                "430 0 36 0\n",
+                "{name}"
+            );
         }
     }
 }

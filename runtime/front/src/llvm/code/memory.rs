@@ -51,7 +51,8 @@ impl Place {
         let needed = if register.is_wide_scalar() { 4 } else { bytes };
         // A vector of 2 bytes is accessed as an integer.
         let is_accessible = register.bits() >= 32;
-        (is_accessible && bytes.is_power_of_two() && self.align >= needed).then_some((register, bytes))
+        (is_accessible && bytes.is_power_of_two() && self.align >= needed)
+            .then_some((register, bytes))
     }
 
     /// Accesses of at most a word that cover `size` bytes, as offset and size.

@@ -19,7 +19,11 @@ impl Code {
     }
 
     fn extract(&mut self, vector: Operand, lane: u32) -> Operand {
-        self.compute(Op::Vector(VectorOp::Extract(lane as u8)), &[vector], Type::I32)
+        self.compute(
+            Op::Vector(VectorOp::Extract(lane as u8)),
+            &[vector],
+            Type::I32,
+        )
     }
 
     fn on_vectors(&mut self, op: VectorOp, args: &[Operand], result: Lanes) -> Operand {
@@ -35,7 +39,9 @@ impl Code {
     pub fn with_member(&mut self, ty: &Ty, whole: &Val, index: u32, member: Val) -> Val {
         if let (Val::One(word, _), Some(lanes)) = (whole, ty.lanes()) {
             let args = [*word, member.operand()];
-            return self.on_vectors(VectorOp::Insert(index as u8), &args, lanes).into();
+            return self
+                .on_vectors(VectorOp::Insert(index as u8), &args, lanes)
+                .into();
         }
         let mut members = self.members(ty, whole);
         members[index as usize] = member;
@@ -93,10 +99,15 @@ impl Code {
     pub fn shuffle(&mut self, ty: &Ty, sources: &[&Val], picks: &[u32], result: &Ty) -> Val {
         let count = ty.member_count();
         let source = |pick: u32| sources[(pick / count) as usize];
-        let is_in_register = picks.iter().any(|&pick| matches!(source(pick), Val::One(..)));
+        let is_in_register = picks
+            .iter()
+            .any(|&pick| matches!(source(pick), Val::One(..)));
         if let (Some(from), Some(to), true) = (ty.lanes(), result.lanes(), is_in_register) {
             let used = picks.iter().max().map_or(1, |last| last / count + 1) as usize;
-            let args: Vec<_> = sources[..used].iter().map(|it| self.word(from, it)).collect();
+            let args: Vec<_> = sources[..used]
+                .iter()
+                .map(|it| self.word(from, it))
+                .collect();
             let lanes = picks.iter().map(|&pick| pick as u8).collect();
             return self.on_vectors(VectorOp::Shuffle(lanes), &args, to).into();
         }
@@ -186,13 +197,21 @@ impl Code {
         match (value, to.lanes()) {
             _ if from.member_count() != to.member_count() => None,
             (Val::Mask(..), Some(lanes)) => {
-                let (zero, mask) = (Operand::Const(lanes.into(), 0), self.mask(from, value, lanes));
-                let extended = if signed { self.lanewise(Binary::Sub, lanes, zero, mask) } else { mask };
+                let (zero, mask) = (
+                    Operand::Const(lanes.into(), 0),
+                    self.mask(from, value, lanes),
+                );
+                let extended = if signed {
+                    self.lanewise(Binary::Sub, lanes, zero, mask)
+                } else {
+                    mask
+                };
                 Some(extended.into())
             }
-            (&Val::One(vector, _), Some(lanes)) => {
-                Some(self.resize_vector(vector, from.lanes()?, lanes, signed).into())
-            }
+            (&Val::One(vector, _), Some(lanes)) => Some(
+                self.resize_vector(vector, from.lanes()?, lanes, signed)
+                    .into(),
+            ),
             _ => self.each_lane(to, &[(from, value)], |code, x| {
                 Some(code.resize(from_bits, to_bits, &x[0], signed))
             }),
@@ -211,7 +230,10 @@ impl Code {
             self.mask(ty, condition, lanes),
             [a, b].map(|value| self.word(lanes, value)),
         );
-        Some(self.on_vectors(VectorOp::Select, &[mask, a, b], lanes).into())
+        Some(
+            self.on_vectors(VectorOp::Select, &[mask, a, b], lanes)
+                .into(),
+        )
     }
 
     /// Between scalars and vectors of one width.
@@ -278,7 +300,9 @@ impl Code {
             (_, Some(lanes)) if bits == 128 => {
                 let word = self.word(lanes, value);
                 let limbs = self.reinterpret(word, LIMBS.into());
-                (0..4).map(|limb| self.extract(limbs, limb).into()).collect()
+                (0..4)
+                    .map(|limb| self.extract(limbs, limb).into())
+                    .collect()
             }
             (Ty::Vector(_), None) => self.concatenate(ty, value),
             _ => self.bitcast(ty, &Ty::Int(bits), value),

@@ -5,9 +5,9 @@ use crate::llvm::code::Val;
 use crate::llvm::text::lexer::Token;
 use crate::llvm::text::type_syntax::starts_type;
 use crate::llvm::text::types::Ty;
+use bowyer_ir::Binary;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::writer::number;
-use bowyer_ir::{Binary};
 
 #[derive(Clone, Copy)]
 enum Operation {
@@ -343,10 +343,7 @@ impl Reader<'_, '_> {
             let Some((ty, _)) = current.ty.member(index) else {
                 return Ok(None);
             };
-            let member = Typed::new(
-                ty.clone(),
-                self.code.member(&current.value, index),
-            );
+            let member = Typed::new(ty.clone(), self.code.member(&current.value, index));
             path.push((std::mem::replace(&mut current, member), index));
         }
         let Some(new) = new else {

@@ -59,10 +59,7 @@ impl Reader<'_, '_> {
     /// A scalar stands for itself in every lane.
     pub fn lane_of(&mut self, x: &Typed, index: u32) -> Typed {
         match &x.ty {
-            Ty::Vector(row) => Typed::new(
-                row.element.clone(),
-                self.code.member(&x.value, index),
-            ),
+            Ty::Vector(row) => Typed::new(row.element.clone(), self.code.member(&x.value, index)),
             _ => x.clone(),
         }
     }

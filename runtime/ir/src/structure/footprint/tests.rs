@@ -122,6 +122,6 @@ fn advice_names_only_the_arrays_that_restrict_would_separate() {
     assert_eq!(x.confusable(&y), Some(("x", "y")));
     assert_eq!(x.overlap(&y, 1), Some(1));
     assert_eq!(x.confusable(&named(Object::Argument(0), 2, "x")), None);
-    let y = named(Object::Restrict(crate::Value(1)), 1, "y");
+    let y = named(Object::Restrict(crate::Value::from_u32(1)), 1, "y");
     assert_eq!((x.confusable(&y), x.overlap(&y, 0)), (None, None));
 }

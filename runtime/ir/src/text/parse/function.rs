@@ -239,12 +239,16 @@ impl<'a> FunctionParser<'a, '_> {
     fn plain_operation(&mut self, word: &str) -> Result<(Op, Vec<Operand>)> {
         let op = OPERATIONS.get(word).cloned().ok_or_else(|| {
             let known = OPERATIONS.keys().map(String::as_str).chain(TERMINATORS);
-            let error = self.cursor.error(word, format!("there is no operation `{word}`"));
+            let error = self
+                .cursor
+                .error(word, format!("there is no operation `{word}`"));
             error.suggest(word, known.chain(["load", "store", "call", "tile"]))
         })?;
         let args = self.operands()?;
         let lanes = match self.cursor.token {
-            "[" => self.bracketed(["[", "]"], |parser| parser.cursor.integer("a lane's number"))?,
+            "[" => self.bracketed(["[", "]"], |parser| {
+                parser.cursor.integer("a lane's number")
+            })?,
             _ => Vec::new(),
         };
         let misused = |wanted| self.cursor.error(word, format!("`{word}` takes {wanted}"));

@@ -29,7 +29,9 @@ impl Reader<'_, '_> {
             (["reduce", op, ..], [] | [_]) if result.is_float() => {
                 self.reduce_floats(op, start.first(), vector)?
             }
-            (["reduce", op, ..], []) => combining(op).and_then(|op| self.code.reduce(op, &vector.ty, value)),
+            (["reduce", op, ..], []) => {
+                combining(op).and_then(|op| self.code.reduce(op, &vector.ty, value))
+            }
             _ => None,
         })
     }
