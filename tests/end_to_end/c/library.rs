@@ -62,6 +62,23 @@ fn the_standard_streams_keep_their_order_up_to_a_fault() {
     }
 }
 
+/// The exact solver may compute a value on two units, but must not ask the host twice.
+#[test]
+fn each_request_is_sent_once_on_every_tile() {
+    let program = r#"int main(void) {
+          for (int c; (c = getchar()) != EOF; putchar(c), fputc(c + 1, stderr))
+            if (c == 'z') getchar(), getchar();
+        }"#;
+    let Some(project) = project(program) else {
+        return;
+    };
+    for tile in ["tiny", "dual-port"] {
+        let command = project.bowyer(&format!("run a.c --verify --target {tile}"));
+        let output = printed(&with_input(command, "abzcdef"));
+        assert_eq!(output.as_deref(), Ok("abzef"), "{tile}");
+    }
+}
+
 #[test]
 fn every_command_reads_input_and_writes_files_once() {
     let program = r#"int main(void) {
@@ -175,6 +192,33 @@ fn a_program_links_only_the_parts_that_it_needs() {
         for part in parts {
             assert_eq!(listing.contains(part), part == needed, "{part}, {extra}");
         }
+    }
+}
+
+#[test]
+fn formats_are_traced_through_wrappers() {
+    let program = r#"#include <stdarg.h>
+        volatile int yes = 1;
+        __attribute__((noinline)) void say(const char *format, ...) {
+          va_list list;
+          va_start(list, format), vprintf(format, list);
+        }
+        void (*volatile pointer)(const char *, ...) = say;
+        char built[] = "%2$d";
+        int main(void) { say(yes ? "%3d" : "%x", 1); EXTRA; }"#;
+    let Some(project) = project(program) else {
+        return;
+    };
+    for (extra, expected) in [
+        ("0", "  1"),
+        (r#"say(yes?"%2$d":"%d",1,2)"#, "  12"),
+        (r#"pointer("%2$d",1,2)"#, "  12"),
+        ("say(built,1,2)", "  12"),
+    ] {
+        let output = printed(&project.run(&format!("a.c -o a.s -DEXTRA={extra}")));
+        assert_eq!(output.as_deref(), Ok(expected), "{extra}");
+        let is_full = project.text_of("a.s").contains("seek_argument");
+        assert_eq!(is_full, extra != "0", "{extra}");
     }
 }
 

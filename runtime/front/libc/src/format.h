@@ -1,6 +1,6 @@
 /* The interpreter of printf's formats, in 32-bit arithmetic alone. The including file defines CHAR, the
  * type of a format's characters, and FULL. Unless that is 1, the rare features are left out: numbered
- * arguments, wide text, %n, %b and invalid conversions. llvm/format.rs knows which formats need them. */
+ * arguments, wide text, %n, %b and invalid conversions. llvm/link/format.rs knows which formats need them. */
 #include "file.h"
 #include "sink.h"
 #include <wchar.h>
@@ -65,7 +65,7 @@ static int has_64_bits(const CHAR *format, int position) {
   return 0;
 }
 
-static NOINLINE void seek_argument(struct arguments *arguments, int position) {
+static OUT_OF_LINE void seek_argument(struct arguments *arguments, int position) {
   va_copy(arguments->next, arguments->first);
   for (int i = 1; i < position; i++)
     if (has_64_bits(arguments->format, i)) va_arg(arguments->next, uint64_t);
@@ -159,9 +159,12 @@ static void convert(struct sink *sink, struct field *field, int bits, va_list *a
   __put_copies(sink, ' ', after);
 }
 
+/* Keeps the rare conversions small. */
+static OUT_OF_LINE void put_rare(struct sink *sink, int character) { put(sink, character); }
+
 /* Writes a string in the sink's encoding, in at most `limit` of the sink's characters. Gives their
  * number, or -1 if the string is not valid. */
-static NOINLINE int transcode(struct sink *sink, const void *text, int text_is_wide, unsigned limit) {
+static OUT_OF_LINE int transcode(struct sink *sink, const void *text, int text_is_wide, unsigned limit) {
   for (unsigned length = 0;;) {
     if (length == limit) return length;
     wchar_t character = 0;
@@ -173,14 +176,13 @@ static NOINLINE int transcode(struct sink *sink, const void *text, int text_is_w
     int size = IS_WIDE ? 1 : wcrtomb(bytes, character, NULL);
     if (size < 0) return -1;
     if (!character || size > limit - length) return length;
-    if (IS_WIDE) __put_copies(sink, character, 1);
-    else __put_text(sink, bytes, size);
+    for (int i = 0; i < size; i++) put_rare(sink, IS_WIDE ? character : bytes[i]);
     length += size;
   }
 }
 
 /* Converts a character or a string where it or the sink is wide. Gives 0 if it is not valid. */
-static int convert_wide(struct sink *sink, struct field *field, int is_wide, va_list *arguments) {
+static OUT_OF_LINE int convert_wide(struct sink *sink, struct field *field, int is_wide, va_list *arguments) {
   wchar_t one[2] = {0};
   const void *text = one;
   int is_nul = 0;
@@ -193,11 +195,11 @@ static int convert_wide(struct sink *sink, struct field *field, int is_wide, va_
   }
   int length = transcode(&(struct sink){0}, text, is_wide, field->precision);
   if (length < 0) return 0;
-  field->prefix[0] = 0;
-  int after = __open_field(sink, field, length + is_nul);
+  int padding = field->width - length - is_nul;
+  for (; !field->left && padding > 0; padding--) put_rare(sink, ' ');
   transcode(sink, text, is_wide, length);
-  __put_copies(sink, 0, is_nul);
-  __put_copies(sink, ' ', after);
+  if (is_nul) put_rare(sink, 0);
+  for (; padding > 0; padding--) put_rare(sink, ' ');
   return 1;
 }
 
@@ -227,7 +229,7 @@ static int write_format(struct sink *sink, const CHAR *format, va_list given) {
     } else {
       /* An invalid conversion is copied as it stands. */
       format -= !letter;
-      for (start = letter == '%' ? format : start; start <= format; start++) __put_copies(sink, *start, 1);
+      for (start = letter == '%' ? format : start; start <= format; start++) put_rare(sink, *start);
     }
   }
   return sink->count;

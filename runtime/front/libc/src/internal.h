@@ -5,10 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Clang must not inline it. Bowyer still may, as it sees the whole program. */
 #define NOINLINE __attribute__((noinline))
+/* Nothing inlines it, since its size matters more than its speed. */
+#define OUT_OF_LINE __attribute__((cold, noinline))
 
 /* A cheap version of a function. The linker replaces it if the program needs the file that has the
- * full version, so that small programs stay small. See llvm/link.rs. */
+ * full version, so that small programs stay small. See llvm/link/library.rs. */
 #define STAND_IN __attribute__((weak))
 
 /* The body of a variadic function whose last named parameter is `format`. */

@@ -22,13 +22,6 @@ static int read_sign(struct source *source) {
   return sign == '-';
 }
 
-/* Passes as much of a word as is there, in either case, and accepts it if it is whole. */
-static NOINLINE int read_word(struct source *source, const char *word) {
-  for (; *word; word++, advance(source))
-    if ((peek(source) | 32) != *word) return 0;
-  return accept(source), 1;
-}
-
 static int read_exponent(struct source *source, int letter) {
   if ((peek(source) | 32) != letter) return 0;
   advance(source);
@@ -72,8 +65,14 @@ static uint64_t read_real(struct source *source, int fraction, int bias) {
   uint64_t sign = read_sign(source) ? (uint64_t)(2 * bias + 2) << fraction : 0;
   int letter = peek(source) | 32;
   if (letter != 'i' && letter != 'n') return read_finite(source, &bits, fraction, bias) ? sign | bits : 0;
-  if (!read_word(source, letter == 'i' ? "inf" : "nan")) return 0;
-  if (letter == 'i') return read_word(source, "inity"), sign | bits;
+  const char *word = letter == 'i' ? "infinity" : "nan";
+  int length = 0;
+  while (word[length] && (peek(source) | 32) == word[length]) {
+    advance(source);
+    if (++length == 3 || length == 8) accept(source);
+  }
+  if (length < 3) return 0;
+  if (letter == 'i') return sign | bits;
   if (peek(source) == '(') {
     do advance(source);
     while (digit_value(peek(source)) < 36 || peek(source) == '_');

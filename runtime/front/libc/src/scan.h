@@ -1,25 +1,20 @@
 /* The interpreter of scanf's formats. The including file defines CHAR, the type of a format's
- * characters, the type `input`, and `get` and `unget`, which take and return one of its characters. */
+ * characters, and then includes string_input.h or stream_input.h. */
 #include "internal.h"
 #include <stdio.h>
 #include <wchar.h>
 
-enum { IS_WIDE = sizeof(CHAR) > 1, UNREAD = -2 };
+enum { IS_WIDE = sizeof(CHAR) > 1 };
 
-/* The input with one character of lookahead, as read_integer.h and read_real.h want it. */
+/* The input, as read_integer.h and read_real.h want it. */
 struct source {
-  input input;
-  int ahead;
+  struct input input;
   size_t used, limit; /* The field's width ends the input when `used` reaches `limit`. */
   int accepted;
 };
 
-static NOINLINE int peek(struct source *source) {
-  if (source->used == source->limit) return EOF;
-  return source->ahead == UNREAD ? source->ahead = get(&source->input) : source->ahead;
-}
-
-static void advance(struct source *source) { source->ahead = UNREAD, source->used++; }
+static int peek(struct source *source) { return source->used == source->limit ? EOF : look(&source->input, source->used); }
+static void advance(struct source *source) { take(&source->input), source->used++; }
 static void accept(struct source *source) { source->accepted = 1; }
 
 #include "read_integer.h"
@@ -35,10 +30,6 @@ struct conversion {
 
 static int code_of(CHAR character) { return IS_WIDE ? character : (unsigned char)character; }
 
-static NOINLINE void skip_spaces(struct source *source) {
-  while (is_space(peek(source))) advance(source);
-}
-
 /* Whether the set that starts at `[` has this character. `*end` becomes its `]`. */
 static int is_in_set(const CHAR *set, int character, const CHAR **end) {
   int negated = *++set == '^', found = 0;
@@ -51,10 +42,9 @@ static int is_in_set(const CHAR *set, int character, const CHAR **end) {
   return found != negated;
 }
 
-/* Stores a character of the input as wide or multibyte text. Gives where the next one goes, or null if
- * it is not valid. */
-static char *store(char *to, int character, int is_wide, mbstate_t *state) {
-  if (is_wide == IS_WIDE) return *(CHAR *)to = character, to + sizeof(CHAR);
+/* Stores a wide character as multibyte text, or a byte as part of a wide character. Gives where the
+ * next one goes, or null if it is not valid. */
+static char *transcode(char *to, int character, mbstate_t *state) {
   int size = IS_WIDE ? wcrtomb(to, character, state) : mbrtowc((wchar_t *)to, &(char){character}, 1, state);
   return size == -1 ? NULL : to + (IS_WIDE ? size : size == -2 ? 0 : sizeof(wchar_t));
 }
@@ -67,7 +57,8 @@ static void scan_text(struct source *source, struct conversion *it) {
   if (letter == 'c' && !it->width) source->limit = source->used + 1;
   for (int character; (character = peek(source)) != EOF; advance(source), accept(source)) {
     if (*start == '[' ? !is_in_set(start, character, &it->letter) : letter == 's' && is_space(character)) break;
-    if (to && !(to = store(to, character, is_wide, &state))) return (void)(source->accepted = 0);
+    if (to && is_wide == IS_WIDE) *(CHAR *)to = character, to += sizeof(CHAR);
+    else if (to && !(to = transcode(to, character, &state))) return (void)(source->accepted = 0);
     /* The width counts whole characters. */
     source->limit += state.__missing && source->limit != SIZE_MAX;
   }
@@ -75,7 +66,11 @@ static void scan_text(struct source *source, struct conversion *it) {
 }
 
 static void store_number(void *to, uint64_t value, int bits) {
-  for (char *byte = to; to && bits > 0; bits -= 8, value >>= 8) *byte++ = value;
+  if (!to) return;
+  if (bits == 64) *(uint64_t *)to = value;
+  else if (bits == 32) *(uint32_t *)to = value;
+  else if (bits == 16) *(uint16_t *)to = value;
+  else *(uint8_t *)to = value;
 }
 
 static void scan_number(struct source *source, const struct conversion *it) {
@@ -116,37 +111,34 @@ static struct conversion read_conversion(const CHAR *format, va_list *next, va_l
   return it;
 }
 
-static int scan(input from, const CHAR *format, va_list given) {
+static int scan(struct input input, const CHAR *format, va_list given) {
   va_list arguments;
   va_copy(arguments, given);
-  struct source source = {from, UNREAD};
+  struct source source = {input};
   int assigned = 0, is_exhausted = 0;
   for (; *format; format++) {
     source.limit = SIZE_MAX, source.accepted = 0;
-    if (is_space(*format)) {
-      skip_spaces(&source);
-    } else if (*format != '%' || format[1] == '%') {
-      if (*format == '%') skip_spaces(&source), format++;
-      is_exhausted = peek(&source) == EOF;
-      if (source.ahead != code_of(*format)) break;
-      advance(&source);
+    struct conversion it = {.letter = format + (*format == '%')};
+    int is_literal = *format != '%' || format[1] == '%';
+    if (!is_literal) it = read_conversion(format + 1, &arguments, given);
+    int letter = *it.letter | 32, is_text = letter == 'c' || letter == 's' || *it.letter == '[';
+    if (is_literal ? *format == '%' || is_space(*format) : letter != 'c' && letter != 'n' && *it.letter != '[')
+      while (is_space(peek(&source))) advance(&source);
+    if (is_space(*format)) continue;
+    if (!is_literal && letter == 'n') {
+      store_number(it.to, source.used, it.bits);
     } else {
-      struct conversion it = read_conversion(format + 1, &arguments, given);
-      int letter = *it.letter | 32;
-      if (letter == 'n') {
-        store_number(it.to, source.used, it.bits);
-      } else {
-        if (letter != 'c' && *it.letter != '[') skip_spaces(&source);
-        if ((is_exhausted = peek(&source) == EOF)) break;
-        if (it.width) source.limit = source.used + it.width;
-        if (letter == 'c' || letter == 's' || *it.letter == '[') scan_text(&source, &it);
-        else scan_number(&source, &it);
-        if (!source.accepted) break;
-        assigned += it.to != NULL;
-      }
-      if (!*(format = it.letter)) break;
+      int next = peek(&source);
+      if (it.width) source.limit = source.used + it.width;
+      if ((is_exhausted = next == EOF) || (is_literal && next != code_of(*format))) break;
+      if (is_literal) advance(&source), accept(&source);
+      else if (is_text) scan_text(&source, &it);
+      else scan_number(&source, &it);
+      if (!source.accepted) break;
+      assigned += it.to != NULL;
     }
+    if (!*(format = it.letter)) break;
   }
-  if (source.ahead >= 0) unget(&source.input, source.ahead);
+  finish(&source.input);
   return is_exhausted && !assigned ? EOF : assigned;
 }

@@ -1,4 +1,4 @@
-/* The compiler does the rest: see llvm/long_jump.rs. */
+/* The compiler does the rest: see llvm/link/long_jump.rs. */
 
 struct jump {
   void *token;

@@ -34,12 +34,13 @@ wchar_t *fgetws(wchar_t *line, int size, FILE *file) {
 }
 
 #define CHAR wchar_t
-typedef FILE *input;
-static int get(input *file) { return fgetwc(*file); }
-static void unget(input *file, int character) { ungetwc(character, *file); }
+#define GET fgetwc
+#define UNGET ungetwc
+#include "stream_input.h"
+
 #include "scan.h"
 
-int vfwscanf(FILE *file, const wchar_t *format, va_list arguments) { return scan(file, format, arguments); }
+int vfwscanf(FILE *file, const wchar_t *format, va_list arguments) { return scan((struct input){file}, format, arguments); }
 int vwscanf(const wchar_t *format, va_list arguments) { return vfwscanf(stdin, format, arguments); }
 int fwscanf(FILE *file, const wchar_t *format, ...) { FORWARD(vfwscanf, file, format); }
 int wscanf(const wchar_t *format, ...) { FORWARD(vwscanf, format); }

@@ -25,7 +25,8 @@ pub fn link(
     linker.optimises = optimises;
     let (entry, parameters, result) = link_entry(entry, &mut linker, modules)?;
     read_functions(&mut linker, entry)?;
-    while let Some(function) = linker.settle_stand_in()? {
+    let has_rare_format = linker.has_rare_format(entry);
+    while let Some(function) = linker.settle_stand_in(has_rare_format)? {
         linker.unread_functions.push_back(function);
         read_functions(&mut linker, entry)?;
     }

@@ -1,19 +1,73 @@
 //! What the compiler knows of `printf`'s formats, so that a program links no more than it needs.
 
+use bowyer_ir::{Function, FunctionId, Global, GlobalId, Op, Operand, Symbol, Value};
 use bowyer_model::DataType;
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashSet;
 
-/// Which argument is the format, if the function belongs to the `printf` family.
-pub fn position(function: &str) -> Option<usize> {
-    match function.strip_prefix('v').unwrap_or(function) {
-        "printf" => Some(0),
-        "fprintf" | "sprintf" => Some(1),
-        "snprintf" => Some(2),
+/// Whether every format that can reach the second parameter of `interpreter` is constant and plain.
+/// Formats are traced backwards through calls, so a program's own wrapper of `vprintf` hides none.
+pub fn are_all_plain(
+    functions: &PrimaryMap<FunctionId, Function>,
+    globals: &PrimaryMap<GlobalId, Global>,
+    entry: FunctionId,
+    interpreter: FunctionId,
+    constant_string: impl Fn(Operand) -> Option<Vec<u8>>,
+) -> bool {
+    // What all the calls of a function pass for a parameter, unless it has callers that are unknown.
+    let passed = |callee, index: usize| {
+        let (symbol, mut uses) = (Symbol::Function(callee), 0);
+        let mut passed = Vec::new();
+        for (id, function) in functions {
+            function.for_each_operand(|it| {
+                uses += usize::from(matches!(it, Operand::Address(to, _) if to == symbol));
+            });
+            let calls = function.insts().filter(|it| it.callee() == Some(callee));
+            passed.extend(calls.map(|call| (id, call.args[1 + index])));
+        }
+        let mut relocations = globals.values().flat_map(|it| &it.relocations);
+        let is_stored = relocations.any(|it| it.symbol == symbol);
+        (callee != entry && uses == passed.len() && !is_stored).then_some(passed)
+    };
+    let trace = || {
+        let (mut pending, mut seen) = (passed(interpreter, 1)?, FxHashSet::default());
+        while let Some((id, operand)) = pending.pop() {
+            if !seen.insert((id, operand)) {
+                continue;
+            }
+            let Some(value) = operand.as_value() else {
+                constant_string(operand).filter(|text| is_plain(text))?;
+                continue;
+            };
+            let function = &functions[id];
+            match function.params().iter().position(|&it| it == value) {
+                Some(index) => pending.extend(passed(id, index)?),
+                None => pending.extend(choices(function, value)?.into_iter().map(|it| (id, it))),
+            }
+        }
+        Some(())
+    };
+    trace().is_some()
+}
+
+/// The operands of which a value is one, if it is a copy, a selection or a block's parameter.
+fn choices(function: &Function, value: Value) -> Option<Vec<Operand>> {
+    for &block in &function.layout {
+        if let Some(index) = (function.blocks[block].params.iter()).position(|&it| it == value) {
+            let edges = &function.incoming_edges()[block];
+            return Some(edges.iter().map(|edge| edge.args[index]).collect());
+        }
+    }
+    let inst = function.insts().find(|it| it.result() == Some(value))?;
+    match inst.op {
+        Op::Copy => Some(inst.args.to_vec()),
+        Op::Select => Some(inst.args[1..].to_vec()),
         _ => None,
     }
 }
 
 /// Whether the format does without the features that the library's `format.h` calls rare.
-pub fn is_plain(format: &[u8]) -> bool {
+fn is_plain(format: &[u8]) -> bool {
     fn skip<'a>(text: &'a [u8], set: &[u8]) -> &'a [u8] {
         &text[text.iter().take_while(|byte| set.contains(byte)).count()..]
     }

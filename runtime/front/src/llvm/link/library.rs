@@ -1,11 +1,14 @@
 //! Links the library, and supplies the parts of it that depend on the whole program.
 
 use super::definition::Definition;
+use super::format;
 use super::linker::Linker;
 use super::long_jump::LongJump;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::{FunctionId, Global, Location, Operand, Symbol};
 
+/// The library's interpreter of `printf`'s formats.
+const WRITE_FORMAT: &str = "__write_format";
 const PENDING_JUMP: &str = "__pending_jump";
 const HEAP_ALIGN: u32 = 16;
 
@@ -55,13 +58,25 @@ impl Linker<'_> {
         })
     }
 
+    /// Whether some format may need more than the library's plain `printf`.
+    pub fn has_rare_format(&self, entry: FunctionId) -> bool {
+        let text = |address| self.constant_string(address);
+        self.stand_ins.iter().any(|(id, stand_in)| {
+            &*stand_in.item.name == WRITE_FORMAT
+                && !format::are_all_plain(&self.functions, &self.globals, entry, *id, text)
+        })
+    }
+
     /// Chooses the definition of one stand-in. Its full version is taken if the program uses anything
     /// else of that version's file, or the feature that it adds. Those that are replaced go first,
     /// since a full version may bring in further files.
-    pub fn settle_stand_in(&mut self) -> Result<Option<(FunctionId, Definition)>> {
+    pub fn settle_stand_in(
+        &mut self,
+        has_rare_format: bool,
+    ) -> Result<Option<(FunctionId, Definition)>> {
         let is_replaced = |(_, stand_in): &(_, Definition)| match &*stand_in.item.name {
             "__format_double" => self.passes_double,
-            "__write_format" => self.has_rare_format,
+            WRITE_FORMAT => has_rare_format,
             name => self.library.has_loaded(name),
         };
         let Some(index) = self.stand_ins.iter().position(is_replaced) else {

@@ -3,7 +3,6 @@
 
 use super::definition::{Definition, Library};
 use super::exports::Exports;
-use super::format;
 use super::source_map::SourceMap;
 use crate::llvm::code::part_types;
 use crate::llvm::text::lexer::{Token, unescape};
@@ -34,8 +33,6 @@ pub struct Linker<'l> {
     pub has_exit_handlers: bool,
     pub handles_signals: bool,
     pub passes_double: bool,
-    /// Whether some format may need more than the library's plain `printf`.
-    pub(super) has_rare_format: bool,
     pub functions: PrimaryMap<FunctionId, Function>,
     pub signatures: PrimaryMap<FunctionId, Rc<Signature>>,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -75,7 +72,6 @@ impl<'l> Linker<'l> {
             handles_signals: modules.iter().any(|module| module.imports("signal"))
                 && !modules.iter().any(|module| module.exports("signal")),
             passes_double: false,
-            has_rare_format: false,
             functions: PrimaryMap::new(),
             signatures: PrimaryMap::new(),
             globals: PrimaryMap::new(),
@@ -101,12 +97,7 @@ impl<'l> Linker<'l> {
         let symbol = match self.exports.lookup(module, name) {
             Some(definition) => self.link(definition, at)?,
             None => match self.in_library(name, at)? {
-                Some(symbol) => {
-                    // Calls with a constant, plain format do not come this way: see `builtin`.
-                    self.has_rare_format |=
-                        module.kind != ModuleKind::Library && format::position(name).is_some();
-                    symbol
-                }
+                Some(symbol) => symbol,
                 None if may_be_null(module, name) => return Ok(Operand::ZERO),
                 None => return Err(self.exports.undefined(name, at, &self.source_map)),
             },

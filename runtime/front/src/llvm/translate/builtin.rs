@@ -63,9 +63,6 @@ impl Reader<'_, '_> {
                     .refuse("`fesetround` will fail here, and its result is ignored")
                     .note("a tile always rounds to nearest"));
             }
-            _ if self.has_plain_format(name, args) => {
-                return self.call_library(name, args, result).map(Some);
-            }
             _ => return self.tile_intrinsic(name, result, args),
         }
         Ok(Some(Val::zero(result)))
@@ -127,14 +124,6 @@ impl Reader<'_, '_> {
             _ => return Err(self.ill_typed(name)),
         }
         Ok(())
-    }
-
-    /// Such a call goes straight to the library, which then leaves out the rare features of formats.
-    fn has_plain_format(&self, name: &str, args: &[Argument]) -> bool {
-        format::position(name)
-            .and_then(|index| args.get(index).filter(|it| it.typed.ty == Ty::POINTER))
-            .and_then(|it| self.linker.constant_string(it.typed.value.operand()))
-            .is_some_and(|text| format::is_plain(&text))
     }
 
     /// Takes a constant format apart, if it only needs what the tile prints by itself.

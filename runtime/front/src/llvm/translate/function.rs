@@ -46,7 +46,7 @@ pub fn read_function(
     Ok(function)
 }
 
-/// What the user asks of the inliner. The library's attributes are only meant for clang.
+/// What the user asks of the inliner. In the library, `noinline` alone is only meant for clang.
 fn inlining(module: &Module, function: &Item) -> Inlining {
     let has = |attribute| module.has_attribute(function, attribute);
     let is_never = || match &module.never_inlined {
@@ -55,6 +55,7 @@ fn inlining(module: &Module, function: &Item) -> Inlining {
         None => has("noinline") && !has("optnone"),
     };
     match module.kind {
+        ModuleKind::Library if has("cold") && has("noinline") => Inlining::Never,
         ModuleKind::Library => Inlining::Auto,
         _ if has("alwaysinline") => Inlining::Always,
         _ if is_never() => Inlining::Never,
