@@ -15,7 +15,11 @@ function drawFind() {
     showCount();
   });
   field.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") focusGrid();
+    if (event.key === "Escape") {
+      // The browser would empty the field, though its matches stay lit.
+      event.preventDefault();
+      focusGrid();
+    }
     if (event.key !== "Enter" || !found) return;
     if (found.stops.length) {
       if (found !== state.group) showGroup(found);

@@ -24,13 +24,13 @@ function drawHeader() {
   document.title = `${names} on ${tile.name}`;
   setChildren(byId("title"), names, html("span.muted", {}, " on "), tile.name);
   const figure = (number, noun) => html("li", {}, html("b", {}, inFull(number)), ` ${noun}`);
-  const proof = report.optimal ? "proved optimal" : `lower bound ${inFull(report.lower_bound)}`;
+  const proof = report.optimal ? "proved optimal" : `lower bound ${report.lower_bound?.toLocaleString("en")}`;
   setChildren(
     byId("figures"),
     run && figure(usage.cycles, "cycles"),
     figure(report.bundles, "bundles"),
     figure(report.instructions, "instructions"),
-    isCompiled && html("li", {}, "cost ", html("b", {}, inFull(report.cost)), `, ${proof} for these operations`),
+    isCompiled && html("li", {}, "cost ", html("b", {}, report.cost.toLocaleString("en")), `, ${proof} for these operations`),
   );
   if (run) showOutcome();
   byId("count-title").textContent = run ? "issues" : isCompiled ? "weight" : "";
