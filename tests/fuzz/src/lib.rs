@@ -26,7 +26,7 @@ pub fn program(extension: &str, text: &str) {
 }
 
 pub fn listing(text: &str) {
-    if let Some(program) = shown(Program::from_assembly(&Source::new("a.s", text), &TILE)) {
+    if let Some(program) = accepted(Program::from_assembly(&Source::new("a.s", text), &TILE)) {
         run(&program);
         self::program("s", text);
     }
@@ -54,18 +54,19 @@ pub fn space(text: &str) {
     _ = Space::load(&write("space.yaml", text), &[&TILE]);
 }
 
+/// The small formats: array files, arguments, profiles and the sequences of `probe --host`.
 pub fn lines(text: &str) {
     const FIRST: &str =
         "1 1\n13 BR MEM ALU DIST ALU SHIFT DIST ALU DIST ALU SHIFT DIST ALU\n1 ptr:s16\n*";
     let source = Source::new("lines.txt", text);
     let takes_array = Program::from_assembly(&Source::new("a.s", FIRST), &TILE).unwrap();
     let array = [Argument::File(write("array.txt", text))];
-    shown(takes_array.run(&array, &mut std::io::sink(), RunOptions::default()));
-    shown(text.parse::<Argument>());
+    accepted(takes_array.run(&array, &mut std::io::sink(), RunOptions::default()));
+    accepted(text.parse::<Argument>());
 
     let mut options = Options::default();
     (options.profile, options.opt_level) = (Some(&source), OptLevel::O0);
-    shown(Prepared::new(
+    accepted(Prepared::new(
         &[Source::new("sum.kc", SUM)],
         &TILE,
         &options,
@@ -77,7 +78,7 @@ pub fn lines(text: &str) {
 fn compile_and_run(source: Source, target: &Target, level: OptLevel) {
     let mut options = Options::default();
     (options.solver, options.opt_level) = (Solver::Fast, level);
-    if let Some(program) = shown(bowyer_runtime::compile(&[source], target, &options)) {
+    if let Some(program) = accepted(bowyer_runtime::compile(&[source], target, &options)) {
         let listing = Source::new("out.s", program.assembly());
         Program::from_assembly(&listing, target).unwrap();
         run(&program);
@@ -87,17 +88,18 @@ fn compile_and_run(source: Source, target: &Target, level: OptLevel) {
 fn run(program: &Program) {
     let listing = program.assembly();
     let declared = listing.lines().nth(2).unwrap().split_whitespace().skip(1);
-    let argument = |kind: &str| match kind.starts_with(['i', 'f']) {
-        true => Argument::Integer(3),
-        false => Argument::Array(vec![5, -1, 2, 9]),
+    let argument = |kind: &str| match kind.starts_with("ptr") || kind.starts_with("common") {
+        true => Argument::Array(vec![5, 1, 2, 9]),
+        false => Argument::Integer(1),
     };
     let arguments: Vec<_> = declared.map(argument).collect();
     let mut options = RunOptions::default();
     options.cycle_limit = 2000;
-    shown(program.run(&arguments, &mut std::io::sink(), options));
+    accepted(program.run(&arguments, &mut std::io::sink(), options));
 }
 
-fn shown<T>(result: Result<T, Error>) -> Option<T> {
+/// Formats a refusal as the user would see it, and panics if it reports a bug in Bowyer.
+fn accepted<T>(result: Result<T, Error>) -> Option<T> {
     let show = |error: Error| {
         let text = error.to_string();
         assert!(
