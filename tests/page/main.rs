@@ -55,7 +55,10 @@ fn a_compiled_program_has_its_source_lines_loops_and_figures() {
     for expected in [report["loops"][0]["limit"].as_str().unwrap(), "most live"] {
         assert!(panels.contains(expected), "{expected}: {panels}");
     }
-    assert!(!panels.contains("NaN") && !panels.contains("undefined"), "{panels}");
+    assert!(
+        !panels.contains("NaN") && !panels.contains("undefined"),
+        "{panels}"
+    );
     page.click("#to-end");
     assert_eq!(page.text("#output").as_bytes(), printed);
 

@@ -36,7 +36,7 @@ pub struct Node {
     pub after: Vec<(usize, Wait)>,
 }
 
-/// A listing that runs as it stands has none.
+/// The graphs of a compiled program. A listing that runs as it stands has none.
 pub fn graphs(program: &Program) -> Graphs {
     let Some(compiled) = &program.compiled else {
         return Graphs::default();

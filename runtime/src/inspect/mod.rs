@@ -3,6 +3,7 @@
 //! This is an interface between Bowyer's own crates, and no part of the `bowyer` library.
 
 mod code;
+mod describe;
 mod graph;
 mod location;
 mod mutant;
@@ -12,9 +13,8 @@ pub use bowyer_front::clang_version;
 pub use bowyer_judge::sim::Moment;
 pub use bowyer_machine::asm::Kind;
 pub use bowyer_schedule::{SOLVER_TRACE_VARIABLES, Wait};
-pub use code::{
-    Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role, code,
-};
+pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role};
+pub use describe::code;
 pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use location::Location;
 pub use mutant::{Mutant, mutants};
@@ -35,8 +35,8 @@ pub fn headers(sources: &[Source], target: &Target, options: &Options) -> Result
     bowyer_front::headers(sources, &options.for_reading(), target)
 }
 
-/// Runs a program with no trace, and shows `watcher` every cycle and then the end. If it is shown
-/// nothing, the arguments were refused.
+/// Runs a program without a trace. `watcher` is called at the start of each cycle and once at the
+/// end. If it is never called, the arguments were refused.
 pub fn watch(
     program: &Program,
     arguments: &[Argument],

@@ -12,7 +12,8 @@ pub struct Mutant {
     pub is_accepted: bool,
 }
 
-/// Each differs from the program's listing. A listing that was not compiled has none.
+/// Up to `attempts` copies, each with one instruction damaged. A listing that was not compiled has
+/// none, since the checker has nothing to compare it with.
 pub fn mutants(program: &Program, seed: u64, attempts: usize) -> Vec<Mutant> {
     let Some(compiled) = &program.compiled else {
         return Vec::new();
