@@ -1,13 +1,13 @@
-//! Every schedule of one block, built from its last cycle back to its first.
+//! Finds every schedule of one block, by an A* search from its last cycle back to its first.
 //!
-//! A state says which value each place must hold at some moment. Going back a cycle, each such value
-//! either was there already or has just landed, and whatever issues in that cycle needs its operands
-//! somewhere. So every move serves a need, and schedules that leave the same needs are one state.
+//! A state says which value each place must hold at some moment: its needs. Going back a cycle, each
+//! such value either was there already or has just been written, and whatever issues in that cycle
+//! needs its operands somewhere. So only moves that serve a need are tried, and all the schedules
+//! that leave the same needs share one state.
 
-use super::TooLarge;
-use super::jobs::{Job, Jobs, NEVER, Operations};
+use super::candidates::{Candidate, Candidates, NEVER, Operations};
 use super::machine::{Kind, Place, READ_PORTS};
-use super::sketch::Value;
+use super::program::Value;
 use rustc_hash::FxHashMap;
 
 const PLACES: usize = 24;
@@ -16,11 +16,15 @@ const LONGEST_LATENCY: usize = 3;
 const FREE: Value = Value::MAX;
 const IDLE: u16 = u16::MAX;
 
+/// The search has used up its steps.
+#[derive(Debug, PartialEq)]
+pub struct TooLarge;
+
 /// The value that each place must hold.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Needs([Value; PLACES]);
 
-/// Some schedule of the block has this cost, and needs this of its predecessors.
+/// The cost of one schedule of the block, and where it needs values to be when it starts.
 #[derive(Clone, Copy)]
 pub struct Start {
     pub needs: Needs,
@@ -30,8 +34,8 @@ pub struct Start {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct State {
     needs: Needs,
-    /// The jobs that issue in each of the cycles before this moment, latest first, by port.
-    due: [[u16; PORTS]; LONGEST_LATENCY],
+    /// The candidates that issue in each of the cycles before this moment, latest first, by port.
+    in_flight: [[u16; PORTS]; LONGEST_LATENCY],
     /// The operations that issue at this moment or later.
     issued: Operations,
 }
@@ -40,20 +44,20 @@ struct State {
 #[derive(PartialEq)]
 pub enum Wanted {
     Cheapest,
-    /// All but those that need more than another which costs no more.
+    /// All but those that are dominated: another start needs less and costs no more.
     All,
 }
 
 /// The ways to start the block that meet `end` within `budget`, cheapest first.
 pub fn starts(
-    jobs: &Jobs,
+    candidates: &Candidates,
     end: Needs,
     budget: u32,
     wanted: Wanted,
     steps: &mut u64,
 ) -> Result<Vec<Start>, TooLarge> {
     let mut search = Search {
-        jobs,
+        candidates,
         queue: vec![Vec::new(); budget as usize + 1],
         seen: FxHashMap::default(),
         estimate: 0,
@@ -62,17 +66,21 @@ pub fn starts(
     };
     let mut last = State {
         needs: end,
-        due: [[IDLE; PORTS]; LONGEST_LATENCY],
+        in_flight: [[IDLE; PORTS]; LONGEST_LATENCY],
         issued: 0,
     };
-    if jobs.operations.last().is_some_and(|it| it.name == "brnz") {
-        let branch = jobs.forms[jobs.operations.len() - 1][0];
-        last.due[0][jobs.all[branch].way.port] = branch as u16;
+    if candidates
+        .operations
+        .last()
+        .is_some_and(|it| it.name == "brnz")
+    {
+        let branch = candidates.forms[candidates.operations.len() - 1][0];
+        last.in_flight[0][candidates.all[branch].placement.port] = branch as u16;
     }
     search.reach(last, 0);
     let mut found: Vec<Start> = Vec::new();
     while let Some((state, cost)) = search.next() {
-        if search.is_outdone(&state, cost) {
+        if search.is_dominated(&state, cost) {
             continue;
         }
         if search.is_start(&state) {
@@ -95,8 +103,9 @@ pub fn starts(
 }
 
 struct Search<'a> {
-    jobs: &'a Jobs<'a>,
-    /// States with their costs so far, by the least that a whole schedule through them costs.
+    candidates: &'a Candidates<'a>,
+    /// A bucket queue of states and their costs so far. The index is a lower bound on the cost of a
+    /// whole schedule through the state.
     queue: Vec<Vec<(State, u32)>>,
     seen: FxHashMap<State, u32>,
     /// The part of the queue that is being worked on.
@@ -131,7 +140,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a state with one need less was reached at no greater cost.
-    fn is_outdone(&self, state: &State, cost: u32) -> bool {
+    fn is_dominated(&self, state: &State, cost: u32) -> bool {
         state.needs.each().any(|(place, _)| {
             let mut easier = *state;
             easier.needs.0[place] = FREE;
@@ -143,22 +152,24 @@ impl<'a> Search<'a> {
         self.remaining(state) == 0
     }
 
-    /// What the cycles before this state cost at least. It is 0 only if there need be none.
+    /// The heuristic: a lower bound on the cost of the cycles before this state. It is 0 only if the
+    /// block can start here.
     fn remaining(&self, state: &State) -> u32 {
-        let (jobs, counts_cycles) = (self.jobs, self.jobs.counts_cycles);
+        let (candidates, counts_cycles) = (self.candidates, self.candidates.counts_cycles);
         let mut longest = 0;
         for (place, value) in state.needs.each() {
-            longest = longest.max(jobs.soonest[place][usize::from(value)]);
+            longest = longest.max(candidates.earliest[place][usize::from(value)]);
         }
         let mut waiting = self.unissued(state);
-        for (delay, job) in self.due(state) {
-            longest = longest.max(job.ready + job.price(counts_cycles, delay + 1));
-            waiting &= !job.operation.map_or(0, |it| 1 << it);
+        for (delay, candidate) in self.in_flight(state) {
+            longest = longest.max(candidate.ready + candidate.added_cost(counts_cycles, delay + 1));
+            waiting &= !candidate.operation.map_or(0, |it| 1 << it);
         }
-        for (operation, forms) in jobs.forms.iter().enumerate() {
+        for (operation, forms) in candidates.forms.iter().enumerate() {
             if waiting >> operation & 1 == 1 {
-                let forms = forms.iter().map(|&it| &jobs.all[it]);
-                let ends = forms.map(|it| it.ready + it.price(counts_cycles, it.way.latency));
+                let forms = forms.iter().map(|&it| &candidates.all[it]);
+                let ends =
+                    forms.map(|it| it.ready + it.added_cost(counts_cycles, it.placement.latency));
                 longest = longest.max(ends.min().unwrap_or(NEVER));
             }
         }
@@ -169,14 +180,17 @@ impl<'a> Search<'a> {
     }
 
     fn unissued(&self, state: &State) -> Operations {
-        !state.issued & ((1 << self.jobs.operations.len()) - 1)
+        !state.issued & ((1 << self.candidates.operations.len()) - 1)
     }
 
-    /// Each with the cycles that lie between its issue and this moment.
-    fn due(&self, state: &State) -> impl Iterator<Item = (usize, &'a Job)> {
-        let (all, slots) = (&self.jobs.all, state.due.as_flattened().iter().enumerate());
-        let taken = slots.filter(|&(_, &job)| job != IDLE);
-        taken.map(move |(slot, &job)| (slot / PORTS, &all[usize::from(job)]))
+    /// The candidates in flight, each with the number of cycles between its issue and this moment.
+    fn in_flight(&self, state: &State) -> impl Iterator<Item = (usize, &'a Candidate)> {
+        let (all, slots) = (
+            &self.candidates.all,
+            state.in_flight.as_flattened().iter().enumerate(),
+        );
+        let taken = slots.filter(|&(_, &candidate)| candidate != IDLE);
+        taken.map(move |(slot, &candidate)| (slot / PORTS, &all[usize::from(candidate)]))
     }
 
     /// For each needed value from this place on, chooses whether it has just landed, and from what.
@@ -184,11 +198,11 @@ impl<'a> Search<'a> {
         let Some((place, value)) = state.needs.each().find(|&(place, _)| place >= from) else {
             return self.finish(state, before, 0);
         };
-        if !self.jobs.machine.forgets(place) {
+        if !self.candidates.machine.expires_each_cycle(place) {
             self.land(state, before, place + 1);
         }
-        for &job in &self.jobs.writers[place][usize::from(value)] {
-            if let Some(mut next) = self.book(&state, job) {
+        for &candidate in &self.candidates.writers[place][usize::from(value)] {
+            if let Some(mut next) = self.reserve(&state, candidate) {
                 next.needs.0[place] = FREE;
                 self.land(next, before, place + 1);
             }
@@ -197,41 +211,45 @@ impl<'a> Search<'a> {
 
     /// For each operation from this one on that no need calls for, chooses whether it has just ended.
     fn finish(&mut self, state: State, before: &State, operation: usize) {
-        let jobs = self.jobs;
-        let Some(forms) = jobs.forms.get(operation) else {
+        let candidates = self.candidates;
+        let Some(forms) = candidates.forms.get(operation) else {
             let issuing: Vec<_> = self
-                .due(&state)
+                .in_flight(&state)
                 .filter(|it| it.0 == 0)
                 .map(|it| it.1)
                 .collect();
             return self.issue(state, &issuing);
         };
         self.finish(state, before, operation + 1);
-        let is_due = |state, operation| self.due(state).any(|it| it.1.operation == Some(operation));
-        let own = &jobs.operations[operation];
+        let is_in_flight = |state, operation| {
+            self.in_flight(state)
+                .any(|it| it.1.operation == Some(operation))
+        };
+        let own = &candidates.operations[operation];
         // A store lands after earlier stores, and before later loads issue.
         let is_blocked_by = |later: usize| {
-            (jobs.followers[operation] & !state.issued) >> later & 1 == 1
+            (candidates.dependents[operation] & !state.issued) >> later & 1 == 1
                 && own.name == "st"
-                && jobs.operations[later].name != "printLn"
-                && (jobs.operations[later].name == "ld" || !is_due(before, later))
+                && candidates.operations[later].name != "printLn"
+                && (candidates.operations[later].name == "ld" || !is_in_flight(before, later))
         };
         if state.issued >> operation & 1 == 1
-            || is_due(&state, operation)
-            || (0..jobs.operations.len()).any(is_blocked_by)
+            || is_in_flight(&state, operation)
+            || (0..candidates.operations.len()).any(is_blocked_by)
             || own.result.is_some_and(|it| self.is_awaited(&state, it))
         {
             return;
         }
-        for &job in forms {
+        for &candidate in forms {
             // An unused result overwrites its register all the same.
-            let to = jobs.all[job].way.to;
-            let is_rival =
-                |(delay, it): (usize, &Job)| it.way.to == to && it.way.latency == delay + 1;
+            let to = candidates.all[candidate].placement.to;
+            let writes_there_too = |(delay, it): (usize, &Candidate)| {
+                it.placement.to == to && it.placement.latency == delay + 1
+            };
             let collides = to.is_some_and(|place| {
-                before.needs.0[place] != FREE || self.due(&state).any(is_rival)
+                before.needs.0[place] != FREE || self.in_flight(&state).any(writes_there_too)
             });
-            if let Some(next) = self.book(&state, job).filter(|_| !collides) {
+            if let Some(next) = self.reserve(&state, candidate).filter(|_| !collides) {
                 self.finish(next, before, operation + 1);
             }
         }
@@ -239,48 +257,52 @@ impl<'a> Search<'a> {
 
     /// Whether a place needs the value, or something that has yet to issue reads it.
     fn is_awaited(&self, state: &State, value: Value) -> bool {
-        let mut operations = self.jobs.operations.iter().enumerate();
+        let mut operations = self.candidates.operations.iter().enumerate();
         state.needs.0.contains(&value)
-            || self.due(state).any(|(_, job)| job.reads.contains(&value))
+            || self
+                .in_flight(state)
+                .any(|(_, candidate)| candidate.reads.contains(&value))
             || operations
                 .any(|(at, it)| state.issued >> at & 1 == 0 && it.reads().any(|it| it == value))
     }
 
-    /// The state with a job that ends at this moment, if it can.
-    fn book(&self, state: &State, index: usize) -> Option<State> {
-        let job = &self.jobs.all[index];
-        let (delay, port) = (job.way.latency - 1, job.way.port);
-        if state.due[delay][port] != IDLE
+    /// The state with a candidate that ends at this moment, if it can.
+    fn reserve(&self, state: &State, index: usize) -> Option<State> {
+        let candidate = &self.candidates.all[index];
+        let (delay, port) = (candidate.placement.latency - 1, candidate.placement.port);
+        if state.in_flight[delay][port] != IDLE
             || !self.affords(
                 self.cost,
-                job.ready + job.price(self.jobs.counts_cycles, delay + 1),
+                candidate.ready + candidate.added_cost(self.candidates.counts_cycles, delay + 1),
             )
         {
             return None;
         }
-        if let Some(operation) = job.operation {
-            let is_pure = self.jobs.operations[operation].name != "ld";
-            let mut twins = self.due(state).filter(|it| it.1.operation == job.operation);
+        if let Some(operation) = candidate.operation {
+            let is_pure = self.candidates.operations[operation].name != "ld";
+            let mut copies = self
+                .in_flight(state)
+                .filter(|it| it.1.operation == candidate.operation);
             if state.issued >> operation & 1 == 1
-                || twins.any(|twin| twin.0 != delay || !is_pure)
-                || delay == 0 && self.jobs.followers[operation] & !state.issued != 0
+                || copies.any(|copy| copy.0 != delay || !is_pure)
+                || delay == 0 && self.candidates.dependents[operation] & !state.issued != 0
             {
                 return None;
             }
         }
         let mut next = *state;
-        next.due[delay][port] = index as u16;
+        next.in_flight[delay][port] = index as u16;
         Some(next)
     }
 
-    /// Steps back over the cycle in which these jobs issue.
-    fn issue(&mut self, mut state: State, issuing: &[&Job]) {
-        let operations = || issuing.iter().filter_map(|job| job.operation);
+    /// Steps back over the cycle in which these candidates issue.
+    fn issue(&mut self, mut state: State, issuing: &[&Candidate]) {
+        let operations = || issuing.iter().filter_map(|candidate| candidate.operation);
         let issued_now = operations().fold(state.issued, |issued, it| issued | 1 << it);
         let is_early = |operation: usize| {
-            let result = self.jobs.operations[operation].result;
-            self.jobs.followers[operation] & !state.issued != 0
-                || self.jobs.not_before[operation] & !issued_now != 0
+            let result = self.candidates.operations[operation].result;
+            self.candidates.dependents[operation] & !state.issued != 0
+                || self.candidates.not_before[operation] & !issued_now != 0
                 || result.is_some_and(|value| self.is_awaited(&state, value))
         };
         if operations().any(is_early) {
@@ -288,30 +310,37 @@ impl<'a> Search<'a> {
             return;
         }
         state.issued = issued_now;
-        state.due.rotate_left(1);
-        state.due[LONGEST_LATENCY - 1] = [IDLE; PORTS];
-        let price = match self.jobs.counts_cycles {
+        state.in_flight.rotate_left(1);
+        state.in_flight[LONGEST_LATENCY - 1] = [IDLE; PORTS];
+        let added_cost = match self.candidates.counts_cycles {
             true => 1,
             false => issuing.len() as u32,
         };
-        self.read(&mut state, issuing, (0, 0), self.cost + price);
+        self.read(&mut state, issuing, (0, 0), self.cost + added_cost);
     }
 
-    /// Chooses a place for each operand. Of the first job's, so many have one, and so many a file's.
-    fn read(&mut self, state: &mut State, jobs: &[&Job], placed: (usize, usize), cost: u32) {
-        let Some(job) = jobs.first() else {
+    /// Chooses a place for each operand of these candidates. `placed` counts the operands of the
+    /// first that have a place already, and those among them that are in a register file.
+    fn read(
+        &mut self,
+        state: &mut State,
+        candidates: &[&Candidate],
+        placed: (usize, usize),
+        cost: u32,
+    ) {
+        let Some(candidate) = candidates.first() else {
             return self.reach(*state, cost);
         };
-        let Some(&value) = job.reads.get(placed.0) else {
-            return self.read(state, &jobs[1..], (0, 0), cost);
+        let Some(&value) = candidate.reads.get(placed.0) else {
+            return self.read(state, &candidates[1..], (0, 0), cost);
         };
-        for &place in &job.way.from {
-            let is_file = matches!(self.jobs.machine.places[place], Kind::File(_));
+        for &place in &candidate.placement.from {
+            let is_file = matches!(self.candidates.machine.places[place], Kind::File(_));
             let (old, ports) = (state.needs.0[place], placed.1 + usize::from(is_file));
-            let is_near = self.affords(cost, self.jobs.soonest[place][usize::from(value)]);
+            let is_near = self.affords(cost, self.candidates.earliest[place][usize::from(value)]);
             if (old == FREE || old == value) && ports <= READ_PORTS && is_near {
                 state.needs.0[place] = value;
-                self.read(state, jobs, (placed.0 + 1, ports), cost);
+                self.read(state, candidates, (placed.0 + 1, ports), cost);
                 state.needs.0[place] = old;
             }
         }
@@ -326,7 +355,7 @@ impl Needs {
         all.filter(|&(_, value)| value != FREE)
     }
 
-    /// With more needs, unless some place would have to hold two values.
+    /// Adds more needs, unless some place would have to hold two values.
     pub fn and(mut self, mut more: impl Iterator<Item = (Place, Value)>) -> Option<Needs> {
         let fits = more.all(|(place, value)| {
             let old = std::mem::replace(&mut self.0[place], value);

@@ -24,8 +24,9 @@ pub struct Machine<'d> {
     pub arrivals: Vec<Place>,
 }
 
+/// One way to run an instruction.
 #[derive(Clone)]
-pub struct Way {
+pub struct Placement {
     pub port: Port,
     pub latency: usize,
     /// Where an operand may be.
@@ -37,19 +38,19 @@ impl<'d> Machine<'d> {
     /// The first `hidden` registers that take arguments are not the program's.
     pub fn new(design: &'d Design, hidden: usize, slots: usize) -> Self {
         let mut places = vec![Kind::Bus; design.buses];
-        let mut dealt = Vec::new();
+        let mut argument_registers = Vec::new();
         for (index, unit) in design.units.iter().enumerate() {
             places.extend((unit.kind != "BR").then_some(Kind::Result(index)));
             for register in 0..unit.registers {
                 if matches!(unit.kind, "ALU" | "SHIFT") {
-                    dealt.push((register, places.len()));
+                    argument_registers.push((register, places.len()));
                 }
                 places.push(Kind::File(index));
             }
         }
         places.extend(vec![Kind::Slot; slots]);
-        dealt.sort_unstable();
-        let arrivals = dealt.into_iter().skip(hidden);
+        argument_registers.sort_unstable();
+        let arrivals = argument_registers.into_iter().skip(hidden);
         Machine {
             design,
             places,
@@ -58,12 +59,12 @@ impl<'d> Machine<'d> {
     }
 
     /// Whether the place has a value only in the cycle after it is written.
-    pub fn forgets(&self, place: Place) -> bool {
+    pub fn expires_each_cycle(&self, place: Place) -> bool {
         self.places[place] == Kind::Bus && !self.design.bus_holds
     }
 
     /// One for each unit that has the operation.
-    pub fn ways(&self, name: &str) -> Vec<Way> {
+    pub fn placements(&self, name: &str) -> Vec<Placement> {
         let kinds: &[&str] = match name {
             "brnz" => &["BR"],
             "ld" | "st" => &["MEM"],
@@ -76,7 +77,7 @@ impl<'d> Machine<'d> {
         able.map(|(index, unit)| {
             let result = self.all(Kind::Result(index)).next();
             let own_file = self.all(Kind::File(index));
-            Way {
+            Placement {
                 port: index,
                 latency: match name {
                     "brnz" | "printLn" => 1,
@@ -90,16 +91,16 @@ impl<'d> Machine<'d> {
     }
 
     /// Every way to copy a value: `icopy`, a spill, a reload, `wreg` and `gl`.
-    pub fn moves(&self) -> Vec<Way> {
+    pub fn moves(&self) -> Vec<Placement> {
         let units = self.design.units.len();
-        let mut ways = self.ways("icopy");
-        for store in self.ways("st") {
-            ways.extend(self.all(Kind::Slot).map(|slot| Way {
+        let mut placements = self.placements("icopy");
+        for store in self.placements("st") {
+            placements.extend(self.all(Kind::Slot).map(|slot| Placement {
                 to: Some(slot),
                 ..store.clone()
             }));
         }
-        ways.extend(self.ways("ld").into_iter().map(|load| Way {
+        placements.extend(self.placements("ld").into_iter().map(|load| Placement {
             from: self.all(Kind::Slot).collect(),
             ..load
         }));
@@ -114,14 +115,14 @@ impl<'d> Machine<'d> {
                 }
                 Kind::Result(_) | Kind::Slot => continue,
             };
-            ways.push(Way {
+            placements.push(Placement {
                 port,
                 latency: 1,
                 from,
                 to: Some(place),
             });
         }
-        ways
+        placements
     }
 
     /// What a unit reads besides its file.

@@ -1,40 +1,42 @@
-//! Bounds and proofs, against an exhaustive search that shares nothing with the schedulers.
+//! Checks the compiler's lower bounds and proofs of optimality against an exhaustive search.
 //!
-//! The search starts from the tile's declaration and its own form of the program. It covers the
-//! schedules in which each operation issues in one cycle of its block, on one unit or, if pure, on
-//! several; latencies end within the block; accesses and prints keep their order; and values move by
-//! any route through any registers and spill slots.
+//! The search shares no code with the schedulers. It has its own form of the program (`program`) and
+//! reads the tile's declaration for itself (`machine`). `block` finds every schedule of one block,
+//! and `function` combines those so that the blocks agree on where values are.
+//!
+//! It covers the schedules in which:
+//! - each operation issues in one cycle of its block, on one unit or, if it is pure, on several;
+//! - latencies end within the block;
+//! - accesses and prints keep their order;
+//! - values move by any route through any registers and spill slots.
 
 mod block;
-mod borders;
-mod jobs;
+mod candidates;
+mod function;
 mod machine;
-mod sketch;
+mod program;
 #[cfg(test)]
 mod tests;
 
 use crate::driver::{self, Case, Failure, Tally};
+use block::TooLarge;
 use bowyer_random::tile::{SMALL, Tile};
 use bowyer_runtime::{Objective, OptLevel, Options, Report, Solver, Source, compile};
 use fastrand::Rng;
 use machine::Machine;
-use sketch::Sketch;
+use program::Program;
 
 pub const USUAL_STEPS: u64 = 4_000_000;
-/// More are tried only if the compiler's cost is out of reach with fewer.
+/// The search gets the larger number only if it cannot match the compiler's cost with the smaller.
 const SPILL_SLOTS: [usize; 2] = [1, 3];
 
 #[derive(Clone)]
 pub struct Proof {
-    sketch: Sketch,
+    program: Program,
     tile: Tile,
     objective: Objective,
     steps: u64,
 }
-
-/// The search has used up its steps.
-#[derive(Debug, PartialEq)]
-struct TooLarge;
 
 fn machine_of(tile: &Tile, slots: usize) -> Machine<'_> {
     Machine::new(&tile.design, tile.target.isa.hidden_arguments.len(), slots)
@@ -47,7 +49,7 @@ pub fn cases(steps: u64) -> impl FnMut(u64) -> Proof {
         let arguments = machine_of(&tile, 0).arrivals.len();
         let objectives = [Objective::Time, Objective::Bundles, Objective::Instructions];
         Proof {
-            sketch: Sketch::random(rng, arguments),
+            program: Program::random(rng, arguments),
             tile,
             objective: objectives[seed as usize % objectives.len()],
             steps,
@@ -71,7 +73,7 @@ impl Case for Proof {
                 return Err(Failure::new("a bound is false", details));
             }
         }
-        let shape = self.sketch.shape();
+        let shape = self.program.shape();
         tally.add(&format!("searched, {shape}"), 1);
         tally.add(&format!("searched, for {:?}", self.objective), 1);
         tally.note("proved at the search's optimum", best.optimal);
@@ -84,7 +86,7 @@ impl Case for Proof {
     fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Proof>> {
         let with_design = |design| {
             let tile = Tile::valid(design)?;
-            let fits = machine_of(&tile, 0).arrivals.len() >= self.sketch.arguments;
+            let fits = machine_of(&tile, 0).arrivals.len() >= self.program.arguments;
             let kinds = |kind| tile.design.units.iter().any(|unit| unit.kind == kind);
             (fits && kinds("ALU") && kinds("SHIFT")).then(|| Proof {
                 tile,
@@ -99,7 +101,7 @@ impl Case for Proof {
         let objective = format!("{:?}", self.objective).to_lowercase();
         let command = "bowyer compile program.mir --target tile.yaml -O0 --objective";
         vec![
-            ("program.mir".into(), self.sketch.to_string()),
+            ("program.mir".into(), self.program.to_string()),
             ("tile.yaml".into(), self.tile.design.to_string()),
             ("run.sh".into(), format!("{command} {objective} \"$@\"\n")),
         ]
@@ -111,18 +113,18 @@ impl Proof {
         let mut options = Options::default();
         (options.opt_level, options.objective) = (OptLevel::O0, self.objective);
         (options.solver, options.effort) = (solver, Some(0.1));
-        let source = Source::new("program.mir", self.sketch.to_string());
+        let source = Source::new("program.mir", self.program.to_string());
         let program = compile(&[source], &self.tile.target, &options);
         let program = program.map_err(|error| Failure::of(&format!("{solver:?}"), error))?;
         Ok(program.report())
     }
 
-    /// Of any schedule that costs at most `limit`.
+    /// The least cost of any schedule, if it is at most `limit`.
     fn least_cost(&self, limit: u32) -> Result<Option<u32>, TooLarge> {
         for slots in SPILL_SLOTS {
             let machine = machine_of(&self.tile, slots);
             let found =
-                borders::least_cost(&self.sketch, &machine, self.objective, limit, self.steps)?;
+                function::least_cost(&self.program, &machine, self.objective, limit, self.steps)?;
             if found.is_some() {
                 return Ok(found);
             }

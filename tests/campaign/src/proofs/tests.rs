@@ -1,6 +1,6 @@
 //! The search on cases that were worked out on paper.
 
-use super::sketch::{Block, Operation, Phi, Value};
+use super::program::{Block, Operation, Phi, Value};
 use super::*;
 use bowyer_random::tile::{Design, Unit};
 
@@ -36,14 +36,15 @@ fn block(operations: &[(&'static str, Option<Value>, Value)], successors: &[usiz
 
 /// Under the three objectives.
 fn optima(blocks: &[Block], design: &Design) -> [u32; 3] {
-    let sketch = Sketch {
+    let program = Program {
         arguments: 1,
         values: 3,
         blocks: blocks.into(),
     };
     let machine = Machine::new(design, 2, 1);
     [Objective::Time, Objective::Bundles, Objective::Instructions].map(|objective| {
-        let within = |limit| borders::least_cost(&sketch, &machine, objective, limit, USUAL_STEPS);
+        let within =
+            |limit| function::least_cost(&program, &machine, objective, limit, USUAL_STEPS);
         (0..).find_map(|limit| within(limit).unwrap()).unwrap()
     })
 }

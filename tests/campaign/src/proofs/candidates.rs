@@ -1,7 +1,7 @@
-//! Every instruction that a block could hold, and the least that it costs to get ready for each.
+//! Every instruction that a block could hold, with a lower bound on what must come before each.
 
-use super::machine::{Machine, Way};
-use super::sketch::{Operation, Sketch, Value};
+use super::machine::{Machine, Placement};
+use super::program::{Operation, Program, Value};
 use bowyer_runtime::Objective;
 
 /// The cost of the impossible. Sums of a few do not overflow.
@@ -10,54 +10,54 @@ pub const NEVER: u32 = 1 << 20;
 /// A set of a block's operations.
 pub type Operations = u16;
 
-/// An instruction, but for the registers that it reads.
-pub struct Job {
-    pub way: Way,
+/// An instruction whose operands are known as values, but not yet as the places that hold them.
+pub struct Candidate {
+    pub placement: Placement,
     pub reads: Vec<Value>,
     pub writes: Option<Value>,
-    /// A move is none.
+    /// `None` for a move.
     pub operation: Option<usize>,
-    /// What the block has cost at least when the job issues.
+    /// A lower bound on the cost of the block before this issues.
     pub ready: u32,
 }
 
-pub struct Jobs<'a> {
+pub struct Candidates<'a> {
     pub machine: &'a Machine<'a>,
     pub operations: &'a [Operation],
     pub counts_cycles: bool,
-    pub all: Vec<Job>,
-    /// By place and value, the jobs that put it there.
+    pub all: Vec<Candidate>,
+    /// By place and value, the candidates that put it there.
     pub writers: Vec<Vec<Vec<usize>>>,
-    /// By operation.
+    /// By operation, the candidates that run it.
     pub forms: Vec<Vec<usize>>,
     /// By operation, those that must issue in later cycles.
-    pub followers: Vec<Operations>,
+    pub dependents: Vec<Operations>,
     /// By operation, those that must issue in the same cycle or later.
     pub not_before: Vec<Operations>,
-    /// By place and value, the cycles or else the moves that it takes to be there, were nothing in
-    /// its way.
-    pub soonest: Vec<Vec<u32>>,
+    /// By place and value, a lower bound on the cost of getting the value there: cycles, or moves if
+    /// instructions are counted.
+    pub earliest: Vec<Vec<u32>>,
 }
 
-impl<'a> Jobs<'a> {
-    pub fn new(sketch: &'a Sketch, block: usize, machine: &'a Machine, goal: Objective) -> Self {
-        let operations = &sketch.blocks[block].operations;
-        let (places, values) = (machine.places.len(), sketch.values);
-        let mut jobs = Jobs {
+impl<'a> Candidates<'a> {
+    pub fn new(program: &'a Program, block: usize, machine: &'a Machine, goal: Objective) -> Self {
+        let operations = &program.blocks[block].operations;
+        let (places, values) = (machine.places.len(), program.values);
+        let mut candidates = Candidates {
             machine,
             operations,
             counts_cycles: goal != Objective::Instructions,
             all: Vec::new(),
             writers: vec![vec![Vec::new(); values]; places],
             forms: vec![Vec::new(); operations.len()],
-            followers: Vec::new(),
+            dependents: Vec::new(),
             not_before: Vec::new(),
-            soonest: vec![vec![NEVER; values]; places],
+            earliest: vec![vec![NEVER; values]; places],
         };
         for (index, operation) in operations.iter().enumerate() {
-            for way in machine.ways(operation.name) {
-                jobs.add(
-                    way,
+            for placement in machine.placements(operation.name) {
+                candidates.add(
+                    placement,
                     operation.reads().collect(),
                     operation.result,
                     Some(index),
@@ -68,45 +68,48 @@ impl<'a> Jobs<'a> {
             let faulting = later
                 .clone()
                 .filter(|&it| prints && may_fault(&operations[it]));
-            jobs.not_before.push(faulting.map(|it| 1 << it).sum());
+            candidates.not_before.push(faulting.map(|it| 1 << it).sum());
             let waiting = later.filter(|&it| waits(&operations[it], operation));
-            jobs.followers.push(waiting.map(|it| 1 << it).sum());
+            candidates.dependents.push(waiting.map(|it| 1 << it).sum());
         }
-        for way in machine.moves() {
+        for placement in machine.moves() {
             for value in 0..values as Value {
-                jobs.add(way.clone(), vec![value], Some(value), None);
+                candidates.add(placement.clone(), vec![value], Some(value), None);
             }
         }
         for value in 0..values {
-            if block == 0 && value < sketch.arguments {
-                jobs.soonest[machine.arrivals[value]][value] = 0;
+            if block == 0 && value < program.arguments {
+                candidates.earliest[machine.arrivals[value]][value] = 0;
             } else if block > 0
                 && !operations
                     .iter()
                     .any(|it| it.result == Some(value as Value))
             {
-                jobs.soonest.iter_mut().for_each(|place| place[value] = 0);
+                candidates
+                    .earliest
+                    .iter_mut()
+                    .for_each(|place| place[value] = 0);
             }
         }
-        while jobs.spread() {}
-        jobs
+        while candidates.relax() {}
+        candidates
     }
 
     fn add(
         &mut self,
-        way: Way,
+        placement: Placement,
         reads: Vec<Value>,
         writes: Option<Value>,
         operation: Option<usize>,
     ) {
-        if let Some((place, value)) = way.to.zip(writes) {
+        if let Some((place, value)) = placement.to.zip(writes) {
             self.writers[place][usize::from(value)].push(self.all.len());
         }
         if let Some(operation) = operation {
             self.forms[operation].push(self.all.len());
         }
-        self.all.push(Job {
-            way,
+        self.all.push(Candidate {
+            placement,
             reads,
             writes,
             operation,
@@ -114,19 +117,20 @@ impl<'a> Jobs<'a> {
         });
     }
 
-    /// Returns whether some value got somewhere sooner.
-    fn spread(&mut self) -> bool {
+    /// One round of Bellman-Ford. Returns whether any bound fell.
+    fn relax(&mut self) -> bool {
         let mut has_changed = false;
-        for job in &mut self.all {
+        for candidate in &mut self.all {
             let nearest = |&value: &Value| {
-                let sources = job.way.from.iter();
-                let costs = sources.map(|&place| self.soonest[place][usize::from(value)]);
+                let sources = candidate.placement.from.iter();
+                let costs = sources.map(|&place| self.earliest[place][usize::from(value)]);
                 costs.min().unwrap_or(NEVER)
             };
-            job.ready = job.reads.iter().map(nearest).max().unwrap_or(0);
-            if let Some((place, value)) = job.way.to.zip(job.writes) {
-                let known = &mut self.soonest[place][usize::from(value)];
-                let arrives = job.ready + job.price(self.counts_cycles, job.way.latency);
+            candidate.ready = candidate.reads.iter().map(nearest).max().unwrap_or(0);
+            if let Some((place, value)) = candidate.placement.to.zip(candidate.writes) {
+                let known = &mut self.earliest[place][usize::from(value)];
+                let arrives = candidate.ready
+                    + candidate.added_cost(self.counts_cycles, candidate.placement.latency);
                 has_changed |= arrives < *known;
                 *known = arrives.min(*known);
             }
@@ -135,9 +139,9 @@ impl<'a> Jobs<'a> {
     }
 }
 
-impl Job {
-    /// What it adds to [`Jobs::soonest`], if it has so many cycles to run.
-    pub fn price(&self, counts_cycles: bool, cycles: usize) -> u32 {
+impl Candidate {
+    /// What it adds to [`Candidates::earliest`] when it takes this many cycles.
+    pub fn added_cost(&self, counts_cycles: bool, cycles: usize) -> u32 {
         match counts_cycles {
             true => cycles as u32,
             false => self.operation.is_none().into(),
@@ -155,7 +159,7 @@ fn waits(later: &Operation, earlier: &Operation) -> bool {
         || later.reads().any(|value| Some(value) == earlier.result)
 }
 
-/// An address is an access's last two operands. The immediates of a sketch make a valid one.
+/// An address is an access's last two operands. The immediates of a program make a valid one.
 fn may_fault(operation: &Operation) -> bool {
     let mut address = operation.operands.iter().rev().take(2);
     matches!(operation.name, "ld" | "st") && address.any(Option::is_some)

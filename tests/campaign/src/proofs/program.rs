@@ -4,7 +4,7 @@ use bowyer_random::pick;
 use fastrand::Rng;
 use std::fmt;
 
-/// The arguments come first.
+/// Values are numbered from 0, the arguments first.
 pub type Value = u8;
 
 /// How MIR names the program's first arguments.
@@ -20,7 +20,7 @@ const LOOP: Shape = &[(0, &[1]), (0, &[1, 2]), (1, &[])];
 const WHILE: Shape = &[(0, &[1]), (0, &[3, 2]), (1, &[1]), (1, &[])];
 
 #[derive(Clone)]
-pub struct Sketch {
+pub struct Program {
     pub arguments: usize,
     pub values: usize,
     pub blocks: Vec<Block>,
@@ -46,23 +46,23 @@ pub struct Phi {
 pub struct Operation {
     pub name: &'static str,
     pub result: Option<Value>,
-    /// Those that are no value are immediates.
+    /// `None` stands for an immediate.
     pub operands: Vec<Option<Value>>,
 }
 
-impl Sketch {
-    pub fn random(rng: &mut Rng, most_arguments: usize) -> Sketch {
+impl Program {
+    pub fn random(rng: &mut Rng, most_arguments: usize) -> Program {
         loop {
-            if let Some(sketch) = Sketch::attempt(rng, most_arguments) {
-                return sketch;
+            if let Some(program) = Program::attempt(rng, most_arguments) {
+                return program;
             }
         }
     }
 
-    fn attempt(rng: &mut Rng, most_arguments: usize) -> Option<Sketch> {
+    fn attempt(rng: &mut Rng, most_arguments: usize) -> Option<Program> {
         let shape = pick(rng, &[STRAIGHT, STRAIGHT, SKIP, DIAMOND, LOOP, LOOP, WHILE]);
         let arguments = most_arguments.min(rng.usize(1..=LIVE_INS.len()));
-        let mut sketch = Sketch {
+        let mut program = Program {
             arguments,
             values: arguments,
             blocks: Vec::new(),
@@ -81,7 +81,7 @@ impl Sketch {
             };
             if predecessors(index).count() > 1 {
                 for _ in 0..pick(rng, &[1, 1, 2]).min(scope.len()) {
-                    let (result, sources) = (sketch.define(&mut scope), Vec::new());
+                    let (result, sources) = (program.define(&mut scope), Vec::new());
                     block.phis.push(Phi { result, sources });
                 }
             }
@@ -91,7 +91,7 @@ impl Sketch {
             };
             for left in (0..count).rev() {
                 let is_last = left == 0 && successors.is_empty();
-                (block.operations).push(sketch.operation(rng, &mut scope, is_last));
+                (block.operations).push(program.operation(rng, &mut scope, is_last));
             }
             if successors.first().is_some_and(|&to| to != index + 1) {
                 let condition = (successors.len() > 1).then(|| recent(rng, &scope));
@@ -101,14 +101,14 @@ impl Sketch {
                     operands: vec![condition],
                 });
             }
-            sketch.blocks.push(block);
+            program.blocks.push(block);
             scopes.push(scope);
         }
-        for (index, block) in sketch.blocks.iter_mut().enumerate() {
+        for (index, block) in program.blocks.iter_mut().enumerate() {
             let from: Vec<_> = predecessors(index).collect();
             connect(rng, &mut block.phis, &from, &scopes)?;
         }
-        Some(sketch)
+        Some(program)
     }
 
     pub fn shape(&self) -> &'static str {
@@ -129,7 +129,7 @@ impl Sketch {
     }
 
     fn operation(&mut self, rng: &mut Rng, scope: &mut Vec<Value>, is_last: bool) -> Operation {
-        const MAKERS: [(&str, usize); 8] = [
+        const PRODUCERS: [(&str, usize); 8] = [
             ("const", 1),
             ("icopy", 1),
             ("iadd", 2),
@@ -141,7 +141,7 @@ impl Sketch {
         ];
         const SINKS: [(&str, usize); 3] = [("printLn", 1), ("printLn", 1), ("st", 3)];
         let is_sink = is_last || !scope.is_empty() && rng.u8(..5) == 0;
-        let (name, count) = pick(rng, if is_sink { &SINKS } else { &MAKERS });
+        let (name, count) = pick(rng, if is_sink { &SINKS } else { &PRODUCERS });
         let operand = |index| {
             let is_value = name != "const" && !scope.is_empty() && rng.usize(..=index) == 0;
             is_value.then(|| recent(rng, scope))
@@ -159,9 +159,9 @@ fn recent(rng: &mut Rng, scope: &[Value]) -> Value {
     scope[rng.usize(..scope.len()).max(rng.usize(..scope.len()))]
 }
 
-/// Gives phis their sources, so that none always equals another value: the search keeps one value
-/// in a place. The first predecessor gives each phi another value, and the second never gives a phi
-/// itself or the same again.
+/// Gives phis their sources. The search keeps one value in a place, so no phi may always equal
+/// another value. Therefore the first predecessor gives each phi a different value, and the second
+/// gives a phi neither that value nor the phi itself.
 fn connect(rng: &mut Rng, phis: &mut [Phi], from: &[usize], scopes: &[Vec<Value>]) -> Option<()> {
     let &[first, second] = from else {
         return Some(());
@@ -184,7 +184,7 @@ impl Operation {
     }
 }
 
-impl fmt::Display for Sketch {
+impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (index, block) in self.blocks.iter().enumerate() {
             writeln!(f, "bb.{index} (freq {}):", block.frequency)?;

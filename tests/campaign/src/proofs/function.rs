@@ -1,45 +1,47 @@
-//! Every way for the blocks to agree on where values are between them.
+//! Finds the best schedule of a function, by branch and bound over where values are between blocks.
 //!
-//! Blocks begin by needing nothing. One whose successors' needs have grown tries each of its starts,
-//! whose needs join its own. Needs only grow, so loops settle; and the best schedule is found, since
-//! for any part of its needs there is a start that needs and costs no more than it does.
+//! At first no block needs anything of its predecessors. Whenever the needs of a block's successors
+//! grow, the search tries each of the block's schedules that meets them, and adds that schedule's
+//! needs to the block's own. Needs only grow, so loops reach a fixed point. The optimum is never
+//! missed: for any subset of its needs, some schedule that is tried needs no more and costs no more.
 
-use super::TooLarge;
-use super::block::{self, Needs, Start, Wanted};
-use super::jobs::Jobs;
+use super::block::{self, Needs, Start, TooLarge, Wanted};
+use super::candidates::Candidates;
 use super::machine::Machine;
-use super::sketch::Sketch;
+use super::program::Program;
 use bowyer_runtime::Objective;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 /// The least cost of any schedule, if it is at most `limit`.
 pub fn least_cost(
-    sketch: &Sketch,
+    program: &Program,
     machine: &Machine,
     objective: Objective,
     limit: u32,
     steps: u64,
 ) -> Result<Option<u32>, TooLarge> {
-    let blocks = 0..sketch.blocks.len();
+    let blocks = 0..program.blocks.len();
     let weight = |block: usize| match objective {
-        Objective::Time => sketch.blocks[block].frequency,
+        Objective::Time => program.blocks[block].frequency,
         _ => 1,
     };
     let mut search = Search {
-        sketch,
-        jobs: Vec::from_iter((blocks.clone()).map(|it| Jobs::new(sketch, it, machine, objective))),
+        program,
+        candidates: Vec::from_iter(
+            (blocks.clone()).map(|it| Candidates::new(program, it, machine, objective)),
+        ),
         weights: blocks.clone().map(weight).collect(),
-        to_beat: limit + 1,
+        best: limit + 1,
         known: FxHashMap::default(),
         seen: FxHashSet::default(),
         steps,
     };
-    let mut terms = Vec::new();
+    let mut states = Vec::new();
     for block in blocks {
-        let (jobs, budget) = (&search.jobs[block], limit / weight(block));
+        let (candidates, budget) = (&search.candidates[block], limit / weight(block));
         let alone = block::starts(
-            jobs,
+            candidates,
             Needs::NONE,
             budget,
             Wanted::Cheapest,
@@ -48,19 +50,19 @@ pub fn least_cost(
         let Some(&Start { cost, .. }) = alone.first() else {
             return Ok(None);
         };
-        terms.push(Terms {
+        states.push(BlockState {
             needs: Needs::NONE,
             cost,
             is_open: block > 0,
         });
     }
-    search.settle(terms)?;
-    Ok((search.to_beat <= limit).then_some(search.to_beat))
+    search.solve(states)?;
+    Ok((search.best <= limit).then_some(search.best))
 }
 
-/// What is agreed so far for one block.
+/// What one block needs and costs, given the choices made so far.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Terms {
+struct BlockState {
     needs: Needs,
     cost: u32,
     /// No start has been chosen for what its successors now need.
@@ -71,61 +73,61 @@ struct Terms {
 type StartsWithin = (u32, Rc<[Start]>);
 
 struct Search<'a> {
-    sketch: &'a Sketch,
-    jobs: Vec<Jobs<'a>>,
+    program: &'a Program,
+    candidates: Vec<Candidates<'a>>,
     weights: Vec<u32>,
-    to_beat: u32,
+    best: u32,
     /// By block and needs at its end.
     known: FxHashMap<(usize, Needs), StartsWithin>,
-    seen: FxHashSet<Vec<Terms>>,
+    seen: FxHashSet<Vec<BlockState>>,
     steps: u64,
 }
 
 impl Search<'_> {
-    fn settle(&mut self, terms: Vec<Terms>) -> Result<(), TooLarge> {
+    fn solve(&mut self, states: Vec<BlockState>) -> Result<(), TooLarge> {
         self.steps = self.steps.checked_sub(1).ok_or(TooLarge)?;
-        let weighted = terms.iter().zip(&self.weights);
+        let weighted = states.iter().zip(&self.weights);
         let total: u32 = weighted.map(|(it, weight)| it.cost * weight).sum();
-        if total >= self.to_beat || !self.seen.insert(terms.clone()) {
+        if total >= self.best || !self.seen.insert(states.clone()) {
             return Ok(());
         }
-        let Some(block) = terms.iter().position(|it| it.is_open) else {
-            self.to_beat = total;
+        let Some(block) = states.iter().position(|it| it.is_open) else {
+            self.best = total;
             return Ok(());
         };
-        let Some(end) = self.needs_at_end(block, &terms) else {
+        let Some(end) = self.needs_at_end(block, &states) else {
             return Ok(());
         };
-        let own = &terms[block];
-        let budget = own.cost + (self.to_beat - 1 - total) / self.weights[block];
+        let own = &states[block];
+        let budget = own.cost + (self.best - 1 - total) / self.weights[block];
         for start in self.starts(block, end, budget)?.iter() {
             let Some(needs) = own.needs.and(start.needs.each()) else {
                 continue;
             };
-            let mut next = terms.clone();
-            next[block] = Terms {
+            let mut next = states.clone();
+            next[block] = BlockState {
                 needs,
                 cost: own.cost.max(start.cost),
                 is_open: false,
             };
-            for (other, data) in next.iter_mut().zip(&self.sketch.blocks) {
+            for (other, data) in next.iter_mut().zip(&self.program.blocks) {
                 other.is_open |= needs != own.needs && data.successors.contains(&block);
             }
-            self.settle(next)?;
+            self.solve(next)?;
         }
         Ok(())
     }
 
     /// Where a successor needs a phi, this block must leave the phi's source.
-    fn needs_at_end(&self, block: usize, terms: &[Terms]) -> Option<Needs> {
-        let blocks = &self.sketch.blocks;
+    fn needs_at_end(&self, block: usize, states: &[BlockState]) -> Option<Needs> {
+        let blocks = &self.program.blocks;
         let join = |needs: Needs, &to: &usize| {
             let source = |(place, value)| {
                 let phi = blocks[to].phis.iter().find(|phi| phi.result == value);
                 let source = phi.and_then(|it| it.sources.iter().find(|it| it.0 == block));
                 (place, source.map_or(value, |it| it.1))
             };
-            needs.and(terms[to].needs.each().map(source))
+            needs.and(states[to].needs.each().map(source))
         };
         blocks[block].successors.iter().try_fold(Needs::NONE, join)
     }
@@ -140,7 +142,13 @@ impl Search<'_> {
         } else {
             Wanted::All
         };
-        let mut starts = block::starts(&self.jobs[block], end, budget, wanted, &mut self.steps)?;
+        let mut starts = block::starts(
+            &self.candidates[block],
+            end,
+            budget,
+            wanted,
+            &mut self.steps,
+        )?;
         if block == 0 {
             starts.iter_mut().for_each(|it| it.needs = Needs::NONE);
         }
