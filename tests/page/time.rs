@@ -17,7 +17,7 @@ int nest(int n) {
   for (int i = 0; i < n; i++) {
     for (int j = 0; j < n; j++)
       x[j] = sum = mix(x[j], sum + i);
-    sum += walk(i & 7);
+    sum += walk(i & 7) ^ walk(i & 3);
   }
   return sum;
 }";
@@ -80,6 +80,7 @@ fn every_cycle_is_in_a_tree_of_functions_and_loops() {
         ];
         assert_eq!(path(&rows, &inlined), [&root, &outer, &inner, &inlined]);
         assert_eq!(path(&rows, &called), [&root, &outer, &called]);
+        assert_eq!(rows.iter().filter(|it| it.label == called).count(), 1);
 
         let own_cycles = page.texts("#functions td:nth-child(2)");
         assert_eq!(own_cycles.iter().map(|it| number(it)).sum::<u64>(), total);

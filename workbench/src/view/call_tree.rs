@@ -20,6 +20,8 @@ const MOST_CONTEXTS: usize = 10_000;
 
 /// An index into [`Code::blocks`].
 type BlockIndex = usize;
+/// An index into the result of [`Profile::tree`].
+type NodeIndex = usize;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct ContextId(usize);
@@ -43,8 +45,8 @@ pub struct Profile {
 
 /// A region in one calling context.
 pub struct Node {
-    /// The index of an earlier node.
-    pub parent: Option<usize>,
+    /// It comes earlier in the list.
+    pub parent: Option<NodeIndex>,
     pub region: RegionId,
     /// Without those of its children.
     pub own_cycles: f64,
@@ -82,10 +84,9 @@ impl Profile {
             code,
             nodes: Vec::new(),
             indices: FnvHashMap::default(),
+            functions: Vec::new(),
         };
-        for (index, context) in self.contexts.iter().enumerate() {
-            tree.add_function(ContextId(index), context);
-        }
+        self.contexts.iter().for_each(|it| tree.add_context(it));
         let mut entries: Vec<_> = self.cycles.iter().filter(|it| *it.1 > 0.0).collect();
         entries.sort_unstable_by_key(|it| it.0);
         for (&(context, block), &cycles) in entries {
@@ -133,46 +134,60 @@ fn share_out(cycles: f64, weights: &BTreeMap<RegionId, u32>) -> Vec<(RegionId, f
     weights.iter().map(share).collect()
 }
 
+/// The tree under construction. Calls of one function from one line share a node, as do the copies
+/// of a call in an unrolled loop.
 struct Tree<'a> {
     code: &'a Code,
     nodes: Vec<Node>,
-    indices: FnvHashMap<(ContextId, RegionId), usize>,
+    /// Each node, by its parent, its region and its site.
+    indices: FnvHashMap<(Option<NodeIndex>, RegionId, Option<Location>), NodeIndex>,
+    /// By context, the node of its function.
+    functions: Vec<NodeIndex>,
 }
 
 impl Tree<'_> {
-    fn add_function(&mut self, id: ContextId, context: &Context) {
+    /// Contexts must be added in order.
+    fn add_context(&mut self, context: &Context) {
         let code = self.code;
         let call = context.caller.and_then(|(caller, block)| {
             let last = &code.bundles[code.blocks[block].bundles.end - 1];
             Some((caller, last.iter().find(|it| it.branch.is_some())?))
         });
         let parent = call.map(|(caller, jump)| self.node(caller, jump.region));
-        let node = self.add(id, context.function, parent);
-        self.nodes[node].site = call.and_then(|(_, jump)| jump.location);
-        self.nodes[node].calls = context.calls;
+        let site = call.and_then(|(_, jump)| jump.location);
+        let node = self.find_or_add(parent, context.function, site);
+        self.nodes[node].calls += context.calls;
+        self.functions.push(node);
     }
 
-    /// Adds the node, and those between it and its function, unless they are there.
-    fn node(&mut self, context: ContextId, region: RegionId) -> usize {
-        if let Some(&node) = self.indices.get(&(context, region)) {
-            return node;
-        }
-        let parent = self.code.regions[region]
-            .parent
-            .map(|it| self.node(context, it));
-        self.add(context, region, parent)
+    /// The node of a region in a context. Any that are missing above it are added too.
+    fn node(&mut self, context: ContextId, region: RegionId) -> NodeIndex {
+        let Some(outer) = self.code.regions[region].parent else {
+            return self.functions[context.0];
+        };
+        let parent = self.node(context, outer);
+        self.find_or_add(Some(parent), region, None)
     }
 
-    fn add(&mut self, context: ContextId, region: RegionId, parent: Option<usize>) -> usize {
-        self.indices.insert((context, region), self.nodes.len());
-        self.nodes.push(Node {
-            parent,
-            region,
-            own_cycles: 0.0,
-            site: None,
-            calls: 0,
-        });
-        self.nodes.len() - 1
+    fn find_or_add(
+        &mut self,
+        parent: Option<NodeIndex>,
+        region: RegionId,
+        site: Option<Location>,
+    ) -> NodeIndex {
+        *self
+            .indices
+            .entry((parent, region, site))
+            .or_insert_with(|| {
+                self.nodes.push(Node {
+                    parent,
+                    region,
+                    own_cycles: 0.0,
+                    site,
+                    calls: 0,
+                });
+                self.nodes.len() - 1
+            })
     }
 }
 

@@ -12,7 +12,6 @@ use bowyer_runtime::inspect::{
 use bowyer_runtime::{LoopReport, Program, Report, Source};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -30,7 +29,6 @@ struct Page<'a> {
     tree: Vec<Value>,
     issues: &'a [f64],
     jumps: &'a [f64],
-    live: &'a BTreeMap<UnitId, Vec<u16>>,
     usage: Usage,
     /// Only a compiled program has them.
     split: Option<Split>,
@@ -148,7 +146,6 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         tree: tree.iter().map(node).collect(),
         issues: &counts.issues,
         jumps: &counts.jumps,
-        live: &flow.live,
         usage: Usage::with_definitions(&code, &flow, counts, target),
         split: is_compiled.then_some(losses.total),
         scarcest: losses.scarcest(target),
@@ -233,7 +230,6 @@ fn tile(target: &Target) -> Value {
             "registers": unit.registers,
             "latency": unit.latency,
             "latencies": exceptions.collect::<Vec<_>>(),
-            "hasResult": unit_type.has_result,
             "drivesBuses": unit_type.has_result && unit_type.drives_buses,
         })
     };
