@@ -88,20 +88,20 @@ pub fn cannot_write(path: &Path, cause: &io::Error) -> Failure {
     Failure::message(format!("cannot write {}: {cause}", name.display()))
 }
 
-/// A stream whose reader may leave, as `head` does. The process then ends quietly.
+/// A stream whose reader may close it early, as `head` does. The process then ends quietly.
 pub struct Pipe<W>(pub W);
 
 impl<W: Write> Write for Pipe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect_err(leave_if_closed)
+        self.0.write(bytes).inspect_err(exit_if_closed)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().inspect_err(leave_if_closed)
+        self.0.flush().inspect_err(exit_if_closed)
     }
 }
 
-fn leave_if_closed(cause: &io::Error) {
+fn exit_if_closed(cause: &io::Error) {
     if cause.kind() == ErrorKind::BrokenPipe {
         std::process::exit(0);
     }

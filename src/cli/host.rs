@@ -1,7 +1,8 @@
 //! Connects a running program to this process's standard streams, and to the folder of `--files`.
 
+use super::failure::Failure;
 use super::files::Pipe;
-use super::{Failure, terminal};
+use super::terminal;
 use bowyer::{Host, RunOptions};
 use clap::Args;
 use std::io::{self, ErrorKind, Read};

@@ -1,110 +1,19 @@
-//! `compile` and `run`.
+//! Reads the files that a command names, and compiles its program.
 
-use super::arguments::{Build, CodeFormat, Compile, Run};
-use super::files::{self, Pipe};
+use super::build_options::Build;
+use super::failure::Failure;
 use super::outputs::{self, Output};
-use super::terminal::{self, SearchStatus};
-use super::{Failure, host, tile};
-use bowyer::{Argument, OptLevel, Options, Program, Report, RunOptions, Solver, Source, Target};
+use super::terminal::SearchStatus;
+use super::tile;
+use bowyer::{Argument, Options, Program, Source, Target};
 use bowyer_runtime::inspect;
 use std::borrow::Cow;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub fn compile(job: &Compile) -> Result<(), Failure> {
-    let inputs = prepare_code(job, &[], [])?;
-    let program = build(&job.build, &inputs, &terminal::interrupt())?;
-    write_code(job, &program)?;
-    conclude(job, &program.report())
-}
-
-/// Gives the exit status.
-pub fn run(run: &Run) -> Result<u8, Failure> {
-    let job = &run.compile;
-    if job.build.from.is_some() {
-        let cause =
-            "`run` executes a listing as it stands, on its `--target`; `--from` is for `compile`";
-        return Err(Failure::Usage(cause.into()));
-    }
-    if job.emit == CodeFormat::Bach && job.build.programs.iter().any(|it| is_listing(it)) {
-        let cause = "`run` executes a listing as it stands; `compile` can give it Bach's format";
-        return Err(Failure::Usage(cause.into()));
-    }
-    let arguments = parse_arguments(&run.arguments)?;
-    let mut outputs = vec![Output::of(&run.profile, "json")];
-    for (position, path) in &run.save {
-        let argument = arguments.get(position.wrapping_sub(1));
-        if !matches!(argument, Some(Argument::File(_) | Argument::Zeros(_))) {
-            let cause = format!(
-                "`--save` needs an array, and argument {position} is not one; they count from 1"
-            );
-            return Err(Failure::Usage(cause));
-        }
-        outputs.push(Some(Output::new(path, "csv")));
-    }
-    let inputs = prepare_code(job, &arguments, outputs)?;
-    let mut trace = Pipe(io::stderr());
-    let mut options = RunOptions::default();
-    options.interrupt = terminal::interrupt();
-    run.access.grant(&options, || inputs.files(&job.build))?;
-    let (interrupt, host) = (options.interrupt.clone(), options.host.clone());
-    if run.profile.is_some() {
-        host.repeat_first_run();
-    }
-    let program = load(&job.build, &inputs, &interrupt)?;
-    if job.output.is_some() {
-        write_code(job, &program)?;
-    }
-    // Standard output already flushes each line, which only a terminal needs.
-    let buffer = if io::stdout().is_terminal() {
-        0
-    } else {
-        1 << 16
-    };
-    let mut output = BufWriter::with_capacity(buffer, Pipe(io::stdout().lock()));
-    options.cycle_limit = run.max_cycles;
-    options.trace = run.trace.then_some(&mut trace);
-    options.verify = run.verify;
-    let report = program.run(&arguments, &mut output, options);
-    output
-        .flush()
-        .map_err(|cause| Failure::message(format!("cannot write standard output: {cause}")))?;
-    host::explain_refusals(&host);
-    let report = report?;
-    for (position, path) in &run.save {
-        let array = report.arrays[position - 1]
-            .as_ref()
-            .expect("it was given as an array");
-        files::write(Some(path), &array.to_file(path)?)?;
-    }
-    if let Some(path) = &run.profile {
-        let mut options = RunOptions::default();
-        (options.cycle_limit, options.interrupt) = (run.max_cycles, interrupt);
-        options.host = host;
-        let blocks = read_blocks(&inputs, &job.build)?;
-        let counts = blocks
-            .as_ref()
-            .unwrap_or(&program)
-            .profile(&arguments, &options)?;
-        files::write(Some(path), &counts)?;
-    }
-    conclude(job, &report)?;
-    Ok(if run.status { report.status() } else { 0 })
-}
-
-/// A listing that ran as it stands has blocks only once it is compiled.
-fn read_blocks<'t>(inputs: &'t Inputs, job: &Build) -> Result<Option<Program<'t>>, Failure> {
-    let mut options = job.options();
-    (options.solver, options.opt_level) = (Solver::Fast, OptLevel::O0);
-    let compile = || bowyer::compile(&inputs.sources, &inputs.target, &options);
-    Ok(is_listing(inputs.sources[0].path())
-        .then(compile)
-        .transpose()?)
-}
-
-fn is_listing(path: &Path) -> bool {
+pub fn is_listing(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
 }
@@ -121,7 +30,7 @@ pub struct Inputs {
     named: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
     profile: Option<Source>,
-    bach_format: bool,
+    pub bach_format: bool,
 }
 
 impl Inputs {
@@ -183,27 +92,6 @@ pub fn prepare<'a>(
     Ok(inputs)
 }
 
-/// As [`prepare`], for the code, the report and any `other` outputs.
-fn prepare_code<'a>(
-    job: &'a Compile,
-    arguments: &[Argument],
-    other: impl IntoIterator<Item = Option<Output<'a>>>,
-) -> Result<Inputs, Failure> {
-    let extension = match job.emit {
-        CodeFormat::Asm | CodeFormat::Bach => "s",
-        CodeFormat::Mir => "mir",
-        CodeFormat::Ir => "ir",
-    };
-    let own = [
-        Output::of(&job.output, extension),
-        Output::of(&job.report, "json"),
-    ];
-    Ok(Inputs {
-        bach_format: job.emit == CodeFormat::Bach,
-        ..prepare(&job.build, arguments, own.into_iter().chain(other))?
-    })
-}
-
 /// Takes a listing as it stands, unless it is from another tile, and compiles anything else.
 pub fn load<'t>(
     job: &Build,
@@ -218,6 +106,7 @@ pub fn load<'t>(
     }
 }
 
+/// Compiles, and shows the search's progress on a terminal.
 pub fn build<'t>(
     job: &Build,
     inputs: &'t Inputs,
@@ -229,34 +118,7 @@ pub fn build<'t>(
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
     let program = bowyer::compile(&inputs.sources, &inputs.target, &options)?;
-    // That press was for the search. The run waits for another.
+    // A Ctrl-C that ended the search must not also stop the run.
     interrupt.store(false, Ordering::Relaxed);
     Ok(program)
-}
-
-fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
-    let text = match job.emit {
-        CodeFormat::Asm | CodeFormat::Bach => program.assembly(),
-        CodeFormat::Mir => program.mir().ok_or_else(|| {
-            Failure::Usage("a listing that runs as it stands has no MIR: use `compile`".into())
-        })?,
-        CodeFormat::Ir => program.ir().ok_or_else(|| {
-            Failure::Usage("a listing that runs as it stands has no IR: use `compile`".into())
-        })?,
-    };
-    files::write(job.output.as_deref(), &text)
-}
-
-fn conclude(job: &Compile, report: &Report) -> Result<(), Failure> {
-    if let Some(path) = &job.report {
-        files::write(Some(path), &report.to_json())?;
-    }
-    if job.explain {
-        report.loops.iter().for_each(terminal::tell);
-        if report.loops.is_empty() {
-            terminal::tell("there is no compiled loop to explain");
-        }
-    }
-    terminal::tell(report);
-    Ok(())
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+/// Writes a line to standard error. A failure is ignored, since it could not be reported.
 pub fn tell(line: impl Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
@@ -19,14 +19,15 @@ pub fn wants_colour() -> bool {
 
 /// A flag that Ctrl-C sets. Pressing it again while the flag is still set ends the process.
 pub fn interrupt() -> Arc<AtomicBool> {
-    /// One press can arrive twice, once for the process and once for its group.
-    const ECHO: Duration = Duration::from_millis(500);
+    /// One press can send two signals, one to the process and one to its group. Signals this close
+    /// together count as one.
+    const SAME_PRESS: Duration = Duration::from_millis(500);
     let flag = Arc::new(AtomicBool::new(false));
     let (shared, mut last) = (flag.clone(), None::<Instant>);
     // Without a handler Ctrl-C just ends the process, which is no reason to refuse the job.
     let _ = ctrlc::set_handler(move || {
-        let echo = last.is_some_and(|last| last.elapsed() < ECHO);
-        if !echo {
+        let is_repeat = last.is_some_and(|last| last.elapsed() < SAME_PRESS);
+        if !is_repeat {
             last = Some(Instant::now());
             if shared.swap(true, Ordering::Relaxed) {
                 std::process::exit(130);
@@ -41,14 +42,14 @@ pub struct SearchStatus(Option<ProgressBar>);
 
 impl SearchStatus {
     pub fn start() -> Self {
-        const QUIET: Duration = Duration::from_millis(300);
+        const DELAY: Duration = Duration::from_millis(300);
         SearchStatus(io::stderr().is_terminal().then(|| {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}");
             let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
             bar.set_message("compiling");
             let shown = bar.clone();
             std::thread::spawn(move || {
-                std::thread::sleep(QUIET);
+                std::thread::sleep(DELAY);
                 shown.set_draw_target(ProgressDrawTarget::stderr());
                 while !shown.is_finished() {
                     shown.tick();

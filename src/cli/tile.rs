@@ -1,10 +1,8 @@
-//! `targets`, `check` and `gen`, and what a TILE argument means.
+//! What a TILE argument means: the name of a built-in tile, or else a path.
 
-use super::arguments::TileFormat;
-use super::outputs::{self, Output};
-use super::{Failure, files};
+use super::failure::Failure;
 use bowyer::Target;
-use bowyer_specgen::{Format, Spec};
+use bowyer_specgen::Spec;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +11,7 @@ pub const DEFAULT: &str = "black-arrow";
 
 pub struct Tile {
     pub target: Cow<'static, Target>,
-    /// Those that it was just read from, its own last.
+    /// The files of its instruction set, and last its own. A built-in tile has none.
     pub files: Vec<PathBuf>,
 }
 
@@ -44,48 +42,6 @@ pub fn isa_seen_from(path: &Path, isa: &str, folder: &Path) -> String {
         pathdiff::diff_paths(file, home).filter(|_| Path::new(isa).is_relative())
     };
     rebased().map_or(isa.into(), |path| path.display().to_string())
-}
-
-pub fn list() -> Result<(), Failure> {
-    let names: String = bowyer::targets()
-        .iter()
-        .map(|target| format!("{}\n", target.name))
-        .collect();
-    files::write(None, &names)
-}
-
-pub fn check(tile: &Path) -> Result<(), Failure> {
-    let target = find(tile)?.target;
-    let (units, buses) = (target.datapath.units.len(), target.datapath.buses);
-    let plural = if buses == 1 { "" } else { "es" };
-    files::write(
-        None,
-        &format!(
-            "{} is valid: {units} units, {buses} bus{plural}\n",
-            target.name
-        ),
-    )
-}
-
-pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Result<(), Failure> {
-    let mut tile = find(tile)?;
-    let is_yaml = matches!(format, TileFormat::Tile | TileFormat::Specsgen);
-    let extension = if is_yaml { "yaml" } else { "txt" };
-    outputs::check(Output::of(output, extension), &tile.files)?;
-    let output = output.as_deref();
-    if let (TileFormat::Tile, Some(file)) = (format, output.filter(|it| !files::is_stream(it))) {
-        tile.target.to_mut().origins.isa = tile.isa_seen_from(file).into();
-    }
-    let format = match format {
-        TileFormat::Rust => Format::Rust,
-        TileFormat::Instructions => Format::Instructions,
-        TileFormat::Classes => Format::Classes,
-        TileFormat::Tile => Format::Tile,
-        TileFormat::Specsgen => Format::Specsgen,
-        TileFormat::Svg => Format::Svg,
-        TileFormat::Grammar => Format::Grammar,
-    };
-    files::write(output, &bowyer_specgen::emit(&tile.target, format))
 }
 
 /// A built-in tile's name, or else a path.

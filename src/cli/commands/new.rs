@@ -1,7 +1,8 @@
 //! `new`.
 
-use super::outputs::{self, Output};
-use super::{Failure, files, terminal, tile};
+use crate::cli::failure::Failure;
+use crate::cli::outputs::{self, Output};
+use crate::cli::{files, terminal, tile};
 use bowyer_specgen::design::{LinkRule, Variation};
 use clap::Args;
 use clap::builder::PossibleValuesParser;

@@ -1,7 +1,8 @@
 //! `explore`.
 
-use super::outputs::{self, Output};
-use super::{Failure, files, terminal};
+use crate::cli::failure::Failure;
+use crate::cli::outputs::{self, Output};
+use crate::cli::{files, terminal};
 use bowyer_workbench::explore::{self, Part, Progress, Request, Shard, Space};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -47,16 +48,16 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
     let replaceable = explore::replaceable_files(&job.output, part);
     let outputs = replaceable.iter().map(|path| Output::new(path, "yaml"));
     outputs::check(outputs, &space.files())?;
-    let meter = Meter::start();
+    let progress_log = ProgressLog::start();
     let request = Request {
         folder: &job.output,
         part,
         jobs: job.jobs.map(usize::from),
         interrupt: terminal::interrupt(),
-        on_progress: &|progress| meter.show(progress),
+        on_progress: &|progress| progress_log.show(progress),
     };
     let findings = explore::explore(&space, &request)?;
-    meter.bar.finish_and_clear();
+    progress_log.bar.finish_and_clear();
     if job.shard.is_none() {
         let results = findings.prepare_folder(&job.output)?;
         (results.notes.iter()).for_each(|note| terminal::tell(format_args!("note: {note}")));
@@ -75,18 +76,18 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
 }
 
 /// A bar on a terminal. Elsewhere, as in a batch job's log, a line now and then.
-struct Meter {
+struct ProgressLog {
     bar: ProgressBar,
     last_line: Mutex<Instant>,
 }
 
-impl Meter {
+impl ProgressLog {
     fn start() -> Self {
         let template = "{prefix} {bar:24} {percent:>3}% {elapsed}, {eta} left  {wide_msg}";
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         let bar = ProgressBar::new(1).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(250));
-        Meter {
+        ProgressLog {
             bar: bar.with_finish(ProgressFinish::AndClear),
             last_line: Mutex::new(Instant::now()),
         }
@@ -112,7 +113,7 @@ impl Meter {
 
     fn log(&self) {
         const PAUSE: Duration = Duration::from_secs(10);
-        let mut last_line = self.last_line.lock().expect("telling does not panic");
+        let mut last_line = self.last_line.lock().expect("printing does not panic");
         if last_line.elapsed() >= PAUSE {
             *last_line = Instant::now();
             let (stage, best) = (self.bar.prefix(), self.bar.message());

@@ -1,8 +1,9 @@
 //! `view`.
 
-use super::arguments::Build;
-use super::outputs::Output;
-use super::{Failure, files, host, program, terminal};
+use crate::cli::build_options::Build;
+use crate::cli::failure::Failure;
+use crate::cli::outputs::Output;
+use crate::cli::{files, host, program, terminal};
 use bowyer::RunOptions;
 use bowyer_runtime::inspect;
 use bowyer_workbench::view::{self, Refusal, Run};

@@ -1,11 +1,11 @@
 //! `schema` and `completions`: what editors and shells need to help a user type.
 
-use super::arguments::Invocation;
-use super::outputs::{self, Output};
-use super::{Failure, files};
+use crate::cli::failure::Failure;
+use crate::cli::files;
+use crate::cli::outputs::{self, Output};
 use bowyer_specgen::design::{IsaSchema, TileSchema};
 use bowyer_specgen::yaml;
-use clap::{Args, CommandFactory, ValueEnum};
+use clap::{Args, ValueEnum};
 use clap_complete::Shell;
 use std::path::PathBuf;
 
@@ -46,8 +46,8 @@ pub fn schema(job: &Schema) -> Result<(), Failure> {
     files::write(job.output.as_deref(), &text)
 }
 
-pub fn completions(job: &Completions) -> Result<(), Failure> {
+pub fn completions(job: &Completions, mut grammar: clap::Command) -> Result<(), Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(job.shell, &mut Invocation::command(), "bowyer", &mut script);
+    clap_complete::generate(job.shell, &mut grammar, "bowyer", &mut script);
     files::write(None, &script)
 }

@@ -1,8 +1,9 @@
 //! `probe`.
 
-use super::outputs::{self, Output};
-use super::tile::{self, Tile};
-use super::{Failure, arguments, files, terminal};
+use crate::cli::failure::Failure;
+use crate::cli::outputs::{self, Output};
+use crate::cli::tile::{self, Tile};
+use crate::cli::{build_options, files, terminal};
 use bowyer::Source;
 use bowyer_specgen::Spec;
 use bowyer_specgen::design::Variation;
@@ -29,7 +30,7 @@ pub struct Probe {
     #[arg(long, value_name = "TILE")]
     compare: Option<PathBuf>,
     /// How long COMMAND may take over one listing
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = arguments::seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = build_options::seconds, allow_negative_numbers = true)]
     timeout: Duration,
     /// Time this processor's instructions instead
     #[arg(long, conflicts_with_all = ["target", "units", "isa", "compare", "timeout", "command"])]

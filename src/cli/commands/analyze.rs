@@ -1,8 +1,9 @@
 //! `analyze`.
 
-use super::arguments::Build;
-use super::outputs::Output;
-use super::{Failure, files, host, program, terminal};
+use crate::cli::build_options::Build;
+use crate::cli::failure::Failure;
+use crate::cli::outputs::Output;
+use crate::cli::{files, host, program, terminal};
 use bowyer::{Argument, Program, RunOptions, Solver};
 use bowyer_runtime::inspect;
 use bowyer_workbench::analyze::{Analysis, Counts, Machine};
@@ -86,7 +87,7 @@ fn on_tile(
 
     let large_tile = bowyer_specgen::design::enlarged(&inputs.target);
     let mut quick = inputs.options(&job.build);
-    (quick.solver, quick.on_warning) = (Solver::Fast, None);
+    (quick.solver, quick.on_warning, quick.on_dump) = (Solver::Fast, None, None);
     // A pipe cannot be read again. A listing, or a program that depends on its timing, may fail on
     // the other tile. The analysis is true without that tile.
     let is_pipe = |it: &Argument| matches!(it, Argument::File(path) if !path.is_file());

@@ -1,0 +1,95 @@
+//! `compile`, and the outputs that `run` shares with it.
+
+use crate::cli::build_options::Build;
+use crate::cli::failure::Failure;
+use crate::cli::outputs::Output;
+use crate::cli::program::{self, Inputs};
+use crate::cli::{files, terminal};
+use bowyer::{Argument, Program, Report};
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub build: Build,
+    /// The form of the code
+    #[arg(long, value_name = "FORMAT", default_value = "asm", ignore_case = true)]
+    pub emit: CodeFormat,
+    /// Write the code to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write the figures to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Say how fast each inner loop runs, and what holds it there
+    #[arg(long)]
+    pub explain: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum CodeFormat {
+    /// The assembly that the simulator runs
+    #[value(alias = "assembly")]
+    Asm,
+    /// That assembly as Bach writes it, with `g` operands and no `gl`
+    Bach,
+    /// Bundled MIR
+    Mir,
+    /// The optimised IR, before instruction selection
+    Ir,
+}
+
+pub fn compile(job: &Compile) -> Result<(), Failure> {
+    let inputs = prepare(job, &[], [])?;
+    let program = program::build(&job.build, &inputs, &terminal::interrupt())?;
+    write_code(job, &program)?;
+    write_figures(job, &program.report())
+}
+
+/// Reads the inputs, and checks the outputs: the code, the report and any `other`.
+pub fn prepare<'a>(
+    job: &'a Compile,
+    arguments: &[Argument],
+    other: impl IntoIterator<Item = Option<Output<'a>>>,
+) -> Result<Inputs, Failure> {
+    let extension = match job.emit {
+        CodeFormat::Asm | CodeFormat::Bach => "s",
+        CodeFormat::Mir => "mir",
+        CodeFormat::Ir => "ir",
+    };
+    let own = [
+        Output::of(&job.output, extension),
+        Output::of(&job.report, "json"),
+    ];
+    let mut inputs = program::prepare(&job.build, arguments, own.into_iter().chain(other))?;
+    inputs.bach_format = job.emit == CodeFormat::Bach;
+    Ok(inputs)
+}
+
+pub fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
+    let text = match job.emit {
+        CodeFormat::Asm | CodeFormat::Bach => Ok(program.assembly()),
+        CodeFormat::Mir => program.mir().ok_or("MIR"),
+        CodeFormat::Ir => program.ir().ok_or("IR"),
+    };
+    let missing = |form| format!("a listing that runs as it stands has no {form}: use `compile`");
+    files::write(
+        job.output.as_deref(),
+        &text.map_err(|form| Failure::Usage(missing(form)))?,
+    )
+}
+
+pub fn write_figures(job: &Compile, report: &Report) -> Result<(), Failure> {
+    if let Some(path) = &job.report {
+        files::write(Some(path), &report.to_json())?;
+    }
+    if job.explain {
+        report.loops.iter().for_each(terminal::tell);
+        if report.loops.is_empty() {
+            terminal::tell("there is no compiled loop to explain");
+        }
+    }
+    terminal::tell(report);
+    Ok(())
+}
