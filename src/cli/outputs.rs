@@ -7,34 +7,49 @@ use same_file::Handle;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The extensions of files that people write by hand.
-const SOURCE_EXTENSIONS: [&str; 19] = [
+/// The extensions of files that people write by hand, apart from YAML.
+const SOURCE_EXTENSIONS: [&str; 17] = [
     "kc", "c", "h", "cpp", "cc", "cxx", "c++", "hpp", "hh", "hxx", "inc", "inl", "ll", "mir", "il",
-    "ir", "s", "yaml", "yml",
+    "ir", "s",
+];
+
+/// The kinds of YAML file, each with a top-level key that only it has.
+const YAML_KINDS: [(&str, &str); 5] = [
+    ("tile", "isa:"),
+    ("isa", "extends:"),
+    ("isa", "operations:"),
+    ("space", "programs:"),
+    ("specsgen", "instruction-set:"),
 ];
 
 /// A file that a command is going to write.
 pub struct Output<'a> {
     pub path: &'a Path,
-    extension: &'a str,
+    kind: &'a str,
 }
 
 impl<'a> Output<'a> {
-    /// `extension` is the usual one for what is written. Some outputs are also languages that
-    /// Bowyer reads, and each may replace a file of its own kind: a listing replaces an `.s` file.
-    pub fn new(path: &'a Path, extension: &'a str) -> Self {
-        Output { path, extension }
+    /// `kind` is the usual extension for what is written, or one of the [`YAML_KINDS`]. Some outputs
+    /// are also languages that Bowyer reads, and each may replace a file of its own kind: a listing
+    /// replaces an `.s` file, and a tile replaces a tile.
+    pub fn new(path: &'a Path, kind: &'a str) -> Self {
+        Output { path, kind }
     }
 
     /// For an option that may not have been given.
-    pub fn of(path: &'a Option<PathBuf>, extension: &'a str) -> Option<Self> {
-        Some(Output::new(path.as_deref()?, extension))
+    pub fn of(path: &'a Option<PathBuf>, kind: &'a str) -> Option<Self> {
+        Some(Output::new(path.as_deref()?, kind))
     }
 
-    fn is_named_as_source(&self, path: &Path) -> bool {
+    fn is_source_of_other_kind(&self, path: &Path) -> bool {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let is_own = extension == self.extension || extension == "yml" && self.extension == "yaml";
-        !is_own && SOURCE_EXTENSIONS.iter().any(|&it| extension == it)
+        if extension != "yaml" && extension != "yml" {
+            return extension != self.kind && SOURCE_EXTENSIONS.iter().any(|&it| extension == it);
+        }
+        let text = bowyer_specgen::yaml::read_text(path).unwrap_or_default();
+        let has_key = |key| text.lines().any(|line| line.starts_with(key));
+        YAML_KINDS.iter().all(|it| it.0 != self.kind)
+            || (YAML_KINDS.iter()).any(|&(kind, key)| kind != self.kind && has_key(key))
     }
 }
 
@@ -76,7 +91,7 @@ pub fn check<'a>(
         if path.is_file()
             && [path, &resolved]
                 .iter()
-                .any(|it| output.is_named_as_source(it))
+                .any(|it| output.is_source_of_other_kind(it))
         {
             return refuse(
                 "would replace a source file; delete that first, or choose another name",

@@ -85,6 +85,8 @@ fn an_output_replaces_a_source_file_only_of_its_own_kind() {
     for name in ["b.C", "b.hpp", "b.s", "b.mir", "b.yml"] {
         folder.put(name, "mine");
     }
+    folder.put("isa.yaml", "name: mine\nextends: black-arrow-0.5\n");
+    folder.expect(0, "new -o tile.yaml");
     folder.refuses(
         "would replace a source file",
         &[
@@ -94,6 +96,8 @@ fn an_output_replaces_a_source_file_only_of_its_own_kind() {
             "compile sum.kc --report b.s",
             "view sum.kc -o b.yml",
             "gen tiny --emit svg -o b.yml",
+            "gen tiny --emit tile -o isa.yaml",
+            "gen tiny --emit specsgen -o tile.yaml",
             "schema tile -o b.hpp",
             "new --force -o forever.kc",
         ],
@@ -101,6 +105,7 @@ fn an_output_replaces_a_source_file_only_of_its_own_kind() {
     folder.expect(0, "compile sum.kc --solver fast -o b.s --report new.kc");
     folder.expect(0, "compile sum.kc --solver fast --emit mir -o b.mir");
     folder.expect(0, "gen tiny --emit tile -o b.yml");
+    folder.expect(0, "gen tiny --emit tile -o tile.yaml");
     assert!(
         ["b.s", "b.mir", "b.yml"]
             .iter()

@@ -46,7 +46,7 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
         (None, None) => Part::Whole,
     };
     let replaceable = explore::replaceable_files(&job.output, part);
-    let outputs = replaceable.iter().map(|path| Output::new(path, "yaml"));
+    let outputs = replaceable.iter().map(|path| Output::new(path, "tile"));
     outputs::check(outputs, &space.files())?;
     let progress_log = ProgressLog::start();
     let request = Request {

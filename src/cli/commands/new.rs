@@ -70,7 +70,7 @@ pub fn new(job: &New) -> Result<(), Failure> {
         ))
     })?;
     outputs::check(
-        Output::of(&job.output, "yaml"),
+        Output::of(&job.output, "tile"),
         &[model.files, isa_files].concat(),
     )?;
     match file {

@@ -58,7 +58,7 @@ pub fn probe(job: &Probe) -> Result<(), Failure> {
         .chain(claim.iter().flat_map(|it| &it.files));
     let mut inputs: Vec<_> = sources.map(PathBuf::as_path).collect();
     inputs.extend(job.command.iter().map(Path::new));
-    outputs::check(Output::of(&job.output, "yaml"), &inputs)?;
+    outputs::check(Output::of(&job.output, "tile"), &inputs)?;
     let outline = Outline::of(&model.target);
     if let Some(claim) = &claim {
         outline

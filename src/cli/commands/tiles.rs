@@ -49,9 +49,12 @@ pub fn check(tile: &Path) -> Result<(), Failure> {
 
 pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Result<(), Failure> {
     let mut tile = find(tile)?;
-    let is_yaml = matches!(format, TileFormat::Tile | TileFormat::Specsgen);
-    let extension = if is_yaml { "yaml" } else { "txt" };
-    outputs::check(Output::of(output, extension), &tile.files)?;
+    let kind = match format {
+        TileFormat::Tile => "tile",
+        TileFormat::Specsgen => "specsgen",
+        _ => "txt",
+    };
+    outputs::check(Output::of(output, kind), &tile.files)?;
     let output = output.as_deref();
     if let (TileFormat::Tile, Some(file)) = (format, output.filter(|it| !files::is_stream(it))) {
         tile.target.to_mut().origins.isa = tile.isa_seen_from(file).into();
