@@ -66,7 +66,7 @@ fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -
         .collect();
     let mut candidates = Candidates::new(&safe, network)?;
     let progress = Progress::total(&candidates.ranges(functions));
-    tracing::debug!(progress.cost, progress.lower_bound, "routed");
+    tracing::debug!(?progress, "routed");
     if searches {
         (budget.settings.on_progress)(progress);
     }

@@ -200,7 +200,7 @@ impl Explainer<'_> {
                 .contains(&Effect::Print)
         };
         if cycle.iter().any(|it| it.through_memory && is_print(it)) {
-            "the prints must keep their order, also with what may fault".into()
+            "prints and possible faults keep their order".into()
         } else if let Some((one, other)) = self.confusable(cycle) {
             let names = quoted(&distinct([one, other].into_iter()));
             format!("{names} may overlap, so their accesses keep their order")

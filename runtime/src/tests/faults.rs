@@ -35,7 +35,7 @@ fn faults(body: &str, output: &str, cause: &str) -> bool {
                 let context = format!("{body} at {opt_level:?}, {solver:?}: {error}");
                 assert_eq!(String::from_utf8_lossy(&printed), output, "{context}");
                 assert!(
-                    error.contains(cause) && error.contains("faults too"),
+                    error.contains(cause) && !error.contains("differ"),
                     "{context}"
                 );
             }

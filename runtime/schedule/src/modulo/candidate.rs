@@ -165,7 +165,7 @@ impl<'a> Loop<'a> {
         } = pipeline;
         let is_cheaper = self.price(interval, single_trip) < self.cost().unwrap_or(plain);
         if is_cheaper {
-            tracing::debug!(%self.block, interval, single_trip, "found a pipeline");
+            tracing::debug!(block = %self.block, interval, single_trip, "found a pipeline");
             self.pipeline = Some(pipeline);
         }
         is_cheaper

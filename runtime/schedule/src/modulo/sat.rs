@@ -40,7 +40,7 @@ pub fn kernel(
         interval,
         length,
         ?answer,
-        sat.variables,
+        variables = sat.variables,
         work = sat.work(),
         "solved a kernel"
     );

@@ -60,7 +60,7 @@ impl Job {
         (self.part).merge(&mut state.plan, outcome.plan, state.problem);
         state.prefers_local_search |= outcome.prefers_local_search && state.cost() < before;
         let Progress { cost, lower_bound } = Progress::total(&[state.range()]);
-        tracing::debug!(self.function, ?self.kind, work, cost, lower_bound, "merged a job");
+        tracing::debug!(state = self.function, kind = ?self.kind, work, cost, lower_bound, "merged a job");
     }
 }
 
