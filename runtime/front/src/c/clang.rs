@@ -1,7 +1,7 @@
 //! Runs stock clang, as a program, to turn C and C++ into textual IR.
 
 use super::copy::{COPY, looks_like_option, stored_bytes, write_copy};
-use super::headers::{HEADERS, write_headers};
+use super::headers::{HEADERS, header_folder};
 use super::job::{Job, PRINTS, Purpose, keeps_calls};
 use super::language::{Language, refusal};
 use super::locate::find_clang;
@@ -86,25 +86,28 @@ impl<'a> Clang<'a> {
         purpose.flags(&self.triple, self.options.optimise)
     }
 
+    fn headers(&self, folder: &str) -> Result<PathBuf> {
+        let root =
+            (self.headers).get_or_init(|| TempDir::with_prefix("bowyer").map_err(no_scratch));
+        let root = root.as_ref().map_err(Error::clone)?;
+        header_folder(root.path(), folder, self.target).map_err(no_scratch)
+    }
+
     /// The folders in `copies` must last until the command has run.
     fn command(&self, source: &Source, job: Job, copies: &mut Vec<TempDir>) -> Result<Command> {
         let mut command = Command::new(self.program()?);
-        let headers = self
-            .headers
-            .get_or_init(|| write_headers(self.target).map_err(no_scratch));
-        let headers = headers.as_ref().map_err(Error::clone)?.path();
         let language = Language::of(source).unwrap_or(Language::C);
         command.args(language.flags()).args(self.flags(job.purpose));
         if language == Language::Cpp {
-            command.arg("-isystem").arg(headers.join("c++"));
+            command.arg("-isystem").arg(self.headers("c++")?);
         }
-        command.arg("-isystem").arg(headers.join("include"));
+        command.arg("-isystem").arg(self.headers("include")?);
         for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"] {
             command.env_remove(variable);
         }
         let mut folder = source.path().parent().unwrap_or(Path::new("")).to_owned();
         if job.purpose == Purpose::Library {
-            folder = headers.join("src");
+            folder = self.headers("src")?;
         } else {
             // Joined to their options, so that no name is taken for an option itself.
             for include in self.options.include_folders {
@@ -118,7 +121,9 @@ impl<'a> Clang<'a> {
             command.arg("-fno-inline-functions");
         }
         if job.prints.contains(&true) {
-            command.arg("-include").arg(headers.join("src/print.h"));
+            command
+                .arg("-include")
+                .arg(self.headers("include")?.join("bits/print.h"));
             for (name, _) in PRINTS.iter().zip(job.prints).filter(|(_, wanted)| *wanted) {
                 command.arg(format!("-D{name}(x)=__print_by_type(__{name}, x)"));
             }

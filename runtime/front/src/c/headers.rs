@@ -2,20 +2,29 @@
 
 use super::tile_header::tile_header;
 use bowyer_model::Target;
-use std::fs;
-use tempfile::TempDir;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// The name and text of each file under `libc` that is included rather than compiled.
 pub const HEADERS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"));
 
-/// Writes them to a new temporary folder, with the `<tile.h>` of this target.
-pub fn write_headers(target: &Target) -> std::io::Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("bowyer").tempdir()?;
-    for (name, text) in HEADERS {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        fs::write(path, text)?;
+/// One folder of `libc` under `root`, which is written when it is first asked for. `include` gets
+/// the `<tile.h>` of this target too.
+pub fn header_folder(root: &Path, folder: &str, target: &Target) -> io::Result<PathBuf> {
+    let path = root.join(folder);
+    if path.exists() {
+        return Ok(path);
     }
-    fs::write(folder.path().join("include/tile.h"), tile_header(target))?;
-    Ok(folder)
+    for (name, text) in HEADERS
+        .iter()
+        .filter(|it| Path::new(it.0).starts_with(folder))
+    {
+        let file = root.join(name);
+        fs::create_dir_all(file.parent().unwrap_or(root))?;
+        fs::write(file, text)?;
+    }
+    if folder == "include" {
+        fs::write(path.join("tile.h"), tile_header(target))?;
+    }
+    Ok(path)
 }
