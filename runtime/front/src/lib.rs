@@ -1,4 +1,11 @@
-//! The readers: each turns one source language into the IR.
+//! The front ends. Each turns one source language into the IR, and a file's extension chooses it.
+//!
+//! | module | reads |
+//! |---|---|
+//! | `c`, with `llvm` | C and C++ through clang, and LLVM IR |
+//! | `kudzul` | Kudzul-C |
+//! | `mir`, `il`, with `tile_code` | the tile's own operations, before scheduling |
+//! | `listing` | assembly that has been scheduled already, to compile it again |
 
 mod c;
 mod entry;

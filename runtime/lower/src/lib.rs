@@ -1,35 +1,44 @@
-//! From the target-free IR to the target's operations, in blocks laid out for the scheduler.
+//! From the target-independent IR to the tile's own operations (LIR), and from their schedules to a
+//! listing.
+//!
+//! The tile has no call, no indirect jump and only 32-bit scalars, and the scheduler works on one
+//! block at a time. So everything else is made explicit first:
+//!
+//! | step | what it leaves |
+//! |---|---|
+//! | `legalise` | direct calls, two-way branches, and only operations that the grammar can cover |
+//! | `abi` | calls as jumps, with their arguments in registers or memory, and frames at addresses |
+//! | `block_order` | blocks in their final order, each branch falling into the next block |
+//! | `select` | the tile's operations, with every unit that could run each |
+//! | [`link`] | after scheduling: bundles at addresses |
 
 mod abi;
-mod call_graph;
-mod guards;
-mod indirect;
+mod block_order;
 mod legalise;
 pub mod link;
-mod order;
-mod repeat;
 mod select;
 mod switch;
-mod tidy;
+mod unsupported;
 
-use bowyer_ir::diagnostics::{Error, Result};
+use bowyer_ir::diagnostics::Result;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::{self as ir, Location};
 use bowyer_machine::lir;
 use bowyer_model::Target;
-use call_graph::CallGraph;
 use cranelift_entity::EntityRef;
-use select::{BlockPlaces, Rules, Surroundings};
+use rustc_hash::FxHashMap;
+use select::{BlockPositions, ProgramContext, Rules};
+use unsupported::Unsupported;
 
-/// Unless it is to `optimise`, blocks keep their order.
+/// Lowers a whole program. Blocks keep their order unless `optimise` is set.
 pub fn lower(program: &ir::Program, target: &Target, optimise: bool) -> Result<lir::Program> {
-    run_passes(program.clone(), target, optimise).map_err(|refusal| refusal.into_error(program))
+    run_passes(program.clone(), target, optimise).map_err(|cause| cause.into_error(program))
 }
 
 /// The first steps of [`lower`], for an optimiser that wants to see what they make: direct calls,
 /// 32-bit values and the tile's own vectors. Gives the functions that changed.
 pub fn legalise(program: &mut ir::Program, target: &Target) -> Result<Vec<ir::FunctionId>> {
-    indirect::make_calls_direct(program);
+    legalise::make_calls_direct(program);
     legalise::legalise(program, &mut Rules::new(target)).map_err(|it| it.into_error(program))
 }
 
@@ -46,50 +55,38 @@ fn run_passes(
     mut program: ir::Program,
     target: &Target,
     optimise: bool,
-) -> std::result::Result<lir::Program, Refusal> {
+) -> std::result::Result<lir::Program, Unsupported> {
     let mut rules = Rules::new(target);
     let mut layout = Layout::new(&program, target);
-    indirect::make_calls_direct(&mut program);
+    legalise::make_calls_direct(&mut program);
     legalise::legalise(&mut program, &mut rules)?;
-    let calls = CallGraph::new(&program);
+    let calls = abi::CallGraph::new(&program);
     for &id in &calls.order {
         let function = &mut program.functions[id];
-        guards::remove(function, &mut layout);
-        order::estimate_frequencies(function);
+        legalise::remove_guards(function, &mut layout);
+        block_order::estimate_frequencies(function);
         if optimise {
-            order::skip_empty_blocks(function);
+            block_order::skip_empty_blocks(function);
         }
     }
     let linkage = abi::apply(&mut program, &calls, target, &mut layout);
-
-    let mut places = rustc_hash::FxHashMap::default();
-    for (index, &id) in calls.order.iter().enumerate() {
-        let function = &mut program.functions[id];
+    for &id in &calls.order {
         if optimise {
-            order::chain_blocks(function);
+            block_order::chain_blocks(&mut program.functions[id]);
         }
-        order::add_jumps(function);
-        let mut blocks = BlockPlaces::new();
-        for (index, &block) in function.layout.iter().enumerate() {
-            blocks[block] = Some(lir::Block::new(index));
-        }
-        places.insert(id, (lir::FunctionId::new(index), blocks));
+        block_order::add_jumps(&mut program.functions[id]);
     }
-    let around = Surroundings {
+    let context = ProgramContext {
         program: &program,
         linkage: &linkage,
-        places: &places,
+        positions: &positions(&program, &calls.order),
     };
-    let select = |&id| select::select(id, &around, &mut rules, &mut layout);
-    let functions = calls
-        .order
-        .iter()
-        .map(select)
-        .collect::<std::result::Result<_, _>>()?;
-
+    let select = |&id| select::select(id, &context, &mut rules, &mut layout);
+    let functions = calls.order.iter().map(select);
+    let functions = functions.collect::<std::result::Result<_, _>>()?;
     let reserved = layout
         .size()
-        .map_err(|why| Refusal::at(Location::default(), why))?;
+        .map_err(|why| Unsupported::at(Location::default(), why))?;
     Ok(lir::Program {
         functions,
         arguments: program.parameters.clone(),
@@ -100,18 +97,17 @@ fn run_passes(
     })
 }
 
-/// Why a program cannot run on the tile.
-struct Refusal {
-    location: Location,
-    message: String,
-}
-
-impl Refusal {
-    fn at(location: Location, message: String) -> Self {
-        Refusal { location, message }
-    }
-
-    fn into_error(self, program: &ir::Program) -> Error {
-        self.location.error(&program.files, &[], self.message)
-    }
+/// Numbers the functions, and the blocks of each, in the order of the code.
+fn positions(
+    program: &ir::Program,
+    order: &[ir::FunctionId],
+) -> FxHashMap<ir::FunctionId, (lir::FunctionId, BlockPositions)> {
+    let position = |(index, &id): (usize, &ir::FunctionId)| {
+        let mut blocks = BlockPositions::new();
+        for (index, &block) in program.functions[id].layout.iter().enumerate() {
+            blocks[block] = Some(lir::Block::new(index));
+        }
+        (id, (lir::FunctionId::new(index), blocks))
+    };
+    order.iter().enumerate().map(position).collect()
 }

@@ -15,8 +15,8 @@ pub fn expand(function: &mut Function) {
         {
             let value = *value;
             let ty = function.type_of(value);
-            let runs = runs(function, ty, cases, default);
-            branch_among(function, block, value, &runs);
+            let ranges = ranges(function, ty, cases, default);
+            branch_among(function, block, value, &ranges);
             expanded = true;
         }
     }
@@ -25,13 +25,13 @@ pub fn expand(function: &mut Function) {
     }
 }
 
-/// The values from `start` up to the next run's all take this edge.
-struct Run {
+/// The values from `start` up to the next range's all take this edge.
+struct CaseRange {
     start: i64,
     edge: Edge,
 }
 
-fn runs(function: &Function, ty: Type, cases: &[(u64, Edge)], default: &Edge) -> Vec<Run> {
+fn ranges(function: &Function, ty: Type, cases: &[(u64, Edge)], default: &Edge) -> Vec<CaseRange> {
     let signed = |bits| sign_extend(bits, ty.bits());
     let mut cases: Vec<_> = cases.iter().map(|(n, edge)| (signed(*n), edge)).collect();
     cases.sort_by_key(|case| case.0);
@@ -39,11 +39,11 @@ fn runs(function: &Function, ty: Type, cases: &[(u64, Edge)], default: &Edge) ->
     let has_gaps = cases.is_empty()
         || !(fallback.insts.is_empty() && fallback.terminator == Terminator::Unreachable);
 
-    let mut runs: Vec<Run> = Vec::new();
+    let mut ranges: Vec<CaseRange> = Vec::new();
     let mut push = |start, edge: &Edge| {
-        if runs.last().is_none_or(|last| last.edge != *edge) {
+        if ranges.last().is_none_or(|last| last.edge != *edge) {
             let edge = edge.clone();
-            runs.push(Run { start, edge });
+            ranges.push(CaseRange { start, edge });
         }
     };
     let least = signed(1 << (ty.bits() - 1));
@@ -58,20 +58,20 @@ fn runs(function: &Function, ty: Type, cases: &[(u64, Edge)], default: &Edge) ->
     if let Some(start) = uncovered.filter(|_| has_gaps) {
         push(start, default);
     }
-    runs
+    ranges
 }
 
-fn branch_among(function: &mut Function, block: Block, value: Operand, runs: &[Run]) {
-    let (test, split, below, above) = match runs {
+fn branch_among(function: &mut Function, block: Block, value: Operand, ranges: &[CaseRange]) {
+    let (test, split, below, above) = match ranges {
         [only] => {
             function.blocks[block].terminator = Terminator::Jump(only.edge.clone());
             return;
         }
         [before, one, after] if before.edge == after.edge && one.start + 1 == after.start => {
-            (Binary::Eq, one.start, &runs[1..2], &runs[..1])
+            (Binary::Eq, one.start, &ranges[1..2], &ranges[..1])
         }
         _ => {
-            let (below, above) = runs.split_at(runs.len() / 2);
+            let (below, above) = ranges.split_at(ranges.len() / 2);
             (Binary::LtS, above[0].start, below, above)
         }
     };
@@ -79,12 +79,12 @@ fn branch_among(function: &mut Function, block: Block, value: Operand, runs: &[R
     let mut writer = Writer::appending(function, block);
     let condition = writer.binary(test, value, split);
     writer.finish(block);
-    let [then, otherwise] = [below, above].map(|runs| match runs {
+    let [then, otherwise] = [below, above].map(|ranges| match ranges {
         [only] => only.edge.clone(),
         _ => {
             let subtree = block_like(function, block);
             function.layout.push(subtree);
-            branch_among(function, subtree, value, runs);
+            branch_among(function, subtree, value, ranges);
             Edge::to(subtree)
         }
     });

@@ -1,11 +1,13 @@
-//! Frames, the stack, and the values that must outlast a call which can enter their function again.
+//! The stack, which holds the frames of recursive functions and what `alloca` gives out.
 //!
-//! A function that cannot be entered twice has its frame at a constant address. The others' lie on
-//! a stack that grows down. Such a frame has the saved values at its bottom and objects above them;
-//! `alloca` moves the saved values' area down, and gives out the bytes above it.
+//! The stack grows down. At the bottom of a frame lie the values that must outlast a call which can
+//! enter the function again, and above them the function's objects. `alloca` moves the area of saved
+//! values down, and gives out the bytes above it.
 
-use super::prepend_param;
-use crate::call_graph::CallGraph;
+use super::call_graph::CallGraph;
+use super::call_sites::prepend_param;
+use super::frames::pack_frame;
+use super::liveness::live_into;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, number, size_of};
 use bowyer_ir::{
@@ -19,14 +21,13 @@ use std::ops::Range;
 
 const ALIGNMENT: u32 = 16;
 
-/// Gives the functions that take the stack pointer before their parameters, and return it before
-/// their results. The entry point is not one of them.
-pub fn apply(
+/// Passes a stack pointer to every function that needs one, before its parameters, and has it returned
+/// before the results. Gives those functions. The entry point is not one of them: it sets the stack up.
+pub fn apply_stack(
     program: &mut Program,
     calls: &CallGraph,
     layout: &mut Layout,
 ) -> EntitySet<FunctionId> {
-    place_static_frames(program, calls, layout);
     let mut users = EntitySet::new();
     for component in calls.components().rev() {
         let uses_stack = |&id: &FunctionId| {
@@ -60,45 +61,6 @@ fn is_dynamic(function: &Function) -> bool {
     function.insts().any(|inst| moves_stack(&inst.op))
 }
 
-/// Puts a frame's objects one after another from `end`, and moves that past them.
-fn pack(function: &Function, end: &mut u64, most_aligned: u32) -> PrimaryMap<FrameId, u32> {
-    let objects = function.frame.values();
-    let place = |object: &bowyer_ir::FrameObject| {
-        let start = end.next_multiple_of(object.align.clamp(1, most_aligned).into());
-        *end = start + u64::from(object.size);
-        start as u32
-    };
-    objects.map(place).collect()
-}
-
-/// Functions that are never active together share their bytes.
-fn place_static_frames(program: &mut Program, calls: &CallGraph, layout: &mut Layout) {
-    let first = u64::from(layout.allocate(0, 1));
-    let mut starts = SecondaryMap::with_default(first);
-    let mut last = first;
-    for component in calls.components() {
-        let mut end = component.iter().map(|&id| starts[id]).fold(first, u64::max);
-        if let &[id] = component
-            && !calls.is_recursive(id)
-        {
-            let function = &mut program.functions[id];
-            let addresses = pack(function, &mut end, u32::MAX);
-            function.map_operands(|operand| match operand {
-                Operand::Address(Symbol::Frame(object), offset) => {
-                    number(addresses[object].wrapping_add_signed(offset))
-                }
-                other => other,
-            });
-            function.frame.clear();
-        }
-        for &callee in component.iter().flat_map(|&id| &calls.callees[id]) {
-            starts[callee] = starts[callee].max(end);
-        }
-        last = last.max(end);
-    }
-    layout.allocate(u32::try_from(last - first).unwrap_or(u32::MAX), 1);
-}
-
 struct Context<'a> {
     id: FunctionId,
     is_entry: bool,
@@ -107,7 +69,7 @@ struct Context<'a> {
     stack: Range<u32>,
 }
 
-/// Assigns values more than once, and restores SSA form at the end.
+/// Rewrites one function. It assigns values more than once, and restores SSA form at the end.
 struct Rewriter<'a> {
     context: &'a Context<'a>,
     cfg: Cfg,
@@ -130,13 +92,13 @@ struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     fn new(function: &mut Function, context: &'a Context) -> Self {
         let cfg = Cfg::new(function);
-        let mut saved = find_saved(function, &cfg, context);
+        let mut resumes = EntitySet::new();
+        resumes.extend(context.resumes(function));
+        let mut saved = live_into(function, &cfg, &resumes);
         let base = function.values.push(Type::I32);
         let top = is_dynamic(function).then(|| function.values.push(Type::I32));
         if top.is_some() {
-            context
-                .resumes(function)
-                .for_each(|block| saved[block].push(base));
+            resumes.iter().for_each(|block| saved[block].push(base));
         }
 
         let mut all: Vec<_> = saved.values().flatten().copied().collect();
@@ -151,7 +113,7 @@ impl<'a> Rewriter<'a> {
         let slots = all.into_iter().map(slot).collect();
         let saved_bytes = end.next_multiple_of(ALIGNMENT);
         let mut end = u64::from(saved_bytes);
-        let objects = pack(function, &mut end, ALIGNMENT);
+        let objects = pack_frame(function, &mut end, ALIGNMENT);
         Rewriter {
             context,
             dominators: Dominators::new(&cfg),
@@ -210,7 +172,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// After a call that can have entered the function again, brings back what it needs.
+    /// After a call that can have entered the function again, reloads the stack pointer and the saved values.
     fn resume(&self, writer: &mut Writer, from: Block, block: Block) {
         let call = writer.function.blocks[from].insts.last();
         let Some(call) = call.filter(|call| self.context.reenters(call)) else {
@@ -271,7 +233,7 @@ impl<'a> Rewriter<'a> {
         let resume = writer.function.blocks[block].terminator.successors().next();
         for &value in resume.iter().flat_map(|&resume| &self.saved[resume]) {
             let stored_in = self.stored_in.entry(value).or_default();
-            if self.top.is_some() || !follows_one(&self.dominators, stored_in, block) {
+            if self.top.is_some() || !is_dominated_by_any(&self.dominators, stored_in, block) {
                 stored_in.push(block);
                 let ty = writer.function.values[value];
                 writer.store(value.into(), ty, passed, self.slots[&value]);
@@ -292,7 +254,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn test_frame(&mut self, writer: &mut Writer, block: Block) {
-        if self.frame_bytes > 0 && !follows_one(&self.dominators, &self.tested_in, block) {
+        if self.frame_bytes > 0 && !is_dominated_by_any(&self.dominators, &self.tested_in, block) {
             self.tested_in.push(block);
             let least = number(self.context.stack.start.saturating_add(self.frame_bytes));
             let too_low = writer.binary(Binary::LtU, self.base.into(), least);
@@ -315,13 +277,13 @@ impl Context<'_> {
     }
 }
 
-/// Whether every path to `block` has passed through one of `earlier`, as far as the latest show.
-fn follows_one(dominators: &Dominators, earlier: &[Block], block: Block) -> bool {
+/// Only the latest blocks of `earlier` are tried, which bounds the time. A wrong "no" only repeats work.
+fn is_dominated_by_any(dominators: &Dominators, earlier: &[Block], block: Block) -> bool {
     let mut latest = earlier.iter().rev().take(16);
     latest.any(|&above| dominators.dominates(above, block))
 }
 
-/// Takes no branch: the load is from address 0 if all is well.
+/// Raises a stack overflow without a branch, by a load that is from address 0 if all is well.
 fn fault_if(writer: &mut Writer, overflows: Operand) {
     let choices = [
         overflows,
@@ -330,51 +292,4 @@ fn fault_if(writer: &mut Writer, overflows: Operand) {
     ];
     let address = writer.compute(Op::Select, &choices, Type::I32);
     writer.probe(address);
-}
-
-/// For each block that [`Context::resumes`] gives, the values that are live into it.
-fn find_saved(
-    function: &Function,
-    cfg: &Cfg,
-    context: &Context,
-) -> SecondaryMap<Block, Vec<Value>> {
-    let mut saved = SecondaryMap::<Block, Vec<Value>>::new();
-    let mut resumes = EntitySet::new();
-    resumes.extend(context.resumes(function));
-    if resumes.is_empty() {
-        return saved;
-    }
-    let mut homes = SecondaryMap::<Value, Option<Block>>::new();
-    let mut users = SecondaryMap::<Value, Vec<Block>>::new();
-    for &block in &function.layout {
-        let data = &function.blocks[block];
-        data.params
-            .iter()
-            .for_each(|&param| homes[param] = Some(block));
-        for inst in &data.insts {
-            let resume = data
-                .terminator
-                .successors()
-                .next()
-                .filter(|_| inst.op == Op::Call);
-            for &result in &inst.results {
-                homes[result] = resume.or(Some(block));
-            }
-        }
-        data.for_each_operand(|operand| {
-            if let Operand::Value(value) = operand {
-                users[value].push(block);
-            }
-        });
-    }
-    let mut visitor = SecondaryMap::<Block, Option<Value>>::new();
-    for (value, pending) in users.iter_mut() {
-        while let Some(block) = pending.pop() {
-            if homes[value] != Some(block) && visitor[block].replace(value) != Some(value) {
-                saved[block].extend(resumes.contains(block).then_some(value));
-                pending.extend(&cfg.predecessors[block]);
-            }
-        }
-    }
-    saved
 }

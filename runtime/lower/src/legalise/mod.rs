@@ -1,18 +1,24 @@
 //! Rewrites what the grammar cannot cover, until only 32-bit scalars and the tile's vectors remain.
 
+mod guards;
+mod indirect;
 mod routines;
 mod vectors;
 mod wide;
 
-use super::select::Rules;
-use super::{Refusal, switch};
+pub use guards::remove_guards;
+pub use indirect::make_calls_direct;
+
+use crate::select::Rules;
+use crate::switch;
+use crate::unsupported::Unsupported;
 use bowyer_ir::{FunctionId, Inst, Program};
 use cranelift_entity::EntitySet;
 use routines::Routines;
 
-/// Legalises every function that can run, the support routines that this brings in too, and gives
-/// those that changed. All calls must be direct.
-pub fn legalise(program: &mut Program, rules: &mut Rules) -> Result<Vec<FunctionId>, Refusal> {
+/// Legalises every function that can run, including the support routines that this adds calls to.
+/// Gives the functions that changed. All calls must be direct.
+pub fn legalise(program: &mut Program, rules: &mut Rules) -> Result<Vec<FunctionId>, Unsupported> {
     let routines = Routines::new(program);
     let (mut pending, mut seen) = (vec![program.entry], EntitySet::new());
     let mut changed = Vec::new();

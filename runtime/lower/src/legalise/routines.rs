@@ -1,8 +1,8 @@
 //! Operations done by support routines, which have the names and signatures of compiler-rt's:
 //! 64-bit division, and the floating point that the tile has no unit for.
 
-use crate::Refusal;
 use crate::select::{Rules, terminal};
+use crate::unsupported::Unsupported;
 use bowyer_ir::writer::Writer;
 use bowyer_ir::{
     Binary, FloatBinary, Function, FunctionId, Inst, Op, Operand, Program, Symbol, Type,
@@ -24,7 +24,7 @@ impl Routines {
         )
     }
 
-    pub fn call_from(&self, function: &mut Function, rules: &mut Rules) -> Result<(), Refusal> {
+    pub fn call_from(&self, function: &mut Function, rules: &mut Rules) -> Result<(), Unsupported> {
         for block in function.layout.clone() {
             let (mut writer, insts) = Writer::replacing(function, block);
             for inst in insts {
@@ -39,10 +39,10 @@ impl Routines {
         Ok(())
     }
 
-    fn call(&self, writer: &mut Writer, name: &str, inst: &Inst) -> Result<(), Refusal> {
+    fn call(&self, writer: &mut Writer, name: &str, inst: &Inst) -> Result<(), Unsupported> {
         let routine = *self.0.get(name).ok_or_else(|| {
             let why = format!("the tile cannot do this by itself, and the program has no `{name}`");
-            Refusal::at(inst.location, why)
+            Unsupported::at(inst.location, why)
         })?;
         let mut args = vec![Operand::Address(Symbol::Function(routine), 0)];
         args.extend(&inst.args);

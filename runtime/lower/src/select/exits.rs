@@ -1,7 +1,7 @@
 //! How control leaves a block: the closing branch, the edges' arguments and the pins.
 
-use super::Selector;
-use crate::Refusal;
+use super::selector::Selector;
+use crate::unsupported::Unsupported;
 use bowyer_ir::{self as ir, Terminator};
 use bowyer_machine::lir::{Edge, Exit, Operand, Pin, Value};
 use bowyer_model::{Comparison, DataType, Operator, Register};
@@ -10,17 +10,17 @@ use cranelift_entity::EntityRef;
 impl Selector<'_, '_> {
     pub(super) fn call(&mut self, call: &ir::Inst, resume: ir::Block) -> Exit {
         let callee = call.callee().expect("calls are direct by now");
-        let pins = self.pins(&call.args[1..], &self.around.linkage[callee].registers);
+        let pins = self.pins(&call.args[1..], &self.context.linkage[callee].registers);
         self.jump();
-        self.arrive(resume, &call.results, callee);
+        self.define_arrivals(resume, &call.results, callee);
         Exit::Call {
-            callee: self.around.places[&callee].0,
+            callee: self.context.positions[&callee].0,
             pins,
             resume: self.place(resume),
         }
     }
 
-    pub(super) fn exit(&mut self, block: ir::Block) -> Result<Exit, Refusal> {
+    pub(super) fn exit(&mut self, block: ir::Block) -> Result<Exit, Unsupported> {
         let data = &self.function.blocks[block];
         let following = self.function.layout.get(self.place(block).index() + 1);
         let falls = |edge: &ir::Edge| Some(&edge.to) == following;
@@ -58,11 +58,11 @@ impl Selector<'_, '_> {
                 local(Some(taken), next)
             }
             Terminator::Return(results) => {
-                let linkage = &self.around.linkage[self.id];
+                let linkage = &self.context.linkage[self.id];
                 let pins = self.pins(results, &linkage.registers);
                 self.jump();
                 let (caller, resume) = linkage.returns[&block];
-                let (caller, places) = &self.around.places[&caller];
+                let (caller, places) = &self.context.positions[&caller];
                 let to = (
                     *caller,
                     places[resume].expect("a call has its resume block"),
@@ -71,7 +71,7 @@ impl Selector<'_, '_> {
             }
             _ => {
                 let is_last =
-                    self.around.places[&self.id].0.index() + 1 == self.around.places.len();
+                    self.context.positions[&self.id].0.index() + 1 == self.context.positions.len();
                 if following.is_some() || !is_last {
                     self.jump();
                 }
@@ -97,19 +97,19 @@ impl Selector<'_, '_> {
     fn edge(&mut self, edge: &ir::Edge) -> Edge {
         Edge {
             to: self.place(edge.to),
-            arguments: edge.args.iter().map(|&arg| self.leaving(arg)).collect(),
+            arguments: edge.args.iter().map(|&arg| self.live_out(arg)).collect(),
         }
     }
 
     fn pins(&mut self, values: &[ir::Operand], registers: &[Register]) -> Vec<Pin> {
         let pin = |(&value, &register)| Pin {
-            value: self.leaving(value),
+            value: self.live_out(value),
             register,
         };
         values.iter().zip(registers).map(pin).collect()
     }
 
-    fn leaving(&mut self, operand: ir::Operand) -> Value {
+    fn live_out(&mut self, operand: ir::Operand) -> Value {
         let node = self.register(operand);
         self.exits.push(node);
         node

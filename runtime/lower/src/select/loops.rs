@@ -1,6 +1,6 @@
 //! The loops that reports speak of.
 
-use super::Selector;
+use super::selector::Selector;
 use bowyer_ir::{Cfg, Dominators, Location, Loop, LoopId, Loops};
 use bowyer_machine::lir;
 

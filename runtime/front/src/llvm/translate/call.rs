@@ -246,11 +246,8 @@ impl<'m> Reader<'m, '_> {
             .outgoing
             .get_or_insert_with(|| self.code.frame_object(4, align));
         let mut end = 0u32;
-        for Argument {
-            typed: Typed { ty, value },
-            attributes,
-        } in args
-        {
+        for argument in args {
+            let (ty, attributes) = (&argument.typed.ty, &argument.attributes);
             if matches!(ty, Ty::Vector(_))
                 && self
                     .module
@@ -273,30 +270,35 @@ impl<'m> Reader<'m, '_> {
                 self.code.location,
             )?;
             let slot = Place::new(area, 4).plus(start as u32);
-            match (&attributes.by_value, ty) {
-                (Some(record), _) => {
-                    let layout = &self.module.layout;
-                    let align = layout.align(record).min(attributes.align.unwrap_or(4));
-                    self.code.copy(
-                        slot,
-                        Place::new(value.operand(), align),
-                        layout.size(record),
-                    );
-                }
-                (None, &Ty::Int(bits @ ..32)) => {
-                    let word = self
-                        .code
-                        .extended(bits, value, attributes.extension == Some(true));
-                    self.code.store(&Ty::Int(32), slot, &word.into());
-                }
-                (None, _) => self.code.store(ty, slot, value),
-            }
+            self.store_argument(slot, argument);
         }
         if let Operand::Address(Symbol::Frame(id), _) = area {
             let size = &mut self.code.function.frame[id].size;
             *size = end.max(*size);
         }
         Ok(area)
+    }
+
+    fn store_argument(&mut self, slot: Place, Argument { typed, attributes }: &Argument) {
+        let (ty, value) = typed.parts();
+        match (&attributes.by_value, ty) {
+            (Some(record), _) => {
+                let layout = &self.module.layout;
+                let align = layout.align(record).min(attributes.align.unwrap_or(4));
+                self.code.copy(
+                    slot,
+                    Place::new(value.operand(), align),
+                    layout.size(record),
+                );
+            }
+            (None, &Ty::Int(bits @ ..32)) => {
+                let word = self
+                    .code
+                    .extended(bits, value, attributes.extension == Some(true));
+                self.code.store(&Ty::Int(32), slot, &word.into());
+            }
+            (None, _) => self.code.store(ty, slot, value),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::reader::{Reader, Typed};
 use crate::llvm::code::{Code, Place, UpperBits, Val, part_types};
 use crate::llvm::link::definition::Definition;
 use crate::llvm::link::linker::Linker;
-use crate::llvm::text::lexer::Token;
+use crate::llvm::text::lexer::{Lexer, Token};
 use crate::llvm::text::module::{Item, Module, ModuleKind};
 use crate::llvm::text::outline::{Outline, used_names};
 use crate::llvm::text::types::Ty;
@@ -212,18 +212,22 @@ impl<'m> Body<'m, '_> {
         {
             return Err(named.error(format!("`%{name}` is defined twice")));
         }
-        // Attributes and attachments may follow.
-        let lexer = &mut reader.lexer;
-        if !lexer.opens_line {
-            if !matches!(word, "call" | "tail" | "musttail" | "notail" | "fence")
-                && lexer.token != Token::Sign(',')
-            {
-                return Err(lexer.expected("the end of the line"));
-            }
-            lexer.skip_line();
-        }
+        finish_line(&mut reader.lexer, word)?;
         Ok(true)
     }
+}
+
+/// Skips the attachments that may follow an instruction, and the attributes of a call or a fence.
+fn finish_line(lexer: &mut Lexer, word: &str) -> Result<()> {
+    if !lexer.opens_line {
+        if !matches!(word, "call" | "tail" | "musttail" | "notail" | "fence")
+            && lexer.token != Token::Sign(',')
+        {
+            return Err(lexer.expected("the end of the line"));
+        }
+        lexer.skip_line();
+    }
+    Ok(())
 }
 
 fn is_identifier(name: &str) -> bool {

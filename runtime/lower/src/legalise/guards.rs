@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// Accesses keep their footprints, which leave the scratch bytes out. Two stores to one byte must not
 /// land together, so only accesses with the same guard, address and size share their scratch bytes.
-pub fn remove(function: &mut Function, layout: &mut Layout) {
+pub fn remove_guards(function: &mut Function, layout: &mut Layout) {
     let guarded = |inst: &Inst| inst.memory_op().filter(|parts| parts.guard.is_some());
     if function.insts().all(|inst| guarded(inst).is_none()) {
         return;

@@ -34,7 +34,7 @@ impl CallGraph {
             }
         }
 
-        // Kosaraju's method: against the calls, each search stays within one component.
+        // Kosaraju's algorithm: in this order, a search from callees to callers finds one component.
         let (mut order, mut component) = (Vec::new(), SecondaryMap::new());
         seen.clear();
         for (number, &root) in postorder.iter().rev().enumerate() {

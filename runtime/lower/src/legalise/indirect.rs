@@ -9,16 +9,18 @@ use bowyer_ir::{
 use bowyer_machine::asm::FaultAddress;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A longer choice is made in one shared function, so that code does not grow with the product of
-/// calls and callees.
-const LONGEST_INLINE_CHOICE: usize = 4;
+/// A call with more candidates than this goes through a shared dispatcher, so that code does not grow
+/// with the product of calls and callees.
+const MAX_INLINE_CALLEES: usize = 4;
 
-/// Replaces each call through a pointer by a choice among the functions that it could mean, and
-/// sees to it that nothing calls the entry point.
+/// Replaces each call through a pointer by a switch among the functions that it could mean.
+///
+/// If anything calls the entry point, the program starts in a new function instead, since the entry
+/// point has a calling convention of its own.
 pub fn make_calls_direct(program: &mut Program) {
     let (live, pointed_to) = find_live(program);
     let candidates = find_candidates(program, &live, &pointed_to);
-    let mut choosers = BTreeMap::new();
+    let mut dispatchers = BTreeMap::new();
     let mut entry_is_called = pointed_to.contains(&program.entry);
     for id in live {
         let mut function = std::mem::take(&mut program.functions[id]);
@@ -31,18 +33,18 @@ pub fn make_calls_direct(program: &mut Program) {
             };
             let given: Vec<_> = call.args.iter().map(|&a| function.type_of(a)).collect();
             let callees = &candidates[&given[1..]];
-            if callees.len() <= LONGEST_INLINE_CHOICE {
-                choose(&mut function, block, call, callees);
+            if callees.len() <= MAX_INLINE_CALLEES {
+                dispatch(&mut function, block, call, callees);
                 continue;
             }
             let results: Vec<_> = call.results.iter().map(|&r| function.values[r]).collect();
-            let chooser =
-                choosers
+            let dispatcher =
+                dispatchers
                     .entry((given, results))
                     .or_insert_with_key(|(given, results)| {
-                        program.functions.push(chooser(given, results, callees))
+                        program.functions.push(dispatcher(given, results, callees))
                     });
-            call.args.insert(0, address_of(*chooser));
+            call.args.insert(0, address_of(*dispatcher));
             function.blocks[block].insts.push(call);
         }
         function.remove_unreachable_blocks();
@@ -147,8 +149,9 @@ fn push_symbols(function: &Function, symbols: &mut Vec<(Symbol, bool)>) {
     }
 }
 
-/// `block` ended with the call, and jumps to a block of its own for the rest.
-fn choose(function: &mut Function, block: Block, call: Inst, callees: &[FunctionId]) {
+/// Ends `block` with a switch on the call's pointer, whose cases are direct calls. The call was the
+/// block's last instruction.
+fn dispatch(function: &mut Function, block: Block, call: Inst, callees: &[FunctionId]) {
     let rest = function.blocks[block].terminator.successors().next();
     let rest = rest.expect("the block was split after its call");
     function.blocks[rest].params = call.results.to_vec();
@@ -166,27 +169,27 @@ fn choose(function: &mut Function, block: Block, call: Inst, callees: &[Function
         function.layout.push(site);
         cases.push((function_address(callee).into(), Edge::to(site)));
     }
-    let stray = block_like(function, block);
-    let mut writer = Writer::appending(function, stray);
+    let no_match = block_like(function, block);
+    let mut writer = Writer::appending(function, no_match);
     writer.location = call.location;
     writer.probe(number(FaultAddress::BadCall as u32));
-    writer.finish(stray);
-    function.blocks[stray].terminator = Terminator::Trap;
-    function.layout.push(stray);
+    writer.finish(no_match);
+    function.blocks[no_match].terminator = Terminator::Trap;
+    function.layout.push(no_match);
     function.blocks[block].terminator = Terminator::Switch {
         value: call.args[0],
         cases,
-        default: Edge::to(stray),
+        default: Edge::to(no_match),
     };
 }
 
 /// A function that calls the one among `callees` that its first parameter points to.
-fn chooser(params: &[Type], results: &[Type], callees: &[FunctionId]) -> Function {
+fn dispatcher(params: &[Type], results: &[Type], callees: &[FunctionId]) -> Function {
     let mut function = forwarder("call through a pointer", None, params, results);
     split_after(&mut function, |_| true);
     let entry = function.entry();
     let call = function.blocks[entry].insts.remove(0);
-    choose(&mut function, entry, call, callees);
+    dispatch(&mut function, entry, call, callees);
     function
 }
 

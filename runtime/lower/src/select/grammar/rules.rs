@@ -1,7 +1,5 @@
 //! The grammar's rules at single types, indexed by the operator at their root.
 
-use super::forest::{Forest, Shape};
-use bowyer_machine::lir::Operand;
 use bowyer_model::{DataType, Operator, Production, Rule, Symbol, Target, Term};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -10,11 +8,14 @@ use std::rc::Rc;
 pub struct Rules<'t> {
     pub target: &'t Target,
     by_root: FxHashMap<(Operator, DataType), Rc<[TypedRule<'t>]>>,
-    coverable: FxHashMap<(Operator, DataType), bool>,
+    /// The answers of `can_cover` so far.
+    pub coverable: FxHashMap<(Operator, DataType), bool>,
 }
 
+/// A rule at one of its types.
 pub struct TypedRule<'t> {
     pub rule: &'t Rule,
+    /// The type that the rule's instruction is given.
     pub own: DataType,
     pub pattern: Vec<TypedTerm>,
     /// The first term of each of the root's subtrees.
@@ -45,23 +46,6 @@ impl<'t> Rules<'t> {
             by_root: FxHashMap::default(),
             coverable: FxHashMap::default(),
         }
-    }
-
-    /// Whether the grammar covers the operator at this type, whatever its operands are.
-    pub fn can_cover(&mut self, operator: Operator, data_type: DataType) -> bool {
-        if let Some(&known) = self.coverable.get(&(operator, data_type)) {
-            return known;
-        }
-        let mut forest = Forest::new(self);
-        let inputs = (0..operator.arity()).map(|_| match operator {
-            Operator::Move => Operand::Immediate(0),
-            _ => Operand::Value(forest.opaque(None)),
-        });
-        let shape = Shape::new(operator, data_type, &Vec::from_iter(inputs));
-        let node = forest.add(shape);
-        let covered = forest.nodes[node].is_covered();
-        self.coverable.insert((operator, data_type), covered);
-        covered
     }
 
     pub fn rooted_at(&mut self, operator: Operator, data_type: DataType) -> Rc<[TypedRule<'t>]> {

@@ -8,14 +8,14 @@ use bowyer_ir::{Block, Cfg, Dominators, Edge, Function, Loops, Terminator};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 /// Keeps frequencies finite however deep loops nest.
-const DEEPEST_COUNTED: u32 = 100;
+const MAX_LOOP_DEPTH: u32 = 100;
 
 /// Gives each block that has no frequency that of its loop depth.
 pub fn estimate_frequencies(function: &mut Function) {
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg, &Dominators::new(&cfg));
     for &block in &function.layout {
-        let estimate = 10f64.powi(loops.depth(block).min(DEEPEST_COUNTED) as i32);
+        let estimate = 10f64.powi(loops.depth(block).min(MAX_LOOP_DEPTH) as i32);
         function.blocks[block].frequency.get_or_insert(estimate);
     }
 }
@@ -24,7 +24,8 @@ fn frequency(function: &Function, block: Block) -> f64 {
     function.blocks[block].frequency.unwrap_or(1.0)
 }
 
-/// Leads edges past blocks that only jump, unless that moves phi arguments into a hotter block.
+/// Redirects edges past blocks that only jump, unless that moves phi arguments into a block that
+/// runs more often.
 pub fn skip_empty_blocks(function: &mut Function) {
     for block in Cfg::new(function).order.into_iter().rev() {
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
@@ -46,9 +47,8 @@ pub fn skip_empty_blocks(function: &mut Function) {
     function.remove_unreachable_blocks();
 }
 
-/// Joins blocks into chains along the edges that most need to fall through, and lays those out.
-pub fn chain_blocks(function: &mut Function) {
-    let cfg = Cfg::new(function);
+/// The edges that could fall through, those that gain most from it first.
+fn edges_by_priority(function: &Function, cfg: &Cfg) -> Vec<(Block, Block)> {
     let mut edges = Vec::new();
     for &from in &cfg.order {
         let data = &function.blocks[from];
@@ -56,27 +56,29 @@ pub fn chain_blocks(function: &mut Function) {
             Terminator::TileBranch { next, .. } => next.iter().map(|edge| edge.to).collect(),
             other => other.successors().collect(),
         };
-        let costs_cycle = data.insts.is_empty() || data.terminator.edges().count() > 1;
+        let jump_is_free = !data.insts.is_empty() && data.terminator.edges().count() <= 1;
         for to in successors {
-            let (contested, backward) = (
-                cfg.predecessors[to].len() > 1,
-                cfg.rank(to) <= cfg.rank(from),
-            );
-            let heat = [from, to].map(|block| -frequency(function, block));
+            let is_join = cfg.predecessors[to].len() > 1;
+            let is_backward = cfg.rank(to) <= cfg.rank(from);
+            let [source, target] = [from, to].map(|block| -frequency(function, block));
             edges.push((
-                (!costs_cycle, contested, heat[0], backward, heat[1]),
-                from,
-                to,
+                (jump_is_free, is_join, source, is_backward, target),
+                (from, to),
             ));
         }
     }
     edges.sort_by(|a, b| a.0.partial_cmp(&b.0).unwrap_or(std::cmp::Ordering::Equal));
+    edges.into_iter().map(|(_, edge)| edge).collect()
+}
 
+/// Joins blocks into chains along those edges, as Pettis and Hansen do, and lays the chains out.
+pub fn chain_blocks(function: &mut Function) {
+    let cfg = Cfg::new(function);
     let mut following = SecondaryMap::<Block, Option<Block>>::new();
     let mut followers = EntitySet::new();
     // For the first and last block of a chain, its other end.
     let mut other_end = SecondaryMap::<Block, Option<Block>>::new();
-    for (_, from, to) in edges {
+    for (from, to) in edges_by_priority(function, &cfg) {
         let (head, tail) = (other_end[from].unwrap_or(from), other_end[to].unwrap_or(to));
         if following[from].is_none() && head != to && followers.insert(to) {
             following[from] = Some(to);
@@ -99,8 +101,8 @@ pub fn chain_blocks(function: &mut Function) {
     function.layout = heads.into_iter().flat_map(chain).collect();
 }
 
-/// Makes each two-way branch fall into the following block along one edge, and no two of its edges
-/// bring different arguments to one block.
+/// Adds blocks that only jump, until each two-way branch falls into the following block along one
+/// edge, and its two edges lead to different blocks.
 pub fn add_jumps(function: &mut Function) {
     let layout = std::mem::take(&mut function.layout);
     for (index, &block) in layout.iter().enumerate() {

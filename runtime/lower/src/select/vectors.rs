@@ -2,29 +2,14 @@
 //!
 //! Where the grammar has no better way, lanes pass through sixteen bytes of scratch memory.
 
-use super::Selector;
-use super::rules::in_lane;
-use super::terminals::vector_terminal;
+use super::grammar::rules::in_lane;
+use super::grammar::terminals::vector_terminal;
+use super::selector::Selector;
 use bowyer_ir::{self as ir, Lanes, Op, Symbol, VectorOp};
 use bowyer_machine::lir::{Operand, Value};
 use bowyer_model::{BinaryOp, DataType, Operator};
-use rustc_hash::FxHashMap;
 
 const WHOLE: DataType = DataType::U32.with_lanes(4);
-
-#[derive(Default)]
-pub struct Vectors {
-    /// The vectors and words that are constant.
-    known: FxHashMap<ir::Value, u128>,
-    /// The vector that scratch memory holds.
-    in_scratch: Option<Operand>,
-}
-
-impl Vectors {
-    pub fn forget_scratch(&mut self) {
-        self.in_scratch = None;
-    }
-}
 
 /// The immediate that an instruction of this type reads as `bits`.
 fn as_immediate(bits: u128, data_type: DataType) -> Option<u32> {
@@ -74,7 +59,7 @@ impl Selector<'_, '_> {
             (Ok(number), _) => {
                 self.add(Operator::Move, DataType::U32, &[Operand::Immediate(number)])
             }
-            (_, Some(lane)) if self.forest.can_cover(Operator::Move, WHOLE) => {
+            (_, Some(lane)) if self.labeller.rules.can_cover(Operator::Move, WHOLE) => {
                 self.add(Operator::Move, WHOLE, &[Operand::Immediate(lane)])
             }
             _ => {
@@ -90,7 +75,7 @@ impl Selector<'_, '_> {
     pub(super) fn note_constant_load(&mut self, load: &ir::Inst, access: ir::Access) {
         if let [ir::Operand::Address(Symbol::Global(id), start), offset] = load.args[..]
             && let Some(offset) = offset.as_const()
-            && let global = &self.around.program.globals[id]
+            && let global = &self.context.program.globals[id]
             && global.constant
             && global.relocations.is_empty()
             && !access.signed
@@ -121,8 +106,9 @@ impl Selector<'_, '_> {
                 self.assemble(Some(base), &[(lane, args[1])], shape)
             }
             _ => {
-                let terminal =
-                    vector_terminal(op, shape, to, |it, ty| self.forest.can_cover(it, ty));
+                let terminal = vector_terminal(op, shape, to, |it, ty| {
+                    self.labeller.rules.can_cover(it, ty)
+                });
                 let (operator, data_type) = terminal.expect("the function is legal");
                 let result = self.operation(operator, data_type, args);
                 match op {
@@ -151,9 +137,9 @@ impl Selector<'_, '_> {
             value
         } else if to <= 32 {
             self.extend(DataType::int(false, to as u8), value)
-        } else if self.forest.can_cover(or, halves.data_type(false)) {
+        } else if self.labeller.rules.can_cover(or, halves.data_type(false)) {
             self.node(or, halves.data_type(false), &[value, Operand::Immediate(0)])
-        } else if self.forest.can_cover(and, WHOLE) {
+        } else if self.labeller.rules.can_cover(and, WHOLE) {
             let mask = Operand::Value(self.constant(u64::MAX.into()));
             self.node(and, WHOLE, &[value, mask])
         } else {
@@ -205,13 +191,13 @@ impl Selector<'_, '_> {
         let types = [own, own.with_lanes(128 / own.bits())];
         types
             .into_iter()
-            .find(|&ty| self.forest.can_cover(operator, ty))
+            .find(|&ty| self.labeller.rules.can_cover(operator, ty))
     }
 
     fn splat(&mut self, scalar: ir::Operand, shape: Lanes) -> Option<Operand> {
         let vector = shape.data_type(false);
         let mut operators = [Operator::Splat, Operator::Lookup].into_iter();
-        let operator = operators.find(|&it| self.forest.can_cover(it, vector))?;
+        let operator = operators.find(|&it| self.labeller.rules.can_cover(it, vector))?;
         let inputs = [Operand::Value(self.register(scalar)), Operand::Immediate(0)];
         Some(self.node(operator, vector, &inputs[..operator.arity()]))
     }
@@ -221,7 +207,9 @@ impl Selector<'_, '_> {
         let known: Vec<_> = scalars.iter().map(|&it| self.known(it)).collect();
         let load = Operator::Load.canonical(shape.data_type(false));
         // Starting from a constant takes a load and a store, and spares a store for each known lane.
-        if known.iter().flatten().count() <= 2 && self.forest.can_cover(Operator::Load, load) {
+        if known.iter().flatten().count() <= 2
+            && self.labeller.rules.can_cover(Operator::Load, load)
+        {
             return self.assemble(None, &lanes, shape);
         }
         lanes.retain(|&(lane, _)| known[usize::from(lane)].is_none());
@@ -247,7 +235,7 @@ impl Selector<'_, '_> {
                 u32::from(lane) * element.bytes(),
             );
         }
-        self.vectors.forget_scratch();
+        self.vectors.in_scratch = None;
         let address = Operand::Immediate(self.layout.scratch());
         self.node(Operator::Load, base.map_or(vector, |_| WHOLE), &[address])
     }

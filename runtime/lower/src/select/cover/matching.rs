@@ -1,7 +1,7 @@
-//! Finds every way in which a pattern lies over the DAG.
+//! Finds every match of a pattern at a node of the DAG.
 
-use super::forest::{Forest, Shape};
-use super::rules::{TypedRule, TypedTerm};
+use super::dag::{Dag, Shape};
+use crate::select::grammar::rules::{TypedRule, TypedTerm};
 use bowyer_machine::lir::{Operand, Value};
 use bowyer_model::{DataType, Operator, Symbol};
 use cranelift_entity::EntityRef;
@@ -12,8 +12,8 @@ pub struct Match {
     variables: SmallVec<[Option<Operand>; 4]>,
     /// What the pattern's remaining subtrees must match, the next one last.
     pending: SmallVec<[Operand; 6]>,
-    /// How many nodes below the root the pattern takes in, and what that saves.
-    pub swallowed: u32,
+    /// How many nodes below the root the pattern folds in, and what that saves.
+    pub folded: u32,
     pub saved: i64,
 }
 
@@ -27,7 +27,7 @@ impl Match {
     }
 }
 
-impl Forest<'_, '_> {
+impl Dag {
     pub fn matches(&self, rule: &TypedRule, root: &Shape) -> Vec<Match> {
         let mut children = rule.children.iter().zip(&root.inputs);
         if !children.all(|(term, &operand)| self.may_match(term, operand)) {
@@ -36,7 +36,7 @@ impl Forest<'_, '_> {
         let start = Match {
             variables: smallvec![None; rule.rule.variables.len()],
             pending: root.inputs.iter().rev().copied().collect(),
-            swallowed: 0,
+            folded: 0,
             saved: 0,
         };
         let mut found = Vec::new();
@@ -44,7 +44,7 @@ impl Forest<'_, '_> {
         found
     }
 
-    /// A quick test that spares most rules the search.
+    /// A quick test that rules out most patterns without a search.
     fn may_match(&self, term: &TypedTerm, operand: Operand) -> bool {
         match (term.symbol, operand) {
             (Symbol::Any(_), _) => true,
@@ -55,7 +55,7 @@ impl Forest<'_, '_> {
                     shape.data_type == term.data_type
                         && (shape.operator == operator || matches!(operator, Operator::Compare(_)))
                 };
-                !node.equals.is_empty() || node.shape.as_ref().is_some_and(is_alike)
+                !node.equivalents.is_empty() || node.shape.as_ref().is_some_and(is_alike)
             }
             (Symbol::Constant(wanted), _) => operand == Operand::Immediate(wanted),
             (Symbol::Operator(_), _) => false,
@@ -90,7 +90,7 @@ impl Forest<'_, '_> {
         found.push(state);
     }
 
-    /// Goes on from an operator term, through each form that its operand has.
+    /// Continues the search below an operator term, once for each form that its operand has.
     fn descend(
         &self,
         operator: Operator,
@@ -101,14 +101,14 @@ impl Forest<'_, '_> {
     ) {
         let (data_type, rest) = (terms[0].data_type, &terms[1..]);
         if let Operand::Value(value) = operand {
-            let equals = self.nodes[value].equals.iter().copied();
-            for (form, also_saved) in [(value, 0)].into_iter().chain(equals) {
+            let equivalents = self.nodes[value].equivalents.iter().copied();
+            for (form, also_saved) in [(value, 0)].into_iter().chain(equivalents) {
                 let shapes = self.nodes[form].shape.iter();
-                let shapes = shapes.filter(|s| s.data_type == data_type && self.is_near(value, s));
-                for shape in shapes.flat_map(Shape::spellings) {
+                let shapes = shapes.filter(|s| s.data_type == data_type && self.may_fold(value, s));
+                for shape in shapes.flat_map(Shape::commutations) {
                     if shape.operator == operator {
                         let mut state = state.clone();
-                        self.swallow(value, also_saved, &mut state);
+                        self.fold_in(value, also_saved, &mut state);
                         state.pending.extend(shape.inputs.into_iter().rev());
                         self.search(rest, state, found);
                     }
@@ -129,14 +129,14 @@ impl Forest<'_, '_> {
             && read_as.lanes() == 1
             && read_as.bits() <= shape.data_type.bits()
         {
-            self.swallow(value, 0, state);
+            self.fold_in(value, 0, state);
             return shape.inputs[0];
         }
         operand
     }
 
-    /// A node of another block is taken in only if that keeps no more values alive.
-    fn is_near(&self, value: Value, shape: &Shape) -> bool {
+    /// A node of another block is folded in only if that keeps no more values alive.
+    fn may_fold(&self, value: Value, shape: &Shape) -> bool {
         let values = shape
             .inputs
             .iter()
@@ -144,9 +144,9 @@ impl Forest<'_, '_> {
         value.index() >= self.block_start || values.count() <= 1
     }
 
-    fn swallow(&self, value: Value, also_saved: i64, state: &mut Match) {
+    fn fold_in(&self, value: Value, also_saved: i64, state: &mut Match) {
         let node = &self.nodes[value];
-        state.swallowed += 1;
+        state.folded += 1;
         if !node.is_covered() || (!node.shared && value.index() >= self.block_start) {
             state.saved += node.cost + also_saved;
         }

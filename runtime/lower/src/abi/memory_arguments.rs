@@ -1,15 +1,16 @@
 //! The parameters and results that find no register, and pass through memory. One area serves all
 //! calls, since the other side reads them before it does anything else.
 
-use super::{Linkage, closing_call};
-use crate::call_graph::CallGraph;
+use super::call_graph::CallGraph;
+use super::call_sites::final_call;
+use super::linkage::Linkage;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, number, size_of};
 use bowyer_ir::{Block, Function, FunctionId, Op, Operand, Program, Terminator, Type, Value};
 use bowyer_model::Target;
 use cranelift_entity::SecondaryMap;
 
-pub struct Overflow {
+pub struct MemoryArguments {
     passing: SecondaryMap<FunctionId, Passing>,
 }
 
@@ -21,7 +22,7 @@ struct Passing {
     results: Vec<(u32, Type)>,
 }
 
-impl Overflow {
+impl MemoryArguments {
     pub fn new(
         program: &Program,
         calls: &CallGraph,
@@ -34,22 +35,13 @@ impl Overflow {
         for &id in &calls.order {
             let function = &program.functions[id];
             let in_registers = linkage[id].registers.len();
-            let params: Vec<_> = function
-                .params()
-                .iter()
-                .map(|&p| function.values[p])
-                .collect();
-            let [params, results] = [&params, &function.results].map(|types| {
-                let mut end = 0u32;
-                let slot = |&ty| {
-                    let start = end.next_multiple_of(size_of(ty));
-                    end = start + size_of(ty);
-                    (start, ty)
-                };
-                let slots = types.iter().skip(in_registers).map(slot).collect();
-                size = size.max(if id == program.entry { 0 } else { end });
-                slots
-            });
+            let params = function.params().iter().map(|&p| function.values[p]);
+            let (params, params_end) = assign_slots(params.skip(in_registers));
+            let (results, results_end) =
+                assign_slots(function.results.iter().copied().skip(in_registers));
+            if id != program.entry {
+                size = size.max(params_end).max(results_end);
+            }
             passing[id] = Passing {
                 in_registers,
                 params,
@@ -76,9 +68,10 @@ impl Overflow {
                 *address = address.wrapping_add(start);
             }
         }
-        Overflow { passing }
+        MemoryArguments { passing }
     }
 
+    /// `names_site` says whether the function returns the number of its call site after its results.
     pub fn rewrite(&self, id: FunctionId, function: &mut Function, names_site: bool) {
         let own = &self.passing[id];
         let entry = function.entry();
@@ -86,7 +79,7 @@ impl Overflow {
         let in_memory = params.split_off(own.in_registers.min(params.len()));
         load_first(function, entry, &in_memory, &own.params);
         for block in function.layout.clone() {
-            if let Some((call, callee, resume)) = closing_call(function, block) {
+            if let Some((call, callee, resume)) = final_call(function, block) {
                 let passing = &self.passing[callee];
                 let (args, results) = (&mut call.args, &mut call.results);
                 let args: Vec<_> = args.drain(args.len() - passing.params.len()..).collect();
@@ -104,6 +97,17 @@ impl Overflow {
             }
         }
     }
+}
+
+/// An aligned offset for each value, and where the last one ends.
+fn assign_slots(types: impl Iterator<Item = Type>) -> (Vec<(u32, Type)>, u32) {
+    let mut end = 0u32;
+    let slot = |ty| {
+        let start = end.next_multiple_of(size_of(ty));
+        end = start + size_of(ty);
+        (start, ty)
+    };
+    (types.map(slot).collect(), end)
 }
 
 fn load_first(function: &mut Function, block: Block, values: &[Value], slots: &[(u32, Type)]) {

@@ -1,4 +1,4 @@
-//! Offers loops of one block to the pipeliner, in the form that it takes.
+//! Prepares loops of one block for the modulo scheduler.
 
 use bowyer_machine::lir::{
     Alternative, Block, BlockData, Exit, Function, Operand, Operation, Repeat, Value, Width,
@@ -7,11 +7,17 @@ use bowyer_model::{DataType, Isa};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Marks the block if it is such a loop. It is expected to run `trips` times when entered.
-pub fn offer(function: &mut Function, block: Block, trips: f64, jump: &Alternative, isa: &Isa) {
+/// Marks the block if it branches back to itself. It is expected to run `trips` times when entered.
+pub fn mark_for_pipelining(
+    function: &mut Function,
+    block: Block,
+    trips: f64,
+    jump: &Alternative,
+    isa: &Isa,
+) {
     let data = &mut function.blocks[block];
     if matches!(&data.exit, Exit::Local { taken: Some(back), next: Some(_) } if back.to == block) {
-        renew_parameters(data, &mut function.values, isa);
+        copy_loop_arguments(data, &mut function.values, isa);
         data.repeat = Some(Repeat {
             entries: data.frequency / trips,
             jump: jump.clone(),
@@ -21,20 +27,23 @@ pub fn offer(function: &mut Function, block: Block, trips: f64, jump: &Alternati
 
 /// Adds copies until each parameter has an argument of its own, which an operation of the loop
 /// made in this iteration or an earlier one.
-fn renew_parameters(data: &mut BlockData, widths: &mut PrimaryMap<Value, Width>, isa: &Isa) {
+fn copy_loop_arguments(data: &mut BlockData, widths: &mut PrimaryMap<Value, Width>, isa: &Isa) {
     let Exit::Local {
         taken: Some(back), ..
     } = &mut data.exit
     else {
         return;
     };
-    let mut takers = FxHashMap::default();
+    let mut receivers = FxHashMap::default();
     for (index, &argument) in back.arguments.iter().enumerate() {
-        takers.entry(argument).or_insert(index);
+        receivers.entry(argument).or_insert(index);
     }
-    let mut renewed = FxHashSet::default();
-    let mut pass_on = |mut value: Value, renewed: &mut FxHashSet<usize>| {
-        while let Some(index) = takers.remove(&value).filter(|&index| renewed.insert(index)) {
+    let mut settled = FxHashSet::default();
+    let mut settle_chain = |mut value: Value, settled: &mut FxHashSet<usize>| {
+        while let Some(index) = receivers
+            .remove(&value)
+            .filter(|&index| settled.insert(index))
+        {
             value = data.params[index];
         }
     };
@@ -43,10 +52,10 @@ fn renew_parameters(data: &mut BlockData, widths: &mut PrimaryMap<Value, Width>,
         .iter()
         .filter_map(|operation| operation.result)
     {
-        pass_on(result, &mut renewed);
+        settle_chain(result, &mut settled);
     }
     for (index, argument) in back.arguments.iter_mut().enumerate() {
-        if !renewed.insert(index) {
+        if !settled.insert(index) {
             continue;
         }
         let (copy, branch) = (widths.push(widths[*argument]), data.operations.len() - 1);
@@ -62,6 +71,6 @@ fn renew_parameters(data: &mut BlockData, widths: &mut PrimaryMap<Value, Width>,
             footprint: None,
         };
         data.operations.insert(branch, operation);
-        pass_on(data.params[index], &mut renewed);
+        settle_chain(data.params[index], &mut settled);
     }
 }

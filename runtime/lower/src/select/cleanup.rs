@@ -1,5 +1,5 @@
-//! The last pass over a function: no phi repeats another value, nothing added is left unused, and
-//! every value has its width. The exact scheduler's lower bounds rely on the first two.
+//! The last pass over a function. It removes phis that always equal another value and operations that
+//! nothing needs, and finds each value's width. The exact scheduler's lower bounds rely on the removals.
 
 use bowyer_machine::lir::{Block, BlockData, Exit, Function, Operand, Value, Width};
 use bowyer_model::{DataType, Isa};
@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 /// `optional` holds the results of the operations that may go if nothing needs them. `order` lists
 /// the blocks in reverse postorder.
-pub fn tidy(function: &mut Function, optional: &EntitySet<Value>, order: &[Block], isa: &Isa) {
+pub fn clean_up(function: &mut Function, optional: &EntitySet<Value>, order: &[Block], isa: &Isa) {
     let leaders = number_phis(function, order);
     for block in function.blocks.values_mut() {
         for_each_use(block, |value| *value = leaders[*value]);

@@ -1,0 +1,5 @@
+//! Covers a DAG of operators with the grammar's patterns, at least cost.
+
+pub mod dag;
+pub mod label;
+mod matching;
