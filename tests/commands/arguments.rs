@@ -96,6 +96,13 @@ fn arguments_get_their_real_layout_or_are_refused() {
         check(
             clang,
             &[
+                ("results.c --entry old_style -- 200 1.5", "returned -54,"),
+                ("results.c --entry heap -- 9 0", "returned 7,"),
+                (
+                    "results.c --entry heap -- 10 0",
+                    "!offset 40 is outside a block of the heap",
+                ),
+                ("results.c --entry heap -- 0 1", "!has been freed"),
                 ("bool.c -- 2 @bool.txt", "1\n1\n0\n1\n"),
                 ("struct-pointer.c -- @four.txt", "1 2\n"),
                 (
@@ -286,4 +293,32 @@ fn the_instruction_set_names_the_prints_and_the_hidden_arguments() {
             .1
             .contains("`iadd` cannot have the role `print`")
     );
+}
+
+#[test]
+fn the_workbench_shows_the_result_in_its_own_type() {
+    let folder = Folder::new();
+    let text = "long long dot(int *a, int n) { long long s = 0; while (n--) s += a[n] * 100000000LL; return s; }";
+    fs::write(folder.path("dot.kc"), text).unwrap();
+    let run = "dot.kc --target tiny --solver fast";
+    let (text, _) = folder.expect(0, &format!("analyze {run} --report a.json -- @a.txt 3"));
+    assert!(text.contains("which returned 6000000000"), "{text}");
+    assert!(folder.read("a.json").contains("\"returned\": 6000000000"));
+    folder.expect(0, &format!("view {run} -o page.html -- @a.txt 3"));
+    assert!(
+        folder
+            .read("page.html")
+            .contains("\"returned\":\"6000000000\"")
+    );
+
+    fs::write(
+        folder.path("one.kc"),
+        "unsigned one(unsigned *a) { return *a; }",
+    )
+    .unwrap();
+    fs::write(folder.path("a.bin"), [0, 0, 0, 128]).unwrap();
+    let space = "base: tiny\nprograms: [{file: one.kc, arguments: '@a.bin'}]\nsearch: {tiles: 2, refine: 0}";
+    fs::write(folder.path("space.yaml"), space).unwrap();
+    let (table, _) = folder.expect(0, "explore space.yaml -o found");
+    assert!(table.contains("one returned 2147483648."), "{table}");
 }

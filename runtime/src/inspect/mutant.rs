@@ -24,7 +24,7 @@ pub fn mutants(program: &Program, seed: u64, attempts: usize) -> Vec<Mutant> {
     let mut rng = fastrand::Rng::with_seed(seed);
     let mutate = |_| {
         let mut damaged = listing.clone();
-        let way = check::damage(&mut damaged, 0..listing.bundles.len(), target, &mut rng)?;
+        let way = check::mutate(&mut damaged, 0..listing.bundles.len(), target, &mut rng)?;
         (damaged.bundles != listing.bundles).then(|| Mutant {
             way,
             is_accepted: check::check(&compiled.lowered, &damaged, &layout, target).is_ok(),

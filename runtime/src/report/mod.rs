@@ -76,6 +76,14 @@ impl Report {
         }
     }
 
+    /// The result as that text has it, for other reports to include.
+    #[doc(hidden)]
+    pub fn result_as_json(&self) -> Option<serde_json::Value> {
+        result_as_json(&self.result, serde_json::value::Serializer)
+            .ok()
+            .filter(|it| !it.is_null())
+    }
+
     /// The text that `--report` writes.
     pub fn to_json(&self) -> String {
         #[derive(Serialize)]

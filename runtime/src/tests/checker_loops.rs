@@ -3,7 +3,7 @@
 use crate::tests::checker::{block, local};
 use crate::tests::common::run_listing;
 use crate::{Argument, Options, Solver};
-use bowyer_judge::check::{check, damage};
+use bowyer_judge::check::{check, mutate};
 use bowyer_lower::link;
 use bowyer_machine::asm::{Listing, argument_registers};
 use bowyer_machine::link_map::LinkMap;
@@ -60,7 +60,7 @@ fn damage_that_changes_behaviour_is_refused() {
             let bundles = start..end;
             for _ in 0..150 * layout.pipelines.len() {
                 let mut damaged = listing.clone();
-                damage(&mut damaged, bundles.clone(), &target, &mut rng);
+                mutate(&mut damaged, bundles.clone(), &target, &mut rng);
                 if check(&program, &damaged, &layout, &target).is_err() {
                     refused += 1;
                 } else if damaged.bundles != listing.bundles {

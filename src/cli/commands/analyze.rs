@@ -76,14 +76,16 @@ fn on_tile(
     options.host.repeat_first_run();
     let count = |program: &Program| {
         let run = || Counts::measure(program, arguments, &mut std::io::sink(), &options);
-        (job.run || !arguments.is_empty())
-            .then(|| Ok::<_, Failure>(run()?.0))
-            .transpose()
+        (job.run || !arguments.is_empty()).then(run).transpose()
     };
     let program = program::build(&job.build, inputs, &options.interrupt)?;
-    let counts = count(&program);
+    let run = count(&program);
     host::explain_refusals(&options.host);
-    let mut analysis = Analysis::on_tile(&program, counts?.as_ref(), machine);
+    let (counts, report) = run?.unzip();
+    let mut analysis = Analysis::on_tile(&program, counts.as_ref(), machine);
+    if let Some(report) = report {
+        analysis.add_result(&report);
+    }
 
     let large_tile = bowyer_specgen::design::enlarged(&inputs.target);
     let mut quick = inputs.options(&job.build);
@@ -93,9 +95,9 @@ fn on_tile(
     let is_pipe = |it: &Argument| matches!(it, Argument::File(path) if !path.is_file());
     if !arguments.iter().any(is_pipe)
         && let Ok(program) = bowyer::compile(&inputs.sources, &large_tile, &quick)
-        && let Ok(counts) = count(&program)
+        && let Ok(run) = count(&program)
     {
-        analysis.add_large_tile(&program, counts.as_ref());
+        analysis.add_large_tile(&program, run.as_ref().map(|(counts, _)| counts));
     }
     Ok(analysis)
 }

@@ -16,3 +16,10 @@ double recursive(int n) { return n ? recursive(n - 1) * 2 - 0.25 : 1; }
 float leaves(int status) { if (status) exit(status); return 0.5f; }
 struct large large(void) { return (struct large){{1}}; }
 int bits(struct flags *a) { return a->high; }
+int old_style(c, f) char c; float f; { return c + f; }
+int heap(int i, int frees) {
+  volatile int *a = calloc(3, sizeof(int)), *b = aligned_alloc(64, 64);
+  a = realloc((void *)a, 40);
+  if (frees) free((void *)a);
+  return b[15] = a[i] = 7;
+}

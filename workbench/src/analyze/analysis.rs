@@ -4,8 +4,8 @@ use super::counts::Counts;
 use super::list::{IdealMachine, ListSchedule, Timing, latency, list_schedule};
 use super::losses::{Losses, Split};
 use bowyer_model::Target;
-use bowyer_runtime::Program;
 use bowyer_runtime::inspect::{self, Graph, Graphs, Node};
+use bowyer_runtime::{Program, Report, Returned};
 use serde::Serialize;
 
 /// Its fields are the keys of the JSON form.
@@ -19,6 +19,11 @@ pub struct Analysis {
     pub(super) machine: Machine,
     /// Whether frequencies were counted in a run.
     pub(super) measured: bool,
+    /// What that run returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    returned: Option<serde_json::Value>,
+    #[serde(skip)]
+    pub(super) result: Option<Returned>,
     pub(super) blocks: Vec<BlockAnalysis>,
     /// Each block's lengths times its frequency.
     pub(super) total: Lengths,
@@ -106,6 +111,8 @@ impl Analysis {
             operations_of: target.name.to_string(),
             machine,
             measured: false,
+            returned: None,
+            result: None,
             total: Lengths {
                 serial: total(|it| it.serial),
                 critical_path: total(|it| it.critical_path),
@@ -142,6 +149,11 @@ impl Analysis {
             other_operations_saving: 0.0,
         });
         analysis
+    }
+
+    /// Adds the result of the run that was measured.
+    pub fn add_result(&mut self, run: &Report) {
+        (self.returned, self.result) = (run.result_as_json(), run.result.clone());
     }
 
     /// Takes into account the same program as compiled for a very large tile.

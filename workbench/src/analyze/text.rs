@@ -59,9 +59,10 @@ impl Analysis {
     }
 
     fn tile_summary(&self, tile: &OnTile) -> String {
-        let weights = match self.measured {
-            true => "in the run",
-            false => "weighted by the blocks' frequencies",
+        let weights = match &self.result {
+            Some(result) => format!("in the run, which returned {result}"),
+            None if self.measured => "in the run".into(),
+            None => "weighted by the blocks' frequencies".into(),
         };
         let row = |name: String, it: Split| {
             let parts = [it.cycles, it.dependence_schedule, it.units(), it.routing()];

@@ -32,6 +32,8 @@ pub type Outcome = Result<Cycles, Failure>;
 #[derive(Clone)]
 pub struct Cycles {
     pub by_program: Vec<u64>,
+    /// Each program's result, if it has one.
+    pub returned: Vec<Option<String>>,
     /// The weighted geometric mean.
     pub mean: f64,
     /// As `--solver` names it.

@@ -41,15 +41,18 @@ impl Measurements {
     /// There is none until every program has been measured on the tile.
     pub fn outcome(&self, space: &Space, tile: TileId, engine: Engine) -> Option<Outcome> {
         let result = |program| match self.get(tile, program, engine)? {
-            Measurement::Ran { cycles, .. } => Some(Ok(*cycles)),
+            Measurement::Ran {
+                cycles, returned, ..
+            } => Some(Ok((*cycles, returned.clone()))),
             Measurement::Failed(error) => Some(Err(Failure {
                 program,
                 error: error.clone(),
             })),
         };
         let results: Option<Vec<_>> = (0..space.programs.len()).map(result).collect();
-        let by_program: Result<Vec<u64>, Failure> = results?.into_iter().collect();
-        Some(by_program.map(|by_program| Cycles {
+        let runs: Result<(Vec<u64>, Vec<_>), Failure> = results?.into_iter().collect();
+        Some(runs.map(|(by_program, returned)| Cycles {
+            returned,
             mean: space.mean(&by_program),
             by_program,
             solver: engine.solver(),
@@ -61,7 +64,7 @@ impl Measurements {
         let programs = space.programs.iter().enumerate();
         let runs = programs.filter_map(|(program, workload)| {
             match self.get(tile, program, Engine::Fast)? {
-                Measurement::Ran { cycles, usage } => {
+                Measurement::Ran { cycles, usage, .. } => {
                     Some((workload.share / (*cycles).max(1) as f64, usage.clone()))
                 }
                 Measurement::Failed(_) => None,

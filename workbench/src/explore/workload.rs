@@ -28,7 +28,13 @@ pub struct Workload {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Measurement {
-    Ran { cycles: u64, usage: Usage },
+    Ran {
+        cycles: u64,
+        usage: Usage,
+        /// The result, as `run` shows it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        returned: Option<String>,
+    },
     Failed(String),
 }
 
@@ -64,6 +70,7 @@ impl Workload {
             Ok(Measurement::Ran {
                 cycles: report.cycles.expect("the program has run"),
                 usage: Usage::new(&program, &counts),
+                returned: report.result.map(|it| it.to_string()),
             })
         })
     }

@@ -104,7 +104,13 @@ impl Entry {
         match &self.declared {
             // The counts differ if the calling convention has split a parameter.
             Some(Declared { parameters, .. }) if parameters.len() != params.len() => None,
-            Some(Declared { parameters, .. }) => parameters.iter().cloned().collect(),
+            Some(Declared { parameters, .. }) => (parameters.iter().zip(params))
+                .map(|(declared, param)| match param.ty {
+                    // A definition without a prototype takes its `float` as a `double`.
+                    Ty::Float(Type::F64) => declared.as_ref().and(inferred_parameter(param)),
+                    _ => declared.clone(),
+                })
+                .collect(),
             None => params.iter().map(inferred_parameter).collect(),
         }
     }

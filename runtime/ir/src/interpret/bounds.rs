@@ -71,8 +71,8 @@ pub struct Bounds {
     pub reserved: Vec<Range<u32>>,
     /// Below this address, all else is the compiler's.
     pub compiler_end: u32,
-    /// The sizes of frame objects, by address.
-    pub frames: FxHashMap<u32, u32>,
+    /// The sizes of frame objects and of the heap's blocks, by address.
+    pub blocks: FxHashMap<u32, u32>,
     /// By aligned address, the words that do not hold a mere number.
     shadow: FxHashMap<u32, Provenance>,
 }
@@ -112,11 +112,18 @@ impl Bounds {
             Provenance::NUMBER => self.check_literal(reach),
             Provenance::UNKNOWN if reach.address >= STACK_START => Ok(()),
             Provenance::UNKNOWN => reach.check_in_any(&self.objects),
-            Provenance(start @ STACK_START..) => match self.frames[&start] {
-                size if reach.lies_in(start, size) => Ok(()),
-                size => Err(reach.outside(start, "a local variable", size)),
+            Provenance(start) => match (self.objects.get(&start), self.blocks.get(&start)) {
+                (Some(object), _) => reach.check_in(start, object),
+                (_, Some(&size)) if !reach.lies_in(start, size) => Err(match (start, size) {
+                    (STACK_START.., _) => reach.outside(start, "a local variable", size),
+                    (_, 0) => format!(
+                        "this {} is in a block of the heap that is empty or has been freed",
+                        reach.kind
+                    ),
+                    _ => reach.outside(start, "a block of the heap", size),
+                }),
+                _ => Ok(()),
             },
-            Provenance(start) => reach.check_in(start, &self.objects[&start]),
         }
     }
 

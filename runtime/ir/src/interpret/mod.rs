@@ -5,12 +5,13 @@
 
 mod bounds;
 mod memory;
+mod tracking;
 
 use crate::channel::Channel;
 use crate::input::{Input, Outputs, place_inputs};
 use crate::layout::Layout;
 use crate::*;
-use bounds::{Bounds, Provenance, Reach};
+use bounds::{Bounds, Provenance};
 use bowyer_model::{AddressRange, Environment, Fault, Isa, Operation, Outcome, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::{Memory, Step};
@@ -364,6 +365,7 @@ impl<'a> Interpreter<'a> {
         let provenance = self.provenance_of_all(&args[1..]);
         self.enter(callee, &self.read_all(&args[1..]))?;
         self.set_provenance(self.call.function.params(), &provenance);
+        self.track_call();
         Ok(())
     }
 
@@ -396,9 +398,7 @@ impl<'a> Interpreter<'a> {
 
     fn allocate(&mut self, size: u32, align: u32) -> Step<u32> {
         let address = self.memory.allocate(size, align)?;
-        if let Some(bounds) = &mut self.bounds {
-            bounds.frames.insert(address, size);
-        }
+        self.resize_block(address, size);
         Ok(address)
     }
 
@@ -435,7 +435,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn return_values(&mut self, operands: &[Operand]) -> Step<Option<Option<i32>>> {
-        let (values, provenance) = (self.read_all(operands), self.provenance_of_all(operands));
+        let (values, provenance) = (self.read_all(operands), self.track_return(operands));
         self.registers.truncate(self.call.first_register);
         self.memory.release(self.call.stack_mark);
         self.call = self.callers.pop().expect("every call has a caller");
@@ -460,185 +460,6 @@ impl<'a> Interpreter<'a> {
             }
         }
         Ok(words.first().map(|&bits| bits as i32))
-    }
-}
-
-/// Feeds the check of [`bounds`]. Without one, all this does nothing.
-impl Interpreter<'_> {
-    /// `reserved` is the end of what the compiler places.
-    fn declare_objects(&mut self, inputs: &[Input], reserved: u32) {
-        let Some(bounds) = &mut self.bounds else {
-            return;
-        };
-        bounds.compiler_end = reserved;
-        bounds.reserved = vec![0..self.program.reserved, self.kept.start..self.kept.end()];
-        for (id, global) in &self.program.globals {
-            let (name, size, stride) = (format!("`{}`", global.name), global.size, None);
-            let address = self.layout.address(Symbol::Global(id));
-            bounds
-                .objects
-                .insert(address, bounds::Object { name, size, stride });
-            for relocation in &global.relocations {
-                if let Symbol::Global(_) = relocation.symbol {
-                    let pointee = Provenance::object(self.layout.address(relocation.symbol));
-                    bounds.store(
-                        Reach {
-                            kind: "store",
-                            address: address + relocation.offset,
-                            bytes: 4,
-                        },
-                        pointee,
-                    );
-                }
-            }
-        }
-        for (index, (input, &address)) in inputs.iter().zip(&self.arguments).enumerate() {
-            let Input::Array { bytes, common } = input else {
-                continue;
-            };
-            let array = bounds::Object {
-                name: format!("argument {}", index + 1),
-                size: bytes.len() as u32,
-                stride: match &self.program.parameters[index] {
-                    Parameter::Pointer { element, .. } => Some(element.bytes() as u32),
-                    _ => Some(4),
-                },
-            };
-            if *common {
-                bounds.common.insert(address, array);
-            } else {
-                bounds.objects.insert(address, array);
-                self.provenance[self.call.function.params()[index].index()] =
-                    Provenance::object(address);
-            }
-        }
-    }
-
-    fn provenance_of(&self, operand: Operand) -> Provenance {
-        match operand {
-            Operand::Value(value) => self.provenance[self.call.first_register + value.index()],
-            Operand::Const(..) | Operand::Address(Symbol::Function(_), _) => Provenance::NUMBER,
-            Operand::Address(symbol, _) => {
-                Provenance::object(self.read(Operand::Address(symbol, 0)) as u32)
-            }
-        }
-    }
-
-    fn provenance_of_all(&self, operands: &[Operand]) -> SmallVec<[Provenance; 8]> {
-        match self.bounds {
-            Some(_) => operands.iter().map(|&it| self.provenance_of(it)).collect(),
-            None => SmallVec::new(),
-        }
-    }
-
-    fn set_provenance(&mut self, values: &[Value], provenance: &[Provenance]) {
-        for (value, &provenance) in values
-            .iter()
-            .zip(provenance)
-            .filter(|_| self.bounds.is_some())
-        {
-            self.provenance[self.call.first_register + value.index()] = provenance;
-        }
-    }
-
-    /// Checks an instruction that is about to run, and gives its result a provenance.
-    fn track(&mut self, inst: &Inst) -> Step<()> {
-        let of = |index: usize| self.provenance_of(inst.args[index]);
-        let provenance = match (&inst.op, inst.memory_op()) {
-            (_, Some(access)) => self.track_access(access)?,
-            (&Op::Binary(op), _) => Provenance::of_binary(op, of(0), of(1)),
-            (Op::Copy, _) => of(0),
-            (Op::Select, _) => of(if self.read(inst.args[0]) as u32 != 0 {
-                1
-            } else {
-                2
-            }),
-            _ => Provenance::of_any((0..inst.args.len()).map(of)),
-        };
-        self.set_provenance(&inst.results, &[provenance]);
-        Ok(())
-    }
-
-    fn track_access(&mut self, op: MemoryOp) -> Step<Provenance> {
-        if op.guard.is_some_and(|guard| self.read(guard) as u32 == 0) {
-            return Ok(Provenance::UNKNOWN);
-        }
-        let [base, offset] = op.address;
-        let reach = Reach {
-            kind: if op.stored.is_some() { "store" } else { "load" },
-            address: (self.read(base) as u32).wrapping_add(self.read(offset) as u32),
-            bytes: op.access.bytes.into(),
-        };
-        let address = Provenance::of_binary(
-            Binary::Add,
-            self.provenance_of(base),
-            self.provenance_of(offset),
-        );
-        self.check(
-            reach,
-            address,
-            op.stored.map(|value| self.provenance_of(value)),
-        )
-    }
-
-    /// Which of a tile operation's operands make its address is not followed.
-    fn track_tile_access(
-        &mut self,
-        outcome: &Outcome,
-        args: &[Operand],
-        results: &[Value],
-    ) -> Step<()> {
-        let Some(bounds) = &self.bounds else {
-            return Ok(());
-        };
-        let any = Provenance::of_any(self.provenance_of_all(args));
-        let (kind, address, bytes, stored) = match *outcome {
-            Outcome::Load { address, bytes } => ("load", address, bytes, None),
-            Outcome::Store { address, bytes, .. } => ("store", address, bytes, Some(any)),
-            Outcome::Fetch {
-                local,
-                common: address,
-                bytes,
-            } if bytes > 0 => {
-                let checked = bounds.check_common(Reach {
-                    kind: "fetch",
-                    address,
-                    bytes,
-                });
-                checked.inspect_err(|_| self.is_out_of_bounds = true)?;
-                ("fetch", local, bytes, None)
-            }
-            _ => return Ok(()),
-        };
-        let loaded = self.check(
-            Reach {
-                kind,
-                address,
-                bytes,
-            },
-            any,
-            stored,
-        )?;
-        self.set_provenance(results, &[loaded]);
-        Ok(())
-    }
-
-    /// Gives the provenance of what is loaded.
-    fn check(
-        &mut self,
-        reach: Reach,
-        address: Provenance,
-        stored: Option<Provenance>,
-    ) -> Step<Provenance> {
-        let bounds = self.bounds.as_mut().expect("only a checked run tracks");
-        (bounds.check(reach, address)).inspect_err(|_| self.is_out_of_bounds = true)?;
-        Ok(match stored {
-            Some(value) => {
-                bounds.store(reach, value);
-                value
-            }
-            None => bounds.load(reach),
-        })
     }
 }
 

@@ -1,46 +1,22 @@
 //! What can be proved of one block by itself, and its reads and writes for the dataflow.
 
-use super::decode::{Decoder, Deed};
-use super::{Place, Subject, Verdict};
+use super::decode::{Action, Decoder};
+use super::event::Event;
+use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::Instruction;
-use bowyer_machine::lir::{Block, BlockData, Exit, FunctionId, Value};
+use bowyer_machine::lir::{Block, BlockData, Exit, FunctionId};
 use bowyer_model::{Effect, UnitId};
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// What happens to places in a block, in order of time.
-#[derive(Clone, Copy)]
-pub enum Event {
-    /// The place must hold the value.
-    Use {
-        place: Place,
-        value: Value,
-        bundle: u32,
-    },
-    /// A move reads a place. `narrow` if it carries only 32 bits.
-    Send {
-        place: Place,
-        parcel: u32,
-        narrow: bool,
-    },
-    /// That move lands.
-    Receive { place: Place, parcel: u32 },
-    /// An operation's result lands.
-    Define { place: Place, value: Value },
-    /// The place holds nothing known.
-    Lose { place: Place },
-    /// A pipelined loop renews a parameter, so that no place holds it.
-    Forget { value: Value },
-}
-
-pub(super) fn examine(
+pub(super) fn summarise(
     mut decoder: Decoder,
     block: Block,
     bundles: Range<u32>,
 ) -> Verdict<Vec<Event>> {
     let (subject, data) = (decoder.subject, decoder.data);
-    let mut examiner = Examiner {
+    let mut checker = BlockChecker {
         subject,
         function: decoder.function,
         data,
@@ -51,20 +27,22 @@ pub(super) fn examine(
     };
     for bundle in bundles {
         let lose = |place| (bundle + 1, place, Event::Lose { place });
-        examiner.writes.extend(subject.lapsing(bundle).map(lose));
+        checker
+            .writes
+            .extend(subject.expiring_buses(bundle).map(lose));
         for instruction in &subject.listing.bundles[bundle as usize] {
             (decoder.decode(instruction))
-                .and_then(|deed| examiner.instruction(bundle, instruction, deed))
-                .map_err(|cause| subject.blame(instruction, bundle, &cause))?;
+                .and_then(|action| checker.instruction(bundle, instruction, action))
+                .map_err(|cause| subject.describe(instruction, bundle, &cause))?;
         }
     }
-    examiner.effects_keep_their_order()?;
-    examiner.faults_keep_their_place_among_prints()?;
-    examiner.control_leaves_as_it_should(block)?;
-    in_order_of_time(examiner.reads, examiner.writes)
+    checker.check_effect_order()?;
+    checker.check_fault_order()?;
+    checker.check_exit(block)?;
+    sort_events(checker.reads, checker.writes)
 }
 
-struct Examiner<'a> {
+struct BlockChecker<'a> {
     subject: &'a Subject<'a>,
     function: FunctionId,
     data: &'a BlockData,
@@ -84,8 +62,13 @@ struct Issue<'a> {
     lands: u32,
 }
 
-impl<'a> Examiner<'a> {
-    fn instruction(&mut self, bundle: u32, instruction: &'a Instruction, deed: Deed) -> Verdict {
+impl<'a> BlockChecker<'a> {
+    fn instruction(
+        &mut self,
+        bundle: u32,
+        instruction: &'a Instruction,
+        action: Action,
+    ) -> Verdict {
         let target = self.subject.target;
         let lands = bundle + instruction.latency(target);
         let acts_later = instruction.destination(target).is_some()
@@ -93,8 +76,8 @@ impl<'a> Examiner<'a> {
         if lands > self.end && acts_later {
             return Err("ends after its block".into());
         }
-        match deed {
-            Deed::Operation {
+        match action {
+            Action::Operation {
                 index,
                 reads,
                 writes,
@@ -118,24 +101,30 @@ impl<'a> Examiner<'a> {
                     lands,
                 });
             }
-            Deed::Move { from, to, narrow } => {
-                let parcel = self.reads.len() as u32;
+            Action::Move { from, to, narrow } => {
+                let transfer = self.reads.len() as u32;
                 let send = Event::Send {
                     place: from,
-                    parcel,
+                    transfer,
                     narrow,
                 };
                 self.reads.push((bundle, send));
-                self.writes
-                    .push((lands, to, Event::Receive { place: to, parcel }));
+                self.writes.push((
+                    lands,
+                    to,
+                    Event::Receive {
+                        place: to,
+                        transfer,
+                    },
+                ));
             }
         }
         Ok(())
     }
 
-    /// A load reads as it issues, and a store writes as it lands. Only the pairs that the schedule
-    /// has turned round are asked whether they overlap.
-    fn effects_keep_their_order(&self) -> Verdict {
+    /// A load reads when it issues, and a store writes when its latency ends. Only the pairs that the
+    /// schedule has reordered are tested for overlap.
+    fn check_effect_order(&self) -> Verdict {
         let operations = &self.data.operations;
         // The accesses so far, by the bundle in which each acts.
         let (mut loads, mut stores) = (BTreeSet::new(), BTreeSet::new());
@@ -181,7 +170,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// A bundle's prints are written before anything in it faults.
-    fn faults_keep_their_place_among_prints(&self) -> Verdict {
+    fn check_fault_order(&self) -> Verdict {
         let target = self.subject.target;
         // The latest bundles so far with a print, and with something else that may fault.
         let (mut print, mut fault) = (None, None);
@@ -204,7 +193,7 @@ impl<'a> Examiner<'a> {
         Ok(())
     }
 
-    fn control_leaves_as_it_should(&self, block: Block) -> Verdict {
+    fn check_exit(&self, block: Block) -> Verdict {
         let Subject {
             layout,
             listing,
@@ -239,7 +228,7 @@ impl<'a> Examiner<'a> {
 }
 
 /// Sorts the writes that a bundle sees before its reads.
-fn in_order_of_time(
+fn sort_events(
     reads: Vec<(u32, Event)>,
     mut writes: Vec<(u32, Place, Event)>,
 ) -> Verdict<Vec<Event>> {

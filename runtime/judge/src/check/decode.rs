@@ -1,13 +1,14 @@
 //! What an instruction does to places: it is one of its block's operations, or a move.
 
-use super::{Place, Slots, Subject, Verdict};
+use super::slots::Slots;
+use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::{Claim, Instruction, Kind, Operand};
 use bowyer_machine::link_map::Home;
 use bowyer_machine::lir::{self, BlockData, FunctionId, Value};
 use bowyer_model::DataType;
 use smallvec::SmallVec;
 
-pub enum Deed {
+pub enum Action {
     Operation {
         index: usize,
         reads: SmallVec<[(Place, Value); 3]>,
@@ -29,7 +30,7 @@ pub(super) struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    pub fn decode(&mut self, instruction: &Instruction) -> Verdict<Deed> {
+    pub fn decode(&mut self, instruction: &Instruction) -> Verdict<Action> {
         match instruction.claim {
             Some(claim) => self
                 .operation(instruction, claim)
@@ -40,7 +41,7 @@ impl Decoder<'_> {
 
     pub fn place(&mut self, home: Home) -> Verdict<Place> {
         match home {
-            Home::Register(register) => Ok(self.subject.numbers.of(register)),
+            Home::Register(register) => Ok(self.subject.place(register)),
             Home::Memory { address, data_type } => {
                 if !matches!(data_type, DataType::U32 | DataType::Word) {
                     return Err(NO_MOVE.into());
@@ -51,7 +52,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn operation(&self, instruction: &Instruction, claim: Claim) -> Option<Deed> {
+    fn operation(&self, instruction: &Instruction, claim: Claim) -> Option<Action> {
         let index = claim.operation as usize;
         let operation = self.data.operations.get(index)?;
         let form = operation.alternatives.get(usize::from(claim.alternative))?;
@@ -73,14 +74,14 @@ impl Decoder<'_> {
             }
         }
         let written = self.written(instruction);
-        (written.is_some() == operation.result.is_some()).then(|| Deed::Operation {
+        (written.is_some() == operation.result.is_some()).then(|| Action::Operation {
             index,
             reads,
             writes: written.zip(operation.result),
         })
     }
 
-    fn added_move(&mut self, instruction: &Instruction) -> Verdict<Deed> {
+    fn added_move(&mut self, instruction: &Instruction) -> Verdict<Action> {
         use Operand::Immediate;
         let roles = self.subject.target.isa.roles;
         let (opcode, data_type) = match instruction.kind {
@@ -103,19 +104,19 @@ impl Decoder<'_> {
             _ => (None, None),
         };
         let (from, to) = from.zip(to).ok_or(NO_MOVE)?;
-        Ok(Deed::Move { from, to, narrow })
+        Ok(Action::Move { from, to, narrow })
     }
 
     fn read(&self, instruction: &Instruction, operand: Operand) -> Option<Place> {
         instruction
             .register(operand)
-            .map(|register| self.subject.numbers.of(register))
+            .map(|register| self.subject.place(register))
     }
 
     fn written(&self, instruction: &Instruction) -> Option<Place> {
         instruction
             .destination(self.subject.target)
-            .map(|register| self.subject.numbers.of(register))
+            .map(|register| self.subject.place(register))
     }
 }
 

@@ -1,14 +1,14 @@
 //! The dataflow: which values each place holds, on every path through a function.
 
-use super::block::Event;
-use super::{Place, Verdict, liveness};
-use bowyer_machine::asm::RegisterNumbers;
+use super::event::Event;
+use super::liveness;
+use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::lir::{Block, Edge, Exit, Function, FunctionId, Pin, Value, Width};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeSet;
 
-/// "This value lies in this place", sorted. Only live values are listed at a block's border, so the
+/// Which values lie in which places, sorted. Only live values are listed at a block's start, so the
 /// work follows what is live and not the size of the function.
 type Facts = Vec<(Value, Place)>;
 
@@ -22,27 +22,26 @@ pub struct Summary {
 }
 
 /// A call of one of `reentering` may overwrite the function's spill slots.
-pub fn follow(
+pub fn check(
     function: &Function,
     summaries: &PrimaryMap<Block, Summary>,
-    numbers: &RegisterNumbers,
-    places: Place,
+    subject: &Subject,
     reentering: &EntitySet<FunctionId>,
 ) -> Verdict {
     let live = liveness::live_in(function);
     let mut contents = Contents {
-        held: vec![Values::new(); places as usize],
+        held: SecondaryMap::new(),
         touched: Vec::new(),
-        parcels: Vec::new(),
+        transfers: Vec::new(),
     };
-    let pinned = |pin: &Pin| (pin.value, numbers.of(pin.register));
-    let mut search = Search::default();
+    let pinned = |pin: &Pin| (pin.value, subject.place(pin.register));
+    let mut worklist = Worklist::default();
     let mut block = Block::from_u32(0);
-    search.arrive(
+    worklist.arrive(
         block,
         function.blocks[block].arrivals.iter().map(pinned).collect(),
     );
-    while let Some((next, before)) = search.next_from(block) {
+    while let Some((next, before)) = worklist.next_from(block) {
         block = next;
         let after = contents
             .run(before, &summaries[block].events, function)
@@ -60,19 +59,21 @@ pub fn follow(
         }
         let is_followed = |edge: &&Edge| edge.to != block || !summaries[block].is_whole_loop;
         for edge in exit.edges().filter(is_followed) {
-            search.arrive(edge.to, along(edge, &after, function, &live[edge.to]));
+            worklist.arrive(edge.to, pass_edge(edge, &after, function, &live[edge.to]));
         }
         if let Exit::Call { callee, resume, .. } = *exit {
             let mut facts = still_live(&after, &live[resume]);
-            facts.retain(|&(_, place)| place >= numbers.count() && !reentering.contains(callee));
+            facts.retain(|&(_, place)| {
+                place >= subject.first_slot() && !reentering.contains(callee)
+            });
             facts.extend(function.blocks[resume].arrivals.iter().map(pinned));
-            search.arrive(resume, facts);
+            worklist.arrive(resume, facts);
         }
     }
     match function
         .blocks
         .keys()
-        .find(|&block| search.entry[block].is_none())
+        .find(|&block| worklist.entry[block].is_none())
     {
         Some(block) => Err(format!("{block}: no path reaches it")),
         None => Ok(()),
@@ -88,7 +89,7 @@ fn still_live(facts: &Facts, live: &[Value]) -> Facts {
 }
 
 /// The facts once control has passed along an edge.
-fn along(edge: &Edge, facts: &Facts, function: &Function, live: &[Value]) -> Facts {
+fn pass_edge(edge: &Edge, facts: &Facts, function: &Function, live: &[Value]) -> Facts {
     let mut passed = still_live(facts, live);
     for (&param, &argument) in function.blocks[edge.to].params.iter().zip(&edge.arguments) {
         let first = facts.partition_point(|&(value, _)| value < argument);
@@ -101,13 +102,13 @@ fn along(edge: &Edge, facts: &Facts, function: &Function, live: &[Value]) -> Fac
 }
 
 #[derive(Default)]
-struct Search {
+struct Worklist {
     /// What holds on all the paths followed so far.
     entry: SecondaryMap<Block, Option<Facts>>,
     changed: BTreeSet<Block>,
 }
 
-impl Search {
+impl Worklist {
     fn arrive(&mut self, block: Block, mut facts: Facts) {
         facts.sort();
         if let Some(known) = &self.entry[block] {
@@ -120,7 +121,7 @@ impl Search {
         self.changed.insert(block);
     }
 
-    /// Sweeps the layout round and round, which takes about as many rounds as loops are deep.
+    /// Takes blocks in repeated sweeps over the layout, of which it needs about as many as loops are deep.
     fn next_from(&mut self, last: Block) -> Option<(Block, &Facts)> {
         let block = *self.changed.range(last..).next().or(self.changed.first())?;
         self.changed.remove(&block);
@@ -130,10 +131,10 @@ impl Search {
 
 /// The places within a block. Between blocks they are all empty.
 struct Contents {
-    held: Vec<Values>,
+    held: SecondaryMap<Place, Values>,
     touched: Vec<Place>,
     /// What moves in flight carry.
-    parcels: Vec<Values>,
+    transfers: Vec<Values>,
 }
 
 impl Contents {
@@ -141,15 +142,15 @@ impl Contents {
         for &(value, place) in before {
             self.write(place).push(value);
         }
-        self.parcels
-            .resize(self.parcels.len().max(events.len()), Values::new());
+        self.transfers
+            .resize(self.transfers.len().max(events.len()), Values::new());
         for &event in events {
             match event {
                 Event::Use {
                     place,
                     value,
                     bundle,
-                } if !self.held[place as usize].contains(&value) => {
+                } if !self.held[place].contains(&value) => {
                     return Err(format!(
                         "an operand in bundle {bundle} may not hold {value}"
                     ));
@@ -157,35 +158,28 @@ impl Contents {
                 Event::Use { .. } => {}
                 Event::Send {
                     place,
-                    parcel,
+                    transfer,
                     narrow,
                 } => {
                     let fits = |value: &Value| !narrow || function.values[*value] == Width::Scalar;
-                    self.parcels[parcel as usize] = self.held[place as usize]
-                        .iter()
-                        .copied()
-                        .filter(fits)
-                        .collect();
+                    self.transfers[transfer as usize] =
+                        self.held[place].iter().copied().filter(fits).collect();
                 }
-                Event::Receive { place, parcel } => {
-                    *self.write(place) = std::mem::take(&mut self.parcels[parcel as usize]);
+                Event::Receive { place, transfer } => {
+                    *self.write(place) = std::mem::take(&mut self.transfers[transfer as usize]);
                 }
                 Event::Define { place, value } => *self.write(place) = smallvec![value],
                 Event::Lose { place } => self.write(place).clear(),
                 Event::Forget { value } => {
                     for &place in &self.touched {
-                        self.held[place as usize].retain(|held| *held != value);
+                        self.held[place].retain(|held| *held != value);
                     }
                 }
             }
         }
         let mut after = Facts::with_capacity(before.len());
         for place in self.touched.drain(..) {
-            after.extend(
-                self.held[place as usize]
-                    .drain(..)
-                    .map(|value| (value, place)),
-            );
+            after.extend(self.held[place].drain(..).map(|value| (value, place)));
         }
         after.sort();
         Ok(after)
@@ -193,6 +187,6 @@ impl Contents {
 
     fn write(&mut self, place: Place) -> &mut Values {
         self.touched.push(place);
-        &mut self.held[place as usize]
+        &mut self.held[place]
     }
 }

@@ -36,6 +36,14 @@ impl Findings<'_> {
         let mut text = aligned(&rows, |column| COLUMNS[column].1).concat();
         text +=
             "\n* Costs are estimates. Cycles are a weighted geometric mean over the programs.\n";
+        for (program, result) in self.space.programs.iter().zip(&self.baseline().returned) {
+            if let Some(result) = result {
+                text += &format!(
+                    "On the base, {} returned {result}.\n",
+                    one_line(&program.name)
+                );
+            }
+        }
         text + &match pick {
             _ if self.front.is_empty() => "No tile within the limits ran every program.\n".into(),
             Some((trial, cycles)) if trial.tile.id != base.id => format!(

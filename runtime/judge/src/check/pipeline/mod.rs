@@ -11,18 +11,18 @@
 
 mod state;
 
-use super::block::Event;
-use super::decode::{Decoder, Deed};
-use super::{Place, Subject, Verdict};
+use super::decode::{Action, Decoder};
+use super::event::Event;
+use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::Instruction;
 use bowyer_machine::link_map::Home;
 use bowyer_machine::lir::{Block, BlockData, Exit, Function, Value, Width};
 use bowyer_model::Effect;
-use state::{Origin, State, Symbol};
+use state::{Source, State, Symbol};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-pub(super) fn examine(
+pub(super) fn summarise(
     mut decoder: Decoder,
     block: Block,
     bundles: Range<u32>,
@@ -30,7 +30,7 @@ pub(super) fn examine(
 ) -> Verdict<Vec<Event>> {
     let (subject, data) = (decoder.subject, decoder.data);
     let starts = &subject.layout.starts[decoder.function];
-    let renewals = match &data.exit {
+    let next_values = match &data.exit {
         Exit::Local {
             taken: Some(back),
             next: Some(exit),
@@ -47,16 +47,16 @@ pub(super) fn examine(
         subject,
         function,
         data,
-        renewals: renewals.map(|(&param, &new)| (param, new)).collect(),
+        next_values: next_values.map(|(&param, &new)| (param, new)).collect(),
         results: data.operations.iter().filter_map(|it| it.result).collect(),
         outputs: outputs.collect::<Verdict<_>>()?,
         code: decode(&mut decoder, bundles.clone())?,
-        waits: waits(data, subject),
+        dependences: dependences(data, subject),
         bundles,
         trips: 0,
         has_read_initial: false,
         needs: BTreeSet::new(),
-        leavings: None,
+        exit_state: None,
     };
     proof.run_every_trip_count()?;
     Ok(proof.events())
@@ -67,27 +67,27 @@ struct Proof<'a> {
     function: &'a Function,
     data: &'a BlockData,
     /// Each parameter's argument on the back edge.
-    renewals: BTreeMap<Value, Value>,
+    next_values: BTreeMap<Value, Value>,
     results: BTreeSet<Value>,
     outputs: Vec<(Place, Value)>,
     bundles: Range<u32>,
     code: Vec<Vec<Step<'a>>>,
-    waits: Vec<Vec<Wait>>,
+    dependences: Vec<Vec<Dependence>>,
     /// How often the loop's branch has been taken.
     trips: i64,
     /// Whether this trip has read a parameter's initial value, which later trips would not.
     has_read_initial: bool,
     /// What places must hold on entry.
     needs: BTreeSet<(Place, Value)>,
-    /// A state at the block's end, with what all the ways out agree on.
-    leavings: Option<State>,
+    /// A state at the block's end, with the contents that all trip counts agree on.
+    exit_state: Option<State>,
 }
 
 /// An instruction and what it does, which for a jump that ends an epilogue is nothing.
-type Step<'a> = (&'a Instruction, Option<Deed>);
+type Step<'a> = (&'a Instruction, Option<Action>);
 
-/// An effect that comes first, so many iterations back or more.
-struct Wait {
+/// An effect that must come first: that of the operation `distance` or more iterations back.
+struct Dependence {
     operation: usize,
     distance: i64,
     /// It is a print, which is written before anything else in its bundle faults.
@@ -103,9 +103,10 @@ fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec
             && instruction.fixed_direction(target, None) == Some(true)
             && (instruction.branch_target(target))
                 .is_some_and(|to| bundle < to && to <= bundles.end);
-        let deed = (!skips).then(|| decoder.decode(instruction)).transpose();
-        let deed = deed.map_err(|cause| decoder.subject.blame(instruction, bundle, &cause))?;
-        Ok((instruction, deed))
+        let action = (!skips).then(|| decoder.decode(instruction)).transpose();
+        let action =
+            action.map_err(|cause| decoder.subject.describe(instruction, bundle, &cause))?;
+        Ok((instruction, action))
     };
     let steps = |bundle: u32| {
         let mut instructions: Vec<_> = listing.bundles[bundle as usize].iter().collect();
@@ -119,14 +120,14 @@ fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec
 }
 
 /// For each operation, the effects that it must not overtake.
-fn waits(data: &BlockData, subject: &Subject) -> Vec<Vec<Wait>> {
+fn dependences(data: &BlockData, subject: &Subject) -> Vec<Vec<Dependence>> {
     let operations = &data.operations;
     let effect = |index: usize| {
         let opcode = operations[index].alternatives[0].opcode;
         subject.target.isa.operation(opcode).effect()
     };
     let may_fault = |index: usize| operations[index].may_fault(subject.target);
-    let wait = |operation: usize, later: usize| {
+    let dependence = |operation: usize, later: usize| {
         let least = u32::from(operation >= later);
         let distance = match (effect(operation), effect(later)) {
             (Effect::Print, Effect::Print) => least,
@@ -138,7 +139,7 @@ fn waits(data: &BlockData, subject: &Subject) -> Vec<Vec<Wait>> {
             _ => return None,
         };
         let distance = distance.into();
-        Some(Wait {
+        Some(Dependence {
             operation,
             distance,
             may_share_bundle: effect(operation) == Effect::Print && effect(later) != Effect::Print,
@@ -146,19 +147,19 @@ fn waits(data: &BlockData, subject: &Subject) -> Vec<Vec<Wait>> {
     };
     let all = 0..operations.len();
     all.clone()
-        .map(|later| all.clone().filter_map(|it| wait(it, later)).collect())
+        .map(|later| all.clone().filter_map(|it| dependence(it, later)).collect())
         .collect()
 }
 
 impl Proof<'_> {
     fn run_every_trip_count(&mut self) -> Verdict {
         let reach = self.data.params.len();
-        let patience = 2 * (self.code.iter().map(|it| it.len() + 1).sum::<usize>() + reach);
+        let trip_limit = 2 * (self.code.iter().map(|it| it.len() + 1).sum::<usize>() + reach);
         let mut state = State::new(self.bundles.start, self.data.operations.len());
         let mut seen = BTreeSet::new();
         while seen.insert(state.clone()) {
-            if self.trips > patience as i64 {
-                return Err("its pipeline never settles".into());
+            if self.trips > trip_limit as i64 {
+                return Err("its pipeline never reaches a steady state".into());
             }
             let trips = self.trips;
             let to = self
@@ -195,17 +196,17 @@ impl Proof<'_> {
         while branch.is_none() && state.bundle < self.bundles.end {
             let (bundle, issued) = (state.bundle, state.issued.clone());
             state.bundle += 1;
-            for (instruction, deed) in &code[(bundle - self.bundles.start) as usize] {
+            for (instruction, action) in &code[(bundle - self.bundles.start) as usize] {
                 let to = instruction.branch_target(target);
-                let Some(deed) = deed else {
+                let Some(action) = action else {
                     state.bundle = to.unwrap_or(state.bundle);
                     continue;
                 };
                 branch = branch.or(to);
-                self.issue(instruction, deed, &issued, state)
-                    .map_err(|cause| self.subject.blame(instruction, bundle, &cause))?;
+                self.issue(instruction, action, &issued, state)
+                    .map_err(|cause| self.subject.describe(instruction, bundle, &cause))?;
             }
-            for place in self.subject.lapsing(bundle) {
+            for place in self.subject.expiring_buses(bundle) {
                 state.write(place, None, 1);
             }
             if !state.tick() {
@@ -220,19 +221,19 @@ impl Proof<'_> {
     fn issue(
         &mut self,
         instruction: &Instruction,
-        deed: &Deed,
+        action: &Action,
         issued: &[i64],
         state: &mut State,
     ) -> Verdict {
         let target = self.subject.target;
         let latency = instruction.latency(target);
-        let (index, reads, writes) = match *deed {
-            Deed::Move { from, to, narrow } => {
+        let (index, reads, writes) = match *action {
+            Action::Move { from, to, narrow } => {
                 let moved = state.held(from).map(|it| it.narrowed(narrow));
                 state.write(to, moved, latency);
                 return Ok(());
             }
-            Deed::Operation {
+            Action::Operation {
                 index,
                 ref reads,
                 writes,
@@ -246,20 +247,23 @@ impl Proof<'_> {
             self.require(state.held(place), value, iteration)?;
         }
         let acts_in = if effect == Effect::Store { latency } else { 1 };
-        for wait in &self.waits[index] {
-            let latest = iteration - wait.distance;
-            let issued = if wait.may_share_bundle {
+        for dependence in &self.dependences[index] {
+            let latest = iteration - dependence.distance;
+            let issued = if dependence.may_share_bundle {
                 &state.issued
             } else {
                 issued
             };
-            let is_in_flight = state.lands_in(wait.operation, latest) >= acts_in;
-            if issued[wait.operation] <= latest || is_in_flight && effect != Effect::Print {
-                return Err(format!("is out of order with operation {}", wait.operation));
+            let is_in_flight = state.lands_in(dependence.operation, latest) >= acts_in;
+            if issued[dependence.operation] <= latest || is_in_flight && effect != Effect::Print {
+                return Err(format!(
+                    "is out of order with operation {}",
+                    dependence.operation
+                ));
             }
         }
         if let Some((place, value)) = writes {
-            let made = Symbol::from(Origin::Made { value, iteration });
+            let made = Symbol::from(Source::Result { value, iteration });
             state.write(place, Some(made), latency);
         }
         if effect == Effect::Store {
@@ -282,20 +286,20 @@ impl Proof<'_> {
     fn require(&mut self, symbol: Option<Symbol>, value: Value, iteration: i64) -> Verdict {
         let lacks = || format!("may not have {value}");
         let (mut source, mut made_in) = (value, iteration);
-        while let Some(&renewal) = self.renewals.get(&source) {
+        while let Some(&next_value) = self.next_values.get(&source) {
             if made_in + self.trips == 0 {
                 self.has_read_initial = true;
                 break;
             }
-            if iteration - made_in == self.renewals.len() as i64 {
-                return Err(format!("reads {value}, which no operation renews"));
+            if iteration - made_in == self.next_values.len() as i64 {
+                return Err(format!("reads {value}, which no operation ever updates"));
             }
-            (source, made_in) = (renewal, made_in - 1);
+            (source, made_in) = (next_value, made_in - 1);
         }
         let is_whole = |it: &Symbol| !it.narrow || self.function.values[source] == Width::Scalar;
-        match symbol.filter(is_whole).ok_or_else(lacks)?.origin {
-            Origin::Made { value, iteration } if (value, iteration) == (source, made_in) => {}
-            Origin::Entry(place) if !self.results.contains(&source) => {
+        match symbol.filter(is_whole).ok_or_else(lacks)?.source {
+            Source::Result { value, iteration } if (value, iteration) == (source, made_in) => {}
+            Source::Entry(place) if !self.results.contains(&source) => {
                 self.needs.insert((place, source));
             }
             _ => return Err(lacks()),
@@ -310,16 +314,16 @@ impl Proof<'_> {
         }
         // No iteration past the last can have issued unless it may run ahead.
         if let Some(index) = state.issued.iter().position(|&next| next < 1) {
-            return Err(format!("operation {index} issues too seldom"));
+            return Err(format!("operation {index} is missing from some iteration"));
         }
         for index in 0..self.outputs.len() {
             let (place, value) = self.outputs[index];
             self.require(state.held(place), value, 0)
                 .map_err(|cause| format!("the block's end {cause}"))?;
         }
-        match &mut self.leavings {
-            Some(leavings) => leavings.meet(&state),
-            None => self.leavings = Some(state),
+        match &mut self.exit_state {
+            Some(exit_state) => exit_state.meet(&state),
+            None => self.exit_state = Some(state),
         }
         Ok(())
     }
@@ -335,16 +339,16 @@ impl Proof<'_> {
         let params = self.data.params.iter();
         events.extend(params.map(|&value| Event::Forget { value }));
         let mut landings = Vec::new();
-        for (place, symbol) in self.leavings.iter().flat_map(State::written) {
-            let parcel = events.len() as u32;
-            landings.push(match symbol.map(|it| (it.origin, it.narrow)) {
-                Some((Origin::Entry(from), narrow)) => {
+        for (place, symbol) in self.exit_state.iter().flat_map(State::written) {
+            let transfer = events.len() as u32;
+            landings.push(match symbol.map(|it| (it.source, it.narrow)) {
+                Some((Source::Entry(from), narrow)) => {
                     events.push(Event::Send {
                         place: from,
-                        parcel,
+                        transfer,
                         narrow,
                     });
-                    Event::Receive { place, parcel }
+                    Event::Receive { place, transfer }
                 }
                 _ => Event::Lose { place },
             });

@@ -1,6 +1,6 @@
 //! The machine between two bundles of a pipelined block, with symbols for its values.
 
-use crate::check::Place;
+use crate::check::subject::Place;
 use bowyer_machine::lir::Value;
 use std::collections::BTreeMap;
 
@@ -20,17 +20,17 @@ pub struct State {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Symbol {
-    pub origin: Origin,
+    pub source: Source,
     /// It has been through a move that carries only 32 bits.
     pub narrow: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
+pub enum Source {
     /// What the place held when control entered the block.
     Entry(Place),
     /// An operation's result.
-    Made { value: Value, iteration: i64 },
+    Result { value: Value, iteration: i64 },
 }
 
 impl State {
@@ -45,7 +45,7 @@ impl State {
     }
 
     pub fn held(&self, place: Place) -> Option<Symbol> {
-        let untouched = Some(Origin::Entry(place).into());
+        let untouched = Some(Source::Entry(place).into());
         self.held.get(&place).copied().unwrap_or(untouched)
     }
 
@@ -99,7 +99,8 @@ impl State {
         let oldest = self.issued.iter().copied().fold(0, i64::min) - reach as i64;
         let in_flight = self.writes.iter_mut().map(|write| &mut write.2);
         for symbol in self.held.values_mut().chain(in_flight) {
-            if let Some(Origin::Made { iteration, .. }) = symbol.as_mut().map(|it| &mut it.origin) {
+            if let Some(Source::Result { iteration, .. }) = symbol.as_mut().map(|it| &mut it.source)
+            {
                 *iteration -= 1;
                 if *iteration < oldest {
                     *symbol = None;
@@ -127,10 +128,10 @@ impl Symbol {
     }
 }
 
-impl From<Origin> for Symbol {
-    fn from(origin: Origin) -> Self {
+impl From<Source> for Symbol {
+    fn from(source: Source) -> Self {
         Symbol {
-            origin,
+            source,
             narrow: false,
         }
     }

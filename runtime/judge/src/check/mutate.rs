@@ -1,12 +1,12 @@
-//! Small damage to a listing, for testing the checker.
+//! Small random changes to a listing, for mutation testing of the checker.
 
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand};
 use bowyer_model::{Target, UnitId};
 use fastrand::Rng;
 use std::ops::Range;
 
-/// Damages one instruction of these bundles, and names the way. The result may equal the original.
-pub fn damage(
+/// Changes one instruction of these bundles, and says how. The result may equal the original.
+pub fn mutate(
     listing: &mut Listing,
     bundles: Range<usize>,
     target: &Target,
@@ -15,12 +15,12 @@ pub fn damage(
     let count = listing.bundles.len();
     let (at, index) = choose(listing, bundles, rng)?;
     let nearby = at.saturating_sub(2)..count.min(at + 3);
-    let mut victim = listing.bundles[at].remove(index);
+    let mut chosen = listing.bundles[at].remove(index);
     let (way, to) = match rng.u8(..7) {
         0 => return Some("dropped"),
         1 => ("moved", rng.usize(nearby)),
         2 => {
-            listing.bundles[at].push(victim.clone());
+            listing.bundles[at].push(chosen.clone());
             ("repeated", rng.usize(nearby))
         }
         3 => {
@@ -30,15 +30,15 @@ pub fn damage(
             ("swapped", other)
         }
         4 => {
-            change_destination(&mut victim, target, rng);
+            change_destination(&mut chosen, target, rng);
             ("given another destination", at)
         }
         _ => {
-            change_operand(&mut victim, target, rng);
+            change_operand(&mut chosen, target, rng);
             ("given another operand", at)
         }
     };
-    listing.bundles[to].push(victim);
+    listing.bundles[to].push(chosen);
     listing.sort_bundles();
     Some(way)
 }
