@@ -407,7 +407,10 @@ fn a_faulty_space_is_refused_at_its_line() {
         ("  - missing.kc", "cannot read missing.kc"),
         ("  - sum.s", "a listing is written for one tile"),
         ("  - {file: sum.kc, weight: 0}", "a weight cannot be 0"),
-        ("  - {file: sum.kc, arguments: [a.txt]}", "nor `@FILE`"),
+        (
+            "  - {file: sum.kc, arguments: [a.txt]}",
+            "not a number, `@FILE`",
+        ),
         ("  - {file: sum.kc, arguments: [@a.txt]}", "quotes"),
     ] {
         folder.put("space.yaml", &format!("{PROGRAMS}{line}\n"));

@@ -198,7 +198,7 @@ fn failures_name_their_cause_and_leave_files_alone() {
             "run sum.kc --solver fast -- @a.txt 3",
             "takes 3 arguments (ptr:s16 s32 s32), but got 2",
         ),
-        (1, "run sum.kc -- a.txt 3 0", "nor `@FILE`"),
+        (1, "run sum.kc -- a.txt 3 0", "not a number, `@FILE`"),
         (1, "run forever.kc --max-cycles 50", "cycle limit"),
         (2, "compile sum.kc --time-limit -1", "number of seconds"),
         (2, "compile sum.kc -O3", "possible values"),
