@@ -36,7 +36,7 @@ pub struct Analyze {
     /// Weigh the blocks by a run, with the arguments that follow `--`, if any
     #[arg(long, requires = "target")]
     run: bool,
-    /// The arguments of that run, which they imply: integers, or @FILE for an array
+    /// The arguments of that run, which they imply: numbers, and @FILE, zeros:N or null for a pointer
     #[arg(last = true, value_name = "ARG", requires = "target")]
     arguments: Vec<String>,
 }

@@ -26,7 +26,7 @@ pub struct View {
     /// Stop the run after this many cycles
     #[arg(long, value_name = "CYCLES", default_value_t = 100_000_000)]
     max_cycles: u64,
-    /// Arguments for a run to step through: integers, or @FILE for an array
+    /// Arguments for a run to step through: numbers, and @FILE, zeros:N or null for a pointer
     #[arg(last = true, value_name = "ARG")]
     arguments: Vec<String>,
 }
