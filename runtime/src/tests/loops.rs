@@ -194,3 +194,22 @@ fn no_load_is_made_for_an_iteration_that_does_not_run() {
         assert_eq!(run(&program, &target, &inputs), Some(format!("{n}\n")));
     }
 }
+
+/// The optimiser's output must keep the promises that its own analyses rely on.
+#[test]
+fn optimised_ir_can_be_optimised_again() {
+    let target = tile("black-arrow");
+    let mut compared = 0;
+    for seed in bowyer_random::seeds(0..100) {
+        let rng = &mut Rng::with_seed(seed);
+        let source = read(&generate::program(rng), &target);
+        let text = optimised(source.clone(), &target, Objective::Time).to_string();
+        let parsed = read_text("test.ir", &text, &target).unwrap();
+        let again = optimised(parsed, &target, Objective::Time);
+        for (arguments, expected) in cases(&source, &target, rng) {
+            assert_eq!(run(&again, &target, &arguments), Some(expected), "seed {seed}: {text}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 0);
+}
