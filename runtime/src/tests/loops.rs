@@ -207,7 +207,11 @@ fn optimised_ir_can_be_optimised_again() {
         let parsed = read_text("test.ir", &text, &target).unwrap();
         let again = optimised(parsed, &target, Objective::Time);
         for (arguments, expected) in cases(&source, &target, rng) {
-            assert_eq!(run(&again, &target, &arguments), Some(expected), "seed {seed}: {text}");
+            assert_eq!(
+                run(&again, &target, &arguments),
+                Some(expected),
+                "seed {seed}: {text}"
+            );
             compared += 1;
         }
     }
