@@ -150,6 +150,16 @@ fn mistakes_are_named() {
 
 #[test]
 fn nesting_is_limited_but_length_is_not() {
+    // Unoptimised, the deepest nesting needs more than a test's 2 MiB. A main thread has 8.
+    let thread = std::thread::Builder::new().stack_size(8 << 20);
+    thread
+        .spawn(try_deep_and_long_programs)
+        .unwrap()
+        .join()
+        .unwrap();
+}
+
+fn try_deep_and_long_programs() {
     let nested = [
         ("(", "n", ")"),
         ("- ", "n", ""),
