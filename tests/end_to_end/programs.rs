@@ -1,6 +1,8 @@
-//! Every program under `tests/programs`, on every shipped tile, with both solvers.
+//! Every program under `tests/programs`, on every shipped tile, with both solvers. A quick run
+//! gives each program one or two of those six pairs.
 
 use crate::harness::{Case, ROOT, assert_all_pass, bowyer, printed, tile_file};
+use bowyer_random::stride;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +23,7 @@ fn check_set(set: &str) {
         .map(|entry| entry.unwrap().path())
         .collect();
     paths.sort();
-    let mut results = Vec::new();
+    let (mut results, mut turns) = (Vec::new(), 0..);
     for path in paths {
         let level = match path.extension().and_then(|extension| extension.to_str()) {
             Some("mir") => "-O0",
@@ -29,8 +31,11 @@ fn check_set(set: &str) {
             _ => continue,
         };
         let case = case(&path);
-        for tile in TILES.map(tile_file) {
-            for solver in ["--solver=fast", "--time-limit=0.25"] {
+        let solvers = ["--solver=fast", "--time-limit=0.25"];
+        let pairs = (TILES.iter()).flat_map(|tile| solvers.map(|solver| (tile_file(tile), solver)));
+        // Five shares no factor with the six pairs, so successive programs get different ones.
+        for (tile, solver) in pairs {
+            if turns.next().is_some_and(|turn| turn % stride(5) == 0) {
                 results.push(case.judge(&tile, &[level, solver]).map(drop));
             }
         }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use std::fs;
 
 fn check(generate: fn(&mut Rng) -> Sample) {
-    assert_all_pass(bowyer_random::seeds(0..8).map(|seed| {
+    assert_all_pass(bowyer_random::sweep(3, 8).map(|seed| {
         let rng = &mut Rng::with_seed(seed);
         let mut folder = tempfile::tempdir().unwrap();
         let (sample, tile) = (generate(rng), folder.path().join("tile.yaml"));

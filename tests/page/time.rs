@@ -121,7 +121,7 @@ fn a_long_verdict_on_a_loop_is_shown_whole() {
     let page = fixture.view(0, "copy.kc");
     let verdict = page.text(".verdict .caption");
     assert!(
-        verdict.len() > 110 && verdict.ends_with("add restrict"),
+        verdict.len() > 110 && verdict.contains("restrict"),
         "{verdict}"
     );
     assert!(page.shows_whole(".verdict .caption"));

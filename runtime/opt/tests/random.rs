@@ -8,7 +8,7 @@ use fastrand::Rng;
 use std::cell::RefCell;
 
 fn random_programs() -> impl Iterator<Item = (String, Program)> {
-    let seeds = || bowyer_random::seeds(0..if bowyer_random::thorough() { 100 } else { 25 });
+    let seeds = || bowyer_random::sweep(25, 100);
     let c = seeds().map(|seed| {
         (
             format!("{seed}.kc"),

@@ -110,8 +110,10 @@ fn kudzul_and_the_library_stay_within_the_referees_subset() {
         fs::copy(&source, &program).unwrap();
         Case::from_source(&program, &source)
     };
-    let mut cases: Vec<_> = files
+    let sources: std::collections::BTreeSet<_> = files
         .filter(|file| file.extension().is_some_and(|it| it == "kc"))
+        .collect();
+    let mut cases: Vec<_> = (sources.into_iter().step_by(bowyer_random::stride(4)))
         .map(as_c)
         .collect();
     for name in ["calls.c", "layout.c"] {

@@ -15,4 +15,4 @@ mod sweep;
 pub use choice::pick;
 pub use input::{Input, arguments};
 pub use sample::Sample;
-pub use sweep::{parse_seeds, seeds, sweep, thorough};
+pub use sweep::{parse_seeds, seeds, stride, sweep, thorough};

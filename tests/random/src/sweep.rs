@@ -17,6 +17,11 @@ pub fn sweep(quick: u64, long: u64) -> Range<u64> {
     seeds(0..if thorough() { long } else { quick })
 }
 
+/// A step for [`Iterator::step_by`]: a test tries every `nth` of its cases, or all in a [`thorough`] run.
+pub fn stride(nth: usize) -> usize {
+    if thorough() { 1 } else { nth }
+}
+
 /// Reads a count, or a range such as `100..500`.
 pub fn parse_seeds(text: &str) -> Result<Range<u64>, std::num::ParseIntError> {
     let (start, end) = text.split_once("..").unwrap_or(("0", text));
