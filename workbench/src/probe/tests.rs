@@ -2,11 +2,10 @@
 
 use super::*;
 use bowyer_model::{Target, UnitId};
-use bowyer_random::tile::{EXTREME, Tile};
+use bowyer_random::tile::{Design, EXTREME, Tile};
 use bowyer_random::{pick, sweep};
 use bowyer_specgen::Spec;
 use fastrand::Rng;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 const THESIS_TILE: &str = include_str!("../../../specs/tiles/black-arrow.yaml");
@@ -51,10 +50,16 @@ fn assert_recovered(hidden: &Target, path: &Path, context: &str) {
 
 #[test]
 fn random_tiles_are_recovered() {
-    let mut kinds = BTreeSet::new();
-    for seed in sweep(24, 100) {
+    for seed in sweep(12, 100) {
         let rng = &mut Rng::with_seed(seed);
-        let design = Tile::random(rng, &EXTREME).design;
+        // The seeds take turns at the three kinds of buses, with and without a unit that prints.
+        let buses = [(false, true), (true, true), (true, false)][seed as usize % 3];
+        let is_wanted = |it: &Design| {
+            let prints = it.units.iter().any(|unit| unit.kind == "ALU");
+            (it.buses > 0, it.bus_holds) == buses && prints == (seed % 2 == 0)
+        };
+        let mut designs = (0..1000).map(|_| Tile::random(rng, &EXTREME).design);
+        let design = designs.find(is_wanted).unwrap();
         let memory = pick(rng, &[16, 19, 33, 1000, 65536, 1 << 20, 3_000_001]);
         let text = format!("memory: {memory}\n{design}");
         assert_recovered(
@@ -62,13 +67,7 @@ fn random_tiles_are_recovered() {
             "out.yaml".as_ref(),
             &format!("seed {seed}:\n{text}"),
         );
-        kinds.insert((design.buses > 0, design.bus_holds, text.contains("ALU")));
     }
-    assert_eq!(
-        kinds.len(),
-        6,
-        "three kinds of buses, with and without prints"
-    );
 }
 
 #[test]
