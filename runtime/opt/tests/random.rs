@@ -49,8 +49,10 @@ fn behaviour(program: &Program) -> [String; 2] {
 
 #[test]
 fn each_pass_keeps_the_meaning_in_any_order() {
-    // Nothing may follow `annotate`.
-    let passes: Vec<_> = pass_names().filter(|&pass| pass != "annotate").collect();
+    // No pass that moves accesses may follow these two.
+    let passes: Vec<_> = pass_names()
+        .filter(|&pass| pass != "annotate" && pass != "version")
+        .collect();
     let idle = RefCell::new(passes.clone());
     let optimiser = Optimiser {
         observer: Some(&|pass, _, _| idle.borrow_mut().retain(|&it| it != pass)),

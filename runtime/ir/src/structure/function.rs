@@ -57,6 +57,8 @@ pub struct BlockData {
     pub frequency: Option<f64>,
     /// If this block is a loop to pipeline, how often it is expected to run each time.
     pub trips: Option<f64>,
+    /// Whether it is a copy of a loop that runs only when a fault is near. Reports leave it out.
+    pub is_fallback: bool,
 }
 
 impl Function {

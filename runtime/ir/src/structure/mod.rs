@@ -16,7 +16,7 @@ mod types;
 mod vector;
 
 pub use entities::{Block, FrameId, FunctionId, GlobalId, Value};
-pub use footprint::{Footprint, Object, Pointees};
+pub use footprint::{Footprint, Object, Parameters, Pointees};
 pub use function::{BlockData, FrameObject, Function, HIGHEST_FREQUENCY, Inlining};
 pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::{Inst, MemoryOp};

@@ -338,8 +338,13 @@ fn footprint(footprint: &Footprint) -> String {
     let object = footprint.name.as_deref().unwrap_or("memory").escape_debug();
     let stride = footprint.stride.map(|stride| format!(", stride {stride}"));
     format!(
-        "  ; {object} at base{base}{offset:+}{}",
-        stride.unwrap_or_default()
+        "  ; {object} at base{base}{offset:+}{}{}",
+        stride.unwrap_or_default(),
+        if footprint.cannot_fault {
+            ", cannot fault"
+        } else {
+            ""
+        }
     )
 }
 

@@ -13,7 +13,8 @@ impl Selector<'_, '_> {
             location: self.locate_loop(&cfg, &loops, id),
             is_innermost: it.is_innermost,
         };
-        loops.iter().map(describe).collect()
+        let is_reported = |(_, it): &(LoopId, &Loop)| !self.function.blocks[it.header].is_fallback;
+        loops.iter().filter(is_reported).map(describe).collect()
     }
 
     /// The jump back stands at the loop's keyword or its test, unless it is a `continue`.

@@ -178,8 +178,9 @@ impl Operation {
     /// Whether it faults for some values of its operands. If so it keeps its place among the prints,
     /// so that a run which faults has printed exactly what the source prints before the fault.
     pub fn may_fault(&self, target: &Target) -> bool {
+        let is_in_bounds = self.footprint.as_ref().is_some_and(|it| it.cannot_fault);
         let faults = |form: &Alternative| {
-            form.may_divide_by_zero(target) || form.may_access_bad_address(target)
+            form.may_divide_by_zero(target) || !is_in_bounds && form.may_access_bad_address(target)
         };
         self.alternatives.iter().any(faults)
     }

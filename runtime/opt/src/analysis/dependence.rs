@@ -116,6 +116,7 @@ impl<'a> Dependences<'a> {
             size: parts.access.bytes,
             stride,
             trips: None,
+            cannot_fault: false,
         }
     }
 }

@@ -4,7 +4,7 @@
 //! object's address plus any other value stays in that object. A difference of two addresses is the
 //! exception, since adding it to one of them gives the other.
 
-use bowyer_ir::Object;
+use bowyer_ir::{Object, Parameters};
 use smallvec::SmallVec;
 
 /// A value that may point into more objects than this is taken to be an unknown pointer.
@@ -17,6 +17,13 @@ pub struct Origin {
     /// Sorted.
     pub objects: SmallVec<[Object; 1]>,
     pub other: Option<Untracked>,
+    /// Where the addresses of the objects came from.
+    pub sources: Parameters,
+}
+
+/// The set that holds one parameter. Any position past the last bit gives the set for other sources.
+pub fn parameter(position: usize) -> Parameters {
+    1 << position.min(Parameters::BITS as usize - 1)
 }
 
 /// A value that is not known as an object's address. Each kind includes those before it. Used as an
@@ -39,14 +46,17 @@ impl From<Object> for Origin {
         Origin {
             objects,
             other: None,
+            sources: parameter(usize::MAX),
         }
     }
 }
 
 impl From<Untracked> for Origin {
     fn from(other: Untracked) -> Self {
-        let (objects, other) = (SmallVec::new(), Some(other));
-        Origin { objects, other }
+        Origin {
+            other: Some(other),
+            ..Origin::default()
+        }
     }
 }
 
@@ -56,6 +66,7 @@ impl Origin {
     pub fn union(&self, second: &Origin) -> Origin {
         let mut union = self.clone();
         union.other = self.other.max(second.other);
+        union.sources |= second.sources;
         for &object in &second.objects {
             if let Err(index) = union.objects.binary_search(&object) {
                 union.objects.insert(index, object);
@@ -78,8 +89,8 @@ impl Origin {
         match offset.other {
             Some(Untracked::Difference) => Untracked::Difference.into(),
             added => Origin {
-                objects: address.objects.clone(),
                 other: address.other.and(address.other.max(added)),
+                ..address.clone()
             },
         }
     }
@@ -107,6 +118,8 @@ impl Origin {
     }
 
     pub fn is_in_same_object(&self, second: &Origin) -> bool {
-        self.objects.len() == 1 && self.other.is_none() && self == second
+        self.objects.len() == 1
+            && self.objects == second.objects
+            && self.other.or(second.other).is_none()
     }
 }

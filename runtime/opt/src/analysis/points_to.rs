@@ -4,11 +4,12 @@
 //! when its address goes where the analysis cannot follow. Only an escaped object can be reached by
 //! a pointer that was loaded or that a call returned.
 
-use super::origin::Origin;
 use super::origin::Untracked::{Difference, Encoded, Number, Unknown};
+use super::origin::{Origin, parameter};
 use super::polynomial::Polynomial;
 use bowyer_ir::{
-    Binary, Cfg, Function, FunctionId, Inst, Object, Op, Operand, Pointees, Symbol, Value,
+    Binary, Cfg, Function, FunctionId, Inst, Object, Op, Operand, Parameters, Pointees, Symbol,
+    Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -22,6 +23,8 @@ const SMALL_MASK: i32 = 256;
 pub struct Callers<'a> {
     /// What any call may pass, by position.
     pub params: &'a [Origin],
+    /// For each parameter, those that some call gives the same object.
+    pub aliases: &'a [Parameters],
     /// The objects that escape in any function.
     pub escaped: &'a FxHashSet<Object>,
 }
@@ -33,7 +36,7 @@ pub struct PointsTo<'a> {
     pub escaped: FxHashSet<Object>,
     /// The objects whose addresses this function passes to a call.
     passed: FxHashSet<Object>,
-    escaped_anywhere: Option<&'a FxHashSet<Object>>,
+    callers: Option<Callers<'a>>,
 }
 
 impl<'a> PointsTo<'a> {
@@ -49,12 +52,15 @@ impl<'a> PointsTo<'a> {
             origins: SecondaryMap::with_capacity(function.values.len()),
             escaped: FxHashSet::default(),
             passed: FxHashSet::default(),
-            escaped_anywhere: callers.map(|callers| callers.escaped),
+            callers,
         };
         for (index, &param) in function.params().iter().enumerate() {
             analysis.origins[param] = match callers {
                 _ if function.restrict.contains(&param) => Object::Restrict(param).into(),
-                Some(callers) => callers.params[index].clone(),
+                Some(callers) => Origin {
+                    sources: parameter(index),
+                    ..callers.params[index].clone()
+                },
                 None => Unknown.into(),
             };
         }
@@ -81,6 +87,8 @@ impl<'a> PointsTo<'a> {
         // A value that is newer than the analysis has the default origin.
         let has_unknown = origin.other.is_some() || origin.objects.is_empty();
         Pointees {
+            sources: origin.sources,
+            aliases: self.aliases_of(origin.sources),
             has_unknown,
             has_escaped: has_unknown || origin.objects.iter().any(|&it| self.has_escaped(it)),
             objects: origin.objects.into_iter().collect(),
@@ -96,10 +104,20 @@ impl<'a> PointsTo<'a> {
         is_own && !self.escaped.contains(&object) && !self.passed.contains(&object)
     }
 
+    fn aliases_of(&self, sources: Parameters) -> Parameters {
+        let others = parameter(usize::MAX);
+        let Some(callers) = self.callers.filter(|_| sources & others == 0) else {
+            return Parameters::MAX;
+        };
+        let rows = callers.aliases.iter().enumerate();
+        let rows = rows.filter(|&(index, _)| sources & parameter(index) != 0);
+        rows.fold(sources | others, |all, (_, row)| all | row)
+    }
+
     fn has_escaped(&self, object: Object) -> bool {
-        match (object, self.escaped_anywhere) {
-            (Object::Global(_) | Object::Frame(..), Some(anywhere)) => {
-                anywhere.contains(&object) || self.escaped.contains(&object)
+        match (object, self.callers) {
+            (Object::Global(_) | Object::Frame(..), Some(callers)) => {
+                callers.escaped.contains(&object) || self.escaped.contains(&object)
             }
             _ => !self.is_private(object),
         }

@@ -1,22 +1,23 @@
-//! Points-to facts for the whole program: what each function's parameters may point into, and which
-//! objects escape anywhere.
+//! Points-to facts for the whole program: what each function's parameters may point into, which of
+//! them may point into the same object at once, and which objects escape anywhere.
 //!
 //! Functions are analysed callers first, and again whenever a recursive call adds to a parameter. The
 //! facts are about what the program does, so they outlast any pass that keeps to one function.
 //! Inlining and legalisation add objects and calls, so the facts must be found again after them.
 
 use super::call_graph::{Reachable, is_routine};
-use super::origin::Origin;
 use super::origin::Untracked::Unknown;
+use super::origin::{Origin, parameter};
 use super::points_to::{Callers, PointsTo};
 use bowyer_ir::{
-    Cfg, FunctionId, Inst, Object, Op, Operand, Parameter, Program, Symbol, Terminator,
+    Cfg, FunctionId, Inst, Object, Op, Operand, Parameter, Parameters, Program, Symbol, Terminator,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub struct Summaries {
     params: SecondaryMap<FunctionId, Vec<Origin>>,
+    aliases: SecondaryMap<FunctionId, Vec<Parameters>>,
     escaped: FxHashSet<Object>,
 }
 
@@ -38,6 +39,7 @@ impl Summaries {
     pub fn callers_of(&self, id: FunctionId) -> Callers<'_> {
         Callers {
             params: &self.params[id],
+            aliases: &self.aliases[id],
             escaped: &self.escaped,
         }
     }
@@ -75,7 +77,16 @@ impl Summaries {
                 _ => Unknown.into(),
             });
         }
-        Summaries { params, escaped }
+        let mut aliases: SecondaryMap<_, _> = params
+            .iter()
+            .map(|(id, it)| (id, vec![0; it.len()]))
+            .collect();
+        aliases[program.entry].fill(Parameters::MAX);
+        Summaries {
+            params,
+            aliases,
+            escaped,
+        }
     }
 
     /// Adds to `pending` the callees whose parameters have grown.
@@ -84,6 +95,7 @@ impl Summaries {
         let (params, none) = (self.params[id].clone(), FxHashSet::default());
         let callers = Callers {
             params: &params,
+            aliases: &[],
             escaped: &none,
         };
         let points_to = PointsTo::new(id, function, &Cfg::new(function), Some(callers));
@@ -123,6 +135,15 @@ impl Summaries {
                 true => param.union(&args[index]),
                 false => param.union(&Unknown.into()),
             };
+        }
+        for (row, own) in self.aliases[callee].iter_mut().zip(&args) {
+            let shares = |other: &Origin| {
+                own.objects
+                    .iter()
+                    .any(|a| other.objects.iter().any(|&b| a.may_be(b)))
+            };
+            let sharing = args.iter().enumerate().filter(|(_, other)| shares(other));
+            sharing.for_each(|(index, _)| *row |= parameter(index));
         }
         let new = &self.params[callee];
         for (index, origin) in args.iter().enumerate().chain(old.iter().enumerate()) {

@@ -2,6 +2,7 @@
 //! may move or copy an access after this.
 
 use crate::analysis::dependence::{Dependences, Reference};
+use crate::analysis::effects::Effect;
 use crate::analysis::induction::Induction;
 use crate::analysis::{Change, Context};
 use bowyer_ir::{Footprint, Function, Object, Value};
@@ -18,6 +19,11 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let (dependences, inductions) = (context.dependences(function), context.inductions(function));
     let loops = inductions.iter().filter(|it| it.is_one_block());
     let loops: FxHashMap<_, _> = loops.map(|it| (it.header, it)).collect();
+    // Faults only constrain the schedule of code that prints.
+    let prints = function
+        .insts()
+        .any(|inst| context.effect(inst) == Effect::Visible);
+    let bounds = prints.then(|| context.bounds(function));
     for block in function.layout.clone() {
         let references = match loops.get(&block) {
             Some(induction) => dependences.references_of_loop(function, induction, costs.memory),
@@ -27,6 +33,9 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
             let name = array_name(&reference, function, &dependences, context);
             let footprint = Footprint {
                 name,
+                cannot_fault: bounds
+                    .as_ref()
+                    .is_some_and(|it| it.is_dereferenceable(function, &reference.parts)),
                 ..reference.footprint
             };
             function.blocks[block].insts[reference.position].footprint = Some(Arc::new(footprint));

@@ -11,3 +11,4 @@ pub mod preheaders;
 pub mod rotate;
 pub mod strength;
 pub mod unroll;
+pub mod version;

@@ -28,6 +28,8 @@ pub struct Footprint {
     pub stride: Option<i32>,
     /// The most iterations that the block can run in a row.
     pub trips: Option<u32>,
+    /// Whether the address is sure to be aligned and within memory.
+    pub cannot_fault: bool,
 }
 
 /// A piece of memory that pointer arithmetic cannot leave.
@@ -49,7 +51,15 @@ pub struct Pointees {
     pub has_unknown: bool,
     /// Whether an unknown pointer can reach one of the pointees.
     pub has_escaped: bool,
+    /// The parameters of the function that the address may be derived from.
+    pub sources: Parameters,
+    /// The parameters that some call gives the same object as one of the sources.
+    pub aliases: Parameters,
 }
+
+/// A set of a function's parameters, with a bit for each position. The highest bit stands for all
+/// later ones, and for any other source of an address.
+pub type Parameters = u64;
 
 impl Footprint {
     /// A lower bound on the dependence distance: the number of iterations, `least` or more, after
@@ -83,17 +93,18 @@ impl Footprint {
     }
 }
 
+impl Object {
+    pub fn may_be(self, other: Object) -> bool {
+        self == other || matches!((self, other), (Object::Argument(_), Object::Argument(_)))
+    }
+}
+
 impl Pointees {
     pub fn intersects(&self, other: &Pointees) -> bool {
-        let is_shared = |own: &Object| {
-            let mut others = other.objects.iter();
-            others.any(|it| {
-                own == it || matches!((own, it), (Object::Argument(_), Object::Argument(_)))
-            })
-        };
+        let is_shared = |own: &Object| other.objects.iter().any(|&it| own.may_be(it));
         self.has_unknown && other.has_escaped
             || other.has_unknown && self.has_escaped
-            || self.objects.iter().any(is_shared)
+            || self.aliases & other.sources != 0 && self.objects.iter().any(is_shared)
     }
 }
 

@@ -7,6 +7,8 @@ fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
             objects: Default::default(),
             has_unknown: true,
             has_escaped: true,
+            sources: !0,
+            aliases: !0,
         },
         name: None,
         base: 0,
@@ -14,6 +16,7 @@ fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
         size,
         stride: Some(stride),
         trips,
+        cannot_fault: false,
     }
 }
 
@@ -112,6 +115,8 @@ fn advice_names_only_the_arrays_that_restrict_would_separate() {
             objects: [object][..].into(),
             has_unknown: false,
             has_escaped: false,
+            sources: !0,
+            aliases: !0,
         },
         base,
         name: Some(name.into()),
