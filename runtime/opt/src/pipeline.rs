@@ -100,7 +100,7 @@ passes! {
     REASSOCIATE = "reassociate", scalar::reassociate::run, preheaders: false, then &[];
     SPECULATE = "speculate", scalar::speculate::run, preheaders: false, then &[];
     ANNOTATE = "annotate", nest::annotate::run, preheaders: true, then &[];
-    VERSION = "version", nest::version::run, preheaders: true, then &[];
+    VERSION = "version", nest::version::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
 }
 
 /// The inliner needs the whole program, so it is not a [`Pass`].

@@ -72,3 +72,8 @@ pub fn is_barrier(inst: &Inst, isa: &Isa) -> bool {
         None => matches!(Effect::of(inst, isa), Effect::Load | Effect::Opaque),
     }
 }
+
+/// Whether the instruction prints, or makes another request to the host.
+pub fn is_print(inst: &Inst, isa: &Isa) -> bool {
+    inst.memory_op().is_none() && Effect::of(inst, isa) == Effect::Visible
+}

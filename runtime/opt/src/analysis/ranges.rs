@@ -9,23 +9,33 @@
 use super::control_flow::ControlFlow;
 use super::definitions::Definitions;
 use super::range::Range;
-use bowyer_ir::{Binary, Block, Function, Global, GlobalId, Operand, Symbol, Type, Value};
+use bowyer_ir::{
+    Binary, Block, FrameId, FrameObject, Function, Global, GlobalId, Operand, Symbol, Type, Value,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// After this many sweeps a range that still grows is given up, which bounds the time.
 const MOST_SWEEPS: usize = 6;
 
+/// What any stack, the interpreter's too, is sure to give an object that asks for it.
+const STACK_ALIGNMENT: u32 = 4;
+
 #[derive(Clone)]
 pub struct Ranges<'a> {
     globals: &'a PrimaryMap<GlobalId, Global>,
+    frame: PrimaryMap<FrameId, FrameObject>,
     pub values: SecondaryMap<Value, Option<Range>>,
 }
 
 impl<'a> Ranges<'a> {
     /// Knows only about constants and addresses.
-    pub fn trivial(globals: &'a PrimaryMap<GlobalId, Global>) -> Self {
-        let values = SecondaryMap::new();
-        Ranges { globals, values }
+    pub fn trivial(function: &Function, globals: &'a PrimaryMap<GlobalId, Global>) -> Self {
+        let (frame, values) = (function.frame.clone(), SecondaryMap::new());
+        Ranges {
+            globals,
+            frame,
+            values,
+        }
     }
 
     pub fn new(
@@ -38,7 +48,7 @@ impl<'a> Ranges<'a> {
             function,
             flow,
             definitions,
-            ranges: Self::trivial(globals),
+            ranges: Self::trivial(function, globals),
         };
         let mut sweeps = 0;
         while solver.sweep(sweeps < MOST_SWEEPS) {
@@ -57,6 +67,9 @@ impl<'a> Ranges<'a> {
             Operand::Const(ty @ (Type::I32 | Type::I64), bits) => Range::constant(ty, bits),
             Operand::Address(Symbol::Global(id), offset) => {
                 Range::aligned(self.globals[id].align, offset)
+            }
+            Operand::Address(Symbol::Frame(id), offset) => {
+                Range::aligned(self.frame[id].align.min(STACK_ALIGNMENT), offset)
             }
             _ => Range::full(operand.type_in(types)),
         }

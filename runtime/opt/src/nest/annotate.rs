@@ -2,7 +2,7 @@
 //! may move or copy an access after this.
 
 use crate::analysis::dependence::{Dependences, Reference};
-use crate::analysis::effects::Effect;
+use crate::analysis::effects::is_print;
 use crate::analysis::induction::Induction;
 use crate::analysis::{Change, Context};
 use bowyer_ir::{Footprint, Function, Object, Value};
@@ -22,7 +22,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     // Faults only constrain the schedule of code that prints.
     let prints = function
         .insts()
-        .any(|inst| context.effect(inst) == Effect::Visible);
+        .any(|inst| is_print(inst, context.settings.isa));
     let bounds = prints.then(|| context.bounds(function));
     for block in function.layout.clone() {
         let references = match loops.get(&block) {

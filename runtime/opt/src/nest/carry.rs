@@ -6,7 +6,7 @@
 
 use super::expand::{add_variable, before_loop};
 use crate::analysis::dependence::Reference;
-use crate::analysis::effects::{Effect, is_barrier};
+use crate::analysis::effects::{is_barrier, is_print};
 use crate::analysis::induction::{Affine, Induction};
 use crate::analysis::{Change, Context};
 use bowyer_ir::writer::block_like;
@@ -40,7 +40,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         ),
         first_print: induction
             .insts(function)
-            .position(|inst| context.effect(inst) == Effect::Visible),
+            .position(|inst| is_print(inst, context.settings.isa)),
         induction,
     };
     let bodies: Vec<_> = inductions.iter().filter(suits).map(analyse).collect();

@@ -7,7 +7,7 @@
 use super::expand::{add_variable, before_loop};
 use crate::analysis::costs::Costs;
 use crate::analysis::dependence::{Reference, most_trips};
-use crate::analysis::effects::{Effect, is_barrier};
+use crate::analysis::effects::{is_barrier, is_print};
 use crate::analysis::induction::{Affine, Induction};
 use crate::analysis::linear::LinearForms;
 use crate::analysis::polynomial::Polynomial;
@@ -90,9 +90,8 @@ impl<'i> Plan<'i> {
             .blocks()
             .iter()
             .flat_map(|&it| function.blocks[it].terminator.successors());
-        let is_observable = |inst| {
-            is_barrier(inst, context.settings.isa) || context.effect(inst) == Effect::Visible
-        };
+        let is_observable =
+            |inst| is_barrier(inst, context.settings.isa) || is_print(inst, context.settings.isa);
         let is_bounded = successors.filter(|&to| !induction.contains(to)).count() == 1
             && !induction.insts(function).any(is_observable);
         let dependences = context.dependences(function);
@@ -124,16 +123,19 @@ impl<'i> Plan<'i> {
         costs: &Costs,
     ) -> bool {
         let (mut accesses, mut work) = (0, 0);
+        // The exit test's comparison is about to go.
+        let tested = (self.induction.test.as_ref())
+            .and_then(|test| function.blocks[test.latch].terminator.operands()[0].as_value());
         for inst in self.induction.insts(function) {
             let is_affine =
                 |result: Value| self.induction.affine(&forms.of(result.into())).is_some();
             match inst.op {
                 _ if inst.memory_op().is_some() => accesses += 1,
+                _ if inst.result().is_some() && inst.result() == tested => {}
                 Op::Select | Op::Binary(Binary::Shl | Binary::ShrS | Binary::ShrU) => {}
                 _ => work += usize::from(!inst.result().is_some_and(is_affine)),
             }
         }
-        // The closing comparison counted as work, and stands for the first counter.
         let interval = |extra: usize| costs.least_interval(accesses, work + extra);
         let stores = self
             .streams

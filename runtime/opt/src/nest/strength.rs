@@ -120,7 +120,7 @@ impl Reducer<'_> {
         for &member in cycle {
             if let Some((op, source, step)) = induction.as_update(member) {
                 let args = [source.into(), step].map(|arg| scaled(function, arg));
-                let location = function.blocks[preheader].location;
+                let location = function.blocks[induction.latches[0]].location;
                 self.updates[member].push(Inst::new(
                     Op::Binary(op),
                     &args,

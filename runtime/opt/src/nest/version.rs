@@ -4,10 +4,10 @@
 //! would wait for each load. Instead, one test before the loop checks that every address will be aligned
 //! and within memory. If it fails, a copy of the loop runs that keeps the order, and is about to fault.
 //!
-//! This edits footprints, so it follows `annotate`.
+//! This edits footprints, so it follows `annotate`. Its clean-up moves no access.
 
 use super::expand::{Expander, before_loop};
-use crate::analysis::effects::Effect;
+use crate::analysis::effects::is_print;
 use crate::analysis::induction::Induction;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::{Change, Context};
@@ -40,7 +40,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let Some(costs) = context.costs_for_speed().filter(|it| it.memory <= 1 << 30) else {
         return Change::None;
     };
-    let prints = |inst| context.effect(inst) == Effect::Visible;
+    let prints = |inst| is_print(inst, context.settings.isa);
     if !function.insts().any(prints) {
         return Change::None;
     }

@@ -15,7 +15,8 @@ const MOST_ROUNDS: usize = 4;
 
 /// Follows ranges from one instruction to the next, but takes each phi to be unknown.
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
-    simplify(function, context, Ranges::trivial(context.globals))
+    let ranges = Ranges::trivial(function, context.globals);
+    simplify(function, context, ranges)
 }
 
 /// Also knows the ranges of phis, such as those of loop counters, which costs an analysis.
@@ -31,7 +32,7 @@ fn simplify<'a>(
     mut ranges: Ranges<'a>,
 ) -> Change {
     for _ in 0..MOST_ROUNDS {
-        let first = std::mem::replace(&mut ranges, Ranges::trivial(context.globals));
+        let first = std::mem::replace(&mut ranges, Ranges::trivial(function, context.globals));
         let exposed_more = walk::simplify(function, context, first);
         let change = merge_blocks::run(function, context);
         context.invalidate(change);
