@@ -24,7 +24,7 @@ pub mod text;
 mod transform;
 mod verify;
 
-pub use analysis::{Cfg, Dominators, Loop, LoopId, Loops};
+pub use analysis::{Cfg, Dominators, Loop, LoopId, Loops, postorder};
 pub use diagnostics::{InlinedCallId, Location};
 pub use routines::support_routine;
 pub use self_check::{verify, verify_function};

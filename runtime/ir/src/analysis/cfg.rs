@@ -1,5 +1,6 @@
 //! Predecessors, reverse postorder and dominators.
 
+use super::postorder::postorder;
 use crate::{Block, Function};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -20,17 +21,7 @@ impl Cfg {
         let successors = |block: Block| function.blocks[block].terminator.successors();
         let mut rank = SecondaryMap::with_default(UNREACHED);
         rank.resize(function.blocks.len());
-        let mut order = Vec::with_capacity(function.layout.len());
-        let mut stack = vec![(function.entry(), false)];
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                order.push(block);
-            } else if rank[block] == UNREACHED {
-                rank[block] = 0;
-                stack.push((block, true));
-                stack.extend(successors(block).map(|next| (next, false)));
-            }
-        }
+        let mut order = postorder(function.entry(), successors);
         order.reverse();
         let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
         predecessors.resize(function.blocks.len());

@@ -2,6 +2,8 @@
 
 mod cfg;
 mod loops;
+mod postorder;
 
 pub use cfg::{Cfg, Dominators};
 pub use loops::{Loop, LoopId, Loops};
+pub use postorder::postorder;

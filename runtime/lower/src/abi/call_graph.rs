@@ -1,6 +1,6 @@
 //! Which functions run, which call which, and which can be entered again before they return.
 
-use bowyer_ir::{FunctionId, Inst, Program};
+use bowyer_ir::{FunctionId, Inst, Program, postorder};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::collections::BTreeSet;
 
@@ -18,26 +18,20 @@ impl CallGraph {
     pub fn new(program: &Program) -> Self {
         let mut callees = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
         let mut callers = callees.clone();
-        let (mut postorder, mut seen) = (Vec::new(), EntitySet::new());
-        let mut stack = vec![(program.entry, false)];
-        while let Some((id, finished)) = stack.pop() {
-            if finished {
-                postorder.push(id);
-            } else if seen.insert(id) {
-                stack.push((id, true));
-                let called = program.functions[id].insts().filter_map(Inst::callee);
-                callees[id] = BTreeSet::from_iter(called).into_iter().collect();
-                for &callee in &callees[id] {
-                    callers[callee].push(id);
-                    stack.push((callee, false));
-                }
+        let finished = postorder(program.entry, |id| {
+            let called = program.functions[id].insts().filter_map(Inst::callee);
+            let called = BTreeSet::from_iter(called);
+            for &callee in &called {
+                callees[id].push(callee);
+                callers[callee].push(id);
             }
-        }
+            called
+        });
 
         // Kosaraju's algorithm: in this order, a search from callees to callers finds one component.
         let (mut order, mut component) = (Vec::new(), SecondaryMap::new());
-        seen.clear();
-        for (number, &root) in postorder.iter().rev().enumerate() {
+        let mut seen = EntitySet::new();
+        for (number, &root) in finished.iter().rev().enumerate() {
             let mut pending = vec![root];
             while let Some(id) = pending.pop() {
                 if seen.insert(id) {

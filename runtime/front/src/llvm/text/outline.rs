@@ -1,8 +1,13 @@
-//! A first look at a function's body: its blocks, their order, and how its values are used.
+//! A scan of a function's tokens, made before the function is translated.
+//!
+//! LLVM's text may name a block or a value before it defines it. The scan finds the blocks, and an
+//! order for them in which definitions come first. It also notes how values are used later.
 
 use super::lexer::{Lexer, Token};
 use super::module::{Item, Module};
 use bowyer_ir::diagnostics::Result;
+use bowyer_ir::{Block, postorder};
+use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Outline<'m> {
@@ -11,7 +16,8 @@ pub struct Outline<'m> {
     pub by_name: FxHashMap<&'m str, usize>,
     /// The reachable blocks, each after those that dominate it.
     pub order: Vec<usize>,
-    /// The narrow values that are extended by their sign.
+    /// The values that some instruction reads as signed. A narrow load of one extends the sign at
+    /// once, which saves an operation. This is only a hint.
     pub signed: FxHashSet<&'m str>,
 }
 
@@ -31,7 +37,7 @@ impl<'m> Outline<'m> {
         while lexer.start < function.body.end {
             let (start, opens_line) = (lexer.start, lexer.opens_line);
             match lexer.advance() {
-                // Elsewhere it could be a field of metadata.
+                // In the middle of a line, `name:` is a field of metadata and not a label.
                 Token::Label(name) if opens_line || outline.blocks.is_empty() => {
                     if outline.by_name.insert(name, outline.blocks.len()).is_some() {
                         return Err(module
@@ -49,11 +55,13 @@ impl<'m> Outline<'m> {
                 _ => {}
             }
         }
+        // The IR's blocks do not exist yet, so here a `Block` is only an index into `blocks`.
         let mut successors = vec![Vec::new(); outline.blocks.len()];
         for (from, mut label) in edges {
-            successors[from].push(outline.target(&mut label)?);
+            successors[from].push(Block::new(outline.target(&mut label)?));
         }
-        outline.order = reverse_postorder(&successors);
+        let order = postorder(Block::new(0), |it| successors[it.index()].iter().copied());
+        outline.order = order.into_iter().rev().map(Block::index).collect();
         Ok(outline)
     }
 
@@ -69,22 +77,7 @@ impl<'m> Outline<'m> {
     }
 }
 
-fn reverse_postorder(successors: &[Vec<usize>]) -> Vec<usize> {
-    let (mut order, mut seen) = (Vec::new(), vec![false; successors.len()]);
-    let mut stack = vec![(0, false)];
-    while let Some((block, finished)) = stack.pop() {
-        if finished {
-            order.push(block);
-        } else if !std::mem::replace(&mut seen[block], true) {
-            stack.push((block, true));
-            stack.extend(successors[block].iter().map(|&next| (next, false)));
-        }
-    }
-    order.reverse();
-    order
-}
-
-/// The local names that occur more than once in a body: those that are used.
+/// The local names that a body uses. A definition is one occurrence, so these occur more than once.
 pub fn used_names<'m>(module: &'m Module, function: &Item) -> FxHashSet<&'m str> {
     let (mut seen, mut used) = (FxHashSet::default(), FxHashSet::default());
     let mut lexer = module.lexer(function.body.start);
