@@ -118,6 +118,10 @@ fn result_as_json<S: Serializer>(result: &Option<Returned>, to: S) -> Result<S::
     }
 }
 
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(cycles) = self.cycles {
@@ -126,11 +130,8 @@ impl fmt::Display for Report {
         if let Some(returned) = &self.result {
             write!(f, "returned {returned}, ")?;
         }
-        write!(
-            f,
-            "{} bundles, {} instructions",
-            self.bundles, self.instructions
-        )?;
+        write!(f, "{}, ", counted(self.bundles, "bundle"))?;
+        f.write_str(&counted(self.instructions, "instruction"))?;
         if let (Some(cost), Some(bound)) = (self.cost, self.lower_bound) {
             let rounded = |figure: f64| (figure * 1000.0).round() / 1000.0;
             write!(
@@ -148,10 +149,10 @@ impl fmt::Display for Report {
             pipelined().filter(|it| it.optimal).count(),
         );
         if count > 0 {
-            let noun = if count == 1 { "loop" } else { "loops" };
+            let loops = counted(count, "loop");
             write!(
                 f,
-                ", {count} {noun} pipelined ({proved} at an II proved least for the loop's operations)"
+                ", {loops} pipelined ({proved} at an II proved least for the loop's operations)"
             )?;
         }
         f.write_str(if self.verified { ", verified" } else { "" })
