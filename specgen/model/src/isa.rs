@@ -53,7 +53,7 @@ pub struct Roles {
     pub store: Opcode,
     /// Prints an integer in decimal.
     pub print: Option<Opcode>,
-    /// The same, and then a newline.
+    /// Prints a number and then a newline.
     pub print_line: Option<Opcode>,
     /// Prints one byte.
     pub print_char: Option<Opcode>,

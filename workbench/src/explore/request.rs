@@ -1,20 +1,24 @@
-//! What a caller asks of an exploration, and what it hears meanwhile.
+//! The options of an exploration, and its reports of progress.
+//!
+//! An exploration has two stages. *Screening* measures many tiles with the fast solver, in several
+//! independent searches called walks. *Refining* measures the best again with the optimal solver.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub struct Request<'a> {
-    /// Where the journal is kept.
+    /// The folder of the journal, which records each measurement so that a search can resume.
     pub folder: &'a Path,
     pub part: Part<'a>,
-    /// How many measurements run at once. Otherwise one for each core.
+    /// How many measurements run at once. The default is one for each core.
     pub jobs: Option<usize>,
-    /// Set it to end with what has been measured.
+    /// Setting this ends the search early, with the results so far.
     pub interrupt: Arc<AtomicBool>,
     pub on_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
+/// How much of the search this process does. Several machines can share one search.
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
     Whole,
@@ -24,6 +28,7 @@ pub enum Part<'a> {
     Merge(&'a [PathBuf]),
 }
 
+/// One of `count` shares of the walks.
 #[derive(Clone, Copy)]
 pub struct Shard {
     /// From 1 to `count`.
@@ -33,10 +38,11 @@ pub struct Shard {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Progress {
-    /// A stage starts, of this many measurements at most.
+    /// The named stage starts. It makes at most this many measurements.
     Stage(&'static str, usize),
-    /// One of them was made, or found in the journal.
+    /// One measurement was made, or found in the journal.
     Step,
-    /// The least share of the base's cycles so far, among tiles that cost no more than it.
+    /// The fewest cycles so far of a tile that costs no more than the base tile, as a fraction of
+    /// the base's cycles.
     Best(f64),
 }

@@ -17,7 +17,7 @@ pub struct Workload {
     pub share: f64,
     pub program: Prepared,
     pub arguments: Vec<Argument>,
-    /// Of the code and the arguments, with what their files hold.
+    /// A digest of the code and the arguments, with the contents of their files.
     pub digest: u64,
     /// Its sources, headers and array files.
     pub files: Vec<PathBuf>,

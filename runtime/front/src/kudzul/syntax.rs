@@ -31,7 +31,7 @@ pub enum ExprKind<'a> {
     Assign(Box<[Expr<'a>; 2]>),
     Conditional(Box<[Expr<'a>; 3]>),
     Index(Box<[Expr<'a>; 2]>),
-    /// Of the function that `at` names.
+    /// A call of the function that `at` names.
     Call(Vec<Expr<'a>>),
     Cast(Box<TypeName<'a>>, Box<Expr<'a>>),
     SizeOf(Box<TypeName<'a>>),

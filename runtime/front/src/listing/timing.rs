@@ -88,7 +88,7 @@ struct Reader<'a> {
     variables: FxHashMap<Name, Variable>,
     nodes: FxHashMap<(u32, Vec<(u32, Writeback)>), Node>,
     waiting: Vec<(Node, InFlight)>,
-    /// Of the current node.
+    /// The statements of the current node.
     statements: Vec<Statement>,
 }
 

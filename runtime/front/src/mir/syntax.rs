@@ -1,4 +1,7 @@
-//! The lines of a MIR file, sorted into functions and blocks. Indentation means nothing.
+//! Splits a MIR file into functions, blocks and statements, whose words stay uninterpreted.
+//!
+//! MIR looks like YAML, with a document for each function, but it is read line by line and
+//! indentation is ignored. `docs/languages.md` describes the format.
 
 use crate::tile_code::{DEFAULT_RESERVED, reserved_bytes};
 use bowyer_ir::HIGHEST_FREQUENCY;
@@ -6,7 +9,9 @@ use bowyer_ir::diagnostics::{Result, Source};
 
 pub struct FunctionText<'a> {
     pub name: &'a str,
+    /// How many bytes from address 0 the program owns.
     pub reserved: u32,
+    /// The registers that its arguments arrive in.
     pub live_ins: Vec<&'a str>,
     pub blocks: Vec<BlockText<'a>>,
 }
@@ -38,6 +43,7 @@ pub fn parse(source: &Source) -> Result<Vec<FunctionText<'_>>> {
         blocks: Vec::new(),
     };
     let (mut functions, mut function) = (Vec::new(), new());
+    // LLVM starts a MIR file with `--- |` and a module of LLVM IR, which is skipped.
     let mut in_module = false;
     for (text, line) in source.text().lines().zip(1..) {
         let text = text.split([';', '#']).next().unwrap_or_default().trim();
@@ -87,13 +93,14 @@ impl<'a> Label<'a> {
         Ok(Self { number, text })
     }
 
-    /// Of `bb.3`, `%bb.3` or `%bb.3.name`.
+    /// The block number in `bb.3`, `%bb.3` or `%bb.3.name`.
     pub fn number_of(text: &str) -> Option<u32> {
         let rest = strip_prefix(text.strip_prefix('%').unwrap_or(text), "bb.")?;
         rest.split('.').next()?.parse().ok()
     }
 }
 
+/// Parses a line such as `bb.1 (freq 100):`.
 fn block_header<'a>(source: &Source, text: &'a str) -> Result<BlockText<'a>> {
     let Some(header) = text.strip_suffix(':') else {
         return Err(source.error_in(text, "a block's label ends with `:`, on a line of its own"));
@@ -144,6 +151,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
+/// As `str::strip_prefix`, in any letter case.
 fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
     start.eq_ignore_ascii_case(prefix).then_some(rest)

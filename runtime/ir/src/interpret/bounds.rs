@@ -34,7 +34,7 @@ impl Provenance {
         }
     }
 
-    /// Of any function of these values.
+    /// The provenance of a value that is computed from these in any way.
     pub fn of_any(parts: impl IntoIterator<Item = Self>) -> Self {
         match parts.into_iter().all(|part| part == Self::NUMBER) {
             true => Self::NUMBER,

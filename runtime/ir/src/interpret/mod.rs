@@ -98,14 +98,14 @@ struct Interpreter<'a> {
     program: &'a Program,
     isa: &'a Isa,
     layout: Layout,
-    /// What the tile reserves.
-    kept: AddressRange,
+    /// The addresses that the tile's file keeps the compiler out of.
+    tile_reserved: AddressRange,
     memory: Memory,
     /// By the address of the name, which is quicker to look up than its text.
     operations: FxHashMap<*const u8, &'a Operation>,
     /// For each unfinished call, its values and then the addresses of its frame objects.
     registers: Vec<u128>,
-    /// Of each of the registers, while there are `bounds`.
+    /// The provenance of each register's value. It is kept only while `bounds` are checked.
     provenance: Vec<Provenance>,
     bounds: Option<Bounds>,
     is_out_of_bounds: bool,
@@ -148,7 +148,7 @@ impl<'a> Interpreter<'a> {
             program,
             isa: &target.isa,
             memory: Memory::new(target.datapath.memory),
-            kept: target.datapath.reserved,
+            tile_reserved: target.datapath.reserved,
             layout: Layout::new(program, target),
             operations: FxHashMap::default(),
             registers: Vec::new(),
@@ -178,7 +178,7 @@ impl<'a> Interpreter<'a> {
         self.arguments = place_inputs(
             inputs,
             reserved,
-            self.kept,
+            self.tile_reserved,
             &mut self.memory.local,
             &mut self.memory.common,
         )?;

@@ -16,7 +16,10 @@ impl Interpreter<'_> {
             return;
         };
         bounds.compiler_end = reserved;
-        bounds.reserved = vec![0..self.program.reserved, self.kept.start..self.kept.end()];
+        bounds.reserved = vec![
+            0..self.program.reserved,
+            self.tile_reserved.start..self.tile_reserved.end(),
+        ];
         for (id, global) in &self.program.globals {
             let (name, size, stride) = (format!("`{}`", global.name), global.size, None);
             let address = self.layout.address(Symbol::Global(id));

@@ -11,7 +11,8 @@ pub struct Inst {
     /// Only a call has more than one result.
     pub results: SmallVec<[Value; 1]>,
     pub location: Location,
-    /// Of a load or a store, from the last pass of `-O2`. It holds only within this block.
+    /// The memory that a load or a store may touch, which the last pass of `-O2` works out. It
+    /// holds only within this block.
     pub footprint: Option<Arc<Footprint>>,
 }
 

@@ -11,16 +11,18 @@ pub struct Program {
     pub entry: FunctionId,
     /// How each parameter of the entry point was declared.
     pub parameters: Vec<Parameter>,
-    /// The type of the entry point's result, whose bytes are its results one after another. It is
-    /// `int` if there are none.
+    /// The source type of the entry point's result. The function may return it in several values,
+    /// whose bytes are joined in order. It is `int` if the function returns nothing.
     pub result: Element,
-    /// Bytes from address 0 that the program addresses by number. Everything else lies above.
+    /// How many bytes from address 0 the program uses through literal addresses, as MIR does. The
+    /// compiler puts everything else above them.
     pub reserved: u32,
     /// What the reserved bytes hold at the start, by address, where that is not zero.
     pub data: Vec<(u32, Vec<u8>)>,
-    /// The first bytes of common memory. Array arguments go above.
+    /// The initial bytes of common memory, which is outside the tile. Array arguments that lie
+    /// there go above them.
     pub common: Vec<u8>,
-    /// The names that [`Location::file`] indexes.
+    /// The names that [`Location::file`](crate::Location::file) indexes.
     pub files: Vec<String>,
 }
 
@@ -29,10 +31,10 @@ pub struct Global {
     pub name: String,
     pub size: u32,
     pub align: u32,
-    /// The first bytes. The rest are zero.
+    /// The initial contents. Any bytes after these, up to `size`, are zero.
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,
-    /// Nothing stores to it.
+    /// Whether the program never stores to it.
     pub constant: bool,
 }
 
@@ -67,7 +69,7 @@ impl Program {
     /// callee's, as they may in old C.
     pub fn is_mismatched_call(&self, caller: &Function, inst: &Inst) -> bool {
         let callee = inst.callee().and_then(|id| self.functions.get(id));
-        // The optimiser takes the function that it is working on out of the program.
+        // A callee without blocks is a placeholder for the function that is being optimised.
         callee
             .filter(|it| !it.layout.is_empty())
             .is_some_and(|callee| {

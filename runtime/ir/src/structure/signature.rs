@@ -25,7 +25,7 @@ pub enum Parameter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
     Bool,
-    /// Of 8, 16, 32 or 64 bits.
+    /// An integer of 8, 16, 32 or 64 bits.
     Integer {
         signed: bool,
         bits: u8,
@@ -43,7 +43,7 @@ pub enum Scalar {
 /// A value of any of C's arithmetic types, or an address.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
-    /// Of any width and sign.
+    /// An integer of any width and sign.
     Integer(i128),
     /// A `float`, or a floating-point number of 16 bits.
     Float(f32),

@@ -5,20 +5,21 @@ use crate::{Block, Operand, TileOp};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Terminator {
     Jump(Edge),
-    /// To `then` if the `I32` condition is not 0.
+    /// Goes to `then` if the `I32` condition is not 0.
     Branch {
         condition: Operand,
         then: Edge,
         otherwise: Edge,
     },
-    /// A branch of the tile. `args` leaves out the target. One that is always taken has no `next`.
+    /// One of the tile's own branch operations, as MIR names them. `args` are its operands without
+    /// the target address. A branch that is always taken has no `next`.
     TileBranch {
         op: TileOp,
         args: Vec<Operand>,
         taken: Edge,
         next: Option<Edge>,
     },
-    /// On an `I32` or an `I64`. The cases are distinct, zero-extended bit patterns.
+    /// A branch on the value of an `I32` or an `I64`. The cases are distinct, zero-extended bit patterns.
     Switch {
         value: Operand,
         cases: Vec<(u64, Edge)>,
@@ -28,13 +29,15 @@ pub enum Terminator {
     /// Ends the program from any function, with this `I32` as its result in place of the entry
     /// point's.
     Exit(Operand),
-    /// Faults.
+    /// Stops the program with a fault, as `abort` does.
     Trap,
     /// Never reached by a correct program, so any code will do.
     #[default]
     Unreachable,
 }
 
+/// A transfer of control to a block, with the values for its parameters.
+///
 /// Several edges of one terminator may lead to the same block, with different arguments.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
@@ -102,7 +105,7 @@ impl Terminator {
         }
     }
 
-    /// A block is listed once for each edge to it.
+    /// The blocks that may come next. A block is listed once for each edge to it.
     pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.edges().map(|edge| edge.to)
     }

@@ -26,7 +26,7 @@ pub fn check(program: &Program, isa: Option<&Isa>) -> Result<(), Violation> {
     (program.functions.keys()).try_for_each(|id| check_function(program, id, isa))
 }
 
-/// The same for one function.
+/// Checks one function, as [`check`] does all of them.
 pub fn check_function(
     program: &Program,
     id: FunctionId,

@@ -11,7 +11,7 @@ pub enum FastPath {
     Move,
     /// The low 32 bits of operand 0.
     Scalar,
-    /// Of the low 32 bits of operands 0 and 1.
+    /// A function of the low 32 bits of operands 0 and 1.
     Binary(fn(u32, u32) -> u32),
     /// From the sum of operands 0 and 1.
     Load(DataType),

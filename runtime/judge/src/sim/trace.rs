@@ -4,16 +4,21 @@ use super::decode::{Code, Step};
 use super::machine::Machine;
 use bowyer_model::{Contents, Outcome, Target};
 
-/// A line for each instruction: the cycle, the bundle, the text, the operands and what comes of them.
+/// A line for each instruction, with the cycle, the bundle, the instruction, its operands' values
+/// and its result:
+///
+/// ```text
+/// 2    @2  7 idiv s32 2 b 5 b 7             (4, 2) e7 = 2
+/// ```
 pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
-    let moment = format!("{:>7} {:>5}", machine.cycle, format!("@{}", machine.bundle));
+    let prefix = format!("{:>7} {:>5}", machine.cycle, format!("@{}", machine.bundle));
     let steps = code.bundle(machine.bundle).unwrap_or_default().iter();
     let mut issued: Vec<_> = steps
         .filter_map(|step| Some((step.instruction?, step)))
         .collect();
     issued.sort_by_key(|(instruction, _)| instruction.kind.subunit());
     if issued.is_empty() {
-        return moment + "\n";
+        return prefix + "\n";
     }
     let mut text = String::new();
     for (instruction, step) in issued {
@@ -22,7 +27,7 @@ pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
             .iter()
             .map(|&cell| number(machine.cells[cell as usize]))
             .collect();
-        let written = instruction
+        let destination = instruction
             .destination(target)
             .map(|register| format!("{register} = "));
         let wait = if step.latency > 1 {
@@ -31,10 +36,10 @@ pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
             String::new()
         };
         text += &format!(
-            "{moment}  {:<32} ({}) {}{}{wait}\n",
+            "{prefix}  {:<32} ({}) {}{}{wait}\n",
             instruction.display(target).to_string(),
             operands.join(", "),
-            written.unwrap_or_default(),
+            destination.unwrap_or_default(),
             outcome(machine, step),
         );
     }

@@ -145,7 +145,7 @@ pub struct Operation {
     /// Present exactly when the operation writes a result register.
     pub result: Option<Value>,
     pub location: bowyer_ir::Location,
-    /// Of an access that may pass others which it does not overlap.
+    /// The memory that an access may touch. It may be reordered with those that it does not overlap.
     pub footprint: Option<Arc<Footprint>>,
 }
 

@@ -141,7 +141,8 @@ impl Tracer<'_, '_> {
         })
     }
 
-    /// Of the places' banks that hold the value, one that is read anyway, or else has held it longest.
+    /// Chooses where to read a value, among the banks of `places` that hold it. It prefers one that
+    /// is read anyway, and then the one that has held the value longest.
     fn choose(
         &mut self,
         block: Block,

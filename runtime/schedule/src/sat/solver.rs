@@ -1,20 +1,24 @@
-//! CaDiCaL under a budget of work.
+//! The SAT solver, CaDiCaL, with a limit on the work that it may do.
 //!
-//! Work is counted from the solver's own "ticks" and the size of the clauses, never from the clock,
-//! so a search stops at the same point on every host.
+//! Work is counted from the size of the clauses and from "ticks", CaDiCaL's estimate of its own
+//! memory accesses. The clock plays no part, so a search stops at the same point on every host.
 
 use super::clauses::{ClauseSink, Lit};
 use crate::budget::{Budget, Cancellation};
 use cadical_sys::{CaDiCal, Status, Terminator};
 
+/// The work of adding one literal of a clause to the solver.
 const WORK_PER_LITERAL: u64 = 3;
-/// The most conflicts between two looks at the budget.
+/// The work of starting a search, however short.
+const WORK_PER_SEARCH: u64 = 200;
+/// The fewest and the most conflicts between two checks of the budget.
+const SHORTEST_SLICE: u64 = 50;
 const LONGEST_SLICE: u64 = 20_000;
 /// With this many variables, cache misses make each step of the search twice as slow.
 const CACHED_VARIABLES: u64 = 80_000;
 
-/// With one of these set, CaDiCaL writes a proof from the moment that it is made, and ends the
-/// process when a second solver is made. No call can undo that, so a search refuses to start.
+/// If one of these environment variables is set, CaDiCaL's first solver writes a proof to a file, and
+/// creating a second solver ends the process. No option undoes that, so a search refuses to start.
 pub const SOLVER_TRACE_VARIABLES: [&str; 2] = ["CADICAL_LIDRUP_TRACE", "CADICALLIDRUPTRACE"];
 
 pub fn check_environment() -> Result<(), String> {
@@ -48,11 +52,12 @@ pub struct Sat {
     /// The work that the solver's ticks leave out.
     overhead: u64,
     pub variables: i32,
-    /// Clauses not yet handed over, each closed by 0. They wait until `numbers` is known.
+    /// Clauses not yet given to the solver, each ending in 0. They wait until `numbers` is known.
     pending: Vec<i32>,
     /// Literals to decide before all others, the last first.
     hints: Vec<Lit>,
-    /// The solver's number for each variable made before the first search. It decides high ones first.
+    /// The solver's number for each variable made before the first search. CaDiCaL starts by
+    /// deciding the highest numbers, so hinted variables get those.
     numbers: Vec<i32>,
 }
 
@@ -79,10 +84,11 @@ impl Sat {
         for (option, value) in [
             ("check", 0),
             ("checkfrozen", 0),
-            // Most variables are false in any schedule, and the lucky phases would ignore that.
+            // Most variables are false in any schedule, so try false first (`phase`), and skip
+            // CaDiCaL's opening guesses at a whole assignment (`lucky`).
             ("lucky", 0),
             ("phase", 0),
-            // It would make variables of its own, with numbers that `variable` gives out too.
+            // Factoring would add variables, whose numbers would clash with those of `variable`.
             ("factor", 0),
             ("seed", (budget.seed % 1_000_000) as i32),
         ] {
@@ -142,7 +148,7 @@ impl Sat {
     pub fn solve(&mut self, assumptions: &[Lit]) -> Answer {
         // The solver can only be told to stop after so many conflicts, so it runs in slices, each
         // sized by what the last one cost.
-        let mut conflicts = 50;
+        let mut conflicts = SHORTEST_SLICE;
         while !self.is_spent() {
             let before = self.work();
             self.solver.limit("conflicts", conflicts as i32);
@@ -151,8 +157,8 @@ impl Sat {
                 return answer;
             }
             let (left, spent) = (self.limit.saturating_sub(self.work()), self.work() - before);
-            conflicts =
-                (conflicts * left / spent / 2).clamp(50, (4 * conflicts).min(LONGEST_SLICE));
+            conflicts = (conflicts * left / spent / 2)
+                .clamp(SHORTEST_SLICE, (4 * conflicts).min(LONGEST_SLICE));
         }
         Answer::Unknown
     }
@@ -175,7 +181,7 @@ impl Sat {
         for literal in assumptions {
             self.solver.assume(self.number(literal.dimacs()));
         }
-        self.overhead += 200 + assumptions.len() as u64;
+        self.overhead += WORK_PER_SEARCH + assumptions.len() as u64;
         match self.solver.solve() {
             Status::SATISFIABLE => {
                 self.overhead += self.variables as u64;
@@ -192,7 +198,7 @@ impl Sat {
         !literal.is_false() && self.solver.val(number) == number
     }
 
-    /// After [`Answer::Unsat`], the assumptions that it rests on.
+    /// After [`Answer::Unsat`], the unsatisfiable core: the assumptions that the refutation used.
     pub fn core(&mut self, assumptions: &[Lit]) -> Vec<Lit> {
         let mut core = assumptions.to_vec();
         core.retain(|literal| self.solver.failed(self.number(literal.dimacs())));

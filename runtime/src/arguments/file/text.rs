@@ -52,7 +52,7 @@ struct Reader<'s> {
     source: &'s Source,
     table: Table<'s>,
     columns: Vec<String>,
-    /// Of the first number of an element.
+    /// The type of the first number of an element.
     ty: Scalar,
 }
 

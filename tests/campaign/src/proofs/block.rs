@@ -110,7 +110,7 @@ struct Search<'a> {
     seen: FxHashMap<State, u32>,
     /// The part of the queue that is being worked on.
     estimate: usize,
-    /// Of the state that is being worked on.
+    /// The cost of the state that is being worked on.
     cost: u32,
     steps: u64,
 }

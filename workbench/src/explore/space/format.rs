@@ -148,13 +148,13 @@ enum Range {
 pub struct Costs {
     /// By unit type. The defaults are MEM 12, ALU 10, SHIFT 4, BR 2 and DIST 2.
     units: Option<BTreeMap<String, Cost>>,
-    /// Of a bus.
+    /// The cost of a bus.
     #[schemars(extend("default" = DEFAULT_BUS_COST))]
     bus: Option<Cost>,
-    /// Of one entry in a unit's neighbours.
+    /// The cost of one entry in a unit's neighbours.
     #[schemars(extend("default" = DEFAULT_LINK_COST))]
     link: Option<Cost>,
-    /// Of one register of a file.
+    /// The cost of one register of a file.
     #[schemars(extend("default" = DEFAULT_REGISTER_COST))]
     register: Option<Cost>,
 }

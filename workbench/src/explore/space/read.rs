@@ -1,4 +1,7 @@
-//! Reads a space's file. As with a tile's, one run reports every fault, each at its place.
+//! Reads a design space: the YAML file that tells `explore` which programs and tiles to try.
+//!
+//! A bad value is recorded in the [`Reader`] and replaced by its default, and reading goes on. So
+//! one run reports every error, each with its line.
 
 use super::format::{self, *};
 use super::model::{Costs, Limits, Search, Space, count};
@@ -24,12 +27,12 @@ impl Space {
         let (reader, folder) = (&mut Reader::new(&document), path.parent().unwrap_or(path));
         reader.check_format(VERSION)?;
         let Some(top) = reader.fields(&document.root, "a space", &keys::<format::Space>()) else {
-            return Err(fault(reader));
+            return Err(recorded_errors(reader));
         };
         let name = top.get("name").and_then(|node| reader.name(node));
         let programs = programs::read(reader, &top, folder);
         let Some((base, base_files)) = base(reader, &top, folder, built_in)? else {
-            return Err(fault(reader));
+            return Err(recorded_errors(reader));
         };
         let limits = section::<format::Limits>(reader, &top, "limits", "`limits`");
         let limits = read_limits(reader, limits.as_ref(), &top, &base);
@@ -51,9 +54,10 @@ impl Space {
     }
 }
 
-fn fault(reader: &mut Reader) -> Error {
+/// The errors so far, for when reading cannot go on.
+fn recorded_errors(reader: &mut Reader) -> Error {
     let checked = reader.check();
-    (checked.expect_err("a value is missing only after a fault")).into()
+    (checked.expect_err("a value is missing only after an error")).into()
 }
 
 /// A mapping that may be left out, or left empty.
@@ -141,22 +145,23 @@ fn read_unit_counts<'a>(
     let (isa, datapath) = (&base.isa, &base.datapath);
     let branches = |unit_type| isa.can_branch(unit_type);
     let stores = &isa.operation(isa.roles.store).unit_types;
-    let usual = |unit_type| match count(datapath, unit_type) {
+    // The number of branch units is fixed, and the only type that can store keeps at least one unit.
+    let default = |unit_type| match count(datapath, unit_type) {
         count if branches(unit_type) => count..=count,
         count => usize::from(count > 0 && **stores == [unit_type])..=default_most(count),
     };
-    let mut units: Vec<_> = (0..isa.unit_types.len() as u16).map(usual).collect();
+    let mut units: Vec<_> = (0..isa.unit_types.len() as u16).map(default).collect();
     for (unit_type, node) in by_type(reader, fields, base) {
         let Some(counts) = range(reader, node, "a number of units", 0..=MAX_UNITS) else {
             continue;
         };
-        let usual = &mut units[usize::from(unit_type)];
-        if counts.end() < usual.start() || branches(unit_type) && counts.start() > usual.end() {
+        let allowed = &mut units[usize::from(unit_type)];
+        if counts.end() < allowed.start() || branches(unit_type) && counts.start() > allowed.end() {
             let name = &isa.unit_types[usize::from(unit_type)].name;
             (reader.error(node, format!("no valid tile has this many {name} units")))
                 .help("a tile has one unit that branches, and at least one that loads and stores");
         } else if !branches(unit_type) {
-            *usual = *counts.start().max(usual.start())..=*counts.end();
+            *allowed = *counts.start().max(allowed.start())..=*counts.end();
         }
     }
     let most: usize = units.iter().map(|counts| counts.end()).sum();
@@ -169,7 +174,7 @@ fn read_unit_counts<'a>(
     units
 }
 
-/// The default limit on something of which the base has `count`: twice that, or two more.
+/// The default limit on something of which the base has `count`: twice that, and at least two more.
 fn default_most(count: usize) -> usize {
     count + count.max(2)
 }
@@ -195,6 +200,7 @@ fn by_type<'a>(
     typed
 }
 
+/// Reads a number `N`, which means exactly N, or a pair `[least, most]`.
 fn range(
     reader: &mut Reader,
     node: &Node,
@@ -228,9 +234,9 @@ fn read_costs<'a>(
     base: &Target,
     limits: &Limits,
 ) -> Costs {
-    let usual = |name: &str| DEFAULT_UNIT_COSTS.iter().find(|it| it.0 == name);
+    let default = |name: &str| DEFAULT_UNIT_COSTS.iter().find(|it| it.0 == name);
     let types = &base.isa.unit_types;
-    let mut units: Vec<_> = types.iter().map(|it| Some(usual(&it.name)?.1)).collect();
+    let mut units: Vec<_> = types.iter().map(|it| Some(default(&it.name)?.1)).collect();
     for (unit_type, node) in by_type(reader, fields, base) {
         units[usize::from(unit_type)] = reader.real(node, "a cost", COST).or(Some(0.0));
     }
@@ -238,7 +244,7 @@ fn read_costs<'a>(
         let occurs = *limits.units[index].end() > 0 || count(&base.datapath, index as u16) > 0;
         if units[index].is_none() && occurs {
             let (node, name) = (top.get("costs").or(top.get("base")), &unit_type.name);
-            let cause = format!("there is no usual cost for a unit of type {name}");
+            let cause = format!("there is no default cost for a unit of type {name}");
             (reader.error(node.unwrap_or(top.node), cause)).help(format!(
                 "give one, as in `costs: {{units: {{{name}: 20}}}}`"
             ));

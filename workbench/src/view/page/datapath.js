@@ -1,8 +1,9 @@
-// The datapath, which heads the grid: links arch over the units, and buses run under them.
+// Draws the datapath above the grid, in SVG. Each unit and bus has a box over its column. Links arch
+// over the boxes, and buses run under them.
 
 const [BOX_TOP, BOX_BOTTOM] = [46, 92];
 const BUS_PITCH = clamp(40 / tile.buses, 2, 8);
-/** Beyond this many, the links that nothing uses would hide the others. */
+/** If more links than this are unused, they are not drawn, since they would hide the others. */
 const MOST_IDLE_LINKS = 800;
 
 const busY = (bus) => BOX_BOTTOM + 10 + bus * BUS_PITCH;
@@ -10,6 +11,7 @@ const headHeight = Math.ceil(busY(tile.buses));
 const middleOf = (column) => column.left + column.width / 2;
 const inputX = (unit) => middleOf(unitColumn(unit)) - 10;
 const outputX = (unit) => middleOf(unitColumn(unit)) + 10;
+/** Steps of the golden angle keep the hues of any number of unit types apart. */
 const typeHue = (unit) => `--hue:${(tile.units[unit].typeIndex * 137.5 + 330) % 360}`;
 
 function linkPath(from, to) {
@@ -22,7 +24,7 @@ const busPath = (bus, start, end) => `M${start} ${BOX_BOTTOM}V${busY(bus)}H${end
 const arrowDown = (x, y) => `M${x - 3.5} ${y - 6}h7l-3.5 6z`;
 const arrowUp = (x, y) => `M${x - 3.5} ${y + 6}h7l-3.5 -6z`;
 
-/** The file is a strip of its registers along the bottom of the unit. */
+/** Draws `count` registers from `first`, in the strip along the bottom of a unit's box. */
 function registerPath(unit, first, count) {
   const { left, width } = unitColumn(unit);
   const pitch = (width - 16) / tile.units[unit].registers;
@@ -50,11 +52,12 @@ function drawLinks() {
 /** The text in each box, by the register whose value it shows during a run. */
 const readouts = new Map();
 
+/** A box with a name, a meter of its busy cycles by `parts`, and a readout of `register`. */
 function drawBox(column, { name, register, parts, hint, style }, ...extras) {
   const [left, width] = [column.left + 4, column.width - 8];
   const busy = parts.reduce((sum, [, cycles]) => sum + cycles, 0);
   const readout = svg("text", { class: "readout", x: middleOf(column), y: BOX_TOP + 32 });
-  readouts.set(register, { readout, column, resting: busy ? percent(busy, usage.cycles) : "idle" });
+  readouts.set(register, { readout, column, summary: busy ? percent(busy, usage.cycles) : "idle" });
   let x = left + 4;
   const meter = parts.map(([role, cycles]) => {
     const length = (width - 8) * share(cycles, usage.cycles);
@@ -119,10 +122,10 @@ function drawDatapath() {
 }
 
 function showReadouts() {
-  for (const [register, { readout, column, resting }] of readouts) {
+  for (const [register, { readout, column, summary }] of readouts) {
     const value = state.isStepping ? valueAt(register, state.moment) : null;
     const text = value === null ? "" : formatValue(value);
-    readout.textContent = state.isStepping ? shorten(text, column.characters) : resting;
+    readout.textContent = state.isStepping ? shorten(text, column.characters) : summary;
   }
 }
 
@@ -134,6 +137,7 @@ function wiresOf({ from, to, operand }) {
   if (kind === "r") return { mark: registerPath(owner, index, 1) };
   if (to.slot === "bus") return { wire: busPath(to.owner, outputX(owner), middleOf(columns[to.owner])) };
   const end = inputX(to.owner);
+  // A neighbour's result comes over a link. Its value of a cycle ago (`isEarlier`) comes over a bus.
   if (kind === "e" && !isEarlier) return { wire: linkPath(owner, to.owner), mark: arrowDown(end, BOX_TOP) };
   const driver = isEarlier ? register : from && parseRegister(from.operands[0]);
   const start = driver ? outputX(driver.owner) : middleOf(columns[owner]);
@@ -144,7 +148,7 @@ function outline({ left, width }) {
   return `M${left + 4} ${BOX_TOP}h${width - 8}V${BOX_BOTTOM}h${8 - width}z`;
 }
 
-/** Shows the routes of the instruction in view, or else all that the current cycle reads. */
+/** Lights the routes of the inspected instruction, or else all that the current cycle reads. */
 function lightDatapath() {
   const shown = shownInstruction();
   const issuing = issuingNow();

@@ -54,7 +54,7 @@ pub fn eat_pointer(lexer: &mut Lexer) -> Result<bool> {
 }
 
 impl Module {
-    /// Of a function type, this reads only the result.
+    /// Reads a type. For a function type, it reads only the type of the result.
     pub fn read_type(&self, lexer: &mut Lexer) -> Result<Ty> {
         self.nested_type(lexer, 0)
     }
