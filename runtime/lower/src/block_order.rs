@@ -60,9 +60,11 @@ fn edges_by_priority(function: &Function, cfg: &Cfg) -> Vec<(Block, Block)> {
         for to in successors {
             let is_join = cfg.predecessors[to].len() > 1;
             let is_backward = cfg.rank(to) <= cfg.rank(from);
+            // A taken branch costs nothing, and a fallback placed later would have to be jumped over.
+            let is_usual = !function.blocks[to].is_fallback || data.is_fallback;
             let [source, target] = [from, to].map(|block| -frequency(function, block));
             edges.push((
-                (jump_is_free, is_join, source, is_backward, target),
+                (is_usual, jump_is_free, is_join, source, is_backward, target),
                 (from, to),
             ));
         }

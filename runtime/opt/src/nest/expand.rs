@@ -14,9 +14,17 @@ pub fn before_loop<T>(
     of: &Induction,
     write: impl FnOnce(&mut Expander) -> T,
 ) -> T {
-    let mut expander = Expander(Writer::appending(function, of.preheader));
+    append_to(function, of.preheader, write)
+}
+
+pub fn append_to<T>(
+    function: &mut Function,
+    block: Block,
+    write: impl FnOnce(&mut Expander) -> T,
+) -> T {
+    let mut expander = Expander(Writer::appending(function, block));
     let result = write(&mut expander);
-    expander.0.finish(of.preheader);
+    expander.0.finish(block);
     result
 }
 

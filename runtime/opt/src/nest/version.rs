@@ -6,18 +6,20 @@
 //!
 //! This edits footprints, so it follows `annotate`. Its clean-up moves no access.
 
-use super::expand::{Expander, before_loop};
+use super::expand::{Expander, append_to};
 use crate::analysis::effects::is_print;
 use crate::analysis::induction::Induction;
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::{Change, Context};
 use bowyer_ir::writer::number;
-use bowyer_ir::{Binary, Edge, Function, Operand, Terminator};
+use bowyer_ir::{Binary, Edge, Function, Op, Operand, Terminator, Value};
 use cranelift_entity::EntitySet;
 use std::sync::Arc;
 
 /// Each access adds a few operations to the test.
 const MOST_ACCESSES: usize = 4;
+/// Next to nothing, but enough that the search has a reason to settle the fallback's length.
+const FALLBACK_FREQUENCY: f64 = 1.0 / 64.0;
 
 /// An access whose address moves steadily from `first` to `first + scale * distance`.
 struct Sweep {
@@ -55,10 +57,16 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         .filter(suits)
         .filter_map(|it| Plan::new(function, it, context));
     let plans: Vec<_> = plans.collect();
+    let is_leaf = function.insts().all(|inst| inst.op != Op::Call);
     for plan in &plans {
-        let may_fault = before_loop(function, plan.induction, |code| {
-            plan.test(code, costs.memory)
-        });
+        // The entry usually has idle slots, but a call on the way would lose the result's register.
+        let is_early = is_leaf && plan.needs_only(function.params());
+        let block = if is_early {
+            function.entry()
+        } else {
+            plan.induction.preheader
+        };
+        let may_fault = append_to(function, block, |code| plan.test(code, costs.memory));
         if may_fault.as_const().is_none_or(|bits| bits == 0) {
             plan.split(function, may_fault);
         }
@@ -113,6 +121,19 @@ impl<'i> Plan<'i> {
             .then_some(plan)
     }
 
+    /// Whether the test reads no other values than these.
+    fn needs_only(&self, values: &[Value]) -> bool {
+        let polynomials = self
+            .sweeps
+            .iter()
+            .map(|it| &it.first)
+            .chain([&self.distance]);
+        let mut read = polynomials
+            .flat_map(Polynomial::factors)
+            .filter_map(Operand::as_value);
+        read.all(|value| values.contains(&value))
+    }
+
     /// A value that is 0 only if no access will fault.
     fn test(&self, code: &mut Expander, memory: u32) -> Operand {
         let distance = code.expand(&self.distance);
@@ -164,7 +185,7 @@ impl<'i> Plan<'i> {
             let fallback = function.blocks.push(function.blocks[header].clone());
             function.layout.push(fallback);
             let data = &mut function.blocks[fallback];
-            (data.frequency, data.trips, data.is_fallback) = (Some(0.0), None, true);
+            (data.frequency, data.trips, data.is_fallback) = (Some(FALLBACK_FREQUENCY), None, true);
             let back = data.terminator.edges_mut().filter(|edge| edge.to == header);
             back.for_each(|edge| edge.to = fallback);
             let entry = &mut function.blocks[preheader].terminator;
