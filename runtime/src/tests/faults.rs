@@ -77,7 +77,7 @@ fn a_loop_that_prints_what_it_loads_prints_all_that_is_in_memory() {
         (end - 12, 4, "a * 9", "000", "outside"),
         (end - 76, 4, "20", "0000000000000000000", "outside"),
         (end - 8, 1 << 30, "a + 2", "0", "outside"),
-        (end - 398, 4, "a * 9", "", "aligned"),
+        (end - 398, 4, "a * 9", "", "not a multiple of 4"),
     ] {
         let load = format!("*(int *)(b + {first} + {step} * i)");
         let body = format!("for (i = 0; i < {trips}; i++) print({load}); return 0;");

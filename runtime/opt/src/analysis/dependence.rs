@@ -22,7 +22,7 @@ pub struct Dependences<'a> {
 #[derive(Clone)]
 pub struct Reference {
     pub block: Block,
-    /// Of the instruction in its block.
+    /// The instruction's index in its block.
     pub position: usize,
     pub parts: MemoryOp,
     /// What is loaded or stored.

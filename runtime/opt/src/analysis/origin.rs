@@ -62,7 +62,7 @@ impl From<Untracked> for Origin {
 
 /// An object that an operation leaves out of its result has escaped, which is the caller's to note.
 impl Origin {
-    /// Of a value that may be either.
+    /// The origin of a value that may be either.
     pub fn union(&self, second: &Origin) -> Origin {
         let mut union = self.clone();
         union.other = self.other.max(second.other);
@@ -105,7 +105,7 @@ impl Origin {
         }
     }
 
-    /// Of the value times a constant other than 1 and -1, which makes it an index.
+    /// The origin of the value times a constant other than 1 and -1, which makes it an index.
     pub fn scaled(&self) -> Origin {
         match self.other {
             Some(Untracked::Encoded) => Untracked::Encoded.into(),

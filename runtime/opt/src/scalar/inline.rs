@@ -19,7 +19,7 @@ const LARGEST_FRAME: u64 = 1024;
 pub struct Inliner {
     for_speed: bool,
     references: SecondaryMap<FunctionId, u32>,
-    /// Of the functions that are finished and can be inlined.
+    /// The sizes of the functions that are finished and can be inlined.
     sizes: SecondaryMap<FunctionId, Option<usize>>,
 }
 
@@ -201,7 +201,7 @@ struct Relocator<'a> {
     callee: &'a InlinedCalls,
     /// Where the call stood, as a location inside the copy.
     site: Location,
-    /// Of the calls that were inlined into the callee. Only those that still have code are copied.
+    /// The copies of the calls that were inlined into the callee, for those that still have code.
     copies: SecondaryMap<InlinedCallId, Option<InlinedCallId>>,
 }
 

@@ -132,7 +132,7 @@ impl Simplifier<'_, '_> {
     }
 }
 
-/// Of a comparison and its negation, the one that facts are kept under, and whether it is `op`.
+/// A fact is kept under either a comparison or its negation. Gives that one, and whether it is `op`.
 fn positive(op: Binary) -> (Binary, bool) {
     let kept = op.negated().map_or(op, |negated| negated.min(op));
     (kept, kept == op)
