@@ -64,6 +64,13 @@ fn loops_run_everywhere() {
 }
 
 #[test]
+fn stores_whose_guards_fail_do_not_collide() {
+    let case = case(&folder().join("guarded-stores.kc"));
+    let run = case.judge(&tile_file("dual-port"), &["--solver=fast"]);
+    run.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
 fn the_best_known_costs_are_reached_and_proved() {
     let table = fs::read_to_string(folder().join("reference.tsv")).unwrap();
     let rows = table

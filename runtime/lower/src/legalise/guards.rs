@@ -6,7 +6,8 @@ use bowyer_ir::{Binary, Function, Inst, MemoryOp, Op, Operand, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 /// Accesses keep their footprints, which leave the scratch bytes out. Two stores to one byte must not
-/// land together, so only accesses with the same guard, address and size share their scratch bytes.
+/// land together, even from different iterations, so each store has scratch bytes of its own. Only
+/// earlier loads with the same guard, address and size share them.
 pub fn remove_guards(function: &mut Function, layout: &mut Layout) {
     let guarded = |inst: &Inst| inst.memory_op().filter(|parts| parts.guard.is_some());
     if function.insts().all(|inst| guarded(inst).is_none()) {
@@ -18,9 +19,12 @@ pub fn remove_guards(function: &mut Function, layout: &mut Layout) {
         for mut inst in insts {
             if let Some(mut parts) = guarded(&inst) {
                 writer.location = inst.location;
-                parts.address = *redirected
-                    .entry((parts.guard, parts.address, parts.access.bytes))
-                    .or_insert_with(|| redirect(&mut writer, parts, layout));
+                let key = (parts.guard, parts.address, parts.access.bytes);
+                let shared = redirected.remove(&key);
+                parts.address = shared.unwrap_or_else(|| redirect(&mut writer, parts, layout));
+                if parts.stored.is_none() {
+                    redirected.insert(key, parts.address);
+                }
                 parts.guard = None;
                 inst.set_memory_op(parts);
             }
