@@ -27,7 +27,7 @@ pub struct Reference {
     pub parts: MemoryOp,
     /// What is loaded or stored.
     pub value: Operand,
-    /// The address in terms of the loop's iterations, where that is possible.
+    /// The address in terms of the loop's iterations, where a pass may rebuild it from those.
     pub affine: Option<Affine>,
     pub footprint: Footprint,
 }
@@ -70,6 +70,8 @@ impl<'a> Dependences<'a> {
             let parts = ordinary_access(inst)?;
             let affine = of.and_then(|it| it.affine(&self.forms.address(parts.address)));
             let footprint = self.footprint_in_loop(&parts, affine.as_ref());
+            let affine =
+                affine.filter(|it| !self.points_to.is_misleading(parts.address, &it.start));
             Some(Reference {
                 block,
                 position,

@@ -32,6 +32,8 @@ pub fn parameter(position: usize) -> Parameters {
 pub enum Untracked {
     /// An integer that is safe to subtract from an address.
     Number,
+    /// As safe, but may hold a byte or a half of an address, as in reading a packed structure.
+    Part,
     /// An integer or a pointer that came from memory or from a call.
     Unknown,
     /// May hold the bits of an address, shifted or masked, so that scaling can restore it.
@@ -99,22 +101,26 @@ impl Origin {
         if second.is_number() {
             self.clone()
         } else if self.is_in_same_object(second) {
-            Untracked::Number.into()
+            // The object's address may have been added to an unknown pointer, which now remains.
+            Untracked::Unknown.into()
         } else {
             Untracked::Difference.into()
         }
     }
 
-    /// The origin of the value times a constant other than 1 and -1, which makes it an index.
-    pub fn scaled(&self) -> Origin {
+    /// The origin of the value times a factor other than 1 and -1, which makes it an index. The factor
+    /// is `None` unless it is a constant.
+    pub fn scaled(&self, factor: Option<i32>) -> Origin {
+        let may_shift_bytes = factor.is_none_or(|it| it.trailing_zeros() >= u8::BITS);
         match self.other {
-            Some(Untracked::Encoded) => Untracked::Encoded.into(),
+            Some(Untracked::Part) if may_shift_bytes => Untracked::Unknown.into(),
+            Some(kept @ (Untracked::Part | Untracked::Encoded)) => kept.into(),
             _ => Untracked::Number.into(),
         }
     }
 
     pub fn is_number(&self) -> bool {
-        self.objects.is_empty() && self.other <= Some(Untracked::Number)
+        self.objects.is_empty() && self.other <= Some(Untracked::Part)
     }
 
     pub fn is_in_same_object(&self, second: &Origin) -> bool {

@@ -4,7 +4,7 @@
 //! when its address goes where the analysis cannot follow. Only an escaped object can be reached by
 //! a pointer that was loaded or that a call returned.
 
-use super::origin::Untracked::{Difference, Encoded, Number, Unknown};
+use super::origin::Untracked::{Difference, Encoded, Number, Part, Unknown};
 use super::origin::{Origin, parameter};
 use super::polynomial::Polynomial;
 use bowyer_ir::{
@@ -95,6 +95,14 @@ impl<'a> PointsTo<'a> {
         }
     }
 
+    /// Whether this is an unknown pointer plus a distance within some known object. If its terms
+    /// were regrouped, it could seem to point into that object.
+    pub fn is_misleading(&self, address: [Operand; 2], polynomial: &Polynomial) -> bool {
+        let has_objects = |operand| !self.of(operand).objects.is_empty();
+        polynomial.factors().any(has_objects)
+            && self.pointees(address, polynomial).objects.is_empty()
+    }
+
     /// Whether no function that this one calls can reach the object.
     pub fn is_private(&self, object: Object) -> bool {
         let is_own = match object {
@@ -125,12 +133,16 @@ impl<'a> PointsTo<'a> {
 
     /// `None` unless the sum is sure to lie in known objects.
     fn of_polynomial(&self, polynomial: &Polynomial) -> Option<Origin> {
+        let pointers = polynomial.summands().filter(|&it| !self.of(it).is_number());
+        // In `q + (e - u) + 2 * (v - u)` it is `q` that counts, whatever `e` points into.
+        let is_ambiguous = pointers.count() > 1;
         let mut sum = Origin::from(Number);
         for (monomial, coefficient) in &polynomial.terms {
             let origin = self.of(monomial[0]);
+            let may_cancel = *coefficient == -1 || *coefficient < 0 && is_ambiguous;
             sum = match (monomial.len(), coefficient) {
                 (1, 1) => sum.plus(&origin),
-                (1, -1) if !origin.is_number() => return None,
+                (1, _) if may_cancel && !origin.is_number() => return None,
                 _ => sum,
             };
         }
@@ -175,7 +187,7 @@ impl<'a> PointsTo<'a> {
             self.escape_except(&parts.address, &base.plus(&offset));
             self.escape_except(parts.stored.as_slice(), &Origin::default());
             return if parts.access.bytes < 4 {
-                Number
+                Part
             } else {
                 Unknown
             }
@@ -185,8 +197,8 @@ impl<'a> PointsTo<'a> {
                 self.passed.extend(self.of(arg).objects);
             }
             return Unknown.into();
-        } else if self.reveals_no_address(inst) {
-            return Number.into();
+        } else if let Some(origin) = self.without_escape(inst) {
+            return origin;
         }
         let origin = self.of_result(inst);
         self.escape_except(&inst.args, &origin);
@@ -201,12 +213,18 @@ impl<'a> PointsTo<'a> {
         }
     }
 
-    fn reveals_no_address(&self, inst: &Inst) -> bool {
+    /// The origin of a result that does not reveal the address of an operand's object.
+    fn without_escape(&self, inst: &Inst) -> Option<Origin> {
         match (&inst.op, &inst.args[..]) {
-            (Op::Binary(Binary::Sub), &[a, b]) => self.of(a).is_in_same_object(&self.of(b)),
-            (Op::Binary(Binary::And), &[_, Operand::Const(_, mask)]) => mask < SMALL_MASK as u64,
-            (Op::Binary(op), _) => op.is_comparison(),
-            _ => false,
+            (Op::Binary(Binary::Sub), &[a, b]) => {
+                let (a, b) = (self.of(a), self.of(b));
+                a.is_in_same_object(&b).then(|| a.minus(&b))
+            }
+            (Op::Binary(Binary::And), &[_, Operand::Const(_, mask)]) => {
+                (mask < SMALL_MASK as u64).then(|| Part.into())
+            }
+            (Op::Binary(op), _) => op.is_comparison().then(|| Number.into()),
+            _ => None,
         }
     }
 
@@ -226,17 +244,20 @@ impl<'a> PointsTo<'a> {
             (Op::Binary(Add), _) => arg(0).plus(&arg(1)),
             (Op::Binary(Sub), _) => arg(0).minus(&arg(1)),
             (Op::Binary(Mul | Xor), Some(-1)) => Origin::from(Number).minus(&arg(0)),
-            (Op::Binary(Mul | Shl), Some(_)) => arg(0).scaled(),
+            (Op::Binary(Mul), Some(_)) => arg(0).scaled(constant),
+            (Op::Binary(Shl), Some(count)) => arg(0).scaled(1i32.checked_shl(count as u32)),
+            (Op::Binary(Shl), None) if arg(0).is_number() => arg(0).scaled(None),
             (Op::Binary(And), Some(mask)) if (-SMALL_MASK..0).contains(&mask) => arg(0),
             // `q + (p - q) * flag` and `q + ((p - q) & mask)` choose between two pointers.
             (Op::Binary(Mul | And), None) if any(|it| it.other == Some(Difference)) => {
                 Difference.into()
             }
             (Op::Binary(Mul), None) if !any(|it| !it.objects.is_empty()) => {
-                arg(0).scaled().union(&arg(1).scaled())
+                arg(0).scaled(None).union(&arg(1).scaled(None))
             }
             (Op::Alloca | Op::StackSave | Op::Tile(_), _) => Unknown.into(),
             _ if any(|it| !it.is_number()) => Encoded.into(),
+            _ if any(|it| it.other == Some(Part)) => Part.into(),
             _ => Number.into(),
         }
     }
