@@ -19,6 +19,10 @@ pub struct Origin {
     pub other: Option<Untracked>,
     /// Where the addresses of the objects came from.
     pub sources: Parameters,
+    /// Whether a multiple of an unknown word was added, or subtracted. Such a multiple is nearly always
+    /// an index, but it may be a pointer that was stored shifted right.
+    pub adds_multiple: bool,
+    pub subtracts_multiple: bool,
 }
 
 /// The set that holds one parameter. Any position past the last bit gives the set for other sources.
@@ -47,8 +51,8 @@ impl From<Object> for Origin {
         let objects = [object].into();
         Origin {
             objects,
-            other: None,
             sources: parameter(usize::MAX),
+            ..Origin::default()
         }
     }
 }
@@ -66,7 +70,7 @@ impl From<Untracked> for Origin {
 impl Origin {
     /// The origin of a value that may be either.
     pub fn union(&self, second: &Origin) -> Origin {
-        let mut union = self.clone();
+        let mut union = self.clone().with_multiples_of(second, false);
         union.other = self.other.max(second.other);
         union.sources |= second.sources;
         for &object in &second.objects {
@@ -88,18 +92,19 @@ impl Origin {
             (true, false) => (second, self),
             _ => (self, second),
         };
-        match offset.other {
-            Some(Untracked::Difference) => Untracked::Difference.into(),
-            added => Origin {
-                other: address.other.and(address.other.max(added)),
-                ..address.clone()
-            },
+        let mut sum = address.clone().with_multiples_of(offset, false);
+        // In `q + (e - 4 * compressed)` it is `q` that counts, whatever `e` points into.
+        let may_cancel = sum.subtracts_multiple && !sum.objects.is_empty() && !offset.is_number();
+        if may_cancel || offset.other == Some(Untracked::Difference) {
+            return Untracked::Difference.into();
         }
+        sum.other = address.other.and(address.other.max(offset.other));
+        sum
     }
 
     pub fn minus(&self, second: &Origin) -> Origin {
         if second.is_number() {
-            self.clone()
+            self.clone().with_multiples_of(second, true)
         } else if self.is_in_same_object(second) {
             // The object's address may have been added to an unknown pointer, which now remains.
             Untracked::Unknown.into()
@@ -112,11 +117,24 @@ impl Origin {
     /// is `None` unless it is a constant.
     pub fn scaled(&self, factor: Option<i32>) -> Origin {
         let may_shift_bytes = factor.is_none_or(|it| it.trailing_zeros() >= u8::BITS);
-        match self.other {
+        let index = match self.other {
             Some(Untracked::Part) if may_shift_bytes => Untracked::Unknown.into(),
             Some(kept @ (Untracked::Part | Untracked::Encoded)) => kept.into(),
-            _ => Untracked::Number.into(),
-        }
+            _ => Origin::from(Untracked::Number),
+        };
+        let scaled = Origin {
+            adds_multiple: self.adds_multiple || self.other >= Some(Untracked::Unknown),
+            ..self.clone()
+        };
+        index.with_multiples_of(&scaled, factor.is_some_and(|it| it < 0))
+    }
+
+    fn with_multiples_of(mut self, term: &Origin, is_negated: bool) -> Origin {
+        let mut signs = [term.adds_multiple, term.subtracts_multiple];
+        signs.rotate_left(is_negated.into());
+        self.adds_multiple |= signs[0];
+        self.subtracts_multiple |= signs[1];
+        self
     }
 
     pub fn is_number(&self) -> bool {
