@@ -56,6 +56,9 @@ pub struct Options<'a> {
     pub on_progress: Option<&'a dyn Fn(Progress)>,
     /// Called with clang's warnings about a C file.
     pub on_warning: Option<&'a dyn Fn(&str)>,
+    /// Called with each file that C's preprocessor has read. An error ends the compilation.
+    #[doc(hidden)]
+    pub check_header: Option<bowyer_front::HeaderCheck<'a>>,
     /// The passes to show the work of, by name, or `all`.
     pub dump_after: Vec<String>,
     /// Called with a function's IR each time that one of those passes has changed it.
@@ -72,6 +75,7 @@ impl Options<'_> {
             listing_tile: self.listing_tile,
             known_tiles: self.known_tiles,
             on_warning: self.on_warning,
+            check_header: self.check_header,
         }
     }
 

@@ -1,11 +1,13 @@
 //! Refuses an output that would destroy something. Every command checks all of its outputs here,
-//! before it does any work.
+//! before it writes anything.
 
 use super::failure::Failure;
 use super::files;
 use same_file::Handle;
+use std::cell::OnceCell;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 /// The extensions of files that people write by hand, apart from YAML.
 const SOURCE_EXTENSIONS: [&str; 17] = [
@@ -23,6 +25,7 @@ const YAML_KINDS: [(&str, &str); 5] = [
 ];
 
 /// A file that a command is going to write.
+#[derive(Clone)]
 pub struct Output<'a> {
     pub path: &'a Path,
     kind: &'a str,
@@ -100,6 +103,42 @@ pub fn check<'a>(
         earlier.push(resolved);
     }
     Ok(())
+}
+
+type Check = dyn Fn(&Path) -> Result<(), bowyer::Error>;
+
+/// Refuses an output that is an included header, which is only known once clang has run.
+pub struct HeaderGuard {
+    /// `None` if no output exists yet, so that none can be included.
+    check: Option<Box<Check>>,
+    refusal: Rc<OnceCell<String>>,
+}
+
+impl HeaderGuard {
+    pub fn new(outputs: &[Output]) -> Self {
+        let paths = outputs.iter().map(|output| output.path.to_owned());
+        let existing: Vec<_> = paths.filter(|path| path != "-" && path.is_file()).collect();
+        let (refusal, is_needed) = (Rc::new(OnceCell::new()), !existing.is_empty());
+        let shared = refusal.clone();
+        let check = move |header: &Path| match existing.iter().find(|it| is_same_file(it, header)) {
+            Some(path) => {
+                let cause = || format!("the output {} is also an input", path.display());
+                Err(bowyer::Error::new(shared.get_or_init(cause)))
+            }
+            None => Ok(()),
+        };
+        let check = is_needed.then(|| Box::new(check) as Box<Check>);
+        HeaderGuard { check, refusal }
+    }
+
+    pub fn check(&self) -> Option<&Check> {
+        self.check.as_deref()
+    }
+
+    /// Present once the check has failed.
+    pub fn refusal(&self) -> Option<Failure> {
+        self.refusal.get().cloned().map(Failure::Usage)
+    }
 }
 
 /// Only regular files are compared, since opening a pipe would disturb it.

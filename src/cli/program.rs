@@ -2,7 +2,7 @@
 
 use super::build_options::Build;
 use super::failure::Failure;
-use super::outputs::{self, Output};
+use super::outputs::{self, HeaderGuard, Output};
 use super::terminal::SearchStatus;
 use super::tile;
 use bowyer::{Argument, Options, Program, Source, Target};
@@ -31,17 +31,14 @@ pub struct Inputs {
     outputs: Vec<PathBuf>,
     profile: Option<Source>,
     pub bach_format: bool,
+    headers: HeaderGuard,
 }
 
 impl Inputs {
     /// Every file that the command reads or writes.
     pub fn files(&self, job: &Build) -> Result<Vec<PathBuf>, Failure> {
-        Ok([self.files_read(job)?, self.outputs.clone()].concat())
-    }
-
-    fn files_read(&self, job: &Build) -> Result<Vec<PathBuf>, Failure> {
         let headers = inspect::headers(&self.sources, &self.target, &job.options())?;
-        Ok([self.named.clone(), headers].concat())
+        Ok([self.named.clone(), headers, self.outputs.clone()].concat())
     }
 
     pub fn options(&self, job: &Build) -> Options<'_> {
@@ -50,7 +47,13 @@ impl Inputs {
         options.bach_format = self.bach_format;
         options.profile = self.profile.as_ref();
         options.on_warning = Some(&|text| _ = std::io::stderr().write_all(text.as_bytes()));
+        options.check_header = self.headers.check();
         options
+    }
+
+    /// What an error in compiling with those options comes to.
+    pub fn failure(&self, error: bowyer::Error) -> Failure {
+        self.headers.refusal().unwrap_or_else(|| error.into())
     }
 }
 
@@ -82,13 +85,17 @@ pub fn prepare<'a>(
         sources: (job.programs.iter().map(Source::read)).collect::<Result<_, _>>()?,
         profile: job.use_profile.as_ref().map(Source::read).transpose()?,
         bach_format: false,
+        headers: HeaderGuard::new(&outputs),
     };
-    // Listing the headers takes a run of clang, and a file that does not exist is no input.
-    let read = match outputs.iter().any(|it| it.path.is_file()) {
-        true => inputs.files_read(job)?,
-        false => Vec::new(),
-    };
-    outputs::check(outputs, &read)?;
+    if let Err(refusal) = outputs::check(outputs.clone(), &inputs.named) {
+        // That the file is included is the better reason, and now worth a run of clang.
+        let headers = inspect::headers(&inputs.sources, &inputs.target, &job.options());
+        outputs::check(
+            outputs,
+            &[inputs.named, headers.unwrap_or_default()].concat(),
+        )?;
+        return Err(refusal);
+    }
     Ok(inputs)
 }
 
@@ -117,7 +124,8 @@ pub fn build<'t>(
     let mut options = inputs.options(job);
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
-    let program = bowyer::compile(&inputs.sources, &inputs.target, &options)?;
+    let program = bowyer::compile(&inputs.sources, &inputs.target, &options)
+        .map_err(|error| inputs.failure(error))?;
     // A Ctrl-C that ended the search must not also stop the run.
     interrupt.store(false, Ordering::Relaxed);
     Ok(program)

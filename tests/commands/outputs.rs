@@ -73,6 +73,7 @@ fn no_output_replaces_an_included_file() {
         "is also an input",
         &[
             "compile main.c -o k.h",
+            "compile main.c -o a.txt",
             "view main.c -o a.txt",
             "analyze main.c -O0 --report a.txt",
         ],

@@ -18,7 +18,7 @@ mod options;
 mod tile_code;
 
 pub use c::dependencies::{clang_version, headers};
-pub use options::Options;
+pub use options::{HeaderCheck, Options};
 
 use bowyer_ir::Program;
 use bowyer_ir::diagnostics::{Error, Result, Source};

@@ -1,7 +1,8 @@
 //! What a caller can choose about reading.
 
+use bowyer_ir::diagnostics::Result;
 use bowyer_model::Target;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The part of `bowyer::Options` that the readers need. Fields of the same name are described there.
 #[derive(Default)]
@@ -14,4 +15,7 @@ pub struct Options<'a> {
     pub listing_tile: Option<&'a Target>,
     pub known_tiles: &'a [&'a Target],
     pub on_warning: Option<&'a dyn Fn(&str)>,
+    pub check_header: Option<HeaderCheck<'a>>,
 }
+
+pub type HeaderCheck<'a> = &'a dyn Fn(&Path) -> Result<()>;

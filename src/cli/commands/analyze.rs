@@ -52,7 +52,8 @@ pub fn analyze(job: &Analyze) -> Result<(), Failure> {
         on_tile(job, &inputs, &arguments, machine)?
     } else {
         let options = inputs.options(&job.build);
-        let graphs = inspect::unscheduled_graphs(&inputs.sources, &inputs.target, &options)?;
+        let graphs = inspect::unscheduled_graphs(&inputs.sources, &inputs.target, &options)
+            .map_err(|error| inputs.failure(error))?;
         Analysis::ideal(&graphs, &inputs.target, machine)
     };
     if let Some(path) = &job.report {

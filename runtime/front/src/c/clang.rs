@@ -34,7 +34,7 @@ pub struct Clang<'a> {
     options: &'a Options<'a>,
     target: &'a Target,
     program: OnceCell<Result<PathBuf>>,
-    headers: OnceCell<Result<TempDir>>,
+    scratch: OnceCell<Result<TempDir>>,
 }
 
 impl<'a> Clang<'a> {
@@ -44,7 +44,7 @@ impl<'a> Clang<'a> {
             options,
             target,
             program: OnceCell::new(),
-            headers: OnceCell::new(),
+            scratch: OnceCell::new(),
         }
     }
 
@@ -64,11 +64,18 @@ impl<'a> Clang<'a> {
             1
         };
         for batch in jobs.chunks(cores) {
-            let mut copies = Vec::new();
-            let commands = batch
-                .iter()
-                .map(|&(source, job)| self.command(source, job, &mut copies));
-            let commands: Vec<_> = commands.collect::<Result<_>>()?;
+            let (mut copies, mut rules, mut commands) = (Vec::new(), Vec::new(), Vec::new());
+            for &(source, job) in batch {
+                let mut command = self.command(source, job, &mut copies)?;
+                if self.options.check_header.is_some() && job.purpose != Purpose::Library {
+                    let rule = self.scratch()?.join(format!("{}.d", rules.len()));
+                    command
+                        .args(["-MD", "-MT", "program"])
+                        .arg(joined("-MF", &rule));
+                    rules.push(rule);
+                }
+                commands.push(command);
+            }
             std::thread::scope(|scope| {
                 let threads: Vec<_> = (commands.into_iter().zip(batch))
                     .map(|(command, &(source, _))| scope.spawn(move || run(command, source)))
@@ -78,6 +85,12 @@ impl<'a> Clang<'a> {
                 }
                 Ok(())
             })?;
+            for (rule, check) in rules.iter().zip(self.options.check_header.iter().cycle()) {
+                let rule = std::fs::read(rule).map_err(no_scratch)?;
+                prerequisites(&String::from_utf8_lossy(&rule))
+                    .iter()
+                    .try_for_each(|path| check(path))?;
+            }
         }
         Ok(outputs)
     }
@@ -86,11 +99,14 @@ impl<'a> Clang<'a> {
         purpose.flags(&self.triple, self.options.optimise)
     }
 
-    fn headers(&self, folder: &str) -> Result<PathBuf> {
+    fn scratch(&self) -> Result<&Path> {
         let root =
-            (self.headers).get_or_init(|| TempDir::with_prefix("bowyer").map_err(no_scratch));
-        let root = root.as_ref().map_err(Error::clone)?;
-        header_folder(root.path(), folder, self.target).map_err(no_scratch)
+            (self.scratch).get_or_init(|| TempDir::with_prefix("bowyer").map_err(no_scratch));
+        root.as_ref().map(TempDir::path).map_err(Error::clone)
+    }
+
+    fn headers(&self, folder: &str) -> Result<PathBuf> {
+        header_folder(self.scratch()?, folder, self.target).map_err(no_scratch)
     }
 
     /// The folders in `copies` must last until the command has run.
@@ -176,4 +192,16 @@ fn execute(command: &mut Command) -> Result<std::result::Result<Output, String>>
         }
         false => Err(warnings),
     })
+}
+
+/// The files that a rule for Make lists. Clang writes a space in a path as `\ `,
+/// `#` as `\#` and `$` as `$$`.
+pub fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    // No path holds a zero byte, so one can stand for an escaped space.
+    let rule = rule.replace("\\ ", "\0");
+    let words = rule.split([' ', '\r', '\n']).skip(1);
+    let unescape = |word: &str| word.replace('\0', " ").replace("\\#", "#");
+    (words.filter(|word| !["", "\\"].contains(word)))
+        .map(|word| unescape(word).replace("$$", "$").into())
+        .collect()
 }

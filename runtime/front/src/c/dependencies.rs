@@ -1,6 +1,6 @@
 //! What a C program depends on besides its own files: the headers that it includes, and clang.
 
-use super::clang::Clang;
+use super::clang::{Clang, prerequisites};
 use super::job::{Job, Purpose};
 use super::language::Language;
 use crate::llvm;
@@ -31,15 +31,4 @@ pub fn clang_version(sources: &[Source], target: &Target) -> Option<String> {
     // The later lines say where it is installed, which differs between machines.
     let text = String::from_utf8(output.ok()?.stdout).ok()?;
     text.lines().next().map(String::from)
-}
-
-/// Clang writes a space in a path as `\ `, `#` as `\#` and `$` as `$$`.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    // No path holds a zero byte, so one can stand for an escaped space.
-    let rule = rule.replace("\\ ", "\0");
-    let words = rule.split([' ', '\r', '\n']).skip(1);
-    let unescape = |word: &str| word.replace('\0', " ").replace("\\#", "#");
-    (words.filter(|word| !["", "\\"].contains(word)))
-        .map(|word| unescape(word).replace("$$", "$").into())
-        .collect()
 }
