@@ -81,8 +81,7 @@ fn find_entry(
 ) -> Result<Entry> {
     let main = (modules.iter().position(|module| module.exports("main")))
         .filter(|_| wanted.is_none_or(|name| name == "main"));
-    let is_usual = |line: &str| line.trim_start().starts_with("int main");
-    if main.is_some_and(|index| sources[index].text().lines().any(is_usual)) {
+    if main.is_some_and(|index| declares_int_main(sources[index].text())) {
         return Entry::find(modules, wanted);
     }
     let describe = |index| {
@@ -90,6 +89,14 @@ fn find_entry(
         may_hold_it.then(|| Job::new(Purpose::Description))
     };
     Entry::find(&units.clone().compile(describe)?, wanted)
+}
+
+/// Whether `main` follows an `int` that starts its line, which may be the line above.
+fn declares_int_main(text: &str) -> bool {
+    text.match_indices("main").any(|(at, _)| {
+        let line = text[..at].trim_end().lines().next_back();
+        line.is_some_and(|line| line.trim_start() == "int")
+    })
 }
 
 /// Targets pass structs and variable arguments differently, so the C files and the library are
