@@ -40,7 +40,9 @@ impl Optimiser<'_> {
 
     /// Does nothing without the tile's costs.
     pub fn optimise_nests(&self, program: &mut Program) {
-        self.run_on_all(program, |_| self.nest_passes().to_vec());
+        if self.settings.costs.is_some() {
+            self.run_on_all(program, |_| pipeline::NESTS.to_vec());
+        }
     }
 
     /// Follows legalisation, which has changed the functions in `legalised`. It turns switches into
@@ -48,9 +50,11 @@ impl Optimiser<'_> {
     pub fn finish(&self, program: &mut Program, legalised: &[FunctionId]) {
         let is_legalised = |id| legalised.contains(&id);
         self.inline_bottom_up(program, is_legalised, pipeline::LEGALISED);
-        self.run_on_all(program, |id| match is_legalised(id) {
-            true => [self.nest_passes(), pipeline::FINAL].concat(),
-            false => pipeline::FINAL.to_vec(),
+        self.run_on_all(program, |id| {
+            match is_legalised(id) && self.settings.costs.is_some() {
+                true => [pipeline::NESTS, pipeline::FINAL].concat(),
+                false => pipeline::FINAL.to_vec(),
+            }
         });
     }
 
@@ -69,13 +73,6 @@ impl Optimiser<'_> {
             ..**pass
         };
         self.run_on_all(program, |_| vec![&alone]);
-    }
-
-    fn nest_passes(&self) -> pipeline::Sequence {
-        match self.settings.costs {
-            Some(_) => pipeline::NESTS,
-            None => &[],
-        }
     }
 
     /// Takes callees first, so that each is optimised before it is measured and copied.

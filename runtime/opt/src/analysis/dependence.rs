@@ -5,7 +5,7 @@ use super::effects::ordinary_access;
 use super::induction::{Affine, Induction};
 use super::linear::LinearForms;
 use super::points_to::PointsTo;
-use super::polynomial::Terms;
+use super::polynomial::{Polynomial, Terms};
 use bowyer_ir::{Block, Footprint, Function, MemoryOp, Operand};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -54,7 +54,7 @@ impl<'a> Dependences<'a> {
 
     /// For comparing accesses regardless of loops.
     pub fn footprint(&self, parts: &MemoryOp) -> Footprint {
-        self.footprint_in_loop(parts, None)
+        self.footprint_in_loop(parts, &self.forms.address(parts.address), None)
     }
 
     /// The ordinary accesses of a block, which is part of the loop if one is given.
@@ -68,8 +68,9 @@ impl<'a> Dependences<'a> {
         let insts = function.blocks[block].insts.iter().enumerate();
         let references = insts.filter_map(|(position, inst)| {
             let parts = ordinary_access(inst)?;
-            let affine = of.and_then(|it| it.affine(&self.forms.address(parts.address)));
-            let footprint = self.footprint_in_loop(&parts, affine.as_ref());
+            let address = self.forms.address(parts.address);
+            let affine = of.and_then(|it| it.affine(&address));
+            let footprint = self.footprint_in_loop(&parts, &address, affine.as_ref());
             let affine =
                 affine.filter(|it| !self.points_to.is_misleading(parts.address, &it.start));
             Some(Reference {
@@ -100,14 +101,16 @@ impl<'a> Dependences<'a> {
         references
     }
 
-    fn footprint_in_loop(&self, parts: &MemoryOp, affine: Option<&Affine>) -> Footprint {
-        let (address, stride) = (
-            self.forms.address(parts.address),
-            affine.and_then(Affine::stride),
-        );
-        let start = affine.map_or(&address, |affine| &affine.start);
+    fn footprint_in_loop(
+        &self,
+        parts: &MemoryOp,
+        address: &Polynomial,
+        affine: Option<&Affine>,
+    ) -> Footprint {
+        let stride = affine.and_then(Affine::stride);
+        let start = affine.map_or(address, |affine| &affine.start);
         // Without a constant stride, offsets are only compared within an iteration.
-        let compared = if stride.is_some() { start } else { &address };
+        let compared = if stride.is_some() { start } else { address };
         let mut bases = self.bases.borrow_mut();
         let fresh = bases.len() as u32;
         Footprint {

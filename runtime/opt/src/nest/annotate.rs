@@ -1,5 +1,5 @@
 //! Records what the scheduler needs: each access's footprint, and which loops to pipeline. No pass
-//! may move or copy an access after this.
+//! may move an access after this, and only `version` may copy one, with its whole loop.
 
 use crate::analysis::dependence::{Dependences, Reference};
 use crate::analysis::effects::is_print;
