@@ -42,11 +42,11 @@ def arguments(program: Path) -> list[str]:
     return [word.replace("@", f"@{program.parent}/") for word in header(program, "args").split()]
 
 
-def references(*sets: str) -> dict[str, dict[str, str]]:
-    """The rows of reference.tsv for the programs of these sets."""
-    with (PROGRAMS / "reference.tsv").open() as file:
-        table = csv.DictReader((line for line in file if not line.startswith("#")), delimiter="\t")
-        return {row["program"]: row for row in table if row["program"].startswith(sets)}
+def references(*sets: str, table: Path = PROGRAMS / "reference.tsv") -> dict[str, dict[str, str]]:
+    """The rows of a table for the programs of these sets."""
+    with table.open() as file:
+        rows = csv.DictReader((line for line in file if not line.startswith("#")), delimiter="\t")
+        return {row["program"]: row for row in rows if row["program"].startswith(sets)}
 
 
 def referee_cycles(listing: Path, *given: str) -> int:

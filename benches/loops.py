@@ -50,7 +50,8 @@ def kernels(bench: Bench) -> bool:
     def per_iteration(program: Path, solver: str) -> tuple[float, str]:
         loops = bench.compile(program, "--solver", solver)["loops"]
         short, long = (bench.cycles([*arguments(program)[:-1], n]) for n in ("120", "240"))
-        return (long - short) / 120, loops[0]["limit"]
+        widest = max(loops, key=lambda loop: loop["iterations"])
+        return (long - short) / 120, widest["limit"]
 
     for program in programs:
         goal = float(header(program, "cycles per iteration"))

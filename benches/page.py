@@ -42,6 +42,17 @@ gives the cycles per iteration of ten loops under each solver, and what limits t
 cycles of whole programs, beside those of their best known schedules at `-O0`. The third gives the length
 of single blocks of 60 to 250 operations.""",
     ),
+    "peers": (
+        "Beside Hexagon",
+        """\
+The cycles that plain C takes on `black-arrow` and `dsp`, with default options or with `--solver fast`. Each
+ratio divides them by the packets that Qualcomm's Hexagon V67 executes for the same source, built by clang 19
+at `-O2`. Hexagon is a VLIW DSP with four slots and 64-bit vectors. Its HVX extension is not used, and QEMU
+counts its packets with no stalls. Every run must return the same checksum.
+
+The programs are in `tests/programs`. Those of `signal` are in textbook style, and those of `kernels` are
+written as DSP, image and inference libraries write theirs.""",
+    ),
     "scaling": (
         "Growth with size",
         """\

@@ -55,7 +55,7 @@ extern crate self as bowyer;
 pub use bowyer_model as __model;
 pub use bowyer_runtime::{
     Argument, Array, Error, Host, LoopReport, Number, Objective, OptLevel, Options, Program,
-    Progress, Report, Returned, RunOptions, Solver, Source, Target, compile,
+    Progress, Report, ReshapedLoop, Returned, RunOptions, Solver, Source, Stalls, Target, compile,
 };
 pub use bowyer_specgen::Error as TileError;
 

@@ -44,9 +44,11 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(sources: &[Source], target: &Target, options: &Options) -> Result<Self> {
-        let mut as_read = stage!("read", read::read(sources, &options.for_reading(), target))?;
+        let reading = options.for_reading();
+        let mut as_read = stage!("read", read::read(sources, &reading, target))?;
         if let Some(counts) = options.profile {
-            profile::apply(counts, &mut as_read)?;
+            let is_reshaped = reading.optimise && read::may_have_promises(sources, &reading);
+            profile::apply(counts, &mut as_read, is_reshaped.then_some(sources))?;
         }
         let mut optimised = as_read.clone();
         stage!(
@@ -74,7 +76,7 @@ impl Prepared {
             stage!("link", link::link(&lowered, &schedule.functions, machine))?;
         stage!("check", check::check(&lowered, &listing, &layout, machine))?;
         if options.bach_format {
-            listing.name_bus_sources(machine)?;
+            listing.name_bus_sources(machine, layout.successors(&lowered))?;
         }
         Ok(Program {
             target,
@@ -106,7 +108,11 @@ impl Prepared {
             "optimise",
             optimise::for_tile(&mut optimised, target, options)
         )?;
-        let lowered = stage!("lower", lower::lower(&optimised, target, may_reorder))?;
+        let library = &|name: &str| optimise::routine(name, target);
+        let lowered = stage!(
+            "lower",
+            lower::lower(&optimised, target, library, may_reorder)
+        )?;
         Ok((optimised, lowered))
     }
 

@@ -14,6 +14,8 @@ mod optimise;
 mod options;
 mod profile;
 mod program;
+#[doc(hidden)]
+pub mod reach;
 mod report;
 mod run;
 #[cfg(test)]
@@ -27,5 +29,5 @@ pub use compile::{Prepared, compile};
 pub use host::Host;
 pub use options::{Objective, OptLevel, Options, Progress, Solver};
 pub use program::Program;
-pub use report::{LoopReport, Report};
+pub use report::{LoopReport, Report, ReshapedLoop, Stalls};
 pub use run::RunOptions;

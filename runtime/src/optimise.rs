@@ -32,14 +32,24 @@ pub fn for_tile(program: &mut Program, target: &Target, options: &Options) -> Re
     if options.opt_level == OptLevel::O0 {
         return Ok(());
     }
-    let costs =
-        (options.opt_level >= OptLevel::O2).then(|| Costs::new(target, lower::can_do(target)));
+    let for_speed = options.objective == Objective::Time;
+    let costs = (options.opt_level >= OptLevel::O2)
+        .then(|| Costs::new(target, lower::estimator(target, for_speed)));
     with_optimiser(target, options, costs.as_ref(), |optimiser| {
         optimiser.optimise_nests(program);
-        let legalised = lower::legalise(program, target)?;
+        let legalised = lower::legalise(program, target, &|name| routine(name, target), for_speed)?;
         optimiser.finish(program, &legalised);
         Ok(())
     })
+}
+
+/// A support routine that a program turns out to need. It is optimised at every level, as the C
+/// library is.
+pub fn routine(name: &str, target: &Target) -> Option<Program> {
+    let mut program = bowyer_front::support_routine(name, &target.isa)?;
+    let optimise = |optimiser: Optimiser| optimiser.optimise_scalars(&mut program);
+    with_optimiser(target, &Options::default(), None, optimise);
+    Some(program)
 }
 
 fn with_optimiser<T>(
@@ -61,6 +71,7 @@ fn with_optimiser<T>(
         isa: &target.isa,
         for_speed: options.objective == Objective::Time,
         costs,
+        selection: &lower::Adviser::new(target),
     };
     work(Optimiser {
         settings,

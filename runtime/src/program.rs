@@ -1,7 +1,7 @@
 //! A program that is ready to write out or to run.
 
 use crate::compiled::Compiled;
-use crate::report::{Report, loop_reports};
+use crate::report::{Report, loop_reports, reshaped_loops};
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_lower::link;
 use bowyer_machine::asm::{Listing, read_legal};
@@ -55,6 +55,7 @@ impl<'t> Program<'t> {
             optimal: schedule.is_some_and(|schedule| schedule.optimal),
             bundles: self.listing.bundles.len(),
             instructions: self.listing.instructions().count(),
+            reshaped: self.compiled.iter().flat_map(reshaped_loops).collect(),
             loops: (self.compiled.iter())
                 .flat_map(|it| loop_reports(it, self.target))
                 .collect(),

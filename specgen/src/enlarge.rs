@@ -1,4 +1,4 @@
-//! A very large tile with the latencies of a given one, to see what more hardware could do.
+//! A very large tile with the timing and the limits of a given one, to see what more hardware could do.
 
 use crate::expand;
 use bowyer_model::{Target, Unit, UnitId};
@@ -10,7 +10,8 @@ const BUSES: u16 = 8;
 const REGISTERS: u16 = 64;
 
 /// Adds copies of the tile's units, except of the one that branches. Every unit reads every other,
-/// and there are many buses and registers.
+/// and there are many buses and registers. A copy leaves out what its model does, and the tile keeps
+/// its banks and its limit on immediates.
 pub fn enlarged(tile: &Target) -> Target {
     let (isa, own) = (&tile.isa, &tile.datapath.units);
     let kind = |unit: &Unit| &isa.unit_types[usize::from(unit.unit_type)];

@@ -4,9 +4,11 @@
 //! that the unit can read. Routing a value is then a series of copies from class to class.
 
 use bowyer_model::{
-    ClassId, ClassMember, CopyInstruction, CopyKind, Datapath, Isa, Opcode, Placement, Register,
-    RegisterClass, Resource, ResourceId, Tables, Unit, UnitId, UnitType,
+    ClassId, ClassMember, CopyInstruction, CopyKind, DataType, Datapath, Isa, Opcode, Placement,
+    Register, RegisterClass, Resource, ResourceId, StateFile, Storage, Tables, Unit, UnitId,
+    UnitType, Width,
 };
+use std::collections::BTreeMap;
 
 pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
     let units: Vec<TypedUnit> = (0..)
@@ -20,7 +22,13 @@ pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
     let stack_unit = units.iter().find(|it| it.kind.holds_stack);
     let stack_pointer = stack_unit.map(|it| Register::File(it.id, it.unit.registers - 1));
     let mut classes = Vec::new();
-    let class_ids = Classes::new(&mut classes, &units, datapath.buses, stack_pointer);
+    let mut class_ids = Classes::new(&mut classes, &units, datapath.buses, stack_pointer);
+    for file in datapath.state_files(isa) {
+        let owner = file.owner.map(|it| it.to_string()).unwrap_or_default();
+        let name = format!("State_{}{owner}", isa.state(file.state).name);
+        let class = add_class(&mut classes, &name, [ClassMember::State(file)]);
+        class_ids.states.insert(file, class);
+    }
     let mut resources = Vec::new();
     let resource_ids = Resources::new(&mut resources, &units, datapath.buses);
     let placements = |opcode| placements(isa, opcode, &units, &class_ids, &resource_ids);
@@ -28,7 +36,7 @@ pub fn tables(isa: &Isa, datapath: &Datapath) -> Tables {
     Tables {
         classes: classes.into(),
         resources: resources.into(),
-        copies: copies(isa, &placements, &class_ids, &resource_ids).into(),
+        copies: copies(isa, &units, &placements, &class_ids, &resource_ids).into(),
         placements: placements.into_iter().map(Into::into).collect(),
         arguments: arguments(&units).into(),
         stack_pointer,
@@ -51,6 +59,7 @@ struct Classes {
     files: Vec<Option<ClassId>>,
     buses: ClassId,
     memory: ClassId,
+    states: BTreeMap<StateFile, ClassId>,
 }
 
 impl Classes {
@@ -84,6 +93,7 @@ impl Classes {
             files: add_by_unit(table, "WregDstRegs", units, |it| Some([file(it)?])),
             buses: add_class(table, "Globals", buses.clone()),
             memory: add_class(table, "BAMemory", [ClassMember::Memory]),
+            states: BTreeMap::new(),
         };
         let stack_pointer = stack_pointer.map(ClassMember::Register);
         add_class(table, "StackPointerReg", stack_pointer);
@@ -157,10 +167,16 @@ fn placements(
     let operation = isa.operation(opcode);
     let place = |it: &TypedUnit| {
         let index = usize::from(it.id);
+        let types = operation.types.iter().enumerate();
+        let types = types.filter(|&(_, &data_type)| it.unit.runs(isa, opcode, data_type));
+        let writes_file = (operation.meaning.results.iter()).any(|it| it.storage == Storage::File);
         Placement {
             unit: it.id,
+            types: types.map(|(bit, _)| 1 << bit).sum(),
             resource: resources.main[index],
-            latency: it.unit.latency_of(opcode),
+            latency: it.unit.latency_of(isa, opcode),
+            occupancy: it.unit.occupancy_of(isa, opcode),
+            write_port: resources.write[index].filter(|_| writes_file),
             operands: classes.inputs[index].expect("every unit has inputs"),
             result: classes.results[index].filter(|_| operation.has_result()),
         }
@@ -169,36 +185,61 @@ fn placements(
         .iter()
         .filter(|it| operation.unit_types.contains(&it.unit.unit_type))
         .map(place)
+        .filter(|placement| placement.types != 0)
         .collect()
 }
 
-/// The rows of Tables 5.2 and 5.3.
+/// The rows of Tables 5.2 and 5.3, and then the moves into and out of each state.
 fn copies(
     isa: &Isa,
+    units: &[TypedUnit],
     placements: &[Vec<Placement>],
     classes: &Classes,
     resources: &Resources,
 ) -> Vec<CopyInstruction> {
-    let on_main = |role: Opcode, kind: fn(UnitId) -> CopyKind| {
-        placements[usize::from(role.0)]
-            .iter()
-            .map(move |placement| CopyInstruction {
-                kind: kind(placement.unit),
+    let unit = |id: UnitId| units[usize::from(id)].unit;
+    let on_main = |opcode: Opcode, kind: &dyn Fn(UnitId) -> CopyKind| {
+        let copy = |placement: &Placement| {
+            let (kind, own) = (kind(placement.unit), unit(placement.unit));
+            let state = |id| classes.states[&isa.state_file(id, placement.unit)];
+            let mut copy = CopyInstruction {
+                kind,
                 resource: placement.resource,
                 latency: placement.latency,
-                source: if role == isa.roles.load {
-                    classes.memory
-                } else {
-                    placement.operands
-                },
+                occupancy: placement.occupancy,
+                width: own.width,
+                source: placement.operands,
                 destination: placement.result.unwrap_or(classes.memory),
-            })
+            };
+            match kind {
+                CopyKind::Store(_) => copy.width = own.spill_width(isa, opcode)?,
+                CopyKind::Load(_) => {
+                    (copy.source, copy.width) = (classes.memory, own.spill_width(isa, opcode)?)
+                }
+                CopyKind::Get(id, _) => copy.source = state(id),
+                CopyKind::Set(id, _) => {
+                    copy.destination = state(id);
+                    copy.latency = own.destination_latency(isa, opcode, Storage::State(id));
+                }
+                _ if !own.runs(isa, opcode, DataType::Word) => return None,
+                _ => {}
+            }
+            Some(copy)
+        };
+        Vec::from_iter(placements[usize::from(opcode.0)].iter().filter_map(copy))
     };
+    let of_states = isa.state_ids().flat_map(|id| {
+        let gets = on_main(isa.state(id).get, &|unit| CopyKind::Get(id, unit));
+        gets.into_iter()
+            .chain(on_main(isa.state(id).set, &|unit| CopyKind::Set(id, unit)))
+    });
     let writes = (0..classes.files.len()).filter_map(|unit| {
         Some(CopyInstruction {
             kind: CopyKind::Write(unit as UnitId),
             resource: resources.write[unit]?,
             latency: 1,
+            occupancy: 1,
+            width: units[unit].unit.width,
             source: classes.without_file[unit]?,
             destination: classes.files[unit]?,
         })
@@ -209,14 +250,18 @@ fn copies(
             kind: CopyKind::Global(bus),
             resource,
             latency: 1,
+            occupancy: 1,
+            width: Width::Word,
             source: classes.bus_sources,
             destination: classes.buses,
         });
-    on_main(isa.roles.copy, CopyKind::Copy)
+    on_main(isa.roles.copy, &CopyKind::Copy)
+        .into_iter()
         .chain(writes)
         .chain(globals)
-        .chain(on_main(isa.roles.store, CopyKind::Store))
-        .chain(on_main(isa.roles.load, CopyKind::Load))
+        .chain(on_main(isa.roles.store, &CopyKind::Store))
+        .chain(on_main(isa.roles.load, &CopyKind::Load))
+        .chain(of_states)
         .collect()
 }
 

@@ -23,6 +23,7 @@ mod grammar;
 mod links;
 mod load;
 mod variation;
+mod warnings;
 #[doc(hidden)]
 pub mod yaml;
 
@@ -38,7 +39,8 @@ pub mod design {
     pub use crate::emit::tile::TileFile;
     pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
-    pub use crate::load::format::{BUSES, LATENCY, MEMORY, REGISTERS};
+    pub use crate::load::format::{BANKS, BUSES, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS};
     pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};
     pub use crate::variation::Variation;
+    pub use crate::warnings::warnings;
 }

@@ -4,6 +4,8 @@ use crate::Folder;
 use serde_json::Value;
 use std::fs;
 
+const SCALAR: &str = "#pragma clang loop vectorize(disable) unroll(disable)";
+
 /// On `black-arrow`, an access takes two cycles and all else one.
 const BLOCK: &str = "name: block
 body: |
@@ -178,7 +180,7 @@ fn more_units_of_the_scarcest_type_save_about_what_is_said() {
         ),
     ] {
         let folder = Folder::with_loop(&format!(
-            "int f(int *x, int *y, int n) {{ int s = 0; for (int i = 0; i < n; i++) {{ {body} }} return s; }}"
+            "int f(int *x, int *y, int n) {{ int s = 0;\n{SCALAR}\nfor (int i = 0; i < n; i++) {{ {body} }} return s; }}"
         ));
         let figures = folder.figures_on("f.kc", folder.linked_tile([1, 4, 2], 2));
         let [cycles, said] = ["cycles", "scarcest_saving"].map(|it| figures[it].as_f64().unwrap());
@@ -198,6 +200,65 @@ fn a_recurrence_is_not_blamed_on_the_tile() {
     let [dependences, cycles] = ["dependences", "cycles"].map(|it| figures[it].as_f64().unwrap());
     assert!(
         dependences >= 4.0 * 199.0 && dependences > 0.95 * cycles,
+        "{figures}"
+    );
+}
+
+#[test]
+fn a_slow_branch_stalls_and_an_old_listing_keeps_its_result() {
+    let folder = Folder::with_loop(
+        "int f(int *a, int *b, int n) { int s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }",
+    );
+    let tile = folder.linked_tile([1, 4, 2], 2);
+    folder.put(
+        "slow.yaml",
+        &folder.read(tile).replace("BR,", "{type: BR, latency: 3},"),
+    );
+    let report = |program: &str, tile: &str, options: &str| -> Value {
+        let line = format!(
+            "run {program} --target {tile} --report - {options} -- @ramp.txt @ramp.txt 200"
+        );
+        folder.expect(0, &line).0.parse().unwrap()
+    };
+    let (quick, slow) = (
+        report("f.kc", tile, "--solver fast -o f.s"),
+        report("f.s", "slow.yaml", ""),
+    );
+    let stalls = slow["stalls"]["branch"].as_u64().unwrap();
+    assert!(stalls > 2 * 40 && quick["stalls"].is_null(), "{slow}");
+    assert_eq!(slow["cycles"], quick["cycles"].as_u64().unwrap() + stalls);
+    assert_eq!([&quick["returned"], &slow["returned"]], [19900, 19900]);
+
+    let run = report("f.kc", "slow.yaml", "--solver fast");
+    let figures = folder.figures_on("f.kc", "slow.yaml");
+    let [bound, estimate, cycles] =
+        ["unit_bound", "unit_schedule", "cycles"].map(|it| figures[it].as_f64().unwrap());
+    let stalls = run["stalls"]["branch"].as_f64().unwrap();
+    assert_eq!(
+        [cycles, stalls],
+        [&run["cycles"], &figures["stalls"]["branch"]].map(|it| it.as_f64().unwrap())
+    );
+    assert!(
+        bound <= estimate && estimate + stalls <= cycles,
+        "{figures}"
+    );
+}
+
+#[test]
+fn a_unit_that_is_not_pipelined_raises_the_bound_on_this_tile_only() {
+    let folder = Folder::with_loop(&format!(
+        "int f(int *a, int *b, int n) {{ int s = 0;\n{SCALAR}\nfor (int i = 0; i < n; i++) s += a[i] / n; return s; }}",
+    ));
+    let divider = "type: ALU, latencies: {idiv: 8}, occupancies: {idiv: all},";
+    let tile = folder
+        .read(folder.linked_tile([1, 2, 1], 2))
+        .replace("type: ALU,", divider);
+    folder.put("divider.yaml", &tile);
+    let figures = folder.figures_on("f.kc", "divider.yaml");
+    let [any_units, own_units, cycles] =
+        ["dependences", "unit_bound", "cycles"].map(|it| figures[it].as_f64().unwrap());
+    assert!(
+        any_units < 800.0 && (800.0..=cycles).contains(&own_units),
         "{figures}"
     );
 }

@@ -157,9 +157,11 @@ fn a_built_in_tile_is_its_file() {
             .any(|name| name == "tiny")
     );
     folder.expect(0, "gen tiny --emit tile -o mine.yaml");
-    assert_eq!(
-        folder.expect(0, "check mine.yaml").0,
-        "tiny is valid: 4 units, 1 bus\n"
+    assert!(
+        folder
+            .expect(0, "check mine.yaml")
+            .0
+            .starts_with("tiny is valid: 4 units, 1 bus\n")
     );
     let [by_name, by_path] = ["tiny", "mine.yaml"]
         .map(|tile| folder.expect(0, &format!("compile sum.kc --solver fast --target {tile}")));

@@ -10,9 +10,11 @@ fn a_new_tile_is_valid_commented_and_runs_a_program() {
         0,
         "new --units br,MEM,ALU,DIST,ALU,SHIFT --buses 1 -o mine.yaml",
     );
-    assert_eq!(
-        folder.expect(0, "check mine.yaml").0,
-        "mine is valid: 6 units, 1 bus\n"
+    assert!(
+        folder
+            .expect(0, "check mine.yaml")
+            .0
+            .starts_with("mine is valid: 6 units, 1 bus\n")
     );
     let text = folder.read("mine.yaml");
     assert!(text.contains("# Bytes of local memory.\nmemory:"), "{text}");
@@ -22,6 +24,32 @@ fn a_new_tile_is_valid_commented_and_runs_a_program() {
     );
     let run = "run sum.kc --target mine.yaml --solver fast -- @a.txt 3 0";
     assert_eq!(folder.expect(0, run).0, "20\n");
+}
+
+#[test]
+fn a_new_tile_keeps_its_models_limits_and_stalls() {
+    let folder = Folder::new();
+    let keys = [
+        "banks: {count: 2, bytes: 8}",
+        "immediates: {bits: 9, long: 2}",
+        "width: 64",
+        "latency: 3",
+        "width: 32, without: [imul], latencies: {idiv: 9}, occupancies: {idiv: all}",
+    ];
+    let [banks, immediates, width, branch, alu] = keys;
+    let model = format!(
+        "{{name: model, isa: black-arrow-0.5, buses: 1, registers: 4, neighbours: all, {banks},
+          {immediates}, {width}, units: [{{type: BR, {branch}}}, MEM, {{type: ALU, {alu}}}]}}"
+    );
+    fs::write(folder.path("model.yaml"), model).unwrap();
+    for (options, alus) in [("--buses 2", 1), ("--units BR,MEM,ALU,ALU,SHIFT", 2)] {
+        let (text, _) = folder.expect(0, &format!("new --from model.yaml {options}"));
+        assert_eq!(
+            keys.map(|it| text.matches(it).count()),
+            [1, 1, 1, 1, alus],
+            "{text}"
+        );
+    }
 }
 
 #[test]

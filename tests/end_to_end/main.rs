@@ -5,10 +5,14 @@ mod buses;
 mod c;
 #[path = "../common/mod.rs"]
 mod common;
+mod control;
 mod examples;
 mod harness;
 mod ir;
 mod programs;
 mod random;
+mod results;
 mod schemas;
+mod selection;
+mod style;
 mod tiles;

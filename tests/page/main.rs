@@ -6,6 +6,7 @@ mod browser;
 mod common;
 mod fixture;
 mod inspector;
+mod machine;
 mod run;
 mod source;
 mod time;

@@ -126,6 +126,7 @@ fn a_long_verdict_on_a_loop_is_shown_whole() {
     );
     assert!(page.shows_whole(".verdict .caption"));
     page.click("#tab-Loops");
-    assert_eq!(page.text("#panel-Loops .verdict"), verdict);
+    // The loop has a second copy, for arrays that do not overlap.
+    assert!(page.text("#panel-Loops .verdict").contains(&verdict));
     assert!(page.shows_whole("#panel-Loops .verdict"));
 }

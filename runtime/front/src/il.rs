@@ -47,7 +47,7 @@ pub fn read(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program> 
     }
     // In a loop, a variable may be read above its only assignment.
     for (words, _) in body {
-        if let [name, "<-", ..] = words[..] {
+        for name in assignment(words).map_or(&[][..], |(names, _)| names) {
             reader.variable(name)?;
         }
     }
@@ -83,6 +83,12 @@ fn words(line: &str) -> Vec<&str> {
     words.filter(|word| !word.is_empty()).collect()
 }
 
+/// The variables that a line assigns, and the words after its arrow.
+fn assignment<'w, 'a>(words: &'w [&'a str]) -> Option<(&'w [&'a str], &'w [&'a str])> {
+    let (names, rest) = words.split_at(words.iter().position(|&word| word == "<-")?);
+    (!names.is_empty() && rest.len() > 1).then(|| (names, &rest[1..]))
+}
+
 struct Reader<'a> {
     source: &'a Source,
     isa: &'a Isa,
@@ -112,12 +118,13 @@ enum Construct {
 
 impl<'a> Reader<'a> {
     fn statement(&mut self, words: &[&'a str]) -> Result<()> {
+        if let Some((names, rest)) = assignment(words) {
+            let variables = names.iter().map(|name| self.variable(name));
+            let variables = variables.collect::<Result<Vec<_>>>()?;
+            return self.operation(rest, &variables);
+        }
         let lowered: Vec<_> = words.iter().map(|word| word.to_ascii_lowercase()).collect();
         let construct = match lowered.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            [_, "<-", _, ..] => {
-                let variable = self.variable(words[0])?;
-                return self.operation(&words[2..], Some(variable));
-            }
             ["reserve", _] => {
                 return reserved_bytes(self.source, words[1]).map(|bytes| self.reserved = bytes);
             }
@@ -148,7 +155,7 @@ impl<'a> Reader<'a> {
             ["done" | "fi" | "endif" | "end"] | ["while", _, ..] => return self.close(&words[1..]),
             ["for", ..] => return Err(self.error("expected `for VARIABLE to LIMIT step STEP do`")),
             ["if", ..] => return Err(self.error("expected `if CONDITION then`")),
-            _ => return self.operation(words, None),
+            _ => return self.operation(words, &[]),
         };
         if self.open.len() == NESTING_LIMIT {
             return Err(self.error(&format!(
@@ -239,11 +246,11 @@ impl<'a> Reader<'a> {
             return self.operand(word);
         }
         let result = self.builder.variable(Type::I32);
-        self.operation(words, Some(result)).map(|()| result.into())
+        self.operation(words, &[result]).map(|()| result.into())
     }
 
-    fn operation(&mut self, words: &[&'a str], result: Option<Value>) -> Result<()> {
-        if let ([word], Some(variable)) = (words, result) {
+    fn operation(&mut self, words: &[&'a str], results: &[Value]) -> Result<()> {
+        if let ([word], &[variable]) = (words, results) {
             let operand = self.operand(word)?;
             let copy = TileOp::new(
                 &self.isa.operation(self.isa.roles.copy).name,
@@ -259,12 +266,12 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let mnemonic = Mnemonic::parse(self.source, self.isa, words[0])?;
-        mnemonic.check_result(result.is_some())?;
+        mnemonic.check_results(results.len())?;
         if mnemonic.operation.effect() == Effect::Branch {
             return Err(self.error("IL has no branches: write `if`, `while` or `for`"));
         }
         let args = mnemonic.operands(&words[1..], |word| self.operand(word))?;
-        mnemonic.emit(&mut self.builder, &args, result);
+        mnemonic.emit(&mut self.builder, &args, results);
         Ok(())
     }
 

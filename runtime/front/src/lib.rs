@@ -10,15 +10,20 @@
 mod c;
 mod entry;
 mod il;
+mod intrinsic;
 mod kudzul;
 mod listing;
 mod llvm;
 mod mir;
 mod options;
+mod pragma;
+mod routines;
 mod tile_code;
 
 pub use c::dependencies::{clang_version, headers};
+pub use c::may_have_promises;
 pub use options::{HeaderCheck, Options};
+pub use routines::support_routine;
 
 use bowyer_ir::Program;
 use bowyer_ir::diagnostics::{Error, Result, Source};

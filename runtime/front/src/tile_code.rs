@@ -2,7 +2,7 @@
 
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_ir::{Builder, Function, Inst, Op, Operand, Terminator, TileOp, Type, Value};
-use bowyer_model::{DataType, Isa, OperandKind, Operation};
+use bowyer_model::{DataType, Effect, Isa, OperandKind, Operation};
 use cranelift_entity::SecondaryMap;
 
 /// The bytes that a program owns unless it declares otherwise.
@@ -45,7 +45,7 @@ impl<'a> Mnemonic<'a> {
             .filter(|data_type| operation.types.contains(data_type))
         {
             Some(data_type) => Ok(Self {
-                op: TileOp::new(&operation.name, data_type),
+                op: TileOp::of(operation, data_type),
                 operation,
                 text,
                 source,
@@ -59,24 +59,34 @@ impl<'a> Mnemonic<'a> {
         }
     }
 
-    pub fn check_result(&self, is_assigned: bool) -> Result<()> {
-        if is_assigned && !self.operation.has_result() {
-            return Err(self
-                .source
-                .error_in(self.text, format!("`{}` gives no result", self.text)));
-        }
-        Ok(())
+    /// The text names either all of the results or none.
+    pub fn check_results(&self, named: usize) -> Result<()> {
+        let (text, meaning) = (self.text, &self.operation.meaning);
+        let cause = match (named, meaning.results.len()) {
+            _ if self.operation.effect() == Effect::Branch && meaning.plain_branch().is_none() => {
+                format!(
+                    "`{text}` does more than branch to a label, so only the compiler can use it"
+                )
+            }
+            (named, count) if named == 0 || named == count => return Ok(()),
+            (_, 0) => format!("`{text}` gives no result"),
+            (_, 1) => format!("`{text}` gives one result, not {named}"),
+            (_, count) => format!("`{text}` gives {count} results, not {named}"),
+        };
+        Err(self.source.error_in(text, cause))
     }
 
-    /// For anything but a branch. A result that the text does not name gets a value of its own.
-    pub fn emit(self, builder: &mut Builder, args: &[Operand], result: Option<Value>) {
-        let unnamed = || {
-            self.operation
-                .has_result()
-                .then(|| builder.variable(Type::I32))
+    /// For anything but a branch. Results that the text does not name get values of their own.
+    pub fn emit(self, builder: &mut Builder, args: &[Operand], results: &[Value]) {
+        let count = self.operation.meaning.results.len();
+        let result = |k| {
+            results
+                .get(k)
+                .copied()
+                .unwrap_or_else(|| builder.variable(Type::I32))
         };
-        let result = result.or_else(unnamed);
-        builder.push(Op::Tile(self.op), args, result);
+        let results: Vec<_> = (0..count).map(result).collect();
+        builder.push_all(Op::Tile(self.op), args, &results);
     }
 
     /// The operands other than labels. `name` reads those that are not numbers.
@@ -140,6 +150,13 @@ pub fn immediate(source: &Source, word: &str, is_float: bool) -> Result<Option<O
     Ok(Some(Operand::i32(bits as i32)))
 }
 
+/// The immediate that stands for a constant `I64`, if one does: the tile extends its sign.
+pub fn as_immediate(operand: Operand) -> Option<Operand> {
+    i32::try_from(operand.as_const()?.cast_signed())
+        .ok()
+        .map(Operand::i32)
+}
+
 /// Reads the number of bytes that a program declares as its own.
 pub fn reserved_bytes(source: &Source, word: &str) -> Result<u32> {
     word.parse()
@@ -164,8 +181,10 @@ pub fn infer_widths(function: &mut Function, isa: &Isa) {
                     .expect("the reader found the operation");
                 if opcode == isa.roles.copy && op.data_type == DataType::Word {
                     flow(inst.args[0], result);
-                } else if isa.operation(opcode).result_type(op.data_type).bytes() > 4 {
-                    wide.push(result);
+                } else {
+                    let types = isa.operation(opcode).result_types(op.data_type);
+                    let results = inst.results.iter().zip(types);
+                    wide.extend(results.filter(|(_, ty)| ty.bytes() > 4).map(|it| *it.0));
                 }
             }
             _ => {}

@@ -15,7 +15,8 @@ use std::ops::Range;
 const FIRST_OBJECT: u32 = 16;
 const LARGEST_STACK: u32 = 8 << 20;
 
-/// A function's address only tells it from the others: no instruction can jump to a register.
+/// A function's address only tells it from the others. A call through it finds the code by a search or
+/// in a table, so it is the same on every tile and a bad one can be caught.
 pub fn function_address(id: FunctionId) -> u32 {
     4 * (id.index() as u32 + 1)
 }

@@ -13,20 +13,27 @@
 
 mod analysis;
 pub mod channel;
+mod cost;
 pub mod diagnostics;
+pub mod forms;
 pub mod input;
 pub mod interpret;
 pub mod layout;
 mod routines;
+pub mod selection;
 mod self_check;
 mod structure;
 pub mod text;
 mod transform;
 mod verify;
 
-pub use analysis::{Cfg, Dominators, Loop, LoopId, Loops, postorder};
+pub use analysis::{
+    Accumulation, Accumulations, Cfg, Dominators, Loop, LoopId, Loops, definitions, postorder,
+    range, ranges, recurrent_values,
+};
+pub use cost::Cost;
 pub use diagnostics::{InlinedCallId, Location};
 pub use routines::support_routine;
 pub use self_check::{verify, verify_function};
 pub use structure::*;
-pub use transform::{Builder, Substitution, writer};
+pub use transform::{Builder, Position, RestrictScope, Substitution, keep_whole, meaning, writer};

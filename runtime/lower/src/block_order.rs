@@ -1,10 +1,12 @@
 //! The order of a function's blocks.
 //!
 //! A jump costs nothing in a block that has other work, but a two-way branch with neither successor
-//! after it needs a block that only jumps. So the order serves two-way branches first.
+//! after it needs a block that only jumps. So the order serves two-way branches first. Where a taken
+//! branch stalls, it serves the edges that would lose the most cycles.
 
+use crate::edge_frequencies::{EdgeFrequencies, frequency};
 use bowyer_ir::writer::block_like;
-use bowyer_ir::{Block, Cfg, Dominators, Edge, Function, Loops, Terminator};
+use bowyer_ir::{Block, Cfg, Dominators, Edge, Function, Inst, Loops, Op, Terminator};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 /// Keeps frequencies finite however deep loops nest.
@@ -18,10 +20,6 @@ pub fn estimate_frequencies(function: &mut Function) {
         let estimate = 10f64.powi(loops.depth(block).min(MAX_LOOP_DEPTH) as i32);
         function.blocks[block].frequency.get_or_insert(estimate);
     }
-}
-
-fn frequency(function: &Function, block: Block) -> f64 {
-    function.blocks[block].frequency.unwrap_or(1.0)
 }
 
 /// Redirects edges past blocks that only jump, unless that moves phi arguments into a block that
@@ -47,24 +45,54 @@ pub fn skip_empty_blocks(function: &mut Function) {
     function.remove_unreachable_blocks();
 }
 
+/// What decides a function's order, besides its graph.
+pub struct Weights<'a> {
+    /// The cycles that a taken branch adds.
+    pub stall: f64,
+    /// Whether the blocks' frequencies were given, not estimated.
+    pub are_measured: bool,
+    /// Whether a block ends with a call that links, and so must resume in the following block.
+    pub links: &'a dyn Fn(&Inst) -> bool,
+}
+
 /// The edges that could fall through, those that gain most from it first.
-fn edges_by_priority(function: &Function, cfg: &Cfg) -> Vec<(Block, Block)> {
+fn edges_by_priority(function: &Function, cfg: &Cfg, weights: &Weights) -> Vec<(Block, Block)> {
+    let flow =
+        (weights.stall > 0.0).then(|| EdgeFrequencies::new(function, cfg, weights.are_measured));
     let mut edges = Vec::new();
     for &from in &cfg.order {
         let data = &function.blocks[from];
         let successors: Vec<_> = match &data.terminator {
             Terminator::TileBranch { next, .. } => next.iter().map(|edge| edge.to).collect(),
+            Terminator::Switch { .. } => Vec::new(),
             other => other.successors().collect(),
         };
+        let call = data.insts.last().filter(|inst| inst.op == Op::Call);
+        let is_optional = !call.is_some_and(weights.links);
         let jump_is_free = !data.insts.is_empty() && data.terminator.edges().count() <= 1;
         for to in successors {
             let is_join = cfg.predecessors[to].len() > 1;
             let is_backward = cfg.rank(to) <= cfg.rank(from);
-            // A taken branch costs nothing, and a fallback placed later would have to be jumped over.
+            // A fallback that is placed later has to be jumped over, which is free unless that stalls.
             let is_usual = !function.blocks[to].is_fallback || data.is_fallback;
+            let gain = match &flow {
+                Some(flow) if call.is_none() => {
+                    flow.of(from, to) * (weights.stall + f64::from(!jump_is_free))
+                }
+                _ => 0.0,
+            };
             let [source, target] = [from, to].map(|block| -frequency(function, block));
             edges.push((
-                (is_usual, jump_is_free, is_join, source, is_backward, target),
+                (
+                    is_optional,
+                    -gain,
+                    is_usual,
+                    jump_is_free,
+                    is_join,
+                    source,
+                    is_backward,
+                    target,
+                ),
                 (from, to),
             ));
         }
@@ -74,13 +102,13 @@ fn edges_by_priority(function: &Function, cfg: &Cfg) -> Vec<(Block, Block)> {
 }
 
 /// Joins blocks into chains along those edges, as Pettis and Hansen do, and lays the chains out.
-pub fn chain_blocks(function: &mut Function) {
+pub fn chain_blocks(function: &mut Function, weights: &Weights) {
     let cfg = Cfg::new(function);
     let mut following = SecondaryMap::<Block, Option<Block>>::new();
     let mut followers = EntitySet::new();
     // For the first and last block of a chain, its other end.
     let mut other_end = SecondaryMap::<Block, Option<Block>>::new();
-    for (from, to) in edges_by_priority(function, &cfg) {
+    for (from, to) in edges_by_priority(function, &cfg, weights) {
         let (head, tail) = (other_end[from].unwrap_or(from), other_end[to].unwrap_or(to));
         if following[from].is_none() && head != to && followers.insert(to) {
             following[from] = Some(to);

@@ -5,8 +5,12 @@ use crate::analysis::summaries::Summaries;
 use crate::analysis::{Change, Context, Settings};
 use crate::nest::preheaders;
 use crate::pipeline::{self, Pass};
-use crate::scalar::{inline::Inliner, prune};
+use crate::scalar::{arguments, inline::Inliner, prune};
+use crate::whole::{clone::Cloner, constants, pad};
 use bowyer_ir::{FunctionId, Inlining, Program};
+
+/// Through how many levels of calls constants in memory are followed, and callees are cloned.
+const MOST_ROUNDS: usize = 4;
 
 /// Called with a pass's name each time that the pass has changed a function.
 pub type Observer<'a> = &'a dyn Fn(&str, &Program, FunctionId);
@@ -40,8 +44,20 @@ impl Optimiser<'_> {
 
     /// Does nothing without the tile's costs.
     pub fn optimise_nests(&self, program: &mut Program) {
-        if self.settings.costs.is_some() {
-            self.run_on_all(program, |_| pipeline::NESTS.to_vec());
+        if let Some(costs) = self.settings.costs {
+            if self.settings.for_speed {
+                self.spread_constants(program, pipeline::INFORMED);
+                self.pad(program);
+                if self.clone_callees(program, pipeline::INFORMED) {
+                    self.spread_constants(program, pipeline::INFORMED);
+                }
+            }
+            let first = if costs.multiplies_by_call() {
+                pipeline::PRODUCTS
+            } else {
+                &[]
+            };
+            self.run_on_all(program, |_| [first, pipeline::NESTS].concat());
         }
     }
 
@@ -63,9 +79,16 @@ impl Optimiser<'_> {
     /// # Panics
     /// If the name is not one of [`pass_names`](crate::pass_names).
     pub fn run_pass(&self, program: &mut Program, name: &str) {
-        if name == pipeline::INLINE {
-            return self.inline_bottom_up(program, |_| true, &[]);
+        match name {
+            pipeline::INLINE => self.inline_bottom_up(program, |_| true, &[]),
+            pipeline::CONSTANTS => self.spread_constants(program, &[]),
+            pipeline::PAD => self.pad(program),
+            pipeline::CLONE => _ = self.clone_callees(program, &[]),
+            _ => self.run_alone(program, name),
         }
+    }
+
+    fn run_alone(&self, program: &mut Program, name: &str) {
         let pass = pipeline::ALL.iter().find(|pass| pass.name == name);
         let pass = pass.unwrap_or_else(|| panic!("no pass is called `{name}`"));
         let alone = Pass {
@@ -73,6 +96,57 @@ impl Optimiser<'_> {
             ..**pass
         };
         self.run_on_all(program, |_| vec![&alone]);
+    }
+
+    /// Finds constant globals, and runs the passes wherever those or constant arguments are new.
+    fn spread_constants(&self, program: &mut Program, passes: &[&Pass]) {
+        for _ in 0..MOST_ROUNDS {
+            let reachable = Reachable::new(program);
+            let summaries = Summaries::new(program, &reachable, self.settings.isa);
+            let mut informed = constants::run(program, &reachable, &summaries);
+            (informed.iter()).for_each(|&id| self.note_change(pipeline::CONSTANTS, program, id));
+            informed.extend(reachable.functions.iter().filter(|&&id| {
+                !arguments::replacements(&program.functions[id], &summaries.arguments[id])
+                    .is_empty()
+            }));
+            informed.sort_unstable();
+            informed.dedup();
+            if informed.is_empty() || passes.is_empty() {
+                return;
+            }
+            (informed.iter()).for_each(|&id| self.run(program, id, passes, Some(&summaries)));
+            prune::run(program);
+        }
+    }
+
+    fn pad(&self, program: &mut Program) {
+        for id in self
+            .settings
+            .costs
+            .map_or(Vec::new(), |it| pad::run(program, it, self.settings.isa))
+        {
+            self.note_change(pipeline::PAD, program, id);
+        }
+    }
+
+    /// Runs the passes on each clone and its original. Returns whether there are any.
+    fn clone_callees(&self, program: &mut Program, passes: &[&Pass]) -> bool {
+        let (mut cloner, mut changed) = (Cloner::new(program, self.settings), Vec::new());
+        for _ in 0..MOST_ROUNDS {
+            let level = cloner.run(program);
+            if level.is_empty() {
+                break;
+            }
+            (level.iter()).for_each(|&id| self.note_change(pipeline::CLONE, program, id));
+            changed.extend(level);
+        }
+        if !changed.is_empty() {
+            self.run_on_all(program, |id| match changed.contains(&id) {
+                true => passes.to_vec(),
+                false => Vec::new(),
+            });
+        }
+        !changed.is_empty()
     }
 
     /// Takes callees first, so that each is optimised before it is measured and copied.
@@ -104,7 +178,7 @@ impl Optimiser<'_> {
 
     fn run_on_all<'p>(&self, program: &mut Program, passes: impl Fn(FunctionId) -> Vec<&'p Pass>) {
         let reachable = Reachable::new(program);
-        let summaries = Summaries::new(program, &reachable);
+        let summaries = Summaries::new(program, &reachable, self.settings.isa);
         for id in reachable.functions {
             self.run(program, id, &passes(id), Some(&summaries));
         }
@@ -117,8 +191,7 @@ impl Optimiser<'_> {
         passes: &[&Pass],
         summaries: Option<&Summaries>,
     ) {
-        let callers = summaries.map(|summaries| summaries.callers_of(id));
-        let mut context = Context::new(self.settings, &program.globals, id, callers);
+        let mut context = Context::new(self.settings, &program.globals, id, summaries);
         let mut pending: Vec<&Pass> = passes.iter().rev().copied().collect();
         while let Some(pass) = pending.pop() {
             let function = &mut program.functions[id];

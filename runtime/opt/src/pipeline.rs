@@ -1,7 +1,7 @@
 //! The passes, and the order in which each stage runs them.
 
 use crate::analysis::{Change, Context};
-use crate::{nest, scalar};
+use crate::{nest, scalar, vector};
 use bowyer_ir::Function;
 
 pub struct Pass {
@@ -18,11 +18,12 @@ pub type Sequence = &'static [&'static Pass];
 
 /// For each function before it is inlined anywhere, so that its true size is known.
 pub static SCALAR: Sequence = &[
-    &RAISE, &SIMPLIFY, &PROMOTE, &FORWARD, &PROMOTE, &SELECTS, &THREAD,
+    &RAISE, &SIMPLIFY, &PROMOTE, &FORWARD, &PROMOTE, &REGROUP, &SELECTS, &THREAD,
 ];
 
 /// Gives loops the form that the later stages expect: tested at the bottom, without invariant work.
 pub static CANONICAL_LOOPS: Sequence = &[
+    &ARGUMENTS,
     &ROTATE,
     &THREAD,
     // Threading away the test of a flag can leave another test at the top.
@@ -31,16 +32,46 @@ pub static CANONICAL_LOOPS: Sequence = &[
     &PRELOAD,
     &FORWARD,
     &RANGES,
+    &ALIGN,
     &DEAD_STORES,
     &HOIST,
     &MERGE_BLOCKS,
 ];
 
+/// For a function of which the whole program has told more since its loops became canonical.
+pub static INFORMED: Sequence = &[
+    &ARGUMENTS,
+    &RANGES,
+    &PRELOAD,
+    &FORWARD,
+    &SIMPLIFY,
+    &DEAD_STORES,
+    &HOIST,
+    &MERGE_BLOCKS,
+];
+
+/// On a tile without a multiplier, takes products out of loops before they become calls.
+pub static PRODUCTS: Sequence = &[&STRENGTH];
+
 /// Shapes loops for the pipeliner, while indices and types are still as the source has them.
-pub static NESTS: Sequence = &[&IF_CONVERT, &UNROLL, &ACCUMULATE, &CARRY];
+pub static NESTS: Sequence = &[
+    &ALIGN,
+    &IF_CONVERT,
+    &EXTEND,
+    &INTERCHANGE,
+    &FUSE,
+    &ACCUMULATE,
+    &FLATTEN,
+    &VECTORISE,
+    &UNROLL,
+    &PACK,
+    &ACCUMULATE,
+    &CARRY,
+    &CHAIN,
+];
 
 /// For functions that legalisation has changed. Halves of 64-bit values are often constant or unused.
-pub static LEGALISED: Sequence = &[&SIMPLIFY, &PROMOTE, &THREAD, &SELECTS, &HOIST];
+pub static LEGALISED: Sequence = &[&SIMPLIFY, &PROMOTE, &REGROUP, &THREAD, &SELECTS, &HOIST];
 
 /// These suit the code to the tile, and hide what the earlier stages look for.
 pub static FINAL: Sequence = &[
@@ -57,6 +88,10 @@ pub static FINAL: Sequence = &[
 
 static TIDY: Sequence = &[&SIMPLIFY];
 static TIDY_LOOPS: Sequence = &[&SIMPLIFY, &FORWARD, &DEAD_STORES, &HOIST];
+/// The new inner loop may load from a fixed address.
+static AFTER_INTERCHANGE: Sequence = &[&SIMPLIFY, &PRELOAD, &FORWARD, &SIMPLIFY, &HOIST];
+/// A fused loop may be fused with the next in turn.
+static AFTER_FUSION: Sequence = &[&SIMPLIFY, &FORWARD, &DEAD_STORES, &HOIST, &FUSE];
 /// Once its inner loops are written out, a loop may be converted and unrolled in turn.
 static AFTER_UNROLLING: Sequence = &[
     &SIMPLIFY,
@@ -80,8 +115,11 @@ passes! {
     RAISE = "raise", scalar::raise::run, preheaders: false, then &[];
     SIMPLIFY = "simplify", scalar::simplify::run, preheaders: false, then &[];
     RANGES = "ranges", scalar::simplify::run_with_ranges, preheaders: false, then &[];
+    ARGUMENTS = "arguments", scalar::arguments::run, preheaders: false, then TIDY;
+    ALIGN = "align", scalar::align::run, preheaders: false, then &[];
     MERGE_BLOCKS = "merge-blocks", scalar::merge_blocks::run, preheaders: false, then &[];
     PROMOTE = "promote", scalar::promote::run, preheaders: false, then TIDY;
+    REGROUP = "regroup", scalar::regroup::run, preheaders: false, then TIDY;
     FORWARD = "forward", scalar::forward::run, preheaders: false, then TIDY;
     DEAD_STORES = "dead-stores", scalar::dead_stores::run, preheaders: false, then TIDY;
     THREAD = "thread", scalar::thread::run, preheaders: false, then TIDY;
@@ -91,9 +129,16 @@ passes! {
     // A clean-up would remove the copies, which nothing reads until `forward` has run.
     PRELOAD = "preload", nest::hoist::run_with_loads, preheaders: true, then &[];
     IF_CONVERT = "if-convert", scalar::if_convert::run, preheaders: true, then TIDY_LOOPS;
+    EXTEND = "extend", nest::extend::run, preheaders: true, then &[&RANGES];
+    INTERCHANGE = "interchange", nest::interchange::run, preheaders: true, then AFTER_INTERCHANGE;
+    FUSE = "fuse", nest::fuse::run, preheaders: true, then AFTER_FUSION;
     UNROLL = "unroll", nest::unroll::run, preheaders: true, then AFTER_UNROLLING;
+    FLATTEN = "flatten", vector::flatten::run, preheaders: true, then &[&ACCUMULATE];
+    VECTORISE = "vectorise", vector::loops::run, preheaders: true, then TIDY_LOOPS;
+    PACK = "pack", vector::straight::run, preheaders: false, then TIDY_LOOPS;
     ACCUMULATE = "accumulate", nest::accumulate::run, preheaders: false, then TIDY;
     CARRY = "carry", nest::carry::run, preheaders: true, then TIDY_LOOPS;
+    CHAIN = "chain", scalar::chain::run, preheaders: false, then &[];
     ADDRESSES = "addresses", nest::addresses::run, preheaders: false, then TIDY;
     STRENGTH = "strength", nest::strength::run, preheaders: true, then TIDY;
     COUNTERS = "counters", nest::counters::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
@@ -103,10 +148,15 @@ passes! {
     VERSION = "version", nest::version::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
 }
 
-/// The inliner needs the whole program, so it is not a [`Pass`].
+// These need the whole program, so none is a `Pass`.
 pub const INLINE: &str = "inline";
+pub const CONSTANTS: &str = "constants";
+pub const PAD: &str = "pad";
+pub const CLONE: &str = "clone";
 
 /// The names that an [`Observer`](crate::Observer) is called with.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    [INLINE].into_iter().chain(ALL.iter().map(|pass| pass.name))
+    [INLINE, CONSTANTS, PAD, CLONE]
+        .into_iter()
+        .chain(ALL.iter().map(|pass| pass.name))
 }

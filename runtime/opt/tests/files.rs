@@ -1,12 +1,13 @@
 //! Runs each file of `files/`. A file is a program, with these comments:
 //!
 //! - `; passes: NAME...` lists the passes to run, without their clean-ups;
+//! - `; tile: NAME` names a built-in tile, if it is not `black-arrow`;
 //! - each `; run: NUMBER...` gives arguments on which the program must do the same afterwards;
 //! - the lines after `; expect:` are the functions that the passes must leave.
 //!
 //! With `BOWYER_UPDATE=1` the expectations are rewritten instead.
 
-use crate::{TILE, optimiser};
+use crate::Bench;
 use bowyer_ir::text::print_function;
 use bowyer_testing::{outcome, read_text, scalars};
 use std::fs;
@@ -52,10 +53,13 @@ fn directives<'t>(text: &'t str, key: &str) -> impl Iterator<Item = std::str::Sp
 
 /// The optimised functions, as comments.
 fn optimise(name: &str, source: &str) -> String {
-    let before = read_text(name, source, &TILE).unwrap_or_else(|error| panic!("{error}"));
+    let tile = directives(source, "tile").flatten().next();
+    let tile = bowyer_testing::tile(tile.unwrap_or("black-arrow"));
+    let bench = Bench::new(&tile);
+    let before = read_text(name, source, &tile).unwrap_or_else(|error| panic!("{error}"));
     let mut after = before.clone();
     for pass in directives(source, "passes").flatten() {
-        optimiser(true).run_pass(&mut after, pass);
+        bench.optimiser(true).run_pass(&mut after, pass);
     }
     assert!(
         directives(source, "run").next().is_some(),
@@ -63,7 +67,7 @@ fn optimise(name: &str, source: &str) -> String {
     );
     for words in directives(source, "run") {
         let numbers: Vec<_> = words.map(|word| word.parse().unwrap()).collect();
-        let [before, after] = [&before, &after].map(|it| outcome(it, &TILE, &scalars(&numbers)));
+        let [before, after] = [&before, &after].map(|it| outcome(it, &tile, &scalars(&numbers)));
         assert_eq!(after, before, "{name} on {numbers:?}");
     }
     let text: String = after

@@ -3,7 +3,7 @@
 //! Whether a pipeline pays depends on the code around it. So a function may be scheduled in several
 //! variants, with more or fewer of its loops pipelined, and the cheapest is emitted.
 
-use crate::budget::{self, Budget, SECOND, TotalBudget};
+use crate::budget::{self, Budget, Cancellation, SECOND, TotalBudget};
 use crate::modulo::Loop;
 use crate::problem::{Cost, CostRange, Network, Problem};
 use crate::search::{self, Reported, SearchState};
@@ -20,6 +20,10 @@ use std::time::Instant;
 const KERNEL_SHARE: f64 = 0.6;
 /// A program of more operations needs all its budget for one variant of each function.
 const SMALL_PROGRAM: usize = 400;
+/// What both solvers let the router spend on better kernels. Loops on vectors are larger, and hotter
+/// than their estimated counts say.
+const SCALAR_LOOPS_WORK: u64 = SECOND / 10;
+const VECTOR_LOOPS_WORK: u64 = SECOND;
 
 pub struct Schedule {
     pub functions: PrimaryMap<FunctionId, FunctionCode>,
@@ -43,7 +47,7 @@ pub fn schedule(
         .collect::<Result<Vec<_>, _>>()?;
     let functions = program.functions.iter().zip(&problems);
     let functions = functions.map(|((id, function), problem)| {
-        let loops = Loop::all(function, problem, network);
+        let loops = Loop::all(function, problem, target, network);
         Original { id, problem, loops }
     });
     let budget = TotalBudget {
@@ -57,9 +61,7 @@ pub fn schedule(
 
 fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -> Option<Schedule> {
     let searches = budget.settings.solver == Solver::Optimal;
-    for it in functions.iter_mut().flat_map(|it| &mut it.loops) {
-        it.route(network);
-    }
+    route_loops(functions, network);
     let safe: Vec<_> = functions
         .iter()
         .map(|it| it.safe_pipelining(network))
@@ -75,12 +77,13 @@ fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -
     for (function, state) in functions.iter_mut().zip(&candidates.states) {
         for it in (function.loops.iter_mut()).filter(|it| !it.is_surely_profitable()) {
             it.plain_length = state.plan.blocks[it.block].length;
-            it.route(network);
         }
     }
+    route_loops(functions, network);
     let speculative = functions
         .iter()
-        .filter_map(|it| it.speculative_pipelining(network));
+        .zip(&safe)
+        .filter_map(|(it, safe)| it.speculative_pipelining(safe, network));
     let speculative: Vec<_> = speculative.collect();
     candidates.add(&speculative)?;
     // So far both solvers agree, which is why the search is never worse than the router.
@@ -91,8 +94,9 @@ fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -
     let mut improved = Vec::new();
     for id in search_kernels(functions, network, &mut budget) {
         candidates.drop_alternative(id);
-        improved.push(functions[id.index()].safe_pipelining(network));
-        improved.extend(functions[id.index()].speculative_pipelining(network));
+        let safe = functions[id.index()].safe_pipelining(network);
+        let speculative = functions[id.index()].speculative_pipelining(&safe, network);
+        improved.extend([Some(safe), speculative].into_iter().flatten());
     }
     candidates.add(&improved)?;
 
@@ -208,6 +212,25 @@ impl<'a> Candidates<'a> {
     }
 }
 
+/// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains most.
+fn route_loops(functions: &mut [Original], network: &Network) {
+    let loops = functions.iter_mut().flat_map(|it| &mut it.loops);
+    let routed = loops.filter_map(|it| it.route(network).then_some(it));
+    let (vectors, scalars): (Vec<_>, Vec<_>) = routed.partition(|it| it.has_vectors());
+    let mut jobs = Vec::new();
+    for (loops, work) in [(vectors, VECTOR_LOOPS_WORK), (scalars, SCALAR_LOOPS_WORK)] {
+        let weighed = loops.into_iter().map(|it| {
+            let weight = it.gap().sqrt();
+            (it, weight)
+        });
+        jobs.extend(budget::shares(weighed, work, work / 64));
+    }
+    let improve = |(it, work): (&mut Loop, u64), _: &dyn Fn(())| {
+        it.improve(network, &mut Budget::new(&Cancellation::default(), work, 0));
+    };
+    parallel::parallel_map(jobs.into_iter(), improve, drop);
+}
+
 /// Returns the functions in which some loop got a better kernel.
 fn search_kernels(
     functions: &mut [Original],
@@ -224,7 +247,7 @@ fn search_kernels(
     let jobs = budget::shares(loops, work, SECOND / 4);
     let cancellation = total.cancellation(KERNEL_SHARE);
     let search = |((id, it), work): ((FunctionId, &mut Loop), u64), _: &dyn Fn(())| {
-        let mut budget = Budget::new(&cancellation, work, 0);
+        let mut budget = Budget::new(&cancellation, work, 1);
         (it.search(network, &mut budget).then_some(id), budget.spent)
     };
     let outcomes = parallel::parallel_map(jobs.into_iter(), search, drop);

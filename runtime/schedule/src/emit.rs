@@ -1,12 +1,10 @@
 //! Turns a finished plan into the code that the linker takes.
 
 use crate::modulo::Embedded;
-use crate::problem::{Block, BlockPlan, Cell, Network, Tasks};
+use crate::problem::{Block, BlockPlan, Cell, Network, Slot, Tasks};
 use crate::search::SearchState;
 use crate::variant::{Original, Variant};
-use bowyer_machine::lir::{
-    Action, BlockCode, FunctionCode, Hop, Location, PipelineCode, Step, Width,
-};
+use bowyer_machine::lir::{Action, BlockCode, FunctionCode, Hop, Location, PipelineCode, Step};
 use rustc_hash::FxHashMap;
 
 /// The code of a function, from the best schedule of one of its variants.
@@ -46,8 +44,7 @@ impl Writer<'_> {
         match self.network.location(cell) {
             Location::Slot(index) => {
                 Location::Slot(*self.slots.entry(index).or_insert_with(|| {
-                    let is_wide = index % 2 == 1;
-                    (self.code.slots).push(if is_wide { Width::Word } else { Width::Scalar });
+                    self.code.slots.push(Slot::at(index).width);
                     self.code.slots.len() as u32 - 1
                 }))
             }
@@ -58,28 +55,35 @@ impl Writer<'_> {
     /// The loop's block so far has the moves that deliver its inputs. This adds the pipeline, and the
     /// moves that take its outputs away.
     fn append_pipeline(&mut self, embedded: &Embedded, tasks: &Tasks, state: &SearchState) {
-        let &Embedded {
-            before,
-            ref pipeline,
-            after,
-        } = embedded;
-        let (start, mut hops) = (self.code.blocks[before].length, pipeline.hops.clone());
-        for Hop::Branch { cycle, to } | Hop::Leave { cycle, to, .. } in &mut hops {
-            (*cycle, *to) = (start + *cycle, start + *to);
-        }
-        self.append(before, &pipeline.code, tasks);
-        self.append(before, &state.plan.blocks[after], tasks);
+        let (before, after, pipeline) = (embedded.before, embedded.after, &embedded.pipeline);
+        let start = self.code.blocks[before].length;
+        let (plan, mut hops) = embedded.assemble(state.problem, &state.plan);
+        hops.iter_mut()
+            .flat_map(Hop::ends_mut)
+            .for_each(|cycle| *cycle += start);
+        self.append(before, &plan, tasks);
         let (block, exit) = (
             &state.problem.blocks[after],
             state.plan.exit(state.problem, after),
         );
-        let outputs = exit.iter().filter(|it| block.is_arrival(it.value));
+        // A restart may take a value that only passes through by another way than the pipeline does.
+        let outputs = exit
+            .iter()
+            .filter(|it| block.is_arrival(it.value) || pipeline.restart.is_some());
         let outputs = outputs.map(|it| (block.values[it.value].name, self.locate(it.cell)));
         let outputs = outputs.collect();
-        let code = &mut self.code.blocks[before];
-        code.pipeline = Some(PipelineCode { hops, outputs });
+        let (code, restart) = (
+            &mut self.code.blocks[before],
+            pipeline.restart.map(|it| start + it.cycle),
+        );
+        code.pipeline = Some(PipelineCode {
+            hops,
+            restart,
+            outputs,
+        });
         if let Some(outcome) = &mut code.outcome {
             outcome.interval = Some(pipeline.interval);
+            outcome.restarted_trips = pipeline.restart.map_or(0, |it| it.trips);
         }
     }
 
@@ -96,6 +100,7 @@ impl Writer<'_> {
                 alternative: issue.choice(tasks).alternative,
                 unit: issue.choice(tasks).unit,
                 sources: issue.sources.iter().filter_map(register).collect(),
+                destinations: issue.destinations.iter().filter_map(register).collect(),
             },
         });
         let moves = plan.moves.iter().map(|step| Step {

@@ -32,7 +32,6 @@ mod variant;
 
 pub use dependences::{Dependences, dependences};
 pub use driver::{Schedule, schedule};
-pub use modulo::LARGEST_PIPELINED_LOOP;
 pub use problem::Wait;
 pub use sat::SOLVER_TRACE_VARIABLES;
 pub use settings::{Objective, Progress, Settings, Solver};

@@ -33,11 +33,11 @@ impl<'a> Original<'a> {
         self.pipelining(Loop::is_surely_profitable, network)
     }
 
-    /// Pipelines every loop that has a pipeline, if that is more than is safe.
-    pub fn speculative_pipelining(&self, network: &Network) -> Option<Variant<'a>> {
+    /// Pipelines every loop that has a pipeline, if that is more than the `safe` variant does.
+    pub fn speculative_pipelining(&self, safe: &Variant, network: &Network) -> Option<Variant<'a>> {
         let has_pipeline = |it: &Loop| it.pipeline.is_some();
-        let is_doubtful = |it: &Loop| has_pipeline(it) && !it.is_surely_profitable();
-        (self.loops.iter().any(is_doubtful)).then(|| self.pipelining(has_pipeline, network))
+        let count = self.loops.iter().filter(|it| has_pipeline(it)).count();
+        (count > safe.pipelines.len()).then(|| self.pipelining(has_pipeline, network))
     }
 
     fn pipelining(&self, is_chosen: impl Fn(&Loop<'a>) -> bool, network: &Network) -> Variant<'a> {

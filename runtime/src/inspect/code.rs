@@ -3,7 +3,7 @@
 use super::location::Location;
 use super::regions::{RegionId, Regions};
 use crate::report::LoopReport;
-use bowyer_machine::asm::Kind;
+use bowyer_machine::asm::{Kind, Write};
 use bowyer_model::{Register, UnitId};
 use std::ops::Range;
 
@@ -21,14 +21,42 @@ pub struct Code {
     pub arguments: Vec<Option<Register>>,
 }
 
+impl Code {
+    /// A bundle's branch, with the cycles that it stalls for when it is taken.
+    pub fn branch(&self, bundle: usize) -> Option<(&Branch, u32)> {
+        let mut instructions = self.bundles[bundle].iter();
+        instructions.find_map(|it| Some((it.branch.as_ref()?, it.latency - 1)))
+    }
+
+    /// The bundles that may issue right after this one, as far as they are known.
+    pub fn successors(&self, bundle: usize) -> impl Iterator<Item = usize> {
+        let branch = self.branch(bundle).map(|it| it.0);
+        let jumps = branch.filter(|it| it.taken != Some(false));
+        let falls = branch.is_none_or(|it| it.taken != Some(true));
+        (jumps.into_iter().flat_map(|it| it.targets.iter().copied()))
+            .chain(falls.then_some(bundle + 1))
+            .filter(|&to| to < self.bundles.len())
+    }
+
+    /// Whether some computed branch leads to bundles that are not known.
+    pub fn has_unknown_targets(&self) -> bool {
+        let mut branches = (0..self.bundles.len()).filter_map(|it| self.branch(it));
+        branches.any(|(branch, _)| branch.targets.is_empty())
+    }
+}
+
 pub struct Instruction {
     pub kind: Kind,
     pub role: Role,
     /// As the listing spells it.
     pub text: String,
     pub operands: Vec<Operand>,
-    pub writes: Option<Register>,
+    /// The result register comes first, and then the destinations.
+    pub writes: Vec<Write>,
+    /// That of the result register, the store or the branch.
     pub latency: u32,
+    /// For how many cycles, its own included, it keeps its unit from starting another.
+    pub occupancy: u32,
     pub branch: Option<Branch>,
     pub location: Option<Location>,
     /// The innermost function, inlined call or loop that it comes from.
@@ -57,9 +85,11 @@ pub enum Operand {
     Immediate(u32),
 }
 
-#[derive(Clone, Copy)]
 pub struct Branch {
-    pub to: usize,
+    /// The bundle that it names. A computed branch names none.
+    pub label: Option<usize>,
+    /// Where it may lead. That is unknown for a computed branch of a listing that runs as it stands.
+    pub targets: Vec<usize>,
     /// Whether it is taken, if that never varies.
     pub taken: Option<bool>,
 }
@@ -70,6 +100,8 @@ pub struct Block {
     pub bundles: Range<usize>,
     /// How often the compiler expects it to run; of a pipelined loop, its iterations.
     pub frequency: f64,
+    /// How often it expects the closing branch to be taken.
+    pub taken: f64,
     /// The innermost loop that holds it, or else its function.
     pub region: RegionId,
     pub exit: Exit,
@@ -89,6 +121,8 @@ pub struct Pipeline {
     pub kernel: Range<usize>,
     /// The bundles that hold the loop's own branch, which issues once in each iteration.
     pub tests: Vec<usize>,
+    /// If short runs start again in a plain loop: how many of `tests` lead there, and its own test.
+    pub restart: Option<(usize, usize)>,
 }
 
 /// Describes a block that is a whole loop, and whose iterations may overlap.

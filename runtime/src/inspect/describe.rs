@@ -49,24 +49,33 @@ fn instruction(instruction: &asm::Instruction, target: &Target) -> Instruction {
     let operand = |&operand: &asm::Operand| match operand {
         asm::Operand::Immediate(value) => Operand::Immediate(value),
         asm::Operand::Earlier(unit) => Operand::Earlier(unit),
-        _ => Operand::Register(instruction.register(operand).expect("the listing is legal")),
+        _ => Operand::Register(
+            instruction
+                .register(operand, target)
+                .expect("the listing is legal"),
+        ),
     };
     let operands: Vec<_> = instruction.operands.iter().map(operand).collect();
     let is_move = match instruction.kind {
         Kind::Main { opcode, .. } => {
-            opcode == target.isa.roles.copy && !matches!(operands[..], [Operand::Immediate(_)])
+            let mut states = target.isa.states.iter();
+            (opcode == target.isa.roles.copy || states.any(|it| [it.get, it.set].contains(&opcode)))
+                && !matches!(operands[..], [Operand::Immediate(_)])
         }
         Kind::Write { .. } | Kind::Global { .. } => true,
     };
+    let label = instruction.branch_target(target).map(|to| to as usize);
     Instruction {
         kind: instruction.kind,
         role: if is_move { Role::Move } else { Role::Operation },
         text: instruction.display(target).to_string(),
         operands,
-        writes: instruction.destination(target),
+        writes: instruction.writes(target).to_vec(),
         latency: instruction.latency(target),
-        branch: instruction.branch_target(target).map(|to| Branch {
-            to: to as usize,
+        occupancy: instruction.occupancy(target),
+        branch: (instruction.effect(target) == Effect::Branch).then(|| Branch {
+            label,
+            targets: label.into_iter().collect(),
             taken: instruction.fixed_direction(target, None),
         }),
         location: Location::known(instruction.location),
@@ -78,14 +87,15 @@ fn instruction(instruction: &asm::Instruction, target: &Target) -> Instruction {
 fn blocks_between_branches(bundles: &[Vec<Instruction>]) -> Vec<Block> {
     let mut boundaries = BTreeSet::from([0, bundles.len()]);
     for (index, bundle) in bundles.iter().enumerate() {
-        for branch in bundle.iter().filter_map(|it| it.branch) {
-            boundaries.extend([index + 1, branch.to.min(bundles.len())]);
+        for branch in bundle.iter().filter_map(|it| it.branch.as_ref()) {
+            boundaries.extend(branch.label.into_iter().chain([index + 1]));
         }
     }
     let block = |(&start, &end)| Block {
         name: String::new(),
         bundles: start..end,
         frequency: 1.0,
+        taken: 0.0,
         region: RegionId::FIRST,
         exit: Exit::Local,
         repetition: None,
@@ -103,11 +113,63 @@ fn annotate(code: &mut Code, compiled: &Compiled, listing: &asm::Listing, target
         first_blocks[id] = code.blocks.len();
         add_function(code, compiled, id, listing, target);
     }
+    add_computed_targets(code, &compiled.lowered, &first_blocks);
     for report in loop_reports(compiled, target) {
         let index = |&(id, block): &(_, lir::Block)| first_blocks[id] + block.index();
         let blocks = report.blocks.iter().map(index).collect();
         code.loops.push(Loop { report, blocks });
     }
+}
+
+/// Tells each computed branch where its block's exit may lead.
+fn add_computed_targets(
+    code: &mut Code,
+    program: &lir::Program,
+    first_blocks: &SecondaryMap<lir::FunctionId, usize>,
+) {
+    let resumptions = resumptions(program);
+    for (id, function) in &program.functions {
+        for (block, data) in &function.blocks {
+            let bundles =
+                |id, block: lir::Block| &code.blocks[first_blocks[id] + block.index()].bundles;
+            let closing = code.bundles[bundles(id, block).clone()].last_mut();
+            let branch = closing.and_then(|all| all.iter_mut().find_map(|it| it.branch.as_mut()));
+            if let Some(branch) = branch.filter(|it| it.label.is_none()) {
+                let targets: Vec<_> = match &data.exit {
+                    lir::Exit::Call { callee, .. } => (program.callees(callee).iter())
+                        .map(|&it| (it, lir::Block::new(0)))
+                        .collect(),
+                    lir::Exit::Return { to: Some(to), .. } => vec![*to],
+                    lir::Exit::Return { to: None, .. } => resumptions[id].clone(),
+                    exit => exit.edges().map(|edge| (id, edge.to)).collect(),
+                };
+                let starts = targets.into_iter().map(|(id, to)| bundles(id, to).start);
+                branch.targets = BTreeSet::from_iter(starts).into_iter().collect();
+                if branch.targets.is_empty() {
+                    branch
+                        .targets
+                        .push(code.blocks.last().map_or(0, |it| it.bundles.end));
+                }
+            }
+        }
+    }
+}
+
+/// By function, the blocks that resume after a call of it.
+fn resumptions(
+    program: &lir::Program,
+) -> SecondaryMap<lir::FunctionId, Vec<(lir::FunctionId, lir::Block)>> {
+    let mut resumptions = SecondaryMap::<_, Vec<_>>::new();
+    for (id, function) in &program.functions {
+        for data in function.blocks.values() {
+            if let lir::Exit::Call { callee, resume, .. } = &data.exit {
+                for &callee in program.callees(callee) {
+                    resumptions[callee].push((id, *resume));
+                }
+            }
+        }
+    }
+    resumptions
 }
 
 /// Appends a function's blocks, and annotates their instructions.
@@ -129,7 +191,7 @@ fn add_function(
         let linked = listing.bundles[bundles.clone()].iter().flatten();
         for (instruction, linked) in instructions.zip(linked) {
             let operation = (linked.claim).map(|it| &data.operations[it.operation as usize]);
-            let variable = operation.and_then(|it| variables[it.result?]);
+            let variable = operation.and_then(|it| variables[it.results().next()?]);
             instruction.variable = variable.map(str::to_owned);
             instruction.region = regions.of_operation(block, linked.location);
             instruction.role =
@@ -139,6 +201,7 @@ fn add_function(
             name: format!("{} {block}", function.name),
             bundles,
             frequency: data.frequency,
+            taken: data.taken,
             region: regions.of_block(block),
             exit: match data.exit {
                 lir::Exit::Call { resume, .. } => Exit::Call(first_block + resume.index()),
@@ -187,13 +250,19 @@ fn repetition(
 }
 
 fn pipeline(code: &lir::BlockCode, start: usize) -> Option<Pipeline> {
-    let tests = code.hops().iter().filter_map(|hop| match *hop {
-        Hop::Branch { cycle, to } => Some((start + cycle as usize, start + to as usize)),
-        Hop::Leave { .. } => None,
+    let branches = code
+        .hops()
+        .iter()
+        .filter(|it| !matches!(it, Hop::Leave { .. }));
+    let mut tests: Vec<_> = branches.map(|it| start + it.ends().0 as usize).collect();
+    let (last, first) = code.hops().last()?.ends();
+    let restart = code.pipeline.as_ref()?.restart.map(|cycle| {
+        let earlier = tests.partition_point(|&it| it < start + cycle as usize);
+        (earlier, tests.remove(earlier))
     });
-    let (last, first) = tests.clone().find(|(bundle, to)| to <= bundle)?;
     Some(Pipeline {
-        kernel: first..last + 1,
-        tests: tests.map(|(bundle, _)| bundle).collect(),
+        kernel: start + first as usize..start + last as usize + 1,
+        tests,
+        restart,
     })
 }

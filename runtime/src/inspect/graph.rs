@@ -6,7 +6,7 @@ use crate::{Options, Prepared, Source};
 use bowyer_ir as ir;
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_machine::lir;
-use bowyer_model::{Effect, Target, UnitId};
+use bowyer_model::{Assignment, Effect, Placement, Target, UnitId};
 use bowyer_schedule::{self as schedule, Dependences, Wait};
 
 #[derive(Default)]
@@ -30,10 +30,35 @@ pub struct Node {
     pub text: String,
     pub effect: Effect,
     pub location: Option<Location>,
-    /// The units that can run it, each with its latency there.
-    pub units: Vec<(UnitId, u32)>,
-    /// The earlier nodes that it waits for.
-    pub after: Vec<(usize, Wait)>,
+    pub choices: Vec<Choice>,
+    pub after: Vec<Dependence>,
+}
+
+/// An operation's timing on one unit that can run it.
+pub struct Choice {
+    pub unit: UnitId,
+    /// The cycles until its store lands, or 1.
+    pub effect_latency: u32,
+    /// That of each result.
+    pub latencies: Vec<u32>,
+    /// The cycles for which it takes the unit.
+    pub occupancy: u32,
+}
+
+/// An earlier node that one waits for.
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub on: usize,
+    pub wait: Wait,
+    /// The result that is read, unless the two only keep their order.
+    pub result: Option<usize>,
+}
+
+impl Choice {
+    /// The cycles until all that it writes has landed, and its unit is free.
+    pub fn span(&self) -> u32 {
+        (self.latencies.iter().copied()).fold(self.effect_latency.max(self.occupancy), u32::max)
+    }
 }
 
 /// The graphs of a compiled program. A listing that runs as it stands has none.
@@ -75,7 +100,7 @@ fn of_program(as_read: &ir::Program, lowered: &lir::Program, target: &Target) ->
 
 fn node(
     operation: &lir::Operation,
-    Dependences { units, after }: Dependences,
+    Dependences { after, .. }: Dependences,
     block: &lir::BlockData,
     target: &Target,
 ) -> Node {
@@ -87,6 +112,7 @@ fn node(
             it.cast_signed().to_string()
         }
         (lir::Operand::Immediate(it), _) => it.to_string(),
+        (lir::Operand::ReturnAddress, lir::Exit::Call { resume, .. }) => resume.to_string(),
         (
             _,
             lir::Exit::Local {
@@ -98,14 +124,62 @@ fn node(
         _ => "end".into(),
     };
     let operands: Vec<_> = form.operands.iter().map(operand).collect();
-    let result = operation.result.map(|value| format!("{value} = "));
-    let (result, name, data_type) = (result.unwrap_or_default(), &declared.name, form.data_type);
-    let text = format!("{result}{name}.{data_type:#} {}", operands.join(", "));
+    let results: Vec<_> = operation.results().map(|it| it.to_string()).collect();
+    let (equals, name) = (if results.is_empty() { "" } else { " = " }, &declared.name);
+    let (results, operands) = (results.join(", "), operands.join(", "));
+    let text = format!("{results}{equals}{name}.{:#} {operands}", form.data_type);
     Node {
         text: text.trim_end().to_owned(),
         effect: declared.effect(),
         location: Location::known(operation.location),
-        units,
-        after,
+        choices: choices(operation, target),
+        after: (after.into_iter())
+            .flat_map(|(on, wait)| dependences(operation, on, wait, block))
+            .collect(),
     }
+}
+
+fn choices(operation: &lir::Operation, target: &Target) -> Vec<Choice> {
+    let mut choices = Vec::new();
+    for form in &operation.alternatives {
+        let (opcode, declared) = (form.opcode, target.isa.operation(form.opcode));
+        for &Placement { unit, .. } in target.placements(opcode, form.data_type) {
+            let results = declared.meaning.results.iter();
+            let latency =
+                |it: &Assignment| target.destination_latency(unit, opcode, it.storage).into();
+            choices.push(Choice {
+                unit,
+                effect_latency: match declared.effect() {
+                    Effect::Store => target.latency(unit, opcode).into(),
+                    _ => 1,
+                },
+                latencies: results.map(latency).collect(),
+                occupancy: target.occupancy(unit, opcode).into(),
+            });
+        }
+    }
+    choices
+}
+
+/// A wait for something to land is for each result of that operation that is read, or else for its store.
+fn dependences(
+    operation: &lir::Operation,
+    on: usize,
+    wait: Wait,
+    block: &lir::BlockData,
+) -> Vec<Dependence> {
+    let is_read =
+        |value| wait == Wait::Landed && operation.alternatives[0].values().any(|it| it == value);
+    let read = block.operations[on]
+        .results()
+        .enumerate()
+        .filter(|it| is_read(it.1));
+    let mut results: Vec<_> = read.map(|it| Some(it.0)).collect();
+    if results.is_empty() {
+        results.push(None);
+    }
+    (results
+        .into_iter()
+        .map(|result| Dependence { on, wait, result }))
+    .collect()
 }

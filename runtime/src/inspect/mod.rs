@@ -10,19 +10,19 @@ mod mutant;
 mod regions;
 
 pub use bowyer_front::clang_version;
-pub use bowyer_judge::sim::Moment;
-pub use bowyer_machine::asm::Kind;
+pub use bowyer_judge::sim::{Moment, Stall};
+pub use bowyer_machine::asm::{Kind, Write as RegisterWrite, all_registers as registers};
 pub use bowyer_schedule::{SOLVER_TRACE_VARIABLES, Wait};
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role};
 pub use describe::code;
-pub use graph::{Graph, Graphs, Node, graphs, unscheduled_graphs};
+pub use graph::{Choice, Dependence, Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use location::Location;
 pub use mutant::{Mutant, mutants};
 pub use regions::{Region, RegionId, RegionKind, Regions};
 
 use crate::{Argument, Options, Program, Report, RunOptions, Source};
 use bowyer_ir::diagnostics::Result;
-use bowyer_model::{Register, Target, UnitId};
+use bowyer_model::Target;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -52,14 +52,4 @@ pub fn watch(
         ..*options
     };
     program.run(arguments, output, options)
-}
-
-/// Every register of a tile, in the order of [`Moment::registers`].
-pub fn registers(target: &Target) -> Vec<Register> {
-    let units = 0..target.datapath.units.len() as UnitId;
-    let file = |unit| (0..target.unit(unit).registers).map(move |it| Register::File(unit, it));
-    (units.clone().map(Register::Result))
-        .chain((0..target.datapath.buses).map(Register::Bus))
-        .chain(units.flat_map(file))
-        .collect()
 }

@@ -1,10 +1,15 @@
 //! How fast each inner loop runs, and what keeps it from running faster, in the terms of the source.
 
+use super::remarks::remarks_on;
 use crate::compiled::Compiled;
 use crate::options::{Objective, OptLevel};
-use bowyer_machine::lir::{BlockData, Exit, Function, Loop, LoopOutcome, Operation, Precedence};
-use bowyer_model::{Effect, Target};
-use bowyer_schedule::LARGEST_PIPELINED_LOOP;
+use bowyer_ir::LARGEST_PIPELINED_LOOP;
+use bowyer_ir::LoopRole;
+use bowyer_machine::lir::{
+    Action, BlockCode, BlockData, Callee, Exit, Function, Loop, LoopOutcome, Operation, Precedence,
+    Scarce,
+};
+use bowyer_model::{Effect, Target, UnitId};
 use serde::Serialize;
 use std::fmt;
 
@@ -21,8 +26,9 @@ pub struct LoopReport {
     /// Whether its iterations overlap.
     pub pipelined: bool,
     /// The initiation interval: the cycles per iteration, unless those depend on a branch or a call.
+    /// It includes the stall of the taken branch, as do the bounds.
     pub ii: Option<u32>,
-    /// The least interval that the units allow, if the loop was offered to the pipeliner.
+    /// The least interval that the units, the long immediates and the banks allow, if the loop was offered to the pipeliner.
     pub resource_bound: Option<u32>,
     /// The least interval that the dependences between iterations allow, likewise.
     pub recurrence_bound: Option<u32>,
@@ -31,6 +37,10 @@ pub struct LoopReport {
     pub optimal: bool,
     /// What keeps the loop from running faster. The wording is for people, and may change.
     pub limit: String,
+    /// How many of the source's iterations each of its own does.
+    pub iterations: u32,
+    /// What the optimiser did to it, or why not. The wording may change too.
+    pub remarks: Vec<String>,
     #[serde(skip)]
     pub(crate) blocks: Vec<(bowyer_machine::lir::FunctionId, bowyer_machine::lir::Block)>,
 }
@@ -49,10 +59,12 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
                 target,
                 function,
                 data,
+                code,
             };
             let outcome = code.outcome.as_ref();
             let interval = outcome.and_then(|it| it.interval);
             let ii = interval.or((inner.blocks.len() == 1).then_some(code.length));
+            let [stall, least_stall] = [explainer.stall(), explainer.least_stall()];
             let is_located = inner.location.line > 0;
             reports.push(LoopReport {
                 blocks: inner.blocks.iter().map(|&block| (id, block)).collect(),
@@ -64,15 +76,20 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
                     .cloned())
                 .filter(|_| is_located),
                 line: is_located.then_some(inner.location.line),
+                iterations: match inner.role {
+                    LoopRole::Widened(count) => count.into(),
+                    _ => 1,
+                },
+                remarks: remarks_on(compiled, &function.name, inner),
                 pipelined: interval.is_some(),
-                ii,
-                resource_bound: outcome.map(|it| it.resource_bound),
-                recurrence_bound: outcome.map(|it| it.recurrence_bound),
-                optimal: outcome.is_some_and(|it| ii == Some(bound(it))),
+                ii: ii.map(|it| it + stall),
+                resource_bound: outcome.map(|it| it.resource_bound + least_stall),
+                recurrence_bound: outcome.map(|it| it.recurrence_bound + least_stall),
+                optimal: outcome.is_some_and(|it| ii == Some(bound(it)) && stall == least_stall),
                 limit: match outcome.zip(ii) {
                     Some((outcome, ii)) => explainer.limit(outcome, ii),
                     None => explainer.obstacle(inner),
-                },
+                } + &ii.map_or(String::new(), |_| explainer.remarks()),
             });
         }
     }
@@ -94,6 +111,7 @@ struct Explainer<'a> {
     function: &'a Function,
     /// The loop's first block.
     data: &'a BlockData,
+    code: &'a BlockCode,
 }
 
 const FOR_SIZE: &str = "The objective is size, and pipelining would make the code larger.";
@@ -106,7 +124,7 @@ impl Explainer<'_> {
             .iter()
             .map(|&it| &self.function.blocks[it].exit);
         let callee = exits.find_map(|exit| match *exit {
-            Exit::Call { callee, .. } => Some(&self.compiled.lowered.functions[callee].name),
+            Exit::Call { callee, .. } => Some(callee),
             _ => None,
         });
         let operations = self.data.operations.len();
@@ -114,7 +132,10 @@ impl Explainer<'_> {
             "Loops are pipelined only at -O2.".into()
         } else if self.compiled.objective != Objective::Time {
             FOR_SIZE.into()
-        } else if let Some(callee) = callee {
+        } else if let Some(Callee::Among(_)) = callee {
+            "It calls through a pointer, and a loop with a call is not pipelined.".into()
+        } else if let Some(Callee::Direct(callee)) = callee {
+            let callee = &self.compiled.lowered.functions[callee].name;
             format!("It calls `{callee}`, and a loop with a call is not pipelined.")
         } else if inner.blocks.len() > 1 {
             "It has a branch inside, and only a loop of one block is pipelined.".into()
@@ -136,19 +157,32 @@ impl Explainer<'_> {
         let cause = if least == 1 {
             "every iteration needs a cycle for its branch".into()
         } else if outcome.resource_bound == least {
-            format!("{} need {least} cycles", self.busiest_units(outcome))
+            self.shortage(outcome)
         } else {
             format!(
-                "{}, which needs an II of {least}",
-                self.recurrence(&outcome.recurrence)
+                "{}, which needs an II of {}",
+                self.recurrence(&outcome.recurrence),
+                least + self.least_stall()
             )
         };
         let mut text = if ii <= least {
             let (first, rest) = cause.split_at(1);
             format!("{}{rest}.", first.to_uppercase())
-        } else if outcome.interval.is_some() {
+        } else if outcome.oversized.is_some_and(|it| it < ii) {
             format!(
-                "No lower II was found with the tile's routes and registers. The next limit is that {cause}."
+                "A lower II would need too much code to finish short runs. The next limit is that {cause}."
+            )
+        } else if outcome.interval.is_some() {
+            let datapath = &self.target.datapath;
+            let limits = [
+                Some("routes"),
+                Some("registers"),
+                datapath.immediates.map(|_| "long immediates"),
+                datapath.banks.map(|_| "banks"),
+            ];
+            let limits = in_words(&limits.into_iter().flatten().collect::<Vec<_>>());
+            format!(
+                "No lower II was found with the tile's {limits}. The next limit is that {cause}."
             )
         } else if self.compiled.objective != Objective::Time {
             return FOR_SIZE.into();
@@ -163,21 +197,123 @@ impl Explainer<'_> {
         text
     }
 
-    fn busiest_units(&self, outcome: &LoopOutcome) -> String {
-        let units = outcome.busiest_units.iter();
-        let types = distinct(units.map(|&unit| &*self.target.unit_type(unit).name));
-        let units = match outcome.busiest_units.len() {
-            1 => format!("the one {} unit", in_words(&types)),
-            count => format!("{count} {} units", in_words(&types)),
+    /// What else a loop of one block spends cycles on.
+    fn remarks(&self) -> String {
+        let mut text = String::new();
+        match self.stall() {
+            0 => {}
+            1 => text += " The taken branch stalls for 1 cycle, which the II includes.",
+            stall => {
+                text +=
+                    &format!(" The taken branch stalls for {stall} cycles, which the II includes.")
+            }
+        }
+        if self.target.datapath.banks.is_some() && self.has_parallel_accesses() {
+            text += " Accesses that share a bundle stall whenever they meet in a bank, which the II leaves out.";
+        }
+        if let Some(trips @ 1..) = self.code.outcome.as_ref().map(|it| it.restarted_trips) {
+            text += &format!(
+                " To keep the code small, a run of at most {trips} iterations is not pipelined."
+            );
+        }
+        text
+    }
+
+    /// Each issue of an operation, as its cycle, its index, its form's and its unit.
+    fn issues(&self) -> impl Iterator<Item = (u32, u32, usize, UnitId)> {
+        self.code.steps.iter().filter_map(|step| match step.action {
+            Action::Issue {
+                operation,
+                alternative,
+                unit,
+                ..
+            } => Some((step.cycle, operation, alternative.into(), unit)),
+            Action::Move { .. } => None,
+        })
+    }
+
+    /// The cycles that the tile stands still when the block's branch is taken.
+    fn stall(&self) -> u32 {
+        let branch = self
+            .issues()
+            .filter(|it| self.effect(it.1) == Effect::Branch)
+            .last();
+        branch.map_or(0, |(_, operation, form, unit)| {
+            let opcode = self.data.operations[operation as usize].alternatives[form].opcode;
+            u32::from(self.target.latency(unit, opcode)) - 1
+        })
+    }
+
+    /// The same for its quickest form.
+    fn least_stall(&self) -> u32 {
+        let forms = self
+            .data
+            .operations
+            .last()
+            .into_iter()
+            .flat_map(|it| &it.alternatives);
+        let placements = forms.flat_map(|it| self.target.placements(it.opcode, it.data_type));
+        placements
+            .map(|it| u32::from(it.latency) - 1)
+            .fold(self.stall(), u32::min)
+    }
+
+    fn is_access(&self, operation: u32) -> bool {
+        matches!(self.effect(operation), Effect::Load | Effect::Store)
+    }
+
+    fn has_parallel_accesses(&self) -> bool {
+        let accesses: Vec<u32> = self
+            .issues()
+            .filter(|it| self.is_access(it.1))
+            .map(|it| it.0)
+            .collect();
+        accesses.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
+    /// What sets a resource bound of more than 1.
+    fn shortage(&self, outcome: &LoopOutcome) -> String {
+        let (work, cycles) = (&outcome.shortage.operations, outcome.resource_bound);
+        let (units, occupancies) = match &outcome.shortage.scarce {
+            Scarce::Units { units, occupancies } => (units, occupancies),
+            Scarce::Bank => {
+                return format!(
+                    "{} accesses to one bank of memory need {cycles} cycles",
+                    work.len()
+                );
+            }
+            Scarce::LongImmediates { count } => {
+                let room = self.target.datapath.immediates.map_or(0, |it| it.long);
+                return format!(
+                    "{count} long immediates need {cycles} cycles, since a bundle has room for {room}"
+                );
+            }
         };
-        let work = &outcome.their_operations;
-        let all = |effects: &[Effect]| work.iter().all(|&it| effects.contains(&self.effect(it)));
-        let kind = if all(&[Effect::Load, Effect::Store]) {
-            "accesses"
-        } else {
-            "operations"
+        let types = in_words(&distinct(
+            units.iter().map(|&unit| &*self.target.unit_type(unit).name),
+        ));
+        let longest = occupancies.iter().zip(work).max().filter(|it| *it.0 > 1);
+        let busy = longest.map(|(cycles, &operation)| {
+            let opcode = self.data.operations[operation as usize].alternatives[0].opcode;
+            format!(
+                "`{}` keeps its unit busy for {cycles} cycles",
+                self.target.isa.operation(opcode).name
+            )
+        });
+        let units = match units.len() {
+            1 => format!("the one {types} unit"),
+            count => format!("{count} {types} units"),
         };
-        format!("{} {kind} on {units}", work.len())
+        let kind = match work.iter().all(|&it| self.is_access(it)) {
+            true => "accesses",
+            false => "operations",
+        };
+        let need = format!("{} {kind} on {units} need {cycles} cycles", work.len());
+        match busy {
+            Some(busy) if occupancies.contains(&cycles) => busy,
+            Some(busy) => format!("{need}, since {busy}"),
+            None => need,
+        }
     }
 
     /// The pairs of operations that the cycle keeps in order for their effects.
@@ -228,10 +364,22 @@ impl Explainer<'_> {
 
     /// The variable that takes a result into a later iteration.
     fn carrier(&self, link: &Precedence) -> Option<&str> {
-        let result = self.data.operations[link.from as usize].result;
-        let result = result.filter(|_| link.distance > 0 && !link.through_memory)?;
-        let back = self.data.exit.edges().next()?;
-        let index = back.arguments.iter().position(|&it| it == result)?;
+        let [from, to] = [link.from, link.to].map(|it| &self.data.operations[it as usize]);
+        let back = self
+            .data
+            .exit
+            .edges()
+            .next()
+            .filter(|_| link.distance > 0 && !link.through_memory)?;
+        let is_read = |index: usize| {
+            to.alternatives[0]
+                .values()
+                .any(|it| it == self.data.params[index])
+        };
+        let carriers = from
+            .results()
+            .filter_map(|result| back.arguments.iter().position(|&it| it == result));
+        let index = carriers.max_by_key(|&it| is_read(it))?;
         self.function.names[self.data.params[index]].as_deref()
     }
 
@@ -277,6 +425,10 @@ impl fmt::Display for LoopReport {
                 ", {proved}proved least for these operations (resource bound {resource}, recurrence bound {recurrence})"
             )?;
         }
-        write!(f, "\n  {}", self.limit)
+        write!(f, "\n  {}", self.limit)?;
+        match &self.remarks[..] {
+            [] => Ok(()),
+            all => write!(f, "\n  {}", all.join(" ")),
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! The figures of a compiled program, and of a run.
 
 mod loops;
+mod remarks;
 
 pub use loops::{LoopReport, loop_reports};
+pub use remarks::{ReshapedLoop, reshaped_loops};
 
 use crate::arguments::{Array, as_double};
 use bowyer_ir::{Number, Returned};
@@ -29,9 +31,15 @@ pub struct Report {
     pub instructions: usize,
     /// The innermost loops, in source order.
     pub loops: Vec<LoopReport>,
+    /// The source's other loops that the optimiser has changed, in source order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reshaped: Vec<ReshapedLoop>,
     /// How long the run took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycles: Option<u64>,
+    /// Those of the run's cycles in which the tile stood still.
+    #[serde(skip_serializing_if = "Stalls::is_empty")]
+    pub stalls: Stalls,
     /// The run's [`result`](Self::result) as an `int`, if it is an integer that has a signed or an
     /// unsigned form of 32 bits.
     #[serde(skip)]
@@ -49,6 +57,22 @@ pub struct Report {
     /// Whether the run was compared with the interpreter's, and agreed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub verified: bool,
+}
+
+/// Cycles in which no bundle issues, by cause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Stalls {
+    /// A taken branch waits for its latency.
+    pub branch: u64,
+    /// Accesses of one bundle take turns at a bank of local memory.
+    pub bank: u64,
+}
+
+impl Stalls {
+    fn is_empty(&self) -> bool {
+        *self == Stalls::default()
+    }
 }
 
 impl Report {
@@ -129,6 +153,13 @@ impl fmt::Display for Report {
         }
         if let Some(returned) = &self.result {
             write!(f, "returned {returned}, ")?;
+        }
+        let stalls = [
+            (self.stalls.branch, "branch stall"),
+            (self.stalls.bank, "bank stall"),
+        ];
+        for (cycles, noun) in stalls.into_iter().filter(|it| it.0 > 0) {
+            write!(f, "{}, ", counted(cycles as usize, noun))?;
         }
         write!(f, "{}, ", counted(self.bundles, "bundle"))?;
         f.write_str(&counted(self.instructions, "instruction"))?;

@@ -11,7 +11,7 @@ use crate::compiled::Compiled;
 use crate::host::{self, Record, Transcript};
 use crate::profile;
 use crate::program::Program;
-use crate::report::Report;
+use crate::report::{Report, Stalls};
 use bowyer_ir as ir;
 use bowyer_ir::channel::Channel;
 use bowyer_ir::diagnostics::{Error, Result, Source};
@@ -50,6 +50,10 @@ impl Program<'_> {
         };
         Ok(Report {
             cycles: Some(finish.cycles),
+            stalls: Stalls {
+                branch: finish.stalls.branch,
+                bank: finish.stalls.bank,
+            },
             verified: options.verify,
             arrays: bound.arrays(std::mem::take(&mut finish.outputs.arrays)),
             ..self.report().with_result(finish.outputs.returned())

@@ -1,12 +1,13 @@
 //! Right schedules pass, and each kind of damage is refused for its own reason.
 
+use crate::tests::common::listing;
 use bowyer_ir::diagnostics::Source;
 use bowyer_judge::check::check;
 use bowyer_machine::asm::{self, Claim};
 use bowyer_machine::link_map::LinkMap;
 use bowyer_machine::lir::*;
-use bowyer_model::Target;
-use bowyer_testing::tile;
+use bowyer_model::{StateId, Target};
+use bowyer_testing::{showcase, tile};
 use cranelift_entity::PrimaryMap;
 
 /// Prints two values in turn, swapping them each trip, and sends the last through memory. `#N`
@@ -77,7 +78,8 @@ const CALL: &str = "@
 fn call(target: &Target, callee: u32) -> Program {
     let resume = Block::from_u32(1);
     let exit = Exit::Call {
-        callee: FunctionId::from_u32(callee),
+        callee: bowyer_machine::lir::Callee::Direct(FunctionId::from_u32(callee)),
+        link: None,
         pins: vec![pin(0, "r2_0")],
         resume,
     };
@@ -86,7 +88,7 @@ fn call(target: &Target, callee: u32) -> Program {
     let mut after = block(target, &["v2 iadd s32 v0 v1", "- brz s32 0 @"], Exit::End);
     after.arrivals = vec![pin(1, "r2_1")];
     let exit = Exit::Return {
-        to: (FunctionId::from_u32(0), resume),
+        to: Some((FunctionId::from_u32(0), resume)),
         pins: vec![pin(1, "r2_1")],
     };
     let mut leaf = block(target, &["v1 inot s32 v0", "- brz s32 0 @"], exit);
@@ -246,6 +248,79 @@ fn a_copy_from_an_earlier_trip_is_stale() {
     assert!(verdict(&swap(&target), &listing, &target).contains("may not hold v6"));
 }
 
+/// Divides, and accumulates the product of the two results. The sum then goes through a narrow unit's
+/// spill and back into the state.
+const ACCUMULATE: &str = "@
+    * 2 set_acc s64 1 i 0 > acc 0 #0
+    * 2 divmod s32 2 i 17 i 5 > r 1 #1
+    *
+    * 2 wreg 2 b 3
+    *
+    * 2 mac s32 3 b 2 r 1 acc 0 > acc 1 #2
+    * 2 get_acc s64 1 acc 1
+    * 6 st 2u32 3 b 2 i 16 i 0
+    *
+    * 1 ld 2u32 2 i 16 i 0
+    *
+    * 3 icopy u128 1 b 1
+    * 2 set_acc s64 1 b 3 > acc 0
+    * 2 mac s32 3 r 1 r 1 acc 0 > acc 0 #3";
+
+#[test]
+fn destinations_state_and_widths_are_followed() {
+    let target = showcase("");
+    let operations = [
+        "v0 set_acc s64 0",
+        "v1,v2 divmod s32 17 5",
+        "v3 mac s32 v1 v2 v0",
+        "v4 mac s32 v2 v2 v3",
+    ];
+    let mut program = program([vec![block(&target, &operations, Exit::End)]]);
+    let function = &mut program.functions[FunctionId::from_u32(0)];
+    for value in [0, 3, 4].map(Value::from_u32) {
+        (function.values[value], function.states[value]) = (Width::Double, Some(StateId(0)));
+    }
+    assert_eq!(verdict(&program, ACCUMULATE, &target), "");
+    let through_narrow = "5 icopy u128 1 b 1; * 2 set_acc s64 1 b 5";
+    let scalar_spill = ACCUMULATE.replace("2u32", "u32");
+    assert!(verdict(&program, &scalar_spill, &target).contains("may not hold v3"));
+    refuses(
+        &program,
+        ACCUMULATE,
+        &target,
+        &[
+            ("> r 1 #1", "> r 3 #1", "may not hold v2"),
+            ("> acc 1 #2", "> acc 0 #2", "may not hold v3"),
+            ("*\n    * 2 mac", "* 2 mac", "may not hold v1"),
+            (
+                "* 2 wreg 2 b 3",
+                "* 2 set_lc u32 1 b 3 > lc 0",
+                "still busy",
+            ),
+            ("* 2 wreg 2 b 3\n    *", "*; * 2 wreg 2 b 3", "write port"),
+            (
+                "3 icopy u128 1 b 1\n    * 2 set_acc s64 1 b 3",
+                through_narrow,
+                "may not hold v3",
+            ),
+            (
+                "3 icopy u128 1 b 1",
+                "2 set_lc u32 1 b 1 > lc 0; * 2 get_lc u32 1 lc 0; * 3 icopy u128 1 b 2",
+                "may not hold v3",
+            ),
+            (
+                "> acc 0 #3",
+                "> acc 0 #3; * 2 divmod s32 2 i 17 i 5 > r 1 #1",
+                "after its block",
+            ),
+        ],
+    );
+    let few_long = showcase("immediates: {bits: 2}");
+    assert!(verdict(&program, ACCUMULATE, &few_long).contains("2 immediates"));
+    program.functions[FunctionId::from_u32(0)].states[Value::from_u32(3)] = None;
+    assert!(verdict(&program, ACCUMULATE, &target).contains("acc2_1, which cannot hold it"));
+}
+
 fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &str, &str)]) {
     for (from, to, cause) in damage {
         let verdict = verdict(program, &listing.replacen(from, to, 1), target);
@@ -255,7 +330,12 @@ fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &
 
 /// Empty if the checker passes the listing.
 fn verdict(program: &Program, text: &str, target: &Target) -> String {
-    let text = format!("1 1\n4 BR MEM ALU SHIFT\n0\n.reserve 64\n{text}");
+    verdict_with(program, text, LinkMap::default(), target)
+}
+
+/// The text gives the starts of the blocks, and `hints` the rest.
+pub fn verdict_with(program: &Program, text: &str, hints: LinkMap, target: &Target) -> String {
+    let text = listing(target, "", &format!(".reserve 64; {text}"));
     let mut listing = asm::read(&Source::new("test.s", text.replace('@', "")), target).unwrap();
     let lines: Vec<_> = text.lines().collect();
     for instruction in listing.bundles.iter_mut().flatten() {
@@ -275,16 +355,13 @@ fn verdict(program: &Program, text: &str, target: &Target) -> String {
     let starts = counts
         .map(|count| marks.by_ref().take(count).collect())
         .collect();
-    let layout = LinkMap {
-        starts,
-        ..LinkMap::default()
-    };
+    let layout = LinkMap { starts, ..hints };
     check(program, &listing, &layout, target)
         .err()
         .map_or(String::new(), |error| error.message().into())
 }
 
-fn program(functions: impl IntoIterator<Item = Vec<BlockData>>) -> Program {
+pub fn program(functions: impl IntoIterator<Item = Vec<BlockData>>) -> Program {
     let function = |blocks| Function {
         name: "f".into(),
         blocks: PrimaryMap::from_iter(blocks),
@@ -298,7 +375,7 @@ fn program(functions: impl IntoIterator<Item = Vec<BlockData>>) -> Program {
     }
 }
 
-/// Each operation is a result or `-`, a name, a type and operands.
+/// Each operation is its results with commas between or `-`, a name, a type and operands.
 pub fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
     let value = |word: &str| Some(Value::from_u32(word.strip_prefix('v')?.parse().ok()?));
     let operand = |word: &&str| match (value(word), word.parse()) {
@@ -313,9 +390,12 @@ pub fn block(target: &Target, operations: &[&str], exit: Exit) -> BlockData {
             data_type: words[2].parse().unwrap(),
             operands: words[3..].iter().map(operand).collect(),
         };
+        let mut results = words[0].split(',').filter_map(value);
+        let has_result = target.isa.operation(form.opcode).has_result();
         Operation {
             alternatives: [form].into(),
-            result: value(words[0]),
+            result: has_result.then(|| results.next().unwrap()),
+            outputs: results.collect(),
             location: Default::default(),
             footprint: None,
         }

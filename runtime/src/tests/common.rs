@@ -18,3 +18,16 @@ pub fn run_listing(
     let report = program.run(arguments, &mut output, options)?;
     Ok((String::from_utf8_lossy(&output).into_owned(), report))
 }
+
+/// A listing with the tile's header. `;` breaks a line.
+pub fn listing(target: &Target, arguments: &str, body: &str) -> String {
+    let units = 0..target.datapath.units.len() as u16;
+    let names: Vec<_> = units.map(|unit| &*target.unit_type(unit).name).collect();
+    let count = arguments.split_whitespace().count();
+    format!(
+        "1 1\n{} {}\n{count} {arguments}\n{}",
+        names.len(),
+        names.join(" "),
+        body.replace(';', "\n")
+    )
+}

@@ -127,7 +127,9 @@ fn random_loops_run_on_random_tiles() {
 fn accesses_in_loop(body: &str) -> [usize; 2] {
     let target = tile("black-arrow");
     let text = format!(
-        "void f(int *restrict x, int *restrict y, int n) {{ for (int i = 0; i < n; i++) {{ {body} }} }}"
+        "void f(int *restrict x, int *restrict y, int n) {{
+        #pragma clang loop vectorize(disable) unroll(disable)
+        for (int i = 0; i < n; i++) {{ {body} }} }}"
     );
     let program = optimised(read(&text, &target), &target, Objective::Time);
     let function = &program.functions[program.entry];

@@ -3,10 +3,13 @@
 mod checker;
 mod checker_loops;
 mod common;
+mod control;
 mod faults;
 mod loops;
 mod lower;
+mod pipelines;
 mod postpass;
 mod profile;
 mod schedule;
 mod simulator;
+mod simulator_features;

@@ -1,9 +1,10 @@
 //! A listing that is scheduled again, on any tile, prints and returns what it did as it stood.
 
-use crate::tests::common::run_listing;
+use crate::tests::common::{listing, run_listing};
+use crate::tests::simulator_features::{COUNTED_LOOP, DATA};
 use crate::{Argument, OptLevel, Options, Solver, Source, Target, compile};
 use bowyer_ir::{Op, Program};
-use bowyer_testing::tile;
+use bowyer_testing::{showcase, tile};
 
 const TILES: [&str; 3] = ["black-arrow", "dual-port", "tiny"];
 
@@ -356,4 +357,58 @@ fn our_own_calls_become_procedures_again_and_recursion_survives() {
         ("12\n210\n".into(), 3)
     );
     assert_eq!(again("printLn(fact(n) + fact(a[0])); return 0;").0, "144\n");
+}
+
+#[test]
+fn state_destinations_and_narrow_units_are_followed() {
+    let from = showcase("");
+    for (body, expected) in [
+        (COUNTED_LOOP, "2147483647 1 0 4"),
+        // The remainder lands late, and the stepped address before its store.
+        (
+            "* 2 const s32 1 i 9; * 2 wreg 3 b 2; 2 divmod s32 2 i 17 i 5 > r 3;
+             * 1 stpi s32 3 i 7 i 0 i 4 > r 1; * 4 ld s32 2 i 0 i 0; 1 ld s32 2 r 1 i -4;
+             * 2 printLn s32 1 r 3; 4 ld s32 2 i 0 i 0; * 2 printLn s32 1 r 3; 5 printLn s32 1 b 1;
+             * 2 printLn s32 1 b 4",
+            "9 2 1 7",
+        ),
+        (
+            "* 1 ld u128 2 i 0 i 0; *; * 5 icopy u128 1 b 1; 7 wreg 0 b 1; * 7 icopy u128 1 r 0;
+             * 2 vprint 4s32 1 b 5; * 2 printEol none 0; * 2 vprint 4s32 1 b 7",
+            "1 0 0 0 1 2 0 0",
+        ),
+        (
+            "* 2 const u32 1 i 65280; 4 ldn s32 1 i 5; * 1 stif 4u8 3 i 7 i 16 b 2; * 2 printLn s32 1 b 4;
+             * 1 ldw 4u8 1 i 16; 4 ldu s32 1 i 3; *; * 2 printLn s32 1 b 4; * 2 vprint 4u16 1 b 1",
+            "0 512 255 7 221 204",
+        ),
+    ] {
+        let text = listing(&from, "", &format!(".reserve 32; {DATA}{body}"));
+        let output = survives(&text, &from, &[]).0.unwrap();
+        assert_eq!(output.trim_end().replace('\n', " "), expected);
+        let again = compiled("old.s", &text, &from, &from, OptLevel::O2);
+        assert_eq!(behaviour(&again, &from, &[]).unwrap().0, output);
+    }
+}
+
+#[test]
+fn addresses_of_code_are_refused_with_their_line() {
+    let target = showcase("");
+    for (body, cause) in [
+        (
+            "*; * 0 jr none 1 i 2",
+            "`jr` branches to a computed address",
+        ),
+        (
+            "*; * 0 call none 1 i 2 > lr 0",
+            "`call` gives an address of code",
+        ),
+    ] {
+        let source = Source::new("old.s", listing(&target, "", body));
+        let error = compile(&[source], &target, &Options::default())
+            .err()
+            .unwrap();
+        assert!(error.message().starts_with(cause), "{error}");
+        assert_eq!(error.line(), Some(5));
+    }
 }

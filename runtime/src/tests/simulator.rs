@@ -1,25 +1,13 @@
 //! Listings written by hand, with values worked by hand.
 
-use crate::tests::common::run_listing;
+use crate::tests::common::{listing, run_listing};
 use crate::{Argument, Program, RunOptions, Source};
-use bowyer_model::{DataType, Effect, Operation, Target};
+use bowyer_model::{DataType, Effect, Operation};
 use bowyer_testing::tile;
 
 const ALU: u16 = 2;
 const DIST: u16 = 3;
 const SHIFT: u16 = 5;
-
-fn listing(target: &Target, arguments: &str, body: &str) -> String {
-    let units = 0..target.datapath.units.len() as u16;
-    let names: Vec<_> = units.map(|unit| &*target.unit_type(unit).name).collect();
-    let count = arguments.split_whitespace().count();
-    format!(
-        "1 1\n{} {}\n{count} {arguments}\n{}",
-        names.len(),
-        names.join(" "),
-        body.replace(';', "\n")
-    )
-}
 
 /// The output, or else the error's cause. `;` breaks a line.
 fn outcome(name: &str, types: &str, body: &str, arguments: &[Argument]) -> String {

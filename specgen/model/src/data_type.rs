@@ -94,11 +94,47 @@ impl DataType {
     /// What a register holds for the value of this type in the low bits of `raw`, as after a load.
     #[inline]
     pub fn to_register(self, raw: u128) -> u128 {
-        if self.lanes() == 1 && self.is_signed() {
+        if self.lanes() == 1 && self.is_signed() && self.bits() < 32 {
             let unused = 32 - self.bits();
             u128::from(((raw as i32) << unused >> unused) as u32)
         } else {
             raw & low_bits(self.lanes() * self.bits())
+        }
+    }
+}
+
+/// How much of a register a value fills, or a unit has. All bits above are 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Width {
+    Scalar,
+    Double,
+    Word,
+}
+
+impl Width {
+    pub const ALL: [Width; 3] = [Width::Scalar, Width::Double, Width::Word];
+
+    /// The least that holds a value of this type.
+    #[inline]
+    pub fn of(data_type: DataType) -> Width {
+        match data_type.bytes() {
+            ..=4 => Width::Scalar,
+            8 => Width::Double,
+            _ => Width::Word,
+        }
+    }
+
+    #[inline]
+    pub fn bits(self) -> u32 {
+        32 << self as u32
+    }
+
+    /// The type at which a value of this width is stored to a spill slot and loaded again.
+    pub fn spill_type(self) -> DataType {
+        match self {
+            Width::Scalar => DataType::U32,
+            Width::Double => DataType::U32.with_lanes(2),
+            Width::Word => DataType::Word,
         }
     }
 }
@@ -149,7 +185,7 @@ fn parse(text: &str) -> Option<DataType> {
     let bits: u8 = element[1..].parse().ok()?;
     let data_type = match (&element[..1], bits) {
         ("f", 32) => DataType::Float { lanes, bits },
-        (letter @ ("s" | "u"), 8 | 16 | 32) => DataType::Int {
+        (letter @ ("s" | "u"), 8 | 16 | 32 | 64) => DataType::Int {
             lanes,
             signed: letter == "s",
             bits,
@@ -184,7 +220,7 @@ mod tests {
 
     #[test]
     fn types_that_no_register_holds_are_refused() {
-        for text in ["", "s", "0s8", "3s8", "8s32", "s64", "f16", "+1s8", "é"] {
+        for text in ["", "s", "0s8", "3s8", "8s32", "4s64", "f16", "+1s8", "é"] {
             assert!(text.parse::<DataType>().is_err(), "{text}");
         }
     }

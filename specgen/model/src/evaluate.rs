@@ -4,7 +4,11 @@
 
 use crate::data_type::low_bits;
 use crate::operator::{Lane, convert_lane, wrap};
-use crate::{Behaviour, BinaryOp, DataType, Expr, Meaning, NodeId, Operation, PrintItem};
+use crate::{
+    Behaviour, BinaryOp, BranchTarget, DataType, Expr, Meaning, MemoryAccess, Node, NodeId,
+    Operation, PrintItem,
+};
+use std::cell::RefCell;
 use std::fmt;
 
 /// A register's contents, or `None` if they are undefined.
@@ -16,26 +20,37 @@ pub struct Environment {
     pub cycle: u64,
     /// Whether a fetch from common memory is in flight.
     pub fetching: bool,
+    /// The address of the bundle after the instruction's.
+    pub next_bundle: u32,
+    /// For the results: the bytes that were loaded, little-endian, or the host's answer.
+    pub response: u128,
 }
 
-/// What the machine must do for an instruction. Addresses are aligned, but may lie outside memory.
+/// What the machine must do for an instruction's action. An address is as aligned as the operation
+/// asks, but may lie outside memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    Value(Contents),
-    /// The result is [`DataType::to_register`] of these bytes, little-endian.
+    /// There is no action, or the access does not happen. The response is 0.
+    None,
+    /// The response is these bytes. Outside memory it is 0 if the load `never_faults`.
     Load {
         address: u32,
         bytes: u32,
+        never_faults: bool,
     },
     Store {
         address: u32,
         bytes: u32,
         value: Contents,
+        /// A bit for each byte that is written, the lowest for the first. Some bit is set.
+        mask: u16,
     },
-    /// Whether the branch is taken.
+    /// Whether the branch is taken, to its label.
     Branch(bool),
+    /// A branch is taken, to this computed address.
+    BranchTo(u32),
     Print(Vec<u8>),
-    /// The result is the host's answer.
+    /// The response is the host's answer.
     Host {
         request: u32,
         argument: u32,
@@ -59,8 +74,8 @@ pub enum Fault {
 }
 
 impl Operation {
-    /// Runs the operation at one of its types. `operands` has an entry for each operand, with
-    /// immediates as [`Operation::immediate`] gives them. A label's entry is not read.
+    /// What the operation's action is at one of its types. `operands` has an entry for each operand,
+    /// with immediates as [`Operation::immediate`] gives them. A label's entry is not read.
     #[inline]
     pub fn evaluate(
         &self,
@@ -68,39 +83,73 @@ impl Operation {
         operands: &[Contents],
         environment: Environment,
     ) -> Result<Outcome, Fault> {
-        let evaluator = Evaluator {
-            meaning: &self.meaning,
-            data_type,
-            operands,
-            environment,
-        };
-        evaluator.outcome()
+        Evaluator::new(&self.meaning, data_type, operands, environment).outcome()
     }
 
-    /// The type of the result, which need not be the instruction's. `None` if there is no result.
+    /// The result with this index in [`Meaning::results`], once the action has given its response.
+    #[inline]
+    pub fn result(
+        &self,
+        index: usize,
+        data_type: DataType,
+        operands: &[Contents],
+        environment: Environment,
+    ) -> Result<Contents, Fault> {
+        let assignment = self.meaning.results[index];
+        Evaluator::new(&self.meaning, data_type, operands, environment)
+            .register(assignment.value, assignment.lanes.resolve(data_type))
+    }
+
+    /// The one result of an operation that has no action and no destination. `None` for any other.
+    #[inline]
+    pub fn compute(
+        &self,
+        data_type: DataType,
+        operands: &[Contents],
+    ) -> Option<Result<Contents, Fault>> {
+        self.meaning.computation()?;
+        Some(self.result(0, data_type, operands, Environment::default()))
+    }
+
+    /// The type of each result, which need not be the instruction's.
+    pub fn result_types(&self, data_type: DataType) -> impl Iterator<Item = DataType> {
+        self.meaning.results.iter().map(move |it| {
+            let element = self.meaning.node(it.value).element.resolve(data_type);
+            element.with_lanes(it.lanes.resolve(data_type))
+        })
+    }
+
+    /// The type of the first result. `None` if there is no result.
     pub fn result_type(&self, data_type: DataType) -> DataType {
-        match self.meaning.action {
-            Behaviour::Compute { value, scalar } => {
-                let element = self.meaning.node(value).element.resolve(data_type);
-                element.with_lanes(if scalar { 1 } else { data_type.lanes() })
-            }
-            Behaviour::Load { .. } => data_type,
-            Behaviour::Host { .. } => DataType::U32,
-            _ => DataType::None,
-        }
+        (self.result_types(data_type).next()).unwrap_or(DataType::None)
     }
 
-    /// The register contents that an immediate stands for as operand `index`: repeated in each
-    /// lane of a vector, and otherwise zero-extended.
+    /// The register contents that an immediate stands for as operand `index`. It is repeated in each
+    /// lane of a vector. A lane of 64 bits extends its sign, and a word extends it with zeros.
     #[inline]
     pub fn immediate(&self, data_type: DataType, index: usize, value: u32) -> u128 {
-        let parameter = &self.meaning.parameters[index];
-        if parameter.scalar || data_type.lanes() == 1 {
+        let operand = self.meaning.parameters[index].data_type(data_type);
+        let bits = operand.bits();
+        if operand.lanes() == 1 && bits != 64 {
             return value.into();
         }
-        let bits = parameter.element.resolve(data_type).bits();
-        let lane = u128::from(value) & low_bits(bits);
-        (0..data_type.lanes()).fold(0, |vector, k| vector | lane << (k * bits))
+        let lane = value.cast_signed() as u128 & low_bits(bits);
+        (0..operand.lanes()).fold(0, |vector, k| vector | lane << (k * bits))
+    }
+}
+
+impl Meaning {
+    /// Lane `k` of one node, as the bits of its element type.
+    pub fn lane_of(
+        &self,
+        id: NodeId,
+        k: u32,
+        data_type: DataType,
+        operands: &[Contents],
+    ) -> Result<Contents, Fault> {
+        let evaluator = Evaluator::new(self, data_type, operands, Environment::default());
+        let mask = low_bits(evaluator.element(id).bits());
+        Ok(evaluator.lane(id, k)?.map(|value| value as u128 & mask))
     }
 }
 
@@ -109,28 +158,57 @@ struct Evaluator<'a> {
     data_type: DataType,
     operands: &'a [Contents],
     environment: Environment,
+    /// The lanes of shared nodes that are known so far. Without it the work could be exponential.
+    known: RefCell<Vec<Option<Option<Lane>>>>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    #[inline]
+    fn new(
+        meaning: &'a Meaning,
+        data_type: DataType,
+        operands: &'a [Contents],
+        environment: Environment,
+    ) -> Self {
+        Evaluator {
+            meaning,
+            data_type,
+            operands,
+            environment,
+            known: RefCell::default(),
+        }
+    }
+
     #[inline]
     fn outcome(&self) -> Result<Outcome, Fault> {
         let bytes = self.data_type.bytes();
         Ok(match self.meaning.action {
-            Behaviour::Compute { value, scalar } => {
-                let lanes = if scalar { 1 } else { self.data_type.lanes() };
-                Outcome::Value(self.register(value, lanes)?)
-            }
-            Behaviour::Load { address } => Outcome::Load {
-                address: self.address(address, bytes)?,
-                bytes,
+            Behaviour::None => Outcome::None,
+            Behaviour::Load(access) => match self.accessed(access) {
+                Ok(Some((address, _))) => Outcome::Load {
+                    address,
+                    bytes,
+                    never_faults: access.never_faults,
+                },
+                Err(fault) if !access.never_faults => return Err(fault),
+                _ => Outcome::None,
             },
-            Behaviour::Store { address, value } => Outcome::Store {
-                address: self.address(address, bytes)?,
-                bytes,
-                value: self.register(value, self.data_type.lanes())?,
+            Behaviour::Store { access, value } => match self.accessed(access)? {
+                Some((address, mask)) => Outcome::Store {
+                    address,
+                    bytes,
+                    value: self.register(value, self.data_type.lanes())?,
+                    mask,
+                },
+                None => Outcome::None,
             },
-            Behaviour::Branch { condition, .. } => {
-                Outcome::Branch(self.defined(condition, 0)? != 0)
+            Behaviour::Branch { condition, target } => {
+                match (self.defined(condition, 0)? != 0, target) {
+                    (true, BranchTarget::Computed(to)) => {
+                        Outcome::BranchTo(self.defined(to, 0)? as u32)
+                    }
+                    (is_taken, _) => Outcome::Branch(is_taken),
+                }
             }
             Behaviour::Print(ref items) => Outcome::Print(self.text(items)?),
             Behaviour::Host { request, argument } => Outcome::Host {
@@ -169,11 +247,24 @@ impl Evaluator<'_> {
         Ok(vector)
     }
 
+    /// The address of an access and a bit for each of its bytes, unless its guard leaves none.
     #[inline]
-    fn address(&self, id: NodeId, bytes: u32) -> Result<u32, Fault> {
-        let address = self.defined(id, 0)? as u32;
-        if address.is_multiple_of(bytes) {
-            Ok(address)
+    fn accessed(&self, access: MemoryAccess) -> Result<Option<(u32, u16)>, Fault> {
+        let (bytes, lane_bytes) = (self.data_type.bytes(), self.data_type.bits() / 8);
+        let mut mask = low_bits(bytes);
+        if let Some(guard) = access.guard {
+            for k in 0..self.data_type.lanes() {
+                if self.defined(guard, k)? == 0 {
+                    mask &= !(low_bits(lane_bytes) << (k * lane_bytes));
+                }
+            }
+        }
+        if mask == 0 {
+            return Ok(None);
+        }
+        let address = self.defined(access.address, 0)? as u32;
+        if access.is_unaligned || address.is_multiple_of(bytes) {
+            Ok(Some((address, mask as u16)))
         } else {
             Err(Fault::Misaligned { address, bytes })
         }
@@ -220,9 +311,39 @@ impl Evaluator<'_> {
         let element = node.element.resolve(self.data_type);
         let value = match node.expr {
             Expr::Operand(index) => self.operand(index.into(), element, k),
+            _ if node.is_shared => self.shared(id, node, k)?,
             expr => self.compound(expr, element, k)?,
         };
         Ok(value.map(|value| wrap(element, value)))
+    }
+
+    fn shared(&self, id: NodeId, node: Node, k: u32) -> Result<Option<Lane>, Fault> {
+        let nodes = self.meaning.nodes.len();
+        let slot = k as usize * nodes + usize::from(id);
+        if let Some(&Some(value)) = self.known.borrow().get(slot) {
+            return Ok(value);
+        }
+        let value = self.compound(node.expr, node.element.resolve(self.data_type), k)?;
+        let mut known = self.known.borrow_mut();
+        if known.len() <= slot {
+            known.resize((slot + 1).next_multiple_of(nodes), None);
+        }
+        known[slot] = Some(value);
+        Ok(value)
+    }
+
+    #[inline]
+    fn lanes(&self, id: NodeId) -> u32 {
+        self.meaning.node(id).lanes.resolve(self.data_type)
+    }
+
+    #[inline]
+    fn response(&self, element: DataType, k: u32) -> Result<Option<Lane>, Fault> {
+        let lane = (self.environment.response >> (k * element.bits() % 128)) as Lane;
+        Ok(match self.meaning.access().and_then(|it| it.guard) {
+            Some(guard) => (self.lane(guard, k)?).map(|guard| if guard == 0 { 0 } else { lane }),
+            None => Some(lane),
+        })
     }
 
     #[inline]
@@ -244,10 +365,13 @@ impl Evaluator<'_> {
         Ok(match expr {
             Expr::Operand(index) => self.operand(index.into(), element, k),
             Expr::Gather(first) => self.operand(usize::from(first) + k as usize, element, k),
+            Expr::Constant(bits) if element == DataType::Word => Some((bits as u32).into()),
             Expr::Constant(bits) => Some(bits.into()),
             Expr::Lane => Some(k.into()),
             Expr::Cycle => Some(self.environment.cycle.into()),
             Expr::Fetching => Some(self.environment.fetching.into()),
+            Expr::ReturnAddress => Some(self.environment.next_bundle.into()),
+            Expr::Response => self.response(element, k)?,
             Expr::Unary(op, a) => self.lane(a, k)?.map(|a| op.on_lane(element, a)),
             Expr::Binary(op, a, b) => combine(op, self.lane(a, k)?, self.lane(b, k)?)?,
             Expr::Compare(comparison, a, b) => {
@@ -263,14 +387,14 @@ impl Evaluator<'_> {
                 .map(|value| convert_lane(self.element(a), element, value)),
             Expr::Reduce(op, a) => {
                 let mut total = self.lane(a, 0)?;
-                for k in 1..self.data_type.lanes() {
+                for k in 1..self.lanes(a) {
                     total = combine(op, total, self.lane(a, k)?)?.map(|total| wrap(element, total));
                 }
                 total
             }
             Expr::Extract(vector, index) => match self.lane(index, k)? {
                 None => None,
-                Some(index) => self.lane(vector, index as u32 % self.data_type.lanes())?,
+                Some(index) => self.lane(vector, index as u32 % self.lanes(vector))?,
             },
         })
     }

@@ -3,12 +3,34 @@
 //! Its trees compute on 32-bit scalars and on vectors. A narrow scalar is a 32-bit one under an
 //! [`Operator::Extend`].
 
-use crate::{BinaryOp, Comparison, DataType, Name, Opcode, Table};
+use crate::{BinaryOp, Comparison, DataType, Name, Opcode, Table, UnaryOp};
 use std::fmt;
+
+/// What an instruction costs besides its latency: a slot, and a register for its result.
+pub const ISSUE_COST: u16 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grammar {
     /// Of two rules that are equally good, the earlier wins.
+    pub rules: Table<Rule>,
+    pub joint: Table<JointRule>,
+}
+
+/// An operation, at one type, that covers several trees at once or writes to a file or a state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JointRule {
+    pub opcode: Opcode,
+    pub data_type: DataType,
+    pub cost: u16,
+    /// Its action, if it has one, and then each result that the action does not give.
+    pub parts: Table<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// Which of the meaning's results the tree's value is.
+    pub result: Option<u8>,
+    /// Each has one type. A variable stands for the same operand in every part.
     pub rules: Table<Rule>,
 }
 
@@ -68,6 +90,8 @@ pub enum Symbol {
 /// The grammar's terminals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
+    /// One that counts or moves bits.
+    Unary(UnaryOp),
     Binary(BinaryOp),
     /// Its type is that of its operands.
     Compare(Comparison),
@@ -128,7 +152,9 @@ impl Operator {
             Operator::Load | Operator::Store => unsigned(1, bytes * 8),
             _ if data_type == DataType::Word => data_type,
             Operator::Extend if bits == 32 => DataType::U32,
-            Operator::Move | Operator::Splat | Operator::Lookup => unsigned(lanes, bits),
+            Operator::Move | Operator::Splat | Operator::Lookup | Operator::Unary(_) => {
+                unsigned(lanes, bits)
+            }
             _ if data_type.is_float() => data_type,
             Operator::Binary(op) if op.ignores_sign() => unsigned(lanes, bits),
             Operator::Resize(to) if u32::from(to) < bits => unsigned(lanes, bits),
@@ -152,6 +178,11 @@ impl Operator {
 impl fmt::Display for Operator {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let name = match self {
+            Operator::Unary(UnaryOp::LeadingZeros) => "clz".to_owned(),
+            Operator::Unary(UnaryOp::TrailingZeros) => "ctz".to_owned(),
+            Operator::Unary(UnaryOp::BitReverse) => "bit_reverse".to_owned(),
+            Operator::Unary(UnaryOp::ByteSwap) => "byte_swap".to_owned(),
+            Operator::Unary(op) => format!("{op:?}"),
             Operator::Binary(op) => format!("{op:?}"),
             Operator::Compare(comparison) => format!("{comparison:?}"),
             Operator::Resize(bits) => format!("resize{bits}"),

@@ -3,7 +3,10 @@
 //! The tables hold one [`Placement`] for all the types and operand forms of an operation on a unit,
 //! which keeps them small. This module multiplies them out on demand.
 
-use crate::{ClassId, CopyInstruction, CopyKind, DataType, Opcode, OperandKind, Placement, Target};
+use crate::{
+    ClassId, ClassMember, CopyInstruction, CopyKind, DataType, Opcode, OperandKind, Placement,
+    StateId, Target,
+};
 
 /// Where one operand of an expanded instruction comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +17,7 @@ pub enum OperandForm {
     ResGlob,
     Immediate,
     Label,
+    State(StateId),
 }
 
 /// An operation at one type, with one form for each operand, on one unit.
@@ -30,11 +34,11 @@ impl Target {
     /// Every instruction based on an operation at a type, in the order of Table 5.1.
     pub fn instructions(&self, opcode: Opcode, data_type: DataType) -> Vec<Instruction> {
         let operation = self.isa.operation(opcode);
-        let placements = self.tables.placements_of(opcode);
+        let placements = self.placements(opcode, data_type);
         let mut instructions = Vec::new();
         for forms in all_forms(&operation.operands) {
             let fitting = placements
-                .iter()
+                .clone()
                 .filter(|placement| self.fits_ports(&forms, placement));
             instructions.extend(fitting.map(|&placement| Instruction {
                 opcode,
@@ -68,12 +72,16 @@ impl Target {
     /// Such as `iadd.1s32_i_reg_ALU_2_main`.
     pub fn instruction_name(&self, instruction: &Instruction) -> String {
         let mut name = self.operation_name(instruction.opcode, instruction.data_type);
-        name.extend(instruction.forms.iter().map(|form| match form {
-            OperandForm::Reg => "_reg",
-            OperandForm::ResGlob => "_resglob",
-            OperandForm::Immediate => "_i",
-            OperandForm::Label => "_label",
-        }));
+        for form in &instruction.forms {
+            name.push('_');
+            name.push_str(match *form {
+                OperandForm::Reg => "reg",
+                OperandForm::ResGlob => "resglob",
+                OperandForm::Immediate => "i",
+                OperandForm::Label => "label",
+                OperandForm::State(state) => &self.isa.state(state).name,
+            });
+        }
         format!(
             "{name}_{}",
             self.tables.resource(instruction.placement.resource).name
@@ -114,6 +122,19 @@ impl Target {
             CopyKind::Global(_) => ("GLOBAL".into(), "gl.w".into()),
             CopyKind::Store(unit) => spill("STORE", roles.store, unit),
             CopyKind::Load(unit) => spill("LOAD", roles.load, unit),
+            CopyKind::Get(state, _) | CopyKind::Set(state, _) => {
+                let state = self.isa.state(state);
+                let (opcode, form) = match copy.kind {
+                    CopyKind::Get(..) => (state.get, &*state.name),
+                    _ => (state.set, "reg"),
+                };
+                let pseudo = self.isa.operation(opcode).name.to_uppercase();
+                let linear = self.operation_name(opcode, state.data_type);
+                (
+                    format!("{pseudo}_{subunit}"),
+                    format!("{linear}_{form}_{subunit}"),
+                )
+            }
         }
     }
 
@@ -128,6 +149,15 @@ impl Target {
                     .iter()
                     .find(|copy| copy.kind == CopyKind::Write(placement.unit));
                 write.map(|copy| copy.source)
+            }
+            OperandForm::State(state) => {
+                let file = [ClassMember::State(self.state_file(state, placement.unit))];
+                let index = self
+                    .tables
+                    .classes
+                    .iter()
+                    .position(|it| *it.members == file);
+                index.map(|index| ClassId(index as u16))
             }
             OperandForm::Immediate | OperandForm::Label => None,
         }
@@ -145,6 +175,7 @@ fn all_forms(operands: &[OperandKind]) -> Vec<Vec<OperandForm>> {
             ],
             OperandKind::Immediate => &[OperandForm::Immediate],
             OperandKind::Label => &[OperandForm::Label],
+            &OperandKind::State(state) => &[OperandForm::State(state)],
         };
         let extended = forms.iter().flat_map(|&form| {
             starts

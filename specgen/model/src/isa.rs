@@ -1,11 +1,18 @@
 //! An instruction set: unit types and operations, before any tile is chosen.
 
-use crate::{Behaviour, BinaryOp, DataType, Element, Expr, Meaning, Name, Table};
+use crate::{
+    Behaviour, BinaryOp, DataType, Element, Expr, Meaning, Name, StateFile, StateId, Storage,
+    Table, Width,
+};
+
+/// As an occupancy, this stands for all of an operation's latency.
+pub const UNPIPELINED: u16 = u16::MAX;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Isa {
     pub name: Name,
     pub unit_types: Table<UnitType>,
+    pub states: Table<State>,
     /// The moves into a register file (`wreg`) and onto a bus (`gl`) belong to the datapath, and are
     /// not listed.
     pub operations: Table<Operation>,
@@ -24,6 +31,30 @@ impl Isa {
 
     pub fn unit_type(&self, id: UnitTypeId) -> &UnitType {
         &self.unit_types[usize::from(id)]
+    }
+
+    pub fn state(&self, id: StateId) -> &State {
+        &self.states[usize::from(id.0)]
+    }
+
+    /// The registers that a unit means when it names this state.
+    pub fn state_file(&self, state: StateId, unit: u16) -> StateFile {
+        let owner = (!self.state(state).is_shared).then_some(unit);
+        StateFile { state, owner }
+    }
+
+    pub fn state_ids(&self) -> impl Iterator<Item = StateId> + use<> {
+        (0..self.states.len() as u8).map(StateId)
+    }
+
+    /// The width that the compiler gives a value of this type. It must be able to spill it.
+    pub fn width_of(&self, data_type: DataType) -> Width {
+        let width = Width::of(data_type);
+        let has_type = |role| self.operation(role).types.contains(&width.spill_type());
+        match has_type(self.roles.load) && has_type(self.roles.store) {
+            true => width,
+            false => Width::Word,
+        }
     }
 
     pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
@@ -73,6 +104,26 @@ pub struct UnitType {
     pub holds_stack: bool,
 }
 
+/// A small register file that operations use by name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State {
+    pub name: Name,
+    pub data_type: DataType,
+    /// It is a `u32` that is always 0 or 1.
+    pub is_predicate: bool,
+    pub registers: u16,
+    /// The types of unit that run `get` and `set`.
+    pub unit_types: Table<UnitTypeId>,
+    /// The tile has one, for all its units. Otherwise each unit of those types has its own.
+    pub is_shared: bool,
+    /// The cycles until a write is visible, if that is not as for any other destination.
+    pub latency: Option<u16>,
+    /// Copies one of its registers to the result register.
+    pub get: Opcode,
+    /// Converts an operand to the state's type, into one of its registers.
+    pub set: Opcode,
+}
+
 /// Index into [`Isa::operations`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Opcode(pub u16);
@@ -85,6 +136,10 @@ pub struct Operation {
     pub types: Table<DataType>,
     pub operands: Table<OperandKind>,
     pub meaning: Meaning,
+    /// Where a unit's `latencies` give it none, this comes before the unit's own `latency`.
+    pub latency: Option<u16>,
+    /// For how many cycles it keeps its unit from starting another, up to its latency.
+    pub occupancy: u16,
     /// One line of documentation.
     pub summary: Name,
     /// Accepted in listings, but never selected, and no part of the expanded instruction set.
@@ -95,8 +150,8 @@ impl Operation {
     #[inline]
     pub fn effect(&self) -> Effect {
         match self.meaning.action {
-            Behaviour::Compute { .. } => Effect::Pure,
-            Behaviour::Load { .. } => Effect::Load,
+            Behaviour::None => Effect::Pure,
+            Behaviour::Load(_) => Effect::Load,
             Behaviour::Store { .. } | Behaviour::Fetch { .. } => Effect::Store,
             Behaviour::Print(_) | Behaviour::Host { .. } => Effect::Print,
             Behaviour::Branch { .. } => Effect::Branch,
@@ -106,10 +161,19 @@ impl Operation {
     /// Whether the operation writes its unit's result register.
     #[inline]
     pub fn has_result(&self) -> bool {
-        matches!(
-            self.meaning.action,
-            Behaviour::Compute { .. } | Behaviour::Load { .. } | Behaviour::Host { .. }
-        )
+        (self.meaning.results.first()).is_some_and(|it| it.storage == Storage::Result)
+    }
+
+    pub fn uses_state(&self, id: StateId) -> bool {
+        self.operands.contains(&OperandKind::State(id))
+            || (self.meaning.results.iter()).any(|it| it.storage == Storage::State(id))
+    }
+
+    /// The least width of a unit that can run it at this type.
+    pub fn width(&self, data_type: DataType) -> Width {
+        let operands = (self.meaning.parameters.iter()).map(|it| it.data_type(data_type));
+        let types = operands.chain(self.result_types(data_type));
+        types.fold(Width::of(data_type), |widest, it| widest.max(Width::of(it)))
     }
 
     /// Whether the meaning is `host(a, b)` of its two register operands, as the C library needs.
@@ -118,6 +182,8 @@ impl Operation {
         matches!(self.meaning.action, Behaviour::Host { request, argument }
             if is_operand(request, 0) && is_operand(argument, 1))
             && *self.operands == [OperandKind::Any; 2]
+            && matches!(*self.meaning.results, [it] if self.meaning.node(it.value).expr == Expr::Response)
+            && self.has_result()
             && !self.listings_only
     }
 
@@ -131,14 +197,16 @@ impl Operation {
 
     /// Whether it can fault even if all its operands are defined.
     pub fn can_fault(&self) -> bool {
+        let never_faults = self.meaning.access().is_some_and(|it| it.never_faults);
+        matches!(self.effect(), Effect::Load | Effect::Store) && !never_faults || self.divides()
+    }
+
+    /// Whether it divides integers, which faults on 0.
+    pub fn divides(&self) -> bool {
         let divides = |expr| matches!(expr, Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..));
         let on_floats = self.types.iter().all(|data_type| data_type.is_float());
-        matches!(self.effect(), Effect::Load | Effect::Store)
-            || self
-                .meaning
-                .nodes
-                .iter()
-                .any(|node| divides(node.expr) && !(on_floats && node.element == Element::Own))
+        let mut nodes = self.meaning.nodes.iter();
+        nodes.any(|node| divides(node.expr) && !(on_floats && node.element == Element::Own))
     }
 }
 
@@ -149,12 +217,14 @@ pub enum OperandKind {
     Immediate,
     /// A branch target.
     Label,
+    /// A register of this state. It takes no read port.
+    State(StateId),
 }
 
 /// What an operation does, as far as its order among others is concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Only computes a result, though it may fault.
+    /// Only computes results, though it may fault.
     Pure,
     /// Reads local memory into a result.
     Load,

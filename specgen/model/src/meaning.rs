@@ -1,9 +1,10 @@
-//! What an operation does, as an expression tree stored flat.
+//! What an operation does: assignments to storage, and at most one action on the world.
 //!
-//! An expression describes one lane. Every node has an element type and wraps to it, so a tree of
-//! nodes computes just what the same tree of separate instructions would.
+//! Both are written over a graph of expressions, which is stored flat. An expression describes one
+//! lane. Every node has an element type and wraps to it, so a graph of nodes computes just what the
+//! same graph of separate instructions would.
 
-use crate::{BinaryOp, Comparison, DataType, Name, Table, UnaryOp};
+use crate::{BinaryOp, Comparison, DataType, Name, StateId, Table, UnaryOp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meaning {
@@ -11,8 +12,12 @@ pub struct Meaning {
     pub text: Name,
     /// One for each operand.
     pub parameters: Table<Parameter>,
-    /// Children come before their parents, and each has one parent.
+    /// Children come before their parents. A node may have several parents, so the tree below a
+    /// node can be exponentially larger than this list.
     pub nodes: Table<Node>,
+    /// That for the result register comes first, if there is one. The others are the *destinations*,
+    /// for each of which an instruction names a register.
+    pub results: Table<Assignment>,
     pub action: Behaviour,
 }
 
@@ -20,6 +25,83 @@ impl Meaning {
     #[inline]
     pub fn node(&self, id: NodeId) -> Node {
         self.nodes[usize::from(id)]
+    }
+
+    pub fn destinations(&self) -> &[Assignment] {
+        match &*self.results {
+            [first, rest @ ..] if first.storage == Storage::Result => rest,
+            all => all,
+        }
+    }
+
+    /// The one result of a meaning that has no action and no destination.
+    pub fn computation(&self) -> Option<&Assignment> {
+        match (&*self.results, &self.action) {
+            ([only], Behaviour::None) if only.storage == Storage::Result => Some(only),
+            _ => None,
+        }
+    }
+
+    /// The address of a meaning that is `load(address)` and nothing more.
+    pub fn plain_load(&self) -> Option<NodeId> {
+        match (&*self.results, &self.action) {
+            ([only], Behaviour::Load(access))
+                if only.storage == Storage::Result
+                    && self.node(only.value).expr == Expr::Response
+                    && access.is_plain() =>
+            {
+                Some(access.address)
+            }
+            _ => None,
+        }
+    }
+
+    /// The address and the value of a meaning that is `store(address, value)` and nothing more.
+    pub fn plain_store(&self) -> Option<(NodeId, NodeId)> {
+        match self.action {
+            Behaviour::Store { access, value } if self.results.is_empty() && access.is_plain() => {
+                Some((access.address, value))
+            }
+            _ => None,
+        }
+    }
+
+    /// The condition of a meaning that is `branch(condition, label)` and nothing more.
+    pub fn plain_branch(&self) -> Option<NodeId> {
+        match self.action {
+            Behaviour::Branch {
+                condition,
+                target: BranchTarget::Label(_),
+            } if self.results.is_empty() => Some(condition),
+            _ => None,
+        }
+    }
+
+    pub fn access(&self) -> Option<MemoryAccess> {
+        match self.action {
+            Behaviour::Load(access) | Behaviour::Store { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Whether a node's value depends on what the action gives.
+    pub fn reads_response(&self, id: NodeId) -> bool {
+        let mut reads: Vec<bool> = Vec::new();
+        for node in &self.nodes[..=usize::from(id)] {
+            let below = node.expr.children().any(|it| reads[usize::from(it)]);
+            reads.push(below || node.expr == Expr::Response);
+        }
+        reads[usize::from(id)]
+    }
+
+    /// How many nodes the tree below a node has if no node is shared.
+    pub fn tree_size(&self, id: NodeId) -> u32 {
+        let mut sizes: Vec<u32> = Vec::new();
+        for node in &self.nodes[..=usize::from(id)] {
+            let children = node.expr.children().map(|it| sizes[usize::from(it)]);
+            sizes.push(children.fold(1, u32::saturating_add));
+        }
+        sizes[usize::from(id)]
     }
 }
 
@@ -30,6 +112,53 @@ pub struct Parameter {
     pub element: Element,
     /// Every lane sees the operand's low bits, as with an address, rather than a lane of its own.
     pub scalar: bool,
+    /// One lane if it is `scalar`.
+    pub lanes: LaneCount,
+}
+
+impl Parameter {
+    /// The operand's type in an instruction of type `own`.
+    #[inline]
+    pub fn data_type(&self, own: DataType) -> DataType {
+        (self.element.resolve(own)).with_lanes(self.lanes.resolve(own))
+    }
+}
+
+/// One result of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub storage: Storage,
+    pub value: NodeId,
+    pub lanes: LaneCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// The unit's result register.
+    Result,
+    /// A register of the unit's own file.
+    File,
+    /// A register of this state.
+    State(StateId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LaneCount {
+    /// That of the instruction's data type.
+    Own,
+    Fixed(u8),
+}
+
+impl LaneCount {
+    pub const ONE: LaneCount = LaneCount::Fixed(1);
+
+    #[inline]
+    pub fn resolve(self, own: DataType) -> u32 {
+        match self {
+            LaneCount::Own => own.lanes(),
+            LaneCount::Fixed(count) => count.into(),
+        }
+    }
 }
 
 /// The type of one lane.
@@ -70,20 +199,28 @@ pub struct Node {
     pub expr: Expr,
     /// The type of the node's value.
     pub element: Element,
+    /// For how many lanes it is computed. Only a reduction or an extraction differs in this from a child.
+    pub lanes: LaneCount,
+    /// It has children, and several parents.
+    pub is_shared: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     /// The operand with this index.
     Operand(u8),
-    /// The bits of a constant, which wrap to the node's type.
-    Constant(u32),
+    /// The bits of a constant, which wrap to the node's type. A word takes the low 32.
+    Constant(u64),
     /// The number of the lane being computed.
     Lane,
     /// The cycle counter. Only prints and branches read it.
     Cycle,
     /// 1 while a fetch from common memory is in flight. Only prints and branches read it.
     Fetching,
+    /// The address of the next bundle. Only an operation that branches reads it.
+    ReturnAddress,
+    /// What the action gives: the loaded value, or the host's answer. A lane that is not loaded is 0.
+    Response,
     Unary(UnaryOp, NodeId),
     /// Both sides have the node's type.
     Binary(BinaryOp, NodeId, NodeId),
@@ -95,35 +232,55 @@ pub enum Expr {
     Convert(NodeId),
     /// All the lanes of a node, combined from lane 0 up.
     Reduce(BinaryOp, NodeId),
-    /// The lane of the first node that the second names, modulo the number of lanes.
+    /// The lane of the first node that the second names, modulo the first's number of lanes.
     Extract(NodeId, NodeId),
     /// In lane k, the operand whose index is this one plus k.
     Gather(u8),
 }
 
-/// The root of a meaning.
+impl Expr {
+    pub fn children(self) -> impl Iterator<Item = NodeId> {
+        let children = match self {
+            Expr::Unary(_, a) | Expr::Convert(a) | Expr::Reduce(_, a) => [Some(a), None, None],
+            Expr::Binary(_, a, b) | Expr::Compare(_, a, b) | Expr::Extract(a, b) => {
+                [Some(a), Some(b), None]
+            }
+            Expr::Select(condition, a, b) => [Some(condition), Some(a), Some(b)],
+            _ => [None; 3],
+        };
+        children.into_iter().flatten()
+    }
+
+    pub fn map_children(self, mut map: impl FnMut(NodeId) -> NodeId) -> Expr {
+        match self {
+            Expr::Unary(op, a) => Expr::Unary(op, map(a)),
+            Expr::Convert(a) => Expr::Convert(map(a)),
+            Expr::Reduce(op, a) => Expr::Reduce(op, map(a)),
+            Expr::Binary(op, a, b) => Expr::Binary(op, map(a), map(b)),
+            Expr::Compare(op, a, b) => Expr::Compare(op, map(a), map(b)),
+            Expr::Extract(a, b) => Expr::Extract(map(a), map(b)),
+            Expr::Select(condition, a, b) => Expr::Select(map(condition), map(a), map(b)),
+            leaf => leaf,
+        }
+    }
+}
+
+/// What an operation does besides giving results.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Behaviour {
-    /// Gives a result: one lane if `scalar`, as for a reduction, else as many as the type has.
-    Compute {
-        value: NodeId,
-        scalar: bool,
-    },
-    /// Gives what local memory holds, as the instruction's type.
-    Load {
-        address: NodeId,
-    },
+    None,
+    Load(MemoryAccess),
     Store {
-        address: NodeId,
+        access: MemoryAccess,
         value: NodeId,
     },
-    /// Goes to the operand with index `target` unless the condition is 0.
+    /// Goes to the target unless the condition is 0.
     Branch {
         condition: NodeId,
-        target: u8,
+        target: BranchTarget,
     },
     Print(Table<PrintItem>),
-    /// Sends two words to the host, in order with the prints, and gives the word that it answers.
+    /// Sends two words to the host, in order with the prints, and gets a word back.
     Host {
         request: NodeId,
         argument: NodeId,
@@ -134,6 +291,32 @@ pub enum Behaviour {
         common: NodeId,
         bytes: NodeId,
     },
+}
+
+/// An access to local memory, at the instruction's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    pub address: NodeId,
+    /// Only the lanes in which this is not 0 are accessed. If there are none, nothing can fault.
+    pub guard: Option<NodeId>,
+    /// The address need not be a multiple of the size.
+    pub is_unaligned: bool,
+    /// A load from a bad or undefined address gives 0.
+    pub never_faults: bool,
+}
+
+impl MemoryAccess {
+    pub fn is_plain(self) -> bool {
+        self.guard.is_none() && !self.is_unaligned && !self.never_faults
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BranchTarget {
+    /// The `label` operand with this index.
+    Label(u8),
+    /// The bundle whose address this node gives.
+    Computed(NodeId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -15,6 +15,12 @@ pub enum UnaryOp {
     Neg,
     Abs,
     Sqrt,
+    /// Of 0 it is the width, as is `TrailingZeros`.
+    LeadingZeros,
+    TrailingZeros,
+    Popcount,
+    BitReverse,
+    ByteSwap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +44,11 @@ pub enum BinaryOp {
     Shl,
     /// Arithmetic on signed types.
     Shr,
+    /// The count is taken modulo the width, as it is for the two below.
+    RotateLeft,
+    RotateRight,
+    /// `Shr` that rounds to nearest, with halves going up. It cannot overflow.
+    ShrRound,
 }
 
 /// On floats, only `Ne` holds when a side is not a number.
@@ -55,11 +66,26 @@ pub enum Comparison {
 pub(crate) type Lane = i128;
 
 impl UnaryOp {
+    /// On a bit pattern, with zeros above the element's width.
+    #[inline]
+    pub fn apply(self, element: DataType, a: u64) -> u64 {
+        bit_pattern(element, self.on_lane(element, wrap(element, a.into())))
+    }
+
     /// The result is yet to be wrapped to its type.
     #[inline]
     pub(crate) fn on_lane(self, element: DataType, a: Lane) -> Lane {
         let sign: Lane = 1 << (element.bits() - 1);
+        let (bits, unused) = (
+            bit_pattern(element, a),
+            64u32.saturating_sub(element.bits()),
+        );
         match (self, element.is_float()) {
+            (UnaryOp::LeadingZeros, _) => (bits.leading_zeros() - unused).into(),
+            (UnaryOp::TrailingZeros, _) => bits.trailing_zeros().min(element.bits()).into(),
+            (UnaryOp::Popcount, _) => bits.count_ones().into(),
+            (UnaryOp::BitReverse, _) => (bits.reverse_bits() >> unused).into(),
+            (UnaryOp::ByteSwap, _) => (bits.swap_bytes() >> unused).into(),
             (UnaryOp::Not, _) => !a,
             (UnaryOp::Neg, true) => a ^ sign,
             (UnaryOp::Neg, false) => a.wrapping_neg(),
@@ -81,7 +107,10 @@ impl BinaryOp {
     /// Whether signed and unsigned integers give the same bits.
     pub fn ignores_sign(self) -> bool {
         use BinaryOp::*;
-        matches!(self, Add | Sub | Mul | And | Or | Xor | Shl)
+        matches!(
+            self,
+            Add | Sub | Mul | And | Or | Xor | Shl | RotateLeft | RotateRight
+        )
     }
 
     pub fn is_commutative(self, element: DataType) -> bool {
@@ -117,6 +146,9 @@ impl BinaryOp {
             BinaryOp::Xor => a ^ b,
             BinaryOp::Shl => a << count(),
             BinaryOp::Shr => a >> count(),
+            BinaryOp::RotateLeft => rotate_left(element, a, count()),
+            BinaryOp::RotateRight => rotate_left(element, a, element.bits() - count()),
+            BinaryOp::ShrRound => (a + (1 << count() >> 1)) >> count(),
         })
     }
 
@@ -222,6 +254,12 @@ pub(crate) fn wrap(element: DataType, value: Lane) -> Lane {
 #[inline]
 fn bit_pattern(element: DataType, value: Lane) -> u64 {
     (value as u128 & low_bits(element.bits())) as u64
+}
+
+#[inline]
+fn rotate_left(element: DataType, value: Lane, count: u32) -> Lane {
+    let bits = u128::from(bit_pattern(element, value));
+    (bits << count | bits >> (element.bits() - count)) as Lane
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! The tile as expanded: register classes, resources and the instructions tied to each unit.
 
-use crate::{Name, Opcode, Register, Table, UnitId};
+use crate::{DataType, Isa, Name, Opcode, Register, StateFile, StateId, Table, UnitId, Width};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tables {
@@ -26,8 +26,22 @@ impl Tables {
         &self.resources[usize::from(resource.0)]
     }
 
+    /// The units that run the operation at some type. [`Target::placements`](crate::Target::placements)
+    /// gives those for one type.
     pub fn placements_of(&self, opcode: Opcode) -> &[Placement] {
         &self.placements[usize::from(opcode.0)]
+    }
+
+    /// The units that run the operation at this type.
+    pub fn placements_at(
+        &self,
+        isa: &Isa,
+        opcode: Opcode,
+        data_type: DataType,
+    ) -> impl Iterator<Item = &Placement> + Clone + use<'_> {
+        let mut types = isa.operation(opcode).types.iter();
+        let bit = (types.position(|&it| it == data_type)).map_or(0, |index| 1 << index);
+        (self.placements_of(opcode).iter()).filter(move |it| it.types & bit != 0)
     }
 }
 
@@ -40,11 +54,12 @@ pub struct RegisterClass {
     pub members: Table<ClassMember>,
 }
 
-/// One register, all of a unit's register file, or all of the spill slots in memory.
+/// One register, all of a unit's register file or of a state's, or all of the spill slots in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClassMember {
     Register(Register),
     File(UnitId),
+    State(StateFile),
     Memory,
 }
 
@@ -60,8 +75,14 @@ pub struct Resource {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub unit: UnitId,
+    /// A bit for each of the operation's types that the unit has, by its index there.
+    pub types: u64,
     pub resource: ResourceId,
     pub latency: u16,
+    /// For how many cycles it takes `resource`.
+    pub occupancy: u16,
+    /// If it has a destination in the file: what that takes, in the cycle before it lands.
+    pub write_port: Option<ResourceId>,
     /// Where its register operands may lie. No more may be in the file than there are read ports.
     pub operands: ClassId,
     pub result: Option<ClassId>,
@@ -73,6 +94,10 @@ pub struct CopyInstruction {
     pub kind: CopyKind,
     pub resource: ResourceId,
     pub latency: u16,
+    /// For how many cycles it takes `resource`.
+    pub occupancy: u16,
+    /// The widest value that it moves whole.
+    pub width: Width,
     pub source: ClassId,
     /// For [`CopyKind::Global`], all the buses, of which the kind names one.
     pub destination: ClassId,
@@ -90,4 +115,8 @@ pub enum CopyKind {
     Store(UnitId),
     /// From a spill slot into a result register.
     Load(UnitId),
+    /// From a state into a unit's result register.
+    Get(StateId, UnitId),
+    /// Through a unit into a state. Only a value that fits the state comes through unchanged.
+    Set(StateId, UnitId),
 }

@@ -1,6 +1,9 @@
 //! One tile with its instruction set, and all that is derived from the two.
 
-use crate::{Datapath, Grammar, Isa, Name, Opcode, Table, Tables, Unit, UnitId, UnitType};
+use crate::{
+    DataType, Datapath, Grammar, Isa, Name, Opcode, OperandKind, Placement, Register, StateFile,
+    StateId, Storage, Table, Tables, Unit, UnitId, UnitType,
+};
 
 /// Everything that the compiler and the simulator know about one tile.
 ///
@@ -59,9 +62,60 @@ impl Target {
         self.isa.unit_type(self.unit(unit).unit_type)
     }
 
-    /// Whether the unit's type has the operation.
-    pub fn runs(&self, unit: UnitId, opcode: Opcode) -> bool {
-        let unit_type = self.unit(unit).unit_type;
-        self.isa.operation(opcode).unit_types.contains(&unit_type)
+    /// Whether the unit runs the operation at one of that operation's types.
+    pub fn runs(&self, unit: UnitId, opcode: Opcode, data_type: DataType) -> bool {
+        self.unit(unit).runs(&self.isa, opcode, data_type)
+    }
+
+    /// The units that run the operation at this type.
+    pub fn placements(
+        &self,
+        opcode: Opcode,
+        data_type: DataType,
+    ) -> impl Iterator<Item = &Placement> + Clone {
+        self.tables.placements_at(&self.isa, opcode, data_type)
+    }
+
+    pub fn latency(&self, unit: UnitId, opcode: Opcode) -> u16 {
+        self.unit(unit).latency_of(&self.isa, opcode)
+    }
+
+    pub fn occupancy(&self, unit: UnitId, opcode: Opcode) -> u16 {
+        self.unit(unit).occupancy_of(&self.isa, opcode)
+    }
+
+    /// The cycles until the operation's write to a destination is visible.
+    pub fn destination_latency(&self, unit: UnitId, opcode: Opcode, storage: Storage) -> u16 {
+        self.unit(unit)
+            .destination_latency(&self.isa, opcode, storage)
+    }
+
+    /// The registers that a unit means when it names this state.
+    pub fn state_file(&self, state: StateId, unit: UnitId) -> StateFile {
+        self.isa.state_file(state, unit)
+    }
+
+    /// Every state's registers that the tile has.
+    pub fn state_files(&self) -> Vec<StateFile> {
+        self.datapath.state_files(&self.isa)
+    }
+
+    /// As its `Display` gives it, but with a state's name, as in `acc3_0` for unit 3's or `lc_0`.
+    pub fn register_name(&self, register: Register) -> String {
+        let Register::State(StateFile { state, owner }, index) = register else {
+            return register.to_string();
+        };
+        let owner = owner.map(|it| it.to_string()).unwrap_or_default();
+        format!("{}{owner}_{index}", self.isa.state(state).name)
+    }
+
+    /// Whether an immediate, as the operand with this index, is one of the few long ones that a
+    /// bundle may have.
+    pub fn is_long(&self, opcode: Opcode, data_type: DataType, index: usize, value: u32) -> bool {
+        let operation = self.isa.operation(opcode);
+        let operand = || operation.meaning.parameters[index].data_type(data_type);
+        (self.datapath.immediates).is_some_and(|limit| {
+            operation.operands[index] != OperandKind::Label && limit.is_long(operand(), value)
+        })
     }
 }

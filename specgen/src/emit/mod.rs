@@ -1,6 +1,8 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
 mod listing;
+mod notes;
+mod omissions;
 pub(crate) mod rust;
 mod specsgen;
 pub(crate) mod svg;

@@ -2,12 +2,14 @@
 //! instructions that tie it to a unit and inherit from it, and then the copies.
 //!
 //! `specsgen` gives every result a latency of 1, plus a number that may end the operand's list. A
-//! child can replace only the keys that its parent has, so every parent states them all.
+//! child can replace only the keys that its parent has, so every parent states them all. An
+//! instruction that occupies its subunit for N cycles has an itinerary of its own, `SUBUNIT_for_N`.
 
 use super::listing::{distinct_copies, typed_operations};
 use super::text::{joined, text};
 use bowyer_model::{
-    ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId, Target,
+    Assignment, ClassId, CopyInstruction, CopyKind, Effect, Instruction, OperandForm, ResourceId,
+    Storage, Target,
 };
 
 pub fn description(target: &Target) -> String {
@@ -23,7 +25,11 @@ pub fn description(target: &Target) -> String {
                 &target.instruction_name(instruction),
                 Inheritance::Child(&parent),
                 &operands(target, instruction),
-                Some(subunit(target, instruction.placement.resource)),
+                Some(&subunit(
+                    target,
+                    instruction.placement.resource,
+                    instruction.placement.occupancy,
+                )),
             )
         }));
     }
@@ -60,12 +66,16 @@ enum Inheritance<'a> {
 
 #[derive(Default)]
 struct Operands {
-    definition: Option<String>,
+    definitions: Vec<String>,
     uses: Vec<String>,
 }
 
-fn subunit(target: &Target, resource: ResourceId) -> &str {
-    &target.tables.resource(resource).name
+fn subunit(target: &Target, resource: ResourceId, occupancy: u16) -> String {
+    let name = &target.tables.resource(resource).name;
+    match occupancy {
+        1 => name.to_string(),
+        _ => format!("{name}_for_{occupancy}"),
+    }
 }
 
 fn used(target: &Target, class: ClassId) -> String {
@@ -84,8 +94,20 @@ fn operands(target: &Target, instruction: &Instruction) -> Operands {
         None if form == OperandForm::Label => "label".into(),
         None => "bound".into(),
     };
+    let definition = |it: &Assignment| {
+        let class = match it.storage {
+            Storage::Result => placement.result,
+            Storage::State(state) => target.operand_class(placement, OperandForm::State(state)),
+            Storage::File => (target.tables.copies.iter())
+                .find(|copy| copy.kind == CopyKind::Write(placement.unit))
+                .map(|copy| copy.destination),
+        };
+        let latency = target.destination_latency(placement.unit, instruction.opcode, it.storage);
+        defined(target, class.expect("the unit has that storage"), latency)
+    };
+    let results = &target.isa.operation(instruction.opcode).meaning.results;
     Operands {
-        definition: (placement.result).map(|class| defined(target, class, placement.latency)),
+        definitions: results.iter().map(definition).collect(),
         uses: instruction.forms.iter().map(operand).collect(),
     }
 }
@@ -93,21 +115,22 @@ fn operands(target: &Target, instruction: &Instruction) -> Operands {
 /// The pseudo instruction, and the linear one that it becomes unless that is listed already.
 fn copy_entries(target: &Target, copy: &CopyInstruction) -> Vec<String> {
     let (pseudo, linear) = target.copy_names(copy);
-    let itinerary = Some(match copy.kind {
-        CopyKind::Global(_) => "Global",
-        _ => subunit(target, copy.resource),
-    });
+    let subunit = match copy.kind {
+        CopyKind::Global(_) => "Global".into(),
+        _ => subunit(target, copy.resource, copy.occupancy),
+    };
+    let itinerary = Some(&*subunit);
     let mut operands = Operands {
-        definition: Some(defined(target, copy.destination, copy.latency)),
+        definitions: vec![defined(target, copy.destination, copy.latency)],
         uses: vec![used(target, copy.source)],
     };
     let pseudo = entry(&pseudo, Inheritance::Copy, &operands, itinerary);
     let slot = ["[register, use, StackPointerReg]", "bound"].map(String::from);
     let effect = match copy.kind {
-        CopyKind::Copy(_) => return vec![pseudo],
+        CopyKind::Copy(_) | CopyKind::Get(..) | CopyKind::Set(..) => return vec![pseudo],
         CopyKind::Write(_) | CopyKind::Global(_) => Effect::Pure,
         CopyKind::Store(_) => {
-            operands.definition = None;
+            operands.definitions.clear();
             operands.uses.extend(slot);
             Effect::Store
         }
@@ -129,13 +152,17 @@ fn entry(id: &str, inheritance: Inheritance, operands: &Operands, subunit: Optio
         Inheritance::Child(parent) => vec![format!("parent: \"{parent}\"")],
     };
     let sources = (0..operands.uses.len()).map(|index| format!("src{index}"));
-    let (definition, uses) = (&operands.definition, sources.clone().zip(&operands.uses));
+    let results = (0..operands.definitions.len()).map(|index| match index {
+        0 => "dst".to_owned(),
+        _ => format!("dst{index}"),
+    });
+    let all =
+        (results.clone().zip(&operands.definitions)).chain(sources.clone().zip(&operands.uses));
     lines.push("operands:".into());
-    lines.extend(definition.iter().map(|it| format!("  - dst: {it}")));
-    lines.extend(uses.map(|(name, it)| format!("  - {name}: {it}")));
+    lines.extend(all.map(|(name, it)| format!("  - {name}: {it}")));
     lines.extend([
         format!("uses: [{}]", joined(sources, ", ")),
-        format!("defines: [{}]", definition.as_ref().map_or("", |_| "dst")),
+        format!("defines: [{}]", joined(results, ", ")),
         format!("itinerary: {}", itinerary(subunit)),
     ]);
     let fields = lines.iter().map(|line| format!("        {line}"));

@@ -1,8 +1,9 @@
 //! Draws a datapath as a crossbar. Units stand in a row. Below them each result register drives a
 //! wire, and a dot joins a wire to each unit that reads it. The buses run underneath.
 
+use super::notes::notes;
 use super::text::{joined, text};
-use bowyer_model::{Effect, Target, UnitId};
+use bowyer_model::{Effect, Target, UnitId, Width};
 
 const MARGIN: usize = 48;
 const PITCH: usize = 104;
@@ -11,6 +12,9 @@ const MEMORY_TOP: usize = 64;
 const UNIT_TOP: usize = 116;
 const UNIT_BOTTOM: usize = UNIT_TOP + 104;
 const TRACK: usize = 14;
+/// The height of a line of notes, and the most that a character of it is wide.
+const NOTE_LINE: usize = 16;
+const NOTE_CHARACTER: usize = 7;
 /// Room for the heading and the key.
 const LEAST_WIDTH: usize = 720;
 const FILLS: [&str; 8] = [
@@ -30,11 +34,14 @@ pub fn drawing(target: &Target) -> String {
         .map(|bus| track_y(tracks + 1 + bus))
         .collect();
     let bottom = bus_rows.last().copied().unwrap_or(track_y(tracks));
-    let (width, height) = (
-        (left(units.end) + MARGIN - (PITCH - BOX)).max(LEAST_WIDTH),
-        bottom + 56,
-    );
+    let width = (left(units.end) + MARGIN - (PITCH - BOX)).max(LEAST_WIDTH);
+    let notes = notes(target, (width - 2 * MARGIN) / NOTE_CHARACTER);
+    let height = bottom + 56 + notes.len() * NOTE_LINE;
     let mut parts = frame(target, width, height);
+    let note = |(line, words): (usize, &String)| {
+        label(MARGIN, bottom + 32 + line * NOTE_LINE, "left small", words)
+    };
+    parts.extend(notes.iter().enumerate().map(note));
     parts.extend(memory(target));
     for id in units.clone() {
         parts.extend(unit(target, id));
@@ -204,13 +211,19 @@ impl Wire {
 fn memory(target: &Target) -> Vec<String> {
     let count = target.datapath.units.len() as UnitId;
     let width = left(count - 1) + BOX - MARGIN;
+    let banks = (target.datapath.banks)
+        .map(|it| format!(", in {} banks {} bytes wide", it.count, it.bytes));
     let mut parts = vec![
         rectangle(MARGIN, MEMORY_TOP, width, 28, "#f6f6f6"),
         label(
             MARGIN + width / 2,
             MEMORY_TOP + 19,
             "",
-            &format!("local memory, {} bytes", target.datapath.memory),
+            &format!(
+                "local memory, {} bytes{}",
+                target.datapath.memory,
+                banks.unwrap_or_default()
+            ),
         ),
     ];
     let accesses = |&unit: &UnitId| {
@@ -220,10 +233,9 @@ fn memory(target: &Target) -> Vec<String> {
                 Effect::Load | Effect::Store
             )
         };
-        target
-            .isa
-            .opcodes()
-            .any(|opcode| is_access(opcode) && target.runs(unit, opcode))
+        target.isa.opcodes().any(|opcode| {
+            is_access(opcode) && target.unit(unit).runs_at_some_type(&target.isa, opcode)
+        })
     };
     let port = |unit| {
         format!(
@@ -239,15 +251,11 @@ fn memory(target: &Target) -> Vec<String> {
 fn unit(target: &Target, id: UnitId) -> Vec<String> {
     let (unit, unit_type) = (target.unit(id), target.unit_type(id));
     let (x, middle) = (left(id), left(id) + BOX / 2);
-    let latencies = unit
-        .latencies
-        .iter()
-        .map(|&(_, latency)| latency)
-        .chain([unit.latency]);
-    let (least, most) = (
-        latencies.clone().fold(u16::MAX, u16::min),
-        latencies.fold(0, u16::max),
-    );
+    let own = (target.isa.opcodes()).filter(|&it| unit.runs_at_some_type(&target.isa, it));
+    let latencies = own.map(|it| target.latency(id, it)).chain([unit.latency]);
+    let (least, most) = latencies.fold((u16::MAX, 0), |(least, most), it| {
+        (least.min(it), most.max(it))
+    });
     let latency = if least == most {
         format!("latency {least}")
     } else {
@@ -271,8 +279,21 @@ fn unit(target: &Target, id: UnitId) -> Vec<String> {
             middle,
             UNIT_TOP + 63,
             "small",
-            &format!("{} register{plural}", unit.registers),
+            &match unit.width {
+                Width::Word => format!("{} register{plural}", unit.registers),
+                width => format!("{} × {} bits", unit.registers, width.bits()),
+            },
         ));
+    }
+    let states = (target.isa.states.iter()).filter(|it| it.unit_types.contains(&unit.unit_type));
+    if let names @ [first, ..] = &states.map(|it| &*it.name).collect::<Vec<_>>()[..] {
+        let name = if names.len() == 1 && first.len() <= 5 {
+            first
+        } else {
+            "state"
+        };
+        parts.push(rectangle(x + 4, UNIT_TOP + 76, 40, 22, "white"));
+        parts.push(label(x + 24, UNIT_TOP + 91, "small", name));
     }
     if unit_type.has_result {
         parts.push(rectangle(

@@ -1,9 +1,12 @@
 //! A tile file in the explicit form, which loads as an equal target.
 
+use super::omissions::Omissions;
 use super::text::{joined, text};
 use crate::load::format;
 use crate::yaml::{help, scalar};
-use bowyer_model::{AddressRange, Datapath, Isa, Target, Unit};
+use bowyer_model::{
+    AddressRange, Banks, Datapath, Immediates, Isa, Opcode, Target, UNPIPELINED, Unit, Width,
+};
 use std::collections::BTreeMap;
 
 /// What a tile file says. The datapath need not be valid.
@@ -47,7 +50,16 @@ impl<'a> TileFile<'a> {
         lines.push(format!("\n# {}", help::<format::Tile>("units")));
         let types = joined(self.isa.unit_types.iter().map(|it| &it.name), ", ");
         lines.push(format!("#   type        One of {types}."));
-        for key in ["neighbours", "registers", "latency", "latencies"] {
+        for key in [
+            "neighbours",
+            "registers",
+            "width",
+            "without",
+            "only",
+            "latency",
+            "latencies",
+            "occupancies",
+        ] {
             lines.push(format!("#   {key:<11} {}", help::<format::Unit>(key)));
         }
         lines.extend([
@@ -76,7 +88,20 @@ impl<'a> TileFile<'a> {
         settings.extend(
             (bytes > 0).then(|| ("reserved", format!("{{start: {start}, bytes: {bytes}}}"))),
         );
+        if let Some(Banks { count, bytes }) = self.datapath.banks {
+            settings.push(("banks", format!("{{count: {count}, bytes: {bytes}}}")));
+        }
+        if let Some(Immediates { bits, long }) = self.datapath.immediates {
+            settings.push(("immediates", format!("{{bits: {bits}, long: {long}}}")));
+        }
+        let width = self.default_width();
+        settings.extend((width != Width::Word).then(|| ("width", width.bits().to_string())));
         settings
+    }
+
+    fn default_width(&self) -> Width {
+        let widths = self.datapath.units.iter().map(|unit| unit.width);
+        widths.max().unwrap_or(Width::Word)
     }
 
     pub(crate) fn commonest_file_size(&self) -> u16 {
@@ -107,17 +132,38 @@ impl<'a> TileFile<'a> {
         if unit_type.has_file && unit.registers != registers {
             fields.push(format!("registers: {}", unit.registers));
         }
+        if unit.width != self.default_width() {
+            fields.push(format!("width: {}", unit.width.bits()));
+        }
+        let Omissions { only, without } = Omissions::of(unit, self.isa);
+        for (key, names) in [("only", only), ("without", without)] {
+            if !names.is_empty() {
+                fields.push(format!(
+                    "{key}: [{}]",
+                    joined(names.iter().map(|it| scalar(it)), ", ")
+                ));
+            }
+        }
         if unit.latency != 1 {
             fields.push(format!("latency: {}", unit.latency));
         }
-        if !unit.latencies.is_empty() {
-            let entry = |&(opcode, latency)| {
-                format!("{}: {latency}", scalar(&self.isa.operation(opcode).name))
+        for (key, cycles) in [
+            ("latencies", &unit.latencies),
+            ("occupancies", &unit.occupancies),
+        ] {
+            let entry = |&(opcode, cycles): &(Opcode, u16)| {
+                let name = scalar(&self.isa.operation(opcode).name);
+                match cycles {
+                    UNPIPELINED => format!("{name}: all"),
+                    _ => format!("{name}: {cycles}"),
+                }
             };
-            fields.push(format!(
-                "latencies: {{{}}}",
-                joined(unit.latencies.iter().map(entry), ", ")
-            ));
+            if !cycles.is_empty() {
+                fields.push(format!(
+                    "{key}: {{{}}}",
+                    joined(cycles.iter().map(entry), ", ")
+                ));
+            }
         }
         format!("  - {{{}}}", fields.join(", "))
     }

@@ -1,8 +1,8 @@
 //! The rules that an ISA file states itself, as rewrites of the grammar's trees.
 
-use super::trees::{Bits, ISSUE_COST, Translator, variables};
+use super::trees::{Bits, Translator, variables};
 use bowyer_model::{
-    Behaviour, BinaryOp, DataType, Meaning, OperandKind, Operator, Production, Symbol, Term,
+    BinaryOp, DataType, ISSUE_COST, Meaning, OperandKind, Operator, Production, Symbol, Term,
 };
 
 /// An explicit rule: two expressions over the same variables that always have the same value.
@@ -20,9 +20,7 @@ impl Identity {
     /// has a variable of its own.
     pub fn rewrite(&self, own: DataType) -> Option<(Vec<Term>, Production)> {
         let side = |meaning: &Meaning| {
-            let Behaviour::Compute { value, .. } = meaning.action else {
-                return None;
-            };
+            let value = meaning.computation()?.value;
             let translator = Translator::new(meaning, &self.kinds, own);
             let terms = translator.translate(value, Bits::All);
             terms.filter(|terms| terms.len() > 1)

@@ -35,6 +35,15 @@ pub fn print(target: &Target) -> String {
         let types = types.join(" ");
         text += &format!("{nonterminal}: {pattern} => {production}; {cost}; T = {types}\n");
     }
+    for joint in &*target.grammar.joint {
+        let patterns = joint.parts.iter().map(|it| &it.rules[0]);
+        let patterns: Vec<_> = patterns
+            .map(|it| expression(it, &mut it.pattern.iter()))
+            .collect();
+        let (name, cost) = (&target.isa.operation(joint.opcode).name, joint.cost);
+        let (patterns, own) = (patterns.join(" and "), joint.data_type);
+        text += &format!("joint: {patterns} => {name}.T; cost {cost}; T = {own:#}\n");
+    }
     text
 }
 

@@ -30,6 +30,8 @@ pub fn counterexample(identity: &Identity) -> Option<String> {
         types: identity.types.clone().into(),
         operands: identity.kinds.clone().into(),
         meaning: meaning.clone(),
+        latency: None,
+        occupancy: 1,
         summary: "".into(),
         listings_only: true,
     };
@@ -50,7 +52,7 @@ pub fn counterexample(identity: &Identity) -> Option<String> {
         let operands: Vec<_> = (0..parameters.len())
             .map(|k| Some(sample(k).into()))
             .collect();
-        let run = |side: &Operation| side.evaluate(own, &operands, Environment::default());
+        let run = |side: &Operation| side.result(0, own, &operands, Environment::default());
         if run(&sides[0]).is_ok_and(|value| run(&sides[1]) != Ok(value)) {
             let named = parameters.iter().enumerate();
             let named =

@@ -4,12 +4,12 @@
 //! computes in 32 bits and extends a value only where its upper bits matter.
 
 use bowyer_model::{
-    BinaryOp, DataType, Element, Expr, Meaning, NodeId, OperandKind, Operator, Symbol, Term,
-    UnaryOp,
+    BinaryOp, DataType, Element, Expr, LaneCount, Meaning, NodeId, OperandKind, Operator, Symbol,
+    Term, UnaryOp,
 };
 
-/// What an instruction costs besides its latency: a slot, and a register for its result.
-pub const ISSUE_COST: u16 = 1;
+/// A larger meaning has no pattern. No program is likely to spell it in just the same way.
+const MOST_NODES: u32 = 48;
 /// In how many ways a program may write a narrow saturation with `min` and `max`.
 pub const CLAMP_FORMS: usize = 4;
 
@@ -69,7 +69,11 @@ impl<'a> Translator<'a> {
     /// `None` if no program has such a tree.
     pub fn translate(&self, id: NodeId, wanted: Bits) -> Option<Terms> {
         let node = self.meaning.node(id);
-        if self.vector && !self.has_vector_form(id) {
+        if self.vector && !self.has_vector_form(id)
+            || node.lanes != LaneCount::Own
+            || self.element(id).bits() == 64
+            || node.expr.children().next().is_some() && self.meaning.tree_size(id) > MOST_NODES
+        {
             return None;
         }
         let element = self.element(id);
@@ -99,6 +103,11 @@ impl<'a> Translator<'a> {
                 let negated = tree(sub, self.working_type(id), &[constant(0), all(a)?]);
                 wrapping(BinaryOp::Max, [all(a)?, negated])
             }
+            Expr::Unary(op, a)
+                if !element.is_float() && op != UnaryOp::Abs && !self.is_narrow(id) =>
+            {
+                tree(Operator::Unary(op), self.working_type(id), &[all(a)?])
+            }
             Expr::Binary(op, a, b) => {
                 use BinaryOp::*;
                 match op {
@@ -106,7 +115,11 @@ impl<'a> Translator<'a> {
                     AddSat | SubSat if self.is_narrow(id) => {
                         self.clamp(op, element, [all(a)?, all(b)?])
                     }
-                    Shl | Shr | MulHigh if self.is_narrow(id) => return None,
+                    Shl | Shr | MulHigh | RotateLeft | RotateRight | ShrRound
+                        if self.is_narrow(id) =>
+                    {
+                        return None;
+                    }
                     Div if element.is_signed() => wrapping(op, [all(a)?, all(b)?]),
                     _ => {
                         let sides = [all(a)?, all(b)?];
@@ -185,7 +198,7 @@ impl<'a> Translator<'a> {
 
     fn operand(&self, id: NodeId, index: u8) -> Terms {
         let symbol = match self.kinds[usize::from(index)] {
-            OperandKind::Any => Symbol::Any(index),
+            OperandKind::Any | OperandKind::State(_) => Symbol::Any(index),
             _ => Symbol::Immediate(index),
         };
         if self.vector && self.meaning.parameters[usize::from(index)].scalar {

@@ -21,6 +21,13 @@ pub const MEMORY: RangeInclusive<u32> = 16..=1 << 30;
 pub const DEFAULT_MEMORY: u32 = 1 << 20;
 pub const READ_PORTS: RangeInclusive<u8> = 1..=16;
 pub const MAX_OPERANDS: usize = 16;
+pub const MAX_RESULTS: usize = 2;
+pub const STATE_REGISTERS: RangeInclusive<u16> = 1..=64;
+pub const IMMEDIATE_BITS: RangeInclusive<u8> = 2..=31;
+pub const LONG_IMMEDIATES: RangeInclusive<u16> = 1..=64;
+pub const BANKS: RangeInclusive<u16> = 1..=64;
+pub const BANK_BYTES: RangeInclusive<u32> = 4..=1 << 30;
+pub const DEFAULT_BANK_BYTES: u32 = 16;
 pub const MAX_HIDDEN_ARGUMENTS: usize = 16;
 pub const DEFAULT_HIDDEN_ARGUMENTS: [&str; 2] = ["local_base", "self"];
 
@@ -51,6 +58,13 @@ pub struct Tile {
     memory: Option<u32>,
     /// A part of local memory that the compiler leaves alone, for the program to address by number.
     reserved: Option<Reserved>,
+    /// Local memory as interleaved banks. Accesses of one cycle that meet in a bank stall the tile.
+    banks: Option<Banks>,
+    /// Limits the width of immediates, and the number of long ones in a bundle.
+    immediates: Option<Immediates>,
+    /// The bits in each unit's registers, unless the unit gives its own.
+    #[schemars(extend("default" = 128))]
+    width: Option<Width>,
     /// The neighbours of every unit that names none of its own.
     neighbours: Option<Neighbours>,
     /// The units, numbered from 0. Exactly one branches, and at least one loads and stores.
@@ -68,6 +82,34 @@ pub struct Reserved {
     #[schemars(range(min = 1))]
     bytes: u32,
 }
+
+/// Banks that take turns along the addresses.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Banks {
+    /// How many there are: a power of two.
+    #[schemars(range(min = *BANKS.start(), max = *BANKS.end()))]
+    count: u16,
+    /// The bytes in a row that lie in one bank: a power of two.
+    #[schemars(range(min = *BANK_BYTES.start(), max = *BANK_BYTES.end()), extend("default" = DEFAULT_BANK_BYTES))]
+    bytes: Option<u32>,
+}
+
+/// The room that a bundle has for immediates.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Immediates {
+    /// The width of an ordinary immediate, whose sign is extended.
+    #[schemars(range(min = *IMMEDIATE_BITS.start(), max = *IMMEDIATE_BITS.end()))]
+    bits: u8,
+    /// How many immediates of one bundle may have all 32 bits.
+    #[schemars(range(min = *LONG_IMMEDIATES.start(), max = *LONG_IMMEDIATES.end()), extend("default" = 1))]
+    long: Option<u16>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(inline, extend("enum" = [32, 64, 128]))]
+struct Width(u8);
 
 #[derive(JsonSchema)]
 #[schemars(untagged)]
@@ -93,11 +135,27 @@ pub struct Unit {
     /// The size of its own register file; 0 only for a type that has none.
     #[schemars(range(max = *REGISTERS.end()))]
     registers: Option<u16>,
-    /// Cycles until its result, or its store, is visible.
+    /// The bits in its registers. It runs only the forms of operations that fit.
+    width: Option<Width>,
+    /// Operations, data types, or forms such as `imul.4s32`, that it leaves out.
+    without: Option<Vec<String>>,
+    /// The only operations or forms that it runs, at only these data types if any are named.
+    only: Option<Vec<String>>,
+    /// Cycles until its result, or its store, is visible. A taken branch stalls for one less.
     #[schemars(extend("default" = 1))]
     latency: Option<Latency>,
     /// Exceptions to `latency`, by operation, such as `{imul: 3}`.
     latencies: Option<BTreeMap<String, Latency>>,
+    /// For how many cycles an operation keeps it from starting another, such as `{idiv: all}`.
+    occupancies: Option<BTreeMap<String, Occupancy>>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(inline, untagged)]
+enum Occupancy {
+    Cycles(Latency),
+    /// All of the operation's latency.
+    All(#[schemars(extend("enum" = ["all"]))] String),
 }
 
 #[derive(JsonSchema)]
@@ -166,6 +224,10 @@ pub struct InstructionSet {
     unit_types: Option<BTreeMap<String, UnitType>>,
     /// Names for lists of data types.
     type_sets: Option<BTreeMap<String, DataTypes>>,
+    /// Helper functions for meanings, by name. Each may call those before it.
+    functions: Option<BTreeMap<String, Function>>,
+    /// Registers that meanings use by name, such as accumulators, predicates and loop counters.
+    state: Option<BTreeMap<String, State>>,
     /// The operations with which the compiler moves values and prints.
     roles: Option<Roles>,
     /// The names of the arguments that come before a program's own. Each is 0.
@@ -200,11 +262,39 @@ pub struct UnitType {
     runs: Option<Vec<String>>,
 }
 
+/// An expression that meanings can call.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Function {
+    /// Plain names. Each takes the type of its argument.
+    operands: Vec<String>,
+    /// An expression, after any `let`.
+    meaning: String,
+}
+
+/// A small register file, with the operations `get_NAME` and `set_NAME`.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct State {
+    /// What a register holds, such as `s64`, `4s32` or `bool`.
+    r#type: String,
+    /// The unit types that have it, and run its `get` and `set`.
+    units: Vec<String>,
+    /// How many registers it has.
+    #[schemars(range(min = *STATE_REGISTERS.start(), max = *STATE_REGISTERS.end()), extend("default" = 1))]
+    count: Option<u16>,
+    /// The tile has one for all its units, rather than one in each of `units`.
+    #[schemars(extend("default" = false))]
+    shared: Option<bool>,
+    /// Cycles until a write to it is visible, whichever operation writes it.
+    latency: Option<Latency>,
+}
+
 /// Data types or sets of them: `1s32`, `4u8`, `2f32`, `w` for all 128 bits, or `none`.
 #[derive(JsonSchema)]
 struct DataTypes(Vec<String>);
 
-/// Each is a name after any of `immediate`, `scalar`, `address`, `label` or a lane type such as `u8`.
+/// Each is a name after any of `immediate`, `scalar`, `address`, `label`, a type such as `u8` or `8s16`, or a state.
 #[derive(JsonSchema)]
 struct Operands(#[schemars(length(max = MAX_OPERANDS))] Vec<String>);
 
@@ -238,8 +328,16 @@ pub struct Operation {
     units: Vec<String>,
     types: DataTypes,
     operands: Option<Operands>,
-    /// What one lane computes, such as `a * b + sum`, or an effect such as `load(base + offset)`.
+    /// Names and types, as for operands. The first goes to the result register, unless it is marked `file`, and the second to the file.
+    #[schemars(length(max = MAX_RESULTS))]
+    results: Option<Vec<String>>,
+    /// What one lane computes, such as `a * b + sum`, or statements such as `load(base); base = base + step`.
     meaning: String,
+    /// Cycles until its result is visible, on a unit whose `latencies` do not name it.
+    latency: Option<Latency>,
+    /// For how many cycles it keeps its unit from starting another: a number, or `all` of its latency.
+    #[schemars(extend("default" = 1))]
+    occupancy: Option<Occupancy>,
     /// It is accepted in assembly, but never selected or expanded.
     #[schemars(extend("default" = false))]
     listings_only: Option<bool>,

@@ -3,6 +3,7 @@
 pub(crate) mod format;
 mod isa;
 mod tile;
+mod timing;
 
 use crate::error::{Error, Report};
 use crate::yaml::{self, Document, NodeId};

@@ -136,12 +136,9 @@ impl<'a> Reader<'a> {
     fn locate(&self, diagnostic: Diagnostic) -> Report {
         let mut span = self.document.span(diagnostic.node);
         if let Some((text, part)) = diagnostic.part {
-            let rest = &self.document.text[span.start..];
-            let unquoted = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
-            // Folded or escaped text differs from its source, and is marked from its start.
-            if unquoted.starts_with(&text) {
-                let start = self.document.text.len() - unquoted.len();
-                span = start + part.start..start + part.end;
+            // Escaped text differs from its source, and is marked from its start.
+            if let Some(found) = find_part(&self.document.text[span.start..], &text, part) {
+                span = span.start + found.start..span.start + found.end;
             }
         }
         let other = diagnostic
@@ -384,6 +381,32 @@ impl<'a> Reader<'a> {
         }
         index.map(|index| index as u16)
     }
+}
+
+/// Where part of a scalar's text lies in the source from that scalar on. Folding and indentation
+/// change only white space, so the other characters are paired off.
+fn find_part(source: &str, text: &str, part: Range<usize>) -> Option<Range<usize>> {
+    let opening = match source.chars().next()? {
+        '"' | '\'' => 1,
+        '|' | '>' => source.find('\n')?,
+        _ => 0,
+    };
+    let visible = |it: &(usize, char)| !it.1.is_whitespace();
+    let mut written = source
+        .char_indices()
+        .filter(|it| it.0 >= opening)
+        .filter(visible);
+    let (mut start, mut end) = (None, opening);
+    for (at, letter) in text
+        .char_indices()
+        .filter(visible)
+        .take_while(|it| it.0 < part.end)
+    {
+        let (place, _) = written.next().filter(|it| it.1 == letter)?;
+        start = start.or((at >= part.start).then_some(place));
+        end = place + letter.len_utf8();
+    }
+    Some(start.unwrap_or(end)..end)
 }
 
 pub fn is_identifier(name: &str) -> bool {

@@ -3,9 +3,12 @@
 mod build;
 mod compact;
 mod diagnostics;
+mod emit;
 mod expansion;
 mod meanings;
 mod specsgen;
+mod statements;
+mod units;
 
 use bowyer_model::Target;
 use bowyer_specgen::{Error, Spec};

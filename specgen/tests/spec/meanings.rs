@@ -20,6 +20,18 @@ fn evaluate(
     operation.evaluate(data_type.parse().unwrap(), operands, Environment::default())
 }
 
+fn compute(
+    target: &Target,
+    name: &str,
+    data_type: &str,
+    operands: &[Contents],
+) -> Result<Contents, Fault> {
+    let operation = target.isa.operation(target.isa.opcode(name).unwrap());
+    operation
+        .compute(data_type.parse().unwrap(), operands)
+        .unwrap()
+}
+
 #[test]
 fn new_operations_give_their_worked_values() {
     let float = |value: f32| u128::from(value.to_bits());
@@ -74,8 +86,8 @@ fn new_operations_give_their_worked_values() {
         let target = defining(data_type, operands, &format!("'{meaning}'")).unwrap();
         let values: Vec<_> = values.iter().copied().map(Some).collect();
         assert_eq!(
-            evaluate(&target, "new", data_type, &values),
-            Ok(Outcome::Value(Some(expected))),
+            compute(&target, "new", data_type, &values),
+            Ok(Some(expected)),
             "{meaning}"
         );
     }
@@ -85,23 +97,22 @@ fn new_operations_give_their_worked_values() {
 fn an_undefined_operand_matters_only_where_it_is_used() {
     let target = load(SMALL).unwrap();
     let run = |name, operands: &[Contents]| evaluate(&target, name, "s32", operands);
+    let value = |name, operands: &[Contents]| compute(&target, name, "s32", operands);
+    assert_eq!(value("blend", &[Some(0), None, Some(7)]), Ok(Some(7)));
+    assert_eq!(value("blend", &[Some(1), None, Some(7)]), Ok(None));
+    assert_eq!(value("imask", &[None, Some(0)]), Ok(Some(0)));
+    assert_eq!(value("idiv", &[None, Some(0)]), Ok(None));
     assert_eq!(
-        run("blend", &[Some(0), None, Some(7)]),
-        Ok(Outcome::Value(Some(7)))
+        value("idiv", &[Some(1), Some(0)]),
+        Err(Fault::DivisionByZero)
     );
-    assert_eq!(
-        run("blend", &[Some(1), None, Some(7)]),
-        Ok(Outcome::Value(None))
-    );
-    assert_eq!(run("imask", &[None, Some(0)]), Ok(Outcome::Value(Some(0))));
-    assert_eq!(run("idiv", &[None, Some(0)]), Ok(Outcome::Value(None)));
-    assert_eq!(run("idiv", &[Some(1), Some(0)]), Err(Fault::DivisionByZero));
     assert_eq!(
         run("st", &[None, Some(4), Some(4)]),
         Ok(Outcome::Store {
             address: 8,
             bytes: 4,
-            value: None
+            value: None,
+            mask: 15
         })
     );
     assert_eq!(
@@ -152,14 +163,14 @@ fn a_faulty_meaning_is_refused_at_the_faulty_part() {
         ("w", "a, b", "a + b", &["cannot be done on the word type"]),
         ("none", "a", "print(a)", &["has no type"]),
         ("1u32", "a", "a + cycle", &["only a print or a branch"]),
-        ("1u32", "a", "a + load(a)", &["must be the whole meaning"]),
+        ("1u32", "a", "load(a) + load(a)", &["only one load"]),
         ("1s32, 1f32", "a", "a", &["cannot have both"]),
         ("all", "imediate a", "a", &["did you mean `immediate`?"]),
         (
             "all",
             "a",
             &format!("{}a", "-".repeat(100_000)),
-            &["at most 256 tokens"],
+            &["at most 16384 tokens"],
         ),
     ];
     for (types, operands, meaning, phrases) in cases {

@@ -22,7 +22,7 @@ pub struct Compile {
     /// Write the figures to this file, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// Say how fast each inner loop runs, and what holds it there
+    /// Say what was done to each loop, how fast it runs, and what holds it there
     #[arg(long)]
     pub explain: bool,
 }
@@ -86,7 +86,8 @@ pub fn write_figures(job: &Compile, report: &Report) -> Result<(), Failure> {
     }
     if job.explain {
         report.loops.iter().for_each(terminal::tell);
-        if report.loops.is_empty() {
+        report.reshaped.iter().for_each(terminal::tell);
+        if report.loops.is_empty() && report.reshaped.is_empty() {
             terminal::tell("there is no compiled loop to explain");
         }
     }

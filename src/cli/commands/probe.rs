@@ -136,6 +136,12 @@ fn compare(findings: &Findings, claim: &Tile) -> Result<(), Failure> {
     let differences = findings
         .differences(&claim.target)
         .map_err(Failure::message)?;
+    let uncompared = findings.uncompared(&claim.target);
+    if !uncompared.is_empty() {
+        terminal::tell(format_args!(
+            "not compared, since no unit runs them: {uncompared}"
+        ));
+    }
     if differences.is_empty() {
         terminal::tell(format_args!("all that was measured agrees with `{name}`"));
         return Ok(());

@@ -3,6 +3,7 @@
 use crate::cli::failure::Failure;
 use crate::cli::files;
 use crate::cli::outputs::{self, Output};
+use crate::cli::terminal;
 use crate::cli::tile::find;
 use bowyer_specgen::Format;
 use clap::ValueEnum;
@@ -38,13 +39,25 @@ pub fn check(tile: &Path) -> Result<(), Failure> {
     let target = find(tile)?.target;
     let (units, buses) = (target.datapath.units.len(), target.datapath.buses);
     let plural = if buses == 1 { "" } else { "es" };
-    files::write(
-        None,
-        &format!(
-            "{} is valid: {units} units, {buses} bus{plural}\n",
-            target.name
-        ),
-    )
+    for warning in bowyer_specgen::design::warnings(&target) {
+        terminal::tell(&warning);
+    }
+    let mut text = format!(
+        "{} is valid: {units} units, {buses} bus{plural}\n\n",
+        target.name
+    );
+    let names = target.isa.operations.iter().map(|it| &*it.name);
+    let width = names
+        .clone()
+        .chain(["operation"])
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    text += &format!("{:width$}  reached by\n", "operation");
+    for (name, reach) in names.zip(bowyer_runtime::reach::reach(&target)) {
+        text += &format!("{name:width$}  {reach}\n");
+    }
+    files::write(None, &text)
 }
 
 pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Result<(), Failure> {

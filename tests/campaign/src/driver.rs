@@ -1,6 +1,7 @@
 //! Runs a range of seeds: catches panics and hangs, and shrinks and saves each failure.
 
-use bowyer_random::tile::{Scale, Tile};
+use bowyer_random::Features;
+use bowyer_random::tile::{ISA_FILE, Tile};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,8 +15,10 @@ pub const FAILED: &str = "failed";
 const HANG: &str = "a hang";
 /// What the main thread of the `bowyer` command usually has.
 const STACK_BYTES: usize = 8 << 20;
+/// One fault tends to fail many seeds, so a run shrinks only the first few failures of a kind.
+const SHRUNK_OF_A_KIND: u64 = 3;
 /// Seeds share a tile, since a tile takes longer to load than a small program to compile.
-const SEEDS_PER_TILE: u64 = 8;
+pub const SEEDS_PER_TILE: u64 = 8;
 
 /// The message of the first panic since it was last taken, from any thread.
 static PANIC: Mutex<Option<String>> = Mutex::new(None);
@@ -65,10 +68,21 @@ impl Driver {
                 Err(failure) => failure,
             };
             tally.add(FAILED, 1);
-            let (case, failure) = self.shrink(case, failure);
+            let label = format!("{FAILED}: {}", failure.kind);
+            let is_shrunk = tally.count(&label) < SHRUNK_OF_A_KIND;
+            tally.add(&label, 1);
+            let (case, failure) = match is_shrunk {
+                true => self.shrink(case, failure),
+                false => (case, failure),
+            };
             let folder = self.out.join(seed.to_string());
             save(&case, &failure, &folder).expect("the folder for failures can be written");
-            println!("seed {seed}: {}; see {}", failure.kind, folder.display());
+            let note = if is_shrunk { "" } else { " (not shrunk)" };
+            println!(
+                "seed {seed}: {}; see {}{note}",
+                failure.kind,
+                folder.display()
+            );
             if failure.kind == HANG {
                 println!("stopped; resume from seed {}", seed + 1);
                 break;
@@ -129,15 +143,22 @@ pub fn record_panics() {
     }));
 }
 
-/// The tile of each seed.
-pub fn tiles(scale: &'static Scale) -> impl FnMut(u64) -> Tile {
-    let mut last: Option<(u64, Tile)> = None;
+/// The tile of each seed, with the features that `draw` gave it.
+pub fn tiles(draw: impl Fn(&mut Rng) -> (Tile, Features)) -> impl FnMut(u64) -> (Tile, Features) {
+    let mut last: Option<(u64, (Tile, Features))> = None;
     move |seed| {
         let group = seed / SEEDS_PER_TILE;
         last.take_if(|(own, _)| *own != group);
-        let draw = || (group, Tile::random(&mut Rng::with_seed(!group), scale));
+        let draw = || (group, draw(&mut Rng::with_seed(!group)));
         last.get_or_insert_with(draw).1.clone()
     }
+}
+
+/// The name and text of the tile's file, and of its instruction set's if it has one of its own.
+pub fn tile_files(tile: &Tile) -> Vec<(String, String)> {
+    let isa = tile.design.isa_file().map(|text| (ISA_FILE.into(), text));
+    let files = [("tile.yaml".into(), tile.design.to_string())];
+    files.into_iter().chain(isa).collect()
 }
 
 fn save(case: &impl Case, failure: &Failure, folder: &Path) -> io::Result<()> {
@@ -181,7 +202,9 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (what, count) in self.0.iter().filter(|(what, _)| *what != FAILED) {
+        let mut rows = Vec::from_iter(self.0.iter().filter(|(what, _)| *what != FAILED));
+        rows.sort_by_key(|(what, _)| what.starts_with(FAILED));
+        for (what, count) in rows {
             writeln!(f, "{count:>8} {what}")?;
         }
         write!(f, "{:>8} {FAILED}", self.count(FAILED))

@@ -9,6 +9,7 @@ mod proofs;
 #[cfg(test)]
 mod tests;
 
+use bowyer_random::Features;
 use clap::{Parser, Subcommand};
 use driver::Driver;
 use std::ops::Range;
@@ -21,9 +22,13 @@ use std::time::Duration;
 struct Arguments {
     #[command(subcommand)]
     kind: Kind,
-    /// A count, or a range such as 100..500. A seed always gives the same case
+    /// A count, or a range such as 100..500. A seed and the features always give the same case
     #[arg(long, global = true, default_value = "1000", value_parser = bowyer_random::parse_seeds)]
     seeds: Range<u64>,
+    /// What tiles may have beyond black-arrow's kind: names or groups with commas between, as in
+    /// `state,occupancy` or `all,no-calls`. Each tile has some of them. A wrong name lists them all
+    #[arg(long, global = true, default_value = "all")]
+    features: Features,
     /// Where failures are written
     #[arg(long, global = true, default_value = "target/campaign")]
     out: PathBuf,
@@ -31,7 +36,7 @@ struct Arguments {
     #[arg(long, global = true, default_value_t = 120)]
     timeout: u64,
     /// How many smaller cases to try for each failure
-    #[arg(long, global = true, default_value_t = 500)]
+    #[arg(long, global = true, default_value_t = 800)]
     shrink: usize,
 }
 
@@ -57,10 +62,11 @@ fn main() -> ExitCode {
         attempts: arguments.shrink,
     };
     driver::record_panics();
+    let (seeds, features) = (arguments.seeds, arguments.features);
     let tally = match arguments.kind {
-        Kind::Pairs(rates) => driver.run(arguments.seeds, pairs::cases(rates)),
-        Kind::Mutants(rates) => driver.run(arguments.seeds, mutants::cases(rates)),
-        Kind::Proofs { steps } => driver.run(arguments.seeds, proofs::cases(steps)),
+        Kind::Pairs(rates) => driver.run(seeds, pairs::cases(rates, features)),
+        Kind::Mutants(rates) => driver.run(seeds, mutants::cases(rates, features)),
+        Kind::Proofs { steps } => driver.run(seeds, proofs::cases(steps, features)),
     };
     println!("{tally}");
     ExitCode::from(u8::from(tally.count(driver::FAILED) > 0))

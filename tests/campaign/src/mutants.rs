@@ -3,6 +3,7 @@
 
 use crate::driver::{Case, Failure, Tally};
 use crate::pairs::{self, Pair, Rates, check_runs};
+use bowyer_random::Features;
 use bowyer_runtime::{Program, Solver, inspect};
 
 const ATTEMPTS_PER_PAIR: usize = 30;
@@ -13,8 +14,8 @@ pub struct Mutants {
     seed: u64,
 }
 
-pub fn cases(rates: Rates) -> impl FnMut(u64) -> Mutants {
-    let mut pairs = pairs::cases(rates);
+pub fn cases(rates: Rates, features: Features) -> impl FnMut(u64) -> Mutants {
+    let mut pairs = pairs::cases(rates, features);
     move |seed| Mutants {
         pair: pairs(seed),
         seed,

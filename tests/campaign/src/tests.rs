@@ -2,6 +2,7 @@
 
 use crate::driver::{Case, Driver, FAILED, Failure, Tally};
 use crate::{mutants, pairs, proofs};
+use bowyer_random::Features;
 use std::path::Path;
 use std::time::Duration;
 
@@ -25,26 +26,63 @@ const RATES: pairs::Rates = pairs::Rates {
     optimal: 9,
     host: 7,
     clang: 0,
+    full_c: 0,
+    nests: 0,
     again: 5,
     effort: 0.012,
 };
 
 #[test]
 fn the_checker_accepts_no_harmful_mutant() {
-    let tally = slice(40, mutants::cases(RATES));
+    let tally = slice(40, mutants::cases(RATES, Features::NONE));
     assert!(tally.count("refused and harmful") > 400, "{tally}");
     assert!(tally.count("accepted and harmless") > 0, "{tally}");
 }
 
 #[test]
 fn random_programs_run_right_on_random_tiles() {
-    let tally = slice(200, pairs::cases(RATES));
+    let tally = slice(200, pairs::cases(RATES, Features::NONE));
     assert!(tally.count("runs beside the interpreter") > 550, "{tally}");
     assert!(
         tally.count("with the optimal solver, improved") > 0,
         "{tally}"
     );
     assert!(tally.count("with a pipelined loop") > 0, "{tally}");
+}
+
+#[test]
+fn programs_use_what_richer_tiles_offer() {
+    let tally = slice(120, pairs::cases(RATES, Features::ALL));
+    for kind in [
+        "a 64-bit computation",
+        "a branch that stalled",
+        "a branch to a register",
+        "a compare-and-branch",
+        "a long immediate",
+        "a move to or from a state",
+        "a stepping load",
+        "accesses that met in a bank",
+        "an operation on a narrow unit",
+        "an operation that occupies its unit",
+        "an operation with its own latency",
+    ] {
+        assert!(
+            tally.count(&format!("issued {kind}")) > 0,
+            "{kind}:\n{tally}"
+        );
+    }
+}
+
+#[test]
+fn loop_nests_run_right() {
+    let rates = pairs::Rates { nests: 1, ..RATES };
+    let tally = slice(48, pairs::cases(rates, Features::ALL));
+    assert_eq!(tally.count("loop nests"), 48, "{tally}");
+    assert_eq!(tally.count("loop nests with a run left out"), 0, "{tally}");
+    for kind in ["load", "store", "computation"] {
+        let count = tally.count(&format!("loop nests that issued a vector {kind}"));
+        assert!(count >= 12, "{tally}");
+    }
 }
 
 #[test]
@@ -56,19 +94,31 @@ fn seeds_that_once_failed_pass() {
         a_store_waits_for_a_load_that_leaves_the_window,
     ] {
         let out = tempfile::tempdir().unwrap();
-        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(RATES));
+        let tally = driver(out.path()).run(seed..seed + 1, pairs::cases(RATES, Features::NONE));
         assert_eq!(tally.count("with the optimal solver"), 1, "{tally}");
     }
 }
 
 #[test]
 fn proofs_agree_with_the_exhaustive_search() {
-    let tally = slice(60, proofs::cases(proofs::USUAL_STEPS / 4));
+    let tally = slice(60, proofs::cases(proofs::USUAL_STEPS / 4, Features::NONE));
     assert!(
         tally.count("proved at the search's optimum") > 30,
         "{tally}"
     );
     assert!(tally.count("searched, with a loop") > 0, "{tally}");
+}
+
+#[test]
+fn proofs_hold_on_tiles_that_stall_and_have_limits() {
+    let features: Features = "occupancy,slow-branch,immediates,stepping".parse().unwrap();
+    let tally = slice(64, proofs::cases(proofs::USUAL_STEPS / 4, features));
+    for feature in features.iter() {
+        assert!(
+            tally.count(&format!("searched, with `{feature}`")) > 4,
+            "{tally}"
+        );
+    }
 }
 
 /// It panics on an `x` before a `y`, fails in another way on a lone `x`, and hangs on a `z`.

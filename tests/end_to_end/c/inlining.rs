@@ -17,7 +17,6 @@ fn assert_loop_in(project: &Project, line: &str, function: &str) {
 #[test]
 fn noinline_counts_only_where_the_user_wrote_it() {
     for project in projects(&[("mark.h", "#define KEPT __attribute__((noinline))")]) {
-        // With `restrict`, clang is told not to inline, and marks every function itself.
         for qualifier in ["", "restrict"] {
             let marks = [
                 ("", "main"),

@@ -5,8 +5,12 @@ mod driver;
 mod inlining;
 mod intrinsics;
 mod ir;
+mod kernels;
 mod library;
+mod pragmas;
 mod programs;
+mod restrict;
+mod tile_header;
 
 use crate::common::clangs;
 use crate::harness::printed;
@@ -85,6 +89,14 @@ impl Project {
         let output = self.run(&format!("--explain {line}"));
         printed(&output).unwrap();
         String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// The IR that selection would receive.
+    #[track_caller]
+    fn ir(&self, line: &str) -> String {
+        let mut command = self.tool(env!("CARGO_BIN_EXE_bowyer"));
+        command.args(["compile", "--emit", "ir"]);
+        printed(&command.args(line.split_whitespace()).output().unwrap()).unwrap()
     }
 
     #[track_caller]

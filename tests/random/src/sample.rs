@@ -1,8 +1,9 @@
 //! A program from any of the generators, ready to run.
 
 use crate::choice::number;
+use crate::features::Features;
 use crate::input::Input;
-use crate::{c, loops, mir, unstructured};
+use crate::{c, kernels, loops, mir, nests, unstructured};
 use bowyer_model::Isa;
 use fastrand::Rng;
 
@@ -32,6 +33,20 @@ impl Sample {
             ),
             _ => Sample::loops(rng),
         }
+    }
+
+    /// With what a tile's features are meant for. It is C if it `uses_clang`, and else Kudzul-C.
+    pub fn kernels(rng: &mut Rng, isa: &Isa, features: Features, uses_clang: bool) -> Sample {
+        let text = kernels::program(rng, isa, features, uses_clang);
+        let language = if uses_clang { "c" } else { "kc" };
+        Sample::new(language, text.clone(), Some(text), integers(rng, 2))
+    }
+
+    /// With loops for the vectoriser. It is C if it `uses_clang`, and else Kudzul-C.
+    pub fn nests(rng: &mut Rng, uses_clang: bool) -> Sample {
+        let (text, runs) = nests::program(rng, uses_clang);
+        let language = if uses_clang { "c" } else { "kc" };
+        Sample::new(language, text.clone(), Some(text), runs)
     }
 
     pub fn c(rng: &mut Rng) -> Sample {

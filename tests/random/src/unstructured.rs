@@ -2,7 +2,7 @@
 //! of its types.
 
 use crate::choice::pick;
-use bowyer_model::{DataType, Effect, Isa, OperandKind, Operation};
+use bowyer_model::{DataType, Isa, OperandKind, Operation};
 use fastrand::Rng;
 
 const VARIABLES: i32 = 6;
@@ -18,9 +18,9 @@ const BRANCHES: [&str; 6] = [
 /// It takes one integer. Every backward branch counts down a budget, so the program ends.
 pub fn program(rng: &mut Rng, isa: &Isa) -> String {
     let is_plain = |it: &&Operation| {
-        it.effect() == Effect::Pure
+        it.meaning.computation().is_some()
             && !it.can_fault()
-            && !it.operands.contains(&OperandKind::Immediate)
+            && it.operands.iter().all(|&kind| kind == OperandKind::Any)
     };
     let computations: Vec<_> = isa.operations.iter().filter(is_plain).collect();
     let mut text = String::from("reserve: 128\nbody: |\nbb.99:\n%fuel = const.1s32 30\n");
@@ -49,10 +49,15 @@ fn instruction(rng: &mut Rng, operation: &Operation) -> String {
     // Arguments that find no register lie in the first words.
     let address = 16 + rng.u32(..3) * any.bytes();
     match rng.u32(..8) {
-        0 => format!("st.{any} {}, 0, {address}\n", operand(rng)),
-        1 => format!("%{result} = ld.{any} {address}, 0\n"),
+        0 if any.bits() != 64 => format!("st.{any} {}, 0, {address}\n", operand(rng)),
+        1 if any.bits() != 64 => format!("%{result} = ld.{any} {address}, 0\n"),
         _ => {
-            let data_type = pick(rng, &[any, DataType::S32, DataType::S32, DataType::U32]);
+            let wanted = pick(rng, &[any, DataType::S32, DataType::S32, DataType::U32]);
+            let data_type = if operation.types.contains(&wanted) {
+                wanted
+            } else {
+                any
+            };
             let operands: Vec<_> = operation.operands.iter().map(|_| operand(rng)).collect();
             let (name, operands) = (&operation.name, operands.join(", "));
             format!("%{result} = {name}.{data_type} {operands}\n")

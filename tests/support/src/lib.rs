@@ -25,6 +25,15 @@ pub fn tile(name: &str) -> Target {
         .clone()
 }
 
+/// The tile of `showcase.yaml`, which has every feature of the machine model, with these further keys.
+pub fn showcase(keys: &str) -> Target {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/showcase.yaml");
+    let text = format!("{}{keys}", include_str!("../showcase.yaml"));
+    bowyer_specgen::Spec::parse(&text, path)
+        .unwrap()
+        .into_target()
+}
+
 /// Reads a program from a file of this name.
 pub fn read_text(name: &str, text: &str, target: &Target) -> Result<ir::Program> {
     let program = bowyer_front::read(

@@ -2,7 +2,7 @@
 
 use bowyer_ir::{
     Access, Binary, Block, Edge, FrameObject, Function, FunctionId, Global, GlobalId, Inst, Lanes,
-    Location, MemoryOp, Op, Operand, Program, Symbol, Terminator, TileOp, Type, VectorOp,
+    Location, MemoryOp, Op, Operand, Program, Symbol, Terminator, TileOp, Type, Unary, VectorOp,
 };
 use bowyer_model::DataType;
 use cranelift_entity::EntityRef;
@@ -225,6 +225,10 @@ impl Generator<'_> {
                 let source = self.expression(other, depth);
                 self.compute(Op::Bitcast, &[source], ty)
             }
+            (7, Type::I32 | Type::Vector(_)) => {
+                let op = self.pick(&Unary::ALL);
+                self.compute(Op::Unary(op), &[a], ty)
+            }
             (_, Type::Vector(shape)) => self.vector(shape, [a, b], depth),
             (3, Type::I32) => {
                 let shape = any_shape(self.rng, |_| true).expect("some shape exists");
@@ -445,7 +449,7 @@ impl Generator<'_> {
 
     fn edge(&mut self, to: Block, types: &[Type]) -> Edge {
         let args = types.iter().map(|&ty| self.leaf(ty)).collect();
-        Edge { to, args }
+        Edge::new(to, args)
     }
 
     fn leave(&mut self) {
@@ -558,7 +562,7 @@ impl Generator<'_> {
         let mut args = vec![callee, self.binary(Sub, self.fuel, Operand::i32(1))];
         args.extend(signature.params[1..].iter().map(|&ty| self.leaf(ty)));
         let args = self.push(Op::Call, &args, &signature.results);
-        self.end(Terminator::Jump(Edge { to: join, args }));
+        self.end(Terminator::Jump(Edge::new(join, args)));
         self.block = join;
         self.scope.extend(merged);
     }

@@ -1,7 +1,8 @@
-//! How often each bundle issues.
+//! How often each bundle issues, and how long it stalls the tile.
 
-use bowyer_runtime::inspect::{self, Block, Code, Moment, Pipeline};
+use bowyer_runtime::inspect::{self, Block, Code, Moment, Pipeline, Stall};
 use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
+use serde::Serialize;
 use std::io::Write;
 use std::ops::Range;
 
@@ -10,6 +11,27 @@ pub struct Counts {
     pub issues: Vec<f64>,
     /// By bundle, how often control went from it to any bundle but the next.
     pub jumps: Vec<f64>,
+    /// By bundle, the cycles for which it has stalled the tile.
+    pub stalls: Vec<StallCycles>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct StallCycles {
+    pub branch: f64,
+    pub bank: f64,
+}
+
+impl StallCycles {
+    pub fn total(self) -> f64 {
+        self.branch + self.bank
+    }
+
+    pub fn plus(self, other: StallCycles) -> StallCycles {
+        StallCycles {
+            branch: self.branch + other.branch,
+            bank: self.bank + other.bank,
+        }
+    }
 }
 
 impl Counts {
@@ -24,23 +46,30 @@ impl Counts {
         Ok((counts, ending?))
     }
 
-    /// Also counts a run that faults, as far as it got. `on_issue` is told each cycle's bundle.
+    /// Also counts a run that faults, as far as it got. `on_cycle` is shown each cycle.
     pub fn until_stopped(
         program: &Program,
         arguments: &[Argument],
         output: &mut dyn Write,
         options: &RunOptions,
-        mut on_issue: impl FnMut(usize),
+        mut on_cycle: impl FnMut(&Moment),
     ) -> (Counts, Result<Report, Error>) {
         let bundles = program.report().bundles;
         let (mut counts, mut last) = (Counts::zero(bundles), None);
-        let mut count = |Moment { bundle, .. }: Moment| {
-            if let Some(last) = last.replace(bundle).filter(|last| last + 1 != bundle) {
+        let mut count = |moment: Moment| {
+            let bundle = moment.bundle;
+            if moment.stall.is_none()
+                && let Some(last) = last.replace(bundle).filter(|last| last + 1 != bundle)
+            {
                 counts.jumps[last] += 1.0;
             }
             if bundle < bundles {
-                counts.issues[bundle] += 1.0;
-                on_issue(bundle);
+                *match moment.stall {
+                    None => &mut counts.issues[bundle],
+                    Some(Stall::Branch) => &mut counts.stalls[bundle].branch,
+                    Some(Stall::Bank) => &mut counts.stalls[bundle].bank,
+                } += 1.0;
+                on_cycle(&moment);
             }
         };
         let ending = inspect::watch(program, arguments, output, options, &mut count);
@@ -48,7 +77,7 @@ impl Counts {
     }
 
     /// Estimates the counts from the frequencies that the compiler gave the blocks. The only jumps
-    /// that it counts are those within a loop of one block.
+    /// that it counts are those within a loop of one block, and the only stalls those of branches.
     pub fn estimate(code: &Code) -> Counts {
         let mut counts = Counts::zero(code.bundles.len());
         for block in &code.blocks {
@@ -63,7 +92,21 @@ impl Counts {
                 counts.jumps[last] = block.frequency - entries;
             }
         }
+        counts.estimate_branch_stalls(code);
         counts
+    }
+
+    fn estimate_branch_stalls(&mut self, code: &Code) {
+        for block in &code.blocks {
+            for bundle in block.bundles.clone() {
+                let taken = block
+                    .pipeline
+                    .as_ref()
+                    .map_or(block.taken, |_| self.jumps[bundle]);
+                let stall = code.branch(bundle).map_or(0, |(_, stall)| stall);
+                self.stalls[bundle].branch = taken * f64::from(stall);
+            }
+        }
     }
 
     /// Each entry is taken to pass through the whole prologue, and to leave from the kernel.
@@ -71,8 +114,10 @@ impl Counts {
         let mut bundle = block.bundles.start;
         while bundle < block.bundles.end {
             self.issues[bundle] = entries;
-            let branch = code.bundles[bundle].iter().find_map(|it| it.branch);
-            let ahead = branch.map(|it| it.to).filter(|&to| to > bundle);
+            let label = code.branch(bundle).and_then(|it| it.0.label);
+            // A branch that passes over the next test leaves the loop.
+            let next_test = pipeline.tests.iter().find(|&&it| it > bundle);
+            let ahead = label.filter(|to| *to > bundle && Some(to) <= next_test);
             self.jumps[bundle] = ahead.map_or(0.0, |_| entries);
             bundle = ahead.unwrap_or(bundle + 1);
         }
@@ -85,30 +130,52 @@ impl Counts {
         Counts {
             issues: vec![0.0; bundles],
             jumps: vec![0.0; bundles],
+            stalls: vec![StallCycles::default(); bundles],
         }
     }
 
     /// How often a block ran to its end. A pipelined loop counts once for each iteration.
     pub fn runs(&self, block: &Block) -> f64 {
-        closing_bundles(block).fold(0.0, |sum, it| sum + self.issues[it])
+        let closings = closing_bundles(block).map(|it| self.issues[it]);
+        closings.sum::<f64>() + self.kept_iterations(block)
     }
 
     /// How many of a block's runs were followed at once by another, which may overlap them.
     pub fn repeats(&self, block: &Block) -> f64 {
         let jumps = closing_bundles(block).map(|it| self.jumps[it]);
-        block.repetition.as_ref().map_or(0.0, |_| jumps.sum())
+        let repeats = jumps.sum::<f64>() + self.kept_iterations(block);
+        block.repetition.as_ref().map_or(0.0, |_| repeats)
     }
 
-    /// The cycles spent in these bundles.
+    /// The first iterations of a pipeline that may start again count only in the runs that do not.
+    fn kept_iterations(&self, block: &Block) -> f64 {
+        let kept = block.pipeline.as_ref().and_then(|pipeline| {
+            let (earlier, _) = pipeline.restart?;
+            Some(earlier as f64 * self.jumps[pipeline.tests[earlier - 1]])
+        });
+        kept.unwrap_or(0.0)
+    }
+
+    /// The cycles spent in these bundles, their stalls included.
     pub fn cycles(&self, bundles: Range<usize>) -> f64 {
-        self.issues[bundles].iter().fold(0.0, |sum, it| sum + it)
+        let stalls = self.stalled(bundles.clone()).total();
+        self.issues[bundles].iter().fold(stalls, |sum, it| sum + it)
+    }
+
+    pub fn stalled(&self, bundles: Range<usize>) -> StallCycles {
+        (self.stalls[bundles].iter().copied()).fold(StallCycles::default(), StallCycles::plus)
     }
 }
 
 /// The bundles of which one issues in each run of a block: its last, or in a pipeline each copy of
-/// the loop's branch.
+/// the loop's branch after which it cannot start again.
 fn closing_bundles(block: &Block) -> impl Iterator<Item = usize> {
     match &block.pipeline {
+        Some(Pipeline {
+            tests,
+            restart: Some((earlier, own)),
+            ..
+        }) => [&tests[*earlier..], &[*own]].concat().into_iter(),
         Some(pipeline) => pipeline.tests.clone().into_iter(),
         None => Vec::from_iter(block.bundles.clone().last()).into_iter(),
     }

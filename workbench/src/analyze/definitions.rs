@@ -19,7 +19,7 @@ pub struct ReachingDefinitions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Definition {
-    /// What the register held when the program started.
+    /// What the register held when the program started, or when a branch with unknown targets led here.
     Start,
     Instruction(usize),
 }
@@ -30,11 +30,13 @@ enum Place {
     Slot(u32),
 }
 
+type Writes = HashMap<usize, Vec<(usize, u32)>>;
+
 /// The reads and writes of one place.
 #[derive(Default)]
 struct Accesses {
-    /// By bundle, the instruction that writes, and its latency.
-    writes: HashMap<usize, (usize, u32)>,
+    /// By bundle, the instructions that write, each with its latency.
+    writes: Writes,
     reads: Vec<Read>,
 }
 
@@ -55,13 +57,15 @@ impl ReachingDefinitions {
             live: BTreeMap::new(),
         };
         let (through_calls, over_calls) = predecessors(code);
+        let entries = entries(code);
         for (place, accesses) in accesses(code) {
-            let latencies = accesses.writes.values().map(|write| write.1);
+            let latencies = accesses.writes.values().flatten().map(|write| write.1);
             let mut search = BackwardSearch {
                 predecessors: match place {
                     Place::Register(_) => &through_calls,
                     Place::Slot(_) => &over_calls,
                 },
+                entries: &entries,
                 writes: &accesses.writes,
                 slowest: latencies.max().unwrap_or(1),
                 known: HashMap::new(),
@@ -106,13 +110,20 @@ fn accesses(code: &Code) -> BTreeMap<Place, Accesses> {
     let bundles = code.bundles.iter().enumerate();
     let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
     for (instruction, (bundle, it)) in all.enumerate() {
-        let written = match it.role {
-            Role::Spill(slot) => Some(Place::Slot(slot)),
-            _ => it.writes.map(Place::Register),
+        let spill = match it.role {
+            Role::Spill(slot) => Some((Place::Slot(slot), it.latency)),
+            _ => None,
         };
-        if let Some(place) = written {
+        let registers = it
+            .writes
+            .iter()
+            .map(|it| (Place::Register(it.register), it.latency));
+        for (place, latency) in registers.chain(spill) {
             let writes = &mut places.entry(place).or_default().writes;
-            writes.insert(bundle, (instruction, it.latency));
+            writes
+                .entry(bundle)
+                .or_default()
+                .push((instruction, latency));
         }
         for (operand, &source) in it.operands.iter().enumerate() {
             let (place, age) = match (source, it.role) {
@@ -132,6 +143,16 @@ fn accesses(code: &Code) -> BTreeMap<Place, Accesses> {
     places
 }
 
+/// The first bundle. Where a branch's targets are unknown, also each bundle that nothing falls into.
+fn entries(code: &Code) -> HashSet<usize> {
+    let mut entries = HashSet::from([0]);
+    if code.has_unknown_targets() {
+        let is_jump = |&it: &usize| code.branch(it).is_some_and(|it| it.0.taken == Some(true));
+        entries.extend((0..code.bundles.len()).filter(is_jump).map(|it| it + 1));
+    }
+    entries
+}
+
 /// Each bundle's predecessors, first as control really goes, and then with each call stepped over.
 /// Spill slots need the second, or a value would seem to pass from one call of a function to the
 /// return from another.
@@ -145,10 +166,7 @@ fn predecessors(code: &Code) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
     };
     for block in &code.blocks {
         for bundle in block.bundles.clone() {
-            let branch = code.bundles[bundle].iter().find_map(|it| it.branch);
-            let jumps = branch.filter(|it| it.taken != Some(false)).map(|it| it.to);
-            let falls = branch.is_none_or(|it| it.taken != Some(true));
-            for to in jumps.into_iter().chain(falls.then_some(bundle + 1)) {
+            for to in code.successors(bundle) {
                 join(&mut through, bundle, to);
                 match block.exit {
                     _ if bundle + 1 < block.bundles.end => join(&mut over, bundle, to),
@@ -167,7 +185,9 @@ fn predecessors(code: &Code) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
 /// Walks back from the reads of one place.
 struct BackwardSearch<'a> {
     predecessors: &'a [Vec<usize>],
-    writes: &'a HashMap<usize, (usize, u32)>,
+    /// The bundles at which control may arrive from outside what is known.
+    entries: &'a HashSet<usize>,
+    writes: &'a Writes,
     slowest: u32,
     /// The results of earlier searches, by bundle. They are kept only if every write takes one cycle.
     known: HashMap<usize, Vec<Definition>>,
@@ -207,7 +227,7 @@ impl BackwardSearch<'_> {
                 definitions.extend(known);
             } else if seen.insert(step) {
                 self.live.insert(step.bundle);
-                if step.bundle == 0 {
+                if self.entries.contains(&step.bundle) {
                     definitions.insert(found.unwrap_or(Definition::Start));
                 }
                 let before = self.predecessors[step.bundle].iter();
@@ -223,10 +243,11 @@ impl BackwardSearch<'_> {
 
     fn back(&self, step: Step, bundle: usize, age: u32) -> Step {
         let distance = step.distance + 1;
-        let landed = self.writes.get(&bundle).and_then(|&(writer, latency)| {
-            let ago = distance.checked_sub(latency).filter(|&ago| ago >= age)?;
-            Some((writer, ago))
-        });
+        let landed =
+            (self.writes.get(&bundle).into_iter().flatten()).filter_map(|&(writer, latency)| {
+                let ago = distance.checked_sub(latency).filter(|&ago| ago >= age)?;
+                Some((writer, ago))
+            });
         let latest = step.latest.into_iter().chain(landed).min_by_key(|it| it.1);
         let cap = latest.map_or(self.slowest + age - 1, |_| u32::MAX);
         Step {

@@ -3,9 +3,9 @@
 //! The list scheduler is that of Roel Jordans' "IR optimizations and program analysis" (2016).
 
 use bowyer_model::{Effect, UnitId};
-use bowyer_runtime::inspect::{Node, Wait};
+use bowyer_runtime::inspect::{Choice, Dependence, Node, Wait};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A block on a machine with no limits, where each operation has its least latency.
 pub struct Timing {
@@ -18,15 +18,15 @@ impl Timing {
     pub fn new(nodes: &[Node]) -> Timing {
         let mut asap = Vec::with_capacity(nodes.len());
         for node in nodes {
-            let ready = |&(on, wait): &(usize, Wait)| asap[on] + gap(wait, latency(&nodes[on]));
+            let ready = |it: &Dependence| asap[it.on] + least_gap(nodes, it);
             asap.push(node.after.iter().map(ready).max().unwrap_or(0));
         }
         let ends = nodes.iter().zip(&asap).map(|(it, at)| at + latency(it));
         let critical_path = ends.max().unwrap_or(0);
         let mut alap: Vec<u32> = nodes.iter().map(|it| critical_path - latency(it)).collect();
         for (index, node) in nodes.iter().enumerate().rev() {
-            for &(on, wait) in &node.after {
-                alap[on] = alap[on].min(alap[index] - gap(wait, latency(&nodes[on])));
+            for it in &node.after {
+                alap[it.on] = alap[it.on].min(alap[index] - least_gap(nodes, it));
             }
         }
         Timing {
@@ -43,31 +43,46 @@ impl Timing {
 }
 
 pub fn units_of(node: &Node) -> impl Iterator<Item = UnitId> {
-    node.units.iter().map(|unit| unit.0)
+    node.choices.iter().map(|it| it.unit)
 }
 
-/// An operation's latency on the quickest unit that can run it.
+/// The cycles until an operation is wholly done, on the quickest unit that can run it.
 pub fn latency(node: &Node) -> u32 {
-    node.units.iter().map(|unit| unit.1).min().unwrap_or(1)
+    least(node, Choice::span)
 }
 
-fn gap(wait: Wait, latency: u32) -> u32 {
-    match wait {
-        Wait::Landed => latency,
-        Wait::Issued | Wait::InOrder => 1,
-        Wait::NotBefore => 0,
+/// The fewest cycles for which an operation takes a unit.
+pub fn occupancy(node: &Node) -> u32 {
+    least(node, |it| it.occupancy)
+}
+
+fn least(node: &Node, cycles: impl Fn(&Choice) -> u32) -> u32 {
+    node.choices.iter().map(cycles).min().unwrap_or(1)
+}
+
+fn least_gap(nodes: &[Node], dependence: &Dependence) -> u32 {
+    least(&nodes[dependence.on], |it| gap(dependence, it))
+}
+
+/// The cycles from the issue of the earlier operation to that of the later.
+fn gap(dependence: &Dependence, earlier: &Choice) -> u32 {
+    match (dependence.wait, dependence.result) {
+        (Wait::Landed, Some(result)) => earlier.latencies[result],
+        (Wait::Landed, None) => earlier.effect_latency,
+        (Wait::Issued | Wait::InOrder, _) => 1,
+        (Wait::NotBefore, _) => 0,
     }
 }
 
-/// The resources that are still free in the current cycle. Units are pipelined, so each cycle starts afresh.
+/// The resources that are still free in the current cycle.
 pub trait Resources {
-    fn reset(&mut self);
+    fn next_cycle(&mut self);
     fn is_full(&self) -> bool;
-    /// Reserves what the operation needs, if that is free, and returns its latency there.
-    fn take(&mut self, node: &Node) -> Option<u32>;
+    /// Reserves what the operation needs, if that is free, and returns its timing there.
+    fn take<'n>(&mut self, node: &'n Node) -> Option<&'n Choice>;
 }
 
-/// Units that are all alike, of which only some can reach memory in one cycle.
+/// Pipelined units that are all alike, of which only some can reach memory in one cycle.
 pub struct IdealMachine {
     limits: (usize, usize),
     units: usize,
@@ -85,7 +100,7 @@ impl IdealMachine {
 }
 
 impl Resources for IdealMachine {
-    fn reset(&mut self) {
+    fn next_cycle(&mut self) {
         (self.units, self.ports) = self.limits;
     }
 
@@ -93,11 +108,11 @@ impl Resources for IdealMachine {
         self.units == 0
     }
 
-    fn take(&mut self, node: &Node) -> Option<u32> {
+    fn take<'n>(&mut self, node: &'n Node) -> Option<&'n Choice> {
         let is_access = matches!(node.effect, Effect::Load | Effect::Store);
         self.ports = self.ports.checked_sub(is_access.into())?;
         self.units -= 1;
-        Some(latency(node))
+        node.choices.iter().min_by_key(|it| it.span())
     }
 }
 
@@ -107,7 +122,8 @@ pub struct FreeRouting<'a> {
     is_limited: &'a dyn Fn(UnitId) -> bool,
     /// For each unit that the block can use, how many of its operations can run there.
     demand: BTreeMap<UnitId, usize>,
-    busy: HashSet<UnitId>,
+    /// The units that are taken, each with the cycles until it is free.
+    busy: BTreeMap<UnitId, u32>,
 }
 
 impl<'a> FreeRouting<'a> {
@@ -116,7 +132,7 @@ impl<'a> FreeRouting<'a> {
         for unit in nodes.iter().flat_map(units_of) {
             *demand.entry(unit).or_default() += 1;
         }
-        let busy = HashSet::new();
+        let busy = BTreeMap::new();
         FreeRouting {
             is_limited,
             demand,
@@ -126,8 +142,11 @@ impl<'a> FreeRouting<'a> {
 }
 
 impl Resources for FreeRouting<'_> {
-    fn reset(&mut self) {
-        self.busy.clear();
+    fn next_cycle(&mut self) {
+        self.busy.retain(|_, cycles| {
+            *cycles -= 1;
+            *cycles > 0
+        });
     }
 
     fn is_full(&self) -> bool {
@@ -135,14 +154,17 @@ impl Resources for FreeRouting<'_> {
     }
 
     /// Of the quickest free units, takes the one that the other operations need least.
-    fn take(&mut self, node: &Node) -> Option<u32> {
-        let free = node.units.iter().filter(|it| !self.busy.contains(&it.0));
-        let rank = |&&(unit, latency): &&(UnitId, u32)| {
-            (latency, (self.is_limited)(unit), self.demand[&unit])
-        };
-        let &(unit, latency) = free.min_by_key(rank)?;
-        self.busy.extend((self.is_limited)(unit).then_some(unit));
-        Some(latency)
+    fn take<'n>(&mut self, node: &'n Node) -> Option<&'n Choice> {
+        let free = node
+            .choices
+            .iter()
+            .filter(|it| !self.busy.contains_key(&it.unit));
+        let choice =
+            free.min_by_key(|it| (it.span(), (self.is_limited)(it.unit), self.demand[&it.unit]))?;
+        if (self.is_limited)(choice.unit) {
+            self.busy.insert(choice.unit, choice.occupancy);
+        }
+        Some(choice)
     }
 }
 
@@ -163,7 +185,7 @@ pub fn list_schedule(
 ) -> ListSchedule {
     let mut successors = vec![Vec::new(); nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
-        (node.after.iter()).for_each(|&(on, wait)| successors[on].push((index, wait)));
+        (node.after.iter()).for_each(|it| successors[it.on].push((index, it)));
     }
     let mut unmet: Vec<usize> = nodes.iter().map(|node| node.after.len()).collect();
     let mut earliest = vec![0; nodes.len()];
@@ -186,28 +208,29 @@ pub fn list_schedule(
     let (mut cycle, mut left) = (0, nodes.len());
     while left > 0 {
         ready.extend(waiting.remove(&cycle).into_iter().flatten().map(rank));
-        resources.reset();
+        resources.next_cycle();
         let mut issued = Vec::new();
         for &(.., node) in &ready {
             if resources.is_full() || is_terminator(node) && left > 1 {
                 break;
             }
-            if let Some(latency) = resources.take(&nodes[node]) {
-                issued.push((node, latency));
+            if let Some(choice) = resources.take(&nodes[node]) {
+                issued.push((node, choice));
                 left -= 1;
             }
         }
         for (node, taken) in issued {
             ready.remove(&rank(node));
             schedule.cycles[node] = cycle;
-            schedule.length = schedule.length.max(cycle + taken);
-            for &(later, wait) in &successors[node] {
-                let lands_later = match wait {
-                    Wait::InOrder => (taken + 1).saturating_sub(latency(&nodes[later])),
+            schedule.length = schedule.length.max(cycle + taken.span());
+            for &(later, dependence) in &successors[node] {
+                let lands_later = match dependence.wait {
+                    Wait::InOrder => (taken.effect_latency + 1)
+                        .saturating_sub(least(&nodes[later], |it| it.effect_latency)),
                     _ => 0,
                 };
                 earliest[later] =
-                    earliest[later].max(cycle + gap(wait, taken).max(lands_later).max(1));
+                    earliest[later].max(cycle + gap(dependence, taken).max(lands_later).max(1));
                 unmet[later] -= 1;
                 if unmet[later] == 0 {
                     waiting.entry(earliest[later]).or_default().push(later);

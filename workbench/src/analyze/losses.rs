@@ -1,9 +1,10 @@
-//! Where a tile's cycles go: to dependences, to the number of its units, and to routing.
+//! Where a tile's cycles go: to dependences, to the number of its units, to routing and to stalls.
 //!
 //! The same operations, in the same blocks, are timed on two imaginary machines where routing is
 //! free: one with any number of units, and one with the tile's. Each gets a lower bound, which is
 //! proved, and an estimate of what the compiler would achieve there. The differences between the
-//! two estimates and the real cycles are the three shares.
+//! two estimates and the cycles in which a bundle issues are three shares. The stalls are the fourth.
+//! No bound counts them, since another layout or another schedule may avoid them.
 //!
 //! Blocks run one after another, but the iterations of a loop of one block may overlap. Such a loop
 //! takes its initiation interval for each iteration that another follows, and the block's whole
@@ -11,7 +12,7 @@
 //! a better one.
 
 use super::bounds::{UnitGroup, unit_groups};
-use super::counts::Counts;
+use super::counts::{Counts, StallCycles};
 use super::list::{FreeRouting, Timing, list_schedule};
 use bowyer_model::{Target, UnitId};
 use bowyer_runtime::Program;
@@ -39,8 +40,9 @@ pub struct Split {
     pub unit_bound: f64,
     /// The estimate there: a list schedule, or the real one if that is shorter.
     pub unit_schedule: f64,
-    /// On the tile.
+    /// On the tile, stalls included.
     pub cycles: f64,
+    pub stalls: StallCycles,
 }
 
 impl Split {
@@ -50,7 +52,12 @@ impl Split {
 
     /// This includes whatever the scheduler missed.
     pub fn routing(&self) -> f64 {
-        self.cycles - self.unit_schedule
+        self.issuing() - self.unit_schedule
+    }
+
+    /// The cycles in which a bundle issues.
+    pub fn issuing(&self) -> f64 {
+        self.cycles - self.stalls.total()
     }
 
     fn add(&mut self, other: Split) {
@@ -59,6 +66,7 @@ impl Split {
         self.unit_bound += other.unit_bound;
         self.unit_schedule += other.unit_schedule;
         self.cycles += other.cycles;
+        self.stalls = self.stalls.plus(other.stalls);
     }
 }
 
@@ -75,7 +83,7 @@ impl Losses {
             let (cycles, mut split) = (counts.cycles(block.bundles.clone()), Split::default());
             if cycles > 0.0 {
                 let model = BlockModel::new(&graph.nodes, block, counts);
-                split = model.split(cycles);
+                split = model.split(cycles, counts.stalled(block.bundles.clone()));
                 if split.units() > 0.0 {
                     losses.blame_units(&model, split.units(), target);
                 }
@@ -141,16 +149,18 @@ impl<'a> BlockModel<'a> {
         }
     }
 
-    fn split(&self, cycles: f64) -> Split {
+    fn split(&self, cycles: f64, stalls: StallCycles) -> Split {
+        let issuing = cycles - stalls.total();
         let critical_path = self.timing.critical_path;
         let lengths = self.groups.iter().map(|it| it.least_length(&self.timing));
         let least_length = lengths.fold(critical_path, u32::max);
         Split {
             dependences: self.cycles(self.recurrence_bound, critical_path),
-            dependence_schedule: self.estimate(&|_| false).min(cycles),
+            dependence_schedule: self.estimate(&|_| false).min(issuing),
             unit_bound: self.cycles(self.least_interval(&|_| true), least_length),
-            unit_schedule: self.estimate(&|_| true).min(cycles),
+            unit_schedule: self.estimate(&|_| true).min(issuing),
             cycles,
+            stalls,
         }
     }
 

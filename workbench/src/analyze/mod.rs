@@ -14,7 +14,7 @@ mod text;
 mod usage;
 
 pub use analysis::{Analysis, Machine};
-pub use counts::Counts;
+pub use counts::{Counts, StallCycles};
 pub use definitions::{Definition, ReachingDefinitions};
 pub use losses::{Losses, Split};
 pub use usage::{Link, UnitUsage, Usage};

@@ -64,9 +64,25 @@ impl Analysis {
             None if self.measured => "in the run".into(),
             None => "weighted by the blocks' frequencies".into(),
         };
+        // A tile that never stalls gets no column for that.
+        let columns = if tile.total.stalls.total() > 0.0 {
+            6
+        } else {
+            5
+        };
         let row = |name: String, it: Split| {
-            let parts = [it.cycles, it.dependence_schedule, it.units(), it.routing()];
-            [name].into_iter().chain(parts.map(figure)).collect()
+            let parts = [
+                it.cycles,
+                it.dependence_schedule,
+                it.units(),
+                it.routing(),
+                it.stalls.total(),
+            ];
+            [name]
+                .into_iter()
+                .chain(parts.map(figure))
+                .take(columns)
+                .collect()
         };
         let rows = self.blocks.iter().filter_map(|block| {
             let split = block.tile.filter(|it| it.cycles > 0.0)?;
@@ -83,8 +99,16 @@ impl Analysis {
         let rows = rows
             .chain(other_operations)
             .chain([row("total".into(), tile.total)]);
-        let titles = ["block", "cycles", "dependences", "unit counts", "routing"];
-        format!("On {}, cycles {weights}\n", self.operations_of) + &table(&titles, rows, &[0])
+        let titles = [
+            "block",
+            "cycles",
+            "dependences",
+            "unit counts",
+            "routing",
+            "stalls",
+        ];
+        format!("On {}, cycles {weights}\n", self.operations_of)
+            + &table(&titles[..columns], rows, &[0])
     }
 
     fn verdict(&self, tile: &OnTile) -> String {
@@ -112,15 +136,27 @@ impl Analysis {
                 "Compiled for a very large tile with every link, the program takes {it} {cycles}.\n"
             )
         });
+        let stalls = (it.stalls.total() > 0.0).then(|| match self.measured {
+            true => format!(
+                "Counted: the tile stalls for {} cycles after taken branches, and {} in bank conflicts.\n",
+                figure(it.stalls.branch),
+                figure(it.stalls.bank)
+            ),
+            false => format!(
+                "Estimated: the tile stalls for {} {cycles} after taken branches.\n",
+                figure(it.stalls.branch)
+            ),
+        });
         format!(
             "Proved: these operations need {} {cycles} on any number of units, and {} on this tile's,\n  \
              even with free routing and pipelined loops. So routing costs at most {}.\n  \
-             This is about the operations and blocks that the compiler chose, not about the program.\n\
+             This is about the operations and blocks that the compiler chose, not about the program.\n{}\
              Estimated, by a list schedule with free routing: unit counts cost {}{}.\n{}  \
              The other {} are {routing_covers}.\n{}",
             figure(it.dependences),
             figure(it.unit_bound),
-            figure(it.cycles - it.unit_bound),
+            figure(it.issuing() - it.unit_bound),
+            stalls.unwrap_or_default(),
             figure(it.units()),
             scarcest.unwrap_or_default(),
             saving.unwrap_or_default(),

@@ -1,6 +1,6 @@
 //! How much each unit, link, bus and file of a tile is used.
 
-use super::counts::Counts;
+use super::counts::{Counts, StallCycles};
 use super::definitions::ReachingDefinitions;
 use bowyer_model::{Register, Target, UnitId};
 use bowyer_runtime::inspect::{Code, Instruction, Kind, Operand, Role};
@@ -10,7 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Every figure is weighted by how often its bundle issues.
 #[derive(Serialize)]
 pub struct Usage {
+    /// The stalls are among them. No unit works in those.
     pub cycles: f64,
+    pub stalls: StallCycles,
     pub units: Vec<UnitUsage>,
     /// Every link of the tile, used or not.
     pub links: Vec<Link>,
@@ -28,6 +30,8 @@ pub struct UnitUsage {
     pub copies: f64,
     /// Those in which it spills or reloads a value.
     pub spills: f64,
+    /// Those in which it starts nothing because an earlier operation still occupies it.
+    pub occupied: f64,
     pub file_writes: f64,
     pub file_reads: f64,
     pub bus_reads: f64,
@@ -61,6 +65,7 @@ impl Usage {
         let units = &target.datapath.units;
         let mut usage = Usage {
             cycles: counts.cycles(0..code.bundles.len()),
+            stalls: counts.stalled(0..code.bundles.len()),
             units: vec![UnitUsage::default(); units.len()],
             links: Vec::new(),
             buses: vec![0.0; target.datapath.buses.into()],
@@ -94,6 +99,14 @@ impl Usage {
             (Kind::Write { unit, .. }, _) => &mut self.unit(unit).file_writes,
             (Kind::Global { bus }, _) => &mut self.buses[usize::from(bus)],
         } += count;
+        if let Kind::Main { unit, .. } = instruction.kind {
+            let mut written = instruction.writes.iter().map(|it| it.register);
+            let usage = self.unit(unit);
+            usage.occupied += count * f64::from(instruction.occupancy - 1);
+            if written.any(|it| matches!(it, Register::File(..))) {
+                usage.file_writes += count;
+            }
+        }
         for &operand in &instruction.operands {
             *match (operand, instruction.kind.unit()) {
                 (Operand::Register(Register::Result(from)), Some(to)) => {
@@ -147,7 +160,12 @@ fn detours(
             // A value that is made once and read often travels only once.
             let made: f64 = producers.iter().map(|&producer| counts[producer]).sum();
             let share = (counts[index] / made).min(1.0);
-            for producer in producers {
+            // A destination puts a value where it is read, with no need of a link.
+            let is_direct = |producer: usize| {
+                let mut writes = all[producer].writes.iter();
+                writes.any(|it| Operand::Register(it.register) == reader.operands[operand])
+            };
+            for producer in producers.into_iter().filter(|&it| !is_direct(it)) {
                 let ends = all[producer].kind.unit().zip(reader.kind.unit());
                 if let Some(ends) = ends.filter(|ends| !linked.contains_key(ends)) {
                     *detours.entry(ends).or_default() += counts[producer] * share;

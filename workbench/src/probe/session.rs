@@ -2,10 +2,13 @@
 
 use super::error::Result;
 use super::limits::MAX_BUSES;
-use super::listing::{Listing, Operand, simplest_type};
+use super::listing::{Listing, Skip, Stimuli, contents, evaluate};
 use super::machine::{Answer, Machine};
-use super::outline::Outline;
-use bowyer_model::{Behaviour, DataType, Element, Expr, Opcode, OperandKind, PrintItem, UnitId};
+use super::outline::{Form, Outline};
+use super::repertoire::Repertoire;
+use bowyer_model::{
+    Behaviour, Element, Expr, Opcode, OperandKind, Outcome, PrintItem, StateId, UnitId,
+};
 use std::collections::BTreeSet;
 
 pub struct Session<'a> {
@@ -14,10 +17,11 @@ pub struct Session<'a> {
     on_listing: &'a dyn Fn(usize),
     /// How many have been run.
     pub listings: usize,
-    /// An operation that prints a 32-bit operand on a line, if the machine has one.
-    pub print: Option<Opcode>,
-    /// The operations of the instruction set that the machine does not run.
-    pub refused: BTreeSet<Opcode>,
+    pub repertoire: Repertoire<'a>,
+    /// A branch that works, if the machine has one.
+    pub skip: Option<Skip>,
+    /// Forms that print a 32-bit operand on a line, one for each unit that can.
+    pub prints: Vec<Form>,
 }
 
 impl<'a> Session<'a> {
@@ -31,8 +35,12 @@ impl<'a> Session<'a> {
             machine,
             on_listing,
             listings: 0,
-            print: None,
-            refused: BTreeSet::new(),
+            repertoire: Repertoire {
+                outline,
+                refused: BTreeSet::new(),
+            },
+            skip: None,
+            prints: Vec::new(),
         };
         if !session.accepts(|listing| listing.wait_until(1))? {
             let (units, said) = (outline.unit_list(), session.machine.error_output());
@@ -49,7 +57,7 @@ impl<'a> Session<'a> {
                     .into(),
             );
         }
-        session.print = session.working_print()?;
+        session.skip = session.working_skip()?;
         Ok(session)
     }
 
@@ -61,25 +69,74 @@ impl<'a> Session<'a> {
     }
 
     pub fn accepts(&mut self, write: impl FnOnce(&mut Listing)) -> Result<bool> {
+        self.accepts_prepared(|_, listing| write(listing))
+    }
+
+    /// The same, for a writer that needs the session to set states.
+    pub fn accepts_prepared(&mut self, write: impl FnOnce(&Self, &mut Listing)) -> Result<bool> {
         let mut listing = Listing::new(self.outline);
-        write(&mut listing);
+        write(self, &mut listing);
         Ok(self.run(&listing)?.accepted)
     }
 
-    /// Whether the unit has the operation, and the machine has not refused it.
-    pub fn runs(&self, unit: UnitId, opcode: Opcode) -> bool {
-        self.outline.runs(unit, opcode) && !self.refused.contains(&opcode)
+    /// Gives the states that a form reads the immediates that stand for them among these operands.
+    pub fn set_states(&self, listing: &mut Listing, form: Form, operands: &[u32]) {
+        for (kind, &value) in self.outline.operation(form).operands.iter().zip(operands) {
+            if let OperandKind::State(state) = *kind {
+                self.set_state(listing, form.unit, state, value);
+            }
+        }
     }
 
-    fn working_print(&mut self) -> Result<Option<Opcode>> {
+    pub fn set_state(&self, listing: &mut Listing, user: UnitId, state: StateId, value: u32) {
+        let set = self.outline.isa.state(state).set;
+        if let Some(form) = self.repertoire.accessor(user, state, set) {
+            listing.issue_immediates(form, &[value]);
+            listing.drain();
+        }
+    }
+
+    /// Issues a stimulus after setting the states that it reads.
+    pub fn stimulate(&self, listing: &mut Listing, form: Form, stimuli: &Stimuli, index: usize) {
+        self.set_states(listing, form, &stimuli.choices[index].operands);
+        listing.stimulate(form, stimuli, index);
+    }
+
+    fn working_skip(&mut self) -> Result<Option<Skip>> {
+        let (outline, isa) = (self.outline, &self.outline.isa);
+        for form in outline.units().flat_map(|unit| outline.forms_of(unit)) {
+            let operation = outline.operation(form);
+            let is_known = |expr| !matches!(expr, Expr::Cycle | Expr::Fetching);
+            let is_plain = operation.meaning.plain_branch().is_some()
+                && operation
+                    .meaning
+                    .nodes
+                    .iter()
+                    .all(|node| is_known(node.expr))
+                && !outline.reads_state(form);
+            let is_taken = |operands: &u32| {
+                let operands = contents(isa, form, |index| Some(operands >> index & 1));
+                evaluate(isa, form, &operands) == Ok(Outcome::Branch(true))
+            };
+            if let Some(operands) = (0..8).filter(|_| is_plain).find(is_taken)
+                && self.accepts(|listing| listing.skip(Skip { form, operands }, 0))?
+            {
+                return Ok(Some(Skip { form, operands }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn working_prints(&mut self) -> Result<Vec<Form>> {
         const NUMBER: u32 = 1_234_567_890;
         let outline = self.outline;
         for opcode in (outline.isa.opcodes()).filter(|&opcode| prints_line(outline, opcode)) {
-            let Some(unit) = outline.first_with(opcode) else {
+            let forms = self.repertoire.on_integers(opcode);
+            let Some(&first) = forms.first() else {
                 continue;
             };
             let mut listing = Listing::new(outline);
-            listing.issue_filled(unit, opcode, 0, |_| Operand::Immediate(NUMBER));
+            listing.issue_immediates(first, &[NUMBER]);
             let answer = self.run(&listing)?;
             if !answer.accepted {
                 continue;
@@ -91,9 +148,9 @@ impl<'a> Session<'a> {
                      the machine's standard output must be the listing's alone"
                 ));
             }
-            return Ok(Some(opcode));
+            return Ok(forms);
         }
-        Ok(None)
+        Ok(Vec::new())
     }
 }
 
@@ -114,8 +171,6 @@ fn prints_line(outline: &Outline, opcode: Opcode) -> bool {
         return false;
     };
     let value = operation.meaning.node(value);
-    let data_type = simplest_type(operation);
     (value.expr, value.element) == (Expr::Operand(0), Element::Own)
         && *operation.operands == [OperandKind::Any]
-        && [DataType::U32, DataType::S32].contains(&data_type)
 }

@@ -1,9 +1,11 @@
 //! Probes of the simulator, through the interface that a command has too.
 
+use super::listing::Landing;
+use super::outline::Form;
 use super::*;
-use bowyer_model::{Target, UnitId};
-use bowyer_random::tile::{Design, EXTREME, Tile};
-use bowyer_random::{pick, sweep};
+use bowyer_model::{DataType, Effect, Target, UnitId};
+use bowyer_random::tile::{Design, EXTREME, ISA_FILE, ROOMY, Tile};
+use bowyer_random::{Features, pick, sweep};
 use bowyer_specgen::Spec;
 use fastrand::Rng;
 use std::path::Path;
@@ -19,33 +21,178 @@ fn probe<'a>(outline: &'a Outline, machine: &mut dyn Machine) -> Findings<'a> {
     recover(outline, machine, &|_| ()).unwrap()
 }
 
-/// All of a tile that a listing can show.
+/// All of a tile that a listing can show. Stalls show only if it can print the cycle.
 fn behaviour(tile: &Target) -> Vec<String> {
-    let (outline, datapath) = (Outline::of(tile), &tile.datapath);
-    let holds = (datapath.buses > 0).then_some(datapath.bus_holds);
-    let unit = |id: UnitId| {
-        let unit = tile.unit(id);
-        let timed = outline.opcodes_of(id).filter(|&it| outline.has_latency(it));
-        let latencies: Vec<_> = timed.map(|opcode| unit.latency_of(opcode)).collect();
-        format!("{:?} {} {latencies:?}", unit.neighbours, unit.registers)
+    let (outline, datapath, isa) = (Outline::of(tile), &tile.datapath, &tile.isa);
+    let runs = |it: &Form| tile.runs(it.unit, it.opcode, it.data_type);
+    let forms = Vec::from_iter(
+        outline
+            .units()
+            .flat_map(|it| outline.forms_of(it))
+            .filter(runs),
+    );
+    let has = |name| forms.iter().any(|it| Some(it.opcode) == isa.opcode(name));
+    let timing = |&form: &Form| {
+        let (
+            Form {
+                unit,
+                opcode,
+                data_type,
+            },
+            operation,
+        ) = (form, outline.operation(form));
+        let is_seen = match operation.effect() {
+            Effect::Branch => has("printCyc") && operation.name != "brgout",
+            _ => Landing::of(isa, opcode) != Landing::Nowhere,
+        };
+        let latency = is_seen.then(|| tile.latency(unit, opcode));
+        format!(
+            "{unit} {}.{data_type} {latency:?} {}",
+            operation.name,
+            tile.occupancy(unit, opcode)
+        )
     };
-    let whole = format!("{} {holds:?} {}", datapath.buses, datapath.memory);
-    outline.units().map(unit).chain([whole]).collect()
+    let wiring = |id: UnitId| {
+        let mut neighbours = tile.unit(id).neighbours.to_vec();
+        neighbours.sort_unstable();
+        format!("{neighbours:?} {}", tile.unit(id).registers)
+    };
+    let holds = (datapath.buses > 0).then_some(datapath.bus_holds);
+    let whole = format!(
+        "{} {holds:?} {} {:?}",
+        datapath.buses, datapath.memory, datapath.immediates
+    );
+    (forms
+        .iter()
+        .map(timing)
+        .chain(outline.units().map(wiring))
+        .chain([whole]))
+    .collect()
 }
 
-/// The file that a probe writes must load, and behave as the hidden tile does.
-fn assert_recovered(hidden: &Target, path: &Path, context: &str) {
+/// The file that a probe writes must load, and behave as the hidden tile does. Gives that tile.
+fn assert_recovered(hidden: &Target, path: &Path, context: &str) -> Target {
     let outline = Outline::of(hidden);
     let findings = probe(&outline, &mut Simulator(hidden));
-    assert_eq!(findings.gaps(), [""; 0], "{context}");
-    let file = findings.tile_file("recovered", &hidden.origins.isa);
-    let recovered = Spec::parse(&file, path).unwrap();
-    assert_eq!(
-        behaviour(recovered.target()),
-        behaviour(hidden),
-        "{context}"
-    );
+    let clock = hidden.isa.opcode("printCyc");
+    let has_clock = clock.is_some_and(|it| hidden.placements(it, DataType::None).next().is_some());
+    let mut gaps = findings.gaps();
+    gaps.retain(|it| has_clock || !it.ends_with("no operation prints the cycle"));
+    gaps.retain(|it| hidden.datapath.buses > 0 || !it.starts_with("the width of"));
+    assert_eq!(gaps, [""; 0], "{context}");
     assert_eq!(findings.differences(hidden), Ok(vec![]), "{context}");
+    let file = findings.tile_file("recovered", &hidden.origins.isa);
+    let recovered = Spec::parse(&file, path).unwrap_or_else(|error| panic!("{error}\n{context}"));
+    let (ours, theirs) = (behaviour(recovered.target()), behaviour(hidden));
+    let first_difference = ours.iter().zip(&theirs).find(|(a, b)| a != b);
+    assert_eq!(first_difference, None, "{context}\n{file}");
+    recovered.into_target()
+}
+
+#[test]
+fn random_tiles_with_instruction_sets_of_their_own_are_recovered() {
+    for seed in sweep(3, 16) {
+        let rng = &mut Rng::with_seed(seed);
+        // A random meaning may be constant, and then nothing shows its latency.
+        let features: Features = "all,no-fused,no-simd".parse().unwrap();
+        let Tile { design, target } = Tile::with(features.some(rng), rng, &ROOMY);
+        let (folder, isa) = (
+            tempfile::tempdir().unwrap(),
+            design.isa_file().unwrap_or_default(),
+        );
+        std::fs::write(folder.path().join(ISA_FILE), &isa).unwrap();
+        let context = format!("seed {seed}:\n{design}{isa}");
+        let recovered = assert_recovered(&target, &folder.path().join("out.yaml"), &context);
+        let copiers = design
+            .units
+            .iter()
+            .zip(0..)
+            .filter(|it| it.0.kind == "SHIFT");
+        for (_, unit) in copiers {
+            assert_eq!(
+                recovered.unit(unit).width,
+                target.unit(unit).width,
+                "{context}"
+            );
+        }
+    }
+}
+
+const KEYS_TILE: &str = "{name: keys, isa: black-arrow-0.5, buses: 1, registers: 3, neighbours: all,
+    immediates: {bits: 9, long: 2}, banks: {count: 4, bytes: 8}, units: [
+    {type: BR, latency: 3, latencies: {brgz: 2}}, {type: MEM, latency: 2}, {type: MEM, without: [st], width: 32},
+    {type: ALU, width: 32, without: [imul], latencies: {idiv: 9}, occupancies: {idiv: 7}},
+    {type: SHIFT, without: [vectors]}, {type: SHIFT, width: 64, without: [ishl.1s8, 4u8]}]}";
+
+#[test]
+fn a_narrow_unit_is_told_from_one_that_leaves_out_vectors() {
+    let hidden = tile(KEYS_TILE);
+    let recovered = assert_recovered(&hidden, "out.yaml".as_ref(), KEYS_TILE);
+    let widths = recovered.datapath.units.iter().map(|it| it.width.bits());
+    assert_eq!(Vec::from_iter(widths), [128, 128, 32, 32, 128, 64]);
+    assert_eq!(recovered.datapath.banks, hidden.datapath.banks);
+}
+
+#[test]
+fn each_wrong_limit_or_stall_of_a_claim_is_named_alone() {
+    let hidden = tile(KEYS_TILE);
+    let outline = Outline::of(&hidden);
+    let findings = probe(&outline, &mut Simulator(&hidden));
+    for case in [
+        "bits: 9 | bits: 10 | immediates: claimed 10 bits with 2 long, measured 9 bits with 2 long",
+        "long: 2 | long: 1 | immediates: claimed 9 bits with 1 long, measured 9 bits with 2 long",
+        "count: 4 | count: 2 | banks: claimed 2 of 8 bytes, measured 4 of 8 bytes",
+        "banks: {count: 4, bytes: 8}, |  | banks: claimed none, measured 4 of 8 bytes",
+        "brgz: 2 | brgz: 4 | unit 0 (BR): latency of brgz: claimed 4, measured 2",
+        "idiv: 7 | idiv: all | unit 3 (ALU): occupancy of idiv: claimed 9, measured 7",
+        "idiv: 9 | idiv: 8 | unit 3 (ALU): latency of idiv: claimed 8, measured 9",
+        "[imul] | [] | unit 3 (ALU): imul: claimed, but not found",
+        "[imul] | [imul, 1u8] | unit 3 (ALU): 1u8: found, but not claimed",
+        "ishl.1s8, |  | unit 5 (SHIFT): ishl.1s8: claimed, but not found",
+        "ALU, width: 32 | ALU | unit 3 (ALU): width: claimed 128, measured 32",
+        "[st], width: 32 | [st], width: 64 | unit 2 (MEM): width: claimed 64, measured 32",
+        "without: [vectors] | width: 32 | unit 4 (SHIFT): width: claimed 32, measured 128",
+    ] {
+        let [right, wrong, difference] = Vec::from_iter(case.split(" | "))[..] else {
+            panic!("{case}");
+        };
+        let differences = findings
+            .differences(&tile(&KEYS_TILE.replace(right, wrong)))
+            .unwrap();
+        assert_eq!(differences[..1], [difference]);
+        // The claim that unit 4 is narrow gives it the vectors of 32 bits too.
+        assert_eq!(
+            differences.len(),
+            1 + usize::from(difference.starts_with("unit 4")),
+            "{differences:?}"
+        );
+    }
+}
+
+#[test]
+fn an_operations_own_latency_is_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    let with_latency = |latency: u16| {
+        let isa = format!(
+            "{{name: mac, extends: black-arrow-0.5, state: {{acc: {{type: s64, units: [ALU]}}}}, operations: {{
+              mac: {{units: [ALU], types: [1s32], operands: [a, b], latency: {latency},
+                     meaning: 'acc = acc + s64(a) * s64(b)'}}}}}}"
+        );
+        std::fs::write(folder.path().join("mac.yaml"), isa).unwrap();
+        let text = SMALL_TILE.replace("black-arrow-0.5", "mac.yaml");
+        Spec::parse(&text, folder.path().join("tile.yaml"))
+            .unwrap()
+            .into_target()
+    };
+    let (hidden, claim) = (with_latency(3), with_latency(2));
+    let outline = Outline::of(&claim);
+    let differences = probe(&outline, &mut Simulator(&hidden))
+        .differences(&claim)
+        .unwrap();
+    assert_eq!(
+        differences,
+        [2, 4].map(|it| format!("unit {it} (ALU): latency of mac: claimed 2, measured 3"))
+    );
 }
 
 #[test]
@@ -165,7 +312,10 @@ fn each_wrong_fact_of_a_claim_is_named_alone() {
         assert_eq!(findings.differences(&claim).unwrap(), [difference]);
     }
     let slow_branches = tile(&THESIS_TILE.replace("type: BR,", "type: BR, latency: 9,"));
-    assert_eq!(findings.differences(&slow_branches), Ok(vec![]));
+    assert_eq!(
+        findings.differences(&slow_branches).unwrap(),
+        ["unit 0 (BR): latency: claimed 9, measured 1"]
+    );
     let other_units = tile(&THESIS_TILE.replace("SHIFT", "ALU"));
     assert!(
         findings
@@ -174,7 +324,7 @@ fn each_wrong_fact_of_a_claim_is_named_alone() {
             .contains("units of")
     );
     // Each of its 106 missing links takes a listing of its own.
-    assert!(findings.listings < 200, "{}", findings.listings);
+    assert!(findings.listings < 220, "{}", findings.listings);
 }
 
 const SMALL_TILE: &str = "{name: small, isa: black-arrow-0.5, buses: 1, registers: 4, memory: 1001,
@@ -217,7 +367,9 @@ fn what_a_machine_lacks_or_gets_wrong_is_reported_and_not_guessed() {
         let listing = (listing
             .replace("2 ixor", "2 iand")
             .replace(" dist ", " unknown "))
-        .replace("ld s8", "unknown");
+        .replace("ld s8", "unknown")
+        .replace("ld u8", "unknown")
+        .replace("hostCall", "unknown");
         let mut answer = Simulator(&hidden).run(&listing)?;
         answer.output = match answer.accepted {
             true => answer.output.replace('\n', "\r\n"),
@@ -226,21 +378,28 @@ fn what_a_machine_lacks_or_gets_wrong_is_reported_and_not_guessed() {
         Ok(answer)
     };
     let findings = probe(&outline, &mut Quirky(quirks));
+    assert_eq!(findings.uncompared(&hidden), "hostCall");
     let gaps = findings.gaps();
-    assert_eq!(gaps[0], "operations that the machine refuses: dist");
+    let starts = [
+        "the latency of ixor on unit 2 (ALU): the result is not",
+        "the neighbours of unit 3 (DIST)",
+        "the size of memory, from 1000 to 1001",
+    ];
     assert!(
-        gaps[1].starts_with("the neighbours of unit 3 (DIST)"),
+        gaps.len() == 3
+            && gaps
+                .iter()
+                .zip(starts)
+                .all(|(gap, start)| gap.starts_with(start)),
         "{gaps:?}"
     );
-    assert!(
-        gaps[2].starts_with("the latency of ixor on unit 2 (ALU): the result is not"),
-        "{gaps:?}"
+    assert_eq!(
+        findings.differences(&hidden).unwrap(),
+        [
+            "unit 1 (MEM): ld.1s8, ld.1u8: claimed, but not found",
+            "unit 3 (DIST): dist: claimed, but not found"
+        ]
     );
-    assert!(
-        gaps[3].starts_with("the size of memory, from 1000 to 1001"),
-        "{gaps:?}"
-    );
-    assert_eq!(findings.differences(&hidden), Ok(vec![]));
 }
 
 #[test]

@@ -9,7 +9,7 @@
 //! operations, in whole cycles. Every cycle is thus in exactly one node.
 
 use crate::analyze::Counts;
-use bowyer_runtime::inspect::{Code, Exit, Location, RegionId, Role};
+use bowyer_runtime::inspect::{Code, Exit, Location, Moment, RegionId, Role};
 use fnv::FnvHashMap;
 use std::collections::BTreeMap;
 use std::iter::successors;
@@ -226,12 +226,14 @@ impl<'a> Profiler<'a> {
         }
     }
 
-    /// Counts a cycle in which this bundle issues.
-    pub fn issue(&mut self, bundle: usize) {
-        let to = self.blocks[bundle];
-        match self.last.replace(bundle) {
-            Some(last) => self.follow(last, to),
-            None => self.call(None, to),
+    /// Counts a cycle. A stall belongs to the block of the bundle that caused it.
+    pub fn count(&mut self, moment: &Moment) {
+        if moment.stall.is_none() {
+            let to = self.blocks[moment.bundle];
+            match self.last.replace(moment.bundle) {
+                Some(last) => self.follow(last, to),
+                None => self.call(None, to),
+            }
         }
         self.pending += 1;
     }

@@ -4,14 +4,15 @@ use super::call_tree::{Node, Profile};
 use super::output::Output;
 use super::recording::{Recording, Run};
 use super::sources::{self, File};
-use crate::analyze::{Counts, Definition, Losses, ReachingDefinitions, Split, Usage};
-use bowyer_model::{DataType, Target, UnitId};
+use crate::analyze::{Counts, Definition, Losses, ReachingDefinitions, Split, StallCycles, Usage};
+use bowyer_model::{DataType, Opcode, OperandKind, Register, StateId, Storage, Target, UnitId};
 use bowyer_runtime::inspect::{
-    self, Code, Exit, Kind, Location, Operand, Region, RegionKind, Role,
+    self, Code, Exit, Kind, Location, Operand, Region, RegionKind, RegisterWrite, Role,
 };
 use bowyer_runtime::{LoopReport, Program, Report, Source};
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Serialize)]
 struct Page<'a> {
@@ -29,6 +30,10 @@ struct Page<'a> {
     tree: Vec<Value>,
     issues: &'a [f64],
     jumps: &'a [f64],
+    /// By bundle, of those that stall.
+    stalls: BTreeMap<usize, StallCycles>,
+    #[serde(rename = "hasUnknownTargets")]
+    has_unknown_targets: bool,
     usage: Usage,
     /// Only a compiled program has them.
     split: Option<Split>,
@@ -56,10 +61,21 @@ struct Instruction<'a> {
     opcode: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none", rename = "type")]
     data_type: Option<String>,
+    /// That of each operand, unless they are all the instruction's.
+    #[serde(skip_serializing_if = "Vec::is_empty", rename = "operandTypes")]
+    operand_types: Vec<String>,
+    /// Each register that it writes, with the latency and the type.
+    writes: Vec<(String, u32, Option<String>)>,
+    /// The later bundles in which it may still occupy its unit.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    occupies: BTreeSet<usize>,
+    occupancy: u32,
+    /// The index of the operand that is a branch's label.
     #[serde(skip_serializing_if = "Option::is_none")]
-    writes: Option<String>,
+    label: Option<usize>,
+    /// Where a branch may lead, as far as that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
-    target: Option<usize>,
+    targets: Option<&'a [usize]>,
     /// A file's index and a line.
     #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<(usize, u32)>,
@@ -132,9 +148,12 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         tile: tile(target),
         report,
         files: sources::files(&code, given),
-        registers: (inspect::registers(target).iter().map(ToString::to_string)).collect(),
+        registers: (inspect::registers(target)
+            .into_iter()
+            .map(|it| target.register_name(it)))
+        .collect(),
         arguments: (code.arguments.iter().map(|it| it.map(|it| it.to_string()))).collect(),
-        instructions: instructions(&code, &flow),
+        instructions: instructions(&code, &flow, target),
         blocks: blocks(
             &code,
             counts,
@@ -146,6 +165,10 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         tree: tree.iter().map(node).collect(),
         issues: &counts.issues,
         jumps: &counts.jumps,
+        stalls: (counts.stalls.iter().copied().enumerate())
+            .filter(|it| it.1.total() > 0.0)
+            .collect(),
+        has_unknown_targets: code.has_unknown_targets(),
         usage: Usage::with_definitions(&code, &flow, counts, target),
         split: is_compiled.then_some(losses.total),
         scarcest: losses.scarcest(target),
@@ -223,13 +246,18 @@ fn tile(target: &Target) -> Value {
     let unit = |id| {
         let (unit, unit_type) = (target.unit(id), target.unit_type(id));
         let name = |opcode| &target.isa.operation(opcode).name;
-        let exceptions = unit.latencies.iter().map(|it| (name(it.0), it.1));
+        let own = || (target.isa.opcodes()).filter(|&it| unit.runs_at_some_type(&target.isa, it));
+        let latencies = own().map(|it| (name(it), target.latency(id, it)));
+        let occupancies = own().map(|it| (name(it), target.occupancy(id, it)));
         json!({
             "type": unit_type.name,
             "typeIndex": unit.unit_type,
             "registers": unit.registers,
             "latency": unit.latency,
-            "latencies": exceptions.collect::<Vec<_>>(),
+            "latencies": latencies.filter(|it| it.1 != unit.latency).collect::<Vec<_>>(),
+            "occupancies": occupancies.filter(|it| it.1 > 1).collect::<Vec<_>>(),
+            "bits": unit.width.bits(),
+            "states": states_of(id, target),
             "drivesBuses": unit_type.has_result && unit_type.drives_buses,
         })
     };
@@ -239,21 +267,76 @@ fn tile(target: &Target) -> Value {
         "name": target.name,
         "units": (0..target.datapath.units.len() as UnitId).map(unit).collect::<Vec<_>>(),
         "buses": target.datapath.buses,
+        "states": (inspect::registers(target).into_iter()).filter_map(|it| state_register(it, target)).collect::<Vec<_>>(),
         "operations": operations.collect::<Vec<_>>(),
     })
 }
 
-fn instructions<'a>(code: &'a Code, flow: &ReachingDefinitions) -> Vec<Instruction<'a>> {
+fn state_register(register: Register, target: &Target) -> Option<Value> {
+    let Register::State(file, index) = register else {
+        return None;
+    };
+    let state = target.isa.state(file.state);
+    Some(json!({
+        "name": target.register_name(register),
+        "short": format!("{}{index}", state.name),
+        "owner": file.owner,
+        "type": format!("{:#}", state.data_type),
+    }))
+}
+
+/// The names of the states' registers that a unit's operations read or write.
+fn states_of(unit: UnitId, target: &Target) -> Vec<String> {
+    let isa = &target.isa;
+    let is_used = |state: StateId| {
+        let own = isa
+            .opcodes()
+            .filter(|&it| target.unit(unit).runs_at_some_type(isa, it));
+        own.map(|it| isa.operation(it)).any(|it| {
+            it.operands.contains(&OperandKind::State(state))
+                || (it.meaning.results.iter()).any(|it| it.storage == Storage::State(state))
+        })
+    };
+    let mut names = Vec::new();
+    for file in target.state_files() {
+        if file == target.state_file(file.state, unit) && is_used(file.state) {
+            let registers = 0..isa.state(file.state).registers;
+            names.extend(registers.map(|it| target.register_name(Register::State(file, it))));
+        }
+    }
+    names
+}
+
+fn instructions<'a>(
+    code: &'a Code,
+    flow: &ReachingDefinitions,
+    target: &Target,
+) -> Vec<Instruction<'a>> {
     let bundles = code.bundles.iter().enumerate();
     let all = bundles.flat_map(|(bundle, all)| all.iter().map(move |it| (bundle, it)));
-    let describe = |((bundle, it), origins): (_, &Vec<_>)| instruction(bundle, it, origins);
+    let describe =
+        |((bundle, it), origins): ((_, &'a inspect::Instruction), &Vec<_>)| Instruction {
+            occupies: following(code, bundle, it.occupancy - 1),
+            ..instruction(bundle, it, origins, target)
+        };
     all.zip(&flow.of_operands).map(describe).collect()
+}
+
+/// The bundles that may issue within so many after this one.
+fn following(code: &Code, bundle: usize, count: u32) -> BTreeSet<usize> {
+    let (mut found, mut latest) = (BTreeSet::new(), vec![bundle]);
+    for _ in 0..count {
+        let next = latest.iter().flat_map(|&it| code.successors(it));
+        latest = next.filter(|&it| found.insert(it)).collect();
+    }
+    found
 }
 
 fn instruction<'a>(
     bundle: usize,
     it: &'a inspect::Instruction,
     origins: &[Vec<Definition>],
+    target: &Target,
 ) -> Instruction<'a> {
     let (slot, owner, opcode, data_type) = match it.kind {
         Kind::Main {
@@ -265,7 +348,7 @@ fn instruction<'a>(
         Kind::Global { bus } => ("bus", bus, None, None),
     };
     let operand = |operand: &Operand| match *operand {
-        Operand::Register(register) => register.to_string(),
+        Operand::Register(register) => target.register_name(register),
         Operand::Earlier(unit) => format!("e{unit}'"),
         Operand::Immediate(bits) if data_type.is_some_and(DataType::is_signed) => {
             bits.cast_signed().to_string()
@@ -275,6 +358,31 @@ fn instruction<'a>(
     let origin = |origin: &Definition| match *origin {
         Definition::Start => -1,
         Definition::Instruction(index) => index as i64,
+    };
+    let operation = opcode
+        .map(|it| target.isa.operation(Opcode(it)))
+        .zip(data_type);
+    let spelled = |data_type: DataType| format!("{data_type:#}");
+    let mut operand_types: Vec<_> = (operation.iter())
+        .flat_map(|&(it, own)| {
+            it.meaning
+                .parameters
+                .iter()
+                .map(move |it| it.data_type(own))
+        })
+        .collect();
+    if operand_types.iter().all(|&it| Some(it) == data_type) {
+        operand_types.clear();
+    }
+    let mut result_types = operation
+        .into_iter()
+        .flat_map(|(it, own)| it.result_types(own));
+    let write = |it: &RegisterWrite| {
+        (
+            target.register_name(it.register),
+            it.latency,
+            result_types.next().map(spelled),
+        )
     };
     Instruction {
         bundle,
@@ -292,9 +400,17 @@ fn instruction<'a>(
         latency: it.latency,
         region: it.region.as_u32(),
         opcode,
-        data_type: data_type.map(|it| format!("{it:#}")),
-        writes: it.writes.map(|register| register.to_string()),
-        target: it.branch.map(|it| it.to),
+        data_type: data_type.map(spelled),
+        operand_types: operand_types.into_iter().map(spelled).collect(),
+        writes: it.writes.iter().map(write).collect(),
+        occupies: BTreeSet::new(),
+        occupancy: it.occupancy,
+        label: operation.and_then(|it| {
+            it.0.operands
+                .iter()
+                .position(|&it| it == OperandKind::Label)
+        }),
+        targets: it.branch.as_ref().map(|it| &it.targets[..]),
         at: place(it.location),
         variable: it.variable.as_deref(),
     }

@@ -13,6 +13,7 @@ use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
 use serde::Serialize;
 use serde_json::Value;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The most cycles that are recorded, and the most instructions that they may hold.
@@ -32,7 +33,10 @@ pub struct Run {
 #[derive(Default, Serialize)]
 pub(super) struct Recording {
     cycles: Vec<u64>,
+    /// The one that issues, or that has caused the stall.
     bundles: Vec<usize>,
+    /// The cause of each stall, by the index of its moment.
+    stalls: BTreeMap<usize, String>,
     /// The registers that differ from the moment before, each with its number.
     changes: Vec<Vec<(usize, Value)>>,
     /// How many bytes of the output have been printed.
@@ -54,8 +58,8 @@ impl Run {
         options.host.set_errors(errors.clone());
         options.host.repeat_first_run();
         let (counts, ending) =
-            Counts::until_stopped(program, arguments, &mut output, &options, |bundle| {
-                profiler.issue(bundle)
+            Counts::until_stopped(program, arguments, &mut output, &options, |moment| {
+                profiler.count(moment)
             });
         let cycles = counts.cycles(0..counts.issues.len()) as u64;
         let moments = cycles + u64::from(ending.is_ok());
@@ -111,6 +115,10 @@ fn record(
     let printed = Cell::new(0);
     let mut watcher = |moment: Moment| {
         if stretches.iter().any(|it| it.contains(&moment.cycle)) {
+            let stall = moment
+                .stall
+                .map(|it| (recording.cycles.len(), it.to_string()));
+            recording.stalls.extend(stall);
             recording.cycles.push(moment.cycle);
             recording.bundles.push(moment.bundle);
             recording

@@ -1,4 +1,4 @@
-/* 64-bit division, from the tile's 32-bit division. */
+/* 64-bit division, from the tile's 32-bit division. It is also read as Kudzul-C, by src/routines. */
 #include "internal.h"
 
 static NOINLINE uint64_t divide(uint64_t a, uint64_t b) {

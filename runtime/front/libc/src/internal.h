@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define INLINE static inline __attribute__((always_inline))
 /* Clang must not inline it. Bowyer still may, as it sees the whole program. */
 #define NOINLINE __attribute__((noinline))
 /* Nothing inlines it, since its size matters more than its speed. */

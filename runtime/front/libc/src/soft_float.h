@@ -3,13 +3,16 @@
  * `multiply_high`.
  *
  * A working significand has its leading 1 in the second highest bit. The EXTRA bits below those
- * that will be kept decide the rounding, and the lowest says whether anything was lost. */
-
-#define INLINE static inline __attribute__((always_inline))
+ * that will be kept decide the rounding, and the lowest says whether anything was lost.
+ *
+ * This file and those that include it are also read as Kudzul-C, by src/routines. */
 
 enum { EXTRA = WIDTH - 2 - FRACTION, TOP_EXPONENT = (1 << (WIDTH - 1 - FRACTION)) - 1, BIAS = TOP_EXPONENT / 2 };
-static const bits ONE = 1, SIGN = ONE << (WIDTH - 1), HIDDEN = ONE << FRACTION;
-static const bits INFINITE = SIGN - HIDDEN, QUIET = HIDDEN / 2, NOT_A_NUMBER = INFINITE | QUIET;
+#define SIGN ((bits)1 << (WIDTH - 1))
+#define HIDDEN ((bits)1 << FRACTION)
+#define INFINITE (SIGN - HIDDEN)
+#define QUIET (HIDDEN / 2)
+#define NOT_A_NUMBER (INFINITE | QUIET)
 
 INLINE bits magnitude(bits x) { return x & ~SIGN; }
 INLINE int exponent_of(bits x) { return x >> FRACTION & TOP_EXPONENT; }

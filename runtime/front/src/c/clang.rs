@@ -2,9 +2,10 @@
 
 use super::copy::{COPY, looks_like_option, stored_bytes, write_copy};
 use super::headers::{HEADERS, header_folder};
-use super::job::{Job, PRINTS, Purpose, keeps_calls};
+use super::job::{Job, PRINTS, Purpose};
 use super::language::{Language, refusal};
 use super::locate::find_clang;
+use super::marks::{marked_texts, may_need_marks};
 use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_model::Target;
@@ -66,19 +67,30 @@ impl<'a> Clang<'a> {
         for batch in jobs.chunks(cores) {
             let (mut copies, mut rules, mut commands) = (Vec::new(), Vec::new(), Vec::new());
             for &(source, job) in batch {
-                let mut command = self.command(source, job, &mut copies)?;
+                let mut plain = self.command(source, job, &mut copies)?;
+                let mut marking = self.marking(source, job, &mut copies)?;
                 if self.options.check_header.is_some() && job.purpose != Purpose::Library {
                     let rule = self.scratch()?.join(format!("{}.d", rules.len()));
-                    command
-                        .args(["-MD", "-MT", "program"])
-                        .arg(joined("-MF", &rule));
+                    for command in [&mut plain]
+                        .into_iter()
+                        .chain(marking.as_mut().map(|it| &mut it.check))
+                    {
+                        command
+                            .args(["-MD", "-MT", "program"])
+                            .arg(joined("-MF", &rule));
+                    }
                     rules.push(rule);
                 }
-                commands.push(command);
+                commands.push((plain, marking));
             }
             std::thread::scope(|scope| {
                 let threads: Vec<_> = (commands.into_iter().zip(batch))
-                    .map(|(command, &(source, _))| scope.spawn(move || run(command, source)))
+                    .map(|((mut plain, marking), &(source, _))| {
+                        scope.spawn(move || {
+                            let marked = marking.map(|it| it.run(source)).transpose()?;
+                            marked.flatten().map_or_else(|| run(&mut plain, source), Ok)
+                        })
+                    })
                     .collect();
                 for thread in threads {
                     outputs.push(thread.join().expect("running a program does not panic")?);
@@ -109,6 +121,34 @@ impl<'a> Clang<'a> {
         header_folder(self.scratch()?, folder, self.target).map_err(no_scratch)
     }
 
+    /// `None` if the job is sure to need no marks.
+    fn marking(
+        &self,
+        source: &Source,
+        job: Job,
+        copies: &mut Vec<TempDir>,
+    ) -> Result<Option<Marking>> {
+        if job.purpose != Purpose::Optimised || !may_need_marks(source, self.options) {
+            return Ok(None);
+        }
+        let language = Language::of(source).unwrap_or(Language::C);
+        let folder = TempDir::with_prefix("bowyer").map_err(no_scratch)?;
+        let file = folder.path().join("marked.i");
+        copies.push(folder);
+        let mut compile = Command::new(self.program()?);
+        compile
+            .args(language.flags())
+            .args(self.flags(Purpose::Marked));
+        compile.arg(language.preprocessed()).arg(&file);
+        let mut command = |purpose| self.command(source, Job { purpose, ..job }, copies);
+        Ok(Some(Marking {
+            preprocess: command(Purpose::Preprocessed)?,
+            check: command(Purpose::Diagnostics)?,
+            compile,
+            file,
+        }))
+    }
+
     /// The folders in `copies` must last until the command has run.
     fn command(&self, source: &Source, job: Job, copies: &mut Vec<TempDir>) -> Result<Command> {
         let mut command = Command::new(self.program()?);
@@ -133,9 +173,6 @@ impl<'a> Clang<'a> {
                 command.arg(joined("-D", Path::new(definition)));
             }
         }
-        if job.purpose == Purpose::Optimised && keeps_calls(source) {
-            command.arg("-fno-inline-functions");
-        }
         if job.prints.contains(&true) {
             command
                 .arg("-include")
@@ -159,6 +196,37 @@ impl<'a> Clang<'a> {
     }
 }
 
+/// The runs of clang for a source that may need [marks](super::marks).
+struct Marking {
+    preprocess: Command,
+    /// The user sees the diagnostics of the original text.
+    check: Command,
+    compile: Command,
+    /// What `compile` reads.
+    file: PathBuf,
+}
+
+impl Marking {
+    /// `None` if the source is to be compiled as it is.
+    fn run(mut self, source: &Source) -> Result<Option<Output>> {
+        let preprocessed = self.preprocess.stdin(Stdio::null()).output().ok();
+        let preprocessed = preprocessed.filter(|it| it.status.success());
+        let is_cpp = Language::of(source) == Some(Language::Cpp);
+        let texts = preprocessed.map_or(Vec::new(), |it| marked_texts(&it.stdout, is_cpp));
+        if texts.is_empty() {
+            return Ok(None);
+        }
+        let warnings = run(&mut self.check, source)?.warnings;
+        for text in texts {
+            std::fs::write(&self.file, text).map_err(no_scratch)?;
+            if let Ok(output) = run(&mut self.compile, source) {
+                return Ok(Some(Output { warnings, ..output }));
+            }
+        }
+        Ok(None)
+    }
+}
+
 fn joined(option: &str, value: &Path) -> std::ffi::OsString {
     [option.as_ref(), value.as_os_str()].into_iter().collect()
 }
@@ -168,8 +236,8 @@ fn no_scratch(cause: std::io::Error) -> Error {
         .help("set TMPDIR to a writable folder")
 }
 
-fn run(mut command: Command, source: &Source) -> Result<Output> {
-    let mut outcome = execute(&mut command)?;
+fn run(command: &mut Command, source: &Source) -> Result<Output> {
+    let mut outcome = execute(command)?;
     if let Err(said) = &outcome
         && LACKS_FLOAT16.iter().any(|words| said.contains(words))
     {

@@ -7,6 +7,7 @@ use super::clang::Clang;
 use super::job::{Job, PRINTS, Purpose, architecture};
 use super::language::Language;
 use super::library::Library;
+use super::marks::may_need_marks;
 use super::units::Units;
 use crate::llvm::{self, Entry, Module, ModuleKind, TRIPLE};
 use crate::options::Options;
@@ -18,7 +19,7 @@ use std::rc::Rc;
 pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Program> {
     let given: Vec<_> = sources.iter().map(given_module).collect::<Result<_>>()?;
     let clang = Clang::new(common_triple(given.iter().flatten())?, options, target);
-    let mut units = Units::new(&clang, options, sources, given);
+    let mut units = Units::new(&clang, sources, given);
     let plain = Job::new(match options.optimise {
         true => Purpose::Optimised,
         false => Purpose::Unoptimised,
@@ -44,6 +45,14 @@ pub fn read(sources: &[Source], options: &Options, target: &Target) -> Result<Pr
     }
     let library = &mut Library::new(&clang);
     llvm::link(&modules, sources, &entry, library, target, options.optimise)
+}
+
+/// Whether the program may have loop pragmas, `restrict` or assumed alignments that reach the LLVM reader.
+pub fn may_have_promises(sources: &[Source], options: &Options) -> bool {
+    sources.iter().any(|source| match Language::of(source) {
+        Some(_) => may_need_marks(source, options) || source.text().contains("align"),
+        None => source.extension() == "ll",
+    })
 }
 
 /// The module of a `.ll` file, or `None` for a file that clang has to compile.

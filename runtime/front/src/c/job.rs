@@ -1,7 +1,5 @@
 //! What a run of clang is for, and the options that follow from that.
 
-use bowyer_ir::diagnostics::Source;
-
 /// The functions that a C program may call without declaring them.
 pub const PRINTS: [&str; 2] = ["print", "printLn"];
 
@@ -26,8 +24,12 @@ pub enum Purpose {
     Optimised,
     /// Every function, used or not, with its place and its C types.
     Description,
-    /// The functions with the attributes that the source gives them, and no others.
-    Attributes,
+    /// The preprocessed text with its macros' definitions, in place of the IR.
+    Preprocessed,
+    /// Only the warnings and errors.
+    Diagnostics,
+    /// As `Optimised`, from preprocessed text.
+    Marked,
     Library,
     /// A rule for Make that lists the included files, in place of the IR.
     Headers,
@@ -65,7 +67,9 @@ impl Purpose {
             Purpose::Unoptimised => ("-O0", "-gline-tables-only"),
             Purpose::Optimised => (OPTIMISE, "-gline-tables-only"),
             Purpose::Description => ("-O0", "-g -femit-all-decls"),
-            Purpose::Attributes => (OPTIMISE, "-Xclang -disable-llvm-passes"),
+            Purpose::Preprocessed => (OPTIMISE, "-E -dD"),
+            Purpose::Diagnostics => (OPTIMISE, "-fsyntax-only"),
+            Purpose::Marked => (OPTIMISE, "-gline-tables-only -undef -w"),
             Purpose::Library => (OPTIMISE, "-w"),
             Purpose::Headers if optimise => (OPTIMISE, "-M -MT program"),
             Purpose::Headers => ("-O0", "-M -MT program"),
@@ -81,10 +85,4 @@ pub fn architecture(triple: &str) -> &str {
         "i486" | "i586" | "i686" => "i386",
         other => other,
     }
-}
-
-/// Whether clang is told not to inline. It would turn `restrict` into metadata, which the reader
-/// skips. Clang then marks every function `noinline`.
-pub fn keeps_calls(source: &Source) -> bool {
-    source.text().contains("restrict")
 }

@@ -40,6 +40,14 @@ impl Language {
         }
     }
 
+    /// The option that overrides the language, for text that is preprocessed already.
+    pub fn preprocessed(self) -> &'static str {
+        match self {
+            Language::C => "-xcpp-output",
+            Language::Cpp => "-xc++-cpp-output",
+        }
+    }
+
     pub fn flags(self) -> impl Iterator<Item = &'static str> {
         let flags = if self == Language::C { "-xc" } else { CPP };
         flags.split_whitespace()

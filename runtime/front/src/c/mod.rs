@@ -11,8 +11,9 @@ mod job;
 mod language;
 mod library;
 mod locate;
+mod marks;
 mod tile_header;
 mod units;
 
-pub use driver::read;
+pub use driver::{may_have_promises, read};
 pub use language::Language;

@@ -1,7 +1,7 @@
 //! `<tile.h>`: a function for each operation of the tile's instruction set, at each of its types.
 
-use crate::llvm::{parameters_of, result_of};
-use bowyer_model::{DataType, Effect, Target};
+use crate::intrinsic::{Intrinsic, Member};
+use bowyer_model::{DataType, Effect, Operation, Target};
 use std::collections::BTreeSet;
 
 const PREAMBLE: &str = "#ifndef _TILE_H
@@ -21,43 +21,14 @@ void sync(void);
 
 pub fn tile_header(target: &Target) -> String {
     let (mut vectors, mut functions) = (BTreeSet::new(), String::new());
-    for operation in target
-        .isa
-        .operations
-        .iter()
-        .filter(|operation| !operation.listings_only)
-    {
-        let is_constant = operation.effect() == Effect::Pure && !operation.can_fault();
-        let attribute = if is_constant {
-            " __attribute__((__const__))"
-        } else {
-            ""
-        };
+    for operation in target.isa.operations.iter() {
         for &data_type in operation.types.iter() {
-            let mut spell = |data_type: DataType| {
-                vectors.extend(
-                    (data_type.lanes() > 1 || data_type == DataType::Word).then_some(data_type),
-                );
-                c_type(data_type)
-            };
-            let result = spell(result_of(operation, data_type));
-            let parameters: Vec<_> = parameters_of(operation, data_type)
-                .map(|(ty, _)| spell(ty))
-                .collect();
-            let parameters = if parameters.is_empty() {
-                "void".into()
-            } else {
-                parameters.join(", ")
-            };
-            let suffix = if data_type == DataType::None {
-                String::new()
-            } else {
-                format!("_{data_type:#}")
-            };
-            functions += &format!(
-                "{result} tile_{}{suffix}({parameters}){attribute};\n",
-                operation.name
-            );
+            if let Some(intrinsic) = Intrinsic::new(operation, data_type, &target.isa) {
+                functions += &declaration(operation, data_type, &intrinsic);
+                let results = intrinsic.results.iter().map(|it| it.data_type);
+                let types = intrinsic.parameters.iter().map(|it| it.0).chain(results);
+                vectors.extend(types.filter(|&it| it.lanes() > 1 || it == DataType::Word));
+            }
         }
     }
     let typedef = |vector: DataType| {
@@ -76,6 +47,43 @@ pub fn tile_header(target: &Target) -> String {
     format!("{PREAMBLE}{typedefs}\n{functions}\n#ifdef __cplusplus\n}}\n#endif\n\n#endif\n")
 }
 
+fn declaration(operation: &Operation, data_type: DataType, intrinsic: &Intrinsic) -> String {
+    let name = match data_type {
+        DataType::None => format!("tile_{}", operation.name),
+        _ => format!("tile_{}_{data_type:#}", operation.name),
+    };
+    let member = |Member {
+                      name, data_type, ..
+                  }: &Member| {
+        let (ty, size) = (c_type(*data_type), data_type.bytes());
+        format!(" {ty} {name} __attribute__((__aligned__({size})));")
+    };
+    let (definition, result) = match &intrinsic.results[..] {
+        [] => (String::new(), "void".into()),
+        [only] => (String::new(), c_type(only.data_type)),
+        several => {
+            let members: String = several.iter().map(member).collect();
+            (
+                format!("typedef struct {{{members} }} {name}_t;\n"),
+                format!("{name}_t"),
+            )
+        }
+    };
+    let parameters: Vec<_> = intrinsic.parameters.iter().map(|it| c_type(it.0)).collect();
+    let parameters = if parameters.is_empty() {
+        "void".into()
+    } else {
+        parameters.join(", ")
+    };
+    let is_constant = operation.effect() == Effect::Pure && !operation.can_fault();
+    let attribute = if is_constant {
+        " __attribute__((__const__))"
+    } else {
+        ""
+    };
+    format!("{definition}{result} {name}({parameters}){attribute};\n")
+}
+
 fn c_type(data_type: DataType) -> String {
     match data_type {
         DataType::None => "void".into(),
@@ -88,7 +96,8 @@ fn c_type(data_type: DataType) -> String {
             let size = match bits {
                 8 => "char",
                 16 => "short",
-                _ => "int",
+                32 => "int",
+                _ => "long long",
             };
             format!("{} {size}", if signed { "signed" } else { "unsigned" })
         }

@@ -1,6 +1,7 @@
 //! Text to tokens, with the little preprocessing that Kudzul-C has: `#define NAME tokens`.
 
 use super::dialect::unsupported;
+use crate::pragma::LoopPragmas;
 use bowyer_ir::diagnostics::{Result, Source};
 use rustc_hash::FxHashMap;
 
@@ -31,6 +32,8 @@ pub struct Token<'a> {
     /// What an error underlines: the text, or the use of the macro that it came from.
     pub site: &'a str,
     pub line: u32,
+    /// What the loop pragmas just before it ask for, as a packed number.
+    pub pragmas: u32,
 }
 
 /// The last token is [`Kind::End`].
@@ -41,6 +44,7 @@ pub fn tokens(source: &Source) -> Result<Vec<Token<'_>>> {
         line: 1,
         macros: FxHashMap::default(),
         expanded: 0,
+        pragmas: LoopPragmas::default(),
     };
     let mut tokens = Vec::new();
     loop {
@@ -49,8 +53,11 @@ pub fn tokens(source: &Source) -> Result<Vec<Token<'_>>> {
             lexer.directive()?;
             continue;
         }
-        let token = lexer.token()?;
+        let (token, first) = (lexer.token()?, tokens.len());
         lexer.expand(token, &mut tokens)?;
+        if let Some(next) = tokens.get_mut(first) {
+            next.pragmas = std::mem::take(&mut lexer.pragmas).number();
+        }
         if token.kind == Kind::End {
             return Ok(tokens);
         }
@@ -63,6 +70,8 @@ struct Lexer<'a> {
     line: u32,
     macros: FxHashMap<&'a str, Vec<Token<'a>>>,
     expanded: usize,
+    /// Those since the last token.
+    pragmas: LoopPragmas,
 }
 
 impl<'a> Lexer<'a> {
@@ -132,6 +141,7 @@ impl<'a> Lexer<'a> {
             text,
             site: text,
             line,
+            pragmas: 0,
         })
     }
 
@@ -186,7 +196,8 @@ impl<'a> Lexer<'a> {
             "include" if !self.rest.starts_with('<') => {
                 return Err(unsupported(self.source, directive.site, "included files"));
             }
-            "include" | "pragma" | "" => drop(self.take(self.line_length())),
+            "pragma" => self.pragma()?,
+            "include" | "" => drop(self.take(self.line_length())),
             other => {
                 return Err(unsupported(
                     self.source,
@@ -195,6 +206,24 @@ impl<'a> Lexer<'a> {
                 ));
             }
         }
+        Ok(())
+    }
+
+    /// Any pragma but a loop's is passed over, whatever characters it has.
+    fn pragma(&mut self) -> Result<()> {
+        let (start, mut tokens) = ((self.rest, self.line), Vec::new());
+        while let Ok(token) = self.directive_token()
+            && token.kind != Kind::End
+        {
+            self.expand(token, &mut tokens)?;
+        }
+        if !self
+            .pragmas
+            .add(&Vec::from_iter(tokens.iter().map(|it| it.text)))
+        {
+            (self.rest, self.line) = start;
+        }
+        self.take(self.line_length());
         Ok(())
     }
 

@@ -164,6 +164,8 @@ impl CType {
             bytes: integer.bits.div_ceil(8),
             signed: integer.signed && integer.bits < 32,
             volatile: self.qualifiers.volatile,
+            align: None,
+            writes_back: false,
         }
     }
 

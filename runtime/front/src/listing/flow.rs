@@ -1,6 +1,6 @@
 //! A listing with the timing taken out: a graph of statements over variables, not yet in SSA form.
 
-use bowyer_model::{DataType, Isa, Opcode};
+use bowyer_model::{DataType, Isa, Opcode, Width};
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -51,10 +51,11 @@ pub enum Statement {
         to: Variable,
         from: Input,
     },
-    /// A move of the low 32 bits.
+    /// A move of the low 32 or 64 bits.
     Narrow {
         to: Variable,
         from: Variable,
+        width: Width,
     },
     Operation {
         to: Option<Variable>,
@@ -62,7 +63,7 @@ pub enum Statement {
     },
 }
 
-/// An operation of the listing's own tile. A branch's target is among its operands.
+/// An operation of the listing's own tile, or a part of one. A branch's target is among its operands.
 #[derive(Clone)]
 pub struct Operation {
     pub opcode: Opcode,
@@ -123,7 +124,20 @@ impl Flow {
     /// Whether any value can have more than 32 bits.
     pub fn has_words(&self, isa: &Isa) -> bool {
         self.operations()
-            .any(|it| it.data_type.bytes() > 4 && isa.operation(it.opcode).has_result())
+            .any(|it| isa.operation(it.opcode).result_type(it.data_type).bytes() > 4)
+    }
+
+    /// Where every value has 32 bits, a move that cuts one short is a plain move.
+    pub fn drop_needless_narrowing(&mut self, isa: &Isa) {
+        if self.has_words(isa) {
+            return;
+        }
+        for statement in self.nodes.values_mut().flat_map(|it| &mut it.statements) {
+            if let Statement::Narrow { to, from, .. } = *statement {
+                let from = Input::Variable(from);
+                *statement = Statement::Move { to, from };
+            }
+        }
     }
 }
 

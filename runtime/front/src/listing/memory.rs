@@ -4,19 +4,19 @@ use super::flow::{Flow, Input, Operation, Statement, Variable};
 use crate::tile_code::DEFAULT_RESERVED;
 use bowyer_ir::Parameter;
 use bowyer_machine::asm::{Listing, argument_registers};
-use bowyer_model::{DataType, Effect, Isa, Target};
+use bowyer_model::{DataType, Effect, Isa, Target, Width};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the listing reserves, and whatever else it plainly uses. New spills must go above.
-pub fn owned_bytes(flow: &Flow, listing: &Listing, tile: &Target) -> u32 {
+pub fn owned_bytes(flow: &Flow, listing: &Listing, tile: &Target, isa: &Isa) -> u32 {
     let memory = tile.datapath.memory;
     let data = listing
         .data
         .iter()
         .map(|(address, bytes)| address + bytes.len() as u32);
     let mut owned = data.fold(listing.reserved, u32::max);
-    for access in accesses(flow, &tile.isa) {
-        let end = match fixed_bytes(access, &tile.isa) {
+    for access in accesses(flow, isa) {
+        let end = match fixed_bytes(access, isa) {
             Some((address, size)) => address.checked_add(size).filter(|&end| end <= memory),
             // Bach's listings reserve nothing, and address their variables from `local_base`.
             None => (listing.reserved == 0).then_some(DEFAULT_RESERVED.min(memory / 2)),
@@ -53,8 +53,13 @@ pub fn restore_under_arguments(
 ///
 /// That is right only if no computed address reaches one, which is for the caller to prove. `None`
 /// if there is nothing to promote, or if that proof is sure to fail.
-pub fn promote(flow: &Flow, listing: &Listing, owned: u32, tile: &Target) -> Option<(Flow, Slots)> {
-    let isa = &tile.isa;
+pub fn promote(
+    flow: &Flow,
+    listing: &Listing,
+    owned: u32,
+    tile: &Target,
+    isa: &Isa,
+) -> Option<(Flow, Slots)> {
     let has_arrays = listing
         .arguments
         .iter()
@@ -90,26 +95,17 @@ pub fn promote(flow: &Flow, listing: &Listing, owned: u32, tile: &Target) -> Opt
                     from: Input::Variable(slot),
                 },
                 (None, Input::Variable(from)) if operation.data_type != DataType::Word => {
-                    Statement::Narrow { to: slot, from }
+                    Statement::Narrow {
+                        to: slot,
+                        from,
+                        width: Width::Scalar,
+                    }
                 }
                 (None, from) => Statement::Move { to: slot, from },
             };
         }
     }
-    if !promoted.has_words(isa) {
-        for statement in promoted
-            .nodes
-            .values_mut()
-            .flat_map(|node| &mut node.statements)
-        {
-            if let Statement::Narrow { to, from } = *statement {
-                *statement = Statement::Move {
-                    to,
-                    from: Input::Variable(from),
-                };
-            }
-        }
-    }
+    promoted.drop_needless_narrowing(isa);
     promoted.nodes[Flow::START]
         .statements
         .splice(0..0, first_values);

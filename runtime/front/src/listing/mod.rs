@@ -1,13 +1,15 @@
 //! The postpass: from a listing back to the IR, so that it can be scheduled again.
 //!
 //! The steps follow the XIMD parallelizer's. [`timing`] replays the bundles' latencies to give a graph
-//! of plain statements. [`memory`] turns spill slots into variables, where [`provenance`] proves that
+//! of plain statements, each of which is an operation or one of its [`parts`].
+//! [`memory`] turns spill slots into variables, where [`provenance`] proves that
 //! safe. [`procedures`] finds calls and returns among the jumps, [`ssa`] builds the IR, and
-//! [`retarget`] renames the operations for the new tile. Loops need no step: the IR finds its own.
+//! [`retarget`] puts the operations in the new tile's terms. Loops need no step: the IR finds its own.
 
 mod flow;
 mod liveness;
 mod memory;
+mod parts;
 mod procedures;
 mod provenance;
 mod retarget;
@@ -18,11 +20,13 @@ use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::{Element, Program};
 use bowyer_machine::asm::{self, Listing};
-use bowyer_model::Target;
+use bowyer_model::{Behaviour, Expr, Operation, Target};
 use flow::Flow;
+use parts::Parts;
 
 pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Program> {
     let (listing, tile) = read_for_own_tile(source, options, target)?;
+    refuse_unfollowed(&listing, tile, source)?;
     if listing
         .result
         .as_ref()
@@ -40,13 +44,14 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
         );
         return Err(Error::new(cause).help("compile the program from its source"));
     }
-    let mut flow = timing::remove_timing(&listing, tile)?;
-    let reserved = memory::owned_bytes(&flow, &listing, tile);
+    let parts = Parts::new(&tile.isa);
+    let (mut flow, isa) = (timing::remove_timing(&listing, tile, &parts)?, &parts.isa);
+    let reserved = memory::owned_bytes(&flow, &listing, tile, isa);
     memory::restore_under_arguments(&mut flow, &listing, reserved, tile, target);
 
     let recover = |mut flow: Flow| {
-        procedures::recover(&mut flow, &tile.isa);
-        let (functions, entry) = ssa::functions(&flow, &tile.isa);
+        procedures::recover(&mut flow, isa);
+        let (functions, entry) = ssa::functions(&flow, isa);
         Program {
             functions,
             entry,
@@ -61,12 +66,39 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
     };
     // Pointers pass through the slots, so the proof is made of the program with its slots promoted.
     // It carries over: the two agree up to the first computed access to a slot, and there is none.
-    let promoted = memory::promote(&flow, &listing, reserved, tile).and_then(|(flow, slots)| {
-        Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, &tile.isa))
-    });
+    let promoted =
+        memory::promote(&flow, &listing, reserved, tile, isa).and_then(|(flow, slots)| {
+            Some(recover(flow)).filter(|program| provenance::avoids(&slots, program, isa))
+        });
     let mut program = promoted.unwrap_or_else(|| recover(flow));
-    retarget::rename_operations(&mut program, &tile.isa, &target.isa, source)?;
+    retarget::retarget(&mut program, isa, tile.datapath.memory, &target.isa, source)?;
     Ok(program)
+}
+
+/// Addresses of code may then be anywhere in the listing's data, and moving the code would make them wrong.
+fn refuse_unfollowed(listing: &Listing, tile: &Target, source: &Source) -> Result<()> {
+    for instruction in listing.instructions() {
+        let Some(Operation { name, meaning, .. }) = instruction.operation(tile) else {
+            continue;
+        };
+        let cause = if instruction.is_computed_branch(tile) {
+            "branches to a computed address"
+        } else if meaning
+            .nodes
+            .iter()
+            .any(|it| it.expr == Expr::ReturnAddress)
+        {
+            "gives an address of code"
+        } else if matches!(meaning.action, Behaviour::Host { .. }) && meaning.results.len() > 1 {
+            "has several results of one request to the host"
+        } else {
+            continue;
+        };
+        let message = format!("`{name}` {cause}, so this listing cannot be scheduled again");
+        let error = source.error_on_line(instruction.location.line, message);
+        return Err(error.help("compile the program from its source"));
+    }
+    Ok(())
 }
 
 /// Tiles with the same units may differ in their latencies, so a guess could give wrong code.

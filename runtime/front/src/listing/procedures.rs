@@ -309,13 +309,24 @@ impl<'a> Finder<'a> {
 
     fn result(&self, inst: &Inst, known: &Known) -> Contents {
         let Op::Tile(op) = &inst.op else { return None };
-        match self.evaluate(op, &inst.args, known)? {
-            Outcome::Value(contents) => contents,
-            _ => None,
-        }
+        let (operation, operands) = self.with_operands(op, &inst.args, known)?;
+        operation.compute(op.data_type, &operands)?.ok()?
     }
 
     fn evaluate(&self, op: &TileOp, args: &[Operand], known: &Known) -> Option<Outcome> {
+        let (operation, operands) = self.with_operands(op, args, known)?;
+        (operation
+            .evaluate(op.data_type, &operands, Default::default())
+            .ok())
+        .filter(|_| !reads_machine(operation))
+    }
+
+    fn with_operands(
+        &self,
+        op: &TileOp,
+        args: &[Operand],
+        known: &Known,
+    ) -> Option<(&bowyer_model::Operation, Vec<Contents>)> {
         let operation = self.isa.operation(self.isa.opcode(&op.name)?);
         let mut args = args.iter();
         let operand = |(index, kind): (usize, &OperandKind)| match *(*kind != OperandKind::Label)
@@ -325,10 +336,7 @@ impl<'a> Finder<'a> {
             value => self.contents(value, known),
         };
         let operands: Vec<_> = operation.operands.iter().enumerate().map(operand).collect();
-        operation
-            .evaluate(op.data_type, &operands, Default::default())
-            .ok()
-            .filter(|_| !reads_machine(operation))
+        Some((operation, operands))
     }
 
     fn contents(&self, operand: Operand, known: &Known) -> Contents {

@@ -134,7 +134,8 @@ impl Analysis<'_> {
         let is_plain_access = [self.isa.roles.load, self.isa.roles.store].contains(&opcode);
         match (&meaning.action, args) {
             (Behaviour::Print(_) | Behaviour::Host { .. }, _) => Provenance::Number,
-            (Behaviour::Compute { value, .. }, _) => {
+            (Behaviour::None, _) if meaning.computation().is_some() => {
+                let value = &meaning.results[0].value;
                 let operand = |id| match meaning.node(id).expr {
                     Expr::Operand(index)
                         if meaning.node(id).element.resolve(op.data_type).bits() == 32 =>

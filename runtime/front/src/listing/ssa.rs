@@ -7,7 +7,7 @@ use bowyer_ir::{
     Block, Builder, Edge, Function, FunctionId, Inst, Location, Op, Operand, Symbol, Terminator,
     TileOp, Type, Value,
 };
-use bowyer_model::{Isa, OperandKind};
+use bowyer_model::{Isa, OperandKind, Width};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
@@ -98,9 +98,14 @@ impl Writer<'_> {
                 let from = self.operand(*from);
                 self.builder.push(Op::Copy, &[from], result);
             }
-            Statement::Narrow { from, .. } => {
+            Statement::Narrow { from, width, .. } => {
+                let copy = self.isa.operation(self.isa.roles.copy);
+                let op = match width {
+                    Width::Scalar => Op::Bitcast,
+                    _ => Op::Tile(TileOp::of(copy, width.spill_type())),
+                };
                 let from = self.value(*from);
-                self.builder.push(Op::Bitcast, &[from.into()], result);
+                self.builder.push(op, &[from.into()], result);
             }
             Statement::Operation { operation, .. } => {
                 let (op, args) = self.operation(operation);
@@ -134,6 +139,7 @@ impl Writer<'_> {
                 let inputs = self.operands(&liveness.live_in[flow.procedures[procedure].entry]);
                 let call = Inst {
                     footprint: None,
+                    restrictions: Default::default(),
                     op: Op::Call,
                     args: std::iter::once(callee).chain(inputs).collect(),
                     results: liveness.returned[procedure]
@@ -164,10 +170,7 @@ impl Writer<'_> {
         let args = operands
             .filter(|(kind, _)| **kind != OperandKind::Label)
             .map(|(_, &input)| self.operand(input));
-        (
-            TileOp::new(&declared.name, operation.data_type),
-            args.collect(),
-        )
+        (TileOp::of(declared, operation.data_type), args.collect())
     }
 
     fn edge(&self, to: Node) -> Edge {

@@ -4,20 +4,22 @@
 //! with different things in flight becomes a node for each.
 
 use super::flow::{Exit, Flow, Input, Node, NodeData, Operation, Statement, Variable};
+use super::parts::Parts;
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, argument_registers};
-use bowyer_model::{Behaviour, DataType, Effect, Opcode, Register, Target, UnitId};
+use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, Write, argument_registers};
+use bowyer_model::{Behaviour, DataType, Effect, Opcode, Register, Target, UnitId, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-pub fn remove_timing(listing: &Listing, tile: &Target) -> Result<Flow> {
+pub fn remove_timing(listing: &Listing, tile: &Target, parts: &Parts) -> Result<Flow> {
     let branches = listing
         .instructions()
         .filter_map(|instruction| instruction.branch_target(tile));
     let mut reader = Reader {
         listing,
         tile,
+        parts,
         targets: branches.collect(),
         flow: Flow::default(),
         variables: FxHashMap::default(),
@@ -42,6 +44,7 @@ pub fn remove_timing(listing: &Listing, tile: &Target) -> Result<Flow> {
             )
         })?;
     }
+    reader.flow.drop_needless_narrowing(&parts.isa);
     Ok(reader.flow)
 }
 
@@ -83,6 +86,7 @@ type InFlight = BTreeMap<(u32, Writeback), u32>;
 struct Reader<'a> {
     listing: &'a Listing,
     tile: &'a Target,
+    parts: &'a Parts,
     targets: FxHashSet<u32>,
     flow: Flow,
     variables: FxHashMap<Name, Variable>,
@@ -182,13 +186,13 @@ impl Reader<'_> {
         branch: &Instruction,
         in_flight: &InFlight,
     ) -> (Operation, u32, Option<bool>) {
-        let mut operation = self.operation(branch);
+        let mut operation = self.action(branch).expect("a branch is an action");
         for (index, operand) in operation.operands.iter_mut().enumerate() {
             self.save_operand(operand, Name::Condition(index));
         }
         let is_fetch = |(_, writeback): &(u32, Writeback)| {
             matches!(writeback, Writeback::Store { opcode, .. }
-            if matches!(self.tile.isa.operation(*opcode).meaning.action, Behaviour::Fetch { .. }))
+            if matches!(self.parts.isa.operation(*opcode).meaning.action, Behaviour::Fetch { .. }))
         };
         let fetching = in_flight.keys().any(is_fetch);
         let direction = branch.fixed_direction(self.tile, Some(fetching));
@@ -199,7 +203,7 @@ impl Reader<'_> {
         )
     }
 
-    /// Issues all but the branch. False if two results would land in one register.
+    /// Issues all but the branch itself. False if two results would land in one register.
     fn issue(&mut self, address: u32, cycle: u32, in_flight: &mut InFlight) -> bool {
         for unit in self.listing.sent_ahead(address as usize, self.tile) {
             let result = self.variable(Name::Cell(Cell::Register(Register::Result(unit))));
@@ -218,13 +222,14 @@ impl Reader<'_> {
         let mut bundle: Vec<_> = self.listing.bundles[address as usize].iter().collect();
         bundle.sort_by_key(|it| it.effect(self.tile) != Effect::Print);
         for instruction in bundle {
-            let lands = cycle + instruction.latency(self.tile);
-            if let Some(writeback) = self.instruction(instruction, lands)
-                && in_flight
-                    .insert((lands, writeback), instruction.location.line)
-                    .is_some()
-            {
-                return false;
+            let action = self.act(instruction, cycle);
+            let writes = (0..).zip(instruction.writes(self.tile));
+            let results =
+                writes.map(|(index, write)| self.result(instruction, index, write, cycle));
+            for due in results.chain(action) {
+                if in_flight.insert(due, instruction.location.line).is_some() {
+                    return false;
+                }
             }
         }
         true
@@ -237,67 +242,76 @@ impl Reader<'_> {
         in_flight.insert((cycle + 1, writeback), 0);
     }
 
-    fn instruction(&mut self, instruction: &Instruction, lands: u32) -> Option<Writeback> {
-        if let Some(register) = instruction.destination(self.tile) {
-            let writeback = Writeback::Result(Cell::Register(register));
-            let to = self.pending(lands, &writeback, 0);
-            let statement = match instruction.kind {
-                Kind::Main {
-                    opcode, data_type, ..
-                } if (opcode, data_type) != (self.tile.isa.roles.copy, DataType::Word) => {
-                    Statement::Operation {
-                        to: Some(to),
-                        operation: self.operation(instruction),
-                    }
+    /// Computes one of the instruction's results, and says when and where it lands.
+    fn result(
+        &mut self,
+        instruction: &Instruction,
+        index: usize,
+        write: Write,
+        cycle: u32,
+    ) -> (u32, Writeback) {
+        let lands = cycle + write.latency;
+        let writeback = Writeback::Result(Cell::Register(write.register));
+        let to = self.pending(lands, &writeback, 0);
+        let statement = match instruction.kind {
+            Kind::Main {
+                opcode, data_type, ..
+            } if (opcode, data_type) != (self.tile.isa.roles.copy, DataType::Word) => {
+                let part = self.parts.of(opcode).results[index];
+                Statement::Operation {
+                    to: Some(to),
+                    operation: self.operation(instruction, part, data_type),
                 }
-                _ => Statement::Move {
-                    to,
-                    from: self.input(instruction, instruction.operands[0]),
-                },
-            };
-            self.statements.push(statement);
-            return Some(writeback);
-        }
-        let mut operation = self.operation(instruction);
-        match (instruction.effect(self.tile), instruction.kind) {
-            (
-                Effect::Store,
-                Kind::Main {
-                    unit,
-                    opcode,
-                    data_type,
-                },
-            ) => {
-                let immediates = operation
-                    .operands
-                    .iter()
-                    .map(|input| input.immediate())
-                    .collect();
-                let writeback = Writeback::Store {
-                    unit,
-                    opcode,
-                    data_type,
-                    immediates,
-                };
-                for (part, operand) in operation.operands.iter_mut().enumerate() {
-                    self.save_operand(
-                        operand,
-                        Name::Pending {
-                            lands,
-                            writeback: writeback.clone(),
-                            part,
-                        },
-                    );
-                }
-                return Some(writeback);
             }
-            (Effect::Print, _) => self.statements.push(Statement::Operation {
-                to: None,
-                operation,
-            }),
-            _ => {}
+            kind => {
+                let width = kind
+                    .unit()
+                    .map_or(Width::Word, |it| self.tile.unit(it).width);
+                match self.input(instruction, instruction.operands[0]) {
+                    Input::Variable(from) if width < Width::Word => {
+                        Statement::Narrow { to, from, width }
+                    }
+                    from => Statement::Move { to, from },
+                }
+            }
+        };
+        self.statements.push(statement);
+        (lands, writeback)
+    }
+
+    /// Does an action that gives no result. A store is only prepared, and this says when it lands.
+    fn act(&mut self, instruction: &Instruction, cycle: u32) -> Option<(u32, Writeback)> {
+        let mut operation = self.action(instruction)?;
+        match instruction.effect(self.tile) {
+            Effect::Branch => return None,
+            Effect::Store => {}
+            _ => {
+                self.statements.push(Statement::Operation {
+                    to: None,
+                    operation,
+                });
+                return None;
+            }
         }
-        None
+        let lands = cycle + instruction.latency(self.tile);
+        let writeback = Writeback::Store {
+            unit: instruction.kind.unit()?,
+            opcode: operation.opcode,
+            data_type: operation.data_type,
+            immediates: operation.operands.iter().map(|it| it.immediate()).collect(),
+        };
+        for (part, operand) in operation.operands.iter_mut().enumerate() {
+            let writeback = writeback.clone();
+            self.save_operand(
+                operand,
+                Name::Pending {
+                    lands,
+                    writeback,
+                    part,
+                },
+            );
+        }
+        Some((lands, writeback))
     }
 
     fn land(&mut self, cycle: u32, in_flight: &mut InFlight) {
@@ -380,13 +394,23 @@ impl Reader<'_> {
             .or_insert_with(new)
     }
 
-    fn operation(&mut self, instruction: &Instruction) -> Operation {
+    fn action(&mut self, instruction: &Instruction) -> Option<Operation> {
         let Kind::Main {
             opcode, data_type, ..
         } = instruction.kind
         else {
-            unreachable!("`wreg` and `gl` are moves")
+            return None;
         };
+        Some(self.operation(instruction, self.parts.of(opcode).action?, data_type))
+    }
+
+    /// One part of an instruction, with its operands.
+    fn operation(
+        &mut self,
+        instruction: &Instruction,
+        opcode: Opcode,
+        data_type: DataType,
+    ) -> Operation {
         let operands = instruction
             .operands
             .iter()
@@ -404,7 +428,11 @@ impl Reader<'_> {
         let cell = match operand {
             Operand::Immediate(value) => return Input::Immediate(value),
             Operand::Earlier(unit) => Cell::Earlier(unit),
-            _ => Cell::Register(instruction.register(operand).expect("the listing is legal")),
+            _ => Cell::Register(
+                instruction
+                    .register(operand, self.tile)
+                    .expect("the listing is legal"),
+            ),
         };
         Input::Variable(self.variable(Name::Cell(cell)))
     }

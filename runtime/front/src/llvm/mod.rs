@@ -20,8 +20,8 @@ mod start;
 mod text;
 mod translate;
 
+pub use code::{RESTRICT_END, RESTRICT_START};
 pub use entry::Entry;
 pub use link::definition::Library;
 pub use program::link;
 pub use text::module::{Module, ModuleKind, TRIPLE};
-pub use translate::tile::{parameters_of, result_of};

@@ -30,9 +30,7 @@ pub fn link(
         linker.unread_functions.push_back(function);
         read_functions(&mut linker, entry)?;
     }
-    if let Some(long_jump) = linker.long_jump()? {
-        long_jump.rewrite(&mut linker.functions);
-    }
+    let long_jump = linker.long_jump()?;
     linker.size_heap();
     let mut program = Program {
         common: Vec::new(),
@@ -55,6 +53,12 @@ pub fn link(
             error.note(cause.lines().next().unwrap_or_default())
         })?;
     }
+    bowyer_ir::keep_whole(&mut program, |access| linker.aligned.contains(&access));
+    if let Some(long_jump) = long_jump {
+        long_jump.rewrite(&mut program.functions);
+        // A jump back to `setjmp` can run any scope again.
+        (program.functions.values_mut()).for_each(|it| it.restrict_once = 0);
+    }
     crate::entry::pass_words(&mut program);
     Ok(program)
 }
@@ -62,8 +66,9 @@ pub fn link(
 /// Reads the functions that have been linked, and all that they need in turn.
 fn read_functions(linker: &mut Linker, entry: FunctionId) -> Result<()> {
     while let Some((id, definition)) = linker.unread_functions.pop_front() {
-        let function = read_function(linker, &definition, id == entry)?;
-        // Only lowering knows whether the tile needs these routines, and by then nothing is linked.
+        let function = read_function(linker, &definition, id, id == entry)?;
+        // Only lowering knows whether the tile needs these. It could get them without clang, but
+        // those that clang has optimised are quicker.
         for inst in function.insts() {
             if let Some(name) = support_routine(inst, &function) {
                 linker.routine(&name, inst.location)?;

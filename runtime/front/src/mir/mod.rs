@@ -5,7 +5,7 @@ mod syntax;
 use super::tile_code::{Mnemonic, immediate, infer_widths};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::*;
-use bowyer_model::{Behaviour, Isa};
+use bowyer_model::{Behaviour, BranchTarget, Isa};
 use rustc_hash::FxHashMap;
 use syntax::{BlockText, FunctionText, Label, Statement};
 
@@ -77,15 +77,15 @@ impl<'a> Reader<'a> {
                     .source
                     .error_in(block.label.text, "a second block has this number"));
             }
-            for name in block
+            for &name in block
                 .statements
                 .iter()
-                .filter_map(|statement| statement.result)
+                .flat_map(|statement| &statement.results)
             {
-                if !name.starts_with('%') || name.contains([' ', ',']) || register(name).is_some() {
+                if !name.starts_with('%') || name.contains(' ') || register(name).is_some() {
                     return Err(self
                         .source
-                        .error_in(name, "expected one temporary, such as `%1`"));
+                        .error_in(name, "expected a temporary, such as `%1`"));
                 }
                 self.temporaries
                     .entry(name)
@@ -129,7 +129,7 @@ impl<'a> Reader<'a> {
 
     fn phi(&mut self, block: Block, statement: &Statement<'a>) -> Result<()> {
         let (pairs, odd) = statement.operands.as_chunks::<2>();
-        let Some(name) = statement.result.filter(|_| odd.is_empty()) else {
+        let (&[name], []) = (&statement.results[..], odd) else {
             return Err(self.malformed(statement, "%3 = PHI %1, %bb.0, %2, %bb.1"));
         };
         if block == self.builder.function.entry() {
@@ -160,10 +160,11 @@ impl<'a> Reader<'a> {
 
     /// Returns the block that a conditional branch falls into.
     fn statement(&mut self, statement: &Statement<'a>) -> Result<Option<Block>> {
-        let result = statement.result.map(|name| self.temporaries[name]);
+        let results = statement.results.iter().map(|name| self.temporaries[name]);
+        let results: Vec<_> = results.collect();
         match (
             &*statement.mnemonic.to_ascii_uppercase(),
-            result,
+            &results[..],
             &statement.operands[..],
         ) {
             ("PHI", ..) => {
@@ -171,33 +172,33 @@ impl<'a> Reader<'a> {
                     .source
                     .error_in(statement.mnemonic, "a PHI must come first in its block"));
             }
-            ("RET", None, []) => self.builder.terminate(Terminator::Return(Vec::new())),
+            ("RET", [], []) => self.builder.terminate(Terminator::Return(Vec::new())),
             ("RET", ..) => return Err(self.malformed(statement, "RET")),
-            ("COPY", Some(result), &[from]) => {
+            ("COPY", &[result], &[from]) => {
                 let from = self.operand(from)?;
                 self.builder.assign(result, from);
             }
             ("COPY", ..) => return Err(self.malformed(statement, "%0 = COPY %r5_0")),
-            _ => return self.operation(statement, result),
+            _ => return self.operation(statement, &results),
         }
         Ok(None)
     }
 
-    fn operation(
-        &mut self,
-        statement: &Statement<'a>,
-        result: Option<Value>,
-    ) -> Result<Option<Block>> {
+    fn operation(&mut self, statement: &Statement<'a>, results: &[Value]) -> Result<Option<Block>> {
         let mnemonic = Mnemonic::parse(self.source, self.isa, statement.mnemonic)?;
-        mnemonic.check_result(result.is_some())?;
+        mnemonic.check_results(results.len())?;
         let args = mnemonic.operands(&statement.operands, |word| self.operand(word))?;
-        let Behaviour::Branch { target, .. } = mnemonic.operation.meaning.action else {
-            mnemonic.emit(&mut self.builder, &args, result);
+        let Behaviour::Branch {
+            target: BranchTarget::Label(target),
+            ..
+        } = mnemonic.operation.meaning.action
+        else {
+            mnemonic.emit(&mut self.builder, &args, results);
             return Ok(None);
         };
         let Mnemonic { op, operation, .. } = mnemonic;
         let taken = Edge::to(self.target(statement.operands[usize::from(target)])?);
-        let is_jump = op.decide_branch(operation, &args) == Some(true);
+        let is_jump = op.decide_branch(operation, self.isa, &args) == Some(true);
         let next = (!is_jump).then(|| self.builder.function.add_block());
         self.builder.terminate(Terminator::TileBranch {
             op,

@@ -29,7 +29,7 @@ pub struct Label<'a> {
 
 pub struct Statement<'a> {
     pub line: u32,
-    pub result: Option<&'a str>,
+    pub results: Vec<&'a str>,
     pub mnemonic: &'a str,
     pub operands: Vec<&'a str>,
 }
@@ -131,16 +131,17 @@ fn block_header<'a>(source: &Source, text: &'a str) -> Result<BlockText<'a>> {
 }
 
 fn statement<'a>(source: &Source, text: &'a str, line: u32) -> Result<Statement<'a>> {
-    let (result, rest) = text
-        .split_once('=')
-        .map_or((None, text), |(result, rest)| (Some(result.trim()), rest));
+    let (results, rest) = match text.split_once('=') {
+        Some((names, rest)) => (names.split(',').map(str::trim).collect(), rest),
+        None => (Vec::new(), text),
+    };
     let mut words = words(rest);
     let mnemonic = words
         .next()
         .ok_or_else(|| source.error_in(text, "expected an operation"))?;
     Ok(Statement {
         line,
-        result,
+        results,
         mnemonic,
         operands: words.collect(),
     })

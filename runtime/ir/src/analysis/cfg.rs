@@ -40,6 +40,14 @@ impl Cfg {
         self.rank[block] != UNREACHED
     }
 
+    /// Whether every cycle has only one entry, and so is a natural loop.
+    pub fn is_reducible(&self, dominators: &Dominators) -> bool {
+        self.order.iter().all(|&to| {
+            let mut sources = self.predecessors[to].iter();
+            sources.all(|&from| self.rank(from) < self.rank(to) || dominators.dominates(to, from))
+        })
+    }
+
     /// The block's index in [`Self::order`].
     pub fn rank(&self, block: Block) -> usize {
         self.rank[block] as usize

@@ -36,6 +36,11 @@ impl Memory {
     #[inline]
     pub fn load(&mut self, address: u32, count: u32) -> Step<u128> {
         let mut word = [0; 16];
+        // On a tile the stack goes on, so an aligned vector may reach past the last object.
+        let left = (self.stack.len() as u32).wrapping_sub(address.wrapping_sub(STACK_START));
+        let is_cut =
+            address >= STACK_START && address.is_multiple_of(count) && (1..count).contains(&left);
+        let count = if is_cut && count > 4 { left } else { count };
         word[..count as usize].copy_from_slice(self.bytes(address, count)?);
         Ok(u128::from_le_bytes(word))
     }

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod memory;
+mod tile;
 mod tracking;
 
 use crate::channel::Channel;
@@ -12,7 +13,7 @@ use crate::input::{Input, Outputs, place_inputs};
 use crate::layout::Layout;
 use crate::*;
 use bounds::{Bounds, Provenance};
-use bowyer_model::{AddressRange, Environment, Fault, Isa, Operation, Outcome, Target};
+use bowyer_model::{AddressRange, Fault, Isa, Operation, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::{Memory, Step};
 use rustc_hash::FxHashMap;
@@ -288,7 +289,7 @@ impl<'a> Interpreter<'a> {
             }
             Op::Call => return self.call(args),
             Op::Fence => return Ok(()),
-            Op::Tile(op) => self.tile(op, args, &inst.results)?,
+            Op::Tile(op) => return self.tile(op, args, &inst.results).map(drop),
             op => {
                 let (from, to) = (function.type_of(args[0]), function.values[inst.results[0]]);
                 op.compute(from, to, &self.read_all(args))
@@ -301,57 +302,12 @@ impl<'a> Interpreter<'a> {
 
     fn address(&self, parts: &[Operand], access: Access, ty: Type) -> Step<u32> {
         let address = (self.read(parts[0]) as u32).wrapping_add(self.read(parts[1]) as u32);
-        let bytes = if ty.is_wide_scalar() {
-            4
-        } else {
-            access.bytes.into()
-        };
+        let most = if ty.is_wide_scalar() { 4 } else { u32::MAX };
+        let bytes = access.alignment().min(most);
         if address & (bytes - 1) != 0 {
             return Err(Fault::Misaligned { address, bytes }.to_string());
         }
         Ok(address)
-    }
-
-    /// Gives the result, or 1 for a branch that is taken.
-    fn tile(&mut self, op: &TileOp, args: &[Operand], results: &[Value]) -> Step<u128> {
-        let operation = match self.operations.get(&op.name.as_ptr()) {
-            Some(&operation) => operation,
-            None => {
-                let found = op
-                    .find(self.isa)
-                    .ok_or_else(|| format!("{} has no operation `{}`", self.isa.name, op.name))?;
-                self.operations.entry(op.name.as_ptr()).or_insert(found)
-            }
-        };
-        let contents = op.contents(operation, args, |arg| Some(self.read(arg)));
-        let outcome = operation.evaluate(op.data_type, &contents, Environment::default());
-        let outcome = outcome.map_err(|fault| fault.to_string())?;
-        self.track_tile_access(&outcome, args, results)?;
-        match outcome {
-            Outcome::Value(contents) => return Ok(contents.unwrap_or(0)),
-            Outcome::Branch(taken) => return Ok(taken.into()),
-            Outcome::Load { address, bytes } => {
-                return Ok(op.data_type.to_register(self.memory.load(address, bytes)?));
-            }
-            Outcome::Store {
-                address,
-                bytes,
-                value,
-            } => self.memory.store(address, bytes, value.unwrap_or(0))?,
-            Outcome::Fetch {
-                local,
-                common,
-                bytes,
-            } => self.memory.fetch(local, common, bytes)?,
-            Outcome::Host { request, argument } => {
-                return self.output.request(request, argument).map(u128::from);
-            }
-            Outcome::Print(text) => self
-                .output
-                .write_all(&text)
-                .map_err(|cause| format!("cannot write the program's output: {cause}"))?,
-        }
-        Ok(0)
     }
 
     fn call(&mut self, args: &[Operand]) -> Step<()> {
@@ -418,7 +374,7 @@ impl<'a> Interpreter<'a> {
                 taken,
                 next,
             } => match next {
-                Some(next) if self.tile(op, args, &[])? == 0 => next,
+                Some(next) if !self.tile(op, args, &[])? => next,
                 _ => taken,
             },
             Terminator::Return(values) => return self.return_values(values),

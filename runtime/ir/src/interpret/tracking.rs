@@ -5,7 +5,7 @@ use super::bounds::{self, Provenance, Reach};
 use super::memory::Step;
 use crate::input::Input;
 use crate::{Binary, Function, Inst, MemoryOp, Op, Operand, Parameter, Symbol, Value};
-use bowyer_model::Outcome;
+use bowyer_model::{DataType, Expr, Operation, Outcome};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 
@@ -130,19 +130,51 @@ impl Interpreter<'_> {
     }
 
     /// Which of a tile operation's operands make its address is not followed.
-    pub(super) fn track_tile_access(
+    pub(super) fn track_tile(
         &mut self,
+        operation: &Operation,
+        data_type: DataType,
         outcome: &Outcome,
         args: &[Operand],
         results: &[Value],
     ) -> Step<()> {
-        let Some(bounds) = &self.bounds else {
+        if self.bounds.is_none() {
             return Ok(());
-        };
+        }
         let any = Provenance::of_any(self.provenance_of_all(args));
+        let meaning = &operation.meaning;
+        // These loads are meant to reach past the end of an object.
+        let may_stray = (meaning.access())
+            .is_some_and(|it| it.never_faults || it.guard.is_some() && data_type.lanes() > 1);
+        let loaded = match outcome {
+            Outcome::Load { .. } if may_stray => Some(Provenance::UNKNOWN),
+            _ => self.track_action(outcome, any)?,
+        };
+        for (&result, assignment) in results.iter().zip(meaning.results.iter()) {
+            let provenance = match loaded.filter(|_| meaning.reads_response(assignment.value)) {
+                Some(loaded) if meaning.node(assignment.value).expr == Expr::Response => loaded,
+                Some(loaded) => Provenance::of_any([any, loaded]),
+                None => any,
+            };
+            self.set_provenance(&[result], &[provenance]);
+        }
+        Ok(())
+    }
+
+    /// Gives the provenance of what is loaded.
+    fn track_action(&mut self, outcome: &Outcome, any: Provenance) -> Step<Option<Provenance>> {
+        let bounds = self.bounds.as_ref().expect("only a checked run tracks");
         let (kind, address, bytes, stored) = match *outcome {
-            Outcome::Load { address, bytes } => ("load", address, bytes, None),
-            Outcome::Store { address, bytes, .. } => ("store", address, bytes, Some(any)),
+            Outcome::Load { address, bytes, .. } => ("load", address, bytes, None),
+            Outcome::Store { address, mask, .. } => {
+                let (first, last) = (mask.trailing_zeros(), mask.ilog2());
+                (
+                    "store",
+                    address.wrapping_add(first),
+                    last + 1 - first,
+                    Some(any),
+                )
+            }
             Outcome::Fetch {
                 local,
                 common: address,
@@ -156,19 +188,14 @@ impl Interpreter<'_> {
                 checked.inspect_err(|_| self.is_out_of_bounds = true)?;
                 ("fetch", local, bytes, None)
             }
-            _ => return Ok(()),
+            _ => return Ok(None),
         };
-        let loaded = self.check(
-            Reach {
-                kind,
-                address,
-                bytes,
-            },
-            any,
-            stored,
-        )?;
-        self.set_provenance(results, &[loaded]);
-        Ok(())
+        let reach = Reach {
+            kind,
+            address,
+            bytes,
+        };
+        self.check(reach, any, stored).map(Some)
     }
 
     /// Gives the provenance of what is loaded.

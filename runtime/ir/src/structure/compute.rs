@@ -2,7 +2,7 @@
 
 use crate::{Op, Operand, TileOp, Type, sign_extend};
 use bowyer_model::{
-    Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, convert,
+    Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, State, convert,
 };
 use smallvec::SmallVec;
 
@@ -28,6 +28,13 @@ impl Op {
         let a = *args.first()?;
         Some(match *self {
             Op::Copy => a,
+            Op::Unary(op) => match from.lanes() {
+                Some(shape) => {
+                    let lane = |k| op.apply(shape.bits.into(), shape.get(a, k));
+                    shape.pack((0..shape.count).map(lane))
+                }
+                None => op.apply(32, a as u64).into(),
+            },
             Op::Binary(op) => op.apply(from.bits(), a as u64, args[1] as u64)?.into(),
             Op::Extend { signed: true, bits } => (sign_extend(a as u64, bits.into()) as u32).into(),
             Op::Extend {
@@ -55,15 +62,20 @@ impl TileOp {
     pub fn contents(
         &self,
         operation: &Operation,
+        isa: &Isa,
         args: &[Operand],
         read: impl Fn(Operand) -> Contents,
     ) -> SmallVec<[Contents; 4]> {
         let mut args = args.iter();
-        let contents = |(index, kind): (usize, &OperandKind)| match *(kind != &OperandKind::Label)
-            .then(|| args.next())??
-        {
-            value @ Operand::Value(_) => read(value),
-            fixed => Some(operation.immediate(self.data_type, index, read(fixed)? as u32)),
+        let contents = |(index, &kind): (usize, &OperandKind)| {
+            let bits = match *(kind != OperandKind::Label).then(|| args.next())?? {
+                value @ Operand::Value(_) => read(value)?,
+                fixed => operation.immediate(self.data_type, index, read(fixed)? as u32),
+            };
+            Some(match kind {
+                OperandKind::State(state) => in_state(isa.state(state), bits),
+                _ => bits,
+            })
         };
         operation
             .operands
@@ -74,7 +86,12 @@ impl TileOp {
     }
 
     /// Whether a branch is taken, if its immediates alone decide that.
-    pub fn decide_branch(&self, operation: &Operation, args: &[Operand]) -> Option<bool> {
+    pub fn decide_branch(
+        &self,
+        operation: &Operation,
+        isa: &Isa,
+        args: &[Operand],
+    ) -> Option<bool> {
         if operation
             .meaning
             .nodes
@@ -83,11 +100,19 @@ impl TileOp {
         {
             return None;
         }
-        let contents = self.contents(operation, args, |arg| arg.as_const().map(u128::from));
+        let contents = self.contents(operation, isa, args, |arg| arg.as_const().map(u128::from));
         match operation.evaluate(self.data_type, &contents, Environment::default()) {
             Ok(Outcome::Branch(taken)) => Some(taken),
             _ => None,
         }
+    }
+}
+
+/// What a state holds once it has been given these bits.
+pub fn in_state(state: &State, bits: u128) -> u128 {
+    match state.is_predicate {
+        true => (bits as u32 != 0).into(),
+        false => state.data_type.to_register(bits),
     }
 }
 

@@ -1,6 +1,9 @@
 //! A function: its blocks, the types of its values, and its frame.
 
-use crate::{Block, FrameId, InlinedCalls, Inst, Location, Operand, Terminator, Type, Value};
+use crate::{
+    Block, FrameId, InlinedCalls, Inst, Location, LoopHints, Operand, RestrictSet, Terminator,
+    Type, Value,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::sync::Arc;
 
@@ -18,10 +21,21 @@ pub struct Function {
     pub frame: PrimaryMap<FrameId, FrameObject>,
     /// The parameters declared `restrict`.
     pub restrict: Vec<Value>,
+    /// The other `restrict` pointers whose scopes run at most once in a call.
+    pub restrict_once: RestrictSet,
     pub inlining: Inlining,
     pub location: Location,
     /// What [`Location::inlined`] indexes.
     pub inlined: InlinedCalls,
+    /// For reports: what the optimiser did to the source's loops, or why not.
+    pub remarks: Vec<Remark>,
+}
+
+/// A sentence about the loop at this place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remark {
+    pub location: Location,
+    pub text: String,
 }
 
 /// What the source asks of the inliner for calls of a function.
@@ -43,6 +57,9 @@ pub struct FrameObject {
     pub align: u32,
 }
 
+/// In operations of the tile. Larger loops have parallelism enough within one iteration, and would be slow to pipeline.
+pub const LARGEST_PIPELINED_LOOP: usize = 400;
+
 /// The highest [`BlockData::frequency`] that a source may give.
 pub const HIGHEST_FREQUENCY: f64 = 1e15;
 
@@ -57,6 +74,8 @@ pub struct BlockData {
     pub frequency: Option<f64>,
     /// If this block is a loop to pipeline, how often it is expected to run each time.
     pub trips: Option<f64>,
+    /// Neither the source nor a profile tells `trips`, so the loop may run far more often.
+    pub is_trips_guess: bool,
     /// Whether it is a copy of a loop that runs only when a fault is near. Reports leave it out.
     pub is_fallback: bool,
 }
@@ -68,6 +87,11 @@ impl Function {
 
     pub fn params(&self) -> &[Value] {
         &self.blocks[self.entry()].params
+    }
+
+    /// Whether legalisation may add calls to it, for what the tile cannot do by itself.
+    pub fn is_routine(&self) -> bool {
+        self.name.starts_with("__")
     }
 
     /// A new empty block, not yet in the layout.
@@ -90,6 +114,13 @@ impl Function {
 
     pub fn type_of(&self, operand: Operand) -> Type {
         operand.type_in(&self.values)
+    }
+
+    /// The hints of a loop: those that all its back edges have.
+    pub fn loop_hints(&self, header: Block, latches: impl IntoIterator<Item = Block>) -> LoopHints {
+        let edges = (latches.into_iter()).flat_map(|latch| self.blocks[latch].terminator.edges());
+        let hints = edges.filter(|edge| edge.to == header).map(|it| it.hints);
+        hints.reduce(LoopHints::common).unwrap_or_default()
     }
 
     /// Every instruction, in layout order.

@@ -1,6 +1,6 @@
 //! An instruction: an operation with its operands and results.
 
-use crate::{Access, Footprint, FunctionId, Location, Op, Operand, Symbol, Value};
+use crate::{Access, Footprint, FunctionId, Location, Op, Operand, Restrictions, Symbol, Value};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -8,12 +8,14 @@ use std::sync::Arc;
 pub struct Inst {
     pub op: Op,
     pub args: SmallVec<[Operand; 2]>,
-    /// Only a call has more than one result.
+    /// Only a call or an operation of the tile has more than one result.
     pub results: SmallVec<[Value; 1]>,
     pub location: Location,
     /// The memory that a load or a store may touch, which the last pass of `-O2` works out. It
     /// holds only within this block.
     pub footprint: Option<Arc<Footprint>>,
+    /// For a load or a store. They hold only of the bytes that it touches in the source.
+    pub restrictions: Restrictions,
 }
 
 /// The parts of a load or a store, guarded or not.
@@ -35,6 +37,7 @@ impl Inst {
             results: result.into_iter().collect(),
             location,
             footprint: None,
+            restrictions: Restrictions::default(),
         }
     }
 
@@ -59,8 +62,13 @@ impl Inst {
         })
     }
 
-    /// Makes this instruction the given load or store. It keeps its result.
+    /// Makes this instruction the given load or store. It keeps its result, and its restrictions
+    /// unless it grows.
     pub fn set_memory_op(&mut self, parts: MemoryOp) {
+        if (self.memory_op()).is_some_and(|old| (1..parts.access.bytes).contains(&old.access.bytes))
+        {
+            self.restrictions = Restrictions::default();
+        }
         self.op = match (parts.guard, parts.stored) {
             (None, None) => Op::Load(parts.access),
             (None, Some(_)) => Op::Store(parts.access),

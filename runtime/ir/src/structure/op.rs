@@ -1,7 +1,7 @@
 //! The operations that an instruction can do.
 
-use crate::{Binary, FloatBinary, Operand, VectorOp};
-use bowyer_model::DataType;
+use crate::{Binary, FloatBinary, Operand, Unary, VectorOp};
+use bowyer_model::{DataType, Operation};
 use std::sync::Arc;
 
 /// An operation. Its types are those of the instruction's operands and result.
@@ -9,6 +9,8 @@ use std::sync::Arc;
 pub enum Op {
     /// `[x]`: a `const` if `x` is not a value.
     Copy,
+    /// `[x]`: an `I32`, or each lane of a vector.
+    Unary(Unary),
     /// `[a, b]`, both `I32` or both `I64`, shift counts too. A comparison gives an `I32`, 1 or 0.
     Binary(Binary),
     /// `[x]`: the low `bits` (8 or 16) of an `I32`, extended to 32 again.
@@ -48,12 +50,13 @@ pub enum Op {
     Call,
     /// `[]`: `sync()`. No access or print moves across it, and fetches from common memory end first.
     Fence,
-    /// The operands as the instruction set lists them. None is an `I64` or an `F64`.
+    /// The operands as the instruction set lists them, states included, and a result for each
+    /// assignment of the meaning. None is an `I64` or an `F64`: a lane of 64 bits is an `i32x2`.
     Tile(TileOp),
 }
 
-/// An access to local memory. It faults unless the address is a multiple of `bytes`, or of 4 for
-/// an `I64` or an `F64`.
+/// An access to local memory. It faults unless the address is a multiple of its
+/// [alignment](Self::alignment), or of 4 if that is less and the value is an `I64` or an `F64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// The value's size; or 1 or 2 for an `I32`; or any smaller power of two for a word. A
@@ -62,6 +65,11 @@ pub struct Access {
     /// Whether a load of 1 or 2 bytes into an `I32` extends the sign. Otherwise false.
     pub signed: bool,
     pub volatile: bool,
+    /// If it is under-aligned, the power of two below `bytes` that the address is a multiple of.
+    pub align: Option<u8>,
+    /// It is the load or the store of a pair that changes some bytes and writes the others back.
+    /// Those may lie outside the object that the address points into, so no other store passes it.
+    pub writes_back: bool,
 }
 
 /// An operation of the tile, by name.
@@ -69,14 +77,24 @@ pub struct Access {
 pub struct TileOp {
     pub name: Arc<str>,
     pub data_type: DataType,
+    /// Whether it repeats some operand's immediate in several lanes, or extends it to 64 bits.
+    widens_immediates: bool,
 }
 
 impl Op {
+    /// The operator of an operation on two integers, or on two vectors of them.
+    pub fn binary(&self) -> Option<Binary> {
+        match *self {
+            Op::Binary(op) | Op::Vector(VectorOp::Binary(op)) => Some(op),
+            _ => None,
+        }
+    }
+
     /// Whether this constant would mean something else than a value that holds it, because it
     /// would be an immediate: one of 32 bits, which fills every lane.
     pub fn needs_register_for(&self, constant: Operand) -> bool {
         let is_long = constant.as_const().is_some_and(|bits| bits >> 32 != 0);
-        matches!(self, Op::Tile(op) if op.data_type.lanes() > 1 || is_long)
+        matches!(self, Op::Tile(op) if op.widens_immediates || is_long)
     }
 }
 
@@ -87,15 +105,41 @@ impl Access {
             bytes,
             signed: false,
             volatile: false,
+            align: None,
+            writes_back: false,
         }
+    }
+
+    /// What the address must be a multiple of.
+    pub fn alignment(self) -> u32 {
+        self.align
+            .map_or(self.bytes, |it| it.min(self.bytes))
+            .into()
+    }
+
+    pub fn is_under_aligned(self) -> bool {
+        self.alignment() < self.bytes.into()
     }
 }
 
 impl TileOp {
+    pub fn of(operation: &Operation, data_type: DataType) -> Self {
+        let mut op = Self::new(&operation.name, data_type);
+        let mut operands = operation.meaning.parameters.iter();
+        op.widens_immediates |= operands.any(|it| widens_immediates(it.data_type(data_type)));
+        op
+    }
+
+    /// Only for an operation whose operands have its own type, or are scalars of at most 32 bits.
     pub fn new(name: &str, data_type: DataType) -> Self {
         Self {
             name: name.into(),
             data_type,
+            widens_immediates: widens_immediates(data_type),
         }
     }
+}
+
+fn widens_immediates(operand: DataType) -> bool {
+    operand.lanes() > 1 || operand.bits() == 64
 }

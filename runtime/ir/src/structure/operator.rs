@@ -3,7 +3,7 @@
 //! The model takes an operator's sign from the type that it works at. The IR's integers have no
 //! sign, so each name here stands for an operator together with a sign.
 
-use bowyer_model::{BinaryOp, Comparison, DataType, Operator};
+use bowyer_model::{BinaryOp, Comparison, DataType, Operator, UnaryOp};
 
 /// Defines [`Binary`] from one table, so that its names and their meanings cannot drift apart.
 macro_rules! integer_operators {
@@ -40,6 +40,12 @@ integer_operators! {
     Add "add" = Binary(BinaryOp::Add), signed: false;
     Sub "sub" = Binary(BinaryOp::Sub), signed: false;
     Mul "mul" = Binary(BinaryOp::Mul), signed: false;
+    MulHighS "smul_high" = Binary(BinaryOp::MulHigh), signed: true;
+    MulHighU "umul_high" = Binary(BinaryOp::MulHigh), signed: false;
+    AddSatS "sadd_sat" = Binary(BinaryOp::AddSat), signed: true;
+    AddSatU "uadd_sat" = Binary(BinaryOp::AddSat), signed: false;
+    SubSatS "ssub_sat" = Binary(BinaryOp::SubSat), signed: true;
+    SubSatU "usub_sat" = Binary(BinaryOp::SubSat), signed: false;
     DivS "sdiv" = Binary(BinaryOp::Div), signed: true;
     DivU "udiv" = Binary(BinaryOp::Div), signed: false;
     RemS "srem" = Binary(BinaryOp::Rem), signed: true;
@@ -50,6 +56,8 @@ integer_operators! {
     Shl "shl" = Binary(BinaryOp::Shl), signed: false;
     ShrS "sshr" = Binary(BinaryOp::Shr), signed: true;
     ShrU "ushr" = Binary(BinaryOp::Shr), signed: false;
+    RotateLeft "rotate_left" = Binary(BinaryOp::RotateLeft), signed: false;
+    RotateRight "rotate_right" = Binary(BinaryOp::RotateRight), signed: false;
     MinS "smin" = Binary(BinaryOp::Min), signed: true;
     MinU "umin" = Binary(BinaryOp::Min), signed: false;
     MaxS "smax" = Binary(BinaryOp::Max), signed: true;
@@ -64,6 +72,16 @@ integer_operators! {
     GtU "ugt" = Compare(Comparison::Gt), signed: false;
     GeS "sge" = Compare(Comparison::Ge), signed: true;
     GeU "uge" = Compare(Comparison::Ge), signed: false;
+}
+
+/// The operators that count or move bits. Of 0, a count of zeros is the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    LeadingZeros,
+    TrailingZeros,
+    Popcount,
+    BitReverse,
+    ByteSwap,
 }
 
 /// IEEE 754. `Eq`, `Lt` and `Le` are false on a NaN. Negation is an `Xor` between bitcasts.
@@ -110,7 +128,8 @@ impl Binary {
 
     /// Whether the order in which it combines several numbers makes no difference.
     pub fn can_reduce(self) -> bool {
-        !self.is_comparison() && self.swapped() == Some(self)
+        use Binary::*;
+        matches!(self, Add | Mul | And | Or | Xor | MinS | MinU | MaxS | MaxU)
     }
 
     /// The operation that gives the same result with its operands exchanged.
@@ -125,6 +144,33 @@ impl Binary {
             (Operator::Compare(it), signed) => Self::of(Operator::Compare(it.negated()), signed),
             _ => None,
         }
+    }
+}
+
+impl Unary {
+    pub const ALL: [Self; 5] = {
+        use Unary::*;
+        [LeadingZeros, TrailingZeros, Popcount, BitReverse, ByteSwap]
+    };
+
+    pub fn operator(self) -> UnaryOp {
+        match self {
+            Self::LeadingZeros => UnaryOp::LeadingZeros,
+            Self::TrailingZeros => UnaryOp::TrailingZeros,
+            Self::Popcount => UnaryOp::Popcount,
+            Self::BitReverse => UnaryOp::BitReverse,
+            Self::ByteSwap => UnaryOp::ByteSwap,
+        }
+    }
+
+    /// The name for an operator of the model, if the IR has one.
+    pub fn of(operator: UnaryOp) -> Option<Self> {
+        Self::ALL.into_iter().find(|op| op.operator() == operator)
+    }
+
+    /// On a zero-extended integer of at most 64 `bits`.
+    pub fn apply(self, bits: u32, a: u64) -> u64 {
+        self.operator().apply(DataType::int(false, bits as u8), a)
     }
 }
 

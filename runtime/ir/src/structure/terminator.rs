@@ -1,6 +1,6 @@
 //! How a block ends, and the edges that leave it.
 
-use crate::{Block, Operand, TileOp};
+use crate::{Block, LoopHints, Operand, TileOp};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Terminator {
@@ -43,15 +43,19 @@ pub enum Terminator {
 pub struct Edge {
     pub to: Block,
     pub args: Vec<Operand>,
+    /// Only an edge that closes a loop has any.
+    pub hints: LoopHints,
 }
 
 impl Edge {
+    pub fn new(to: Block, args: Vec<Operand>) -> Self {
+        let hints = LoopHints::default();
+        Self { to, args, hints }
+    }
+
     /// An edge without arguments.
     pub fn to(to: Block) -> Self {
-        Self {
-            to,
-            args: Vec::new(),
-        }
+        Self::new(to, Vec::new())
     }
 }
 

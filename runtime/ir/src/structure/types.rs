@@ -55,17 +55,24 @@ impl Type {
     /// The type that holds a tile operation's result.
     pub fn of_tile_result(data_type: DataType) -> Self {
         match data_type {
+            DataType::Int {
+                lanes: 1, bits: 64, ..
+            } => Lanes::HALVES.into(),
             DataType::None | DataType::Int { lanes: 1, .. } => Type::I32,
             DataType::Int { lanes, bits, .. } => {
                 Lanes::new(lanes.into(), bits.into()).map_or(Type::Word, Type::Vector)
             }
             DataType::F32 => Type::F32,
+            DataType::Float { lanes: 2, .. } => Lanes::HALVES.into(),
             _ => Type::Word,
         }
     }
 }
 
 impl Lanes {
+    /// How 64 bits lie in one register.
+    pub const HALVES: Lanes = Lanes { count: 2, bits: 32 };
+
     /// `None` if there is no such vector.
     pub fn new(count: u32, bits: u32) -> Option<Self> {
         let exists = matches!(bits, 8 | 16 | 32) && count.is_power_of_two();

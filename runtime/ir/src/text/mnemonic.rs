@@ -1,6 +1,7 @@
 //! The words for the operations that are written as a word, operands and perhaps lane numbers.
 
-use crate::{Binary, FloatBinary, Op, VectorOp};
+use crate::{Binary, FloatBinary, Op, Unary, VectorOp};
+use bowyer_model::Operator;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -21,6 +22,7 @@ pub static OPERATIONS: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
         vectors.push(Binary(op));
         vectors.extend(op.can_reduce().then_some(Reduce(op)));
     }
+    scalars.extend(Unary::ALL.map(Op::Unary));
     scalars.extend(FloatBinary::ALL.map(Op::Float));
     vectors.extend(FloatBinary::ALL.map(Float));
     let all = scalars
@@ -32,6 +34,7 @@ pub static OPERATIONS: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
 pub fn mnemonic(op: &Op) -> String {
     let sign = |signed, otherwise| if signed { 's' } else { otherwise };
     match *op {
+        Op::Unary(op) => Operator::Unary(op.operator()).to_string(),
         Op::Binary(op) => Binary::name(op).to_owned(),
         Op::Float(op) => format!("f{}", op.operator()),
         Op::Extend { signed, bits } => format!("{}ext{bits}", sign(signed, 'z')),

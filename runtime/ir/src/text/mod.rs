@@ -9,6 +9,7 @@
 
 mod cursor;
 mod data;
+mod hints;
 mod mnemonic;
 mod names;
 mod parse;

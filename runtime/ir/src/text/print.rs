@@ -2,6 +2,7 @@
 
 use super::cursor::DEFAULT_ALIGNMENT;
 use super::data;
+use super::hints::{print_hints, print_restrictions, print_set};
 use super::mnemonic::{lane_numbers, mnemonic};
 use super::names::{Namer, SymbolNames, with_offset};
 use crate::layout::function_address;
@@ -173,6 +174,7 @@ impl<'a> FunctionPrinter<'a> {
             Inlining::Never => " noinline",
             Inlining::Always => " always_inline",
         };
+        text += &print_set("restrict", function.restrict_once);
         // Once calls through pointers are made direct, the code compares pointers with numbers.
         if self.symbols.address_taken.contains(&symbol) {
             text += &format!(" address {}", function_address(self.id));
@@ -197,7 +199,9 @@ impl<'a> FunctionPrinter<'a> {
 
     fn inst(&self, inst: &Inst) -> String {
         let body = match (&inst.op, inst.memory_op(), &inst.args[..]) {
-            (_, Some(parts), _) => self.access(parts, inst.result()),
+            (_, Some(parts), _) => {
+                self.access(parts, inst.result()) + &print_restrictions(inst.restrictions)
+            }
             (Op::Call, _, [callee, args @ ..]) => {
                 let mismatched = self.program.is_mismatched_call(self.function, inst);
                 let mark = if mismatched { " mismatched" } else { "" };
@@ -229,6 +233,12 @@ impl<'a> FunctionPrinter<'a> {
         }
         if access.volatile {
             text += " volatile";
+        }
+        if access.writes_back {
+            text += " writeback";
+        }
+        if let Some(align) = access.align {
+            text += &format!(" align {align}");
         }
         if let Some(value) = parts.stored {
             text += &format!(" {},", self.operand(value));
@@ -277,10 +287,11 @@ impl<'a> FunctionPrinter<'a> {
     }
 
     fn edge(&self, edge: &Edge) -> String {
-        match &edge.args[..] {
+        let target = match &edge.args[..] {
             [] => self.block(edge.to),
             args => format!("{}({})", self.block(edge.to), self.operands(args)),
-        }
+        };
+        target + &print_hints(edge.hints)
     }
 
     fn block(&self, block: Block) -> String {

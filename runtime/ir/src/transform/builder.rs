@@ -90,10 +90,13 @@ impl Builder {
     }
 
     pub fn push(&mut self, op: Op, args: &[Operand], result: Option<Value>) {
-        let block = self.block();
-        self.function.blocks[block]
-            .insts
-            .push(Inst::new(op, args, result, self.location));
+        self.push_all(op, args, result.as_slice());
+    }
+
+    pub fn push_all(&mut self, op: Op, args: &[Operand], results: &[Value]) {
+        let (block, mut inst) = (self.block(), Inst::new(op, args, None, self.location));
+        inst.results = results.into();
+        self.function.blocks[block].insts.push(inst);
     }
 
     /// Adds an instruction with one new result.

@@ -91,8 +91,10 @@ impl Function {
             for (index, inst) in data.insts.iter().enumerate() {
                 if needed(inst) {
                     pending.extend(&inst.args);
-                } else if let Some(result) = inst.result() {
-                    definitions[result] = Definition::Inst(block, index);
+                } else {
+                    for &result in &inst.results {
+                        definitions[result] = Definition::Inst(block, index);
+                    }
                 }
             }
             pending.extend(data.terminator.operands());
@@ -114,7 +116,7 @@ impl Function {
             }
         }
         for &block in &self.layout {
-            let is_used = |inst: &Inst| inst.result().is_some_and(|result| live.contains(result));
+            let is_used = |inst: &Inst| inst.results.iter().any(|&result| live.contains(result));
             self.blocks[block]
                 .insts
                 .retain(|inst| is_used(inst) || needed(inst));

@@ -1,7 +1,8 @@
 //! Rewrites the instructions of one block, and splits blocks.
 
 use crate::{
-    Access, Binary, Block, Edge, Function, Inst, Location, Op, Operand, Terminator, Type, Value,
+    Access, Binary, Block, Edge, Function, Inst, Location, MemoryOp, Op, Operand, Terminator, Type,
+    Value,
 };
 
 /// Gathers the new instructions of a block.
@@ -70,6 +71,15 @@ impl<'f> Writer<'f> {
         }
     }
 
+    /// Gives what is loaded, which has this type.
+    pub fn access(&mut self, parts: MemoryOp, loaded: Option<Type>) -> Option<Operand> {
+        let result = loaded.map(|ty| self.function.values.push(ty));
+        let mut inst = Inst::new(Op::Fence, &[], result, self.location);
+        inst.set_memory_op(parts);
+        self.insts.push(inst);
+        result.map(Operand::from)
+    }
+
     pub fn load_into(&mut self, result: Value, base: Operand, offset: u32) {
         let access = Access::plain(size_of(self.function.values[result]) as u8);
         self.push(Op::Load(access), &[base, number(offset)], Some(result));
@@ -94,9 +104,9 @@ pub fn number(number: u32) -> Operand {
     Operand::Const(Type::I32, number.into())
 }
 
-/// The bytes that a value takes when it is saved or passed in memory: sizes that every tile accesses.
+/// The bytes that a value takes when it is saved or passed in memory.
 pub fn size_of(ty: Type) -> u32 {
-    if ty.bits() <= 32 { 4 } else { 16 }
+    ty.bits().max(32) / 8
 }
 
 /// A new block with the location and frequency of `like`. It is not yet in the layout.

@@ -34,6 +34,7 @@ fn is_well_typed(op: &Op, args: &[Type], results: &[Type]) -> bool {
     use Type::*;
     match (op, args, results) {
         (Op::Copy, &[from], &[to]) => fits(from, to),
+        (Op::Unary(_), &[from @ (I32 | Vector(_))], &[to]) => from == to,
         (Op::Binary(op), &[a @ (I32 | I64), b], &[to]) => {
             a == b && to == if op.is_comparison() { I32 } else { a }
         }
@@ -56,7 +57,7 @@ fn is_well_typed(op: &Op, args: &[Type], results: &[Type]) -> bool {
         | (Op::StackRestore, [I32], [])
         | (Op::Call, [I32, ..], _)
         | (Op::Fence, [], []) => true,
-        (Op::Tile(_), _, [] | [_]) => args.iter().chain(results).all(|ty| !ty.is_wide_scalar()),
+        (Op::Tile(_), ..) => args.iter().chain(results).all(|ty| !ty.is_wide_scalar()),
         _ => false,
     }
 }
@@ -64,7 +65,9 @@ fn is_well_typed(op: &Op, args: &[Type], results: &[Type]) -> bool {
 fn can_access(access: Access, ty: Type) -> bool {
     let bits = u32::from(access.bytes) * 8;
     let is_narrow = bits.is_power_of_two() && bits < ty.bits();
+    let natural = if ty.is_wide_scalar() { 4 } else { access.bytes };
     match ty {
+        _ if (access.align).is_some_and(|it| !it.is_power_of_two() || it >= natural) => false,
         Type::I32 if is_narrow => true,
         Type::Word if is_narrow => !access.signed,
         _ => bits == ty.bits() && bits >= 32 && !access.signed,
@@ -80,18 +83,25 @@ fn check_tile_inst(
 ) -> Result<(), String> {
     let (name, operation) = (&op.name, find_operation(op, &inst.args, isa)?);
     let is_copy = op.data_type == DataType::Word && operation == isa.operation(isa.roles.copy);
-    let bits = match args {
+    let bits = |data_type| match args {
         [ty] if is_copy => ty.bits(),
-        _ => Type::of_tile_result(operation.result_type(op.data_type)).bits(),
+        _ => Type::of_tile_result(data_type).bits(),
     };
-    match results {
+    let mut given = results.iter().zip(operation.result_types(op.data_type));
+    match (results.len(), operation.meaning.results.len()) {
         _ if operation.effect() == Effect::Branch => Err(format!(
             "`{name}` branches, so it ends a block as a `tile_branch`"
         )),
-        [] if operation.has_result() => Err(format!("the result of `{name}` needs a name")),
-        [_] if !operation.has_result() => Err(format!("`{name}` gives no result")),
-        [ty] if ty.bits() < bits => Err(format!("the result of `{name}` does not fit {ty}")),
-        _ => Ok(()),
+        (0, 1) => Err(format!("the result of `{name}` needs a name")),
+        (1.., 0) => Err(format!("`{name}` gives no result")),
+        (named, count) if named != count => {
+            let noun = if count == 1 { "result" } else { "results" };
+            Err(format!("`{name}` gives {count} {noun}, not {named}"))
+        }
+        _ => match given.find(|(ty, own)| ty.bits() < bits(*own)) {
+            Some((ty, _)) => Err(format!("the result of `{name}` does not fit {ty}")),
+            None => Ok(()),
+        },
     }
 }
 
@@ -179,7 +189,11 @@ fn check_tile_branch(
     let (name, operation) = (&op.name, find_operation(op, args, isa)?);
     if operation.effect() != Effect::Branch {
         Err(format!("`{name}` is not a branch"))
-    } else if !has_next && op.decide_branch(operation, args) != Some(true) {
+    } else if operation.meaning.plain_branch().is_none() {
+        Err(format!(
+            "`{name}` does more than branch to a label, so only the compiler can use it"
+        ))
+    } else if !has_next && op.decide_branch(operation, isa, args) != Some(true) {
         Err(format!(
             "`{name}` is not always taken, so it needs a second label"
         ))

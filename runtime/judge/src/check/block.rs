@@ -1,10 +1,12 @@
 //! What can be proved of one block by itself, and its reads and writes for the dataflow.
 
-use super::decode::{Action, Decoder};
+use super::decode::{Action, Decoder, Definition};
 use super::event::Event;
+use super::exit;
+use super::reservations::Reservations;
 use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::Instruction;
-use bowyer_machine::lir::{Block, BlockData, Exit, FunctionId};
+use bowyer_machine::lir::{Block, BlockData};
 use bowyer_model::{Effect, UnitId};
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
@@ -18,33 +20,38 @@ pub(super) fn summarise(
     let (subject, data) = (decoder.subject, decoder.data);
     let mut checker = BlockChecker {
         subject,
-        function: decoder.function,
         data,
         end: bundles.end,
         issues: vec![SmallVec::new(); data.operations.len()],
         reads: Vec::new(),
         writes: Vec::new(),
     };
+    let mut reservations = Reservations::default();
     for bundle in bundles {
         let lose = |place| (bundle + 1, place, Event::Lose { place });
         checker
             .writes
             .extend(subject.expiring_buses(bundle).map(lose));
         for instruction in &subject.listing.bundles[bundle as usize] {
-            (decoder.decode(instruction))
+            (reservations.issue(instruction, subject.target))
+                .and_then(|()| decoder.decode(instruction))
                 .and_then(|action| checker.instruction(bundle, instruction, action))
                 .map_err(|cause| subject.describe(instruction, bundle, &cause))?;
         }
+        reservations.tick();
+    }
+    if !reservations.is_empty() {
+        return Err("a unit is still busy after the block".into());
     }
     checker.check_effect_order()?;
     checker.check_fault_order()?;
-    checker.check_exit(block)?;
+    let closing = checker.issues.last().map(|issues| issues[0].instruction);
+    exit::check(subject, decoder.function, block, checker.end, closing)?;
     sort_events(checker.reads, checker.writes)
 }
 
 struct BlockChecker<'a> {
     subject: &'a Subject<'a>,
-    function: FunctionId,
     data: &'a BlockData,
     end: u32,
     /// For each operation, its instructions, earliest first.
@@ -71,9 +78,18 @@ impl<'a> BlockChecker<'a> {
     ) -> Verdict {
         let target = self.subject.target;
         let lands = bundle + instruction.latency(target);
-        let acts_later = instruction.destination(target).is_some()
-            || instruction.effect(target) == Effect::Store;
-        if lands > self.end && acts_later {
+        let ends = match &action {
+            Action::Operation { writes, .. } => {
+                let store = (instruction.effect(target) == Effect::Store).then_some(lands);
+                writes
+                    .iter()
+                    .map(|it| bundle + it.latency)
+                    .chain(store)
+                    .max()
+            }
+            Action::Move { latency, .. } => Some(bundle + latency),
+        };
+        if ends > Some(self.end) {
             return Err("ends after its block".into());
         }
         match action {
@@ -93,24 +109,36 @@ impl<'a> BlockChecker<'a> {
                     )
                 };
                 self.reads.extend(reads.into_iter().map(read));
-                let write = |(place, value)| (lands, place, Event::Define { place, value });
-                self.writes.extend(writes.map(write));
+                for Definition {
+                    place,
+                    value,
+                    latency,
+                } in writes
+                {
+                    self.writes
+                        .push((bundle + latency, place, Event::Define { place, value }));
+                }
                 self.issues[index].push(Issue {
                     instruction,
                     bundle,
                     lands,
                 });
             }
-            Action::Move { from, to, narrow } => {
+            Action::Move {
+                from,
+                to,
+                latency,
+                filter,
+            } => {
                 let transfer = self.reads.len() as u32;
                 let send = Event::Send {
                     place: from,
                     transfer,
-                    narrow,
+                    filter,
                 };
                 self.reads.push((bundle, send));
                 self.writes.push((
-                    lands,
+                    bundle + latency,
                     to,
                     Event::Receive {
                         place: to,
@@ -191,39 +219,6 @@ impl<'a> BlockChecker<'a> {
             }
         }
         Ok(())
-    }
-
-    fn check_exit(&self, block: Block) -> Verdict {
-        let Subject {
-            layout,
-            listing,
-            target,
-            ..
-        } = self.subject;
-        let starts = &layout.starts;
-        let own = &starts[self.function];
-        let closing = self.issues.last().map(|issues| issues[0].instruction);
-        let branch = closing.filter(|it| it.effect(target) == Effect::Branch);
-        let (taken, next) = match &self.data.exit {
-            Exit::Local { taken, next } => (
-                taken.as_ref().map(|it| own[it.to]),
-                next.as_ref().map(|it| it.to),
-            ),
-            Exit::Call { callee, .. } => (Some(starts[*callee][Block::from_u32(0)]), None),
-            Exit::Return { to, .. } => (Some(starts[to.0][to.1]), None),
-            Exit::End if branch.is_none() && self.end as usize == listing.bundles.len() => {
-                return Ok(());
-            }
-            Exit::End => (Some(listing.bundles.len() as u32), None),
-        };
-        if branch.and_then(|it| it.branch_target(target)) != taken {
-            return Err(format!("its branch should lead to {taken:?}"));
-        }
-        match next {
-            Some(next) if own[next] == self.end && next > block => Ok(()),
-            None if branch.and_then(|it| it.fixed_direction(target, None)) == Some(true) => Ok(()),
-            _ => Err("control can fall into the wrong block".into()),
-        }
     }
 }
 

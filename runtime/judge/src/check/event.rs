@@ -1,5 +1,6 @@
 //! A block reduced to its reads and writes of places, which is all that the dataflow needs.
 
+use super::filter::Filter;
 use super::subject::Place;
 use bowyer_machine::lir::Value;
 
@@ -12,11 +13,11 @@ pub enum Event {
         value: Value,
         bundle: u32,
     },
-    /// A move reads a place. `transfer` numbers the move within its block. `narrow` if it carries only 32 bits.
+    /// A move reads a place. `transfer` numbers the move within its block.
     Send {
         place: Place,
         transfer: u32,
-        narrow: bool,
+        filter: Filter,
     },
     /// That move writes its destination.
     Receive { place: Place, transfer: u32 },

@@ -3,7 +3,7 @@
 use super::event::Event;
 use super::liveness;
 use super::subject::{Place, Subject, Verdict};
-use bowyer_machine::lir::{Block, Edge, Exit, Function, FunctionId, Pin, Value, Width};
+use bowyer_machine::lir::{Block, Edge, Exit, Function, FunctionId, Pin, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeSet;
@@ -63,9 +63,9 @@ pub fn check(
         }
         if let Exit::Call { callee, resume, .. } = *exit {
             let mut facts = still_live(&after, &live[resume]);
-            facts.retain(|&(_, place)| {
-                place >= subject.first_slot() && !reentering.contains(callee)
-            });
+            let callees = subject.program.callees(&callee);
+            let reenters = callees.iter().any(|&it| reentering.contains(it));
+            facts.retain(|&(_, place)| place >= subject.first_slot() && !reenters);
             facts.extend(function.blocks[resume].arrivals.iter().map(pinned));
             worklist.arrive(resume, facts);
         }
@@ -159,9 +159,9 @@ impl Contents {
                 Event::Send {
                     place,
                     transfer,
-                    narrow,
+                    filter,
                 } => {
-                    let fits = |value: &Value| !narrow || function.values[*value] == Width::Scalar;
+                    let fits = |value: &Value| filter.passes(*value, function);
                     self.transfers[transfer as usize] =
                         self.held[place].iter().copied().filter(fits).collect();
                 }

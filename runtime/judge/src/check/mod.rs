@@ -4,8 +4,8 @@
 //!
 //! A *place* is a register or a spill slot, and holds a *set* of SSA values: all those that its
 //! bits are known to equal. An operation's result register holds that result alone, from the end
-//! of its latency. A move copies the set, except that a 32-bit spill keeps only scalar values. On
-//! an edge, parameters take the places of their arguments, all at once. Where paths meet, sets are
+//! of its latency. A move copies those of the set that fit where it puts them: see [`filter`].
+//! On an edge, parameters take the places of their arguments, all at once. Where paths meet, sets are
 //! intersected. A block never inherits a value that it defines, so a copy left from an earlier
 //! trip round a loop is not mistaken for the new one. A call empties every register, and the spill
 //! slots too if it can enter the function again. Sets only shrink as paths are added, so the
@@ -17,7 +17,10 @@
 //! - [`legal`]: each bundle fits the declared datapath.
 //! - [`block`]: each operation issues as written, and every other instruction is a move. Effects
 //!   happen exactly once and in order, and what may fault keeps its place among the prints. Latencies
-//!   end within the block, no two results reach one place together, and branches lead where they should.
+//!   end within the block, and no two results reach one place together.
+//! - [`reservations`]: nothing issues on a busy unit, and no two writes share a file's port.
+//! - [`exit`]: branches lead where they should, a call links the address at which it resumes, and each
+//!   table holds the addresses of its blocks.
 //! - [`pipeline`]: the same of a pipelined loop, for every trip count.
 //! - [`flow`]: each operand, and each register that a call or a return passes, holds
 //!   its value on every path.
@@ -31,10 +34,13 @@
 mod block;
 mod decode;
 mod event;
+mod exit;
+mod filter;
 mod flow;
 mod liveness;
 mod mutate;
 mod pipeline;
+mod reservations;
 mod slots;
 mod subject;
 
@@ -72,6 +78,7 @@ impl Subject<'_> {
         legal(self.listing, self.target)
             .map_err(|it| format!("bundle {}: {}", it.bundle, it.cause))?;
         let mut ends = self.block_ends()?.into_iter();
+        exit::check_tables(self)?;
         let mut slots = Slots::default();
         let callers = self.callers();
         for (id, function) in &self.program.functions {
@@ -146,8 +153,12 @@ impl Subject<'_> {
         let mut callers = SecondaryMap::<_, Vec<_>>::new();
         for (id, function) in &self.program.functions {
             for block in function.blocks.values() {
-                if let Exit::Call { callee, .. } = block.exit {
-                    callers[callee].push(id);
+                if let Exit::Call { callee, .. } = &block.exit {
+                    for &callee in self.program.callees(callee) {
+                        if callers[callee].last() != Some(&id) {
+                            callers[callee].push(id);
+                        }
+                    }
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Small random changes to a listing, for mutation testing of the checker.
 
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand};
-use bowyer_model::{Target, UnitId};
+use bowyer_model::{Effect, StateId, Target, UnitId, Width};
 use fastrand::Rng;
 use std::ops::Range;
 
@@ -33,6 +33,12 @@ pub fn mutate(
             change_destination(&mut chosen, target, rng);
             ("given another destination", at)
         }
+        5 if chosen.claim.is_none()
+            && matches!(chosen.effect(target), Effect::Load | Effect::Store) =>
+        {
+            change_width(&mut chosen, rng);
+            ("given another width", at)
+        }
         _ => {
             change_operand(&mut chosen, target, rng);
             ("given another operand", at)
@@ -50,6 +56,18 @@ fn choose(listing: &Listing, bundles: Range<usize>, rng: &mut Rng) -> Option<(us
 }
 
 fn change_destination(instruction: &mut Instruction, target: &Target, rng: &mut Rng) {
+    if let Some(unit) = instruction
+        .kind
+        .unit()
+        .filter(|_| !instruction.destinations.is_empty() && rng.bool())
+        && let Some(destination) = rng.choice(&mut instruction.destinations[..])
+    {
+        *destination = match *destination {
+            Operand::State(state, _) => state_register(state, target, rng),
+            _ => Operand::File(low(target.unit(unit).registers, rng)),
+        };
+        return;
+    }
     match &mut instruction.kind {
         Kind::Main { unit, .. } => *unit = any_unit(target, rng),
         Kind::Write { unit, register } => *register = low(target.unit(*unit).registers, rng),
@@ -67,11 +85,23 @@ fn change_operand(instruction: &mut Instruction, target: &Target, rng: &mut Rng)
         (Operand::Immediate(number), _, 0..=2) => {
             Operand::Immediate(number.wrapping_add_signed([-4, -1, 1, 4][rng.usize(..4)]))
         }
+        (Operand::State(state, _), ..) => state_register(state, target, rng),
         (_, None, _) => Operand::Result(any_unit(target, rng)),
         (_, Some(unit), 0 | 1) => Operand::File(low(unit.registers, rng)),
         (_, Some(_), 2) => Operand::Bus(low(target.datapath.buses, rng)),
         (_, Some(unit), _) => Operand::Result(*rng.choice(&unit.neighbours[..]).unwrap_or(&0)),
     };
+}
+
+/// Gives a spill or a reload another width.
+fn change_width(instruction: &mut Instruction, rng: &mut Rng) {
+    if let Kind::Main { data_type, .. } = &mut instruction.kind {
+        *data_type = Width::ALL[rng.usize(..Width::ALL.len())].spill_type();
+    }
+}
+
+fn state_register(state: StateId, target: &Target, rng: &mut Rng) -> Operand {
+    Operand::State(state, low(target.isa.state(state).registers, rng))
 }
 
 fn any_unit(target: &Target, rng: &mut Rng) -> UnitId {

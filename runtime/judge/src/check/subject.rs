@@ -1,5 +1,6 @@
 //! What the checker is given, and the terms that all its parts use.
 
+use super::filter::Filter;
 use bowyer_machine::asm::{Instruction, Listing, RegisterNumbers};
 use bowyer_machine::link_map::LinkMap;
 use bowyer_machine::lir::Program;
@@ -26,6 +27,17 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     pub fn place(&self, register: Register) -> Place {
         Place(self.numbers.of(register))
+    }
+
+    /// The values that a register can hold.
+    pub fn capacity(&self, register: Register) -> Filter {
+        match register {
+            Register::Result(unit) | Register::File(unit, _) => {
+                Filter::up_to(self.target.unit(unit).width)
+            }
+            Register::Bus(_) => Filter::ALL,
+            Register::State(file, _) => Filter::fitting(file.state),
+        }
     }
 
     pub fn first_slot(&self) -> Place {

@@ -1,8 +1,12 @@
 //! A listing prepared for running: every operand, immediates too, is an index into one array.
+//!
+//! An instruction becomes a step for its action and one for each further result, so that each can
+//! take a fast path of its own. What only some tiles need, such as a test for a busy unit, is a step
+//! too, and so costs the others nothing.
 
-use super::fast_path::FastPath;
+use super::fast_path::{FastPath, Leaf};
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers};
-use bowyer_model::{Contents, Effect, Register, Target, UnitId};
+use bowyer_model::{Behaviour, Contents, DataType, Effect, Register, Target, UnitId, Width};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -10,22 +14,43 @@ pub struct Code<'a> {
     steps: Vec<Step<'a>>,
     /// Where each bundle's steps start, and then where the last ends.
     starts: Vec<u32>,
-    /// At the start: the registers, what `g` reads for each unit, a cell that stays undefined, and
-    /// the immediates.
+    /// At the start: the registers, what `g` reads for each unit, each file's write port, a cell that
+    /// stays undefined, and the immediates.
     pub cells: Vec<Contents>,
     pub longest_latency: u32,
 }
 
+#[derive(Clone)]
 pub struct Step<'a> {
     pub fast_path: FastPath,
-    pub sources: SmallVec<[u32; 4]>,
+    /// The cells that the fast path reads.
+    pub sources: [u32; 3],
     /// The cell that takes the result, or the bundle that a branch names.
     pub destination: u32,
     pub latency: u32,
     /// Nothing can tell if the result is written at once, so it need not wait for the cycle's end.
     pub at_once: bool,
+    /// It is an access that may meet another of its bundle in a bank.
+    pub is_banked: bool,
+    pub job: Job,
+    /// The cells of all the instruction's operands.
+    pub operands: SmallVec<[u32; 4]>,
     /// `None` for the move that a `g` operand implies, or that empties a bus.
     pub instruction: Option<&'a Instruction>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    /// Copies its operand, as far as the destination is wide.
+    Move(Width),
+    /// Does the operation's action. If there is none, or it has a response, this gives the first result.
+    Act { gives_result: bool },
+    /// Gives the result with this index.
+    Result(usize),
+    /// Takes the unit for `latency` cycles.
+    Occupy(UnitId),
+    /// Takes the unit's write port, which is `destination`, for a write that lands after `latency`.
+    WritePort(UnitId),
 }
 
 impl<'a> Code<'a> {
@@ -34,38 +59,54 @@ impl<'a> Code<'a> {
         let end = *self.starts.get(index + 1)?;
         Some(&self.steps[self.starts[index] as usize..end as usize])
     }
+
+    pub fn bundles(&self) -> usize {
+        self.starts.len() - 1
+    }
+}
+
+impl Step<'_> {
+    /// The index of its result among those of its instruction.
+    pub fn result(&self) -> Option<usize> {
+        match self.job {
+            Job::Move(_) | Job::Act { gives_result: true } => Some(0),
+            Job::Result(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    fn new(job: Job, destination: u32, latency: u32) -> Self {
+        Step {
+            fast_path: FastPath::None,
+            sources: [0; 3],
+            destination,
+            latency,
+            at_once: false,
+            is_banked: false,
+            job,
+            operands: SmallVec::new(),
+            instruction: None,
+        }
+    }
+
+    fn moving(source: u32, destination: u32, width: Width) -> Self {
+        Step {
+            fast_path: FastPath::copy(width),
+            sources: [source; 3],
+            operands: smallvec![source],
+            ..Step::new(Job::Move(width), destination, 1)
+        }
+    }
 }
 
 pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
-    let numbers = RegisterNumbers::new(target);
-    let cells = vec![None; numbers.count() as usize + target.datapath.units.len() + 1];
-    let mut decoder = Decoder {
-        target,
-        numbers,
-        cells,
-        immediates: FxHashMap::default(),
-    };
+    let mut decoder = Decoder::new(listing, target);
     let (mut steps, mut starts) = (Vec::new(), vec![0]);
-    for (index, bundle) in listing.bundles.iter().enumerate() {
-        // Moves mostly read what operations write, so with them first more is written at once.
-        // Prints come next, so that they are written even if the bundle faults.
-        let is_main = |it: &Instruction| matches!(it.kind, Kind::Main { .. });
-        let mut ordered: Vec<&Instruction> = bundle.iter().collect();
-        ordered.sort_by_key(|it| (is_main(it), it.effect(target) != Effect::Print));
-        let sent = listing.sent_ahead(index, target).into_iter();
-        steps.extend(sent.map(|unit| decoder.carry_on_bus(unit)));
-        let lapsing = listing.lapsing_buses(index, target).into_iter();
-        steps.extend(lapsing.map(|bus| decoder.clear_bus(bus)));
-        steps.extend(ordered.iter().map(|instruction| decoder.step(instruction)));
-        for at in starts[index] as usize..steps.len() {
-            let cell = steps[at].destination;
-            let read_later = steps[at + 1..]
-                .iter()
-                .any(|later| later.sources.contains(&cell));
-            steps[at].at_once &= !read_later;
-        }
+    for index in 0..listing.bundles.len() {
+        decoder.bundle(listing, index, &mut steps);
         starts.push(steps.len() as u32);
     }
+    write_at_once(&mut steps, &starts, decoder.cells.len());
     let longest_latency = steps.iter().map(|step| step.latency).max().unwrap_or(1);
     Code {
         steps,
@@ -75,59 +116,196 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
     }
 }
 
+/// Marks the results that no later step of their bundle reads, and that can collide with no other.
+fn write_at_once(steps: &mut [Step], starts: &[u32], cells: usize) {
+    let bundles = || starts.windows(2).map(|it| it[0] as usize..it[1] as usize);
+    let written = |step: &Step| step.result().map(|_| step.destination);
+    let mut may_collide = vec![false; cells];
+    for bundle in bundles() {
+        for at in bundle.clone() {
+            if let Some(cell) = written(&steps[at]) {
+                let is_repeated = (at + 1..bundle.end).any(|it| written(&steps[it]) == Some(cell));
+                may_collide[cell as usize] |= is_repeated || steps[at].latency > 1;
+            }
+        }
+    }
+    for bundle in bundles() {
+        for at in bundle.clone() {
+            let later = &steps[at + 1..bundle.end];
+            let is_read = |cell| later.iter().any(|step| step.operands.contains(&cell));
+            steps[at].at_once =
+                written(&steps[at]).is_some_and(|it| !may_collide[it as usize] && !is_read(it));
+        }
+    }
+}
+
 struct Decoder<'t> {
     target: &'t Target,
     numbers: RegisterNumbers,
     cells: Vec<Contents>,
-    immediates: FxHashMap<u128, u32>,
+    constants: FxHashMap<u128, u32>,
+    units: Vec<UnitUse>,
 }
 
-impl Decoder<'_> {
-    fn step<'a>(&mut self, instruction: &'a Instruction) -> Step<'a> {
-        let target = self.target;
-        let (fast_path, at_once) = match instruction.kind {
-            Kind::Main {
-                unit,
-                opcode,
-                data_type,
-            } => {
-                // A slower result of the same unit could land with this one, which is a fault.
-                let unit = target.unit(unit);
-                let is_single_cycle =
-                    unit.latency == 1 && unit.latencies.iter().all(|&(_, cycles)| cycles == 1);
-                (
-                    FastPath::of(target.isa.operation(opcode), data_type),
-                    is_single_cycle,
-                )
+/// What a listing does with one unit.
+#[derive(Clone, Copy, Default)]
+struct UnitUse {
+    /// Some operation takes it for several cycles.
+    may_be_busy: bool,
+    /// Some write to its file takes several cycles, and so may meet one of another bundle.
+    has_slow_write: bool,
+    /// Some `g` operand names it.
+    is_read_earlier: bool,
+}
+
+impl<'t> Decoder<'t> {
+    fn new(listing: &Listing, target: &'t Target) -> Self {
+        let mut units = vec![UnitUse::default(); target.datapath.units.len()];
+        for instruction in listing.instructions() {
+            if let Some(unit) = instruction.kind.unit() {
+                let unit = &mut units[usize::from(unit)];
+                unit.may_be_busy |= instruction.occupancy(target) > 1;
+                unit.has_slow_write |= instruction.file_write(target).is_some_and(|it| it.1 > 1);
             }
-            Kind::Write { .. } | Kind::Global { .. } => (FastPath::Move, true),
-        };
-        let written = instruction
-            .destination(target)
-            .map(|register| self.numbers.of(register));
-        Step {
-            fast_path,
-            sources: (0..instruction.operands.len())
-                .map(|index| self.source(instruction, index))
-                .collect(),
-            destination: written.or(instruction.branch_target(target)).unwrap_or(0),
-            latency: instruction.latency(target),
-            at_once,
-            instruction: Some(instruction),
+            for operand in &instruction.operands {
+                if let Operand::Earlier(unit) = *operand {
+                    units[usize::from(unit)].is_read_earlier = true;
+                }
+            }
+        }
+        let numbers = RegisterNumbers::new(target);
+        Decoder {
+            target,
+            cells: vec![None; numbers.count() as usize + 2 * units.len() + 1],
+            numbers,
+            constants: FxHashMap::default(),
+            units,
         }
     }
 
-    fn carry_on_bus<'a>(&self, unit: UnitId) -> Step<'a> {
-        implied_move(self.numbers.of(Register::Result(unit)), self.earlier(unit))
+    /// Moves mostly read what operations write, so with them first more is written at once. Prints
+    /// come next, so that they are written even if the bundle faults.
+    fn bundle<'a>(&mut self, listing: &'a Listing, index: usize, steps: &mut Vec<Step<'a>>) {
+        let (target, bundle, first) = (self.target, &listing.bundles[index], steps.len());
+        for unit in listing.sent_ahead(index, target) {
+            if self.units[usize::from(unit)].is_read_earlier {
+                let result = self.numbers.of(Register::Result(unit));
+                steps.push(Step::moving(result, self.earlier(unit), Width::Word));
+            }
+        }
+        for bus in listing.lapsing_buses(index, target) {
+            let bus = self.numbers.of(Register::Bus(bus));
+            steps.push(Step::moving(self.undefined(), bus, Width::Word));
+        }
+        let is_access = |it: &Instruction| {
+            (it.operation(target)).is_some_and(|operation| operation.meaning.access().is_some())
+        };
+        let is_banked =
+            target.datapath.banks.is_some() && bundle.iter().filter(|it| is_access(it)).count() > 1;
+        for instruction in bundle {
+            let start = steps.len();
+            self.instruction(instruction, steps);
+            steps[start].is_banked = is_banked && is_access(instruction);
+            self.hazards(instruction, steps);
+            (steps[start..].iter_mut()).for_each(|step| step.instruction = Some(instruction));
+        }
+        let prints =
+            |step: &Step| step.instruction.map(|it| it.effect(target)) == Some(Effect::Print);
+        steps[first..].sort_by_key(|step| match step.job {
+            Job::Move(_)
+                if step
+                    .instruction
+                    .is_none_or(|it| it.operation(target).is_none()) =>
+            {
+                0
+            }
+            Job::Act { .. } | Job::Result(_) if prints(step) => 1,
+            Job::Occupy(_) | Job::WritePort(_) => 2,
+            _ => 3,
+        });
     }
 
-    fn clear_bus<'a>(&self, bus: u16) -> Step<'a> {
-        let undefined = self.numbers.count() + self.target.datapath.units.len() as u32;
-        implied_move(undefined, self.numbers.of(Register::Bus(bus)))
+    fn instruction(&mut self, instruction: &Instruction, steps: &mut Vec<Step>) {
+        let target = self.target;
+        let operands: SmallVec<[u32; 4]> = (0..instruction.operands.len())
+            .map(|index| self.source(instruction, index))
+            .collect();
+        let writes = instruction.writes(target);
+        let (opcode, data_type) = match instruction.kind {
+            Kind::Main {
+                opcode, data_type, ..
+            } if (opcode, data_type) != (target.isa.roles.copy, DataType::Word) => {
+                (opcode, data_type)
+            }
+            kind => {
+                let width = kind.unit().map_or(Width::Word, |it| target.unit(it).width);
+                return steps.push(Step {
+                    latency: writes[0].latency,
+                    ..Step::moving(operands[0], self.numbers.of(writes[0].register), width)
+                });
+            }
+        };
+        let operation = target.isa.operation(opcode);
+        let gives_result = !writes.is_empty()
+            && matches!(
+                operation.meaning.action,
+                Behaviour::None | Behaviour::Load(_) | Behaviour::Host { .. }
+            );
+        let further = (usize::from(gives_result)..writes.len()).map(Job::Result);
+        for job in [Job::Act { gives_result }].into_iter().chain(further) {
+            let label = instruction.branch_target(target).unwrap_or(0);
+            let mut step = Step::new(job, label, instruction.latency(target));
+            if let Some(write) = step.result().map(|index| writes[index]) {
+                (step.destination, step.latency) = (self.numbers.of(write.register), write.latency);
+            }
+            let recognised = match job {
+                Job::Result(index) => FastPath::of_result(operation, data_type, index),
+                _ => FastPath::of_action(operation, data_type),
+            };
+            if let Some((fast_path, leaves)) = recognised {
+                step.fast_path = fast_path;
+                step.sources = leaves.map(|leaf| match leaf {
+                    Leaf::Operand(index) => operands[usize::from(index)],
+                    Leaf::Constant(bits) => self.constant(bits.into()),
+                });
+            }
+            step.operands.clone_from(&operands);
+            steps.push(step);
+        }
+    }
+
+    /// The steps that fault if the instruction needs what one of an earlier bundle has taken.
+    fn hazards(&self, instruction: &Instruction, steps: &mut Vec<Step>) {
+        if let Kind::Main { unit, .. } = instruction.kind
+            && self.units[usize::from(unit)].may_be_busy
+        {
+            let cycles = instruction.occupancy(self.target);
+            steps.push(Step::new(Job::Occupy(unit), 0, cycles));
+        }
+        if let Some((unit, latency)) = instruction.file_write(self.target)
+            && self.units[usize::from(unit)].has_slow_write
+        {
+            steps.push(Step::new(Job::WritePort(unit), self.port(unit), latency));
+        }
     }
 
     fn earlier(&self, unit: UnitId) -> u32 {
         self.numbers.count() + u32::from(unit)
+    }
+
+    fn port(&self, unit: UnitId) -> u32 {
+        self.earlier(unit) + self.units.len() as u32
+    }
+
+    fn undefined(&self) -> u32 {
+        self.numbers.count() + 2 * self.units.len() as u32
+    }
+
+    fn constant(&mut self, bits: u128) -> u32 {
+        *self.constants.entry(bits).or_insert_with(|| {
+            self.cells.push(Some(bits));
+            self.cells.len() as u32 - 1
+        })
     }
 
     fn source(&mut self, instruction: &Instruction, index: usize) -> u32 {
@@ -139,30 +317,13 @@ impl Decoder<'_> {
                     opcode, data_type, ..
                 },
             ) => {
-                let bits = self
-                    .target
-                    .isa
-                    .operation(opcode)
-                    .immediate(data_type, index, value);
-                *self.immediates.entry(bits).or_insert_with(|| {
-                    self.cells.push(Some(bits));
-                    self.cells.len() as u32 - 1
-                })
+                let operation = self.target.isa.operation(opcode);
+                self.constant(operation.immediate(data_type, index, value))
             }
-            (operand, _) => self
-                .numbers
-                .of(instruction.register(operand).expect("the listing is legal")),
+            (operand, _) => {
+                let register = instruction.register(operand, self.target);
+                self.numbers.of(register.expect("the listing is legal"))
+            }
         }
-    }
-}
-
-fn implied_move<'a>(source: u32, destination: u32) -> Step<'a> {
-    Step {
-        fast_path: FastPath::Move,
-        sources: smallvec![source],
-        destination,
-        latency: 1,
-        at_once: true,
-        instruction: None,
     }
 }

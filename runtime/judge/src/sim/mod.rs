@@ -2,22 +2,26 @@
 //!
 //! The listing is decoded once, so that every operand is an index into one array of cells. In each
 //! cycle all of a bundle's instructions read their cells. Their results and stores wait in a ring of
-//! queues, one for each cycle to come, and are written when their latency has passed.
+//! queues, one for each cycle to come, and are written when their latency has passed. A stall
+//! freezes all of that, so it only adds to the count of cycles.
 
 mod decode;
 mod fast_path;
 mod load;
 mod machine;
 mod memory;
+mod stalls;
 mod stop;
 mod trace;
 
+pub use stalls::{Stall, Stalls};
 pub use stop::{Cause, Stop};
 
 use bowyer_ir::channel::Channel;
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::Listing;
 use bowyer_model::{Contents, Target};
+use decode::Code;
 use machine::Machine;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -36,15 +40,19 @@ pub struct Settings<'a> {
 /// The machine at the start of a cycle.
 pub struct Moment<'a> {
     pub cycle: u64,
-    /// The next to issue. Once the program has ended, it is past the last.
+    /// The one that issues, or that has caused the stall. Once the program has ended, it is past the last.
     pub bundle: usize,
+    /// Why no bundle issues in this cycle, if none does.
+    pub stall: Option<Stall>,
     /// The tile's registers come first.
     pub registers: &'a [Contents],
 }
 
 #[derive(Debug)]
 pub struct Finish {
+    /// The stalls are among them.
     pub cycles: u64,
+    pub stalls: Stalls,
     pub outputs: Outputs,
 }
 
@@ -68,20 +76,15 @@ pub fn simulate<'a>(
                 cycle: machine.cycle,
             });
         }
-        let mut batch = BATCH.min(settings.cycle_limit - machine.cycle);
-        if let Some(trace) = &mut settings.trace {
-            let text = trace::next_bundle(&machine, &code, target);
-            output
-                .flush()
-                .and_then(|()| trace.write_all(text.as_bytes()))
-                .map_err(Stop::Output)?;
-            batch = 1;
+        if settings.trace.is_some() || settings.watcher.is_some() {
+            settings.step(&mut machine, &code, target, output)?;
+        } else {
+            let until = machine.cycle.saturating_add(BATCH);
+            machine.run(&code, until.min(settings.cycle_limit), output)?;
         }
-        if let Some(watcher) = &mut settings.watcher {
-            watcher(moment(&machine));
-            batch = 1;
-        }
-        machine.run(&code, batch, output)?;
+    }
+    if machine.cycle > settings.cycle_limit {
+        return Err(Stop::CycleLimit);
     }
     if let Some(watcher) = &mut settings.watcher {
         watcher(moment(&machine));
@@ -89,14 +92,59 @@ pub fn simulate<'a>(
     machine.all_stores_landed(&code)?;
     Ok(Finish {
         cycles: machine.cycle,
+        stalls: machine.stalls,
         outputs: Outputs::collect(listing.result.as_ref(), inputs, &values, &machine.memory.0),
     })
+}
+
+impl Settings<'_> {
+    /// Runs one bundle, and shows its cycle and those that it stalls for.
+    fn step<'a>(
+        &mut self,
+        machine: &mut Machine<'a>,
+        code: &Code<'a>,
+        target: &Target,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        let (cycle, bundle, before) = (machine.cycle, machine.bundle, machine.stalls);
+        let text = || trace::next_bundle(machine, code, target);
+        self.show(moment(machine), text, output)?;
+        machine.run(code, cycle + 1, output)?;
+        for (cycle, stall) in (cycle + 1..self.cycle_limit).zip(machine.stalls.since(before)) {
+            let stalled = Moment {
+                cycle,
+                bundle,
+                stall: Some(stall),
+                ..moment(machine)
+            };
+            self.show(stalled, || trace::stall(cycle, bundle, stall), output)?;
+        }
+        Ok(())
+    }
+
+    fn show(
+        &mut self,
+        moment: Moment,
+        text: impl FnOnce() -> String,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'static>> {
+        if let Some(trace) = &mut self.trace {
+            (output.flush())
+                .and_then(|()| trace.write_all(text().as_bytes()))
+                .map_err(Stop::Output)?;
+        }
+        if let Some(watcher) = &mut self.watcher {
+            watcher(moment);
+        }
+        Ok(())
+    }
 }
 
 fn moment<'m>(machine: &'m Machine) -> Moment<'m> {
     Moment {
         cycle: machine.cycle,
         bundle: machine.bundle,
+        stall: None,
         registers: &machine.cells,
     }
 }

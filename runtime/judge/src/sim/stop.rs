@@ -1,7 +1,7 @@
 //! The ways in which a run can fail to finish.
 
 use bowyer_machine::asm::{FaultAddress, Instruction};
-use bowyer_model::Fault;
+use bowyer_model::{Fault, UnitId};
 use std::{fmt, io};
 
 /// Why a run did not finish.
@@ -35,6 +35,12 @@ pub enum Cause {
     ResultsCollide,
     StoresCollide,
     StoreNeverLands,
+    /// An earlier operation still occupies the unit.
+    UnitBusy(UnitId),
+    /// Another write reaches the unit's file in the same cycle.
+    WritePortBusy(UnitId),
+    /// A computed branch leads to this bundle, past the program's end.
+    BranchOutside(u32),
 }
 
 impl fmt::Display for Cause {
@@ -58,6 +64,16 @@ impl fmt::Display for Cause {
             }
             Cause::StoresCollide => f.write_str("two stores reach one byte in the same cycle"),
             Cause::StoreNeverLands => f.write_str("the program ends before its last store lands"),
+            Cause::UnitBusy(unit) => {
+                write!(f, "unit {unit} is still busy with an earlier operation")
+            }
+            Cause::WritePortBusy(unit) => {
+                write!(
+                    f,
+                    "two writes reach the file of unit {unit} in the same cycle"
+                )
+            }
+            Cause::BranchOutside(to) => write!(f, "the branch to bundle {to} leaves the program"),
         }
     }
 }

@@ -1,19 +1,22 @@
 //! The lines that `run --trace` prints for the cycle that is about to run.
 
-use super::decode::{Code, Step};
+use super::decode::{Code, Job, Step};
 use super::machine::Machine;
-use bowyer_model::{Contents, Outcome, Target};
+use super::stalls::Stall;
+use bowyer_machine::asm::Instruction;
+use bowyer_model::{Contents, DataType, Fault, Outcome, Target};
 
 /// A line for each instruction, with the cycle, the bundle, the instruction, its operands' values
-/// and its result:
+/// and what comes of it:
 ///
 /// ```text
 /// 2    @2  7 idiv s32 2 b 5 b 7             (4, 2) e7 = 2
 /// ```
 pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
-    let prefix = format!("{:>7} {:>5}", machine.cycle, format!("@{}", machine.bundle));
+    let prefix = prefix(machine.cycle, machine.bundle);
     let steps = code.bundle(machine.bundle).unwrap_or_default().iter();
     let mut issued: Vec<_> = steps
+        .filter(|step| matches!(step.job, Job::Move(_) | Job::Act { .. }))
         .filter_map(|step| Some((step.instruction?, step)))
         .collect();
     issued.sort_by_key(|(instruction, _)| instruction.kind.subunit());
@@ -22,58 +25,128 @@ pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
     }
     let mut text = String::new();
     for (instruction, step) in issued {
-        let operands: Vec<_> = step
-            .sources
-            .iter()
-            .map(|&cell| number(machine.cells[cell as usize]))
-            .collect();
-        let destination = instruction
-            .destination(target)
-            .map(|register| format!("{register} = "));
-        let wait = if step.latency > 1 {
-            format!(", after {} cycles", step.latency)
-        } else {
-            String::new()
+        let typed = |index: usize| {
+            let (operation, own) = machine.operation(step)?;
+            Some(operation.meaning.parameters[index].data_type(own))
         };
+        let operands = machine.operands(step).into_iter().enumerate();
+        let operands: Vec<_> = operands
+            .map(|(index, it)| number(it, typed(index)))
+            .collect();
+        let effects = effects(machine, instruction, step, target);
         text += &format!(
-            "{prefix}  {:<32} ({}) {}{}{wait}\n",
+            "{prefix}  {:<32} ({}) {}\n",
             instruction.display(target).to_string(),
             operands.join(", "),
-            destination.unwrap_or_default(),
-            outcome(machine, step),
+            effects.map_or_else(|fault| fault.to_string(), |all| all.join("; ")),
         );
     }
     text
 }
 
-fn outcome(machine: &Machine, step: &Step) -> String {
-    match machine.outcome(step) {
-        Ok(Outcome::Value(result)) => number(result),
-        Ok(Outcome::Load { address, bytes }) => {
-            let bits = machine
-                .memory
-                .holds(address, bytes)
-                .then(|| machine.memory.read(address, bytes));
-            format!("[{address}] = {}", number(bits))
+/// The line for a cycle that this bundle stalls for.
+pub fn stall(cycle: u64, bundle: usize, stall: Stall) -> String {
+    format!("{}  stall: {stall}\n", prefix(cycle, bundle))
+}
+
+fn prefix(cycle: u64, bundle: usize) -> String {
+    format!("{cycle:>7} {:>5}", format!("@{bundle}"))
+}
+
+/// The instruction's action, and then each register that it writes.
+fn effects(
+    machine: &Machine,
+    instruction: &Instruction,
+    step: &Step,
+    target: &Target,
+) -> Result<Vec<String>, Fault> {
+    let bundle = machine.bundle as u32;
+    let outcome = machine.outcome(step, bundle)?;
+    let (response, mut source) = match outcome {
+        Outcome::Load {
+            address,
+            bytes,
+            never_faults,
+        } => {
+            let bits =
+                (machine.memory.holds(address, bytes)).then(|| machine.memory.read(address, bytes));
+            (
+                bits.or(never_faults.then_some(0)),
+                format!("[{address}] = "),
+            )
         }
-        Ok(Outcome::Store { address, value, .. }) => format!("[{address}] = {}", number(value)),
-        Ok(Outcome::Fetch {
+        _ => (Some(0), String::new()),
+    };
+    let operation = machine.operation(step);
+    let mut effects = Vec::from_iter(action(
+        &outcome,
+        operation.map(|it| it.1),
+        instruction.latency(target),
+    ));
+    let meaning = operation.map(|it| &it.0.meaning);
+    for (index, write) in instruction.writes(target).into_iter().enumerate() {
+        let is_response = meaning.is_some_and(|it| it.reads_response(it.results[index].value));
+        let data_type = operation.and_then(|(it, own)| it.result_types(own).nth(index));
+        let number = |contents| number(contents, data_type);
+        let value = match response {
+            _ if !is_response => number(machine.result(step, index, bundle, 0)?),
+            _ if matches!(outcome, Outcome::Host { .. }) => "the host's answer".into(),
+            Some(bits) => {
+                std::mem::take(&mut source) + &number(machine.result(step, index, bundle, bits)?)
+            }
+            None => std::mem::take(&mut source) + &number(None),
+        };
+        let register = target.register_name(write.register);
+        effects.push(format!("{register} = {value}{}", after(write.latency)));
+    }
+    if effects.is_empty() {
+        effects.push("no access".into());
+    }
+    Ok(effects)
+}
+
+/// `None` if the results tell all.
+fn action(outcome: &Outcome, data_type: Option<DataType>, latency: u32) -> Option<String> {
+    Some(match *outcome {
+        Outcome::None | Outcome::Load { .. } | Outcome::Host { .. } => return None,
+        Outcome::Store {
+            address,
+            bytes,
+            value,
+            mask,
+        } => {
+            let masked = (mask.count_ones() < bytes).then(|| format!(" in the bytes {mask:#b}"));
+            let (value, masked) = (number(value, data_type), masked.unwrap_or_default());
+            format!("[{address}] = {value}{masked}{}", after(latency))
+        }
+        Outcome::Fetch {
             local,
             common,
             bytes,
-        }) => format!("[{local}] = {bytes} bytes from common [{common}]"),
-        Ok(Outcome::Branch(true)) => "taken".to_owned(),
-        Ok(Outcome::Branch(false)) => "not taken".to_owned(),
-        Ok(Outcome::Print(text)) => format!("prints \"{}\"", text.escape_ascii()),
-        Ok(Outcome::Host { .. }) => "the host's answer".to_owned(),
-        Err(fault) => fault.to_string(),
+        } => format!(
+            "[{local}] = {bytes} bytes from common [{common}]{}",
+            after(latency)
+        ),
+        Outcome::Branch(true) => "taken".to_owned(),
+        Outcome::Branch(false) => "not taken".to_owned(),
+        Outcome::BranchTo(to) => format!("taken to @{to}"),
+        Outcome::Print(ref text) => format!("prints \"{}\"", text.escape_ascii()),
+    })
+}
+
+fn after(latency: u32) -> String {
+    match latency {
+        1 => String::new(),
+        _ => format!(", after {latency} cycles"),
     }
 }
 
-/// Signed decimal for 32 bits, hexadecimal for more.
-fn number(contents: Contents) -> String {
+/// Signed decimal for 32 bits and for an integer of 64, hexadecimal for anything else.
+fn number(contents: Contents, data_type: Option<DataType>) -> String {
+    let is_long = data_type.is_some_and(|it| (it.lanes(), it.bits()) == (1, 64));
     match contents.map(|bits| (bits, u32::try_from(bits))) {
         None => "undefined".to_owned(),
+        Some((bits, _)) if is_long => (bits as i64).to_string(),
         Some((_, Ok(scalar))) => scalar.cast_signed().to_string(),
         Some((bits, Err(_))) => format!("{bits:#x}"),
     }

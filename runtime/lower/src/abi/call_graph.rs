@@ -1,5 +1,6 @@
 //! Which functions run, which call which, and which can be entered again before they return.
 
+use crate::call_tables::CallTables;
 use bowyer_ir::{FunctionId, Inst, Program, postorder};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::collections::BTreeSet;
@@ -9,24 +10,32 @@ pub struct CallGraph {
     /// the functions of a cycle are together.
     pub order: Vec<FunctionId>,
     pub callees: SecondaryMap<FunctionId, Vec<FunctionId>>,
+    pub tables: CallTables,
     /// The same number for functions that can reach each other.
     component: SecondaryMap<FunctionId, usize>,
 }
 
 impl CallGraph {
-    /// All calls must be direct.
-    pub fn new(program: &Program) -> Self {
+    /// Each call must be direct or go through one of the tables.
+    pub fn new(program: &Program, mut tables: CallTables) -> Self {
         let mut callees = SecondaryMap::<FunctionId, Vec<FunctionId>>::new();
         let mut callers = callees.clone();
         let finished = postorder(program.entry, |id| {
-            let called = program.functions[id].insts().filter_map(Inst::callee);
-            let called = BTreeSet::from_iter(called);
+            let insts = || program.functions[id].insts();
+            let read = BTreeSet::from_iter(insts().filter_map(|it| tables.of_call(id, it)));
+            let pointed_to = read
+                .iter()
+                .flat_map(|&it| &tables.tables[it].callees)
+                .copied();
+            let called = BTreeSet::from_iter(insts().filter_map(Inst::callee).chain(pointed_to));
             for &callee in &called {
                 callees[id].push(callee);
                 callers[callee].push(id);
             }
             called
         });
+
+        tables.keep_read_by(&finished);
 
         // Kosaraju's algorithm: in this order, a search from callees to callers finds one component.
         let (mut order, mut component) = (Vec::new(), SecondaryMap::new());
@@ -44,12 +53,26 @@ impl CallGraph {
         CallGraph {
             order,
             callees,
+            tables,
             component,
         }
     }
 
+    /// A function that the instruction may call. Any others have the same calling convention.
+    pub fn callee(&self, caller: FunctionId, inst: &Inst) -> Option<FunctionId> {
+        let table = self.tables.of_call(caller, inst);
+        (table.map(|it| self.tables.tables[it].callees[0])).or(inst.callee())
+    }
+
+    /// Whether the instruction is a call that can enter `caller` again.
+    pub fn call_reenters(&self, caller: FunctionId, inst: &Inst) -> bool {
+        let table = self.tables.of_call(caller, inst);
+        let pointed_to = table.iter().flat_map(|&it| &self.tables.tables[it].callees);
+        (pointed_to.copied().chain(inst.callee())).any(|it| self.reenters(caller, it))
+    }
+
     /// Whether a call from `caller` to `callee` can enter `caller` again.
-    pub fn reenters(&self, caller: FunctionId, callee: FunctionId) -> bool {
+    fn reenters(&self, caller: FunctionId, callee: FunctionId) -> bool {
         self.component[caller] == self.component[callee]
     }
 

@@ -1,74 +1,122 @@
-//! Returns, on a tile whose jumps have constant targets. Each call passes the number of its site, and
-//! the callee ends by branching on that number.
+//! Tells each function where to return.
+//!
+//! One with several call sites gets the address, from a call that links or as a parameter. If the tile
+//! cannot branch to a register it gets the site's number instead, and ends by branching on that.
 
 use super::call_graph::CallGraph;
-use super::linkage::Site;
+use super::linkage::{Linkage, Site, WayBack};
+use crate::branching::Branching;
+use crate::jumps::Jumps;
 use crate::switch;
-use bowyer_ir::writer::{block_like, number};
+use bowyer_ir::writer::{Writer, block_like, number};
 use bowyer_ir::{
     Block, Edge, Function, FunctionId, Inst, Op, Operand, Program, Terminator, Type, Value,
 };
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-/// A function as its callers see it.
-#[derive(Clone, Default)]
-struct Callee {
-    params: usize,
-    results: Vec<Type>,
-    sites: usize,
-}
-
-/// The call that ends a block, its callee, and the block where it resumes.
-pub fn final_call(function: &mut Function, block: Block) -> Option<(&mut Inst, FunctionId, Block)> {
+/// The call that ends a block, a function that it may enter, and the block where it resumes.
+pub fn final_call<'f>(
+    id: FunctionId,
+    function: &'f mut Function,
+    block: Block,
+    calls: &CallGraph,
+) -> Option<(&'f mut Inst, FunctionId, Block)> {
     let data = &mut function.blocks[block];
     let call = data.insts.last_mut()?;
-    let callee = call.callee()?;
+    let callee = calls.callee(id, call)?;
     Some((call, callee, data.terminator.successors().next()?))
 }
 
-/// Lists each function's call sites. One with several takes the site's number as its first
-/// parameter, and names it after its results when it returns.
+pub fn choose_ways_back(
+    program: &Program,
+    calls: &CallGraph,
+    jumps: &Jumps,
+    linkage: &mut SecondaryMap<FunctionId, Linkage>,
+) {
+    let mut direct_calls = SecondaryMap::<FunctionId, u32>::new();
+    let insts = calls
+        .order
+        .iter()
+        .flat_map(|&id| program.functions[id].insts());
+    insts
+        .filter_map(Inst::callee)
+        .for_each(|id| direct_calls[id] += 1);
+    let by_address = |direct, indirect| match jumps.link(direct, indirect) {
+        Some(register) => WayBack::Link(register),
+        None if jumps.to_register().is_some() => WayBack::Address,
+        None => WayBack::SiteNumber,
+    };
+    let called_directly = by_address(true, false);
+    for &id in calls.order.iter().filter(|&&id| direct_calls[id] > 1) {
+        linkage[id].way_back = called_directly;
+    }
+    for table in calls.tables.tables.values() {
+        let way_back = by_address(table.callees.iter().any(|&id| direct_calls[id] > 0), true);
+        table
+            .callees
+            .iter()
+            .for_each(|&id| linkage[id].way_back = way_back);
+    }
+}
+
+/// Passes each function its way back, which its returns then name after their results. A link is its
+/// last parameter for now, though no call passes it. Gives each function's call sites.
 ///
 /// It also fits each call's arguments and results to its callee, since in C they may disagree.
-pub fn number_sites(
+pub fn pass_ways_back(
     program: &mut Program,
     calls: &CallGraph,
+    linkage: &mut SecondaryMap<FunctionId, Linkage>,
 ) -> SecondaryMap<FunctionId, Vec<Site>> {
     let mut sites = SecondaryMap::<FunctionId, Vec<Site>>::new();
-    let mut callees = SecondaryMap::<FunctionId, Callee>::new();
+    let mut signatures = SecondaryMap::<FunctionId, (usize, Vec<Type>)>::new();
     for &id in &calls.order {
         let function = &program.functions[id];
-        callees[id].params = function.params().len();
-        callees[id].results.clone_from(&function.results);
-        for callee in function.insts().filter_map(Inst::callee) {
-            callees[callee].sites += 1;
-        }
+        signatures[id] = (function.params().len(), function.results.clone());
     }
     for &id in &calls.order {
         let function = &mut program.functions[id];
         for block in function.layout.clone() {
-            let Some((call, callee, resume)) = final_call(function, block) else {
+            let Some((call, callee, resume)) = final_call(id, function, block, calls) else {
                 continue;
             };
-            let defined = &callees[callee];
-            call.args.resize(1 + defined.params, Operand::ZERO);
-            if defined.sites > 1 {
-                call.args.insert(1, number(sites[callee].len() as u32));
+            let (params, results) = &signatures[callee];
+            call.args.resize(1 + params, Operand::ZERO);
+            match linkage[callee].way_back {
+                WayBack::SiteNumber => call.args.insert(1, number(sites[callee].len() as u32)),
+                WayBack::Address => {
+                    pass_address(function, block, &mut linkage[id].return_addresses)
+                }
+                WayBack::Fixed | WayBack::Link(_) => {}
             }
             sites[callee].push((id, resume));
-            fit_results(function, block, resume, &defined.results);
+            fit_results(function, block, resume, results);
         }
-        if callees[id].sites > 1 {
-            let site = prepend_param(function);
-            for &block in &function.layout {
-                if let Terminator::Return(results) = &mut function.blocks[block].terminator {
-                    results.push(site.into());
-                }
+        let way_back = match linkage[id].way_back {
+            WayBack::Fixed => continue,
+            WayBack::Link(_) => function.add_param(function.entry(), Type::I32),
+            WayBack::SiteNumber | WayBack::Address => prepend_param(function),
+        };
+        for &block in &function.layout {
+            if let Terminator::Return(results) = &mut function.blocks[block].terminator {
+                results.push(way_back.into());
             }
         }
     }
     sites
+}
+
+/// Gives the call that ends `block` a new first argument, which selection makes the return address.
+fn pass_address(function: &mut Function, block: Block, addresses: &mut EntitySet<Value>) {
+    let mut writer = Writer::appending(function, block);
+    let mut call = writer.insts.pop().expect("the block ends with a call");
+    writer.location = call.location;
+    let address = writer.compute(Op::Copy, &[Operand::ZERO], Type::I32);
+    addresses.extend(address.as_value());
+    call.args.insert(1, address);
+    writer.insts.push(call);
+    writer.finish(block);
 }
 
 /// Gives the call that ends `block` the results that its callee has. Those that the callee lacks are 0.
@@ -94,7 +142,11 @@ pub fn prepend_param(function: &mut Function) -> Value {
 }
 
 /// Leaves each returning block with one site to return to.
-pub fn dispatch_returns(function: &mut Function, sites: &[Site]) -> FxHashMap<Block, Site> {
+pub fn dispatch_returns(
+    function: &mut Function,
+    sites: &[Site],
+    branching: &Branching,
+) -> FxHashMap<Block, Site> {
     let returns =
         |&block: &Block| matches!(function.blocks[block].terminator, Terminator::Return(_));
     let returning: Vec<_> = function.layout.iter().copied().filter(returns).collect();
@@ -113,7 +165,7 @@ pub fn dispatch_returns(function: &mut Function, sites: &[Site]) -> FxHashMap<Bl
         }
         for block in returning {
             let args = function.blocks[block].terminator.operands().to_vec();
-            function.blocks[block].terminator = Terminator::Jump(Edge { to: switch, args });
+            function.blocks[block].terminator = Terminator::Jump(Edge::new(switch, args));
         }
     }
     let value = operands.pop().expect("a return names its site last");
@@ -130,6 +182,6 @@ pub fn dispatch_returns(function: &mut Function, sites: &[Site]) -> FxHashMap<Bl
         cases,
         default: Edge::to(function.add_block()),
     };
-    switch::expand(function);
+    switch::expand(function, branching);
     leaves
 }

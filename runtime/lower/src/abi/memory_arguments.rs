@@ -71,15 +71,21 @@ impl MemoryArguments {
         MemoryArguments { passing }
     }
 
-    /// `names_site` says whether the function returns the number of its call site after its results.
-    pub fn rewrite(&self, id: FunctionId, function: &mut Function, names_site: bool) {
+    /// `names_site` says whether the function's returns name their way back after their results.
+    pub fn rewrite(
+        &self,
+        id: FunctionId,
+        function: &mut Function,
+        calls: &CallGraph,
+        names_site: bool,
+    ) {
         let own = &self.passing[id];
         let entry = function.entry();
         let params = &mut function.blocks[entry].params;
         let in_memory = params.split_off(own.in_registers.min(params.len()));
         load_first(function, entry, &in_memory, &own.params);
         for block in function.layout.clone() {
-            if let Some((call, callee, resume)) = final_call(function, block) {
+            if let Some((call, callee, resume)) = final_call(id, function, block, calls) {
                 let passing = &self.passing[callee];
                 let (args, results) = (&mut call.args, &mut call.results);
                 let args: Vec<_> = args.drain(args.len() - passing.params.len()..).collect();

@@ -17,14 +17,17 @@ mod stack;
 pub use call_graph::CallGraph;
 pub use linkage::Linkage;
 
+use crate::branching::Branching;
+use crate::jumps::Jumps;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::split_after;
 use bowyer_ir::{FunctionId, Op, Program};
 use bowyer_model::Target;
-use call_sites::{dispatch_returns, number_sites};
+use call_sites::{choose_ways_back, dispatch_returns, pass_ways_back};
 use cranelift_entity::SecondaryMap;
 use endings::{fetch_wait, lower_endings, lower_fences};
 use frames::place_static_frames;
+use linkage::WayBack;
 use memory_arguments::MemoryArguments;
 use registers::assign_registers;
 use stack::apply_stack;
@@ -32,6 +35,7 @@ use stack::apply_stack;
 pub fn apply(
     program: &mut Program,
     calls: &CallGraph,
+    jumps: &Jumps,
     target: &Target,
     layout: &mut Layout,
 ) -> SecondaryMap<FunctionId, Linkage> {
@@ -44,16 +48,26 @@ pub fn apply(
         lower_fences(function, wait.as_ref());
         lower_endings(function, id == program.entry, layout.result.as_ref());
     }
-    let sites = number_sites(program, calls);
+    choose_ways_back(program, calls, jumps, &mut linkage);
+    let sites = pass_ways_back(program, calls, &mut linkage);
     place_static_frames(program, calls, layout);
     let takes_stack = apply_stack(program, calls, layout);
+    for &id in &calls.order {
+        let function = &mut program.functions[id];
+        if let (WayBack::Link(_), entry) = (linkage[id].way_back, function.entry()) {
+            linkage[id].link = function.blocks[entry].params.pop();
+        }
+    }
 
     assign_registers(&mut linkage, calls, &takes_stack, target);
     let in_memory = MemoryArguments::new(program, calls, &linkage, target, layout);
+    let branching = Branching::new(target, jumps);
     for &id in &calls.order {
-        let function = &mut program.functions[id];
-        in_memory.rewrite(id, function, sites[id].len() > 1);
-        linkage[id].returns = dispatch_returns(function, &sites[id]);
+        let (function, way_back) = (&mut program.functions[id], linkage[id].way_back);
+        in_memory.rewrite(id, function, calls, way_back != WayBack::Fixed);
+        if let WayBack::Fixed | WayBack::SiteNumber = way_back {
+            linkage[id].returns = dispatch_returns(function, &sites[id], &branching);
+        }
     }
     linkage
 }

@@ -9,6 +9,7 @@ use super::call_sites::prepend_param;
 use super::frames::pack_frame;
 use super::liveness::live_into;
 use bowyer_ir::layout::Layout;
+use bowyer_ir::ranges::FRAME_ALIGNMENT;
 use bowyer_ir::writer::{Writer, number, size_of};
 use bowyer_ir::{
     Binary, Block, Cfg, Dominators, FrameId, Function, FunctionId, Inst, Op, Operand, Program,
@@ -19,8 +20,6 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-const ALIGNMENT: u32 = 16;
-
 /// Passes a stack pointer to every function that needs one, before its parameters, and has it returned
 /// before the results. Gives those functions. The entry point is not one of them: it sets the stack up.
 pub fn apply_stack(
@@ -28,19 +27,9 @@ pub fn apply_stack(
     calls: &CallGraph,
     layout: &mut Layout,
 ) -> EntitySet<FunctionId> {
-    let mut users = EntitySet::new();
-    for component in calls.components().rev() {
-        let uses_stack = |&id: &FunctionId| {
-            calls.is_recursive(id)
-                || is_dynamic(&program.functions[id])
-                || calls.callees[id].iter().any(|&to| users.contains(to))
-        };
-        if component.iter().any(uses_stack) {
-            users.extend(component.iter().copied());
-        }
-    }
+    let mut users = stack_users(program, calls);
     if users.contains(program.entry) {
-        let stack = layout.allocate_stack(ALIGNMENT);
+        let stack = layout.allocate_stack(FRAME_ALIGNMENT);
         for &id in calls.order.iter().filter(|&&id| users.contains(id)) {
             let context = Context {
                 id,
@@ -54,6 +43,32 @@ pub fn apply_stack(
         users.remove(program.entry);
     }
     users
+}
+
+/// The functions that use the stack, those that call them, and those that share a table with them.
+fn stack_users(program: &Program, calls: &CallGraph) -> EntitySet<FunctionId> {
+    let mut users = EntitySet::new();
+    loop {
+        for component in calls.components().rev() {
+            let uses_stack = |&id: &FunctionId| {
+                calls.is_recursive(id)
+                    || is_dynamic(&program.functions[id])
+                    || calls.callees[id].iter().any(|&to| users.contains(to))
+            };
+            if component.iter().any(uses_stack) {
+                users.extend(component.iter().copied());
+            }
+        }
+        let mut has_grown = false;
+        for table in calls.tables.tables.values() {
+            if table.callees.iter().any(|&id| users.contains(id)) {
+                (table.callees.iter()).for_each(|&id| has_grown |= users.insert(id));
+            }
+        }
+        if !has_grown {
+            return users;
+        }
+    }
 }
 
 fn is_dynamic(function: &Function) -> bool {
@@ -111,9 +126,9 @@ impl<'a> Rewriter<'a> {
             (value, start)
         };
         let slots = all.into_iter().map(slot).collect();
-        let saved_bytes = end.next_multiple_of(ALIGNMENT);
+        let saved_bytes = end.next_multiple_of(FRAME_ALIGNMENT);
         let mut end = u64::from(saved_bytes);
-        let objects = pack_frame(function, &mut end, ALIGNMENT);
+        let objects = pack_frame(function, &mut end, FRAME_ALIGNMENT);
         Rewriter {
             context,
             dominators: Dominators::new(&cfg),
@@ -124,7 +139,7 @@ impl<'a> Rewriter<'a> {
             slots,
             saved_bytes,
             objects,
-            frame_bytes: end.next_multiple_of(ALIGNMENT.into()).min(1 << 30) as u32,
+            frame_bytes: end.next_multiple_of(FRAME_ALIGNMENT.into()).min(1 << 30) as u32,
             stored_in: FxHashMap::default(),
             tested_in: Vec::new(),
         }
@@ -201,7 +216,7 @@ impl<'a> Rewriter<'a> {
                 fault_if(writer, too_large);
                 let args = [
                     writer.binary(Binary::Sub, top, inst.args[0]),
-                    number(!(ALIGNMENT - 1)),
+                    number(!(FRAME_ALIGNMENT - 1)),
                 ];
                 writer.push(Op::Binary(Binary::And), &args, self.top);
                 let object = writer.offset(top, self.saved_bytes as i32);
@@ -210,10 +225,8 @@ impl<'a> Rewriter<'a> {
             (Op::StackSave, Some(top)) => writer.push(Op::Copy, &[top], inst.result()),
             (Op::StackRestore, _) => writer.push(Op::Copy, &inst.args, self.top),
             _ => {
-                if inst
-                    .callee()
-                    .is_some_and(|to| self.context.users.contains(to))
-                {
+                let callee = self.context.calls.callee(self.context.id, &inst);
+                if callee.is_some_and(|to| self.context.users.contains(to)) {
                     self.pass_stack(writer, block, &mut inst);
                 }
                 writer.insts.push(inst);
@@ -265,8 +278,7 @@ impl<'a> Rewriter<'a> {
 
 impl Context<'_> {
     fn reenters(&self, inst: &Inst) -> bool {
-        inst.callee()
-            .is_some_and(|to| self.calls.reenters(self.id, to))
+        self.calls.call_reenters(self.id, inst)
     }
 
     /// The blocks where the calls resume that can enter the function again.

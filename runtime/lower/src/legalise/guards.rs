@@ -1,36 +1,29 @@
-//! Turns guarded loads and stores into plain ones, which go to scratch memory if the guard fails.
+//! Guarded loads and stores on a tile that has none: plain ones go to scratch memory if the guard fails.
 
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, number};
-use bowyer_ir::{Binary, Function, Inst, MemoryOp, Op, Operand, Symbol, Type};
+use bowyer_ir::{Binary, MemoryOp, Op, Operand, Symbol, Type};
 use rustc_hash::FxHashMap;
 
-/// Accesses keep their footprints, which leave the scratch bytes out. Two stores to one byte must not
-/// land together, even from different iterations, so each store has scratch bytes of its own. Only
-/// earlier loads with the same guard, address and size share them.
-pub fn remove_guards(function: &mut Function, layout: &mut Layout) {
-    let guarded = |inst: &Inst| inst.memory_op().filter(|parts| parts.guard.is_some());
-    if function.insts().all(|inst| guarded(inst).is_none()) {
-        return;
-    }
-    for block in function.layout.clone() {
-        let (mut writer, insts) = Writer::replacing(function, block);
-        let mut redirected = FxHashMap::default();
-        for mut inst in insts {
-            if let Some(mut parts) = guarded(&inst) {
-                writer.location = inst.location;
-                let key = (parts.guard, parts.address, parts.access.bytes);
-                let shared = redirected.remove(&key);
-                parts.address = shared.unwrap_or_else(|| redirect(&mut writer, parts, layout));
-                if parts.stored.is_none() {
-                    redirected.insert(key, parts.address);
-                }
-                parts.guard = None;
-                inst.set_memory_op(parts);
-            }
-            writer.insts.push(inst);
+/// Removes the guards of one block's accesses.
+///
+/// Their footprints leave the scratch bytes out. Two stores to one byte must not land together, even
+/// from different iterations, so each store has scratch bytes of its own. Only earlier loads with the
+/// same guard, address and size share them.
+#[derive(Default)]
+pub struct Redirector {
+    loaded: FxHashMap<(Option<Operand>, [Operand; 2], u8), [Operand; 2]>,
+}
+
+impl Redirector {
+    pub fn remove_guard(&mut self, writer: &mut Writer, parts: &mut MemoryOp, layout: &mut Layout) {
+        let key = (parts.guard, parts.address, parts.access.bytes);
+        let shared = self.loaded.remove(&key);
+        parts.address = shared.unwrap_or_else(|| redirect(writer, *parts, layout));
+        if parts.stored.is_none() {
+            self.loaded.insert(key, parts.address);
         }
-        writer.finish(block);
+        parts.guard = None;
     }
 }
 

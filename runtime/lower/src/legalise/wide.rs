@@ -1,19 +1,65 @@
 //! Each 64-bit value as a pair of 32-bit ones, the low half first.
 
+use super::operators::write_binary;
 use super::vectors::HALVES;
+use crate::select::Rules;
+use bowyer_ir::definitions::Definitions;
+use bowyer_ir::ranges::Ranges;
 use bowyer_ir::writer::{Writer, number};
 use bowyer_ir::{
-    Access, Binary, Cfg, Function, Inst, Lanes, Op, Operand, Terminator, Type, Value, VectorOp,
+    Access, Binary, Cfg, Function, Inst, Lanes, MemoryOp, Op, Operand, Position, Program,
+    Terminator, Type, Value, VectorOp,
 };
+use bowyer_model::Operator;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 type Pair = [Operand; 2];
 
 const QUARTERS: Lanes = Lanes { count: 4, bits: 32 };
 
+/// The loads and stores of an `I64` that the tile can do whole, since their addresses are known to be
+/// multiples of 8. C promises only 4.
+pub fn aligned_accesses(program: &Program, rules: &mut Rules) -> FxHashSet<Position> {
+    let mut aligned = FxHashSet::default();
+    if ![Operator::Load, Operator::Store]
+        .into_iter()
+        .all(|it| rules.can_cover(it, HALVES.data_type(false)))
+    {
+        return aligned;
+    }
+    let is_wide = |inst: &Inst| {
+        inst.memory_op()
+            .is_some_and(|it| it.access.bytes == 8 && !it.access.volatile)
+    };
+    for (id, function) in program
+        .functions
+        .iter()
+        .filter(|it| it.1.insts().any(is_wide))
+    {
+        let ranges = Ranges::new(
+            function,
+            &Cfg::new(function),
+            &Definitions::new(function),
+            &program.globals,
+        );
+        for &block in &function.layout {
+            let is_aligned = |parts: MemoryOp| {
+                let [base, offset] = parts.address.map(|it| ranges.of(it, &function.values));
+                base.apply(Binary::Add, offset).trailing_zeros() >= 3
+            };
+            let insts = function.blocks[block].insts.iter().enumerate();
+            let found =
+                insts.filter(|(_, inst)| is_wide(inst) && inst.memory_op().is_some_and(is_aligned));
+            aligned.extend(found.map(|(index, _)| (id, block, index)));
+        }
+    }
+    aligned
+}
+
 /// Division and floating point must have become calls, and switches branches.
-pub fn split(function: &mut Function) {
+pub fn split(function: &mut Function, rules: &mut Rules) {
     let is_wide = |ty: &Type| ty.is_wide_scalar();
     let mut any = function
         .values
@@ -32,17 +78,24 @@ pub fn split(function: &mut Function) {
         }
     };
     function.results = function.results.iter().flat_map(halve).collect();
-    let mut pairs = SecondaryMap::new();
+    let (mut pairs, mut signs) = (SecondaryMap::new(), FxHashSet::default());
     for block in Cfg::new(function).order {
         let (writer, insts) = Writer::replacing(function, block);
         let mut splitter = Splitter {
             writer,
+            rules,
             pairs: &mut pairs,
+            sign_extended: &mut signs,
         };
         let params = std::mem::take(&mut splitter.writer.function.blocks[block].params);
         let params = splitter.define_all(&params);
         for inst in insts {
+            // The halves of an access touch the bytes that it did.
+            let (first, restrictions) = (splitter.writer.insts.len(), inst.restrictions);
             splitter.instruction(inst);
+            let halves = splitter.writer.insts[first..].iter_mut();
+            (halves.filter(|it| it.memory_op().is_some()))
+                .for_each(|it| it.restrictions = restrictions);
         }
         let mut terminator = std::mem::take(&mut splitter.writer.function.blocks[block].terminator);
         for edge in terminator.edges_mut() {
@@ -59,12 +112,15 @@ pub fn split(function: &mut Function) {
     }
 }
 
-struct Splitter<'a> {
+struct Splitter<'a, 't> {
     writer: Writer<'a>,
+    rules: &'a mut Rules<'t>,
+    /// The pairs whose high half only repeats the sign of the low one.
+    sign_extended: &'a mut FxHashSet<Pair>,
     pairs: &'a mut SecondaryMap<Value, Option<Pair>>,
 }
 
-impl Splitter<'_> {
+impl Splitter<'_, '_> {
     fn pair(&self, operand: Operand) -> Option<Pair> {
         match operand {
             Operand::Value(value) => self.pairs[value],
@@ -130,11 +186,17 @@ impl Splitter<'_> {
                 self.writer
                     .compute(Op::Load(half_of(access)), &address, Type::I32)
             }),
-            (Op::Convert { signed: true }, &[low]) => [low, self.by(Binary::ShrS, low, 31)],
+            (Op::Convert { signed: true }, &[low]) => {
+                let pair = [low, self.by(Binary::ShrS, low, 31)];
+                self.sign_extended.insert(pair);
+                pair
+            }
             (_, &[low, high]) => [low, high],
             (_, &[only, ..]) => match self.writer.function.type_of(only) {
                 Type::Word | Type::Vector(_) => {
-                    let vector = self.writer.bitcast(only, QUARTERS.into());
+                    let is_long = self.writer.function.type_of(only).bits() > 64;
+                    let shape = if is_long { QUARTERS } else { HALVES };
+                    let vector = self.writer.bitcast(only, shape.into());
                     let extract = |lane| Op::Vector(VectorOp::Extract(lane));
                     [0, 1].map(|lane| self.writer.compute(extract(lane), &[vector], Type::I32))
                 }
@@ -200,10 +262,14 @@ impl Splitter<'_> {
                 let borrow = self.op(LtU, a[0], b[0]);
                 [low, self.op(Sub, high, borrow)]
             }
+            Mul if self.is_sign_extended(a) && self.is_sign_extended(b) => {
+                let upper = write_binary(&mut self.writer, self.rules, MulHighS, [a[0], b[0]]);
+                [self.op(Mul, a[0], b[0]), upper]
+            }
             Mul => {
                 let [cross, other_cross] = self.halfwise(Mul, a, [b[1], b[0]]);
                 let crosses = self.op(Add, cross, other_cross);
-                let upper = self.upper_product(a[0], b[0]);
+                let upper = write_binary(&mut self.writer, self.rules, MulHighU, [a[0], b[0]]);
                 [self.op(Mul, a[0], b[0]), self.op(Add, upper, crosses)]
             }
             Shl | ShrS | ShrU => self.shift(op, a, b[0]),
@@ -220,25 +286,11 @@ impl Splitter<'_> {
         }
     }
 
-    /// The upper half of an unsigned 32-bit product, from 16-bit digits.
-    fn upper_product(&mut self, a: Operand, b: Operand) -> Operand {
-        use Binary::*;
-        let ([a0, a1], [b0, b1]) = (self.digits(a), self.digits(b));
-        let [lowest, highest] = self.halfwise(Mul, [a0, a1], [b0, b1]);
-        let [cross, other_cross] = self.halfwise(Mul, [a0, a1], [b1, b0]);
-        let carry = self.by(ShrU, lowest, 16);
-        let middle = self.op(Add, cross, carry);
-        let [kept, carry] = self.digits(middle);
-        let [middle, highest] = self.halfwise(Add, [other_cross, highest], [kept, carry]);
-        let carry = self.by(ShrU, middle, 16);
-        self.op(Add, highest, carry)
-    }
-
-    fn digits(&mut self, x: Operand) -> Pair {
-        [
-            self.by(Binary::And, x, 0xffff),
-            self.by(Binary::ShrU, x, 16),
-        ]
+    fn is_sign_extended(&self, pair: Pair) -> bool {
+        match pair.map(Operand::as_const) {
+            [Some(low), Some(high)] => Binary::ShrS.apply(32, low, 31) == Some(high),
+            _ => self.sign_extended.contains(&pair),
+        }
     }
 
     fn shift(&mut self, op: Binary, pair: Pair, count: Operand) -> Pair {

@@ -14,6 +14,8 @@ pub struct BlockLinker<'a> {
     pub start: u32,
     pub slots: &'a [Slot],
     pub branch_target: u32,
+    /// Where the block's call resumes, if it has one.
+    pub return_address: Option<u32>,
 }
 
 impl BlockLinker<'_> {
@@ -28,18 +30,22 @@ impl BlockLinker<'_> {
                     alternative,
                     unit,
                     ref sources,
+                    ref destinations,
                 } => {
                     let issued = self.data.operations.get(operation as usize)?;
                     let form = issued.alternatives.get(usize::from(alternative))?;
                     let hop = self.code.hop_at(step.cycle);
-                    let to = hop.map_or(self.branch_target, |to| self.start + to);
+                    let to = hop.map_or(self.branch_target, |it| self.start + it.ends().1);
+                    let form = &self.code.form_at(step.cycle, form, self.target);
+                    let destinations = with_link(self.data, operation, destinations);
                     Instruction {
+                        destinations: destinations.iter().map(|&it| it.into()).collect(),
                         location: issued.location,
                         claim: Some(Claim {
                             operation,
                             alternative,
                         }),
-                        ..instruction(form, unit, sources, to)?
+                        ..instruction(form, unit, sources, to, self.return_address)?
                     }
                 }
             };
@@ -48,7 +54,7 @@ impl BlockLinker<'_> {
         for hop in self.code.hops() {
             if let Hop::Leave { cycle, unit, to } = *hop {
                 let jump = &self.data.repeat.as_ref()?.jump;
-                let jump = instruction(jump, unit, &[], self.start + to)?;
+                let jump = instruction(jump, unit, &[], self.start + to, None)?;
                 bundles.get_mut(cycle as usize)?.push(jump);
             }
         }
@@ -73,6 +79,7 @@ impl BlockLinker<'_> {
             data_type,
         };
         let address = |slot: &Slot| [slot.address, 0].map(Operand::Immediate);
+        let mut destinations = SmallVec::new();
         let (kind, operands): (_, SmallVec<_>) = match (kind, from, to) {
             (CopyKind::Copy(unit), Location::Register(from), _) => (
                 main(unit, roles.copy, DataType::Word),
@@ -101,14 +108,45 @@ impl BlockLinker<'_> {
                     address(slot).into_iter().collect(),
                 )
             }
+            (CopyKind::Get(state, unit), Location::Register(from), _) => {
+                let state = self.target.isa.state(state);
+                (
+                    main(unit, state.get, state.data_type),
+                    smallvec![from.into()],
+                )
+            }
+            (CopyKind::Set(state, unit), Location::Register(from), Location::Register(to)) => {
+                let state = self.target.isa.state(state);
+                destinations.push(to.into());
+                (
+                    main(unit, state.set, state.data_type),
+                    smallvec![from.into()],
+                )
+            }
             _ => return None,
         };
         Some(Instruction {
             kind,
             operands,
+            destinations,
             location: Default::default(),
             claim: None,
         })
+    }
+}
+
+/// An operation's destinations: those that the scheduler chose, unless it is a call that links.
+pub fn with_link<'a>(
+    data: &'a lir::BlockData,
+    operation: u32,
+    chosen: &'a [Register],
+) -> &'a [Register] {
+    let is_last = operation as usize + 1 == data.operations.len();
+    match &data.exit {
+        lir::Exit::Call {
+            link: Some(link), ..
+        } if is_last && !chosen.is_empty() => std::slice::from_ref(link),
+        _ => chosen,
     }
 }
 
@@ -117,12 +155,14 @@ fn instruction(
     unit: UnitId,
     sources: &[Register],
     branch_target: u32,
+    return_address: Option<u32>,
 ) -> Option<Instruction> {
     let mut sources = sources.iter();
     let operands = form.operands.iter().map(|operand| match operand {
         lir::Operand::Value(_) => sources.next().map(|&register| register.into()),
         lir::Operand::Immediate(value) => Some(Operand::Immediate(*value)),
         lir::Operand::Target => Some(Operand::Immediate(branch_target)),
+        lir::Operand::ReturnAddress => return_address.map(Operand::Immediate),
     });
     Some(Instruction {
         kind: Kind::Main {
@@ -131,6 +171,7 @@ fn instruction(
             data_type: form.data_type,
         },
         operands: operands.collect::<Option<_>>()?,
+        destinations: SmallVec::new(),
         location: Default::default(),
         claim: None,
     })

@@ -1,9 +1,11 @@
 //! A schedule as the bundled MIR of the thesis's Figure 6.2.
 
+use super::block::with_link;
 use bowyer_machine::lir::{
-    self, Action, BlockCode, BlockData, Exit, FunctionCode, FunctionId, Hop, Location, Program,
+    self, Action, BlockCode, BlockData, Callee, Exit, FunctionCode, FunctionId, Hop, Location,
+    Program,
 };
-use bowyer_model::{CopyKind, Register, Target, UnitId};
+use bowyer_model::{CopyKind, OperandKind, Register, Target, UnitId};
 use cranelift_entity::PrimaryMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -57,10 +59,8 @@ struct BlockPrinter<'a> {
 impl BlockPrinter<'_> {
     fn write(&self, f: &mut Formatter) -> fmt::Result {
         let code = self.code;
-        let successors: Vec<_> = match &self.data.exit {
-            Exit::Call { resume, .. } => vec![label(*resume)],
-            exit => exit.edges().map(|edge| label(edge.to)).collect(),
-        };
+        let edges = self.data.exit.edges().map(|edge| label(edge.to));
+        let successors: Vec<_> = edges.chain(self.resume()).collect();
         if !successors.is_empty() {
             writeln!(f, "    successors: {}", successors.join(", "))?;
         }
@@ -83,6 +83,13 @@ impl BlockPrinter<'_> {
         writeln!(f)
     }
 
+    fn resume(&self) -> Option<String> {
+        match self.data.exit {
+            Exit::Call { resume, .. } => Some(label(resume)),
+            _ => None,
+        }
+    }
+
     /// The branches within a pipelined block lead to labels such as `bb.2.7`, for its cycle 7.
     fn write_inner_label(&self, f: &mut Formatter, cycle: u32) -> fmt::Result {
         if self.code.hops().iter().any(|hop| hop.ends().1 == cycle) {
@@ -95,7 +102,7 @@ impl BlockPrinter<'_> {
         let jump = &self.data.repeat.as_ref()?.jump;
         self.code.hops().iter().find_map(|hop| match *hop {
             Hop::Leave { cycle, unit, .. } if cycle == now => {
-                Some(self.operation(jump, unit, &[], cycle))
+                Some(self.operation(jump, unit, &[], &[], cycle))
             }
             _ => None,
         })
@@ -108,15 +115,27 @@ impl BlockPrinter<'_> {
                 alternative,
                 unit,
                 sources,
+                destinations,
             } => {
                 let form = &self.data.operations[*operation as usize].alternatives
                     [usize::from(*alternative)];
-                self.operation(form, *unit, sources, cycle)
+                let form = &self.code.form_at(cycle, form, self.target);
+                let destinations = with_link(self.data, *operation, destinations);
+                self.operation(form, *unit, sources, destinations, cycle)
             }
             Action::Move { kind, from, to } => {
                 let roles = self.target.isa.roles;
                 let role = |opcode| &self.target.isa.operation(opcode).name;
                 let name = match *kind {
+                    CopyKind::Get(state, unit) | CopyKind::Set(state, unit) => {
+                        let state = self.target.isa.state(state);
+                        let (opcode, source) = match kind {
+                            CopyKind::Get(..) => (state.get, &*state.name),
+                            _ => (state.set, "reg"),
+                        };
+                        let name = self.target.operation_name(opcode, state.data_type);
+                        format!("{name}_{source}_{}_main", self.unit(unit))
+                    }
                     CopyKind::Copy(unit) => {
                         format!("{}.w_reg_{}_main", role(roles.copy), self.unit(unit))
                     }
@@ -125,7 +144,7 @@ impl BlockPrinter<'_> {
                     CopyKind::Store(_) => format!("{}.w_sp", role(roles.store)),
                     CopyKind::Load(_) => format!("{}.w_sp", role(roles.load)),
                 };
-                format!("{} = {name} {}", location(*to), location(*from))
+                format!("{} = {name} {}", self.location(*to), self.location(*from))
             }
         }
     }
@@ -135,42 +154,62 @@ impl BlockPrinter<'_> {
         form: &lir::Alternative,
         unit: UnitId,
         sources: &[Register],
+        destinations: &[Register],
         cycle: u32,
     ) -> String {
         let operation = self.target.isa.operation(form.opcode);
-        let mut text = String::new();
-        if operation.has_result() {
-            text = format!("%{} = ", Register::Result(unit));
-        }
+        let register = |&register: &Register| self.location(Location::Register(register));
+        let result = operation.has_result().then_some(Register::Result(unit));
+        let results: Vec<_> = result.iter().chain(destinations).map(register).collect();
+        let mut text = results.join(", ") + if results.is_empty() { "" } else { " = " };
         text += &format!("{}.{}", operation.name, form.data_type);
         let (mut sources, mut operands) = (sources.iter(), Vec::new());
-        for operand in &form.operands {
+        for (operand, declared) in form.operands.iter().zip(operation.operands.iter()) {
             let (kind, operand) = match *operand {
-                lir::Operand::Value(_) => ("_reg", sources.next().map(|it| format!(" %{it}"))),
+                lir::Operand::Value(_) => (
+                    "_reg",
+                    sources.next().map(|it| format!(" {}", register(it))),
+                ),
                 lir::Operand::Immediate(value) if form.data_type.is_signed() => {
                     ("_i", Some(format!(" {}", value.cast_signed())))
                 }
                 lir::Operand::Immediate(value) => ("_i", Some(format!(" {value}"))),
+                lir::Operand::ReturnAddress => ("_label", self.resume().map(|it| format!(" {it}"))),
                 lir::Operand::Target => ("_label", Some(format!(" {}", self.branch_target(cycle)))),
             };
-            text += kind;
+            match *declared {
+                OperandKind::State(state) => {
+                    text += &format!("_{}", self.target.isa.state(state).name)
+                }
+                _ => text += kind,
+            }
             operands.extend(operand);
         }
         format!("{text}_{}_main{}", self.unit(unit), operands.join(","))
     }
 
     fn branch_target(&self, cycle: u32) -> String {
-        if let Some(to) = self.code.hop_at(cycle) {
-            return format!("{}.{to}", label(self.block));
+        if let Some(hop) = self.code.hop_at(cycle) {
+            return format!("{}.{}", label(self.block), hop.ends().1);
         }
         let function = |id| name(&self.program.functions[id]);
         match &self.data.exit {
             Exit::Local {
                 taken: Some(edge), ..
             } => label(edge.to),
-            Exit::Call { callee, .. } => format!("@{}", function(*callee)),
-            Exit::Return { to, .. } => format!("@{}:{}", function(to.0), label(to.1)),
-            Exit::Local { taken: None, .. } | Exit::End => "%end".to_owned(),
+            Exit::Call {
+                callee: Callee::Direct(callee),
+                ..
+            } => format!("@{}", function(*callee)),
+            Exit::Return { to: Some(to), .. } => format!("@{}:{}", function(to.0), label(to.1)),
+            _ => "%end".to_owned(),
+        }
+    }
+
+    fn location(&self, location: Location) -> String {
+        match location {
+            Location::Register(register) => format!("%{}", self.target.register_name(register)),
+            Location::Slot(slot) => format!("%stack.{slot}"),
         }
     }
 
@@ -181,11 +220,4 @@ impl BlockPrinter<'_> {
 
 fn label(block: lir::Block) -> String {
     format!("%bb.{}", block.as_u32())
-}
-
-fn location(location: Location) -> String {
-    match location {
-        Location::Register(register) => format!("%{register}"),
-        Location::Slot(slot) => format!("%stack.{slot}"),
-    }
 }

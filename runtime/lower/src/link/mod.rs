@@ -9,8 +9,8 @@ pub use mir::bundled_mir;
 use block::BlockLinker;
 use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_machine::asm::Listing;
-use bowyer_machine::link_map::{LinkMap, Starts};
-use bowyer_machine::lir::{Block, Exit, FunctionCode, FunctionId, Program};
+use bowyer_machine::link_map::{LinkMap, PipelineMap, Starts};
+use bowyer_machine::lir::{Block, Callee, Exit, FunctionCode, FunctionId, Program};
 use bowyer_model::Target;
 use cranelift_entity::PrimaryMap;
 use slots::place_slots;
@@ -22,7 +22,7 @@ pub fn link(
     target: &Target,
 ) -> Result<(Listing, LinkMap)> {
     let (starts, end) = place_blocks(code);
-    let (slots, reserved) = place_slots(program.reserved, code, target)?;
+    let (slots, reserved) = place_slots(program, code, target)?;
     let mut listing = Listing {
         arguments: program.arguments.clone(),
         reserved,
@@ -32,6 +32,12 @@ pub fn link(
         bundles: vec![Vec::new(); end as usize],
         labels: Vec::new(),
     };
+    for table in program.tables() {
+        let word = |&(id, block): &(FunctionId, Block)| starts[id][block].to_le_bytes();
+        listing
+            .data
+            .push((table.address, table.entries.iter().flat_map(word).collect()));
+    }
     let mut pipelines = BTreeMap::new();
     for (id, function) in &program.functions {
         for (block, data) in &function.blocks {
@@ -43,6 +49,10 @@ pub fn link(
                 start,
                 slots: &slots[id],
                 branch_target: branch_target(id, &data.exit, &starts).unwrap_or(end),
+                return_address: match data.exit {
+                    Exit::Call { resume, .. } => Some(starts[id][resume]),
+                    _ => None,
+                },
             };
             if scheduled.length > 0 {
                 listing
@@ -56,10 +66,9 @@ pub fn link(
             if let Some(pipeline) = &scheduled.pipeline {
                 let outputs = pipeline.outputs.iter();
                 let homes = outputs.map(|&(value, at)| Some((value, linker.home(at)?)));
-                pipelines.insert(
-                    (id, block),
-                    homes.collect::<Option<_>>().ok_or_else(malformed)?,
-                );
+                let outputs = homes.collect::<Option<_>>().ok_or_else(malformed)?;
+                let restart = pipeline.restart.map(|cycle| start + cycle);
+                pipelines.insert((id, block), PipelineMap { outputs, restart });
             }
         }
     }
@@ -67,13 +76,16 @@ pub fn link(
     Ok((listing, LinkMap { starts, pipelines }))
 }
 
-/// The address that a block's branch goes to. `None` stands for the end of the program.
+/// The address that a block's branch names. `None` stands for the end of the program, if it names any.
 fn branch_target(function: FunctionId, exit: &Exit, starts: &Starts) -> Option<u32> {
     match exit {
         Exit::Local { taken, .. } => taken.as_ref().map(|edge| starts[function][edge.to]),
-        Exit::Call { callee, .. } => Some(starts[*callee][Block::from_u32(0)]),
-        Exit::Return { to, .. } => Some(starts[to.0][to.1]),
-        Exit::End => None,
+        Exit::Call {
+            callee: Callee::Direct(callee),
+            ..
+        } => Some(starts[*callee][Block::from_u32(0)]),
+        Exit::Return { to, .. } => to.map(|(function, block)| starts[function][block]),
+        Exit::Call { .. } | Exit::Switch { .. } | Exit::End => None,
     }
 }
 

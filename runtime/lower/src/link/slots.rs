@@ -1,8 +1,8 @@
 //! The memory of spill slots.
 
 use bowyer_ir::diagnostics::{Error, Result};
-use bowyer_machine::lir::{FunctionCode, FunctionId, Width};
-use bowyer_model::{DataType, Target};
+use bowyer_machine::lir::{FunctionCode, FunctionId, Operation, Program, Width};
+use bowyer_model::{DataType, Effect, Target};
 use cranelift_entity::PrimaryMap;
 
 #[derive(Clone, Copy)]
@@ -11,19 +11,38 @@ pub struct Slot {
     pub data_type: DataType,
 }
 
-/// Gives each slot its own aligned bytes from `reserved` up, and returns where they end.
+/// The largest block that a store may write back in part.
+const BLOCK: u64 = 16;
+
+/// Gives each slot its own aligned bytes above the program's, and returns where they end. A spill keeps
+/// no order with other accesses, so it must not lie in a block that one of them writes back.
 pub fn place_slots(
-    reserved: u32,
+    program: &Program,
     code: &PrimaryMap<FunctionId, FunctionCode>,
     target: &Target,
 ) -> Result<(PrimaryMap<FunctionId, Vec<Slot>>, u32)> {
-    let mut end = u64::from(reserved);
+    let blocks = program.functions.values().flat_map(|it| it.blocks.values());
+    let may_write_back = |operation: &Operation| {
+        let form = &operation.alternatives[0];
+        let is_long_store = form.data_type.bytes() > 4
+            && target.isa.operation(form.opcode).effect() == Effect::Store;
+        is_long_store && operation.footprint.as_ref().is_none_or(|it| it.writes_back)
+    };
+    let unit = if blocks.flat_map(|it| &it.operations).any(may_write_back) {
+        BLOCK
+    } else {
+        1
+    };
+    let (mut end, mut block_end) = (u64::from(program.reserved), 0);
     let mut place = |width: &Width| {
-        let (size, data_type) = match width {
-            Width::Scalar => (4, DataType::U32),
-            Width::Word => (16, DataType::Word),
-        };
-        let address = target.datapath.reserved.first_fit(end, size, size);
+        let data_type = width.spill_type();
+        let size = u64::from(data_type.bytes());
+        let mut address = end.next_multiple_of(size);
+        if address + size > block_end {
+            let whole = size.max(unit);
+            address = target.datapath.reserved.first_fit(end, whole, whole);
+            block_end = address + whole;
+        }
         end = address + size;
         Slot {
             address: address as u32,

@@ -1,22 +1,20 @@
-//! The last pass over a function. It removes phis that always equal another value and operations that
-//! nothing needs, and finds each value's width. The exact scheduler's lower bounds rely on the removals.
+//! Removes phis that always equal another value and operations that
+//! nothing needs. The exact scheduler's lower bounds rely on the removals.
 
-use bowyer_machine::lir::{Block, BlockData, Exit, Function, Operand, Value, Width};
-use bowyer_model::{DataType, Isa};
+use bowyer_machine::lir::{Block, BlockData, Exit, Function, Operand, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// `optional` holds the results of the operations that may go if nothing needs them. `order` lists
 /// the blocks in reverse postorder.
-pub fn clean_up(function: &mut Function, optional: &EntitySet<Value>, order: &[Block], isa: &Isa) {
+pub fn clean_up(function: &mut Function, optional: &EntitySet<Value>, order: &[Block]) {
     let leaders = number_phis(function, order);
     for block in function.blocks.values_mut() {
         for_each_use(block, |value| *value = leaders[*value]);
     }
     drop_unneeded(function, optional);
     renumber(function);
-    widen(function, isa);
 }
 
 /// For each phi, its argument on each edge into its block.
@@ -84,7 +82,7 @@ fn for_each_use(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
         Exit::Call { pins, .. } | Exit::Return { pins, .. } => {
             pins.iter_mut().for_each(|pin| visit(&mut pin.value));
         }
-        Exit::End => {}
+        Exit::Switch { .. } | Exit::End => {}
     }
 }
 
@@ -94,9 +92,16 @@ fn drop_unneeded(function: &mut Function, optional: &EntitySet<Value>) {
     for block in function.blocks.values() {
         for operation in &block.operations {
             let operands = operation.alternatives[0].values();
-            match operation.result {
-                Some(result) if optional.contains(result) => inputs[result].extend(operands),
-                result => pending.extend(operands.chain(result)),
+            match operation.results().next() {
+                // Each result needs the first, which needs the operands.
+                Some(first) if optional.contains(first) => {
+                    inputs[first].extend(operands);
+                    operation
+                        .results()
+                        .skip(1)
+                        .for_each(|it| inputs[it].push(first));
+                }
+                first => pending.extend(operands.chain(first)),
             }
         }
         pending.extend(block.exit.pins().iter().map(|pin| pin.value));
@@ -114,7 +119,12 @@ fn drop_unneeded(function: &mut Function, optional: &EntitySet<Value>) {
         block.params.retain(|&phi| needed.contains(phi));
         block.arrivals.retain(|pin| needed.contains(pin.value));
         let operations = &mut block.operations;
-        operations.retain(|operation| operation.result.is_none_or(|r| needed.contains(r)));
+        operations.retain(|operation| {
+            operation
+                .results()
+                .next()
+                .is_none_or(|it| needed.contains(it))
+        });
         if let Exit::Local { taken, next } = &mut block.exit {
             for edge in taken.iter_mut().chain(next) {
                 let mut kept = kept[edge.to].iter();
@@ -131,7 +141,10 @@ fn renumber(function: &mut Function) {
     let mut names: PrimaryMap<Value, Value> = widths.keys().collect();
     for block in function.blocks.values_mut() {
         let arrivals = block.arrivals.iter_mut().map(|pin| &mut pin.value);
-        let results = block.operations.iter_mut().flat_map(|op| &mut op.result);
+        let results = block
+            .operations
+            .iter_mut()
+            .flat_map(|op| op.result.iter_mut().chain(&mut op.outputs));
         for value in block.params.iter_mut().chain(arrivals).chain(results) {
             names[*value] = function.values.push(widths[*value]);
             function.names[names[*value]] = in_source[*value].clone();
@@ -140,40 +153,5 @@ fn renumber(function: &mut Function) {
     }
     for block in function.blocks.values_mut() {
         for_each_use(block, |value| *value = names[*value]);
-    }
-}
-
-/// A result is as wide as its type, except that phis and whole-register copies pass on the width
-/// of their operands. Arrivals have theirs already.
-fn widen(function: &mut Function, isa: &Isa) {
-    let mut copies = SecondaryMap::<Value, Vec<Value>>::new();
-    for (phi, arguments) in phi_arguments(function).iter() {
-        arguments.iter().for_each(|&from| copies[from].push(phi));
-    }
-    let mut wide = Vec::new();
-    for block in function.blocks.values() {
-        let arrivals = block.arrivals.iter().map(|pin| pin.value);
-        wide.extend(arrivals.filter(|&value| function.values[value] == Width::Word));
-        for operation in &block.operations {
-            let Some(result) = operation.result else {
-                continue;
-            };
-            for form in &operation.alternatives {
-                if form.data_type == DataType::Word && form.opcode == isa.roles.copy {
-                    form.values().for_each(|from| copies[from].push(result));
-                } else if isa
-                    .operation(form.opcode)
-                    .result_type(form.data_type)
-                    .bytes()
-                    > 4
-                {
-                    wide.push(result);
-                }
-            }
-        }
-    }
-    while let Some(value) = wide.pop() {
-        function.values[value] = Width::Word;
-        wide.append(&mut copies[value]);
     }
 }

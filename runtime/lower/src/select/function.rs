@@ -2,19 +2,20 @@
 
 use super::cleanup::clean_up;
 use super::cover::label::Labeller;
-use super::grammar::missing;
 use super::grammar::rules::Rules;
 use super::pipelining::mark_for_pipelining;
 use super::selector::{ProgramContext, Selector, Vectors};
+use super::states;
 use super::usage::find_uses;
+use super::widths;
+use crate::cuts::Cuts;
+use crate::intervals::least_interval;
 use crate::unsupported::Unsupported;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::{self as ir, Cfg, Op, Terminator};
-use bowyer_machine::lir::{self, Operand, Value};
-use bowyer_model::{DataType, Operator};
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use bowyer_machine::lir::{self, Operand};
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 
 pub fn select(
     id: ir::FunctionId,
@@ -28,12 +29,16 @@ pub fn select(
         function,
         context,
         target: rules.target,
+        cuts: Cuts::new(function, &context.program.globals, &rules.matcher),
+        spent: FxHashMap::default(),
         labeller: Labeller::new(rules),
         layout,
         uses: find_uses(function),
         operands: SecondaryMap::with_default(Operand::Target),
         locations: Vec::new(),
         footprints: FxHashMap::default(),
+        results: FxHashMap::default(),
+        sign_changed: EntitySet::new(),
         required: EntitySet::new(),
         exits: Vec::new(),
         constants: FxHashMap::default(),
@@ -61,60 +66,46 @@ impl Selector<'_, '_> {
         self.output.loops = self.loops();
         self.size_values();
         let order: Vec<_> = spans.iter().map(|span| span.0).collect();
-        clean_up(&mut self.output, &optional, &order, &self.target.isa);
+        clean_up(&mut self.output, &optional, &order);
+        self.limit_immediates()?;
+        widths::assign(&mut self.output, &self.target.isa);
+        widths::fit_to_units(&mut self.output, self.target, self.layout)?;
+        states::assign(&mut self.output, &self.target.isa);
         self.mark_loops();
         Ok(())
-    }
-
-    /// Turns each needed node into an operation of the block whose span holds it. Gives the results
-    /// of those that were only needed by others.
-    fn emit(
-        &mut self,
-        spans: &[(lir::Block, Range<usize>)],
-    ) -> Result<EntitySet<Value>, Unsupported> {
-        let mut needed = self.required.clone();
-        needed.extend(self.exits.iter().copied());
-        let reduced = self.labeller.dag.reduce(&mut needed);
-        reduced.map_err(|node| self.uncovered(node))?;
-        let mut optional = EntitySet::new();
-        for (block, span) in spans.iter().cloned() {
-            for node in span.map(Value::new).filter(|&node| needed.contains(node)) {
-                let alternatives = std::mem::take(&mut self.labeller.dag.nodes[node].covers);
-                let Some(first) = alternatives.first() else {
-                    continue;
-                };
-                let result = self.target.isa.operation(first.opcode).has_result();
-                self.output.blocks[block].operations.push(lir::Operation {
-                    alternatives,
-                    result: result.then_some(node),
-                    location: self.locations[node.index()],
-                    footprint: self.footprints.remove(&node),
-                });
-                if !self.required.contains(node) {
-                    optional.insert(node);
-                }
-            }
-        }
-        Ok(optional)
     }
 
     fn block(&mut self, block: ir::Block) -> Result<(), Unsupported> {
         let (data, place) = (&self.function.blocks[block], self.place(block));
         self.labeller.dag.block_start = self.labeller.dag.nodes.len();
         self.constants.clear();
+        self.spent.clear();
         self.vectors.in_scratch = None;
         if block == self.function.entry() {
             self.define_arrivals(block, &data.params, self.id);
+            self.define_link();
         } else {
             let params = data.params.iter().map(|&p| self.define_opaque(p)).collect();
             self.output.blocks[place].params = params;
         }
+        let recurrent = ir::recurrent_values(self.function, block);
+        let interval = least_interval(self.function, block, self.target);
+        for (&param, &node) in data.params.iter().zip(&self.output.blocks[place].params) {
+            self.labeller.dag.nodes[node].delay = recurrent.contains(param).then_some(0);
+        }
         let call = data.insts.last().filter(|inst| inst.op == Op::Call);
         for inst in &data.insts[..data.insts.len() - usize::from(call.is_some())] {
-            self.instruction(inst)?;
+            let is_recurrent = inst.results.iter().any(|&it| recurrent.contains(it));
+            self.labeller.interval = is_recurrent.then_some(interval);
+            let addresses = &self.context.linkage[self.id].return_addresses;
+            match inst.result().filter(|&it| addresses.contains(it)) {
+                Some(address) => self.define_return_address(address),
+                None => self.instruction(inst)?,
+            }
             self.locations
                 .resize(self.labeller.dag.nodes.len(), inst.location);
         }
+        self.labeller.interval = None;
         self.output.blocks[place].exit = match (call, &data.terminator) {
             (Some(call), Terminator::Jump(resume)) => self.call(call, resume.to),
             _ => self.exit(block)?,
@@ -127,23 +118,14 @@ impl Selector<'_, '_> {
     }
 
     fn mark_loops(&mut self) {
-        let jump = self.add(Operator::Branch, DataType::None, &[Operand::Immediate(1)]);
+        let jump = self.always_taken();
         let mut covers = self.labeller.dag.nodes[jump].covers.iter();
         let Some(jump) = covers.find(|cover| cover.values().next().is_none()) else {
             return;
         };
         for &block in &self.function.layout {
-            if let Some(trips) = self.function.blocks[block].trips {
-                let place = self.place(block);
-                mark_for_pipelining(&mut self.output, place, trips, jump, &self.target.isa);
-            }
+            let (place, source) = (self.place(block), &self.function.blocks[block]);
+            mark_for_pipelining(&mut self.output, place, source, jump, &self.target.isa);
         }
-    }
-
-    fn uncovered(&self, node: Value) -> Unsupported {
-        let shape = self.labeller.dag.nodes[node].shape.as_ref();
-        let shape = shape.expect("only a node with a shape needs a cover");
-        let message = missing::for_operator(self.target, shape.operator, shape.data_type);
-        Unsupported::at(self.locations[node.index()], message)
     }
 }

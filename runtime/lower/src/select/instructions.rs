@@ -14,8 +14,13 @@ impl Selector<'_, '_> {
     pub fn instruction(&mut self, inst: &ir::Inst) -> Result<(), Unsupported> {
         let first_new = self.labeller.dag.nodes.len();
         let outcome = match inst.op {
-            Op::Tile(ref op) => Operand::Value(self.named(op, &inst.args, inst.location)?),
-            _ => self.generic(inst),
+            Op::Tile(ref op) => Operand::Value(self.named_instruction(op, inst)?),
+            _ => match self.generic(inst) {
+                Operand::Value(node) if node.index() >= first_new => {
+                    Operand::Value(self.improve(inst, first_new, node))
+                }
+                earlier => earlier,
+            },
         };
         let unused = inst
             .result()
@@ -70,12 +75,23 @@ impl Selector<'_, '_> {
                 };
                 self.operation(operator, DataType::int(signed, 32), args)
             }
+            Op::Unary(op) => {
+                let lanes = result_type.and_then(Type::lanes);
+                let data_type = lanes.map_or(DataType::U32, |it| it.data_type(false));
+                self.operation(Operator::Unary(op.operator()), data_type, args)
+            }
             Op::Vector(ref op) => self.vector(inst, op),
             Op::Load(mut access) => {
                 if let Some((user, _)) = self.uses[inst.results[0]].only_instruction()
                     && let Op::Extend { signed, bits } = user.op
                     && bits == access.bytes * 8
+                    && self
+                        .labeller
+                        .rules
+                        .can_cover(Operator::Load, DataType::int(signed, bits))
                 {
+                    self.sign_changed
+                        .extend((access.signed != signed).then_some(inst.results[0]));
                     access.signed = signed;
                 }
                 self.note_constant_load(inst, access);
@@ -107,9 +123,12 @@ impl Selector<'_, '_> {
         self.node(Operator::Extend, narrow, &[operand])
     }
 
-    fn address(&mut self, base: ir::Operand, offset: ir::Operand) -> Operand {
+    pub(super) fn address(&mut self, base: ir::Operand, offset: ir::Operand) -> Operand {
         match [self.scalar(base), self.scalar(offset)] {
             [alone, Operand::Immediate(0)] | [Operand::Immediate(0), alone] => alone,
+            [Operand::Immediate(base), Operand::Immediate(offset)] => {
+                Operand::Immediate(base.wrapping_add(offset))
+            }
             parts => self.node(Operator::Binary(BinaryOp::Add), DataType::U32, &parts),
         }
     }

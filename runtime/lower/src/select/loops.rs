@@ -1,7 +1,7 @@
 //! The loops that reports speak of.
 
 use super::selector::Selector;
-use bowyer_ir::{Cfg, Dominators, Location, Loop, LoopId, Loops};
+use bowyer_ir::{Cfg, Dominators, Location, Loop, LoopId, LoopRole, Loops};
 use bowyer_machine::lir;
 
 impl Selector<'_, '_> {
@@ -12,9 +12,21 @@ impl Selector<'_, '_> {
             blocks: it.blocks.iter().map(|&block| self.place(block)).collect(),
             location: self.locate_loop(&cfg, &loops, id),
             is_innermost: it.is_innermost,
+            role: self.role_of(it),
         };
         let is_reported = |(_, it): &(LoopId, &Loop)| !self.function.blocks[it.header].is_fallback;
         loops.iter().filter(is_reported).map(describe).collect()
+    }
+
+    fn role_of(&self, of: &Loop) -> LoopRole {
+        let edges = of
+            .blocks
+            .iter()
+            .flat_map(|&it| self.function.blocks[it].terminator.edges());
+        let mut roles = edges
+            .filter(|it| it.to == of.header)
+            .map(|it| it.hints.role);
+        roles.next().unwrap_or_default()
     }
 
     /// The jump back stands at the loop's keyword or its test, unless it is a `continue`.

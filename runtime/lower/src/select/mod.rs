@@ -7,18 +7,27 @@
 
 mod cleanup;
 mod cover;
+mod emit;
 mod exits;
 mod function;
 mod grammar;
+mod immediates;
 mod instructions;
+mod joint;
 mod loops;
 mod named;
 mod pipelining;
+mod proved;
 mod selector;
+mod states;
 mod usage;
 mod vectors;
+mod widths;
 
+pub use cover::dag::Shape;
+pub use cover::label::Labeller;
 pub use function::select;
+pub use grammar::missing;
 pub use grammar::rules::Rules;
 pub use grammar::terminals::{terminal, vector_terminal};
-pub use selector::{BlockPositions, ProgramContext};
+pub use selector::{ProgramContext, positions};

@@ -1,12 +1,13 @@
 //! Selects the operations on vectors, and puts constants in registers.
 //!
-//! Where the grammar has no better way, lanes pass through sixteen bytes of scratch memory.
+//! Where the tile has no better way, lanes pass through sixteen bytes of scratch memory.
 
+use super::grammar::lane_moves::LaneMove;
 use super::grammar::rules::in_lane;
 use super::grammar::terminals::vector_terminal;
 use super::selector::Selector;
-use bowyer_ir::{self as ir, Lanes, Op, Symbol, VectorOp};
-use bowyer_machine::lir::{Operand, Value};
+use bowyer_ir::{self as ir, Cost, Lanes, Op, Symbol, VectorOp};
+use bowyer_machine::lir::{Alternative, Operand, Value};
 use bowyer_model::{BinaryOp, DataType, Operator};
 
 const WHOLE: DataType = DataType::U32.with_lanes(4);
@@ -39,7 +40,7 @@ impl Selector<'_, '_> {
             (ir::Operand::Const(_, bits), _) => self.constant(bits.into()),
             (_, Operand::Immediate(number)) => self.constant(number.into()),
             (_, Operand::Value(node)) => node,
-            (_, Operand::Target) => unreachable!("a value is defined before it is used"),
+            _ => unreachable!("a value is defined before it is used"),
         }
     }
 
@@ -51,24 +52,57 @@ impl Selector<'_, '_> {
         }
     }
 
-    fn constant(&mut self, bits: u128) -> Value {
+    pub(super) fn constant(&mut self, bits: u128) -> Value {
         if let Some(&node) = self.constants.get(&bits) {
             return node;
         }
-        let node = match (u32::try_from(bits), as_immediate(bits, WHOLE)) {
-            (Ok(number), _) => {
-                self.add(Operator::Move, DataType::U32, &[Operand::Immediate(number)])
+        let words = self.accessible(128 - bits.leading_zeros());
+        let node = match (u32::try_from(bits), as_immediate(bits, words)) {
+            (Ok(number), _) => self.number(number),
+            (_, Some(lane)) if self.labeller.rules.can_cover(Operator::Move, words) => {
+                self.add(Operator::Move, words, &[Operand::Immediate(lane)])
             }
-            (_, Some(lane)) if self.labeller.rules.can_cover(Operator::Move, WHOLE) => {
-                self.add(Operator::Move, WHOLE, &[Operand::Immediate(lane)])
+            _ if let Some(form) = self.labeller.rules.lane_moves.constant(bits, words) => {
+                self.labeller.dag.opaque(Some(form))
             }
             _ => {
                 let address = Operand::Immediate(self.layout.constant(bits));
-                self.add(Operator::Load, WHOLE, &[address])
+                self.add(Operator::Load, words, &[address])
             }
         };
         self.constants.insert(bits, node);
         node
+    }
+
+    /// Failing all else, the copy of a word takes an immediate too.
+    pub(super) fn number(&mut self, number: u32) -> Value {
+        let operands = [Operand::Immediate(number)];
+        let mut copiers = (self.target).placements(self.target.isa.roles.copy, DataType::Word);
+        if self.labeller.rules.can_cover(Operator::Move, DataType::U32) || copiers.next().is_none()
+        {
+            return self.add(Operator::Move, DataType::U32, &operands);
+        }
+        self.labeller.dag.opaque(Some(Alternative {
+            opcode: self.target.isa.roles.copy,
+            data_type: DataType::Word,
+            operands: operands[..].into(),
+        }))
+    }
+
+    /// The least number of words that holds so many bits, and that the tile loads and stores.
+    fn accessible(&mut self, bits: u32) -> DataType {
+        let mut sizes = [1, 2]
+            .map(|words| DataType::U32.with_lanes(words))
+            .into_iter();
+        let mut has = |operator, ty| self.labeller.rules.can_cover(operator, ty);
+        let fitting = sizes.find(|&ty| {
+            8 * ty.bytes() >= bits && has(Operator::Load, ty) && has(Operator::Store, ty)
+        });
+        fitting.unwrap_or(WHOLE)
+    }
+
+    fn lane_move(&mut self, form: &LaneMove, inputs: &[Operand]) -> Operand {
+        Operand::Value(self.labeller.dag.opaque(Some(form.on(inputs))))
     }
 
     /// A vector loaded from a constant global may turn out to serve as an immediate.
@@ -136,16 +170,53 @@ impl Selector<'_, '_> {
         if from <= to {
             value
         } else if to <= 32 {
-            self.extend(DataType::int(false, to as u8), value)
+            self.low_lane(value, to as u8)
         } else if self.labeller.rules.can_cover(or, halves.data_type(false)) {
             self.node(or, halves.data_type(false), &[value, Operand::Immediate(0)])
         } else if self.labeller.rules.can_cover(and, WHOLE) {
             let mask = Operand::Value(self.constant(u64::MAX.into()));
             self.node(and, WHOLE, &[value, mask])
         } else {
+            let is_cut = self.accessible(64) != WHOLE;
             let upper = [2, 3].map(|lane| (lane, ir::Operand::ZERO));
-            self.assemble(Some(source), &upper, halves)
+            self.assemble(Some(source), if is_cut { &[] } else { &upper }, halves)
         }
+    }
+
+    /// The low bits of a register, extended with zeros. Some way here suits every tile with the core.
+    fn low_lane(&mut self, register: Operand, bits: u8) -> Operand {
+        use BinaryOp::*;
+        let (element, mask) = (DataType::int(false, bits), u32::MAX >> (32 - bits));
+        let ways: [&[_]; 3] = [
+            &[(And, mask)],
+            &[(Or, !mask), (Xor, !mask)],
+            &[(Or, !mask), (Sub, !mask)],
+        ];
+        let mut has = |operator, ty| self.labeller.rules.can_cover(operator, ty);
+        let is_native = has(Operator::Extend, element);
+        let mut ways = ways.into_iter().filter(|_| !is_native);
+        match ways.find(|way| {
+            way.iter()
+                .all(|it| has(Operator::Binary(it.0), DataType::U32))
+        }) {
+            Some(way) => way.iter().fold(register, |value, &(op, number)| {
+                self.node(
+                    Operator::Binary(op),
+                    DataType::U32,
+                    &[value, Operand::Immediate(number)],
+                )
+            }),
+            None => self.extend(element, register),
+        }
+    }
+
+    fn load_lane(&mut self, vector: Operand, bits: u32, lane: u8, element: DataType) -> Operand {
+        if self.vectors.in_scratch.replace(vector) != Some(vector) {
+            let words = self.accessible(bits);
+            self.store_in_scratch(vector, words, 0);
+        }
+        let address = self.layout.scratch() + u32::from(lane) * element.bytes();
+        self.node(Operator::Load, element, &[Operand::Immediate(address)])
     }
 
     /// The result, if all operands are known.
@@ -169,6 +240,8 @@ impl Selector<'_, '_> {
         let vector = Operand::Value(self.register(vector));
         let lowest = if lane == 0 {
             vector
+        } else if let Some(taker) = self.labeller.rules.lane_moves.taker(shape, lane) {
+            return self.lane_move(&taker, &[vector]);
         } else if let Some(longer) = self.covering_type(Operator::Lookup, shape) {
             self.node(
                 Operator::Lookup,
@@ -176,13 +249,9 @@ impl Selector<'_, '_> {
                 &[vector, Operand::Immediate(lane.into())],
             )
         } else {
-            if self.vectors.in_scratch.replace(vector) != Some(vector) {
-                self.store_in_scratch(vector, WHOLE, 0);
-            }
-            let address = self.layout.scratch() + u32::from(lane) * element.bytes();
-            return self.node(Operator::Load, element, &[Operand::Immediate(address)]);
+            return self.load_lane(vector, shape.total_bits(), lane, element);
         };
-        self.node(Operator::Extend, element, &[lowest])
+        self.low_lane(lowest, shape.bits)
     }
 
     /// The type of this shape, or else of a full register of such lanes, if the tile covers it.
@@ -202,19 +271,92 @@ impl Selector<'_, '_> {
         Some(self.node(operator, vector, &inputs[..operator.arity()]))
     }
 
+    /// Places each scalar in its lanes, and joins those vectors and one of the known lanes. `None` if
+    /// the tile cannot, or if memory is quicker.
+    fn place_and_join(
+        &mut self,
+        lanes: &[(u8, ir::Operand)],
+        known: u128,
+        shape: Lanes,
+    ) -> Option<Operand> {
+        let moves = &mut self.labeller.rules.lane_moves;
+        let mut masks: Vec<(ir::Operand, u16)> = Vec::new();
+        for &(lane, scalar) in lanes {
+            let mut same = masks.iter_mut().filter(|it| it.0 == scalar);
+            match same.find(|it| moves.placer(shape, it.1 | 1 << lane).is_some()) {
+                Some((_, mask)) => *mask |= 1 << lane,
+                None => masks.push((scalar, 1 << lane)),
+            }
+        }
+        // A word is its own lowest lane.
+        let placers = masks.iter().map(|&(_, mask)| match (mask, shape.bits) {
+            (1, 32) => Some(None),
+            _ => moves.placer(shape, mask).map(Some),
+        });
+        let (placers, joiner) = (placers.collect::<Option<Vec<_>>>()?, moves.joiner(shape)?);
+        let costs = placers.iter().flatten().map(|it| it.cost);
+        let levels = (masks.len() + usize::from(known != 0))
+            .next_power_of_two()
+            .ilog2();
+        let latency =
+            costs.clone().map(|it| it.latency).max().unwrap_or(0) + levels * joiner.cost.latency;
+        let stores = (lanes.len() + 2).min(shape.count.into());
+        if costs.map(|it| it.interval).sum::<f32>() + latency as f32
+            > self.time_through_memory(stores)
+        {
+            return None;
+        }
+        let mut parts = Vec::from_iter((known != 0).then(|| Operand::Value(self.constant(known))));
+        for (&(scalar, _), placer) in masks.iter().zip(placers) {
+            let scalar = Operand::Value(self.register(scalar));
+            parts.push(placer.map_or(scalar, |placer| self.lane_move(&placer, &[scalar])));
+        }
+        while parts.len() > 1 {
+            let join = |pair: &[Operand]| {
+                if pair.len() == 2 {
+                    self.lane_move(&joiner, pair)
+                } else {
+                    pair[0]
+                }
+            };
+            parts = parts.chunks(2).map(join).collect();
+        }
+        parts.pop()
+    }
+
+    /// The cycles that so many stores and then a load take.
+    fn time_through_memory(&self, stores: usize) -> f32 {
+        let roles = self.target.isa.roles;
+        let cost = |role| {
+            Cost::of_placements(self.target.placements(role, DataType::U32)).unwrap_or_default()
+        };
+        let (store, load) = (cost(roles.store), cost(roles.load));
+        stores as f32 * store.interval + (store.latency + load.latency) as f32
+    }
+
     fn build(&mut self, scalars: &[ir::Operand], shape: Lanes) -> Operand {
-        let mut lanes: Vec<_> = (0..).zip(scalars.iter().copied()).collect();
-        let known: Vec<_> = scalars.iter().map(|&it| self.known(it)).collect();
+        if let Some(gatherer) = self.labeller.rules.lane_moves.gatherer(shape) {
+            let inputs = scalars.iter().map(|&it| Operand::Value(self.register(it)));
+            let inputs: Vec<_> = inputs.collect();
+            return self.lane_move(&gatherer, &inputs);
+        }
+        let all: Vec<_> = (0..).zip(scalars.iter().copied()).collect();
+        let unknown: Vec<_> = all
+            .iter()
+            .copied()
+            .filter(|it| self.known(it.1).is_none())
+            .collect();
+        let known = shape.pack(scalars.iter().map(|&it| self.known(it).unwrap_or(0) as u64));
+        if let Some(built) = self.place_and_join(&unknown, known, shape) {
+            return built;
+        }
         let load = Operator::Load.canonical(shape.data_type(false));
         // Starting from a constant takes a load and a store, and spares a store for each known lane.
-        if known.iter().flatten().count() <= 2
-            && self.labeller.rules.can_cover(Operator::Load, load)
-        {
-            return self.assemble(None, &lanes, shape);
+        if all.len() - unknown.len() <= 2 && self.labeller.rules.can_cover(Operator::Load, load) {
+            return self.assemble(None, &all, shape);
         }
-        lanes.retain(|&(lane, _)| known[usize::from(lane)].is_none());
-        let base = self.constant(shape.pack(known.iter().map(|it| it.unwrap_or(0) as u64)));
-        self.assemble(Some(base), &lanes, shape)
+        let base = self.constant(known);
+        self.assemble(Some(base), &unknown, shape)
     }
 
     /// Stores scalars as lanes in scratch memory, over a `base` unless they are all the lanes.
@@ -224,9 +366,12 @@ impl Selector<'_, '_> {
         lanes: &[(u8, ir::Operand)],
         shape: Lanes,
     ) -> Operand {
-        let (vector, element) = (shape.data_type(false), DataType::int(false, shape.bits));
+        let (words, element) = (
+            self.accessible(shape.total_bits()),
+            DataType::int(false, shape.bits),
+        );
         if let Some(base) = base {
-            self.store_in_scratch(Operand::Value(base), WHOLE, 0);
+            self.store_in_scratch(Operand::Value(base), words, 0);
         }
         for &(lane, scalar) in lanes {
             self.store_in_scratch(
@@ -237,7 +382,11 @@ impl Selector<'_, '_> {
         }
         self.vectors.in_scratch = None;
         let address = Operand::Immediate(self.layout.scratch());
-        self.node(Operator::Load, base.map_or(vector, |_| WHOLE), &[address])
+        self.node(
+            Operator::Load,
+            base.map_or(shape.data_type(false), |_| words),
+            &[address],
+        )
     }
 
     fn store_in_scratch(&mut self, value: Operand, data_type: DataType, offset: u32) {

@@ -30,6 +30,10 @@ impl Listing {
     /// The units whose result registers are on their way during `bundle`, for a `g` operand of a
     /// bundle that may come next.
     pub fn sent_ahead(&self, bundle: usize, target: &Target) -> Vec<UnitId> {
+        if self.computes_successor(bundle, target) {
+            let units = 0..target.datapath.units.len() as UnitId;
+            return (units.filter(|&unit| target.unit_type(unit).drives_buses)).collect();
+        }
         earlier_units(
             self.successors(bundle, target)
                 .flat_map(|next| &self.bundles[next]),
@@ -37,8 +41,13 @@ impl Listing {
     }
 
     /// Rewrites code in which every bus is read one cycle after its `gl`. It keeps its timing.
-    pub fn name_bus_sources(&mut self, target: &Target) -> Result<()> {
-        let sources = self.bus_sources(target)?;
+    /// `computed` gives the bundles to which a bundle's computed branch may bring a value on a bus.
+    pub fn name_bus_sources(
+        &mut self,
+        target: &Target,
+        computed: impl Fn(usize) -> Vec<usize>,
+    ) -> Result<()> {
+        let sources = self.bus_sources(target, computed)?;
         // A bus that no `gl` has just written is undefined, so any value will do for it.
         let mut units = 0..target.datapath.units.len() as UnitId;
         let any = units.find(|&unit| target.unit_type(unit).drives_buses);
@@ -55,11 +64,20 @@ impl Listing {
     }
 
     /// By bundle and by each bus that it reads, the unit whose result the bus carries.
-    fn bus_sources(&self, target: &Target) -> Result<BTreeMap<(usize, u16), UnitId>> {
+    fn bus_sources(
+        &self,
+        target: &Target,
+        computed: impl Fn(usize) -> Vec<usize>,
+    ) -> Result<BTreeMap<(usize, u16), UnitId>> {
         let mut sources = BTreeMap::new();
         for (index, bundle) in self.bundles.iter().enumerate() {
+            let mut successors: Vec<_> = self.successors(index, target).collect();
+            if self.computes_successor(index, target) {
+                successors.extend(computed(index));
+                successors.retain(|&next| next < self.bundles.len());
+            }
             for (bus, unit) in bundle.iter().filter_map(carried) {
-                let readers = self.successors(index, target);
+                let readers = successors.iter().copied();
                 for next in readers.filter(|&next| self.buses_read(next).any(|it| it == bus)) {
                     if *sources.entry((next, bus)).or_insert(unit) != unit {
                         return Err(Error::internal(format!(
@@ -128,7 +146,7 @@ mod tests {
         let target = tile("tiny");
         let text = format!("1 1; 4 BR MEM ALU SHIFT; 0; {body}").replace(';', "\n");
         let mut listing = crate::asm::read(&Source::new("a.s", text), &target).unwrap();
-        if let Err(error) = listing.name_bus_sources(&target) {
+        if let Err(error) = listing.name_bus_sources(&target, |_| Vec::new()) {
             return error.message().into();
         }
         let text = listing.display(&target).to_string();

@@ -8,6 +8,8 @@ pub enum FaultAddress {
     Trap = 0xdead_0011,
     Unreachable = 0xdead_0021,
     BadCall = 0xdead_0031,
+    /// On a tile that divides by a routine.
+    DivisionByZero = 0xdead_0041,
 }
 
 impl FaultAddress {
@@ -15,6 +17,7 @@ impl FaultAddress {
     pub fn explain(address: u32) -> Option<&'static str> {
         let meanings = [
             (Self::StackOverflow, "stack overflow"),
+            (Self::DivisionByZero, "division by zero"),
             (Self::Trap, "failed assertion, abort or trap"),
             (Self::Unreachable, "code marked unreachable was reached"),
             (

@@ -2,15 +2,17 @@
 
 use bowyer_ir::Location;
 use bowyer_model::{
-    DataType, Effect, Environment, Expr, Opcode, OperandKind, Operation, Outcome, Register, Target,
-    UnitId,
+    Behaviour, BranchTarget, DataType, Effect, Environment, Expr, NodeId, Opcode, OperandKind,
+    Operation, Outcome, Register, StateId, Target, UnitId,
 };
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub kind: Kind,
     pub operands: SmallVec<[Operand; 3]>,
+    /// A register of the unit's file, or of a state, for each destination of the operation.
+    pub destinations: SmallVec<[Operand; 2]>,
     /// In the listing that it was read from, or in the files that it was compiled from.
     pub location: Location,
     pub claim: Option<Claim>,
@@ -42,6 +44,15 @@ pub enum Operand {
     Earlier(UnitId),
     /// `i`
     Immediate(u32),
+    /// A register of a state, which is written with the state's name.
+    State(StateId, u16),
+}
+
+/// A register that an instruction writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Write {
+    pub register: Register,
+    pub latency: u32,
 }
 
 /// Which operation of its block the linker says that an instruction is. The checker verifies it.
@@ -70,48 +81,101 @@ impl Kind {
 }
 
 impl Instruction {
-    pub fn effect(&self, target: &Target) -> Effect {
+    /// `None` for `wreg` and `gl`.
+    pub fn operation<'t>(&self, target: &'t Target) -> Option<&'t Operation> {
         match self.kind {
-            Kind::Main { opcode, .. } => target.isa.operation(opcode).effect(),
-            Kind::Write { .. } | Kind::Global { .. } => Effect::Pure,
+            Kind::Main { opcode, .. } => Some(target.isa.operation(opcode)),
+            Kind::Write { .. } | Kind::Global { .. } => None,
         }
     }
 
+    pub fn effect(&self, target: &Target) -> Effect {
+        (self.operation(target)).map_or(Effect::Pure, Operation::effect)
+    }
+
+    /// The cycles until its result register or its store is visible. A taken branch stalls for one
+    /// less. A destination may have another latency, which [`writes`](Self::writes) gives.
     pub fn latency(&self, target: &Target) -> u32 {
         match self.kind {
-            Kind::Main { unit, opcode, .. } => target.unit(unit).latency_of(opcode).into(),
+            Kind::Main { unit, opcode, .. } => target.latency(unit, opcode).into(),
             Kind::Write { .. } | Kind::Global { .. } => 1,
         }
     }
 
-    pub fn destination(&self, target: &Target) -> Option<Register> {
+    /// For how many cycles, its own included, it takes its subunit or bus.
+    pub fn occupancy(&self, target: &Target) -> u32 {
         match self.kind {
-            Kind::Main { unit, opcode, .. } => target
-                .isa
-                .operation(opcode)
-                .has_result()
-                .then_some(Register::Result(unit)),
-            Kind::Write { unit, register } => Some(Register::File(unit, register)),
-            Kind::Global { bus } => Some(Register::Bus(bus)),
+            Kind::Main { unit, opcode, .. } => target.occupancy(unit, opcode).into(),
+            Kind::Write { .. } | Kind::Global { .. } => 1,
         }
     }
 
-    /// The register that an `r`, `b` or `G` operand of this instruction reads.
-    pub fn register(&self, operand: Operand) -> Option<Register> {
+    /// What a legal instruction writes, in the order of its meaning's results.
+    pub fn writes(&self, target: &Target) -> SmallVec<[Write; 2]> {
+        let moved = |register| {
+            let latency = 1;
+            smallvec![Write { register, latency }]
+        };
+        let (unit, opcode) = match self.kind {
+            Kind::Main { unit, opcode, .. } => (unit, opcode),
+            Kind::Write { unit, register } => return moved(Register::File(unit, register)),
+            Kind::Global { bus } => return moved(Register::Bus(bus)),
+        };
+        let operation = target.isa.operation(opcode);
+        let named = (self.destinations.iter()).filter_map(|&it| self.register(it, target));
+        let result = operation.has_result().then_some(Register::Result(unit));
+        (result.into_iter().chain(named))
+            .zip(operation.meaning.results.iter())
+            .map(|(register, assignment)| Write {
+                register,
+                latency: (target.destination_latency(unit, opcode, assignment.storage)).into(),
+            })
+            .collect()
+    }
+
+    /// The unit whose file it writes, and the latency. That takes the file's one write port in the
+    /// cycle before it lands.
+    pub fn file_write(&self, target: &Target) -> Option<(UnitId, u32)> {
+        match self.kind {
+            Kind::Write { unit, .. } => Some((unit, 1)),
+            _ if self.destinations.is_empty() => None,
+            _ => self.writes(target).iter().find_map(|it| match it.register {
+                Register::File(unit, _) => Some((unit, it.latency)),
+                _ => None,
+            }),
+        }
+    }
+
+    /// The register that an operand or a destination of this instruction names. `g` and `i` name none.
+    pub fn register(&self, operand: Operand, target: &Target) -> Option<Register> {
         match operand {
             Operand::File(index) => Some(Register::File(self.kind.unit()?, index)),
             Operand::Result(unit) => Some(Register::Result(unit)),
             Operand::Bus(bus) => Some(Register::Bus(bus)),
+            Operand::State(state, index) => {
+                let file = target.state_file(state, self.kind.unit()?);
+                Some(Register::State(file, index))
+            }
             Operand::Earlier(_) | Operand::Immediate(_) => None,
         }
     }
 
+    /// Whether it is a branch that computes its target, and so has no label.
+    pub fn is_computed_branch(&self, target: &Target) -> bool {
+        self.operation(target).is_some_and(|operation| {
+            matches!(
+                operation.meaning.action,
+                Behaviour::Branch {
+                    target: BranchTarget::Computed(_),
+                    ..
+                }
+            )
+        })
+    }
+
     /// The bundle that a branch names.
     pub fn branch_target(&self, target: &Target) -> Option<u32> {
-        let Kind::Main { opcode, .. } = self.kind else {
-            return None;
-        };
-        let kinds = target.isa.operation(opcode).operands.iter();
+        let kinds = self.operation(target)?.operands.iter();
         kinds.zip(&self.operands).find_map(|pair| match pair {
             (OperandKind::Label, Operand::Immediate(bundle)) => Some(*bundle),
             _ => None,
@@ -136,19 +200,43 @@ impl Instruction {
         };
         let operands: SmallVec<[_; 3]> = self.operands.iter().enumerate().map(known).collect();
         let environment = Environment {
-            cycle: 0,
             fetching: fetching.unwrap_or(false),
+            ..Environment::default()
         };
+        let Behaviour::Branch { condition, .. } = operation.meaning.action else {
+            return None;
+        };
+        if depends_on(operation, condition, Expr::ReturnAddress) {
+            return None;
+        }
         match operation.evaluate(data_type, &operands, environment) {
             Ok(Outcome::Branch(taken)) => Some(taken),
-            _ => None,
+            Ok(Outcome::BranchTo(_)) => Some(true),
+            // It may be only a computed target that is unknown.
+            _ if reads(operation, Expr::Fetching) => None,
+            _ => (operation
+                .meaning
+                .lane_of(condition, 0, data_type, &operands))
+            .ok()?
+            .map(|value| value != 0),
         }
     }
 }
 
+fn depends_on(operation: &Operation, id: NodeId, leaf: Expr) -> bool {
+    let mut depends: Vec<bool> = Vec::new();
+    for node in &operation.meaning.nodes[..=usize::from(id)] {
+        let below = node.expr.children().any(|it| depends[usize::from(it)]);
+        depends.push(below || node.expr == leaf);
+    }
+    depends[usize::from(id)]
+}
+
 /// Whether the operation's meaning depends on more of the machine than its operands.
 pub fn reads_machine(operation: &Operation) -> bool {
-    reads(operation, Expr::Cycle) || reads(operation, Expr::Fetching)
+    [Expr::Cycle, Expr::Fetching, Expr::ReturnAddress]
+        .into_iter()
+        .any(|it| reads(operation, it))
 }
 
 fn reads(operation: &Operation, state: Expr) -> bool {
@@ -165,6 +253,7 @@ impl From<Register> for Operand {
             Register::Result(unit) => Operand::Result(unit),
             Register::Bus(bus) => Operand::Bus(bus),
             Register::File(_, index) => Operand::File(index),
+            Register::State(file, index) => Operand::State(file.state, index),
         }
     }
 }

@@ -2,10 +2,12 @@
 
 use super::bach;
 use super::instruction::{Instruction, Kind, Operand};
-use super::listing::Listing;
+use super::listing::{DESTINATIONS, Listing};
 use super::read::read;
 use bowyer_ir::diagnostics::{Error, Source};
-use bowyer_model::{DataType, Opcode, OperandKind, Target, UnitId};
+use bowyer_model::{
+    DataType, Opcode, OperandKind, Operation, StateId, Storage, Target, UnitId, Width,
+};
 
 /// Reads a listing, and refuses an illegal one with its line.
 pub fn read_legal(source: &Source, target: &Target) -> Result<Listing, Error> {
@@ -22,7 +24,7 @@ pub struct Illegal<'a> {
     pub cause: String,
 }
 
-/// Checks units, types, reach, read ports, subunits, buses and branch targets.
+/// Checks units, types, reach, ports, subunits, buses, long immediates and branch targets.
 pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a>> {
     let has_gl = listing
         .instructions()
@@ -30,6 +32,7 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
     let mut taken = Vec::new();
     for (bundle, instructions) in listing.bundles.iter().enumerate() {
         taken.clear();
+        let mut long = 0;
         for (index, instruction) in instructions.iter().enumerate() {
             let refuse = |cause| Illegal {
                 bundle,
@@ -37,10 +40,13 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
                 cause,
             };
             check_instruction(instruction, target).map_err(refuse)?;
-            if taken.contains(&instruction.kind.subunit()) {
-                return Err(refuse(used_twice(instruction.kind)));
+            for kind in subunits(instruction, target) {
+                if taken.contains(&kind.subunit()) {
+                    return Err(refuse(used_twice(kind)));
+                }
+                taken.push(kind.subunit());
             }
-            taken.push(instruction.kind.subunit());
+            count_long(&mut long, instruction, target).map_err(refuse)?;
             let end = listing.bundles.len();
             if instruction
                 .branch_target(target)
@@ -52,6 +58,43 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
             }
             bach::check_buses(&instructions[..=index], has_gl, target).map_err(refuse)?;
         }
+    }
+    Ok(())
+}
+
+/// What the instruction takes in its own cycle. A destination that lands after one takes the file's
+/// write port, as a `wreg` does.
+fn subunits(instruction: &Instruction, target: &Target) -> impl Iterator<Item = Kind> {
+    let port = match (instruction.kind, instruction.file_write(target)) {
+        (Kind::Main { .. }, Some((unit, 1))) => Some(Kind::Write { unit, register: 0 }),
+        _ => None,
+    };
+    std::iter::once(instruction.kind).chain(port)
+}
+
+/// Adds the instruction's long immediates to those of its bundle so far.
+fn count_long(long: &mut usize, instruction: &Instruction, target: &Target) -> Result<(), String> {
+    let (
+        Some(limit),
+        Kind::Main {
+            opcode, data_type, ..
+        },
+    ) = (target.datapath.immediates, instruction.kind)
+    else {
+        return Ok(());
+    };
+    let is_long = |&(index, operand): &(usize, &Operand)| matches!(*operand, Operand::Immediate(it) if target.is_long(opcode, data_type, index, it));
+    *long += instruction
+        .operands
+        .iter()
+        .enumerate()
+        .filter(is_long)
+        .count();
+    if *long > limit.long.into() {
+        return Err(format!(
+            "this bundle has {long} immediates of more than {} bits, but the tile allows {}",
+            limit.bits, limit.long
+        ));
     }
     Ok(())
 }
@@ -77,7 +120,12 @@ fn check_instruction(instruction: &Instruction, target: &Target) -> Result<(), S
                 data_type,
             },
             _,
-        ) => operation_fits(unit, opcode, data_type, operands, target)?,
+        ) => {
+            runs(unit, opcode, data_type, target)?;
+            let operation = target.isa.operation(opcode);
+            operands_fit(operation, operands, target)?;
+            destinations_fit(operation, &instruction.destinations, target)?;
+        }
         (
             Kind::Write { register, .. },
             [Operand::Result(_) | Operand::Bus(_) | Operand::Earlier(_)],
@@ -90,8 +138,7 @@ fn check_instruction(instruction: &Instruction, target: &Target) -> Result<(), S
         }
         (Kind::Global { .. }, _) => return Err("a bus reads result registers only".into()),
     }
-    operands
-        .iter()
+    (operands.iter().chain(&instruction.destinations))
         .try_for_each(|&operand| within_reach(operand, kind.unit(), target))
 }
 
@@ -103,47 +150,92 @@ fn unit_exists(unit: UnitId, target: &Target) -> Result<(), String> {
     }
 }
 
-fn operation_fits(
-    unit: UnitId,
-    opcode: Opcode,
-    data_type: DataType,
-    operands: &[Operand],
-    target: &Target,
-) -> Result<(), String> {
-    let operation = target.isa.operation(opcode);
-    let (name, expected, ports) = (
-        &operation.name,
-        operation.operands.len(),
-        target.isa.read_ports,
-    );
-    let from_file = operands
-        .iter()
-        .filter(|it| matches!(it, Operand::File(_)))
-        .count();
-    let not_immediate = |(kind, operand): (&OperandKind, &Operand)| {
-        *kind != OperandKind::Any && !matches!(operand, Operand::Immediate(_))
-    };
-    Err(if !target.runs(unit, opcode) {
+fn runs(unit: UnitId, opcode: Opcode, data_type: DataType, target: &Target) -> Result<(), String> {
+    let (operation, own) = (target.isa.operation(opcode), target.unit(unit));
+    let name = &operation.name;
+    Err(if !operation.unit_types.contains(&own.unit_type) {
         format!(
             "unit {unit}, of type {}, cannot run `{name}`",
             target.unit_type(unit).name
         )
     } else if !operation.types.contains(&data_type) {
         format!("`{name}` has no type {data_type:#}")
-    } else if operands.len() != expected {
-        format!("`{name}` takes {expected} operands, not {}", operands.len())
-    } else if let Some(index) = operation
-        .operands
-        .iter()
-        .zip(operands)
-        .position(not_immediate)
-    {
-        format!("operand {} of `{name}` must be an immediate", index + 1)
-    } else if from_file > ports.into() {
-        format!("more than {ports} operands come from the register file")
-    } else {
+    } else if target.runs(unit, opcode, data_type) {
         return Ok(());
+    } else if own.width < Width::Word && own.width < operation.width(data_type) {
+        format!(
+            "unit {unit} has {} bits, and `{name} {data_type:#}` needs {}",
+            own.width.bits(),
+            operation.width(data_type).bits()
+        )
+    } else {
+        format!("unit {unit} leaves out `{name} {data_type:#}`")
     })
+}
+
+fn operands_fit(
+    operation: &Operation,
+    operands: &[Operand],
+    target: &Target,
+) -> Result<(), String> {
+    let (name, expected) = (&operation.name, operation.operands.len());
+    if operands.len() != expected {
+        return Err(format!(
+            "`{name}` takes {expected} operands, not {}",
+            operands.len()
+        ));
+    }
+    for (number, (&kind, &operand)) in (1..).zip(operation.operands.iter().zip(operands)) {
+        let rule = match (kind, operand) {
+            (OperandKind::State(wanted), Operand::State(given, _)) if wanted == given => continue,
+            (OperandKind::State(state), _) => format!("must be {}", register_of(state, target)),
+            (OperandKind::Any, Operand::State(state, _)) => {
+                format!("cannot be {}", register_of(state, target))
+            }
+            (OperandKind::Any, _) | (_, Operand::Immediate(_)) => continue,
+            _ => "must be an immediate".into(),
+        };
+        return Err(format!("operand {number} of `{name}` {rule}"));
+    }
+    let from_file = operands.iter().filter(|it| matches!(it, Operand::File(_)));
+    let ports = target.isa.read_ports;
+    if from_file.count() > ports.into() {
+        return Err(format!(
+            "more than {ports} operands come from the register file"
+        ));
+    }
+    Ok(())
+}
+
+fn destinations_fit(
+    operation: &Operation,
+    given: &[Operand],
+    target: &Target,
+) -> Result<(), String> {
+    let (name, wanted) = (&operation.name, operation.meaning.destinations());
+    if given.len() != wanted.len() {
+        let (count, plural) = (wanted.len(), if wanted.len() == 1 { "" } else { "s" });
+        return Err(format!(
+            "`{name}` has {count} destination{plural} after `{DESTINATIONS}`, not {}",
+            given.len()
+        ));
+    }
+    for (number, (wanted, &given)) in (1..).zip(wanted.iter().zip(given)) {
+        let register = match (wanted.storage, given) {
+            (Storage::File, Operand::File(_)) => continue,
+            (Storage::State(wanted), Operand::State(given, _)) if wanted == given => continue,
+            (Storage::State(state), _) => register_of(state, target),
+            _ => "a register of the unit's file".into(),
+        };
+        return Err(format!(
+            "destination {number} of `{name}` must be {register}"
+        ));
+    }
+    Ok(())
+}
+
+fn register_of(state: StateId, target: &Target) -> String {
+    format!("a register of `{}`", target.isa.state(state).name)
 }
 
 /// `reader` is `None` for a bus.
@@ -155,6 +247,20 @@ fn within_reach(operand: Operand, reader: Option<UnitId>, target: &Target) -> Re
                 "unit {unit} has {} file registers",
                 target.unit(unit).registers
             )
+        }
+        (Operand::State(id, index), _) => {
+            let (state, mut units) = (target.isa.state(id), target.datapath.units.iter());
+            if !units.any(|unit| state.unit_types.contains(&unit.unit_type)) {
+                format!("the tile has no unit that holds `{}`", state.name)
+            } else if index >= state.registers {
+                format!(
+                    "the last register of `{}` is {}",
+                    state.name,
+                    state.registers - 1
+                )
+            } else {
+                return Ok(());
+            }
         }
         (Operand::Bus(bus), _) if bus >= buses => format!("the tile has {buses} buses"),
         (Operand::Result(from), Some(unit)) if !target.unit(unit).neighbours.contains(&from) => {
@@ -169,5 +275,6 @@ fn within_reach(operand: Operand, reader: Option<UnitId>, target: &Target) -> Re
         }
         _ => return Ok(()),
     };
+    let operand = operand.display(target);
     Err(format!("`{operand}` is out of reach: {cause}"))
 }

@@ -2,10 +2,13 @@
 
 use super::instruction::{Instruction, Kind, Operand};
 use bowyer_ir::{Parameter, ResultArea};
-use bowyer_model::Target;
+use bowyer_model::{Effect, Target};
 
 /// The version of the text form, as `.format` gives it.
 pub const FORMAT: u32 = 1;
+
+/// The word between an instruction's operands and its destinations.
+pub const DESTINATIONS: &str = ">";
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -40,10 +43,13 @@ impl Listing {
         if target.datapath.bus_holds {
             return Vec::new();
         }
-        let read = self
-            .successors(bundle, target)
-            .flat_map(|next| self.buses_read(next));
-        let mut buses: Vec<_> = read.filter(|&bus| !self.writes_bus(bundle, bus)).collect();
+        let mut buses: Vec<_> = match self.computes_successor(bundle, target) {
+            true => (0..target.datapath.buses).collect(),
+            false => (self.successors(bundle, target))
+                .flat_map(|next| self.buses_read(next))
+                .collect(),
+        };
+        buses.retain(|&bus| !self.writes_bus(bundle, bus));
         buses.sort_unstable();
         buses.dedup();
         buses
@@ -63,19 +69,19 @@ impl Listing {
         })
     }
 
-    /// The bundles that may run right after this one.
+    /// Whether a computed branch may make any bundle the next after this one.
+    pub(crate) fn computes_successor(&self, bundle: usize, target: &Target) -> bool {
+        (self.bundles[bundle].iter()).any(|it| it.is_computed_branch(target))
+    }
+
+    /// The bundles that may run right after this one, but for the targets of a computed branch.
     pub(crate) fn successors(&self, bundle: usize, target: &Target) -> impl Iterator<Item = usize> {
-        let branch = self.bundles[bundle].iter().find_map(|it| {
-            Some((
-                it.branch_target(target)? as usize,
-                it.fixed_direction(target, None),
-            ))
-        });
-        let (taken, falls) = match branch {
-            None | Some((_, Some(false))) => (None, true),
-            Some((to, direction)) => (Some(to), direction.is_none()),
-        };
-        let next = taken.into_iter().chain(falls.then_some(bundle + 1));
+        let branch = (self.bundles[bundle].iter()).find(|it| it.effect(target) == Effect::Branch);
+        let is_taken = branch.map_or(Some(false), |it| it.fixed_direction(target, None));
+        let label = branch.and_then(|it| it.branch_target(target));
+        let taken = label.filter(|_| is_taken != Some(false));
+        let falls = (is_taken != Some(true)).then_some(bundle + 1);
+        let next = taken.map(|to| to as usize).into_iter().chain(falls);
         next.filter(|&next| next < self.bundles.len())
     }
 }

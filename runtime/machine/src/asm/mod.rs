@@ -11,9 +11,9 @@ mod registers;
 mod stamp;
 
 pub use fault::FaultAddress;
-pub use instruction::{Claim, Instruction, Kind, Operand, reads_machine};
+pub use instruction::{Claim, Instruction, Kind, Operand, Write, reads_machine};
 pub use legal::{legal, read_legal};
 pub use listing::Listing;
 pub use read::{is_for, read};
-pub use registers::{RegisterNumbers, argument_registers};
+pub use registers::{RegisterNumbers, all_registers, argument_registers};
 pub use stamp::{stamp, stamp_in};

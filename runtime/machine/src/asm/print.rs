@@ -1,7 +1,7 @@
 //! A listing as text.
 
 use super::instruction::{Instruction, Kind, Operand};
-use super::listing::{FORMAT, Listing};
+use super::listing::{DESTINATIONS, FORMAT, Listing};
 use super::stamp::{STAMP, stamp};
 use bowyer_ir::Element;
 use bowyer_model::{Target, UnitId};
@@ -79,27 +79,33 @@ impl Instruction {
                 } => {
                     let name = &target.isa.operation(opcode).name;
                     write!(f, "{unit} {name} {data_type:#} {}", self.operands.len())?;
-                    signed = data_type.is_signed();
+                    // A lane of 64 bits extends an immediate's sign.
+                    signed = data_type.is_signed() || data_type.bits() == 64;
                 }
                 Kind::Write { unit, register } => write!(f, "{unit} wreg {register}")?,
                 Kind::Global { bus } => write!(f, "gl {bus}")?,
             }
             self.operands.iter().try_for_each(|operand| match operand {
                 Operand::Immediate(value) if signed => write!(f, " i {}", value.cast_signed()),
-                _ => write!(f, " {operand}"),
-            })
+                _ => write!(f, " {}", operand.display(target)),
+            })?;
+            if !self.destinations.is_empty() {
+                write!(f, " {DESTINATIONS}")?;
+            }
+            (self.destinations.iter()).try_for_each(|it| write!(f, " {}", it.display(target)))
         })
     }
 }
 
-impl Display for Operand {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self {
+impl Operand {
+    pub fn display(self, target: &Target) -> impl Display {
+        fmt::from_fn(move |f| match self {
             Operand::File(index) => write!(f, "r {index}"),
             Operand::Result(unit) => write!(f, "b {unit}"),
             Operand::Bus(bus) => write!(f, "G {bus}"),
             Operand::Earlier(unit) => write!(f, "g {unit}"),
             Operand::Immediate(value) => write!(f, "i {value}"),
-        }
+            Operand::State(state, index) => write!(f, "{} {index}", target.isa.state(state).name),
+        })
     }
 }

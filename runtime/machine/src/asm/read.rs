@@ -1,10 +1,10 @@
 //! Text to a listing. Only the spelling is checked here; [`super::legal`] has the machine's rules.
 
 use super::instruction::{Instruction, Kind, Operand};
-use super::listing::{FORMAT, Listing};
+use super::listing::{DESTINATIONS, FORMAT, Listing};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::{Element, Location, ResultArea};
-use bowyer_model::{Target, UnitId};
+use bowyer_model::{StateId, Target, UnitId};
 use smallvec::{SmallVec, smallvec};
 use std::num::NonZeroU32;
 use std::str::{FromStr, SplitWhitespace};
@@ -207,14 +207,17 @@ impl<'a> Line<'a> {
                 Kind::Global {
                     bus: self.next("a bus")?,
                 },
-                smallvec![self.operand()?],
+                smallvec![self.operand(target)?],
             )
         } else {
             let unit = self.parse(first, "a unit's number or `gl`")?;
             let name = self.word("an operation")?;
             if name.eq_ignore_ascii_case("wreg") {
                 let register = self.next("a file register")?;
-                (Kind::Write { unit, register }, smallvec![self.operand()?])
+                (
+                    Kind::Write { unit, register },
+                    smallvec![self.operand(target)?],
+                )
             } else {
                 self.main_instruction(unit, name, target)?
             }
@@ -222,6 +225,7 @@ impl<'a> Line<'a> {
         Ok(Instruction {
             kind,
             operands,
+            destinations: self.destinations(kind, target)?,
             location: Location::new(0, self.number),
             claim: None,
         })
@@ -248,7 +252,9 @@ impl<'a> Line<'a> {
         })?;
         let data_type = self.next("a type such as s32, 4s16, u128 or none")?;
         let count: u8 = self.next("the number of operands")?;
-        let operands = (0..count).map(|_| self.operand()).collect::<Result<_>>()?;
+        let operands = (0..count)
+            .map(|_| self.operand(target))
+            .collect::<Result<_>>()?;
         Ok((
             Kind::Main {
                 unit,
@@ -259,7 +265,19 @@ impl<'a> Line<'a> {
         ))
     }
 
-    fn operand(&mut self) -> Result<Operand> {
+    /// The rest of the line, if it starts with the word for that.
+    fn destinations(&mut self, kind: Kind, target: &Target) -> Result<SmallVec<[Operand; 2]>> {
+        let mut destinations = SmallVec::new();
+        if matches!(kind, Kind::Main { .. }) && self.words.clone().next() == Some(DESTINATIONS) {
+            self.words.next();
+            while destinations.is_empty() || self.words.clone().next().is_some() {
+                destinations.push(self.operand(target)?);
+            }
+        }
+        Ok(destinations)
+    }
+
+    fn operand(&mut self, target: &Target) -> Result<Operand> {
         const EXPECTED: &str = "an operand: r, b, G, g or i, and a number";
         Ok(match self.word(EXPECTED)? {
             "r" | "R" => Operand::File(self.next("a file register")?),
@@ -271,7 +289,19 @@ impl<'a> Line<'a> {
                 let signed = word.parse().map(i32::cast_unsigned);
                 Operand::Immediate(signed.or_else(|_| self.parse(word, "a 32-bit integer"))?)
             }
-            other => return Err(self.unexpected(other, EXPECTED)),
+            other => {
+                let isa = &target.isa;
+                let is_named = |&id: &StateId| isa.state(id).name.eq_ignore_ascii_case(other);
+                let Some(state) = isa.state_ids().find(is_named) else {
+                    let error = self.unexpected(other, EXPECTED);
+                    let names: Vec<_> = isa.states.iter().map(|it| &*it.name).collect();
+                    return Err(match names.is_empty() {
+                        true => error,
+                        false => error.help(format!("or name a state: {}", names.join(", "))),
+                    });
+                };
+                Operand::State(state, self.next("a register of that state")?)
+            }
         })
     }
 

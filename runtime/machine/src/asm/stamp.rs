@@ -1,29 +1,41 @@
 //! A comment that tells apart tiles with the same units, on which one listing would run differently.
 
 use bowyer_ir::diagnostics::Source;
-use bowyer_model::Target;
+use bowyer_model::{Target, Width};
 
 pub const STAMP: &str = "# tile stamp ";
 
-/// A digest of the latencies, the files' sizes and how buses behave. Listings are kept, so it must
-/// never change: it is FNV-1a, and not a library's hash.
+/// A digest of what decides a listing's results: the timing, the registers and how buses behave.
+/// Listings are kept, so it must never change: it is FNV-1a, and not a library's hash, and a feature
+/// adds to it only where a tile uses that feature.
 pub fn stamp(target: &Target) -> u32 {
+    let isa = &target.isa;
     let mut facts = String::new();
     for unit in target.datapath.units.iter() {
-        let exceptions = unit
-            .latencies
-            .iter()
-            .filter(|&&(_, cycles)| cycles != unit.latency);
-        let mut exceptions: Vec<_> = exceptions
-            .map(|&(opcode, cycles)| format!("{}={cycles}", target.isa.operation(opcode).name))
-            .collect();
+        let own = isa.opcodes();
+        let own = own.filter(|&it| isa.operation(it).unit_types.contains(&unit.unit_type));
+        let mut exceptions = Vec::new();
+        for opcode in own {
+            let name = &isa.operation(opcode).name;
+            let (latency, occupancy) =
+                (unit.latency_of(isa, opcode), unit.occupancy_of(isa, opcode));
+            exceptions.extend((latency != unit.latency).then(|| format!("{name}={latency}")));
+            exceptions.extend((occupancy > 1).then(|| format!("{name} occupies {occupancy}")));
+        }
         exceptions.sort();
+        exceptions
+            .extend((unit.width != Width::Word).then(|| format!("{} bits", unit.width.bits())));
         facts += &format!(
             "{} {} {};",
             unit.registers,
             unit.latency,
             exceptions.join(" ")
         );
+    }
+    for state in isa.states.iter() {
+        let sharing = if state.is_shared { "shared" } else { "own" };
+        let (name, latency) = (&state.name, state.latency.unwrap_or(0));
+        facts += &format!("{name} {} {sharing} {latency};", state.data_type);
     }
     if !target.datapath.bus_holds {
         facts += "buses lapse";

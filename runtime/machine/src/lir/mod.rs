@@ -5,10 +5,14 @@
 
 mod code;
 
+pub use bowyer_model::Width;
 pub use code::*;
 
 use bowyer_ir::{Footprint, Parameter, ResultArea};
-use bowyer_model::{BinaryOp, DataType, Effect, Expr, Opcode, Outcome, Register, Target};
+use bowyer_model::{
+    BinaryOp, Contents, DataType, Effect, Expr, Isa, Opcode, OperandKind, Outcome, Register,
+    StateId, Target,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -25,6 +29,10 @@ entity_impl!(Block, "bb");
 pub struct FunctionId(u32);
 entity_impl!(FunctionId, "fn");
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableId(u32);
+entity_impl!(TableId, "table");
+
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// In layout order. Execution starts in the first.
@@ -39,6 +47,15 @@ pub struct Program {
     pub common: Vec<u8>,
     /// Where the entry point leaves its return value.
     pub result: Option<ResultArea>,
+    /// The tables that calls through pointers read, with the address of a function's code in each word.
+    pub call_tables: PrimaryMap<TableId, Table<FunctionId>>,
+}
+
+/// Words of data that the linker fills with addresses of code.
+#[derive(Clone, Debug)]
+pub struct Table<Entry> {
+    pub address: u32,
+    pub entries: Vec<Entry>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +64,9 @@ pub struct Function {
     /// In layout order, all reachable. The first is the entry, and no edge leads to it.
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, Width>,
+    /// The state that a value fits, and so may lie in as well as in any place that is wide enough.
+    /// State operands and destinations have theirs, as do the arguments of a parameter that has one.
+    pub states: SecondaryMap<Value, Option<StateId>>,
     /// For reports: the source's variables that parameters stand for.
     pub names: SecondaryMap<Value, Option<Arc<str>>>,
     /// A loop comes before those that contain it.
@@ -64,27 +84,23 @@ pub struct Loop {
     pub blocks: Vec<Block>,
     pub location: bowyer_ir::Location,
     pub is_innermost: bool,
-}
-
-/// How much of a register a value may fill, and so how large its spill slot is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    /// All bits above the low 32 are 0.
-    Scalar,
-    Word,
+    pub role: bowyer_ir::LoopRole,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     /// The block's phis. Each edge gives one argument for each.
     pub params: Vec<Value>,
-    /// Values defined by lying in a file register when control arrives from outside the function.
+    /// Values defined by lying in a register when control arrives from outside the function. It is
+    /// a file's, except that a link may lie in a state or a result register.
     /// Only the entry and a block that resumes after a call have them, and neither has params.
     pub arrivals: Vec<Pin>,
     /// In program order. A branch can only be last, and issues in the block's last cycle.
     pub operations: Vec<Operation>,
     pub exit: Exit,
     pub frequency: f64,
+    /// How often its closing branch is taken, on the scale of `frequency`.
+    pub taken: f64,
     /// Present on a block whose closing branch leads back to it, if it may be pipelined.
     pub repeat: Option<Repeat>,
 }
@@ -94,11 +110,13 @@ pub struct BlockData {
 pub struct Repeat {
     /// How often the loop is entered, on the scale of the block's frequency.
     pub entries: f64,
+    /// Nothing tells how often the loop runs when entered, so it may run far more often.
+    pub is_guess: bool,
     /// A branch that is always taken and reads no value.
     pub jump: Alternative,
 }
 
-/// A value in the file register that a calling convention gives it.
+/// A value in the register that a calling convention gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pin {
     pub value: Value,
@@ -113,22 +131,39 @@ pub enum Exit {
         taken: Option<Edge>,
         next: Option<Edge>,
     },
+    /// The closing jump reads an entry of `table`, and so takes one of `edges`. They lead to different
+    /// blocks, and pass no arguments.
+    Switch {
+        table: Table<Block>,
+        edges: Vec<Edge>,
+    },
     /// The closing jump enters `callee`, with `pins` in place. Control comes back at `resume`, whose
     /// only predecessor this is, with every register lost. The function's spill slots are static,
     /// so no value may live across a call that can enter the function again.
     Call {
-        callee: FunctionId,
+        callee: Callee,
         pins: Vec<Pin>,
+        /// Where the callee expects the jump's one result, which is the address of the following block,
+        /// `resume`. To the scheduler that result is unused, and the linker names this register for it.
+        link: Option<Register>,
         resume: Block,
     },
-    /// The closing jump leaves for a block that resumes after a call, with `pins` in place.
+    /// The closing jump leaves for a block that resumes after a call, with `pins` in place. Unless
+    /// `to` says which, the jump reads the address that the call passed.
     Return {
-        to: (FunctionId, Block),
+        to: Option<(FunctionId, Block)>,
         pins: Vec<Pin>,
     },
     /// The program ends: by the closing jump, or by falling off the last block of the last function.
     #[default]
     End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    Direct(FunctionId),
+    /// The jump reads an entry of this table.
+    Among(TableId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,6 +179,8 @@ pub struct Operation {
     pub alternatives: SmallVec<[Alternative; 1]>,
     /// Present exactly when the operation writes a result register.
     pub result: Option<Value>,
+    /// A value for each destination, which every alternative has in the same storage.
+    pub outputs: SmallVec<[Value; 1]>,
     pub location: bowyer_ir::Location,
     /// The memory that an access may touch. It may be reordered with those that it does not overlap.
     pub footprint: Option<Arc<Footprint>>,
@@ -162,9 +199,62 @@ pub enum Operand {
     Immediate(u32),
     /// Where the block's [`Exit`] says that its branch leads.
     Target,
+    /// The address at which the block's call resumes. It is not known before linking, so it counts as a
+    /// long immediate.
+    ReturnAddress,
+}
+
+impl Program {
+    /// The functions that a call may enter, perhaps with repeats.
+    pub fn callees<'a>(&'a self, callee: &'a Callee) -> &'a [FunctionId] {
+        match callee {
+            Callee::Direct(function) => std::slice::from_ref(function),
+            Callee::Among(table) => &self.call_tables[*table].entries,
+        }
+    }
+
+    /// Every table of code addresses, with the block that each entry names.
+    pub fn tables(&self) -> impl Iterator<Item = Table<(FunctionId, Block)>> {
+        let entry = |&function: &FunctionId| (function, Block::from_u32(0));
+        let of_calls = self.call_tables.values().map(move |it| it.map(entry));
+        let of_switches = self.functions.iter().flat_map(|(id, function)| {
+            function
+                .blocks
+                .values()
+                .filter_map(move |data| match &data.exit {
+                    Exit::Switch { table, .. } => Some(table.map(|&block| (id, block))),
+                    _ => None,
+                })
+        });
+        of_calls
+            .chain(of_switches)
+            .filter(|it| !it.entries.is_empty())
+    }
+}
+
+impl<Entry> Table<Entry> {
+    fn map<New>(&self, convert: impl Fn(&Entry) -> New) -> Table<New> {
+        Table {
+            address: self.address,
+            entries: self.entries.iter().map(convert).collect(),
+        }
+    }
+}
+
+impl BlockData {
+    /// Whether its last operation is a branch.
+    pub fn branches(&self, isa: &Isa) -> bool {
+        let last = self.operations.last().map(|it| it.alternatives[0].opcode);
+        last.is_some_and(|opcode| isa.operation(opcode).effect() == Effect::Branch)
+    }
 }
 
 impl Operation {
+    /// All the values that it defines, in the order of its meaning's results.
+    pub fn results(&self) -> impl Iterator<Item = Value> + '_ {
+        self.result.into_iter().chain(self.outputs.iter().copied())
+    }
+
     /// The least number of iterations, from `least` up, by which `later` can follow this operation
     /// and touch a byte that it touches. 0 is the same run of the block; more concern a block that
     /// repeats. Prints always meet.
@@ -185,6 +275,16 @@ impl Operation {
         self.alternatives.iter().any(faults)
     }
 
+    /// Whether it may issue in an iteration that the source does not run: it changes no memory, and
+    /// cannot fault whatever its footprint says of the iterations that do run.
+    pub fn can_run_ahead(&self, target: &Target) -> bool {
+        self.alternatives.iter().all(|form| {
+            let operation = target.isa.operation(form.opcode);
+            let never_faults = operation.meaning.access().is_some_and(|it| it.never_faults);
+            (operation.effect() == Effect::Pure || never_faults) && !form.may_divide_by_zero(target)
+        })
+    }
+
     /// What the source calls the two objects, if these accesses overlap only for want of `restrict`.
     pub fn confusable<'a>(&'a self, other: &'a Operation) -> Option<(&'a str, &'a str)> {
         self.footprint
@@ -202,6 +302,33 @@ impl Alternative {
         })
     }
 
+    /// Whether a bundle has room for the long immediates that no register can stand in for.
+    pub fn can_fit_bundle(&self, target: &Target) -> bool {
+        let kinds = &target.isa.operation(self.opcode).operands;
+        let is_long = |&index: &usize| {
+            let number = self
+                .immediate(index)
+                .filter(|_| kinds[index] == OperandKind::Immediate);
+            number.is_some_and(|it| target.is_long(self.opcode, self.data_type, index, it))
+        };
+        (target.datapath.immediates)
+            .is_none_or(|limit| (0..kinds.len()).filter(is_long).count() <= limit.long.into())
+    }
+
+    /// What a computation gives, if its immediates alone decide that.
+    pub fn constant(&self, isa: &Isa) -> Option<u128> {
+        let operation = isa.operation(self.opcode);
+        operation
+            .compute(self.data_type, &self.known_operands(operation))?
+            .ok()?
+    }
+
+    fn known_operands(&self, operation: &bowyer_model::Operation) -> SmallVec<[Contents; 4]> {
+        let known =
+            |index| Some(operation.immediate(self.data_type, index, self.immediate(index)?));
+        (0..self.operands.len()).map(known).collect()
+    }
+
     fn immediate(&self, index: usize) -> Option<u32> {
         match self.operands[index] {
             Operand::Immediate(number) => Some(number),
@@ -217,25 +344,25 @@ impl Alternative {
             };
             let known = match meaning.node(divisor).expr {
                 Expr::Constant(number) => Some(number),
-                Expr::Operand(index) => self.immediate(index.into()),
+                Expr::Operand(index) => self.immediate(index.into()).map(u64::from),
                 _ => None,
             };
             let element = node.element.resolve(self.data_type);
-            op.apply(element, 1, known.unwrap_or(0).into()).is_none()
+            op.apply(element, 1, known.unwrap_or(0)).is_none()
         })
     }
 
     /// An access is known to be safe if its immediates alone give an aligned address in local memory.
     fn may_access_bad_address(&self, target: &Target) -> bool {
         let operation = target.isa.operation(self.opcode);
-        if !matches!(operation.effect(), Effect::Load | Effect::Store) {
+        if !matches!(operation.effect(), Effect::Load | Effect::Store)
+            || operation.meaning.access().is_some_and(|it| it.never_faults)
+        {
             return false;
         }
-        let known =
-            |index| Some(operation.immediate(self.data_type, index, self.immediate(index)?));
-        let operands: SmallVec<[_; 4]> = (0..self.operands.len()).map(known).collect();
+        let operands = self.known_operands(operation);
         match operation.evaluate(self.data_type, &operands, Default::default()) {
-            Ok(Outcome::Load { address, bytes } | Outcome::Store { address, bytes, .. }) => {
+            Ok(Outcome::Load { address, bytes, .. } | Outcome::Store { address, bytes, .. }) => {
                 address.saturating_add(bytes) > target.datapath.memory
             }
             _ => true,
@@ -246,11 +373,21 @@ impl Alternative {
 impl Exit {
     /// The edges along which registers keep their values.
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
-        let edges = match self {
-            Exit::Local { taken, next } => [taken.as_ref(), next.as_ref()],
-            _ => [None, None],
+        let (pair, more): (_, &[Edge]) = match self {
+            Exit::Local { taken, next } => ([taken.as_ref(), next.as_ref()], &[]),
+            Exit::Switch { edges, .. } => ([None, None], edges),
+            _ => ([None, None], &[]),
         };
-        edges.into_iter().flatten()
+        pair.into_iter().flatten().chain(more)
+    }
+
+    pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
+        let (pair, more): (_, &mut [Edge]) = match self {
+            Exit::Local { taken, next } => ([taken.as_mut(), next.as_mut()], &mut []),
+            Exit::Switch { edges, .. } => ([None, None], edges),
+            _ => ([None, None], &mut []),
+        };
+        pair.into_iter().flatten().chain(more)
     }
 
     pub fn pins(&self) -> &[Pin] {

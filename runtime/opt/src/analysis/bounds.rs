@@ -34,8 +34,8 @@ impl Bounds<'_> {
             Some(Symbol::Frame(id)) => (function.frame[id].size, function.frame[id].align),
             _ => return false,
         };
-        let bytes = u32::from(parts.access.bytes);
-        let is_aligned = align >= bytes && offset.trailing_zeros() >= bytes.trailing_zeros();
+        let (bytes, needed) = (parts.access.bytes, parts.access.alignment());
+        let is_aligned = align >= needed && offset.trailing_zeros() >= needed.trailing_zeros();
         is_aligned && offset.min >= 0 && offset.max + i64::from(bytes) <= size.into()
     }
 }

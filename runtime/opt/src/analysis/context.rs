@@ -1,5 +1,6 @@
 //! The cache of one function's analyses.
 
+use super::arguments::Argument;
 use super::bounds::Bounds;
 use super::control_flow::ControlFlow;
 use super::costs::Costs;
@@ -10,7 +11,9 @@ use super::induction::Induction;
 use super::linear::LinearForms;
 use super::points_to::{Callers, PointsTo};
 use super::ranges::Ranges;
-use bowyer_ir::{Cfg, Function, FunctionId, Global, GlobalId, Inst, LoopId, Op};
+use super::summaries::Summaries;
+use bowyer_ir::selection::Selection;
+use bowyer_ir::{Accumulations, Cfg, Function, FunctionId, Global, GlobalId, Inst, LoopId, Op};
 use bowyer_model::Isa;
 use cranelift_entity::PrimaryMap;
 use std::cell::OnceCell;
@@ -24,6 +27,7 @@ pub struct Settings<'a> {
     pub for_speed: bool,
     /// Present at `-O2`, for the passes that weigh code by the tile's units.
     pub costs: Option<&'a Costs>,
+    pub selection: &'a dyn Selection,
 }
 
 /// What a pass has changed, which tells the analyses that no longer hold.
@@ -46,6 +50,10 @@ impl Change {
 pub struct Context<'a> {
     pub settings: Settings<'a>,
     pub globals: &'a PrimaryMap<GlobalId, Global>,
+    /// What every call passes for each parameter. It is empty if nothing is known.
+    pub arguments: &'a [Argument],
+    /// Whether something besides the program's stores may be writing its memory.
+    pub shares_memory: bool,
     id: FunctionId,
     callers: Option<Callers<'a>>,
     flow: OnceCell<Rc<ControlFlow>>,
@@ -67,15 +75,26 @@ impl<'a> Context<'a> {
         settings: Settings<'a>,
         globals: &'a PrimaryMap<GlobalId, Global>,
         id: FunctionId,
-        callers: Option<Callers<'a>>,
+        summaries: Option<&'a Summaries>,
     ) -> Self {
         Context {
             settings,
             globals,
             id,
-            callers,
+            arguments: summaries.map_or(&[], |it| &it.arguments[id]),
+            shares_memory: summaries.is_none_or(|it| it.shares_memory),
+            callers: summaries.map(|it| it.callers_of(id)),
             flow: OnceCell::new(),
             values: ValueAnalyses::default(),
+        }
+    }
+
+    /// For a copy of the function.
+    pub fn fork(&self) -> Self {
+        Context {
+            flow: OnceCell::new(),
+            values: ValueAnalyses::default(),
+            ..*self
         }
     }
 
@@ -113,7 +132,8 @@ impl<'a> Context<'a> {
     pub fn ranges(&self, function: &Function) -> Rc<Ranges<'a>> {
         cached(&self.values.ranges, || {
             let (flow, definitions) = (self.flow(function), self.definitions(function));
-            Ranges::new(function, &flow, &definitions, self.globals)
+            let params = Vec::from_iter(self.arguments.iter().map(|it| it.range));
+            Ranges::with_params(function, &flow.cfg, &definitions, self.globals, &params)
         })
     }
 
@@ -151,6 +171,12 @@ impl<'a> Context<'a> {
     /// The same, for the passes that may make code grow.
     pub fn costs_for_speed(&self) -> Option<&'a Costs> {
         self.costs().filter(|_| self.settings.for_speed)
+    }
+
+    pub fn accumulations(&self, function: &Function) -> Accumulations {
+        self.settings
+            .selection
+            .accumulations(function, self.globals)
     }
 
     pub fn effect(&self, inst: &Inst) -> Effect {

@@ -65,12 +65,15 @@ impl<'a> Dependences<'a> {
         of: Option<&Induction>,
     ) -> Vec<Reference> {
         let trips = of.and_then(Induction::trips);
+        let around = of.map(|it| (it.header, it.hints(function)));
         let insts = function.blocks[block].insts.iter().enumerate();
         let references = insts.filter_map(|(position, inst)| {
             let parts = ordinary_access(inst)?;
             let address = self.forms.address(parts.address);
             let affine = of.and_then(|it| it.affine(&address));
-            let footprint = self.footprint_in_loop(&parts, &address, affine.as_ref());
+            let mut footprint = self.footprint_in_loop(&parts, &address, affine.as_ref());
+            footprint.pointees =
+                (footprint.pointees).restricted(inst.restrictions, function, around);
             let affine =
                 affine.filter(|it| !self.points_to.is_misleading(parts.address, &it.start));
             Some(Reference {
@@ -95,9 +98,12 @@ impl<'a> Dependences<'a> {
         let mut references = self.references(function, of.header, Some(of));
         let limits = [of.trips(), most_trips(&references, memory)];
         let trips = limits.into_iter().flatten().min();
-        references
-            .iter_mut()
-            .for_each(|it| it.footprint.trips = trips);
+        let promised = of.hints(function).safe_distance;
+        for reference in &mut references {
+            let varies = reference.footprint.stride != Some(0);
+            reference.footprint.trips = trips;
+            reference.footprint.safe_distance = if varies { promised.into() } else { 0 };
+        }
         references
     }
 
@@ -122,6 +128,9 @@ impl<'a> Dependences<'a> {
             stride,
             trips: None,
             cannot_fault: false,
+            is_store: parts.stored.is_some(),
+            writes_back: parts.access.writes_back,
+            safe_distance: 0,
         }
     }
 }

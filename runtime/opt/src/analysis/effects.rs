@@ -1,7 +1,7 @@
 //! What an instruction does besides giving its result.
 
 use bowyer_ir::{Inst, MemoryOp, Op, VectorOp};
-use bowyer_model::{Effect as TileEffect, Isa};
+use bowyer_model::{Behaviour, Effect as TileEffect, Isa, Operation};
 
 /// In order of how much each constrains a pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +59,7 @@ pub fn ordinary_access(inst: &Inst) -> Option<MemoryOp> {
 fn is_ordinary(parts: &MemoryOp) -> bool {
     // Code for the tile faults on purpose by loading from a fixed, misaligned address.
     let [base, offset] = parts.address.map(|operand| operand.as_const());
-    let alignment = parts.access.bytes.min(4).into();
+    let alignment = parts.access.alignment().min(4).into();
     let is_misaligned = |(base, offset): (u64, u64)| !(base + offset).is_multiple_of(alignment);
     let is_trap = parts.stored.is_none() && base.zip(offset).is_some_and(is_misaligned);
     !parts.access.volatile && !is_trap
@@ -76,4 +76,10 @@ pub fn is_barrier(inst: &Inst, isa: &Isa) -> bool {
 /// Whether the instruction prints, or makes another request to the host.
 pub fn is_print(inst: &Inst, isa: &Isa) -> bool {
     inst.memory_op().is_none() && Effect::of(inst, isa) == Effect::Visible
+}
+
+/// Whether the instruction starts a copy into local memory.
+pub fn fetches(inst: &Inst, isa: &Isa) -> bool {
+    let is_fetch = |it: &Operation| matches!(it.meaning.action, Behaviour::Fetch { .. });
+    matches!(&inst.op, Op::Tile(op) if op.find(isa).is_some_and(is_fetch))
 }

@@ -10,7 +10,7 @@ use super::definitions::Definitions;
 use super::linear::LinearForms;
 use super::polynomial::Polynomial;
 use super::trip_count::{Comparison, ExitTest};
-use bowyer_ir::{Binary, Block, Function, Inst, LoopId, Operand, Type, Value};
+use bowyer_ir::{Binary, Block, Function, Inst, LoopHints, LoopId, Operand, Type, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -18,6 +18,7 @@ use std::rc::Rc;
 const GUARD_REACH: usize = 12;
 /// How many multiplications deep a value is taken apart.
 const DEEPEST_PRODUCT: u32 = 2;
+const LONG_RUN: f32 = 56.0;
 const LONGEST_CYCLE: usize = 16;
 
 /// `start + k * step` in iteration `k`.
@@ -129,6 +130,27 @@ impl Induction {
     /// How many iterations run, unless the loop is left early.
     pub fn trips(&self) -> Option<u32> {
         self.test.as_ref()?.trips()
+    }
+
+    pub fn hints(&self, function: &Function) -> LoopHints {
+        function.loop_hints(self.header, self.latches.iter().copied())
+    }
+
+    /// How often it runs each time, if its counter or a profile says.
+    pub fn known_trips(&self, function: &Function) -> Option<f64> {
+        let [inside, outside] =
+            [self.header, self.preheader].map(|it| function.blocks[it].frequency);
+        let measured = inside
+            .zip(outside)
+            .filter(|&(inside, outside)| inside > outside && outside > 0.0);
+        self.trips()
+            .map(f64::from)
+            .or(measured.map(|(inside, outside)| inside / outside))
+    }
+
+    /// The same, or else a count at which it is worth weighing one shape of the loop against another.
+    pub fn expected_trips(&self, function: &Function) -> f32 {
+        self.known_trips(function).map_or(LONG_RUN, |it| it as f32)
     }
 
     pub fn affine(&self, polynomial: &Polynomial) -> Option<Affine> {

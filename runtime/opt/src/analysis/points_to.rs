@@ -8,8 +8,8 @@ use super::origin::Untracked::{Difference, Encoded, Number, Part, Unknown};
 use super::origin::{Origin, parameter};
 use super::polynomial::Polynomial;
 use bowyer_ir::{
-    Binary, Cfg, Function, FunctionId, Inst, Object, Op, Operand, Parameters, Pointees, Symbol,
-    Value,
+    Binary, Cfg, Function, FunctionId, Inst, Object, Op, Operand, Parameters, Pointees,
+    Restrictions, Symbol, Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -92,6 +92,8 @@ impl<'a> PointsTo<'a> {
             has_unknown,
             has_escaped: has_unknown || origin.objects.iter().any(|&it| self.has_escaped(it)),
             objects: origin.objects.into_iter().collect(),
+            restrictions: Restrictions::default(),
+            restrictions_in_loop: None,
         }
     }
 

@@ -5,25 +5,33 @@
 //! facts are about what the program does, so they outlast any pass that keeps to one function.
 //! Inlining and legalisation add objects and calls, so the facts must be found again after them.
 
-use super::call_graph::{Reachable, is_routine};
+use super::arguments::{self, Argument};
+use super::call_graph::Reachable;
+use super::effects::fetches;
 use super::origin::Untracked::Unknown;
 use super::origin::{Origin, parameter};
 use super::points_to::{Callers, PointsTo};
+use super::polynomial::Polynomial;
 use bowyer_ir::{
-    Cfg, FunctionId, Inst, Object, Op, Operand, Parameter, Parameters, Program, Symbol, Terminator,
+    Cfg, FunctionId, Inst, Object, Op, Operand, Parameter, Parameters, Pointees, Program, Symbol,
+    Terminator,
 };
+use bowyer_model::Isa;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub struct Summaries {
+    pub arguments: SecondaryMap<FunctionId, Vec<Argument>>,
+    /// Whether the program fetches into its memory, which goes on while it runs.
+    pub shares_memory: bool,
     params: SecondaryMap<FunctionId, Vec<Origin>>,
     aliases: SecondaryMap<FunctionId, Vec<Parameters>>,
     escaped: FxHashSet<Object>,
 }
 
 impl Summaries {
-    pub fn new(program: &Program, reachable: &Reachable) -> Self {
-        let mut summaries = Self::before_any_call(program, reachable);
+    pub fn new(program: &Program, reachable: &Reachable, isa: &Isa) -> Self {
+        let mut summaries = Self::before_any_call(program, reachable, isa);
         let mut pending = EntitySet::new();
         pending.extend(reachable.functions.iter().copied());
         while !pending.is_empty() {
@@ -45,7 +53,7 @@ impl Summaries {
     }
 
     /// Takes in the program's arguments, the addresses in its data, and calls that cannot be seen.
-    fn before_any_call(program: &Program, reachable: &Reachable) -> Self {
+    fn before_any_call(program: &Program, reachable: &Reachable, isa: &Isa) -> Self {
         let (mut params, mut escaped) = (SecondaryMap::<_, Vec<_>>::new(), FxHashSet::default());
         let mut unseen_calls = SecondaryMap::<FunctionId, i32>::new();
         for relocation in program.globals.values().flat_map(|it| &it.relocations) {
@@ -66,7 +74,7 @@ impl Summaries {
         }
         for &id in &reachable.functions {
             let function = &program.functions[id];
-            let other = (unseen_calls[id] > 0 || is_routine(function)).then_some(Unknown);
+            let other = (unseen_calls[id] > 0 || function.is_routine()).then_some(Unknown);
             params[id] = vec![other.map(Origin::from).unwrap_or_default(); function.params().len()];
         }
         for (index, param) in params[program.entry].iter_mut().enumerate() {
@@ -83,6 +91,12 @@ impl Summaries {
             .collect();
         aliases[program.entry].fill(Parameters::MAX);
         Summaries {
+            arguments: arguments::find(program, reachable),
+            shares_memory: reachable
+                .functions
+                .iter()
+                .flat_map(|&id| program.functions[id].insts())
+                .any(|inst| fetches(inst, isa)),
             params,
             aliases,
             escaped,
@@ -92,10 +106,11 @@ impl Summaries {
     /// Adds to `pending` the callees whose parameters have grown.
     fn analyse(&mut self, program: &Program, id: FunctionId, pending: &mut EntitySet<FunctionId>) {
         let function = &program.functions[id];
-        let (params, none) = (self.params[id].clone(), FxHashSet::default());
+        let (params, aliases) = (self.params[id].clone(), self.aliases[id].clone());
+        let none = FxHashSet::default();
         let callers = Callers {
             params: &params,
-            aliases: &[],
+            aliases: &aliases,
             escaped: &none,
         };
         let points_to = PointsTo::new(id, function, &Cfg::new(function), Some(callers));
@@ -106,7 +121,11 @@ impl Summaries {
                 .map(|&arg| points_to.of(arg))
                 .collect();
             match call.callee() {
-                Some(callee) => pending.extend(self.pass(program, callee, args).then_some(callee)),
+                Some(callee) => {
+                    let has_new_aliases = self.add_aliases(callee, call, &points_to);
+                    let has_grown = self.pass(program, callee, args) || has_new_aliases;
+                    pending.extend(has_grown.then_some(callee));
+                }
                 None => self
                     .escaped
                     .extend(args.into_iter().flat_map(|it| it.objects)),
@@ -118,6 +137,19 @@ impl Summaries {
                 self.escaped.extend(objects);
             }
         }
+    }
+
+    /// Returns whether the call gives the same object to two parameters for the first time.
+    fn add_aliases(&mut self, callee: FunctionId, call: &Inst, points_to: &PointsTo) -> bool {
+        let args = Vec::from_iter(call.args[1..].iter().map(|&it| pointees_of(it, points_to)));
+        let mut has_grown = false;
+        for (row, own) in self.aliases[callee].iter_mut().zip(&args) {
+            for (index, _) in args.iter().enumerate().filter(|it| share_object(own, it.1)) {
+                has_grown |= *row & parameter(index) == 0;
+                *row |= parameter(index);
+            }
+        }
+        has_grown
     }
 
     /// Returns whether any parameter has grown. An object that a parameter does not keep escapes.
@@ -136,15 +168,6 @@ impl Summaries {
                 false => param.union(&Unknown.into()),
             };
         }
-        for (row, own) in self.aliases[callee].iter_mut().zip(&args) {
-            let shares = |other: &Origin| {
-                own.objects
-                    .iter()
-                    .any(|a| other.objects.iter().any(|&b| a.may_be(b)))
-            };
-            let sharing = args.iter().enumerate().filter(|(_, other)| shares(other));
-            sharing.for_each(|(index, _)| *row |= parameter(index));
-        }
         let new = &self.params[callee];
         for (index, origin) in args.iter().enumerate().chain(old.iter().enumerate()) {
             let is_kept = |it: &&Object| is_matched && new[index].objects.contains(it);
@@ -153,4 +176,15 @@ impl Summaries {
         }
         *new != old
     }
+}
+
+/// What an argument of a call may point into.
+pub fn pointees_of(argument: Operand, points_to: &PointsTo) -> Pointees {
+    points_to.pointees([argument, Operand::ZERO], &Polynomial::of(argument))
+}
+
+/// Whether two arguments of one call may point into the same known object.
+pub fn share_object(a: &Pointees, b: &Pointees) -> bool {
+    let is_shared = |own: &Object| b.objects.iter().any(|&it| own.may_be(it));
+    a.aliases & b.sources != 0 && a.objects.iter().any(is_shared)
 }

@@ -1,8 +1,9 @@
 //! The test that ends a counted loop, and how many iterations it allows.
 
-use super::polynomial::Polynomial;
+use super::polynomial::{Monomial, Polynomial};
+use super::range::Range;
 use bowyer_ir::Binary::{self, *};
-use bowyer_ir::Block;
+use bowyer_ir::{Block, Operand};
 
 pub type Comparison = (Binary, Polynomial, Polynomial);
 
@@ -57,6 +58,51 @@ impl ExitTest {
 
     pub fn is_signed(&self) -> bool {
         matches!(self.op, LtS | LeS | GtS | GeS)
+    }
+
+    /// How far the counter moves from the first test to the last, if it ends exactly at its limit.
+    pub fn distance(&self) -> Option<Polynomial> {
+        let is_exact = self.op == Ne || self.is_guarded && self.is_strict() && self.step.abs() == 1;
+        is_exact.then(|| {
+            self.limit
+                .clone()
+                .plus(&self.start, -1)
+                .times(self.step.signum())
+        })
+    }
+
+    /// The least and the most iterations, given the ranges of the values that it compares. The least
+    /// is 0 if the counter might wrap, and the most then holds only if it does not.
+    pub fn bounds(&self, range: impl Fn(Operand) -> Range) -> [u32; 2] {
+        if let Some(trips) = self.trips() {
+            return [trips; 2];
+        }
+        let ahead = self
+            .limit
+            .clone()
+            .plus(&self.start, -1)
+            .times(self.step.signum());
+        let number = |number: i32| range(Operand::i32(number));
+        let term = |(factors, scale): &(Monomial, i32)| {
+            factors
+                .iter()
+                .fold(number(*scale), |product, &it| product.apply(Mul, range(it)))
+        };
+        let Range { min, max, .. } = ahead
+            .terms
+            .iter()
+            .map(term)
+            .fold(number(ahead.constant), |sum, it| sum.apply(Add, it));
+        let size = i64::from(self.step).abs();
+        // A counter that starts behind a limit which it must meet exactly goes all the way round.
+        match min >= 0 && self.op == Ne {
+            true => [
+                if size == 1 { min + 1 } else { 0 },
+                (max / size + 1).max(min / size + 2),
+            ]
+            .map(|it| it as u32),
+            false => [0, u32::MAX],
+        }
     }
 
     /// The number of iterations, if it is a constant and the counter reaches it without wrapping.

@@ -59,7 +59,7 @@ struct Body<'a> {
 
 impl Body<'_> {
     fn push(&mut self, inst: Inst, function: &Function) {
-        if let Some(result) = inst.result() {
+        for &result in &inst.results {
             let roots = inst
                 .args
                 .iter()
@@ -105,7 +105,10 @@ impl Body<'_> {
         let neutral = match op {
             Binary::Add | Binary::Sub | Binary::Or | Binary::Xor => 0,
             Binary::Mul => 1,
-            Binary::And => -1,
+            Binary::And | Binary::MinU => -1,
+            Binary::MaxU => 0,
+            Binary::MinS => i32::MAX,
+            Binary::MaxS => i32::MIN,
             _ => return None,
         };
         if side == total {

@@ -5,12 +5,14 @@ use crate::analysis::dependence::{Dependences, Reference};
 use crate::analysis::effects::is_print;
 use crate::analysis::induction::Induction;
 use crate::analysis::{Change, Context};
-use bowyer_ir::{Footprint, Function, Object, Value};
+use bowyer_ir::{Binary, Footprint, Function, Object, Value};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// How often a loop is taken to run when nothing says, as in the default frequencies.
 const USUAL_TRIPS: f64 = 10.0;
+/// Keeps frequencies finite however deep loops nest.
+const DEEPEST_NEST: u32 = 100;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let Some(costs) = context.settings.costs else {
@@ -23,12 +25,16 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let prints = function
         .insts()
         .any(|inst| is_print(inst, context.settings.isa));
+    let flow = context.flow(function);
     let bounds = prints.then(|| context.bounds(function));
     for block in function.layout.clone() {
         let references = match loops.get(&block) {
             Some(induction) => dependences.references_of_loop(function, induction, costs.memory),
             None => dependences.references(function, block, None),
         };
+        let walks_memory = references
+            .iter()
+            .any(|it| it.footprint.stride.is_some_and(|it| it != 0));
         for reference in references {
             let name = array_name(&reference, function, &dependences, context);
             let footprint = Footprint {
@@ -40,25 +46,30 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
             };
             function.blocks[block].insts[reference.position].footprint = Some(Arc::new(footprint));
         }
-        let trips = loops
-            .get(&block)
-            .map(|induction| expected_trips(function, induction));
-        function.blocks[block].trips = trips.filter(|&it| context.settings.for_speed && it > 2.0);
+        let Some(induction) = loops.get(&block) else {
+            continue;
+        };
+        let mut trips = induction.known_trips(function);
+        function.blocks[block].is_trips_guess = trips.is_none();
+        if let Some(step) = catching_up_step(induction).filter(|_| trips.is_none() && !walks_memory)
+        {
+            let guess = *trips.insert((USUAL_TRIPS / f64::from(step)).max(1.0));
+            let around = USUAL_TRIPS.powi(flow.loops.depth(block).min(DEEPEST_NEST) as i32 - 1);
+            function.blocks[block]
+                .frequency
+                .get_or_insert(around * guess);
+        }
+        let trips = trips.unwrap_or(USUAL_TRIPS);
+        function.blocks[block].trips = (context.settings.for_speed && trips > 2.0).then_some(trips);
     }
     Change::Instructions
 }
 
-fn expected_trips(function: &Function, induction: &Induction) -> f64 {
-    let frequency = |block| function.blocks[block].frequency;
-    match (
-        induction.trips(),
-        frequency(induction.header),
-        frequency(induction.preheader),
-    ) {
-        (Some(trips), ..) => trips.into(),
-        (_, Some(inside), Some(outside)) if inside > outside && outside > 0.0 => inside / outside,
-        _ => USUAL_TRIPS,
-    }
+/// The step of a counter that strides until it has passed its limit, as in refilling a buffer of bits.
+/// Unless it walks through memory, it is taken to cover the usual distance, in fewer iterations.
+fn catching_up_step(induction: &Induction) -> Option<u32> {
+    let test = induction.test.as_ref().filter(|it| it.op != Binary::Ne)?;
+    Some(test.step.unsigned_abs()).filter(|&step| step > 1)
 }
 
 /// The parameter or the global that an access goes through, for the advice about `restrict`.

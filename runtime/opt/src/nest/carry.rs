@@ -10,7 +10,9 @@ use crate::analysis::effects::{is_barrier, is_print};
 use crate::analysis::induction::{Affine, Induction};
 use crate::analysis::{Change, Context};
 use bowyer_ir::writer::block_like;
-use bowyer_ir::{Access, Edge, Function, Inst, Op, Operand, Substitution, Terminator, Type};
+use bowyer_ir::{
+    Access, Edge, Function, Inst, LoopHints, LoopRole, Op, Operand, Substitution, Terminator, Type,
+};
 use rustc_hash::FxHashMap;
 
 /// Each iteration that a value waits costs a register and a copy. Past this, a load is cheaper.
@@ -50,7 +52,15 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         .filter(|body| body.references.len() <= MOST_ACCESSES)
     {
         let mut removed = Vec::new();
-        for reuse in body.choose_reuses(costs.registers as u32 / 3, function) {
+        let reuses = body.choose_reuses(costs.registers as u32 / 3, function);
+        let earliest = reuses.iter().map(Reuse::advance).max().unwrap_or(0);
+        let header = body.induction.header;
+        for edge in function.blocks[header].terminator.edges_mut() {
+            if edge.to == header && edge.hints.safe_distance != LoopHints::INDEPENDENT {
+                edge.hints.safe_distance = edge.hints.safe_distance.saturating_sub(earliest as u16);
+            }
+        }
+        for reuse in reuses {
             let loaded = reuse.load.value.as_value().expect("a load has a result");
             substitution.insert(loaded, reuse.apply(function, body.induction));
             removed.push(reuse.load.position);
@@ -92,23 +102,27 @@ impl Body<'_> {
         } else {
             1
         };
+        let header = self.induction.header;
+        let is_widened = (function.blocks[header].terminator.edges())
+            .any(|it| it.to == header && matches!(it.hints.role, LoopRole::Widened(_)));
         let (mut ages, mut chosen) = (FxHashMap::default(), Vec::new());
         for (load, address, _) in loads {
             let mut candidates = (1..=longest.min(registers)).flat_map(|distance| {
-                let sources = self.references.iter().rev();
+                let (sources, ages) = (self.references.iter().rev(), &ages);
                 sources.map(move |source| Reuse {
                     load,
                     address,
                     source,
                     distance,
+                    age: distance + ages.get(&source.position).unwrap_or(&0),
+                    is_widened,
                 })
             });
             let Some(reuse) = candidates.find(|it| it.is_sound(&self.references, function)) else {
                 continue;
             };
-            let age = ages.get(&reuse.source.position).unwrap_or(&0) + reuse.distance;
-            if age <= LONGEST_CHAIN {
-                ages.insert(load.position, age);
+            if reuse.age <= LONGEST_CHAIN {
+                ages.insert(load.position, reuse.age);
                 registers -= reuse.distance;
                 chosen.push(reuse);
             }
@@ -169,9 +183,20 @@ struct Reuse<'r> {
     address: &'r Affine,
     source: &'r Reference,
     distance: u32,
+    /// The same for the first access of the chain that hands the value on.
+    age: u32,
+    is_widened: bool,
 }
 
 impl Reuse<'_> {
+    /// The iterations by which it shortens the loop's safe distance. The source may be speculated, so
+    /// that the promise is not about it. The vectoriser has allowed for all that its vectors hold.
+    fn advance(&self) -> u32 {
+        let is_covered =
+            self.source.is_store() || self.is_widened && self.source.footprint.size > 4;
+        if is_covered { 0 } else { self.age }
+    }
+
     fn is_sound(&self, references: &[Reference], function: &Function) -> bool {
         let Reuse {
             load,
@@ -183,7 +208,8 @@ impl Reuse<'_> {
             let least = u32::from(store.position > load.position);
             let nearest = store.footprint.overlap(&load.footprint, least);
             nearest.is_some_and(|own| {
-                own < distance || own == distance && store.position > source.position
+                let is_promised = (2..=self.advance()).contains(&store.footprint.safe_distance);
+                own < distance || own == distance && store.position > source.position || is_promised
             })
         };
         let (own, other, ty) = (
@@ -234,7 +260,11 @@ impl Reuse<'_> {
         induction: &Induction,
     ) -> Vec<Operand> {
         let ty = function.type_of(self.load.value);
-        let location = function.blocks[induction.header].insts[self.load.position].location;
+        let Inst {
+            location,
+            restrictions,
+            ..
+        } = function.blocks[induction.header].insts[self.load.position];
         before_loop(function, induction, |code| {
             code.0.location = location;
             let (first, mut runs) = (code.expand(&self.address.start), Operand::i32(1));
@@ -249,11 +279,12 @@ impl Reuse<'_> {
                     let own = code.expand(&self.address.at(iteration));
                     address = code.select(runs, own, first);
                 }
-                code.0.compute(
-                    Op::Load(self.load.parts.access),
-                    &[address, Operand::ZERO],
-                    ty,
-                )
+                let op = Op::Load(self.load.parts.access);
+                let loaded = code.0.compute(op, &[address, Operand::ZERO], ty);
+                if let Some(inst) = code.0.insts.last_mut() {
+                    inst.restrictions = restrictions;
+                }
+                loaded
             };
             (0..self.distance as i32).map(load).collect()
         })

@@ -3,6 +3,9 @@
 //! A branch can test a value against zero for nothing, so a counted loop gets a counter that ends at
 //! zero. In an inner loop at `-O2` that counter steps by the commonest stride, and each address becomes
 //! a counter plus an invariant base. Variables that nothing reads any more are left to the clean-up.
+//!
+//! Where the tile has accesses that step their address, each access of a short loop gets a pointer of
+//! its own instead. If that serves them all, a counted branch gets the counter.
 
 use super::expand::{add_variable, before_loop};
 use crate::analysis::costs::Costs;
@@ -10,6 +13,7 @@ use crate::analysis::dependence::{Reference, most_trips};
 use crate::analysis::effects::{is_barrier, is_print};
 use crate::analysis::induction::{Affine, Induction};
 use crate::analysis::linear::LinearForms;
+use crate::analysis::loop_hardware::{CountedBranch, LoopHardware};
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::trip_count::ExitTest;
 use crate::analysis::{Change, Context};
@@ -37,12 +41,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
             bases: Vec::new(),
             steps: Vec::new(),
         };
-        rewriter.rewrite_exit_test();
-        if let Some(costs) = context.costs_for_speed() {
-            plan.streams
-                .iter()
-                .for_each(|stream| rewriter.rewrite_address(stream, costs));
-        }
+        rewriter.rewrite(context.costs_for_speed().filter(|_| plan.is_hot));
         let steps = rewriter.steps;
         changed |= !steps.is_empty();
         function.blocks[plan.induction.header]
@@ -62,6 +61,8 @@ struct Stream {
 struct Plan<'i> {
     induction: &'i Induction,
     streams: Vec<Stream>,
+    /// It is an inner loop without calls.
+    is_hot: bool,
     most_trips: Option<u32>,
     /// Whether stores get counters of their own.
     separates_stores: bool,
@@ -77,12 +78,12 @@ impl<'i> Plan<'i> {
         let mut plan = Plan {
             induction,
             streams: Vec::new(),
+            is_hot: induction.is_innermost() && !context.has_calls(function, induction.id),
             most_trips: induction.trips(),
             separates_stores: false,
         };
-        let is_hot = induction.is_innermost() && !context.has_calls(function, induction.id);
         // Elsewhere a new counter only pays if it frees the register of the old one.
-        let Some(costs) = context.costs_for_speed().filter(|_| is_hot) else {
+        let Some(costs) = context.costs_for_speed().filter(|_| plan.is_hot) else {
             return only_counts(function, induction, uses, context).then_some(plan);
         };
         // If the loop can only end by its test or by a fault, the size of memory bounds its trips.
@@ -167,6 +168,10 @@ fn only_counts(
     values().is_some_and(|values| values.map(|value| uses[value]) == [1, 2, 1])
 }
 
+/// A signed comparison with zero on which a loop goes round again, what it compares after the first
+/// iteration, and the step of that value.
+type Distance = (Binary, Polynomial, i32);
+
 struct Counter {
     /// The values of `param`.
     affine: Affine,
@@ -186,14 +191,100 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn rewrite_exit_test(&mut self) {
-        let Some(test) = &self.plan.induction.test else {
-            return;
+    fn rewrite(&mut self, costs: Option<&Costs>) {
+        let hardware = costs.filter(|_| self.plan.induction.is_one_block());
+        let hardware = hardware.map(|it| &it.loop_hardware);
+        let mut streams: Vec<_> = self.plan.streams.iter().collect();
+        if let Some(hardware) = hardware {
+            streams.retain(|stream| self.step_address(stream, hardware).is_none());
+        }
+        if let Some(test) = &self.plan.induction.test
+            && let Some(distance) = self.distance_to_limit(test)
+        {
+            let counted = hardware.and_then(|it| it.counted);
+            let counted = counted.filter(|it| streams.is_empty() || it.is_quickest);
+            let condition = (counted.and_then(|it| self.count_in_hardware(test, &distance, it)))
+                .unwrap_or_else(|| self.count_to_zero(test, distance, &streams));
+            self.set_condition(test, condition);
+        }
+        for (stream, costs) in streams.into_iter().filter_map(|it| Some((it, costs?))) {
+            self.rewrite_address(stream, costs);
+        }
+    }
+
+    /// Gives the access a pointer of its own, if the tile can step it and has registers for them all.
+    fn step_address(
+        &mut self,
+        Stream { reference, address }: &Stream,
+        hardware: &LoopHardware,
+    ) -> Option<()> {
+        let (mut parts, stride) = (reference.parts, address.stride());
+        let access = hardware.stepping(reference.is_store(), parts.access, stride)?;
+        if parts.guard.is_some() || self.plan.streams.len() > access.pointers {
+            return None;
+        }
+        let affine = Affine {
+            start: address.at(-i32::from(access.steps_first)),
+            step: address.step.clone(),
         };
-        let Some((op, distance, step)) = self.distance_to_limit(test) else {
-            return;
+        let (param, next) = self.add_variable(&affine);
+        parts.address = [
+            if access.steps_first { next } else { param }.into(),
+            Operand::ZERO,
+        ];
+        self.function.blocks[reference.block].insts[reference.position].set_memory_op(parts);
+        Some(())
+    }
+
+    /// The condition on a new counter, in the form that the branch has.
+    fn count_in_hardware(
+        &mut self,
+        test: &ExitTest,
+        distance: &Distance,
+        branch: CountedBranch,
+    ) -> Option<Operand> {
+        let (op, distance, step) = (distance.0, &distance.1, distance.2);
+        let (size, is_bounded) = (step.unsigned_abs(), cannot_wrap(self.plan.most_trips, step));
+        if !size.is_power_of_two() || !is_bounded && (size > 1 || branch.op != Binary::Ne) {
+            return None;
+        }
+        let rounding = match op {
+            Binary::Ne => 0,
+            Binary::LtS | Binary::GtS => size - 1,
+            _ => size,
         };
-        let stride = self.commonest_stride(step);
+        let mut repeats = distance
+            .clone()
+            .times(-step.signum())
+            .offset(rounding as i32);
+        if size > 1 {
+            repeats = Polynomial::of(before_loop(self.function, self.plan.induction, |code| {
+                let ahead = code.expand(&repeats);
+                code.binary(Binary::ShrU, ahead, Operand::i32(size.ilog2() as i32))
+            }));
+        }
+        let steps = repeats.offset(branch.steps_first.into());
+        let (param, next) = self.add_variable(&Affine {
+            start: steps.times(-branch.step).offset(branch.last),
+            step: Polynomial::constant(branch.step),
+        });
+        let tested = if branch.steps_first { next } else { param };
+        Some((self.function).append_binary(
+            test.latch,
+            branch.op,
+            tested.into(),
+            Operand::i32(branch.limit),
+        ))
+    }
+
+    /// The condition on a new counter that ends at zero, and can serve as an offset for the streams.
+    fn count_to_zero(
+        &mut self,
+        test: &ExitTest,
+        (op, distance, step): Distance,
+        streams: &[&Stream],
+    ) -> Operand {
+        let stride = self.commonest_stride(step, streams);
         let affine = Affine {
             start: distance.offset(step.wrapping_neg()).times(stride / step),
             step: Polynomial::constant(stride),
@@ -205,6 +296,11 @@ impl Rewriter<'_> {
                 .function
                 .append_binary(test.latch, op, condition, Operand::ZERO);
         }
+        condition
+    }
+
+    /// Makes the loop go round again if the condition holds.
+    fn set_condition(&mut self, test: &ExitTest, condition: Operand) {
         if let Terminator::Branch {
             condition: old,
             then,
@@ -219,12 +315,7 @@ impl Rewriter<'_> {
     }
 
     /// The multiple of `step` that most accesses move by. Loads count twice.
-    fn commonest_stride(&self, step: i32) -> i32 {
-        let Plan {
-            streams,
-            most_trips,
-            ..
-        } = self.plan;
+    fn commonest_stride(&self, step: i32, streams: &[&Stream]) -> i32 {
         let votes = |&stride: &i32| -> usize {
             let served = streams
                 .iter()
@@ -235,7 +326,7 @@ impl Rewriter<'_> {
         };
         let fits = |&stride: &i32| {
             stride == step
-                || stride.checked_rem(step) == Some(0) && cannot_wrap(*most_trips, stride)
+                || stride.checked_rem(step) == Some(0) && cannot_wrap(self.plan.most_trips, stride)
         };
         let strides = streams
             .iter()
@@ -244,9 +335,7 @@ impl Rewriter<'_> {
         strides.filter(fits).max_by_key(votes).unwrap_or(step)
     }
 
-    /// A signed comparison with zero on which the loop goes round again, what it compares after the
-    /// first iteration, and the step of that value.
-    fn distance_to_limit(&mut self, test: &ExitTest) -> Option<(Binary, Polynomial, i32)> {
+    fn distance_to_limit(&mut self, test: &ExitTest) -> Option<Distance> {
         if let Some(trips) = test.trips() {
             return Some((
                 Binary::Ne,
@@ -342,7 +431,8 @@ impl Rewriter<'_> {
         has_room.then(|| split(self.add_counter(address.clone(), is_for_stores)))
     }
 
-    fn add_counter(&mut self, affine: Affine, is_for_stores: bool) -> &Counter {
+    /// Gives the header's new parameter, and its stepped value.
+    fn add_variable(&mut self, affine: &Affine) -> (Value, Value) {
         let [initial, step] = [&affine.start, &affine.step].map(|it| self.expand(it));
         let (induction, next) = (self.plan.induction, self.function.values.push(Type::I32));
         let param = add_variable(self.function, induction, initial, next.into());
@@ -353,6 +443,11 @@ impl Rewriter<'_> {
             Some(next),
             location,
         ));
+        (param, next)
+    }
+
+    fn add_counter(&mut self, affine: Affine, is_for_stores: bool) -> &Counter {
+        let (param, next) = self.add_variable(&affine);
         self.counters.push_mut(Counter {
             affine,
             param,

@@ -2,7 +2,8 @@
 
 use crate::analysis::induction::Induction;
 use crate::analysis::polynomial::Polynomial;
-use bowyer_ir::writer::Writer;
+use crate::analysis::trip_count::ExitTest;
+use bowyer_ir::writer::{Writer, number};
 use bowyer_ir::{Binary, Block, Function, Op, Operand, Type, Value};
 
 /// How many of the preheader's last instructions are searched for one to reuse.
@@ -81,6 +82,55 @@ impl Expander<'_> {
             };
         }
         sum
+    }
+
+    /// How many iterations the test allows, or 0 if the counter might wrap past its limit.
+    pub fn trips(&mut self, test: &ExitTest) -> Operand {
+        let (size, is_exact) = (test.step.unsigned_abs(), test.op == Binary::Ne);
+        let rounding = if is_exact {
+            0
+        } else {
+            size - u32::from(test.is_strict())
+        };
+        let ahead = test
+            .limit
+            .clone()
+            .plus(&test.start, -1)
+            .times(test.step.signum());
+        let mut trips = match size {
+            1 => self.expand(&ahead.clone().offset(rounding as i32 + 1)),
+            _ => {
+                let covered = self.expand(&ahead.clone().offset(rounding as i32));
+                let repeats = self.binary(Binary::DivU, covered, number(size));
+                self.binary(Binary::Add, repeats, number(1))
+            }
+        };
+        let may_wrap = if is_exact {
+            let ahead = self.expand(&ahead);
+            if size == 1 {
+                Operand::ZERO
+            } else {
+                self.binary(Binary::RemU, ahead, number(size))
+            }
+        } else {
+            let (sign, limit) = (u32::from(test.is_signed()) << 31, self.expand(&test.limit));
+            let (farthest, beyond) = match test.rises() {
+                true => (!sign - rounding, Binary::GtU),
+                false => (sign + rounding, Binary::LtU),
+            };
+            let beyond = Binary::of(beyond.operator().0, test.is_signed()).unwrap_or(beyond);
+            if rounding == 0 {
+                Operand::ZERO
+            } else {
+                self.binary(beyond, limit, number(farthest))
+            }
+        };
+        if !is_exact && !test.is_guarded {
+            let [start, limit] = [&test.start, &test.limit].map(|it| self.expand(it));
+            let repeats = self.binary(test.op, start, limit);
+            trips = self.select(repeats, trips, number(1));
+        }
+        self.select(may_wrap, Operand::ZERO, trips)
     }
 
     pub fn select(&mut self, condition: Operand, then: Operand, otherwise: Operand) -> Operand {

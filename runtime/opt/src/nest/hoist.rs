@@ -56,7 +56,7 @@ fn hoist(function: &mut Function, context: &Context, copies_loads: bool) -> Chan
                         function.blocks[block].insts.push(inst);
                     }
                 }
-                if let Some(result) = moved.as_ref().and_then(Inst::result) {
+                for &result in moved.iter().flat_map(|inst| &inst.results) {
                     definitions.blocks[result] = Some(preheader);
                 }
                 hoisted.extend(moved);

@@ -36,5 +36,5 @@ fn add_preheader(function: &mut Function, header: Block, entries: &[Block]) {
             }
         }
     }
-    function.blocks[block].terminator = Terminator::Jump(Edge { to: header, args });
+    function.blocks[block].terminator = Terminator::Jump(Edge::new(header, args));
 }

@@ -36,23 +36,51 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let mut copies = Vec::new();
     for (header, latches, _) in &rotations {
         let copy = function.add_block();
+        let hints = function.loop_hints(*header, latches.iter().copied());
         for &latch in latches {
             let edges = function.blocks[latch].terminator.edges_mut();
             edges
                 .filter(|edge| edge.to == *header)
-                .for_each(|edge| edge.to = copy);
+                .for_each(|edge| (edge.to, edge.hints) = (copy, LoopHints::default()));
         }
-        copies.push(copy);
+        copies.push((copy, hints));
     }
-    for (&(header, _, outer_frequency), &copy) in rotations.iter().zip(&copies) {
+    for (&(header, _, outer_frequency), &(copy, hints)) in rotations.iter().zip(&copies) {
         function.blocks[copy] = function.blocks[header].clone();
         function.blocks[header].frequency = outer_frequency;
+        pass_hints(function, &flow, header, copy, hints);
     }
-    function.layout.extend(copies);
+    function.layout.extend(copies.iter().map(|it| it.0));
     if !rotations.is_empty() {
         function.restore_ssa(&EntitySet::new());
     }
     Change::ControlFlow.when(!rotations.is_empty())
+}
+
+/// Gives the hints to the new back edge, which leads from the copy of the test into the body.
+fn pass_hints(
+    function: &mut Function,
+    flow: &ControlFlow,
+    header: Block,
+    copy: Block,
+    mut hints: LoopHints,
+) {
+    // The test's accesses now belong to the iteration before.
+    for parts in function.blocks[copy]
+        .insts
+        .iter()
+        .filter_map(Inst::memory_op)
+    {
+        if parts.stored.is_some() || hints.safe_distance != LoopHints::INDEPENDENT {
+            hints.safe_distance = 0;
+        }
+    }
+    let own = flow.loops.innermost(header);
+    for edge in function.blocks[copy].terminator.edges_mut() {
+        if flow.cfg.predecessors[edge.to][..] == [header] && flow.loops.innermost(edge.to) == own {
+            edge.hints = hints;
+        }
+    }
 }
 
 fn tests_at_top(function: &Function, flow: &ControlFlow, id: LoopId) -> bool {

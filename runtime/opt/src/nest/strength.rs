@@ -17,7 +17,10 @@ const MOST_NEW_VARIABLES: usize = 6;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let inductions = context.inductions(function);
-    let suits = |it: &&Induction| context.settings.for_speed && !context.has_calls(function, it.id);
+    let spares_calls = context.costs().is_some_and(|it| it.multiplies_by_call());
+    let suits = |it: &&Induction| {
+        context.settings.for_speed && (spares_calls || !context.has_calls(function, it.id))
+    };
     let loops: Vec<_> = inductions.iter().filter(suits).collect();
     if loops.is_empty() {
         return Change::None;

@@ -27,6 +27,7 @@ struct Sweep {
     first: Polynomial,
     scale: i32,
     bytes: u32,
+    alignment: u32,
 }
 
 /// A loop that ends when its counter has moved by `distance`, in steps of size `step`.
@@ -97,12 +98,14 @@ impl<'i> Plan<'i> {
                 .stride
                 .filter(|_| !reference.is_guarded())?;
             let bytes = u32::from(reference.footprint.size);
-            (stride.unsigned_abs() % step.max(bytes) == 0).then_some(())?;
+            let alignment = reference.parts.access.alignment();
+            (stride.unsigned_abs() % step.max(alignment) == 0).then_some(())?;
             sweeps.push(Sweep {
                 position: reference.position,
                 first: reference.affine?.start,
                 scale: stride / step as i32,
                 bytes,
+                alignment,
             });
         }
         let distance = test
@@ -152,7 +155,7 @@ impl<'i> Plan<'i> {
                 code.expand(&sweep.first),
                 memory.saturating_sub(sweep.bytes),
             );
-            failures.push((Binary::And, first, sweep.bytes - 1));
+            failures.push((Binary::And, first, sweep.alignment - 1));
             let span = self.distance.times(sweep.scale);
             match span
                 .as_constant()

@@ -15,10 +15,15 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         return Change::None;
     }
     let (dependences, mut changed) = (context.dependences(function), false);
+    let flow = context.flow(function);
     for block in blocks {
+        let around = flow.loops.innermost(block).map(|id| {
+            let header = flow.loops[id].header;
+            (header, function.loop_hints(header, flow.latches(id)))
+        });
         // The stores that follow with no read of their bytes in between, each with its guard.
         let mut later: Vec<(Footprint, Option<Operand>)> = Vec::new();
-        let insts = &mut function.blocks[block].insts;
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
         insts.reverse();
         insts.retain(|inst| {
             let Some(parts) = ordinary_access(inst) else {
@@ -27,7 +32,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
                 }
                 return true;
             };
-            let own = dependences.footprint(&parts);
+            let mut own = dependences.footprint(&parts);
+            own.pointees = own.pointees.restricted(inst.restrictions, function, around);
             let overwrites = |(other, guard): &(Footprint, Option<Operand>)| {
                 (other.base, other.offset, other.size) == (own.base, own.offset, own.size)
                     && (guard.is_none() || *guard == parts.guard)
@@ -44,6 +50,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
             true
         });
         insts.reverse();
+        function.blocks[block].insts = insts;
     }
     Change::Instructions.when(changed)
 }

@@ -108,7 +108,7 @@ struct Memory {
 impl Memory {
     fn new(function: &Function, cfg: &Cfg, context: &Context) -> Self {
         let dependences = context.dependences(function);
-        let (mut cells, mut ids) = (PrimaryMap::new(), FxHashMap::default());
+        let (mut cells, mut ids) = (PrimaryMap::<CellId, Cell>::new(), FxHashMap::default());
         let survives_calls = |pointees: &Pointees| {
             let survives = |&object: &Object| match object {
                 Object::Global(id) => context.globals[id].constant,
@@ -124,7 +124,10 @@ impl Memory {
                     _ => Event::None,
                 };
             };
-            let (footprint, ty) = (dependences.footprint(&parts), function.type_of(moved(inst)));
+            let (mut footprint, ty) =
+                (dependences.footprint(&parts), function.type_of(moved(inst)));
+            let promised = inst.restrictions.limited_to(function.restrict_once);
+            footprint.pointees.restrictions = promised;
             let key = (
                 footprint.base,
                 footprint.offset,
@@ -140,9 +143,13 @@ impl Memory {
                     survives_calls,
                 })
             });
+            // A cell has the promises that all its accesses have.
+            let common = &mut cells[cell].footprint.pointees.restrictions;
+            *common = common.common(promised);
             // Storing part of a word leaves no value that equals what a load would give.
-            let is_reusable =
-                !parts.access.volatile && (ty != Type::Word || parts.access.bytes == 16);
+            let is_reusable = !parts.access.volatile
+                && !parts.access.writes_back
+                && (ty != Type::Word || parts.access.bytes == 16);
             match (parts.stored, is_reusable) {
                 (None, true) => Event::Load(cell),
                 (None, false) => Event::None,

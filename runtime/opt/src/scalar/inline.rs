@@ -5,6 +5,7 @@ use crate::analysis::call_graph::for_each_symbol;
 use crate::analysis::control_flow::ControlFlow;
 use bowyer_ir::*;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use std::borrow::Cow;
 
 /// Sizes count instructions and blocks. A callee this small is no larger than its call.
 const TINY: usize = 8;
@@ -72,22 +73,19 @@ impl Inliner {
         if !caller.insts().filter_map(Inst::callee).any(is_offered) {
             return false;
         }
-        let (loops, blocks) = (ControlFlow::new(caller).loops, caller.blocks.len());
-        let mut growth = 0;
+        let (flow, blocks) = (ControlFlow::new(caller), caller.blocks.len());
+        let is_reducible = flow.cfg.is_reducible(&flow.dominators);
+        let (mut growth, mut restrict_bits) = (0, caller.restrict_bits());
         for mut block in std::mem::take(&mut caller.layout) {
-            let small = if loops.depth(block) > 0 {
-                SMALL_IN_LOOP
-            } else {
-                SMALL
-            };
+            let is_in_loop = flow.loops.depth(block) > 0;
+            let small = if is_in_loop { SMALL_IN_LOOP } else { SMALL };
             caller.layout.push(block);
             for inst in std::mem::take(&mut caller.blocks[block].insts) {
                 let Some(id) = inst.callee().filter(|&id| {
                     self.sizes[id].is_some()
                         && matches(caller, &inst, &functions[id])
                         && (functions[id].inlining == Inlining::Always
-                            || !(self.for_speed && loses_restrict(caller, &inst, &functions[id]))
-                                && self.is_worthwhile(id, small, &mut growth))
+                            || self.is_worthwhile(id, small, &mut growth))
                 }) else {
                     caller.blocks[block].insts.push(inst);
                     continue;
@@ -96,7 +94,11 @@ impl Inliner {
                     let copied = functions[id].insts().filter_map(Inst::callee);
                     copied.for_each(|inner| self.references[inner] += 1);
                 }
-                block = splice(caller, block, &inst, &functions[id]);
+                let callee = with_restrictions(&functions[id], &mut restrict_bits);
+                if is_reducible && !is_in_loop {
+                    caller.restrict_once |= callee.restrict_once;
+                }
+                block = splice(caller, block, &inst, &callee);
             }
         }
         caller.remove_unreachable_blocks();
@@ -123,16 +125,28 @@ fn matches(caller: &Function, call: &Inst, callee: &Function) -> bool {
         && expected.eq(callee.results.iter().copied())
 }
 
-/// `restrict` holds only on a function's own parameters, and is worth more to a loop than a call
-/// costs. It is not needed where the arguments are known objects.
-fn loses_restrict(caller: &Function, call: &Inst, callee: &Function) -> bool {
-    let is_known = |arg: &Operand| {
-        arg.as_value()
-            .is_none_or(|it| caller.restrict.contains(&it))
+/// The callee with the promises of its `restrict` parameters on its accesses. Its pointers take the
+/// bits that follow those `taken` in the caller, since each copy is a scope of its own.
+fn with_restrictions<'f>(callee: &'f Function, taken: &mut u32) -> Cow<'f, Function> {
+    let first = callee.restrict_bits();
+    if first == 0 && callee.restrict.is_empty() {
+        return Cow::Borrowed(callee);
+    }
+    let scope = |&param| RestrictScope {
+        start: callee.entry(),
+        pointers: vec![param],
     };
-    let mut passed = callee.params().iter().zip(&call.args[1..]);
-    passed.any(|(param, arg)| callee.restrict.contains(param) && !is_known(arg))
-        && !ControlFlow::new(callee).loops.is_empty()
+    let scopes: Vec<_> = callee.restrict.iter().map(scope).collect();
+    let end = (first + scopes.len() as u32).min(RestrictSet::BITS);
+    let params = (first..end).fold(0, |set: RestrictSet, bit| set | 1 << bit);
+    let mut copy = callee.clone();
+    for inst in copy.blocks.values_mut().flat_map(|data| &mut data.insts) {
+        inst.restrictions.avoids |= params;
+    }
+    copy.declare_restrict(&scopes, first);
+    copy.shift_restrict(*taken);
+    *taken = taken.saturating_add(end);
+    Cow::Owned(copy)
 }
 
 /// Ends `block` with a copy of the callee, and returns the block that continues after it.
@@ -182,15 +196,15 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
             .edges_mut()
             .for_each(|edge| edge.to = new_block(edge.to));
         if let Terminator::Return(args) = data.terminator {
-            data.terminator = Terminator::Jump(Edge { to: rest, args });
+            data.terminator = Terminator::Jump(Edge::new(rest, args));
         }
         caller.blocks[new_block(old)] = data;
         caller.layout.push(new_block(old));
     }
-    caller.blocks[block].terminator = Terminator::Jump(Edge {
-        to: new_block(callee.entry()),
-        args: call.args[1..].to_vec(),
-    });
+    caller.blocks[block].terminator = Terminator::Jump(Edge::new(
+        new_block(callee.entry()),
+        call.args[1..].to_vec(),
+    ));
     caller.layout.push(rest);
     rest
 }

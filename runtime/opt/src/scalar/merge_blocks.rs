@@ -35,7 +35,17 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
         return false;
     }
     let mut changed = false;
-    for block in Cfg::new(function).order.into_iter().rev() {
+    let cfg = Cfg::new(function);
+    let mut ranks = SecondaryMap::<Block, usize>::new();
+    (cfg.order.iter().enumerate()).for_each(|(rank, &block)| ranks[block] = rank);
+    let is_only_latch = |block: Block, header: Block| {
+        let latches = cfg.predecessors[header].iter();
+        cfg.predecessors[block].len() == 1
+            && latches
+                .filter(|&&it| ranks[it] >= ranks[header])
+                .eq([&block])
+    };
+    for &block in cfg.order.iter().rev() {
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
         let is_jump = matches!(terminator, Terminator::Jump(_));
         for edge in terminator
@@ -43,10 +53,14 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
             .filter(|edge| skippable.contains(edge.to))
         {
             let middle = &function.blocks[edge.to];
-            // After a branch, such a block is where the moves for its edge can go.
+            // After a branch, such a block is where the moves for its edge can go. But a loop is
+            // only counted if its latch has the test.
             if let Terminator::Jump(onward) = &middle.terminator
                 && onward.to != edge.to
-                && (is_jump || onward.args.is_empty() || !middle.params.is_empty())
+                && (is_jump
+                    || onward.args.is_empty()
+                    || !middle.params.is_empty()
+                    || is_only_latch(edge.to, onward.to))
             {
                 let bound = |&arg: &Operand| {
                     middle
@@ -58,6 +72,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
                 *edge = Edge {
                     to: onward.to,
                     args: onward.args.iter().map(bound).collect(),
+                    hints: onward.hints,
                 };
                 changed = true;
             }

@@ -1,5 +1,8 @@
 //! The passes on straight and branching code, one a file.
 
+pub mod align;
+pub mod arguments;
+pub mod chain;
 pub mod dead_stores;
 pub mod forward;
 pub mod if_convert;
@@ -9,6 +12,7 @@ pub mod promote;
 pub mod prune;
 pub mod raise;
 pub mod reassociate;
+pub mod regroup;
 pub mod simplify;
 pub mod speculate;
 pub mod thread;

@@ -1,197 +1,151 @@
 //! Raises tile operations to the generic ones that mean the same, so that the other passes see
-//! through MIR, IL and recovered assembly. An operation that would take several stays as it is.
+//! through MIR, IL and recovered assembly. An operation stays as it is unless each result is one
+//! instruction. So an access that steps its address is taken apart, and selection joins it again.
 
 use crate::analysis::{Change, Context};
+use bowyer_ir::meaning::{Instance, expand_meaning};
+use bowyer_ir::writer::Writer;
 use bowyer_ir::*;
-use bowyer_model::{Behaviour, DataType, Expr, Isa, Meaning, NodeId, Operator, UnaryOp};
-use cranelift_entity::PrimaryMap;
-use smallvec::{SmallVec, smallvec};
+use bowyer_model::{Behaviour, Isa, OperandKind, Storage};
+
+/// A meaning with more nodes is not one instruction.
+const MOST_NODES: usize = 8;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let (isa, mut change) = (context.settings.isa, Change::None);
-    for &block in &function.layout {
-        let data = &mut function.blocks[block];
-        for inst in &mut data.insts {
-            if let Op::Tile(op) = &inst.op
-                && let Some(named) = Named::new(op, &inst.args, &function.values, isa)
-                && let Some(generic) =
-                    named.instruction(inst.result().map(|result| function.values[result]))
-            {
-                (inst.op, inst.args) = generic;
-                change = change.max(Change::Instructions);
+    for block in function.layout.clone() {
+        if function.blocks[block]
+            .insts
+            .iter()
+            .any(|it| matches!(it.op, Op::Tile(_)))
+        {
+            for inst in std::mem::take(&mut function.blocks[block].insts) {
+                let generic = match &inst.op {
+                    Op::Tile(op) => {
+                        raise(function, op, &inst.args, &inst.results, inst.location, isa)
+                    }
+                    _ => None,
+                };
+                change = change.max(Change::Instructions.when(generic.is_some()));
+                function.blocks[block]
+                    .insts
+                    .extend(generic.unwrap_or_else(|| vec![inst]));
             }
         }
-        let Terminator::TileBranch {
-            op,
-            args,
-            taken,
-            next,
-        } = &data.terminator
-        else {
-            continue;
-        };
-        let condition =
-            Named::new(op, args, &function.values, isa).and_then(|named| named.condition());
-        data.terminator = match (next, condition) {
-            (None, _) => Terminator::Jump(taken.clone()),
-            (Some(next), Some((op, args))) => {
-                let condition = function.values.push(Type::I32);
-                data.insts
-                    .push(Inst::new(op, &args, Some(condition), data.location));
-                Terminator::Branch {
-                    condition: condition.into(),
-                    then: taken.clone(),
-                    otherwise: next.clone(),
-                }
-            }
-            _ => continue,
-        };
-        change = Change::ControlFlow;
+        if matches!(
+            function.blocks[block].terminator,
+            Terminator::TileBranch { .. }
+        ) && let Some(terminator) = raise_branch(function, block, isa)
+        {
+            function.blocks[block].terminator = terminator;
+            change = Change::ControlFlow;
+        }
     }
     change
 }
 
-type Generic = (Op, SmallVec<[Operand; 2]>);
-
-struct Named<'a> {
-    meaning: &'a Meaning,
-    data_type: DataType,
-    args: &'a [Operand],
-    values: &'a PrimaryMap<Value, Type>,
+fn raise_branch(function: &mut Function, block: Block, isa: &Isa) -> Option<Terminator> {
+    let (op, args, then, otherwise) = match function.blocks[block].terminator.clone() {
+        Terminator::TileBranch {
+            op,
+            args,
+            taken,
+            next: Some(next),
+        } => (op, args, taken, next),
+        Terminator::TileBranch { taken, .. } => return Some(Terminator::Jump(taken)),
+        _ => return None,
+    };
+    let condition = function.values.push(Type::I32);
+    let test = raise(
+        function,
+        &op,
+        &args,
+        &[condition],
+        function.blocks[block].location,
+        isa,
+    )?;
+    function.blocks[block].insts.extend(test);
+    Some(Terminator::Branch {
+        condition: condition.into(),
+        then,
+        otherwise,
+    })
 }
 
-impl<'a> Named<'a> {
-    fn new(
-        op: &TileOp,
-        args: &'a [Operand],
-        values: &'a PrimaryMap<Value, Type>,
-        isa: &'a Isa,
-    ) -> Option<Self> {
-        let meaning = &op.find(isa)?.meaning;
-        let is_scalar = op.data_type.lanes() == 1 && !op.data_type.is_float();
-        is_scalar.then_some(Self {
-            meaning,
-            data_type: op.data_type,
-            args,
-            values,
-        })
+/// The instructions that make the operation's store, and give its results or its condition.
+fn raise(
+    function: &mut Function,
+    op: &TileOp,
+    args: &[Operand],
+    results: &[Value],
+    location: Location,
+    isa: &Isa,
+) -> Option<Vec<Inst>> {
+    let operation = op.find(isa)?;
+    let meaning = &operation.meaning;
+    // The IR's floats differ from a meaning's in their NaNs, and selection may not find a vector again.
+    let is_plain = match (&meaning.action, meaning.access()) {
+        (Behaviour::Print(_), _) => false,
+        (_, Some(access)) => !access.never_faults,
+        _ => op.data_type.lanes() == 1 && meaning.destinations().is_empty(),
+    };
+    let is_simple = is_plain
+        && meaning.nodes.len() <= MOST_NODES
+        && meaning
+            .nodes
+            .iter()
+            .all(|it| !it.element.resolve(op.data_type).is_float())
+        && !meaning
+            .results
+            .iter()
+            .any(|it| matches!(it.storage, Storage::State(_)))
+        && !operation
+            .operands
+            .iter()
+            .any(|it| matches!(it, OperandKind::State(_)));
+    let instance = is_simple.then_some(Instance {
+        isa,
+        operation,
+        data_type: op.data_type,
+        args,
+        memory: 0,
+        square_root: None,
+    })?;
+    let mut writer = Writer {
+        function,
+        location,
+        insts: Vec::new(),
+    };
+    let expansion = expand_meaning(&mut writer, instance).ok()?;
+    let Writer {
+        function,
+        mut insts,
+        ..
+    } = writer;
+    let given = Vec::from_iter(expansion.results.into_iter().chain(expansion.condition));
+    let is_given = |inst: &Inst| inst.results.iter().all(|&it| given.contains(&it.into()));
+    let is_alone = |inst: &Inst| {
+        inst.args
+            .iter()
+            .all(|it| it.as_value().is_none() || args.contains(it))
+    };
+    let types = given.iter().map(|&it| function.type_of(it));
+    if !insts.iter().all(|inst| is_given(inst) && is_alone(inst))
+        || insts.iter().filter(|it| it.memory_op().is_some()).count() > 1
+        || !types.eq(results.iter().map(|&it| function.values[it]))
+    {
+        return None;
     }
-
-    fn instruction(&self, result: Option<Type>) -> Option<Generic> {
-        let bytes = self.data_type.bytes() as u8;
-        let moved = Type::of_tile_result(self.data_type);
-        match self.meaning.action {
-            Behaviour::Compute { value, .. } if self.data_type == DataType::Word => {
-                let from = self.operand(value)?;
-                (Some(from.type_in(self.values)) == result).then(|| (Op::Copy, smallvec![from]))
-            }
-            Behaviour::Compute { value, .. } if result == Some(Type::I32) => {
-                self.computation(value)
-            }
-            Behaviour::Load { address } if result == Some(moved) => {
-                let signed = self.data_type.is_signed() && bytes < 4;
-                Some((
-                    Op::Load(Access {
-                        signed,
-                        ..Access::plain(bytes)
-                    }),
-                    self.address(address)?.into(),
-                ))
-            }
-            Behaviour::Store { address, value } => {
-                let is_whole = self.element(value) == self.data_type;
-                let value = self
-                    .operand(value)
-                    .filter(|value| is_whole && value.type_in(self.values) == moved)?;
-                let [base, offset] = self.address(address)?;
-                Some((
-                    Op::Store(Access::plain(bytes)),
-                    smallvec![value, base, offset],
-                ))
-            }
-            _ => None,
+    for (index, &result) in results.iter().enumerate() {
+        let earlier = given[..index].iter().position(|&it| it == given[index]);
+        let source = earlier.map_or(given[index], |index| results[index].into());
+        match insts
+            .iter_mut()
+            .find(|it| earlier.is_none() && it.result().map(Operand::from) == Some(source))
+        {
+            Some(inst) => inst.results[0] = result,
+            None => insts.push(Inst::new(Op::Copy, &[source], Some(result), location)),
         }
     }
-
-    fn condition(&self) -> Option<Generic> {
-        match self.meaning.action {
-            // The arguments leave out the label, so they are numbered as operands only if it is last.
-            Behaviour::Branch { condition, target } if usize::from(target) == self.args.len() => {
-                self.computation(condition)
-            }
-            _ => None,
-        }
-    }
-
-    fn address(&self, id: NodeId) -> Option<[Operand; 2]> {
-        match self.computation(id)? {
-            (Op::Binary(Binary::Add), args) => Some([args[0], args[1]]),
-            (Op::Copy, args) => Some([args[0], Operand::ZERO]),
-            _ => None,
-        }
-    }
-
-    fn computation(&self, id: NodeId) -> Option<Generic> {
-        let binary = |op, a, b| Some((Op::Binary(op), smallvec![a, b]));
-        let element = self.element(id);
-        match self.meaning.node(id).expr {
-            Expr::Compare(comparison, a, b) if !element.is_float() => {
-                // A word that holds only 32 bits compares as an unsigned number.
-                let side = |id| {
-                    if self.element(id) == DataType::Word {
-                        self.scalar(id)
-                    } else {
-                        self.leaf(id)
-                    }
-                };
-                binary(
-                    Binary::of(Operator::Compare(comparison), self.element(a).is_signed())?,
-                    side(a)?,
-                    side(b)?,
-                )
-            }
-            Expr::Operand(_) if matches!(element, DataType::Int { bits: 8 | 16, .. }) => {
-                let op = Op::Extend {
-                    signed: element.is_signed(),
-                    bits: element.bits() as u8,
-                };
-                Some((op, smallvec![self.scalar(id)?]))
-            }
-            Expr::Unary(UnaryOp::Not, a) => binary(Binary::Xor, self.leaf(a)?, Operand::i32(-1)),
-            Expr::Unary(UnaryOp::Neg, a) => binary(Binary::Sub, Operand::ZERO, self.leaf(a)?),
-            Expr::Binary(op, a, b) => binary(
-                Binary::of(Operator::Binary(op), element.is_signed())?,
-                self.leaf(a)?,
-                self.leaf(b)?,
-            ),
-            Expr::Select(condition, a, b) => Some((
-                Op::Select,
-                smallvec![self.leaf(condition)?, self.leaf(a)?, self.leaf(b)?],
-            )),
-            _ => Some((Op::Copy, smallvec![self.leaf(id)?])),
-        }
-    }
-
-    fn element(&self, id: NodeId) -> DataType {
-        self.meaning.node(id).element.resolve(self.data_type)
-    }
-
-    /// An operand or a constant that is read as a 32-bit integer.
-    fn leaf(&self, id: NodeId) -> Option<Operand> {
-        self.scalar(id)
-            .filter(|_| matches!(self.element(id), DataType::Int { bits: 32, .. }))
-    }
-
-    fn scalar(&self, id: NodeId) -> Option<Operand> {
-        self.operand(id)
-            .filter(|operand| operand.type_in(self.values) == Type::I32)
-    }
-
-    fn operand(&self, id: NodeId) -> Option<Operand> {
-        match self.meaning.node(id).expr {
-            Expr::Operand(index) => self.args.get(usize::from(index)).copied(),
-            Expr::Constant(bits) => Some(Operand::i32(bits as i32)),
-            _ => None,
-        }
-    }
+    Some(insts)
 }

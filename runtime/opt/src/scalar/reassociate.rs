@@ -2,14 +2,14 @@
 //! ready last is taken last. In a loop that operand comes from the previous iteration, so recurrences
 //! get shorter.
 
+use super::chain;
 use crate::analysis::costs::Costs;
+use crate::analysis::timing::Times;
 use crate::analysis::{Change, Context};
-use bowyer_ir::{Binary, Block, Function, Inst, Op, Operand, Type, Value};
+use bowyer_ir::{Accumulations, Binary, Function, Inst, Op, Operand, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-/// Iterations that are timed, so that values on a recurrence fall behind all the others.
-const ROUNDS: usize = 8;
 /// A wider tree would hold too many registers at once.
 const MOST_LEAVES: usize = 16;
 
@@ -17,10 +17,13 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     let Some(costs) = context.costs_for_speed() else {
         return Change::None;
     };
+    let fused = context.accumulations(function);
+    chain::regroup(function, context, &fused);
     let uses = function.use_counts();
     for block in function.layout.clone() {
         let mut balancer = Balancer {
             costs,
+            fused: &fused,
             times: Times::default(),
             trees: FxHashMap::default(),
         };
@@ -32,56 +35,6 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     Change::Instructions
 }
 
-/// When each value of a block is ready, if only the accesses have to wait for a unit.
-#[derive(Default)]
-struct Times {
-    ready: FxHashMap<Value, u32>,
-    accesses: u32,
-    /// When the iteration starts. Each is taken to start a cycle after the one before.
-    start: u32,
-}
-
-impl Times {
-    /// Gives the parameters of a block that repeats their times after a few iterations.
-    fn run_to_steady_state(&mut self, function: &Function, block: Block, costs: &Costs) {
-        let data = &function.blocks[block];
-        let Some(back) = data.terminator.edges().find(|edge| edge.to == block) else {
-            return;
-        };
-        let steps = data.insts.iter().filter(|inst| {
-            matches!(inst.op, Op::Binary(Binary::Add)) && inst.args[1].as_const().is_some()
-        });
-        let stepped: FxHashMap<Operand, Operand> = steps
-            .map(|inst| (inst.results[0].into(), inst.args[0]))
-            .collect();
-        for _ in 0..ROUNDS {
-            data.insts.iter().for_each(|inst| self.run(inst, costs));
-            let carried = data.params.iter().zip(&back.args);
-            // A counter can run as far ahead as it must.
-            let waiting = carried.filter(|&(&p, arg)| stepped.get(arg) != Some(&p.into()));
-            self.ready = waiting.map(|(&p, &arg)| (p, self.of(arg))).collect();
-            (self.accesses, self.start) = (0, self.start + 1);
-        }
-    }
-
-    fn run(&mut self, inst: &Inst, costs: &Costs) {
-        let mut issue = costs.earliest_issue(inst, |arg| self.of(arg));
-        if matches!(inst.op, Op::Load(_) | Op::GuardedLoad(_)) {
-            issue = issue.max(self.start + costs.access_slot(self.accesses));
-            self.accesses += 1;
-        }
-        self.ready
-            .extend(inst.result().map(|r| (r, issue + costs.latency(inst))));
-    }
-
-    fn of(&self, operand: Operand) -> u32 {
-        operand
-            .as_value()
-            .and_then(|v| self.ready.get(&v))
-            .map_or(0, |&time| time)
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Leaf {
     operand: Operand,
@@ -90,6 +43,8 @@ struct Leaf {
 
 struct Balancer<'m> {
     costs: &'m Costs,
+    /// A sum with one of these terms has been made a chain, and stays one.
+    fused: &'m Accumulations,
     times: Times,
     /// The operation and the leaves of each value that has one use.
     trees: FxHashMap<Value, (Binary, Vec<Leaf>)>,
@@ -111,7 +66,16 @@ impl Balancer<'_> {
                 continue;
             };
             let result = inst.results[0];
-            if self.soonest(&leaves, self.costs.latency(&inst)) < self.times.of(result.into()) {
+            let is_fused = |leaf: &Leaf| {
+                leaf.operand
+                    .as_value()
+                    .is_some_and(|it| self.fused.contains_key(&it))
+            };
+            if op == Binary::Add && leaves.iter().any(is_fused) {
+                insts.push(inst);
+            } else if self.soonest(&leaves, self.costs.latency(&inst))
+                < self.times.of(result.into())
+            {
                 insts.extend(self.regroup(op, leaves.clone(), &inst, function));
             } else {
                 insts.push(inst);

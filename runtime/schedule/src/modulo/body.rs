@@ -19,7 +19,17 @@ pub struct Body<'a> {
     pub branch: TaskId,
     pub edges: Vec<LoopEdge>,
     /// For each of the block's values, where it comes from. An invariant has no entry.
-    pub producers: PrimaryMap<Local, Option<(TaskId, ValueSource)>>,
+    pub producers: PrimaryMap<Local, Option<Producer>>,
+    /// The destinations that outlive the loop in their own registers, and so have no export.
+    pub left_in_place: Vec<Local>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Producer {
+    pub task: TaskId,
+    /// The index among its results.
+    pub result: u8,
+    pub source: ValueSource,
 }
 
 /// Task `to` waits for task `from` of `distance` iterations earlier.
@@ -57,40 +67,94 @@ impl<'a> Body<'a> {
         if back.block != id || exit.block == id || block.predecessors.len() < 2 {
             return None;
         }
-        let mut producers = block.per_value(None);
-        for (task, data) in &block.tasks {
-            if let Some(value) = data.result {
-                producers[value] = Some((task, ValueSource { value, distance: 0 }));
-            }
-        }
-        for phi in block.live_ins().filter(|&it| block.values[it].is_param) {
-            let chain = std::iter::successors(Some(phi), |&value| *back.sources.get(value)?);
-            let mut chain = chain.zip(0..=block.live_in as u32);
-            let (value, distance) = chain.find(|&(value, _)| !block.is_live_in(value))?;
-            let carried = Some((producers[value]?.0, ValueSource { value, distance }));
-            if producers.values().any(|it| *it == carried) {
-                return None;
-            }
-            producers[phi] = carried;
-        }
-        let mut live_out: Vec<Local> = exit
-            .passed()
-            .filter(|&it| producers[it].is_some())
-            .collect();
-        live_out.sort_unstable();
-        live_out.dedup();
-        let mut tasks = block.tasks.clone();
-        tasks.extend(live_out.into_iter().map(|value| export(value, network)));
-        let (branch, edges) = (block.tasks.last()?.0, Vec::new());
+        let producers = producers(block, back)?;
         let mut body = Body {
             block,
-            tasks,
-            branch,
-            edges,
+            tasks: block.tasks.clone(),
+            branch: block.tasks.last()?.0,
+            edges: Vec::new(),
             producers,
+            left_in_place: Vec::new(),
         };
+        body.read_sources(network);
+        for value in body.live_out() {
+            let task = export(
+                value,
+                block.values[body.source(value)?.value].class,
+                block.values[value].class,
+                network,
+            );
+            body.tasks
+                .push(Some(task).filter(|it| !it.choices.is_empty())?);
+        }
         body.add_edges(operations, network);
         Some(body)
+    }
+
+    /// The same loop without exports for the destinations that it carries, if it has any that outlive
+    /// it. An accumulator then needs no move, but nothing that writes its state may run ahead.
+    pub fn leaving_in_place(&self, operations: &[Operation], network: &Network) -> Option<Self> {
+        let is_carried_destination = |&value: &Local| {
+            let is_carried = self.block.successors[0].passed().any(|it| it == value);
+            self.producers[value].is_some_and(|it| {
+                let is_destination = it.result >= self.tasks[it.task].has_result_register.into();
+                is_carried && is_destination && it.source.distance == 0
+            })
+        };
+        let mut left_in_place = self.live_out();
+        left_in_place.retain(is_carried_destination);
+        let is_kept = |(id, task): &(TaskId, &Task)| {
+            !self.is_export(*id) || !left_in_place.contains(&task.uses[0])
+        };
+        let mut tasks: Tasks = self
+            .tasks
+            .iter()
+            .filter(is_kept)
+            .map(|it| it.1.clone())
+            .collect();
+        let state = |value: Local| self.block.values[value].state;
+        let may_overwrite = |&result: &Local| {
+            (left_in_place.iter())
+                .any(|&it| it == result || state(it).is_some() && state(it) == state(result))
+        };
+        for task in tasks.values_mut().filter(|it| it.has_destinations()) {
+            task.can_speculate &= !task.results.iter().any(may_overwrite);
+        }
+        (!left_in_place.is_empty()).then(|| {
+            let mut body = Body {
+                tasks,
+                left_in_place,
+                edges: Vec::new(),
+                ..self.clone()
+            };
+            body.add_edges(operations, network);
+            body
+        })
+    }
+
+    /// The values that the loop makes and leaves, sorted.
+    fn live_out(&self) -> Vec<Local> {
+        let passed = self.block.successors[1].passed();
+        let mut values: Vec<Local> = passed.filter(|&it| self.producers[it].is_some()).collect();
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
+
+    /// An operand that is a phi is routed from its source, which may lie where the phi could not.
+    fn read_sources(&mut self, network: &Network) {
+        for Task {
+            choices, operands, ..
+        } in self.tasks.values_mut()
+        {
+            for choice in choices.values_mut() {
+                let operands = &operands[usize::from(choice.alternative)];
+                for (inputs, &operand) in choice.inputs.iter_mut().zip(operands) {
+                    let value = self.producers[operand].map_or(operand, |it| it.source.value);
+                    *inputs = network.with_class(*inputs, self.block.values[value].class);
+                }
+            }
+        }
     }
 
     fn add_edges(&mut self, operations: &[Operation], network: &Network) {
@@ -106,8 +170,15 @@ impl<'a> Body<'a> {
             });
         };
         for (to, task) in tasks {
-            for (from, source) in task.uses.iter().filter_map(|&it| self.producers[it]) {
-                add(from, to, Data, source.distance);
+            for &operand in &task.uses {
+                if let Some(Producer {
+                    task,
+                    result,
+                    source,
+                }) = self.producers[operand]
+                {
+                    add(task, to, Data { result, operand }, source.distance);
+                }
             }
             if !task.can_speculate && to != self.branch {
                 add(self.branch, to, Order(Wait::Issued), 1);
@@ -139,7 +210,7 @@ impl<'a> Body<'a> {
 
     /// The result that an operand reads, unless it is an invariant.
     pub fn source(&self, operand: Local) -> Option<ValueSource> {
-        self.producers[operand].map(|(_, source)| source)
+        self.producers[operand].map(|it| it.source)
     }
 
     /// Returns nothing if the II is too short for a recurrence.
@@ -161,7 +232,7 @@ impl<'a> Body<'a> {
         interval: u32,
         backwards: bool,
     ) -> Result<PrimaryMap<TaskId, u32>, Vec<LoopEdge>> {
-        let start = |task: &Task| if backwards { task.min_latency() } else { 0 };
+        let start = |task: &Task| if backwards { task.min_span() } else { 0 };
         let mut lengths: PrimaryMap<TaskId, u32> = self.tasks.values().map(start).collect();
         // For each task, the last step of its longest path.
         let mut parents: PrimaryMap<TaskId, Option<(TaskId, LoopEdge)>> =
@@ -198,28 +269,64 @@ impl<'a> Body<'a> {
     }
 }
 
-fn export(value: Local, network: &Network) -> Task {
-    let choices = network.transfers.values().filter_map(|it| match it.kind {
-        CopyKind::Write(unit) if network.places[it.to].has_register_exit => Some(Choice {
-            alternative: 0,
-            unit,
-            resource: it.resource,
-            latency: it.latency,
-            inputs: it.inputs,
-            result: None,
-        }),
-        _ => None,
-    });
+/// Returns nothing unless each phi carries a different result.
+fn producers(
+    block: &BlockProblem,
+    back: &Successor,
+) -> Option<PrimaryMap<Local, Option<Producer>>> {
+    let mut producers = block.per_value(None);
+    for (task, data) in &block.tasks {
+        for (&value, result) in data.results.iter().zip(0..) {
+            let source = ValueSource { value, distance: 0 };
+            producers[value] = Some(Producer {
+                task,
+                result,
+                source,
+            });
+        }
+    }
+    for phi in block.live_ins().filter(|&it| block.values[it].is_param) {
+        let chain = std::iter::successors(Some(phi), |&value| *back.sources.get(value)?);
+        let mut chain = chain.zip(0..=block.live_in as u32);
+        let (value, distance) = chain.find(|&(value, _)| !block.is_live_in(value))?;
+        let source = ValueSource { value, distance };
+        let carried = Some(Producer {
+            source,
+            ..producers[value]?
+        });
+        if producers.values().any(|it| *it == carried) {
+            return None;
+        }
+        producers[phi] = carried;
+    }
+    Some(producers)
+}
+
+/// The write of a value of class `own`, whose source is of class `source`, to a file.
+fn export(value: Local, source: ValueClass, own: ValueClass, network: &Network) -> Task {
+    let routes = network.routes(own);
+    let choices = network
+        .transfers
+        .iter()
+        .filter_map(|(id, it)| match it.kind {
+            CopyKind::Write(unit) if routes.allows(id) && routes.has_register_exit(it.to) => {
+                Some(Choice {
+                    alternative: 0,
+                    unit,
+                    resource: it.resource,
+                    reservation: it.reservation.clone(),
+                    latency: it.latency,
+                    span: it.latency,
+                    stall: 0,
+                    inputs: smallvec![network.register_inputs(it.inputs, source)],
+                    landings: smallvec![],
+                })
+            }
+            _ => None,
+        });
     Task {
-        effect: Effect::Pure,
-        can_speculate: false,
-        may_fault: false,
-        choices: choices.collect(),
         operands: smallvec![smallvec![value]],
         uses: smallvec![value],
-        result: None,
-        after: smallvec![],
-        head: 0,
-        tail: 1,
+        ..Task::bare(Effect::Pure, choices.collect())
     }
 }

@@ -1,25 +1,39 @@
 //! A loop that may be pipelined, with the cheapest pipeline found for it so far.
 
 use super::body::Body;
-use super::kernel::{Kernel, Pipeline};
-use super::{bounds, expand, route, sat};
-use crate::budget::{Budget, SECOND};
-use crate::problem::{Block, Cost, Network, Problem, weight_of};
+use super::kernel::{Kernel, Pipeline, Refusal};
+use super::layout::Exits;
+use super::route::Router;
+use super::{bounds, expand, sat};
+use crate::budget::{Budget, Cancellation, SECOND};
+use crate::problem::{Block, Cost, Network, Problem, Task, weight_of};
 use crate::settings::Objective;
-use bowyer_machine::lir::{Function, LoopOutcome};
+use bowyer_ir::LARGEST_PIPELINED_LOOP;
+use bowyer_machine::lir::{BlockData, Function, LoopOutcome, Repeat, Width};
+use bowyer_model::Target;
 use std::ops::Range;
 
-/// In operations. Larger loops have parallelism enough within one iteration, and would be slow to pipeline.
-pub const LARGEST_PIPELINED_LOOP: usize = 160;
 /// The cycles beyond the critical path that successive SAT models allow an iteration. A tight limit
 /// solves quickest and gives the shortest prologue.
 const SLACKS: [u32; 3] = [2, 5, 9];
 /// About the cycles that it takes to bring a pipeline's inputs to it and its outputs away.
 const OVERHEAD: Cost = 4;
+/// The router's work for each task: on its first try of an II, and to start a kernel or to expand one.
+const FIRST_WORK: u64 = 600;
+const SETUP_WORK: u64 = 30;
+/// Its work on all later tries, for the square of the number of tasks.
+const MOST_WORK: u64 = 3000;
+/// The kernels whose values have no way in or out, after which the router starts afresh.
+const MOST_REFUSALS: u32 = 3;
+/// In tasks.
+const LARGE_BODY: u64 = 30;
 
 pub struct Loop<'a> {
     pub block: Block,
     body: Body<'a>,
+    /// The same with its accumulators left in place, which is tried first.
+    in_place: Option<Body<'a>>,
+    pub(super) exits: Exits,
     pub bounds: LoopOutcome,
     /// The part of the block's weight that falls to the last iteration of each run of the loop.
     pub entries: Cost,
@@ -33,7 +47,12 @@ pub struct Loop<'a> {
 }
 
 impl<'a> Loop<'a> {
-    pub fn all(function: &Function, problem: &'a Problem, network: &Network) -> Vec<Self> {
+    pub fn all(
+        function: &Function,
+        problem: &'a Problem,
+        target: &Target,
+        network: &Network,
+    ) -> Vec<Self> {
         let candidate = |block: Block| {
             let (source, data) = (&function.blocks[block], &problem.blocks[block]);
             let repeat = source
@@ -41,9 +60,11 @@ impl<'a> Loop<'a> {
                 .as_ref()
                 .filter(|_| data.tasks.len() <= LARGEST_PIPELINED_LOOP)?;
             let body = Body::new(block, data, &source.operations, network)?;
-            let bounds = bounds::bounds(&body);
+            let bounds = bounds::bounds(&body, network);
             Some(Loop {
                 block,
+                in_place: body.leaving_in_place(&source.operations, network),
+                exits: exits(source, repeat, &body.tasks[body.branch], target, network)?,
                 body,
                 routed: bounds.resource_bound.max(bounds.recurrence_bound),
                 bounds,
@@ -66,24 +87,36 @@ impl<'a> Loop<'a> {
             + self.entries * Cost::from(single_trip)
     }
 
+    /// The branches of the prologue are taken as that of the kernel is, and stall alike.
+    fn price_of(&self, pipeline: &Pipeline) -> Cost {
+        self.price(
+            pipeline.interval,
+            pipeline.single_trip + pipeline.exit_stall,
+        ) + self.body.block.taken * Cost::from(pipeline.stall)
+    }
+
+    fn plain_price(&self, length: u32) -> Cost {
+        self.body.block.weight * Cost::from(length) + self.body.block.min_stall_cost()
+    }
+
     /// The cost of its pipeline, if it has one.
     pub fn cost(&self) -> Option<Cost> {
-        (self.pipeline.as_ref()).map(|it| self.price(it.interval, it.single_trip))
+        self.pipeline.as_ref().map(|it| self.price_of(it))
     }
 
     /// What any schedule of the loop costs at least, pipelined or not.
     pub fn min_cost(&self) -> Cost {
-        self.price(self.min_interval(), self.body.block.min_length)
+        self.min_cost_of_repeats() + self.price(0, self.body.block.min_length)
     }
 
     /// What all the iterations but the last cost at least.
     pub fn min_cost_of_repeats(&self) -> Cost {
-        self.price(self.min_interval(), 0)
+        self.price(self.min_interval(), 0) + self.body.block.min_stall_cost()
     }
 
     /// Whether it has a pipeline that beats even the shortest plain schedule there could be.
     pub fn is_surely_profitable(&self) -> bool {
-        let plain = self.body.block.weight * Cost::from(self.body.block.min_length);
+        let plain = self.plain_price(self.body.block.min_length);
         (self.cost()).is_some_and(|cost| cost + self.entries * OVERHEAD <= plain)
     }
 
@@ -101,21 +134,121 @@ impl<'a> Loop<'a> {
         self.price(self.open_intervals().len() as u32, surplus) as f64
     }
 
-    /// Has the router try the open IIs upward, in growing steps, until it finds a pipeline.
-    pub fn route(&mut self, network: &Network) {
+    fn bodies(&self) -> Vec<Body<'a>> {
+        self.in_place.iter().chain([&self.body]).cloned().collect()
+    }
+
+    fn size(&self) -> u64 {
+        self.body.tasks.len() as u64
+    }
+
+    /// Whether it computes on more than 32 bits at once.
+    pub fn has_vectors(&self) -> bool {
+        let mut results = self.body.tasks.values().flat_map(|it| &it.results);
+        results.any(|&it| self.body.block.values[it].width > Width::Scalar)
+    }
+
+    /// Has the router try the open IIs upward, briefly and in growing steps. Returns whether
+    /// more effort is due: if it found a pipeline, or failed to beat a plain schedule that is known.
+    pub fn route(&mut self, network: &Network) -> bool {
+        let (before, work) = (self.cost(), FIRST_WORK * self.size());
+        let has_rival = before.is_none() && self.plain_length > self.body.block.min_length;
         while self.open_intervals().contains(&self.routed) {
-            let failures = self.routed - self.min_interval();
-            for kernel in route::kernels(&self.body, self.routed, failures, network) {
-                self.consider(&kernel, network);
+            let (interval, failures) = (self.routed, self.routed - self.min_interval());
+            for body in self.bodies() {
+                let budget = &mut Budget::new(&Cancellation::default(), work, interval.into());
+                if self.negotiate(&body, interval, network, budget) {
+                    break;
+                }
             }
             self.routed += 1 + failures / 4 + self.routed / 16;
         }
+        has_rival || self.cost() != before
     }
 
-    /// Has the SAT solver try the open IIs upward, and then shorten the iteration. Returns whether it
-    /// found a cheaper pipeline.
+    /// Has the router try the open IIs at length, and then shorten the iteration.
+    pub fn improve(&mut self, network: &Network, budget: &mut Budget) {
+        let work = budget.left().min(MOST_WORK * self.size().pow(2));
+        let kept = (work as f64 * self.price(0, 1) as f64 / self.price(1, 4) as f64) as u64;
+        budget.with_limit(work - kept / 2, |it| self.lower_interval(network, it));
+        budget.with_limit(kept, |it| self.shorten(network, it));
+    }
+
+    /// Bisects the open IIs. A failure proves nothing, so it then keeps trying the highest.
+    fn lower_interval(&mut self, network: &Network, budget: &mut Budget) {
+        let (bodies, mut floor) = (self.bodies(), self.min_interval());
+        for body in bodies.iter().cycle() {
+            let Some(highest) = self
+                .open_intervals()
+                .next_back()
+                .filter(|_| budget.left() > 0)
+            else {
+                return;
+            };
+            let interval = (floor + highest).div_ceil(2).min(highest);
+            let share = budget.left() / if interval < highest { 4 } else { 1 };
+            if !budget.with_limit(share, |it| self.negotiate(body, interval, network, it)) {
+                floor = interval + 1;
+            }
+        }
+    }
+
+    fn shorten(&mut self, network: &Network, budget: &mut Budget) {
+        let least = self.body.block.min_length + 1;
+        for body in self.bodies().iter().cycle() {
+            match &self.pipeline {
+                Some(it) if it.single_trip > least && budget.left() > 0 => {
+                    self.negotiate(body, it.interval, network, budget)
+                }
+                _ => return,
+            };
+        }
+    }
+
+    /// Has the router find a kernel, and then ever shorter ones. Returns whether one gave a cheaper pipeline.
+    fn negotiate(
+        &mut self,
+        body: &Body,
+        interval: u32,
+        network: &Network,
+        budget: &mut Budget,
+    ) -> bool {
+        let (before, mut refusals, mut patience) = (self.cost(), 0, u64::MAX);
+        budget.spent += SETUP_WORK * self.size();
+        budget.seed += 1;
+        let Some(mut router) = Router::new(body, interval, network, budget.seed) else {
+            return false;
+        };
+        while let Some(kernel) = budget.with_limit(patience, |it| router.negotiate(it)) {
+            budget.spent += SETUP_WORK * self.size();
+            if self.consider(body, &kernel, network) == Err(Refusal::NoRoute) {
+                refusals += 1;
+                router.leave_spare_register();
+            } else if router.shorten() {
+                let parts = if interval == self.min_interval() {
+                    8
+                } else {
+                    32
+                };
+                patience = (budget.limit / parts).max(FIRST_WORK * self.size() / 2);
+            } else {
+                break;
+            }
+            if refusals > MOST_REFUSALS {
+                break;
+            }
+        }
+        self.cost() != before
+    }
+
+    /// Has the router go on, and then the SAT solver try the open IIs upward and shorten the iteration.
+    /// Returns whether they found a cheaper pipeline.
     pub fn search(&mut self, network: &Network, budget: &mut Budget) -> bool {
-        let (intervals, before) = (self.open_intervals(), self.cost());
+        let before = self.cost();
+        // The SAT solver seldom finishes on a large body.
+        let quarters = if self.size() > LARGE_BODY { 3 } else { 1 };
+        budget.with_limit(budget.left() / 4 * quarters, |it| self.improve(network, it));
+        let intervals = self.open_intervals();
         for interval in intervals.clone() {
             let share = budget.left() / if interval + 1 == intervals.end { 1 } else { 2 };
             let slacks = SLACKS.map(|slack| slack + interval / 2);
@@ -130,7 +263,7 @@ impl<'a> Loop<'a> {
             ..
         }) = self.pipeline
         {
-            let surplus = single_trip - self.body.block.min_length;
+            let surplus = single_trip.saturating_sub(self.body.block.min_length);
             let slacks: Vec<u32> = (0..surplus.min(SLACKS[1])).collect();
             budget.with_limit(SECOND / 2, |it| self.solve(interval, &slacks, network, it));
         }
@@ -145,29 +278,66 @@ impl<'a> Loop<'a> {
         network: &Network,
         budget: &mut Budget,
     ) -> bool {
+        let mut bodies = self.bodies().into_iter();
+        let Some(body) = bodies.find(|it| it.timing(interval).is_some()) else {
+            return false;
+        };
         slacks.iter().enumerate().any(|(tried, &slack)| {
             let share = budget.left() / (slacks.len() - tried) as u64;
-            let search = |it: &mut Budget| sat::kernel(&self.body, interval, slack, network, it);
-            (budget.with_limit(share, search)).is_some_and(|it| self.consider(&it, network))
+            let search = |it: &mut Budget| sat::kernel(&body, interval, slack, network, it);
+            (budget.with_limit(share, search))
+                .is_some_and(|it| self.consider(&body, &it, network) == Ok(true))
         })
     }
 
-    /// Keeps the kernel's pipeline if it is the cheapest so far.
-    fn consider(&mut self, kernel: &Kernel, network: &Network) -> bool {
-        let plain = self.body.block.weight * Cost::from(self.plain_length);
-        let Some(pipeline) = expand::expand(&self.body, kernel, network) else {
-            return false;
+    /// Keeps the kernel's pipeline if it is the cheapest so far, and returns whether it is.
+    fn consider(
+        &mut self,
+        body: &Body,
+        kernel: &Kernel,
+        network: &Network,
+    ) -> Result<bool, Refusal> {
+        let (interval, oversized) = (kernel.interval, &mut self.bounds.oversized);
+        let pipeline = match expand::expand(body, kernel, &self.exits, network) {
+            Ok(pipeline) => pipeline,
+            Err(refusal) => {
+                tracing::debug!(block = %self.block, interval, ?refusal, "refused a kernel");
+                if refusal == Refusal::Oversized {
+                    *oversized = Some(oversized.map_or(interval, |it| it.min(interval)));
+                }
+                return Err(refusal);
+            }
         };
-        let Pipeline {
-            interval,
-            single_trip,
-            ..
-        } = pipeline;
-        let is_cheaper = self.price(interval, single_trip) < self.cost().unwrap_or(plain);
+        let known = self.cost().unwrap_or(self.plain_price(self.plain_length));
+        let is_cheaper = self.price_of(&pipeline) < known;
         if is_cheaper {
-            tracing::debug!(block = %self.block, interval, single_trip, "found a pipeline");
+            tracing::debug!(block = %self.block, interval, pipeline.single_trip, "found a pipeline");
             self.pipeline = Some(pipeline);
         }
-        is_cheaper
+        Ok(is_cheaper)
     }
+}
+
+fn exits(
+    source: &BlockData,
+    repeat: &Repeat,
+    branch: &Task,
+    target: &Target,
+    network: &Network,
+) -> Option<Exits> {
+    let forms = &source.operations.last()?.alternatives;
+    let has_inverse = branch.choices.values().map(|choice| {
+        let inverse = forms[usize::from(choice.alternative)].inverse(target);
+        choice.stall == 0
+            && inverse.is_some_and(|it| {
+                target.runs(choice.unit, it.opcode, it.data_type)
+                    && target.latency(choice.unit, it.opcode) == 1
+            })
+    });
+    Some(Exits {
+        jump: Task::jump(&repeat.jump, target, network),
+        has_inverse: has_inverse.collect(),
+        trips: ((source.frequency / repeat.entries).round() as usize).max(1),
+        is_known: !repeat.is_guess,
+    })
 }

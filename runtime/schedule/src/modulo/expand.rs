@@ -1,106 +1,102 @@
-//! Unfolds a kernel into code: a prologue, the kernel, and an epilogue for each way out.
+//! Turns a kernel into a pipeline: brings its values in and out, and has its code laid out.
 //!
-//! The code is cut into *stages*, each of which ends with the branch of one iteration. The last stage
-//! is the kernel proper, in which every task belongs to a real iteration. After each stage comes an
-//! epilogue that completes the iterations begun so far, for when that branch leaves the loop.
-//!
-//! The first iterations read results of iterations that never ran, namely the initial values of the
-//! phis. Those *virtual* iterations have negative numbers. Where one's task would issue, a move takes
-//! its slot and lands the initial value, which then follows the kernel's own route.
+//! The first iterations read results of virtual ones, namely the initial values of the phis. Such a
+//! value is in its register from the start if it can be. Otherwise a move lands it where and when the
+//! virtual task would, and it then follows the kernel's own route.
 
 use super::body::Body;
-use super::kernel::{Kernel, Pipeline};
-use super::steps::{Instruction, StepId, Steps, steps};
+use super::kernel::{Kernel, Pipeline, Refusal};
+use super::layout::{Exits, lay_out};
+use super::steps::{Instruction, Step, StepId, Write, steps, writes};
+use super::timeline::{Instance, Timeline};
 use crate::problem::*;
 use crate::sat::ValueSource;
-use bowyer_machine::lir::Hop;
 use bowyer_model::CopyKind;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A step in one iteration.
-type Instance = (StepId, i64);
-
+#[derive(Clone)]
 struct Expander<'a> {
     body: &'a Body<'a>,
     network: &'a Network,
-    interval: i64,
-    steps: Steps,
-    branch: StepId,
+    timeline: Timeline<'a>,
     /// The registers that are in use.
     taken: PrimaryMap<Place, RegisterSet>,
-    /// The virtual instances that run, each as the move that it is.
-    initial_moves: BTreeMap<Instance, Move>,
-    pipeline: Pipeline,
+    entry: Vec<Binding>,
+    exports: Vec<Binding>,
 }
 
-/// Returns nothing if there is no register or transfer to bring some value in or out.
-pub fn expand(body: &Body, kernel: &Kernel, network: &Network) -> Option<Pipeline> {
-    let mut this = Expander {
-        body,
-        network,
-        interval: kernel.interval.into(),
-        steps: steps(body, kernel, network)?,
-        branch: StepId::new(body.branch.index()),
-        taken: network.per_place(0),
-        initial_moves: BTreeMap::new(),
-        pipeline: Pipeline::default(),
+pub fn expand(
+    body: &Body,
+    kernel: &Kernel,
+    exits: &Exits,
+    network: &Network,
+) -> Result<Pipeline, Refusal> {
+    let first = Expander::new(body, kernel, network).ok_or(Refusal::NoRoute)?;
+    let timeline = &first.timeline;
+    let tasks = || timeline.repeated().take(body.tasks.len());
+    let fewest = timeline.stage_with(tasks().filter(|it| !timeline.late_exports.contains(it)));
+    let all = timeline.stage_with(tasks());
+    let attempt = |last_stage: i64| {
+        let mut this = first.clone();
+        this.timeline.last_stage = last_stage;
+        this.supply_initial_values().map(|()| this)
     };
-    let invariants = || kernel.code.entry.iter().map(|it| it.cell);
-    for cell in kernel.code.moves.iter().map(|it| it.to).chain(invariants()) {
-        this.taken[cell.place] |= cell.bit();
+    // A move that brings an initial value may need the room of one more stage.
+    let full = (all..=all + 1).find_map(attempt).ok_or(Refusal::NoRoute)?;
+    // The stages that only late exports need are dropped, unless that changes how values enter.
+    let is_as_good =
+        |it: &Expander| it.entry == full.entry && it.timeline.start() == full.timeline.start();
+    let shorter = (fewest..all).filter_map(attempt).find(is_as_good);
+    let mut this = shorter.unwrap_or(full);
+    this.drop_last_exports();
+    let mut pipeline = lay_out(&this.timeline, exits)?;
+    for Binding { cell, .. } in &kernel.code.entry {
+        this.taken[cell.place] &= !cell.bit();
     }
-    this.pipeline.interval = kernel.interval;
-    this.pipeline.code.entry = kernel.code.entry.clone();
-    for issue in kernel
-        .code
-        .issues
-        .iter()
-        .filter(|it| body.is_export(it.task))
-    {
-        this.add_export(issue)?;
-    }
-    let latest = kernel.code.issues.iter().map(|it| it.cycle).max()?;
-    let branch = kernel.code.issues[body.branch.index()].cycle;
-    let last_stage = i64::from((latest - branch).div_ceil(kernel.interval));
-    this.supply_initial_values(this.time((this.branch, last_stage - 1)))?;
-    this.lay_out(last_stage);
-    remove_leading_gaps(&mut this.pipeline, network);
-    invariants().for_each(|cell| this.taken[cell.place] &= !cell.bit());
-    this.pipeline.clobbered = this.taken;
-    Some(this.pipeline)
+    (pipeline.code.entry, pipeline.exports, pipeline.clobbered) =
+        (this.entry, this.exports, this.taken);
+    Ok(pipeline)
 }
 
-/// Removes the idle cycles among the moves that precede the first operation and the kernel.
-fn remove_leading_gaps(pipeline: &mut Pipeline, network: &Network) {
-    let Pipeline { code, hops, .. } = pipeline;
-    let issues = code.issues.iter().map(|issue| issue.cycle);
-    let end = issues.chain(hops.iter().map(|hop| hop.ends().1)).min();
-    let is_idle =
-        |at: &u32| !(code.moves.iter()).any(|it| (it.cycle..it.lands(network)).contains(at));
-    let idle: Vec<u32> = (0..end.unwrap_or(0)).filter(is_idle).collect();
-    let close = |cycle: u32| cycle - idle.partition_point(|&it| it < cycle) as u32;
-    code.retime(close);
-    for Hop::Branch { cycle, to } | Hop::Leave { cycle, to, .. } in hops {
-        (*cycle, *to) = (close(*cycle), close(*to));
-    }
-    code.length = close(code.length);
-    pipeline.single_trip = close(pipeline.single_trip);
-}
-
-impl Expander<'_> {
-    fn time(&self, (step, iteration): Instance) -> i64 {
-        self.steps[step].cycle + iteration * self.interval
-    }
-
-    fn lands(&self, (step, iteration): Instance) -> i64 {
-        self.steps[step].lands + iteration * self.interval
-    }
-
-    /// The cycle in which the first iteration starts.
-    fn start(&self) -> i64 {
-        self.steps.values().map(|it| it.cycle).min().unwrap_or(0)
+impl<'a> Expander<'a> {
+    fn new(body: &'a Body, kernel: &Kernel, network: &'a Network) -> Option<Self> {
+        let (steps, issues) = (steps(body, kernel, network)?, &kernel.code.issues);
+        let mut taken = network.per_place(0);
+        for Binding { cell, .. } in writes(&steps)
+            .map(|it| it.1)
+            .chain(kernel.code.entry.clone())
+        {
+            taken[cell.place] |= cell.bit();
+        }
+        let mut timeline = Timeline {
+            body,
+            network,
+            interval: kernel.interval.into(),
+            kernel_steps: steps.len(),
+            steps,
+            late_exports: BTreeSet::new(),
+            dropped_exports: BTreeSet::new(),
+            last_stage: 0,
+            initial_moves: BTreeMap::new(),
+        };
+        timeline.find_late_exports();
+        let mut this = Expander {
+            body,
+            network,
+            timeline,
+            taken,
+            entry: kernel.code.entry.clone(),
+            exports: Vec::new(),
+        };
+        for issue in issues.iter().filter(|it| body.is_export(it.task)) {
+            this.add_export(issue)?;
+        }
+        for &value in &body.left_in_place {
+            this.leave_in_place(value)?;
+        }
+        Some(this)
     }
 
     fn spare_register(&mut self, place: Place) -> Option<Cell> {
@@ -124,53 +120,122 @@ impl Expander<'_> {
             from,
             to,
         };
-        self.pipeline.exports.push(write.writes());
-        self.steps[StepId::new(issue.task.index())].instruction = Instruction::Move(write);
+        self.exports.push(write.writes());
+        self.timeline.steps[StepId::new(issue.task.index())].instruction = Instruction::Move(write);
         Some(())
     }
 
-    /// Works out the virtual instances that real ones read. The prologue ends with cycle `end`.
-    fn supply_initial_values(&mut self, end: i64) -> Option<()> {
-        let mut wanted = filled(self.steps.len(), BTreeSet::new());
-        for &(writer, distance) in self.steps.values().flat_map(|step| &step.reads) {
-            wanted[writer].extend(-distance..0);
-        }
-        // A move comes after what it reads, so this order meets each step with all its readers known.
-        let mut order: Vec<StepId> = self.steps.keys().collect();
-        order.sort_by_key(|&step| Reverse(self.steps[step].cycle));
-        for step in order {
-            for (rank, iteration) in std::mem::take(&mut wanted[step]).into_iter().enumerate() {
-                let (instance, written) = ((step, iteration), self.steps[step].writes?);
-                let value = self.phi(written.value, -iteration as u32)?;
-                let (initial, in_prologue) =
-                    (Binding { value, ..written }, self.time(instance) <= end);
-                let supply = match self.steps[step].instruction {
-                    Instruction::Issue(ref issue) => {
-                        let choice = issue.choice(&self.body.tasks);
-                        self.fetch(choice.resource, choice.latency, initial)?
-                    }
-                    // The value can simply be in its register from the start.
-                    _ if in_prologue && rank == 0 && self.is_first_write(instance, written) => {
-                        self.pipeline.code.entry.push(initial);
-                        continue;
-                    }
-                    Instruction::Move(copy) => {
-                        let (source, _) = self.steps[step].reads[0];
-                        let transfer = &self.network.transfers[copy.transfer];
-                        // A copy can as well read its own file, and save the route that leads to it.
-                        let saves_time = in_prologue
-                            && self.time((source, iteration)) < self.start()
-                            && matches!(transfer.kind, CopyKind::Copy(_));
-                        let fetch = || self.fetch(transfer.resource, transfer.latency, initial);
-                        let shortcut = saves_time.then(fetch).flatten();
-                        wanted[source].extend(shortcut.is_none().then_some(iteration));
-                        shortcut.unwrap_or(copy)
-                    }
-                };
-                self.initial_moves.insert(instance, supply);
+    /// Exports a destination in its own register, unless something may write that after the last
+    /// iteration has: a later step, or one that runs ahead.
+    fn leave_in_place(&mut self, value: Local) -> Option<()> {
+        let timeline = &self.timeline;
+        let (_, export, lands) = writes(&timeline.steps).find(|it| it.1.value == value)?;
+        let mut rivals = writes(&timeline.steps).filter(|it| it.1.cell == export.cell);
+        let is_last = rivals.all(|(write, _, own)| {
+            let iteration = timeline.latest(write.step, timeline.branch(0)).max(0);
+            own + iteration * timeline.interval <= lands
+        });
+        is_last.then(|| self.exports.push(export))
+    }
+
+    /// Drops each export that would end an epilogue, if no run overwrites its value where that lands.
+    fn drop_last_exports(&mut self) {
+        let (body, timeline) = (self.body, &mut self.timeline);
+        let ends = |task: TaskId| timeline.steps[StepId::new(task.index())].ends;
+        let end = body.block.tasks.keys().map(ends).max();
+        let exports = body.tasks.keys().filter(|&it| body.is_export(it));
+        let last = Vec::from_iter(exports.zip(0..).filter(|it| Some(ends(it.0)) > end));
+        for (task, index) in last {
+            let value = self.exports[index].value;
+            let is_result = !body.block.is_live_in(value);
+            let Some((write, result, lands)) =
+                writes(&timeline.steps).find(|it| is_result && it.1.value == value)
+            else {
+                continue;
+            };
+            let is_late = timeline.late_exports.contains(&StepId::new(task.index()));
+            timeline.dropped_exports.insert(task);
+            let survives = |stage: i64| {
+                timeline.run_to(stage).into_iter().all(|(step, iteration)| {
+                    let mut rivals = timeline.steps[step]
+                        .writes
+                        .iter()
+                        .filter(|it| it.0.cell == result.cell);
+                    (step, iteration) == (write.step, stage)
+                        || rivals.all(|it| it.1 + (iteration - stage) * timeline.interval < lands)
+                })
+            };
+            if is_late && (0..=timeline.last_stage).all(survives) {
+                self.exports[index] = result;
+            } else {
+                timeline.dropped_exports.remove(&task);
             }
         }
-        Some(())
+    }
+
+    /// Works out the virtual writes that real instances read.
+    fn supply_initial_values(&mut self) -> Option<()> {
+        let steps = &self.timeline.steps;
+        let mut wanted: BTreeMap<Write, BTreeSet<i64>> = BTreeMap::new();
+        for &(write, distance) in steps.values().flat_map(|step| &step.reads) {
+            wanted.entry(write).or_default().extend(-distance..0);
+        }
+        // A move comes after what it reads, so this order meets each write with all its readers known.
+        let mut order: Vec<Write> = writes(steps).map(|it| it.0).collect();
+        order.sort_by_key(|it| Reverse(steps[it.step].cycle));
+        for write in order {
+            for (rank, iteration) in wanted.remove(&write).into_iter().flatten().enumerate() {
+                if let Some(source) = self.supply(write, iteration, rank == 0)? {
+                    wanted.entry(source).or_default().insert(iteration);
+                }
+            }
+        }
+        self.fetches_have_room().then_some(())
+    }
+
+    /// Sees to one virtual write. Returns the write that must then be supplied too, if there is one.
+    fn supply(&mut self, write: Write, iteration: i64, is_earliest: bool) -> Option<Option<Write>> {
+        let (timeline, instance) = (&self.timeline, (write.step, iteration));
+        let step = &timeline.steps[write.step];
+        let (written, lands) = step.writes[write.index];
+        let value = self.phi(written.value, -iteration as u32)?;
+        let (initial, lands) = (
+            Binding { value, ..written },
+            lands + iteration * timeline.interval,
+        );
+        let routes = self.body.block.routes(value, self.network);
+        if !routes.admits(initial.cell.place) {
+            return None;
+        }
+        let in_prologue = timeline.time(instance) < timeline.kernel_start();
+        if in_prologue && is_earliest && self.is_untouched(Some(write), initial.cell, lands) {
+            self.entry.push(initial);
+            return Some(None);
+        }
+        let (supply, source) = match (&step.instruction, step.reads.first()) {
+            (&Instruction::Move(copy), Some(&(source, _))) => {
+                // A copy can as well read its own file, and save the route that leads to it.
+                let saves_time = timeline.time((source.step, iteration)) < timeline.first_cycle()
+                    && matches!(
+                        self.network.transfers[copy.transfer].kind,
+                        CopyKind::Copy(_)
+                    );
+                let can_pass = routes.allows(copy.transfer) && routes.admits(copy.from.place);
+                let fetches = in_prologue && (saves_time || !can_pass);
+                match fetches
+                    .then(|| self.fetch(instance, initial, lands))
+                    .flatten()
+                {
+                    Some(fetch) => (fetch, None),
+                    None => (can_pass.then_some(instance)?, Some(source)),
+                }
+            }
+            _ => (self.fetch(instance, initial, lands)?, None),
+        };
+        self.timeline
+            .initial_moves
+            .insert((write, iteration), supply);
+        Some(source)
     }
 
     /// The phi that holds, on entry, what `value` would have been `distance` iterations before.
@@ -179,35 +244,53 @@ impl Expander<'_> {
         (self.body.block.live_ins()).find(|&phi| self.body.source(phi) == wanted)
     }
 
-    /// Whether the instance writes a file register that no other step can have written yet.
-    fn is_first_write(&self, instance: Instance, Binding { cell, .. }: Binding) -> bool {
+    /// Whether the cell is a register of a file or a state, which holds no input and which no write
+    /// but this one can have reached before the cycle `lands`.
+    fn is_untouched(&self, write: Option<Write>, cell: Cell, lands: i64) -> bool {
         let earliest_iteration = |value: Local| {
-            let sources = self.body.producers.values().flatten().map(|it| it.1);
+            let sources = self.body.producers.values().flatten().map(|it| it.source);
             let distances = sources.filter(|it| it.value == value).map(|it| it.distance);
             -i64::from(distances.max().unwrap_or(0))
         };
-        let comes_earlier = |other: StepId| {
-            let written = self.steps[other].writes.filter(|it| it.cell == cell);
-            let lands = written.map(|it| self.lands((other, earliest_iteration(it.value))));
-            other != instance.0 && lands.is_some_and(|it| it < self.lands(instance))
+        let timeline = &self.timeline;
+        let comes_earlier = |(other, written, own): (Write, Binding, i64)| {
+            let in_kernel = timeline.latest(other.step, timeline.kernel_start() - 1) + 1;
+            let iteration = earliest_iteration(written.value).min(in_kernel);
+            (Some(other) != write
+                && written.cell == cell
+                && other.step.index() < timeline.kernel_steps)
+                && own + iteration * timeline.interval < lands
         };
-        self.network.is_file(cell.place) && !self.steps.keys().any(comes_earlier)
+        !self.network.is_transient(cell.place)
+            && self.entry.iter().all(|it| it.cell != cell)
+            && !writes(&self.timeline.steps).any(comes_earlier)
     }
 
-    /// A move that takes an initial value from a file or memory, and lands it just as a step with
-    /// that resource and latency would.
-    fn fetch(&mut self, resource: Resource, latency: u32, initial: Binding) -> Option<Move> {
+    /// A register in which an input can wait until this cycle. One that the kernel writes later will do.
+    fn register_until(&mut self, place: Place, cycle: i64) -> Option<Cell> {
+        self.spare_register(place).or_else(|| {
+            let mut cells = writes(&self.timeline.steps).map(|it| it.1.cell);
+            cells.find(|&it| it.place == place && self.is_untouched(None, it, cycle + 1))
+        })
+    }
+
+    /// Adds a move to the prologue that takes an initial value from a file or memory, and lands it in
+    /// the cycle `lands`. Best is one that takes the very slot of the instance that it stands in for.
+    fn fetch(&mut self, instance: Instance, initial: Binding, lands: i64) -> Option<Instance> {
         let (network, Binding { value, cell: to }) = (self.network, initial);
-        let mut transfers = network.places[to.place].transfers_in.iter();
-        transfers.find_map(|&transfer| {
-            let data = &network.transfers[transfer];
-            if (data.resource, data.latency) != (resource, latency) {
-                return None;
-            }
-            let place = *data.sources.iter().find(|&&it| !network.is_transient(it))?;
+        let routes = self.body.block.routes(value, network);
+        let cycle_of =
+            |transfer: TransferId| lands - i64::from(network.transfers[transfer].latency);
+        let mut transfers = network.places[to.place].transfers_in.clone();
+        transfers.retain(|&it| routes.allows(it) && cycle_of(it) < self.timeline.kernel_start());
+        transfers.sort_by_key(|&it| cycle_of(it) != self.timeline.time(instance));
+        transfers.into_iter().find_map(|transfer| {
+            let mut sources = network.transfers[transfer].sources.iter().copied();
+            let place = sources
+                .find(|&it| routes.admits(it) && (network.is_file(it) || it == network.memory))?;
             let from = match place == network.memory {
-                true => Cell::new(place, self.pipeline.code.entry.len() as u32),
-                false => self.spare_register(place)?,
+                true => Cell::new(place, self.entry.len() as u32),
+                false => self.register_until(place, cycle_of(transfer))?,
             };
             let fetch = Move {
                 cycle: 0,
@@ -216,92 +299,20 @@ impl Expander<'_> {
                 from,
                 to,
             };
-            self.pipeline.code.entry.push(fetch.reads());
-            Some(fetch)
+            self.entry.push(fetch.reads());
+            let step = Step::moving(fetch, cycle_of(transfer), network);
+            Some((self.timeline.steps.push(step), 0))
         })
     }
 
-    fn lay_out(&mut self, last_stage: i64) {
-        let virtuals = self.initial_moves.keys().map(|&it| self.time(it));
-        let mut start = virtuals.fold(self.start(), i64::min);
-        // A loop that is all kernel must fill a whole interval too.
-        let kernel_start = self.time((self.branch, last_stage - 1)) + 1;
-        start = start.min(kernel_start);
-        for stage in 0..=last_stage {
-            self.add_stage(stage, start, (stage == last_stage).then_some(kernel_start));
-            if stage == 0 {
-                self.pipeline.single_trip = self.pipeline.code.length;
-            }
-            start = self.time((self.branch, stage)) + 1;
-        }
-        for hop in &mut self.pipeline.hops {
-            if let Hop::Leave { to, .. } = hop {
-                *to = self.pipeline.code.length;
-            }
-        }
-    }
-
-    /// Adds the cycles from `start` to the branch of iteration `stage`, and their epilogue. In the
-    /// last stage that branch goes back to `kernel_start`, and in the others on to the next stage.
-    fn add_stage(&mut self, stage: i64, start: i64, kernel_start: Option<i64>) {
-        let (branch, interval) = (self.time((self.branch, stage)), self.interval);
-        let origin = i64::from(self.pipeline.code.length) - start;
-        // The epilogue of an earlier stage needs a cycle for its jump to the loop's end.
-        let mut end = branch + 1 + i64::from(kernel_start.is_none());
-        for step in self.steps.keys() {
-            let cycle = self.steps[step].cycle;
-            let last = (branch - cycle).div_euclid(interval);
-            end = end.max(self.lands((step, last)));
-            for iteration in (start - cycle + interval - 1).div_euclid(interval)..=last {
-                let in_kernel = kernel_start.is_some_and(|it| self.time((step, iteration)) >= it);
-                self.emit((step, iteration), origin, in_kernel);
-            }
-        }
-        for instance in self.epilogue(stage, branch) {
-            end = end.max(self.lands(instance));
-            self.emit(instance, origin, false);
-        }
-        let at = |cycle: i64| (origin + cycle) as u32;
-        self.pipeline.code.length = at(end);
-        let (cycle, to) = (at(branch), at(kernel_start.unwrap_or(end)));
-        self.pipeline.hops.push(Hop::Branch { cycle, to });
-        if kernel_start.is_none() {
-            let unit = self.body.tasks[self.body.branch].choices[ChoiceId::new(0)].unit;
-            let cycle = at(end - 1);
-            self.pipeline.hops.push(Hop::Leave { cycle, unit, to: 0 });
-        }
-    }
-
-    /// What still has to issue after cycle `branch` for the iterations up to `last` to be complete.
-    fn epilogue(&self, last: i64, branch: i64) -> BTreeSet<Instance> {
-        let mut wanted: Vec<Instance> = Vec::new();
-        for task in self.body.tasks.keys() {
-            let first = if self.body.is_export(task) { last } else { 0 };
-            wanted.extend((first..=last).map(|it| (StepId::new(task.index()), it)));
-        }
-        let mut rest = BTreeSet::new();
-        while let Some(instance @ (step, iteration)) = wanted.pop() {
-            let is_fetch = iteration < 0 && step.index() < self.body.tasks.len();
-            let runs = iteration >= 0 || self.initial_moves.contains_key(&instance);
-            if runs && self.time(instance) > branch && rest.insert(instance) && !is_fetch {
-                let reads = self.steps[step].reads.iter();
-                wanted.extend(reads.map(|&(writer, distance)| (writer, iteration - distance)));
-            }
-        }
-        rest
-    }
-
-    /// A virtual instance is left out unless it is needed, or shares its bundle with real ones.
-    fn emit(&mut self, instance @ (step, iteration): Instance, origin: i64, in_kernel: bool) {
-        let cycle = (origin + self.time(instance)) as u32;
-        let instruction = match self.initial_moves.get(&instance) {
-            Some(&supply) => Instruction::Move(supply),
-            None if iteration >= 0 || in_kernel => self.steps[step].instruction.clone(),
-            None => return,
-        };
-        match instruction {
-            Instruction::Issue(issue) => self.pipeline.code.issues.push(Issue { cycle, ..issue }),
-            Instruction::Move(copy) => self.pipeline.code.moves.push(Move { cycle, ..copy }),
-        }
+    /// A fetch may take another cycle than the virtual task, or a long immediate that the task does not.
+    fn fetches_have_room(&self) -> bool {
+        let timeline = &self.timeline;
+        let mut fetches = timeline.steps.iter().skip(timeline.kernel_steps);
+        fetches.all(|(id, fetch)| {
+            let mut others = timeline.running(timeline.start()..=fetch.ends);
+            others.retain(|it| it.0 != id);
+            timeline.has_room(&fetch.reservation, fetch.cycle, &others)
+        })
     }
 }

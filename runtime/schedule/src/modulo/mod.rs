@@ -7,13 +7,14 @@
 //! | module | job |
 //! |---|---|
 //! | [`body`], [`bounds`] | the dependences across iterations, and the least II that they and the units allow |
-//! | [`route`], [`sat`] | a kernel for a given II, from the router's parts or from the flow encoding |
-//! | [`expand`] | the prologue and the epilogues |
+//! | [`route`], [`sat`] | a kernel for a given II, by negotiated congestion or from the flow encoding |
+//! | [`expand`], [`timeline`] | the values that enter and leave it, and what issues when |
+//! | [`layout`] | the prologue and the epilogues |
 //! | [`candidate`] | tries the IIs upward, and keeps the cheapest pipeline |
 //! | [`embed`] | the rest of the function, as a problem around its pipelines |
 //!
 //! Nothing that can fault or has an effect issues before the branch of the previous iteration, and
-//! every branch of the prologue has an epilogue of its own. So no trip count need be known.
+//! every branch of the prologue has a way out. So no trip count need be known.
 
 mod body;
 mod bounds;
@@ -21,9 +22,11 @@ mod candidate;
 mod embed;
 mod expand;
 mod kernel;
+mod layout;
 mod route;
 mod sat;
 mod steps;
+mod timeline;
 
-pub use candidate::{LARGEST_PIPELINED_LOOP, Loop};
+pub use candidate::Loop;
 pub use embed::{Embedded, embed, with_single_iterations};

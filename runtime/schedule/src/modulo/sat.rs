@@ -2,7 +2,7 @@
 //!
 //! A value has at most one register in each file, and has it for the whole loop. So one that lives
 //! longer than the II is passed along from place to place. That and the limit on an iteration's length
-//! are restrictions, so a failure here proves nothing.
+//! are restrictions, so a failure here proves nothing. Values take turns in the registers of a state.
 
 use super::body::{Body, Timing};
 use super::kernel::Kernel;
@@ -14,6 +14,8 @@ use rustc_hash::FxHashSet;
 
 /// The least work that a model is worth building with, for each task, cycle and transfer.
 const LEAST_WORK: u64 = 30;
+/// A state with more registers has enough to be treated as a file.
+const LARGEST_SPLIT_STATE: u32 = 8;
 
 /// A kernel whose iteration takes at most `slack` cycles more than its critical path.
 pub fn kernel(
@@ -29,10 +31,20 @@ pub fn kernel(
     if size as u64 * LEAST_WORK > budget.left() {
         return None;
     }
-    let (mut sat, banks) = (Sat::new(budget), &Banks::new(network, &[]));
+    let small = network
+        .places
+        .iter()
+        .filter(|(_, it)| it.is_state() && it.capacity <= LARGEST_SPLIT_STATE);
+    let split: Vec<Place> = small.map(|(place, _)| place).collect();
+    let (mut sat, banks) = (Sat::new(budget), &Banks::new(network, &split));
     let vars = &encode(&mut sat, body, interval, &timing, length, network, banks);
-    for (bank, data) in banks.all.iter().filter(|it| network.is_file(it.1.place)) {
-        limit_file(&mut sat, vars, interval, bank, &network.places[data.place]);
+    for (bank, place) in banks.all.iter().map(|(bank, it)| (bank, it.place)) {
+        if network.is_file(place) || network.is_state(place) && banks.is_pool(bank) {
+            // One register is left for what enters or leaves the loop.
+            let spare = network.routes(Network::SCALARS).has_register_exit(place);
+            let size = network.places[place].registers.count_ones() - u32::from(spare);
+            limit_file(&mut sat, vars, interval, bank, size);
+        }
     }
     let answer = sat.solve(&[]);
     budget.spent += sat.work();
@@ -84,7 +96,7 @@ fn encode(
     }
     for (id, task) in &body.tasks {
         flow.add_task(task, timing.heads[id]..length - timing.tails[id] + 1);
-        flow.add_result(id, task);
+        flow.add_results(id, task);
     }
     for (id, task) in &body.tasks {
         flow.add_carried_operands(id, task);
@@ -96,13 +108,7 @@ fn encode(
 }
 
 /// Gives each value that is ever in the file one register, which its iterations must not share.
-fn limit_file(
-    sink: &mut impl ClauseSink,
-    vars: &FlowVars,
-    interval: u32,
-    bank: BankId,
-    file: &PlaceData,
-) {
+fn limit_file(sink: &mut impl ClauseSink, vars: &FlowVars, interval: u32, bank: BankId, size: u32) {
     let mut residents = Vec::new();
     for value in vars.values.values() {
         let mut rows: Vec<Vec<Lit>> = vec![Vec::new(); interval as usize];
@@ -118,8 +124,6 @@ fn limit_file(
             residents.push(is_resident);
         }
     }
-    // One register is left for what enters or leaves the loop.
-    let size = file.registers.count_ones() - u32::from(file.has_register_exit);
     sink.at_most(size as usize, residents);
 }
 
@@ -129,7 +133,7 @@ struct Extractor<'a> {
     vars: &'a FlowVars,
     network: &'a Network,
     banks: &'a Banks,
-    /// For each file, its values in the order of their registers.
+    /// For each pool, its values in the order of their registers.
     residents: PrimaryMap<Place, Vec<Local>>,
     /// The reads whose routes are still to be traced, each with its cycle.
     reads: Vec<(Binding, u32)>,
@@ -142,18 +146,21 @@ impl Extractor<'_> {
         for (id, task) in &body.tasks {
             let chosen = self.vars.tasks[id].chosen(&mut self.sat)[0];
             let mut issue = Issue::new(chosen.cycle, id, chosen.choice);
-            let inputs = network.inputs(task.choices[chosen.choice].inputs);
-            for &operand in task.reads(chosen.choice) {
+            for (operand, inputs) in task.inputs(chosen.choice, network) {
                 let source = body.source(operand);
                 let (value, distance) = source.map_or((operand, 0), |it| (it.value, it.distance));
                 // The file comes last, so it is read only where no bypass will do.
                 let cell = self.read(value, inputs.places(), issue.cycle + distance * interval)?;
                 issue.sources.push(cell);
             }
+            for (value, Landing { place, latency }) in task.destinations(chosen.choice) {
+                let cell = self.cell(value, std::iter::once(place), issue.cycle + latency)?;
+                issue.destinations.push(cell);
+            }
             traced.extend(
                 issue
                     .writes(&body.tasks)
-                    .map(|it| (it.value, it.cell, chosen.lands)),
+                    .map(|(it, lands)| (it.value, it.cell, lands)),
             );
             code.issues.push(issue);
         }
@@ -187,20 +194,32 @@ impl Extractor<'_> {
     }
 
     /// The value's cell in the first of the places that has it in `cycle`.
-    fn read(
+    fn cell(
         &mut self,
         value: Local,
         places: impl Iterator<Item = Place>,
         cycle: u32,
     ) -> Option<Cell> {
         let holds = |&bank: &BankId| self.sat.holds(self.vars.values[value].at(bank, cycle));
-        let place = self.banks.place(self.banks.of(places).find(holds)?);
-        let residents = &mut self.residents[place];
-        if self.network.is_file(place) && !residents.contains(&value) {
-            residents.push(value);
-        }
-        let index = residents.iter().position(|&it| it == value).unwrap_or(0);
-        let cell = Cell::new(place, index as u32);
+        let bank = self.banks.all[self.banks.of(places).find(holds)?];
+        let residents = &mut self.residents[bank.place];
+        let index = bank.register.unwrap_or_else(|| {
+            if !residents.contains(&value) {
+                residents.push(value);
+            }
+            residents.iter().take_while(|&&it| it != value).count() as u32
+        });
+        Some(Cell::new(bank.place, index))
+    }
+
+    /// Likewise, with the route there yet to be traced.
+    fn read(
+        &mut self,
+        value: Local,
+        places: impl Iterator<Item = Place>,
+        cycle: u32,
+    ) -> Option<Cell> {
+        let cell = self.cell(value, places, cycle)?;
         self.reads.push((Binding { value, cell }, cycle));
         Some(cell)
     }

@@ -1,13 +1,17 @@
 //! Turns a function of selected operations into a scheduling problem.
 
+use super::access::Access;
+use super::choices::Chooser;
 use super::dependence::add_dependences;
 use super::function::{BlockProblem, Clobbers, Problem, Successor, ValueData, weight_of};
-use super::index::{Block, Local, Resource};
+use super::index::{Block, Local, ValueClass};
 use super::lower_bound::min_length;
-use super::network::{Network, USABLE_REGISTERS};
-use super::task::{Binding, Choice, Task, Tasks};
+use super::network::{Network, ValueKind};
+use super::place::USABLE_REGISTERS;
+use super::task::{Binding, Task, Tasks};
+use super::union_find::UnionFind;
 use crate::settings::Objective;
-use bowyer_machine::lir::{BlockData, Exit, Function, Operation, Pin, Value, Width};
+use bowyer_machine::lir::{Alternative, BlockData, Exit, Function, Operation, Pin, Value};
 use bowyer_model::{Effect, Target};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -24,13 +28,18 @@ impl Problem {
             target,
             network,
             live_ins: live_ins(function),
+            classes: classes(function, network),
             locals: SecondaryMap::with_capacity(function.values.len()),
         };
         let blocks = function
             .blocks
             .keys()
             .map(|it| builder.block(it, objective));
-        let problem = Problem::from_blocks(blocks.collect(), objective);
+        let blocks = blocks.collect::<Option<_>>().ok_or_else(|| {
+            let (tile, name) = (&target.name, &function.name);
+            format!("no unit of `{tile}` can hold the values of some operation of `{name}`")
+        })?;
+        let problem = Problem::from_blocks(blocks, objective);
         let mut fixed = (problem.blocks.values()).flat_map(|it| it.arrivals.iter().chain(&it.pins));
         if fixed.any(|binding| binding.cell.index >= USABLE_REGISTERS) {
             return Err(format!(
@@ -42,25 +51,49 @@ impl Problem {
     }
 }
 
+impl Task {
+    /// The task of a branch that reads no value.
+    pub fn jump(form: &Alternative, target: &Target, network: &Network) -> Self {
+        let operation = Operation {
+            alternatives: [form.clone()].into(),
+            result: None,
+            outputs: SmallVec::new(),
+            location: Default::default(),
+            footprint: None,
+        };
+        let class_of = |_| Network::SCALARS;
+        let choices = Chooser {
+            target,
+            network,
+            class_of,
+        }
+        .choices(&operation);
+        Task::bare(Effect::Branch, choices.into())
+    }
+}
+
 struct Builder<'a> {
     function: &'a Function,
     target: &'a Target,
     network: &'a Network,
     live_ins: SecondaryMap<Block, Vec<Value>>,
+    classes: PrimaryMap<Value, ValueClass>,
     /// The numbering of the block that is being built.
     locals: SecondaryMap<Value, Local>,
 }
 
 impl Builder<'_> {
-    fn block(&mut self, block: Block, objective: Objective) -> BlockProblem {
+    fn block(&mut self, block: Block, objective: Objective) -> Option<BlockProblem> {
         let (data, live_in) = (&self.function.blocks[block], &self.live_ins[block]);
-        let results = data.operations.iter().filter_map(|it| it.result);
+        let results = data.operations.iter().flat_map(Operation::results);
         let mut values = PrimaryMap::new();
         for name in live_in.iter().copied().chain(results) {
             self.locals[name] = values.push(ValueData {
                 name,
                 is_param: false,
-                is_wide: self.function.values[name] == Width::Word,
+                width: self.function.values[name],
+                state: self.function.states[name],
+                class: self.classes[name],
                 live_out: false,
             });
         }
@@ -73,23 +106,26 @@ impl Builder<'_> {
             cell: self.network.cell_of(pin.register),
         };
         let arrivals = data.arrivals.iter().filter(|pin| is_live(&pin.value));
-        let mut tasks: Tasks = data.operations.iter().map(|it| self.task(it)).collect();
+        let tasks = data.operations.iter().map(|it| self.task(it));
+        let mut tasks: Tasks = tasks.collect::<Option<_>>()?;
         add_dependences(&mut tasks, &data.operations);
         let successor = |(to, arguments)| self.successor(&data.exit, to, arguments);
-        BlockProblem {
-            values,
+        let (frequency, taken) = match objective {
+            Objective::Time => (data.frequency, data.taken),
+            _ => (1.0, 0.0),
+        };
+        Some(BlockProblem {
             live_in: live_in.len(),
-            min_length: min_length(&mut tasks, self.network),
+            min_length: min_length(&mut tasks, &values, self.network),
+            values,
             tasks,
             arrivals: arrivals.map(binding).collect(),
             pins: data.exit.pins().iter().map(binding).collect(),
             successors: successors(data).map(successor).collect(),
-            weight: match objective {
-                Objective::Time => weight_of(data.frequency),
-                _ => weight_of(1.0),
-            },
+            weight: weight_of(frequency),
+            taken: weight_of(taken),
             ..BlockProblem::default()
-        }
+        })
     }
 
     fn successor(&self, exit: &Exit, block: Block, arguments: &[Value]) -> Successor {
@@ -112,54 +148,62 @@ impl Builder<'_> {
         }
     }
 
-    fn task(&self, operation: &Operation) -> Task {
+    fn task(&self, operation: &Operation) -> Option<Task> {
         let opcode = operation.alternatives[0].opcode;
         let effect = self.target.isa.operation(opcode).effect();
         let operands: SmallVec<[SmallVec<[Local; 3]>; 1]> = (operation.alternatives.iter())
             .map(|form| form.values().map(|value| self.locals[value]).collect())
             .collect();
-        // A choice is pointless beside one on the same unit that is as quick and reads no more.
-        let all = self.choices(operation, effect);
-        let rank = |it: &Choice| (operands[usize::from(it.alternative)].len(), it.alternative);
-        let is_dominated = |own: &Choice| {
-            let is_alike = |it: &Choice| (it.unit, it.latency) == (own.unit, own.latency);
-            operands.len() > 1 && all.iter().any(|it| is_alike(it) && rank(it) < rank(own))
+        let chooser = Chooser {
+            target: self.target,
+            network: self.network,
+            class_of: |value| self.classes[value],
         };
+        let choices = Some(chooser.choices(operation)).filter(|it| !it.is_empty())?;
         let mut uses = operands[0].clone();
         uses.sort_unstable();
         uses.dedup();
         let may_fault = operation.may_fault(self.target);
-        Task {
+        Some(Task {
             effect,
-            can_speculate: effect == Effect::Pure && !may_fault,
+            can_speculate: operation.can_run_ahead(self.target),
             may_fault,
-            choices: all.iter().copied().filter(|it| !is_dominated(it)).collect(),
+            access: Access::of(operation, self.target),
+            choices: choices.into(),
             operands,
             uses,
-            result: operation.result.map(|value| self.locals[value]),
+            results: operation
+                .results()
+                .map(|value| self.locals[value])
+                .collect(),
+            has_result_register: operation.result.is_some(),
             after: SmallVec::new(),
             head: 0,
             tail: 1,
-        }
+        })
     }
+}
 
-    fn choices(&self, operation: &Operation, effect: Effect) -> Vec<Choice> {
-        let tables = &self.target.tables;
-        let lands = operation.result.is_some() || effect == Effect::Store;
-        let place = |class| self.network.place_of(tables.class(class).members[0]);
-        let mut choices = Vec::new();
-        for (form, alternative) in operation.alternatives.iter().zip(0..) {
-            choices.extend(tables.placements_of(form.opcode).iter().map(|it| Choice {
-                alternative,
-                unit: it.unit,
-                resource: Resource::from_u32(it.resource.0.into()),
-                latency: if lands { it.latency.into() } else { 1 },
-                inputs: it.operands,
-                result: operation.result.and(it.result).map(place),
-            }));
+/// Values that phis join may share a spill slot, which is then as wide as the widest of them.
+fn classes(function: &Function, network: &Network) -> PrimaryMap<Value, ValueClass> {
+    let mut joined = UnionFind::new(function.values.len());
+    for edge in function.blocks.values().flat_map(|it| it.exit.edges()) {
+        for (&param, &argument) in function.blocks[edge.to].params.iter().zip(&edge.arguments) {
+            let (a, b) = (joined.find(param), joined.find(argument));
+            match function.values[a] < function.values[b] {
+                true => joined.union(a, b),
+                false => joined.union(b, a),
+            }
         }
-        choices
     }
+    let class = |(value, &width)| {
+        network.class_of(ValueKind {
+            width,
+            slot_width: function.values[joined.find(value)],
+            state: function.states[value],
+        })
+    };
+    function.values.iter().map(class).collect()
 }
 
 /// Where the block's values go next, with the arguments for that block's parameters.
@@ -188,7 +232,7 @@ fn live_ins(function: &Function) -> SecondaryMap<Block, Vec<Value>> {
             for value in operation.alternatives[0].values() {
                 users[value].push(block);
             }
-            if let Some(result) = operation.result {
+            for result in operation.results() {
                 definitions[result] = Some((block, false));
             }
         }

@@ -11,11 +11,14 @@ use rustc_hash::FxHashMap;
 pub fn add_dependences(tasks: &mut Tasks, operations: &[Operation]) {
     let mut producers = FxHashMap::default();
     for (id, task) in tasks.iter_mut() {
-        let kind = DependenceKind::Data;
-        let earlier = task.uses.iter().filter_map(|value| producers.get(value));
-        task.after
-            .extend(earlier.map(|&on| Dependence { on, kind }));
-        producers.extend(task.result.map(|result| (result, id)));
+        for &operand in &task.uses {
+            if let Some(&(on, result)) = producers.get(&operand) {
+                let kind = DependenceKind::Data { result, operand };
+                task.after.push(Dependence { on, kind });
+            }
+        }
+        producers
+            .extend((task.results.iter().zip(0..)).map(|(&value, index)| (value, (id, index))));
     }
     order_prints(tasks);
     order_accesses(tasks, operations);
@@ -58,7 +61,7 @@ fn order_prints(tasks: &mut Tasks) {
             None => continue,
         };
         for on in iter_entity_range(candidates) {
-            let reads_it = (tasks[on].result).is_some_and(|it| tasks[later].uses.contains(&it));
+            let reads_it = (tasks[on].results.iter()).any(|it| tasks[later].uses.contains(it));
             if let Some(wait) = output_order(&tasks[on], &tasks[later]).filter(|_| !reads_it) {
                 order(&mut tasks[later], on, wait);
             }

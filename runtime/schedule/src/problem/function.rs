@@ -1,10 +1,14 @@
 //! One function to schedule. Each block has its own numbering of the values that are live in it.
 
-use super::index::{Block, Local, Place, Resource, filled};
-use super::network::{Cell, Network, RegisterSet};
-use super::task::{Binding, Tasks};
+use super::access::Access;
+use super::index::{Block, Local, Place, Resource, ValueClass, filled};
+use super::network::Network;
+use super::place::{Cell, RegisterSet};
+use super::routes::Routes;
+use super::task::{Binding, Task, Tasks};
 use crate::settings::{Objective, Progress};
 use bowyer_machine::lir::Value;
+use bowyer_model::{StateId, Width};
 use cranelift_entity::{EntityRef, Keys, PrimaryMap};
 use smallvec::SmallVec;
 
@@ -41,7 +45,7 @@ impl Progress {
 pub struct Problem {
     pub blocks: PrimaryMap<Block, BlockProblem>,
     pub objective: Objective,
-    /// The spill slots below this one are named by pins.
+    /// The spill slots with lower numbers than this are named by pins.
     pub pinned_slots: u32,
 }
 
@@ -59,6 +63,8 @@ pub struct BlockProblem {
     pub predecessors: Vec<Edge>,
     /// What one bundle costs.
     pub weight: Cost,
+    /// What one cycle of its branch's stall costs.
+    pub taken: Cost,
     /// No schedule of the block is shorter.
     pub min_length: u32,
     /// The registers that are held throughout by values left out of the problem.
@@ -72,12 +78,31 @@ pub struct Surroundings {
     pub is_window: bool,
     /// The cycle by which everything issued before the window has landed.
     pub last_landing: u32,
-    /// What lands in the given cycle.
-    pub landings: Vec<(Binding, u32)>,
+    /// How many cycles before the end the first instruction issues that outlasts the window.
+    pub first_issue: u32,
+    pub landings: Vec<(Binding, Moment)>,
     /// What is read so many cycles before the end.
     pub reads: Vec<(Binding, u32)>,
-    /// The resources that are taken so many cycles before the end.
-    pub busy: Vec<(Resource, u32)>,
+    /// How much of which resources is taken.
+    pub busy: Vec<(Resource, u16, Moment)>,
+    /// The accesses that issue so many cycles before the end.
+    pub accesses: Vec<(Access, u32)>,
+}
+
+/// A cycle of a block whose length may change.
+#[derive(Clone, Copy)]
+pub enum Moment {
+    AfterStart(u32),
+    BeforeEnd(u32),
+}
+
+impl Moment {
+    pub fn cycle(self, length: u32) -> u32 {
+        match self {
+            Moment::AfterStart(cycles) => cycles,
+            Moment::BeforeEnd(cycles) => length - cycles,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -85,8 +110,10 @@ pub struct ValueData {
     pub name: Value,
     /// It is a phi of this block.
     pub is_param: bool,
-    /// It needs a spill slot of more than 32 bits.
-    pub is_wide: bool,
+    pub width: Width,
+    /// The state that it may lie in.
+    pub state: Option<StateId>,
+    pub class: ValueClass,
     pub live_out: bool,
 }
 
@@ -111,7 +138,8 @@ pub enum Clobbers {
     Nothing,
     /// The edge is a call.
     Everything,
-    /// The edge stands for a pipelined loop, which writes these file registers and any other place.
+    /// The edge stands for a pipelined loop, which writes these registers of files and states, and
+    /// all result registers and buses.
     Registers(PrimaryMap<Place, RegisterSet>),
 }
 
@@ -130,7 +158,7 @@ impl Successor {
         match &self.clobbers {
             _ if place == network.memory => RegisterSet::MAX,
             Clobbers::Nothing => RegisterSet::MAX,
-            Clobbers::Registers(written) if network.is_file(place) => !written[place],
+            Clobbers::Registers(written) if !network.is_transient(place) => !written[place],
             _ => 0,
         }
     }
@@ -169,7 +197,7 @@ impl Problem {
         let block = &self.blocks[block];
         match self.objective {
             Objective::Instructions => block.tasks.len() as Cost * COST_UNIT,
-            _ => Cost::from(block.min_length) * block.weight,
+            _ => Cost::from(block.min_length) * block.weight + block.min_stall_cost(),
         }
     }
 
@@ -212,6 +240,46 @@ impl BlockProblem {
         filled(self.values.len(), value)
     }
 
+    /// The part of the tile that the value can use.
+    pub fn routes<'n>(&self, value: Local, network: &'n Network) -> &'n Routes {
+        network.routes(self.values[value].class)
+    }
+
+    /// The cycles that a task spends, on its best unit, on routes from and to the given homes.
+    pub fn detour(
+        &self,
+        task: &Task,
+        home_of: impl Fn(Local) -> Option<Place>,
+        network: &Network,
+    ) -> u32 {
+        let detours = task.choices.keys().map(|choice| {
+            let operands = task.inputs(choice, network);
+            let fetches = operands.filter_map(|(value, it)| Some(it.delay[home_of(value)?]));
+            let saves = task.writes(choice).filter_map(|(value, landing)| {
+                Some(
+                    self.routes(value, network)
+                        .distance(landing.place, home_of(value)?),
+                )
+            });
+            fetches.max().unwrap_or(0) + saves.sum::<u32>()
+        });
+        detours.min().unwrap_or(0)
+    }
+
+    /// What the stalls of its branch cost, in that branch's quickest form.
+    pub fn min_stall_cost(&self) -> Cost {
+        self.stall_cost(|branch| branch.least(|choice| choice.stall))
+    }
+
+    pub fn max_stall_cost(&self) -> Cost {
+        self.stall_cost(|branch| branch.most(|choice| choice.stall))
+    }
+
+    fn stall_cost(&self, stall: impl Fn(&Task) -> u32) -> Cost {
+        let last = self.tasks.last();
+        last.map_or(0, |(_, task)| self.taken * Cost::from(stall(task)))
+    }
+
     /// The operands of all the tasks.
     pub fn uses(&self) -> impl Iterator<Item = Local> + '_ {
         self.tasks.values().flat_map(|it| it.uses.iter().copied())
@@ -221,10 +289,11 @@ impl BlockProblem {
         (self.reserved.iter().copied()).filter(move |cell| cell.place == place)
     }
 
-    /// What is put in a given cell from outside, each with its cycle.
-    pub fn timed_arrivals(&self) -> impl Iterator<Item = (Binding, u32)> + '_ {
+    /// What is put in a given cell from outside, each with its cycle if the block has this length.
+    pub fn timed_arrivals(&self, length: u32) -> impl Iterator<Item = (Binding, u32)> + '_ {
         let on_entry = self.arrivals.iter().map(|&arrival| (arrival, 0));
-        on_entry.chain(self.surroundings.landings.iter().copied())
+        let landings = self.surroundings.landings.iter();
+        on_entry.chain(landings.map(move |&(it, at)| (it, at.cycle(length))))
     }
 
     /// What is read from a given cell from outside, each with its cycles before the end.

@@ -14,12 +14,16 @@ macro_rules! index_types {
 pub(crate) use index_types;
 
 index_types! {
-    /// Somewhere that values lie: a unit's result register, a bus, a register file, or memory.
+    /// Somewhere that values lie: a unit's result register, a bus, a register file, a state, or memory.
     Place;
     /// One of the tile's move instructions.
     TransferId;
-    /// A part of the tile that starts at most one instruction in a cycle.
+    /// What instructions need some of in a cycle: a subunit, a bus, or the fields for long immediates.
     Resource;
+    /// The values that can use the same places and transfers.
+    ValueClass;
+    /// The places that one operand can be read from.
+    InputsId;
     /// A value's number within one block. The values that are live on entry come first.
     Local;
     /// An operation's position in its block.
@@ -28,6 +32,10 @@ index_types! {
     ChoiceId;
     /// A set of values that phis join.
     Web;
+}
+
+impl ValueClass {
+    pub const FIRST: ValueClass = ValueClass(0);
 }
 
 /// A table of `length` equal entries.

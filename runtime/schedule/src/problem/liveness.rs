@@ -2,7 +2,8 @@
 
 use super::function::Problem;
 use super::index::{Block, Local, filled};
-use super::network::{Cell, Network};
+use super::network::Network;
+use super::place::Cell;
 use super::plan::{BlockPlan, Move, Plan};
 use super::task::{Binding, Tasks};
 use cranelift_entity::PrimaryMap;
@@ -29,7 +30,7 @@ impl<'a> Liveness<'a> {
     pub fn new(code: &'a BlockPlan, tasks: &Tasks, exit: &[Binding], network: &Network) -> Self {
         let mut events = Vec::new();
         for issue in &code.issues {
-            let lands = |result: Binding| (issue.lands(tasks), Event::ResultLands(result.cell));
+            let lands = |(result, cycle): (Binding, u32)| (cycle, Event::ResultLands(result.cell));
             events.extend(issue.writes(tasks).map(lands));
             events.extend((issue.reads(tasks)).map(|it| (issue.cycle, Event::TaskReads(it))));
         }

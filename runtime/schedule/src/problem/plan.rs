@@ -2,8 +2,9 @@
 
 use super::function::{BlockProblem, COST_UNIT, Cost, Problem};
 use super::index::{Block, ChoiceId, Local, TaskId, TransferId};
-use super::network::{Cell, Network};
-use super::task::{Binding, Choice, Tasks};
+use super::network::Network;
+use super::place::{Cell, Slot};
+use super::task::{Binding, Choice, Task, Tasks};
 use crate::settings::Objective;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
@@ -30,6 +31,8 @@ pub struct Issue {
     pub choice: ChoiceId,
     /// Where each operand that is a value is read from.
     pub sources: SmallVec<[Cell; 3]>,
+    /// The register of each destination.
+    pub destinations: SmallVec<[Cell; 2]>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,23 +45,24 @@ pub struct Move {
 }
 
 impl Issue {
-    /// An issue whose operands are not routed yet.
+    /// An issue whose operands are not routed yet, and whose destinations have no registers.
     pub fn new(cycle: u32, task: TaskId, choice: ChoiceId) -> Self {
-        let sources = SmallVec::new();
         Issue {
             cycle,
             task,
             choice,
-            sources,
+            sources: SmallVec::new(),
+            destinations: SmallVec::new(),
         }
     }
 
-    pub fn choice(&self, tasks: &Tasks) -> Choice {
-        tasks[self.task].choices[self.choice]
+    pub fn choice<'a>(&self, tasks: &'a Tasks) -> &'a Choice {
+        &tasks[self.task].choices[self.choice]
     }
 
+    /// The cycle by which all that it writes has landed, and its unit is free.
     pub fn lands(&self, tasks: &Tasks) -> u32 {
-        self.cycle + self.choice(tasks).latency
+        self.cycle + self.choice(tasks).span
     }
 
     pub fn reads<'a>(&'a self, tasks: &'a Tasks) -> impl Iterator<Item = Binding> + 'a {
@@ -69,8 +73,15 @@ impl Issue {
         operands.map(|(&value, &cell)| Binding { value, cell })
     }
 
-    pub fn writes(&self, tasks: &Tasks) -> Option<Binding> {
-        tasks[self.task].writes(self.choice)
+    /// Each result that has its register, with the cycle in which it lands.
+    pub fn writes<'a>(&'a self, tasks: &'a Tasks) -> impl Iterator<Item = (Binding, u32)> + 'a {
+        let task = &tasks[self.task];
+        let result_register = task.has_result_register.then_some(0).into_iter();
+        let registers = result_register.chain(self.destinations.iter().map(|cell| cell.index));
+        (task.writes(self.choice).zip(registers)).map(|((value, landing), index)| {
+            let cell = Cell::new(landing.place, index);
+            (Binding { value, cell }, self.cycle + landing.latency)
+        })
     }
 }
 
@@ -136,8 +147,17 @@ impl BlockPlan {
         }
     }
 
+    /// The cycles that the tile stands still when the block's branch is taken.
+    pub fn stall(&self, tasks: &Tasks) -> u32 {
+        let stalls = |(_, last): &(TaskId, &Task)| last.most(|choice| choice.stall) > 0;
+        let branch = tasks.last().filter(stalls);
+        let issue = branch.and_then(|(id, _)| self.issues.iter().rfind(|it| it.task == id));
+        issue.map_or(0, |it| it.choice(tasks).stall)
+    }
+
     pub fn score(&self, block: &BlockProblem, objective: Objective) -> Score {
-        let time = Cost::from(self.length) * block.weight;
+        let stalls = Cost::from(self.stall(&block.tasks)) * block.taken;
+        let time = Cost::from(self.length) * block.weight + stalls;
         let size = self.instructions() as Cost * COST_UNIT;
         let (cost, tie_break) = match objective {
             Objective::Instructions => (size, time),
@@ -194,14 +214,14 @@ impl Plan {
         })
     }
 
-    /// An even spill slot above all that the plan and the problem use.
+    /// The number of a spill slot above all that the plan and the problem use.
     pub fn first_free_slot(&self, problem: &Problem, network: &Network) -> u32 {
         let cells = self.blocks.values().flat_map(|block| {
             let written = block.moves.iter().map(|step| step.to);
             block.entry.iter().map(|it| it.cell).chain(written)
         });
         let slots = cells.filter(|cell| cell.place == network.memory);
-        let ends = slots.map(|cell| (cell.index + 1).next_multiple_of(2));
+        let ends = slots.map(|cell| Slot::at(cell.index).number + 1);
         ends.fold(problem.pinned_slots, u32::max)
     }
 }

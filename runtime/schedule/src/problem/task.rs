@@ -1,10 +1,14 @@
 //! An operation to schedule: the ways to run it, and what it waits for.
 
-use super::index::{ChoiceId, Local, Place, Resource, TaskId};
-use super::network::{Cell, Network};
-use bowyer_model::{ClassId, Effect, UnitId};
+use super::access::Access;
+use super::index::{ChoiceId, InputsId, Local, Place, Resource, TaskId};
+use super::network::Network;
+use super::place::Cell;
+use super::reservation::Reservation;
+use super::routes::Inputs;
+use bowyer_model::{Effect, UnitId};
 use cranelift_entity::PrimaryMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub type Tasks = PrimaryMap<TaskId, Task>;
 
@@ -14,12 +18,17 @@ pub struct Task {
     /// Running it when the program would not have can do no harm.
     pub can_speculate: bool,
     pub may_fault: bool,
+    /// Present if it takes a bank of local memory.
+    pub access: Option<Access>,
     pub choices: PrimaryMap<ChoiceId, Choice>,
     /// For each alternative form, the operands that are values, in order.
     pub operands: SmallVec<[SmallVec<[Local; 3]>; 1]>,
     /// The distinct values that it reads.
     pub uses: SmallVec<[Local; 3]>,
-    pub result: Option<Local>,
+    /// The values that it writes. That for the result register comes first. The others are its
+    /// *destinations*, for each of which the schedule picks a register of a file or a state.
+    pub results: SmallVec<[Local; 2]>,
+    pub has_result_register: bool,
     /// The earlier tasks that it waits for.
     pub after: SmallVec<[Dependence; 2]>,
     /// It issues no earlier than this cycle.
@@ -29,16 +38,31 @@ pub struct Task {
 }
 
 /// One form of an operation on one unit.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Choice {
     pub alternative: u8,
     pub unit: UnitId,
+    /// The subunit that it issues on.
     pub resource: Resource,
-    /// The cycles until the result or the store *lands*, which is when it can first be read. It is 1
-    /// where there is neither.
+    pub reservation: Reservation,
+    /// The cycles until its result register or its store *lands*, which is when it can first be read.
+    /// It is 1 where there is neither.
     pub latency: u32,
-    pub inputs: ClassId,
-    pub result: Option<Place>,
+    /// The cycles until everything has landed and all its resources are free.
+    pub span: u32,
+    /// The cycles that the tile stands still if this is a branch and it is taken.
+    pub stall: u32,
+    /// For each operand that is a value.
+    pub inputs: SmallVec<[InputsId; 4]>,
+    /// For each result.
+    pub landings: SmallVec<[Landing; 2]>,
+}
+
+/// Where a result lands, and how many cycles after the issue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Landing {
+    pub place: Place,
+    pub latency: u32,
 }
 
 /// A value in a register or spill slot.
@@ -56,8 +80,8 @@ pub struct Dependence {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DependenceKind {
-    /// The later task reads the result, which may have to be routed to it.
-    Data,
+    /// The later task reads the result with this index as `operand`, which may take a route.
+    Data { result: u8, operand: Local },
     /// The two only have to keep their order.
     Order(Wait),
 }
@@ -75,89 +99,198 @@ pub enum Wait {
     NotBefore,
 }
 
-impl DependenceKind {
-    pub fn wait(self) -> Wait {
-        match self {
-            DependenceKind::Data => Wait::Landed,
-            DependenceKind::Order(wait) => wait,
-        }
+impl Choice {
+    /// For how many cycles it keeps its subunit busy.
+    pub fn occupancy(&self) -> u32 {
+        self.reservation.total(self.resource)
     }
+}
 
-    /// The fewest cycles between the issues of two tasks with these latencies, routing aside.
+impl Wait {
+    /// The fewest cycles between the issues of two operations with these latencies.
     pub fn delay(self, earlier_latency: u32, later_latency: u32) -> u32 {
-        match self.wait() {
+        match self {
             Wait::Landed => earlier_latency,
             Wait::Issued => 1,
             Wait::InOrder => 1 + earlier_latency.saturating_sub(later_latency),
             Wait::NotBefore => 0,
         }
     }
-
-    /// The same, whatever the later task's latency.
-    pub fn min_delay(self, earlier_latency: u32) -> u32 {
-        self.delay(earlier_latency, u32::MAX)
-    }
 }
 
-impl Choice {
-    /// The cycles that its result takes from landing to the inputs of `reader`.
-    pub fn route_to(&self, reader: &Choice, network: &Network) -> u32 {
-        (self.result).map_or(0, |place| network.inputs(reader.inputs).delay[place])
+impl DependenceKind {
+    pub fn is_data(self) -> bool {
+        matches!(self, DependenceKind::Data { .. })
+    }
+
+    pub fn wait(self) -> Wait {
+        match self {
+            DependenceKind::Data { .. } => Wait::Landed,
+            DependenceKind::Order(wait) => wait,
+        }
+    }
+
+    /// The fewest cycles between the issue of `earlier` and that of a task with this latency,
+    /// routing aside.
+    pub fn delay(self, earlier: &Choice, later_latency: u32) -> u32 {
+        match self {
+            DependenceKind::Data { result, .. } => earlier.landings[usize::from(result)].latency,
+            DependenceKind::Order(wait) => wait.delay(earlier.latency, later_latency),
+        }
+    }
+
+    /// The same, whatever the earlier task's choice and the later one's latency.
+    pub fn min_delay(self, earlier: &Task) -> u32 {
+        let delays = earlier.choices.values().map(|it| self.delay(it, u32::MAX));
+        delays.min().unwrap_or(0)
     }
 }
 
 impl Task {
+    /// One that reads and writes no value, and may not run ahead.
+    pub fn bare(effect: Effect, choices: PrimaryMap<ChoiceId, Choice>) -> Self {
+        Task {
+            effect,
+            can_speculate: false,
+            may_fault: false,
+            access: None,
+            choices,
+            operands: smallvec![smallvec![]],
+            uses: smallvec![],
+            results: smallvec![],
+            has_result_register: false,
+            after: smallvec![],
+            head: 0,
+            tail: 1,
+        }
+    }
+
+    /// The least of some figure over all its choices.
+    pub fn least(&self, figure: impl Fn(&Choice) -> u32) -> u32 {
+        self.choices.values().map(figure).min().unwrap_or(0)
+    }
+
+    pub fn most(&self, figure: impl Fn(&Choice) -> u32) -> u32 {
+        self.choices.values().map(figure).max().unwrap_or(0)
+    }
+
     pub fn min_latency(&self) -> u32 {
-        self.choices.values().map(|c| c.latency).min().unwrap_or(1)
+        self.least(|choice| choice.latency)
     }
 
     pub fn max_latency(&self) -> u32 {
-        self.choices.values().map(|c| c.latency).max().unwrap_or(1)
+        self.most(|choice| choice.latency)
+    }
+
+    pub fn min_span(&self) -> u32 {
+        self.least(|choice| choice.span)
     }
 
     pub fn is_branch(&self) -> bool {
         self.effect == Effect::Branch
     }
 
+    /// The results that go to destinations.
+    pub fn outputs(&self) -> &[Local] {
+        &self.results[usize::from(self.has_result_register)..]
+    }
+
+    pub fn has_destinations(&self) -> bool {
+        !self.outputs().is_empty()
+    }
+
+    /// Whether it may not issue on several units at once. Any other task may, to save a route.
+    pub fn runs_once(&self) -> bool {
+        let is_request = self.effect == Effect::Print && self.has_result_register;
+        is_request || self.has_destinations() || self.access.is_some()
+    }
+
     /// The values that it reads or writes.
     pub fn values(&self) -> impl Iterator<Item = Local> + '_ {
-        self.uses.iter().copied().chain(self.result)
+        self.uses.iter().chain(&self.results).copied()
     }
 
     pub fn reads(&self, choice: ChoiceId) -> &[Local] {
         &self.operands[usize::from(self.choices[choice].alternative)]
     }
 
-    pub fn writes(&self, choice: ChoiceId) -> Option<Binding> {
-        let (value, cell) = (self.result?, Cell::new(self.choices[choice].result?, 0));
-        Some(Binding { value, cell })
+    /// Each operand that is a value, with where it can be read from.
+    pub fn inputs<'a>(
+        &'a self,
+        choice: ChoiceId,
+        network: &'a Network,
+    ) -> impl Iterator<Item = (Local, &'a Inputs)> + Clone {
+        let inputs = self.choices[choice].inputs.iter();
+        (self.reads(choice).iter().copied()).zip(inputs.map(|&it| network.inputs(it)))
+    }
+
+    /// Where one of its `uses` can be read from, as the first operand that it is.
+    pub fn inputs_of<'a>(
+        &self,
+        choice: ChoiceId,
+        value: Local,
+        network: &'a Network,
+    ) -> &'a Inputs {
+        let position = self.reads(choice).iter().position(|&it| it == value);
+        network.inputs(self.choices[choice].inputs[position.unwrap_or(0)])
+    }
+
+    pub fn writes(&self, choice: ChoiceId) -> impl Iterator<Item = (Local, Landing)> + '_ {
+        (self.results.iter().copied()).zip(self.choices[choice].landings.iter().copied())
+    }
+
+    pub fn destinations(&self, choice: ChoiceId) -> impl Iterator<Item = (Local, Landing)> + '_ {
+        self.writes(choice).skip(self.has_result_register.into())
     }
 
     /// The smallest sets of operands that outnumber the read ports. One of each must use a bypass.
-    pub fn read_port_conflicts(
-        &self,
+    pub fn read_port_conflicts<'a>(
+        &'a self,
         choice: ChoiceId,
-        ports: usize,
-    ) -> impl Iterator<Item = impl Iterator<Item = Local>> {
-        let operands = self.reads(choice);
-        let sets =
-            (0..1u32 << operands.len()).filter(move |set| set.count_ones() == ports as u32 + 1);
+        network: &'a Network,
+    ) -> impl Iterator<Item = impl Iterator<Item = (Local, &'a Inputs)>> {
+        let operands = self.inputs(choice, network);
+        let operands = operands.filter(|(_, inputs)| inputs.file.is_some());
+        let size = network.read_ports as u32 + 1;
+        let sets = (0..1u32 << operands.clone().count()).filter(move |it| it.count_ones() == size);
         sets.map(move |set| {
-            let members = (0..operands.len()).filter(move |at| set >> at & 1 == 1);
-            members.map(|at| operands[at])
+            let members = operands.clone().enumerate();
+            members.filter_map(move |(at, operand)| (set >> at & 1 == 1).then_some(operand))
         })
     }
 
-    /// The fewest cycles between the issues of `earlier` and this task on any units, with routing.
+    /// For any choice of an earlier task, the fewest cycles from its issue to that of this `choice`,
+    /// with routing.
+    pub fn gap_before(
+        &self,
+        choice: ChoiceId,
+        kind: DependenceKind,
+        network: &Network,
+    ) -> impl Fn(&Choice) -> u32 {
+        let read = match kind {
+            DependenceKind::Data { result, operand } => Some((
+                usize::from(result),
+                self.inputs_of(choice, operand, network),
+            )),
+            DependenceKind::Order(_) => None,
+        };
+        move |earlier| match read {
+            Some((result, inputs)) => {
+                let Landing { place, latency } = earlier.landings[result];
+                latency + inputs.delay[place]
+            }
+            None => kind.delay(earlier, u32::MAX),
+        }
+    }
+
+    /// The same on any units.
     pub fn gap(&self, earlier: &Task, kind: DependenceKind, network: &Network) -> u32 {
-        if kind != DependenceKind::Data {
-            return kind.min_delay(earlier.min_latency());
+        if !kind.is_data() {
+            return kind.min_delay(earlier);
         }
         let mut least = u32::MAX;
-        for from in earlier.choices.values() {
-            for to in self.choices.values() {
-                least = least.min(from.latency + from.route_to(to, network));
-            }
+        for to in self.choices.keys() {
+            least = least.min(earlier.least(self.gap_before(to, kind, network)));
             if least == 1 {
                 break;
             }

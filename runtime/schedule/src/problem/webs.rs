@@ -3,8 +3,9 @@
 //! Phi arguments are merged with their phis, hottest edge first, unless the two interfere: that is,
 //! unless they must hold different values at some border.
 
-use super::function::{BlockProblem, Cost, Problem};
-use super::index::{Block, Local, Web, filled, index_types};
+use super::function::{BlockProblem, Cost, Problem, ValueData};
+use super::index::{Block, Local, ValueClass, Web, filled, index_types};
+use super::place::Slot;
 use super::union_find::UnionFind;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -28,7 +29,7 @@ enum Border {
 
 pub struct Webs {
     of_member: PrimaryMap<Member, Option<Web>>,
-    is_wide: PrimaryMap<Web, bool>,
+    widest: PrimaryMap<Web, ValueData>,
     first_slot: u32,
 }
 
@@ -37,25 +38,27 @@ impl Webs {
         let values = problem.blocks.values().flat_map(|it| it.values.values());
         let members = values.map(|it| 2 * it.name.index() + 2).max().unwrap_or(0);
         let mut sets = coalesce(problem, members);
-        let (mut of_member, mut is_wide) = (filled(members, None), PrimaryMap::new());
+        let (mut of_member, mut widest) = (filled(members, None), PrimaryMap::new());
         for block in problem.blocks.values() {
-            for (value, data) in &block.values {
+            for (value, &data) in &block.values {
                 let member = member(block, value);
-                let web = *of_member[sets.find(member)].get_or_insert_with(|| is_wide.push(false));
+                let web = *of_member[sets.find(member)].get_or_insert_with(|| widest.push(data));
                 of_member[member] = Some(web);
-                is_wide[web] |= data.is_wide;
+                if data.width > widest[web].width {
+                    widest[web] = data;
+                }
             }
         }
         let first_slot = problem.pinned_slots;
         Webs {
             of_member,
-            is_wide,
+            widest,
             first_slot,
         }
     }
 
     pub fn count(&self) -> usize {
-        self.is_wide.len()
+        self.widest.len()
     }
 
     pub fn of(&self, block: &BlockProblem, value: Local) -> Web {
@@ -64,12 +67,17 @@ impl Webs {
 
     /// The spill slot that holds the web at borders.
     pub fn slot(&self, web: Web) -> u32 {
-        self.first_slot + 2 * web.as_u32() + u32::from(self.is_wide[web])
+        Slot::new(self.first_slot + web.as_u32(), self.widest[web].width).index()
     }
 
-    /// The first spill slot that belongs to no web.
+    /// A class whose files can hold every value of the web.
+    pub fn class(&self, web: Web) -> ValueClass {
+        self.widest[web].class
+    }
+
+    /// The number of the first spill slot that belongs to no web.
     pub fn first_free_slot(&self) -> u32 {
-        self.first_slot + 2 * self.count() as u32
+        self.first_slot + self.count() as u32
     }
 }
 

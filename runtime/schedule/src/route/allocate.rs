@@ -2,22 +2,38 @@
 //!
 //! Each web gets one register for the whole function, or else lives in its spill slot. Webs go in
 //! order of their uses per border crossed, and each takes the file that is nearest to the units that
-//! use it. Two webs interfere if both hold a register at the end of some block.
+//! use it. Two webs interfere if both hold a register at the end of some block. Where a value is
+//! in a state, it needs neither.
 
+use super::states::{self, StateHomes};
 use crate::problem::*;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-/// Where each block finds its values on entry.
+/// Where each block finds its values on entry. Returns nothing if some branch's results cannot stay
+/// where they land.
 pub fn entries(
     problem: &Problem,
     webs: &Webs,
     network: &Network,
-) -> PrimaryMap<Block, Vec<Binding>> {
-    let storage = choose_storage(problem);
-    let registers = assign_registers(problem, webs, network, &storage);
+) -> Option<PrimaryMap<Block, Vec<Binding>>> {
+    let StateHomes { cells, taken } = states::allocate(problem, webs, network)?;
+    let mut storage = choose_storage(problem);
+    for &(block, value) in cells.keys() {
+        storage[block][value].in_register = false;
+    }
+    let mut usages = usages(problem, webs, &storage);
+    for (&(block, value), &cell) in cells.iter().filter(|it| network.is_file(it.1.place)) {
+        let fixed = &mut usages[webs.of(&problem.blocks[block], value)].fixed;
+        fixed.push((block, cell));
+    }
+    let registers = assign_registers(problem, webs, network, &usages, taken);
     let entry = |(id, block): (Block, &BlockProblem)| {
         let mut entry = block.arrivals.clone();
         for (value, storage) in storage[id].iter().filter(|it| !block.is_arrival(it.0)) {
+            if let Some(&cell) = cells.get(&(id, value)) {
+                entry.push(Binding { value, cell });
+                continue;
+            }
             let web = webs.of(block, value);
             let register = registers[web].filter(|_| storage.in_register);
             let slot = Cell::new(network.memory, webs.slot(web));
@@ -26,7 +42,7 @@ pub fn entries(
         }
         entry
     };
-    problem.blocks.iter().map(entry).collect()
+    Some(problem.blocks.iter().map(entry).collect())
 }
 
 /// Where a value should be on entry to a block. It can be in both.
@@ -86,8 +102,10 @@ struct Usage {
     /// The tasks that read or write it, and the sum of their weights.
     tasks: Vec<(Block, TaskId)>,
     weight: f64,
-    /// Its arrivals and pins.
+    /// Its arrivals and pins, and the cells that branches leave it in.
     fixed: Vec<(Block, Cell)>,
+    /// The places that tasks can write it to as a destination.
+    destinations: Vec<Place>,
     /// The blocks at whose end it holds a register.
     exits: Vec<Block>,
 }
@@ -99,6 +117,11 @@ fn usages(problem: &Problem, webs: &Webs, storage: &StorageMap) -> PrimaryMap<We
             for web in data.values().map(|value| webs.of(block, value)) {
                 usages[web].tasks.push((id, task));
                 usages[web].weight += block.weight as f64;
+            }
+            for (value, landing) in data.choices.keys().flat_map(|it| data.destinations(it)) {
+                usages[webs.of(block, value)]
+                    .destinations
+                    .push(landing.place);
             }
         }
         for &Binding { value, cell } in block.arrivals.iter().chain(&block.pins) {
@@ -119,18 +142,24 @@ fn assign_registers(
     problem: &Problem,
     webs: &Webs,
     network: &Network,
-    storage: &StorageMap,
+    usages: &PrimaryMap<Web, Usage>,
+    mut taken: PrimaryMap<Block, PrimaryMap<Place, RegisterSet>>,
 ) -> PrimaryMap<Web, Option<Cell>> {
-    let usages = usages(problem, webs, storage);
     let mut order: Vec<_> = usages.iter().filter(|it| !it.1.exits.is_empty()).collect();
     let priority = |usage: &Usage| usage.weight / (usage.exits.len() as f64).sqrt();
     order.sort_by(|a, b| priority(b.1).total_cmp(&priority(a.1)));
 
-    let mut taken: PrimaryMap<Block, _> = filled(problem.blocks.len(), network.per_place(0));
     let mut registers = filled(webs.count(), None);
     for (web, usage) in order {
         let mut best: Option<(f64, Place, RegisterSet)> = None;
-        for (place, file) in network.places.iter().filter(|it| it.1.has_register_exit) {
+        let routes = network.routes(webs.class(web));
+        // A file that values leave only through memory still suits one that is written there.
+        let suits = |&(place, file): &(Place, &PlaceData)| {
+            let is_spillable = || routes.distance(place, network.memory) < UNREACHABLE;
+            routes.has_register_exit(place)
+                || file.is_file() && usage.destinations.contains(&place) && is_spillable()
+        };
+        for (place, file) in network.places.iter().filter(suits) {
             let busy = usage.exits.iter().fold(0, |busy, &exit| {
                 busy | taken[exit][place] | lost_to_loop(&problem.blocks[exit], place, webs, web)
             });
@@ -143,11 +172,11 @@ fn assign_registers(
             for &(block, task) in &usage.tasks {
                 let block = &problem.blocks[block];
                 let file_of = |value| registers[webs.of(block, value)].map(|it: Cell| it.place);
-                cost +=
-                    block.weight as f64 * f64::from(detour(&block.tasks[task], file_of, network));
+                cost += block.weight as f64
+                    * f64::from(block.detour(&block.tasks[task], file_of, network));
             }
             for &(block, cell) in &usage.fixed {
-                let distance = network.distance(cell.place, place);
+                let distance = routes.distance(cell.place, place);
                 cost += problem.blocks[block].weight as f64 * f64::from(distance);
             }
             if best.is_none_or(|best| cost < best.0) {
@@ -179,15 +208,4 @@ fn lost_to_loop(block: &BlockProblem, file: Place, webs: &Webs, web: Web) -> Reg
 fn local_registers(file: &PlaceData) -> u32 {
     let size = file.registers.count_ones();
     (size / 4).clamp(2, 4).min(size.div_ceil(2))
-}
-
-/// The cycles that a task spends, on its best unit, on routes from and to the files chosen so far.
-fn detour(task: &Task, file_of: impl Fn(Local) -> Option<Place>, network: &Network) -> u32 {
-    let detours = task.choices.values().map(|choice| {
-        let delay = &network.inputs(choice.inputs).delay;
-        let fetches = task.uses.iter().filter_map(|&it| Some(delay[file_of(it)?]));
-        let save = choice.result.zip(task.result.and_then(&file_of));
-        fetches.max().unwrap_or(0) + save.map_or(0, |(from, to)| network.distance(from, to))
-    });
-    detours.min().unwrap_or(0)
 }

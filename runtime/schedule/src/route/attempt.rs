@@ -19,7 +19,7 @@ pub struct Request<'a> {
     pub entry: &'a [(Binding, u32)],
     pub exit: &'a [Binding],
     /// The attempt fails rather than exceed this length. Without a limit it succeeds, as long as the
-    /// borders name only memory and files that a value can leave.
+    /// borders name only memory, and files and states that a value can leave.
     pub limit: Option<u32>,
     pub heuristic: Heuristic,
 }
@@ -54,8 +54,8 @@ pub struct Attempt<'a> {
 
 impl Attempt<'_> {
     pub fn begin_search(&mut self, search: usize, value: Local, start: u32) {
-        let is_wide = self.block.values[value].is_wide;
-        self.searches[search].begin(&self.table, self.prices, value, is_wide, start);
+        let data = &self.block.values[value];
+        self.searches[search].begin(&self.table, self.prices, value, data, start);
     }
 
     /// The first cycle that the task's dependences allow, if it takes `latency` cycles.
@@ -63,12 +63,7 @@ impl Attempt<'_> {
         let tasks = &self.block.tasks;
         let cycles = tasks[task].after.iter().filter_map(|dependence| {
             let earlier = self.issues[dependence.on].as_ref()?;
-            Some(
-                earlier.cycle
-                    + dependence
-                        .kind
-                        .delay(earlier.choice(tasks).latency, latency),
-            )
+            Some(earlier.cycle + dependence.kind.delay(earlier.choice(tasks), latency))
         });
         cycles.max().unwrap_or(0)
     }

@@ -51,7 +51,7 @@ impl<'a> BlockRouter<'a> {
             network,
             lookahead: &Lookahead::new(block, request.exit, network),
             prices: &self.prices,
-            table: Table::new(network, block.values.len(), None),
+            table: Table::new(network, block.values.len()),
             searches: &mut self.searches,
             rng: &mut self.rng,
             cancellation: &self.cancellation,

@@ -43,7 +43,8 @@ pub fn price_entry(
         if !(is_read[value] || block.values[value].is_param || predecessors.iter().any(computes)) {
             return PrimaryMap::new();
         }
-        let option = |place| option(&predecessors, value, place, network, rng);
+        let routes = block.routes(value, network);
+        let option = |place| option(&predecessors, value, place, routes, network, rng);
         network.places.keys().map(option).collect()
     };
     let options = block.live_ins().map(options_of).collect();
@@ -90,10 +91,9 @@ fn cheaper_entry(
 impl<'a> Predecessor<'a> {
     fn new(problem: &'a Problem, plan: &Plan, edge: Edge, rng: &mut Rng) -> Self {
         let (block, code) = (&problem.blocks[edge.from], &plan.blocks[edge.from]);
-        let result = |it: &Issue| Some((it.writes(&block.tasks)?, it.lands(&block.tasks)));
         let on_entry = code.entry.iter().map(|&binding| (binding, 0));
         let definitions: Vec<_> = on_entry
-            .chain(code.issues.iter().filter_map(result))
+            .chain(code.issues.iter().flat_map(|it| it.writes(&block.tasks)))
             .collect();
         let mut natural_length = definitions
             .iter()
@@ -121,13 +121,15 @@ fn option(
     predecessors: &[Predecessor],
     value: Local,
     place: Place,
+    routes: &Routes,
     network: &Network,
     rng: &mut Rng,
 ) -> EntryOption {
     let (mut registers, mut price) = match network.places[place].kind {
         PlaceKind::Memory => (0, 0),
+        _ if !routes.admits(place) => (0, 0),
         _ if !network.can_enter_in(place, predecessors.len()) => (0, 0),
-        PlaceKind::File(_) => (network.places[place].registers, 0),
+        PlaceKind::File(_) | PlaceKind::State(_) => (network.places[place].registers, 0),
         PlaceKind::Result(_) | PlaceKind::Bus(_) => (1, 3),
     };
     price += rng.u32(0..3);
@@ -138,7 +140,10 @@ fn option(
         for &(Binding { value, cell }, cycle) in &predecessor.definitions {
             let bit = if cell.place == place { cell.bit() } else { 0 };
             if Some(value) == source {
-                let distance = network.distance(cell.place, place);
+                let distance = predecessor
+                    .block
+                    .routes(value, network)
+                    .distance(cell.place, place);
                 (arrival, route) = (arrival, route).min((cycle + distance, distance));
                 preferred |= bit;
             } else {

@@ -13,6 +13,7 @@ impl Attempt<'_> {
     pub fn finish(&mut self) -> Option<u32> {
         let last = self.block.tasks.last();
         let branch = last.filter(|it| it.1.is_branch()).map(|(id, _)| id);
+        branch.into_iter().for_each(|it| self.prepare_for(it));
         let least = (self.length()).max(branch.map_or(0, |branch| self.ready(branch) + 1));
         for length in least..=self.request.limit.unwrap_or(least + TIGHT_LENGTHS - 1) {
             let (mark, uses_left) = (self.table.mark(), self.uses_left.clone());
@@ -29,20 +30,45 @@ impl Attempt<'_> {
             return None;
         }
         // With no deadline every move succeeds.
-        self.deliver_all(None)?;
+        let last_results = branch.map_or(&[][..], |it| self.block.tasks[it].outputs());
+        self.deliver_all(None, last_results)?;
         if let Some(branch) = branch {
             let (first, diameter) = (self.length().max(least) - 1, self.network.diameter);
             let last = self.table.frontier().max(first) + 2 * diameter;
-            self.place_in(branch, first..=last, diameter, false)?;
+            (self.place_in(branch, first..=last, diameter, false))
+                .or_else(|| self.place_alone(branch))?;
         }
         Some(self.length())
+    }
+
+    /// Frees the registers that the branch needs, above all those that its results must land in.
+    fn prepare_for(&mut self, branch: TaskId) {
+        let task = &self.block.tasks[branch];
+        let results = self
+            .request
+            .exit
+            .iter()
+            .filter(|it| task.results.contains(&it.value));
+        for &result in results {
+            let outlasts = |it: &Local| self.uses_left[*it] > u32::from(task.uses.contains(it));
+            if let Some(blocker) = self.blocker(result).filter(outlasts) {
+                _ = self.move_aside(blocker, None);
+            }
+        }
+        self.make_room(branch);
+    }
+
+    /// Moves a value to a cell that no value must end the block in.
+    fn move_aside(&mut self, value: Local, deadline: Option<u32>) -> Option<()> {
+        (self.evict(value, Goal::SpareRegister, deadline))
+            .or_else(|| self.evict(value, Goal::SpareSlot, deadline))
     }
 
     fn finish_at(&mut self, length: u32, branch: Option<TaskId>) -> Option<()> {
         if let Some(branch) = branch {
             self.place_in(branch, length - 1..=length - 1, self.network.diameter, true)?;
         }
-        self.deliver_all(Some(length))
+        self.deliver_all(Some(length), &[])
     }
 
     /// The cycles that everything committed so far takes to land.
@@ -55,8 +81,9 @@ impl Attempt<'_> {
 
     /// The exit bindings are a parallel copy: one waits while another value still needs its cell. If
     /// all of them wait, they form a cycle, which is broken by moving one value aside.
-    fn deliver_all(&mut self, deadline: Option<u32>) -> Option<()> {
+    fn deliver_all(&mut self, deadline: Option<u32>, except: &[Local]) -> Option<()> {
         let mut waiting = self.request.exit.to_vec();
+        waiting.retain(|it| !except.contains(&it.value));
         waiting.sort_by_key(|it| !self.network.is_transient(it.cell.place));
         waiting.retain(|&it| !self.deliver_in_place(it, deadline));
         while !waiting.is_empty() {
@@ -69,8 +96,7 @@ impl Attempt<'_> {
             }
             if blocked.len() == waiting.len() {
                 let blocker = self.blocker(blocked[0])?;
-                (self.evict(blocker, Goal::SpareRegister, deadline))
-                    .or_else(|| self.evict(blocker, Goal::SpareSlot, deadline))?;
+                self.move_aside(blocker, deadline)?;
                 if self.blocker(blocked[0]) == Some(blocker) {
                     return None;
                 }
@@ -91,16 +117,6 @@ impl Attempt<'_> {
         self.table.need(range, OPEN);
         self.count_use(binding.value);
         true
-    }
-
-    /// Another value that is kept in the binding's cell.
-    fn blocker(&self, Binding { value, cell }: Binding) -> Option<Local> {
-        let is_register = cell.place != self.network.memory;
-        if is_register && self.table.free(cell.place, OPEN..=OPEN) & cell.bit() != 0 {
-            return None;
-        }
-        let there = self.table.open_ranges().filter(|range| range.cell == cell);
-        there.map(|range| range.value).find(|&it| it != value)
     }
 
     fn deliver(&mut self, Binding { value, cell }: Binding, deadline: Option<u32>) -> Option<()> {

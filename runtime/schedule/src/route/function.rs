@@ -26,7 +26,7 @@ pub struct Router<'a> {
 impl<'a> Router<'a> {
     /// Makes the first schedule. That fails only on a tile that `check` refuses.
     pub fn new(problem: &'a Problem, webs: &Webs, network: &'a Network) -> Option<Self> {
-        let entries = allocate::entries(problem, webs, network).into_iter();
+        let entries = allocate::entries(problem, webs, network)?.into_iter();
         let blocks = entries.map(|(_, it)| BlockPlan::empty(0, it)).collect();
         let mut router = Router {
             problem,

@@ -1,12 +1,12 @@
 //! Keeps values available for uses that are not placed yet, and spills them when registers run out.
 //!
-//! Each such value has an open booking in a file or in memory. Nothing placed later can therefore
+//! Each such value has an open booking in a file, a state or memory. Nothing placed later can therefore
 //! cut a value off from its uses, and the router never has to backtrack.
 
 use super::attempt::{Attempt, BACKFILL};
 use super::path::{Arrival, Via, price_to_commit};
 use super::table::{LiveRange, OPEN, RangeId};
-use crate::problem::{Cell, Local, Place, RegisterSet, TaskId};
+use crate::problem::{Binding, Cell, Local, Place, RegisterSet, Slot, TaskId, UNREACHABLE};
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
@@ -14,8 +14,10 @@ use std::ops::RangeInclusive;
 #[derive(Clone, Copy)]
 pub enum Goal {
     At(Cell),
-    /// Any free register that the value can leave again.
+    /// Any free register of a file that the value can leave again.
     Register,
+    /// The same, in another place than this.
+    RegisterOutside(Place),
     /// The same, but not one that a value must end the block in.
     SpareRegister,
     Spill,
@@ -27,13 +29,14 @@ impl Attempt<'_> {
     /// Books a way for a value that exists in cycle `since` to outlast everything placed later.
     pub fn keep(&mut self, value: Local, since: u32) -> Option<RangeId> {
         let (network, exits) = (self.network, &self.lookahead.exit_cells[value]);
-        let is_lasting = |cell: &&Cell| {
-            cell.place == network.memory || network.places[cell.place].has_register_exit
-        };
-        // Its cell at the exit is best, but memory is too slow for a value that the block still reads.
+        let routes = self.block.routes(value, network);
+        let is_remote = |place: Place| place == network.memory || network.is_state(place);
+        let is_lasting =
+            |cell: &&Cell| is_remote(cell.place) || routes.has_register_exit(cell.place);
+        // Its cell at the exit is best, unless that is too slow for a value that the block still reads.
         let is_read = self.uses_left[value] as usize > exits.len();
         let exit = exits.iter().find(is_lasting);
-        let exit = exit.filter(|cell| !is_read || cell.place != network.memory);
+        let exit = exit.filter(|cell| !is_read || !is_remote(cell.place));
         let goals = [
             exit.copied().map(Goal::At),
             Some(Goal::Register),
@@ -58,22 +61,33 @@ impl Attempt<'_> {
     }
 
     /// The values that are kept in one of the places, and could be moved out.
-    fn kept_in(&self, is_among: impl Fn(Place) -> bool) -> Vec<Local> {
+    pub fn kept_in(&self, is_among: impl Fn(Place) -> bool) -> Vec<Local> {
+        let can_leave = |&LiveRange { value, cell, .. }: &LiveRange| {
+            let routes = self.block.routes(value, self.network);
+            routes.distance(cell.place, self.network.memory) < UNREACHABLE
+        };
         let movable = self
             .table
             .open_ranges()
             .filter(|it| it.needed != Some(OPEN));
-        let inside = movable.filter(|range| is_among(range.cell.place));
+        let inside = movable.filter(|range| is_among(range.cell.place) && can_leave(range));
         inside.map(|range| range.value).collect()
+    }
+
+    /// Another value that is kept in the binding's cell.
+    pub fn blocker(&self, Binding { value, cell }: Binding) -> Option<Local> {
+        let is_register = cell.place != self.network.memory;
+        if is_register && self.table.free(cell.place, OPEN..=OPEN) & cell.bit() != 0 {
+            return None;
+        }
+        let there = self.table.open_ranges().filter(|range| range.cell == cell);
+        there.map(|range| range.value).find(|&it| it != value)
     }
 
     /// Frees a register in the file of the task's first unit, by spilling the value needed last.
     pub fn spill_one(&mut self, task: TaskId) -> Option<()> {
         let task = &self.block.tasks[task];
-        let file = self
-            .network
-            .inputs(task.choices.values().next()?.inputs)
-            .file?;
+        let file = self.network.file_of(task.choices.values().next()?.unit)?;
         let mut others = self.kept_in(|place| place == file);
         others.retain(|value| !task.uses.contains(value));
         let next_use = |&value: &Local| self.next_user(value).map_or(u32::MAX, TaskId::as_u32);
@@ -86,11 +100,12 @@ impl Attempt<'_> {
     }
 
     /// The registers of `place` that `goal` accepts. For memory, any bit stands for a slot.
-    fn accepted(&self, goal: Goal, place: Place) -> RegisterSet {
-        let can_leave = self.network.places[place].has_register_exit;
+    fn accepted(&self, value: Local, goal: Goal, place: Place) -> RegisterSet {
+        let can_leave = (self.block.routes(value, self.network)).has_register_exit(place);
         match goal {
             Goal::At(cell) if cell.place == place => cell.bit(),
             Goal::Register if can_leave => RegisterSet::MAX,
+            Goal::RegisterOutside(other) if can_leave && other != place => RegisterSet::MAX,
             Goal::SpareRegister if can_leave => !self.prices.exit_registers[place],
             Goal::Spill | Goal::SpareSlot if place == self.network.memory => RegisterSet::MAX,
             _ => 0,
@@ -117,7 +132,7 @@ impl Attempt<'_> {
         let mut best = self.extension(value, goal, last, until);
         if best.is_none_or(|best| best.cost > 0) {
             let targets: SmallVec<[(Place, RegisterSet); 16]> = (self.network.places.keys())
-                .map(|place| (place, self.accepted(goal, place)))
+                .map(|place| (place, self.accepted(value, goal, place)))
                 .filter(|&(place, them)| them & self.table.free(place, until..=until) != 0)
                 .collect();
             self.begin_search(0, value, *cycles.start());
@@ -157,10 +172,9 @@ impl Attempt<'_> {
     /// A value is best kept near its next reader, and in the file of the unit that computed it.
     fn price_of_keeping(&self, value: Local, place: Place) -> u32 {
         let delay = self.next_user(value).and_then(|user| {
-            let choices = self.block.tasks[user].choices.values();
-            choices
-                .map(|it| self.network.inputs(it.inputs).delay[place])
-                .min()
+            let user = &self.block.tasks[user];
+            let delay = |choice| user.inputs_of(choice, value, self.network).delay[place];
+            user.choices.keys().map(delay).min()
         });
         let mut ranges = self.table.ranges_of(value);
         let is_own = ranges.any(|(_, range)| self.network.is_same_unit(range.cell.place, place));
@@ -174,8 +188,10 @@ impl Attempt<'_> {
                      }: &LiveRange| {
             let is_accepted = match goal {
                 Goal::At(wanted) => wanted == cell,
-                Goal::SpareSlot if cell.index < self.prices.first_free_slot => false,
-                _ => self.accepted(goal, cell.place) & cell.bit() != 0,
+                Goal::SpareSlot if Slot::at(cell.index).number < self.prices.first_free_slot => {
+                    false
+                }
+                _ => self.accepted(value, goal, cell.place) & cell.bit() != 0,
             };
             let can_stay = || {
                 cell.place != self.network.memory

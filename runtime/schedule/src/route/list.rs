@@ -7,7 +7,7 @@
 use super::attempt::Attempt;
 use super::prices::CYCLE;
 use super::table::OPEN;
-use crate::problem::{Task, TaskId};
+use crate::problem::{Network, Task, TaskId};
 use cranelift_entity::PrimaryMap;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -16,6 +16,8 @@ use std::collections::BTreeSet;
 pub const ROLLOUT_DEPTH: usize = 30;
 /// This many are then placed for good.
 pub const ROLLOUT_STEP: usize = 4;
+/// So many ready tasks may be passed over because their registers are not free yet.
+const MOST_DEFERRED: usize = 16;
 
 /// The tasks whose dependences are all placed. The branch is never among them.
 struct ReadyList {
@@ -84,16 +86,19 @@ impl Attempt<'_> {
 
     fn next(&self, ready: &ReadyList) -> Option<TaskId> {
         // Source order keeps few values live, which matters more once registers run short.
+        let routes = self.network.routes(Network::SCALARS);
         let files = self
             .network
             .places
-            .iter()
-            .filter(|it| it.1.has_register_exit);
-        let free = files.map(|(place, _)| self.table.free(place, OPEN..=OPEN).count_ones());
+            .keys()
+            .filter(|&it| routes.has_register_exit(it));
+        let free = files.map(|place| self.table.free(place, OPEN..=OPEN).count_ones());
+        let oldest = ready.by_source_order.first().copied();
         if self.request.heuristic.in_source_order || free.sum::<u32>() < 2 {
-            return ready.by_source_order.first().copied();
+            return oldest;
         }
-        ready.by_priority.first().map(|&(_, task)| task)
+        let mut urgent = ready.by_priority.iter().take(MOST_DEFERRED).map(|it| it.1);
+        urgent.find(|&task| !self.is_premature(task)).or(oldest)
     }
 
     fn advance(&self, ready: &mut ReadyList, placed: TaskId) {

@@ -28,27 +28,26 @@ impl Lookahead {
         for (id, task) in &block.tasks {
             task.uses.iter().for_each(|&it| this.users[it].push(id));
             (task.after.iter()).for_each(|it| this.dependents[it.on].push(id));
-            let cells = task.result.map_or(&[][..], |it| &this.exit_cells[it]);
-            let tails = task.choices.values().map(|choice| {
-                let route = |to: &Cell| Some(network.distance(choice.result?, to.place));
-                choice.latency + cells.iter().filter_map(route).max().unwrap_or(0)
+            let tails = task.choices.iter().map(|(id, choice)| {
+                let deliveries = task.writes(id).flat_map(|(value, from)| {
+                    let (routes, cells) = (block.routes(value, network), &this.exit_cells[value]);
+                    (cells.iter())
+                        .map(move |to| from.latency + routes.distance(from.place, to.place))
+                });
+                deliveries.fold(choice.span, u32::max)
             });
             this.tails.push(tails.collect());
         }
         for (id, task) in block.tasks.iter().rev() {
             let own: SmallVec<[u32; 16]> = this.tails[id].values().copied().collect();
             for &Dependence { on, kind } in &task.after {
+                let gaps = task
+                    .choices
+                    .keys()
+                    .map(|it| task.gap_before(it, kind, network));
+                let gaps: SmallVec<[_; 16]> = gaps.collect();
                 for (choice, from) in &block.tasks[on].choices {
-                    let onward = task
-                        .choices
-                        .values()
-                        .zip(&own)
-                        .map(|(to, rest)| match kind {
-                            DependenceKind::Data => {
-                                from.latency + from.route_to(to, network) + rest
-                            }
-                            _ => kind.min_delay(from.latency) + rest,
-                        });
+                    let onward = gaps.iter().zip(&own).map(|(gap, rest)| gap(from) + rest);
                     let tail = &mut this.tails[on][choice];
                     *tail = onward.min().unwrap_or(0).max(*tail);
                 }

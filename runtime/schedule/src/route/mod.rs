@@ -2,11 +2,13 @@
 //!
 //! It works in three steps.
 //!
-//! 1. [`allocate`] gives each value a register or spill slot at the borders of blocks.
+//! 1. [`allocate`] gives each value a register or spill slot at the borders of blocks, after
+//!    [`states`] has shared out the registers of states.
 //! 2. [`block`] schedules each block between those borders. It takes the tasks by critical path
 //!    ([`list`]), and books the cheapest unit, cycle and routes for each ([`place`], [`path`]) in a
 //!    reservation table ([`table`]). A value with later uses is kept in a register, or spilled
-//!    ([`keep`]). Last come the branch and the moves that the successors need ([`exit`]).
+//!    ([`keep`]), and [`destinations`] sees to those that must be in a given file or state. Last come
+//!    the branch and the moves that the successors need ([`exit`]).
 //! 3. [`function`] improves the blocks that cost most. It routes one again, letting it choose where
 //!    its values enter ([`entry`]), and keeps that if its predecessors can comply at no net cost.
 //!
@@ -16,6 +18,8 @@
 mod allocate;
 mod attempt;
 mod block;
+mod bundles;
+mod destinations;
 mod entry;
 mod exit;
 mod function;
@@ -25,9 +29,7 @@ mod lookahead;
 mod path;
 mod place;
 mod prices;
+mod states;
 mod table;
 
 pub use function::Router;
-pub use path::PathSearch;
-pub use prices::{CYCLE, Prices};
-pub use table::{RangeId, Source, Table};

@@ -7,7 +7,8 @@
 
 use super::prices::Prices;
 use super::table::{OPEN, RangeId, Source, Table};
-use crate::problem::{Cell, Local, Place, RegisterSet, TransferId};
+use crate::problem::{Cell, Local, Place, RegisterSet, Slot, TransferId, ValueClass, ValueData};
+use bowyer_model::Width;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
@@ -17,8 +18,6 @@ const UNREACHED: u32 = u32::MAX / 4;
 struct Node {
     /// The registers in which the value can have stayed since it came to this place.
     registers: RegisterSet,
-    /// When it came.
-    since: u32,
     via: Via,
 }
 
@@ -47,7 +46,9 @@ pub struct Arrival {
 #[derive(Default)]
 pub struct PathSearch {
     value: Local,
-    is_wide: bool,
+    class: ValueClass,
+    /// The width of a new spill slot.
+    width: Option<Width>,
     /// The cycles computed so far. `costs` and `nodes` have a row of `places` entries for each.
     start: u32,
     end: u32,
@@ -67,7 +68,7 @@ impl PathSearch {
         table: &Table,
         prices: &Prices,
         value: Local,
-        is_wide: bool,
+        data: &ValueData,
         start: u32,
     ) {
         self.costs.clear();
@@ -76,7 +77,8 @@ impl PathSearch {
         self.sources = ranges
             .map(|(id, _)| (id, price_to_commit(table, prices, id)))
             .collect();
-        (self.value, self.is_wide, self.places) = (value, is_wide, table.network.places.len());
+        (self.value, self.places) = (value, table.network.places.len());
+        (self.class, self.width) = (data.class, Some(data.width));
         let first = self.sources.iter().map(|&(id, _)| table[id].from).min();
         self.start = first.unwrap_or(0).max(start);
         self.end = self.start;
@@ -98,23 +100,17 @@ impl PathSearch {
     pub fn extend(&mut self, table: &Table, prices: &Prices, last: u32) {
         while self.end <= last {
             let (cycle, row) = (self.end, self.costs.len());
-            let (registers, since, via) = (0, 0, Via::Wait);
+            let (registers, via) = (0, Via::Wait);
             self.costs.resize(row + self.places, UNREACHED);
-            self.nodes.resize(
-                row + self.places,
-                Node {
-                    registers,
-                    since,
-                    via,
-                },
-            );
+            self.nodes
+                .resize(row + self.places, Node { registers, via });
             if cycle > self.start {
                 self.relax_waits(table, prices, row);
                 self.relax_transfers(table, prices, row);
             } else if let (0, Some(options)) = (cycle, prices.entry_options.get(self.value)) {
                 for (place, option) in options {
                     let registers = option.registers & !table.row(0)[place.index()];
-                    self.relax(place.index(), option.price, registers, 0, Via::Entry);
+                    self.relax(place.index(), option.price, registers, Via::Entry);
                 }
             }
             for index in 0..self.sources.len() {
@@ -122,7 +118,7 @@ impl PathSearch {
                 let range = &table[id];
                 if range.from <= cycle && cycle <= range.booked {
                     let node = row + range.cell.place.index();
-                    self.relax(node, cost, range.cell.bit(), range.from, Via::Booked(id));
+                    self.relax(node, cost, range.cell.bit(), Via::Booked(id));
                 }
             }
             self.end += 1;
@@ -130,40 +126,23 @@ impl PathSearch {
         }
     }
 
-    fn relax(&mut self, node: usize, cost: u32, registers: RegisterSet, since: u32, via: Via) {
+    fn relax(&mut self, node: usize, cost: u32, registers: RegisterSet, via: Via) {
         if registers != 0 && cost <= self.costs[node] {
-            (self.costs[node], self.nodes[node]) = (
-                cost,
-                Node {
-                    registers,
-                    since,
-                    via,
-                },
-            );
+            (self.costs[node], self.nodes[node]) = (cost, Node { registers, via });
         }
     }
 
     fn relax_waits(&mut self, table: &Table, prices: &Prices, row: usize) {
-        let (busy, period) = (table.row(self.end), table.period.unwrap_or(u32::MAX));
+        let busy = table.row(self.end);
         for (place, data) in &table.network.places {
             let node = row + place.index();
-            let Node {
-                registers,
-                since,
-                via,
-            } = self.nodes[node - self.places];
+            let Node { registers, via } = self.nodes[node - self.places];
             // A slot whose booking has ended may be about to be overwritten.
             let has_expired = data.expires_each_cycle
                 || place == table.network.memory && matches!(via, Via::Booked(_));
-            if !has_expired && self.end - since < period {
+            if !has_expired {
                 let cost = self.costs[node - self.places] + prices.waits[place];
-                self.relax(
-                    node,
-                    cost,
-                    registers & !busy[place.index()],
-                    since,
-                    Via::Wait,
-                );
+                self.relax(node, cost, registers & !busy[place.index()], Via::Wait);
             }
         }
     }
@@ -177,7 +156,7 @@ impl PathSearch {
                 && self.costs[node] > prices.transfers[id]
                 && let Some((cost, via)) = self.cross(table, prices, id, self.end)
             {
-                self.relax(node, cost, registers, self.end, via);
+                self.relax(node, cost, registers, via);
             }
         }
     }
@@ -192,11 +171,10 @@ impl PathSearch {
     ) -> Option<(u32, Via)> {
         let transfer = &table.network.transfers[id];
         let issue = cycle.checked_sub(transfer.latency)?;
-        if !table.is_idle(transfer.resource, issue) {
-            return None;
-        }
         let (cost, source) = self.cheapest(transfer.sources.iter().copied(), issue)?;
-        Some((cost + prices.transfers[id], Via::Transfer(id, source)))
+        let is_open = table.network.routes(self.class).allows(id)
+            && table.has_room(&transfer.reservation, issue);
+        is_open.then_some((cost + prices.transfers[id], Via::Transfer(id, source)))
     }
 
     /// The cheapest way to start a new live range in `cycle`, in one of the place's `registers`.
@@ -279,8 +257,9 @@ impl PathSearch {
         };
         prefer(!prices.exit_registers[place]);
         let (index, until) = if place == table.network.memory {
-            let pair = prices.first_free_slot + 2 * table.next_id().as_u32();
-            (slot.unwrap_or(pair + u32::from(self.is_wide)), OPEN)
+            let number = prices.first_free_slot + table.next_id().as_u32();
+            let new = Slot::new(number, self.width.unwrap_or(Width::Word));
+            (slot.unwrap_or(new.index()), OPEN)
         } else {
             (registers.trailing_zeros(), until)
         };

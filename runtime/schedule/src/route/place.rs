@@ -3,7 +3,7 @@
 use super::attempt::{Attempt, BACKFILL};
 use super::path::PathSearch;
 use super::prices::CYCLE;
-use crate::problem::{Cell, Choice, ChoiceId, Issue, Local, TaskId};
+use crate::problem::{Cell, ChoiceId, Cost, DependenceKind, Issue, Local, Task, TaskId};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
@@ -16,6 +16,7 @@ impl Attempt<'_> {
     /// Places a task as well as it can, spilling more and more if it must. Returns the price.
     pub fn place(&mut self, task: TaskId) -> Option<u32> {
         let (data, diameter) = (&self.block.tasks[task], self.network.diameter);
+        self.make_room(task);
         let first = (self.ready(task)).max(self.table.frontier().saturating_sub(BACKFILL));
         let last = |this: &Self| this.table.frontier().max(first) + 2 * diameter;
         if let Some(limit) = self.request.limit {
@@ -30,9 +31,14 @@ impl Attempt<'_> {
                 break;
             }
         }
-        // With every value in memory and a stretch of empty cycles, a valid tile can run any task.
+        self.place_alone(task)
+    }
+
+    /// With every value in memory and a stretch of empty cycles, a valid tile can run any task.
+    pub fn place_alone(&mut self, task: TaskId) -> Option<u32> {
         self.spill_all()?;
-        let stretch = (data.operands[0].len() as u32 + 1) * diameter;
+        let operands = self.block.tasks[task].operands[0].len() as u32;
+        let stretch = (operands + 1) * self.network.diameter;
         let first = self.table.frontier().max(self.ready(task)) + 1;
         self.place_in(task, first..=first + 2 * stretch, stretch, false)
     }
@@ -49,21 +55,22 @@ impl Attempt<'_> {
         let (data, tails) = (&self.block.tasks[task], &self.lookahead.tails[task]);
         let (mark, start) = (self.table.mark(), cycles.start().saturating_sub(lead));
         self.begin_operand_searches(&data.uses, start, may_reroute);
-        let (distances, expected) = (self.distances_to_partners(task), self.expected_length);
+        let (mut surcharges, expected) = (self.distances_to_partners(task), self.expected_length);
+        self.add_stalls(data, &mut surcharges);
         let noise = |_| self.rng.u32(0..=self.request.heuristic.noise);
         let noise: PerChoice = data.choices.keys().map(noise).collect();
         let base_price = |cycle: u32, choice: ChoiceId| {
             let end = cycle + tails[choice];
             let lateness = end * CYCLE / 2 + end.saturating_sub(expected) * CYCLE / 2;
-            lateness + distances[choice.index()] + noise[choice.index()]
+            lateness + surcharges[choice.index()] + noise[choice.index()]
         };
         let mut options: Vec<(u32, u32, ChoiceId)> = Vec::new();
         for cycle in cycles.clone() {
             for search in &mut self.searches[1..=data.uses.len()] {
                 search.extend(&self.table, self.prices, cycle);
             }
-            for (id, choice) in &data.choices {
-                let routes = self.price_of_routes(task, choice, cycle);
+            for id in data.choices.keys() {
+                let routes = self.price_of_routes(task, id, cycle);
                 options.extend(routes.map(|price| (price + base_price(cycle, id), cycle, id)));
             }
             options.sort_unstable_by_key(|&option| Reverse(option));
@@ -95,43 +102,65 @@ impl Attempt<'_> {
         }
     }
 
-    /// For each choice, a price for how far the result would be from its readers' other operands.
+    /// For each choice, a price for how far the results would be from their readers' other operands.
     fn distances_to_partners(&self, task: TaskId) -> PerChoice {
         let (data, network) = (&self.block.tasks[task], self.network);
         let mut prices: PerChoice = smallvec![0; data.choices.len()];
         for &reader in self.lookahead.dependents[task].iter().take(4) {
             let reader = &self.block.tasks[reader];
-            if !data.result.is_some_and(|it| reader.uses.contains(&it)) {
+            let read = reader.after.iter().filter(|it| it.on == task);
+            let Some(DependenceKind::Data { result, operand }) = read.map(|it| it.kind).next()
+            else {
                 continue;
-            }
-            let partners = || reader.uses.iter().filter(|&&it| Some(it) != data.result);
-            let gather = |there: &Choice| -> u32 {
-                let delay = &network.inputs(there.inputs).delay;
+            };
+            let partners = || reader.uses.iter().filter(|&&it| it != operand);
+            let gather = |there: ChoiceId| {
                 let nearest = |&partner: &Local| {
+                    let delay = &reader.inputs_of(there, partner, network).delay;
                     let ranges = self.table.ranges_of(partner);
                     ranges.map(|(_, range)| delay[range.cell.place]).min()
                 };
-                partners().filter_map(nearest).sum()
+                let others: u32 = partners().filter_map(nearest).sum();
+                (reader.inputs_of(there, operand, network), others)
             };
-            let others: PerChoice = reader.choices.values().map(gather).collect();
+            let ways: SmallVec<[_; 16]> = reader.choices.keys().map(gather).collect();
             for (price, own) in prices.iter_mut().zip(data.choices.values()) {
-                let ways = reader.choices.values().zip(&others);
-                let delays = ways.map(|(there, others)| others + own.route_to(there, network));
+                let place = own.landings[usize::from(result)].place;
+                let delays = ways
+                    .iter()
+                    .map(|(inputs, others)| others + inputs.delay[place]);
                 *price += delays.min().unwrap_or(0).min(4) * 7;
             }
         }
         prices
     }
 
-    /// The price of the operands' routes, each as if it were the only one.
-    fn price_of_routes(&self, task: TaskId, choice: &Choice, cycle: u32) -> Option<u32> {
-        if !self.table.can_issue(choice, cycle) || cycle < self.earliest(task, choice.latency) {
+    fn add_stalls(&self, task: &Task, prices: &mut PerChoice) {
+        let (taken, weight) = (self.block.taken, self.block.weight.max(1));
+        for (price, choice) in prices.iter_mut().zip(task.choices.values()) {
+            if choice.stall > 0 {
+                *price += (Cost::from(choice.stall * CYCLE) * taken.min(weight) / weight) as u32;
+            }
+        }
+    }
+
+    /// The price of the operands' routes, each as if it were the only one, and of the destinations.
+    fn price_of_routes(&self, task: TaskId, choice: ChoiceId, cycle: u32) -> Option<u32> {
+        let data = &self.block.tasks[task];
+        if !self.table.can_issue(data, choice, cycle)
+            || cycle < self.earliest(task, data.choices[choice].latency)
+        {
             return None;
         }
-        let inputs = self.network.inputs(choice.inputs);
-        let searches = self.searches[1..=self.block.tasks[task].uses.len()].iter();
-        let prices = searches.map(|search| Some(search.cheapest(inputs.places(), cycle)?.0));
-        prices.sum()
+        let prices = data
+            .uses
+            .iter()
+            .zip(&self.searches[1..])
+            .map(|(&value, search)| {
+                let inputs = data.inputs_of(choice, value, self.network);
+                Some(search.cheapest(inputs.places(), cycle)?.0)
+            });
+        Some(prices.sum::<Option<u32>>()? + self.price_of_destinations(data, choice, cycle)?)
     }
 
     /// Operands compete for transfers and read ports, so each in turn gets to be routed first.
@@ -151,10 +180,7 @@ impl Attempt<'_> {
 
     fn book(&mut self, mut issue: Issue, first: usize, start: u32) -> Option<Issue> {
         let (tasks, cycle) = (&self.block.tasks, issue.cycle);
-        let (task, inputs) = (
-            &tasks[issue.task],
-            self.network.inputs(issue.choice(tasks).inputs),
-        );
+        let (task, choice) = (&tasks[issue.task], issue.choice(tasks));
         let operands = task.reads(issue.choice);
         self.table.issue(&issue, tasks);
         issue.sources.resize(operands.len(), Cell::default());
@@ -163,7 +189,10 @@ impl Attempt<'_> {
         // be in their way, since a route ends by `cycle`.
         let mut are_valid = true;
         for position in (first..operands.len()).chain(0..first) {
-            let value = operands[position];
+            let (value, inputs) = (
+                operands[position],
+                self.network.inputs(choice.inputs[position]),
+            );
             let search = match task.uses.iter().position(|&used| used == value) {
                 Some(index) if are_valid => &self.searches[index + 1],
                 _ => {
@@ -183,8 +212,10 @@ impl Attempt<'_> {
         for &value in task.uses.iter().filter(|&&it| self.uses_left[it] == 1) {
             self.table.release(value, None);
         }
-        if let Some(value) = task.result.filter(|&it| self.uses_left[it] > 0) {
-            self.keep(value, issue.lands(tasks))?;
+        self.book_destinations(&mut issue)?;
+        // A branch's result stays where it lands, as the block ends there.
+        if task.has_result_register && self.uses_left[task.results[0]] > 0 && !task.is_branch() {
+            self.keep(task.results[0], cycle + choice.latency)?;
         }
         Some(issue)
     }

@@ -15,7 +15,7 @@ pub struct Prices {
     pub exit_registers: PrimaryMap<Place, RegisterSet>,
     /// Empty unless the block may choose where its values enter.
     pub entry_options: EntryOptions,
-    /// The first spill slot that no value uses at a border.
+    /// The number of the first spill slot that no value uses at a border.
     pub first_free_slot: u32,
 }
 
@@ -35,9 +35,11 @@ impl Prices {
         let transfer = |transfer: &Transfer| match transfer.kind {
             CopyKind::Write(_) => 3,
             CopyKind::Copy(_) | CopyKind::Global(_) => 7,
+            CopyKind::Get(..) | CopyKind::Set(..) => 8,
             CopyKind::Store(_) | CopyKind::Load(_) => 20,
         };
         let wait = |kind| match kind {
+            PlaceKind::State(_) => 1,
             PlaceKind::Result(_) => 2,
             PlaceKind::Bus(_) => 4,
             PlaceKind::File(_) | PlaceKind::Memory => 0,

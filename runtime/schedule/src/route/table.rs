@@ -1,4 +1,4 @@
-//! The reservation table of a block or a loop kernel: what each register and resource does in each
+//! The reservation table of a block: what each register and resource does in each
 //! cycle. Every change can be undone.
 //!
 //! A live range is *booked* for some cycles and *needed* for a prefix of them. What is booked but not
@@ -41,11 +41,19 @@ pub enum Source {
 }
 
 enum Undo {
+    /// An entry's index and its old contents.
     Entry(usize, RegisterSet),
     Open(usize, RegisterSet),
     Grown(usize),
     Changed(RangeId, LiveRange),
     Added,
+    Accessed,
+}
+
+/// An access in the table, with a link to the one before it in its row.
+struct Booked {
+    access: Access,
+    previous: u64,
 }
 
 /// A state of the table to go back to.
@@ -55,16 +63,14 @@ pub struct Mark(usize);
 pub struct Table<'a> {
     pub network: &'a Network,
     ranges: Vec<LiveRange>,
-    /// What is taken, with a row for each cycle, and a column for each place and then each resource.
+    /// What is taken, with a row for each cycle. A row has the registers of each place, the amount of
+    /// each resource, and a link to its last access. A link is an index plus 1, or 0 for none.
     entries: Vec<RegisterSet>,
     /// The row of every later cycle.
     open: Vec<RegisterSet>,
+    accesses: Vec<Booked>,
     newest: PrimaryMap<Local, Option<RangeId>>,
     journal: Vec<Undo>,
-    /// In a modulo reservation table, the number of rows. Cycle `t` uses row `t % period`.
-    pub period: Option<u32>,
-    /// A route has collided with itself modulo the period. Rolling back clears this.
-    pub is_overbooked: bool,
 }
 
 impl std::ops::Index<RangeId> for Table<'_> {
@@ -76,19 +82,16 @@ impl std::ops::Index<RangeId> for Table<'_> {
 }
 
 impl<'a> Table<'a> {
-    /// A table with a period takes no open bookings, gives nothing back, and has no spill slots.
-    pub fn new(network: &'a Network, values: usize, period: Option<u32>) -> Self {
-        let mut open = vec![0; network.places.len() + network.resources];
-        open[network.memory.index()] = period.map_or(0, |_| RegisterSet::MAX);
+    pub fn new(network: &'a Network, values: usize) -> Self {
+        let open = vec![0; network.places.len() + network.capacities.len() + 1];
         Table {
             network,
             ranges: Vec::new(),
-            entries: open.repeat(period.unwrap_or(0) as usize),
+            entries: Vec::new(),
             open,
+            accesses: Vec::new(),
             newest: filled(values, None),
             journal: Vec::new(),
-            period,
-            is_overbooked: false,
         }
     }
 
@@ -98,7 +101,7 @@ impl<'a> Table<'a> {
     }
 
     fn row_start(&self, cycle: u32) -> usize {
-        self.period.map_or(cycle, |period| cycle % period) as usize * self.open.len()
+        cycle as usize * self.open.len()
     }
 
     /// The registers that are taken in a cycle, by the index of their place.
@@ -107,8 +110,23 @@ impl<'a> Table<'a> {
         (self.entries.get(start..start + self.open.len())).unwrap_or(&self.open)
     }
 
-    pub fn is_idle(&self, resource: Resource, cycle: u32) -> bool {
-        self.row(cycle)[self.network.places.len() + resource.index()] == 0
+    fn column(&self, resource: Resource) -> usize {
+        self.network.places.len() + resource.index()
+    }
+
+    /// Whether an instruction with this reservation can issue in `cycle`.
+    pub fn has_room(&self, reservation: &Reservation, cycle: u32) -> bool {
+        reservation.at(cycle).all(|(cycle, claim)| {
+            let taken = self.row(cycle)[self.column(claim.resource)];
+            taken + u64::from(claim.amount) <= self.network.capacities[claim.resource].into()
+        })
+    }
+
+    /// Whether an access in `cycle` is known to meet another in a bank.
+    fn is_bank_taken(&self, access: &Access, cycle: u32) -> bool {
+        let follow = |link: u64| link.checked_sub(1).map(|it| &self.accesses[it as usize]);
+        let last = follow(self.row(cycle)[self.open.len() - 1]);
+        std::iter::successors(last, |it| follow(it.previous)).any(|it| access.meets(&it.access, 0))
     }
 
     /// The registers of `place` that are free throughout `cycles`.
@@ -138,20 +156,37 @@ impl<'a> Table<'a> {
         RangeId::new(self.ranges.len())
     }
 
-    /// Whether the unit is free in `cycle`, and its result register when the result lands.
-    pub fn can_issue(&self, choice: &Choice, cycle: u32) -> bool {
-        let is_free = |place: Place| self.row(cycle + choice.latency)[place.index()] == 0;
-        self.is_idle(choice.resource, cycle) && choice.result.is_none_or(is_free)
+    /// Whether the choice's resources and its bank are free for an issue in `cycle`, and its result
+    /// register when the result lands.
+    pub fn can_issue(&self, task: &Task, choice: ChoiceId, cycle: u32) -> bool {
+        let choice = &task.choices[choice];
+        let is_free = |it: Landing| self.row(cycle + it.latency)[it.place.index()] == 0;
+        self.has_room(&choice.reservation, cycle)
+            && (!task.has_result_register || is_free(choice.landings[0]))
+            && !(task.access.as_ref()).is_some_and(|it| self.is_bank_taken(it, cycle))
     }
 
-    /// Books the unit and the result register, but no operands.
+    /// Books all that [`Table::can_issue`] asks for, and the destinations that have their registers.
     pub fn issue(&mut self, issue: &Issue, tasks: &Tasks) {
-        self.flip_resource(issue.choice(tasks).resource, issue.cycle);
-        if let Some(Binding { value, cell }) = issue.writes(tasks) {
-            let lands = issue.lands(tasks);
-            let range = self.add(value, cell, lands..=lands, Source::Result);
-            self.need(range, lands);
+        self.reserve(&issue.choice(tasks).reservation, issue.cycle, true);
+        for (result, lands) in issue.writes(tasks) {
+            self.land(result, lands..=lands);
         }
+        if let Some(access) = tasks[issue.task].access {
+            let entry = self.row_start(issue.cycle) + self.open.len() - 1;
+            let previous = self.entries[entry];
+            self.accesses.push(Booked { access, previous });
+            self.journal.push(Undo::Accessed);
+            self.set(entry, self.accesses.len() as u64);
+        }
+    }
+
+    /// Books a register for a result, which lands in the first of the cycles.
+    pub fn land(&mut self, result: Binding, cycles: RangeInclusive<u32>) -> RangeId {
+        let lands = *cycles.start();
+        let range = self.add(result.value, result.cell, cycles, Source::Result);
+        self.need(range, lands);
+        range
     }
 
     pub fn add(
@@ -173,7 +208,7 @@ impl<'a> Table<'a> {
             older: self.newest[value].replace(id),
         });
         self.journal.push(Undo::Added);
-        self.flip_range(id);
+        self.book_range(id, true);
         id
     }
 
@@ -253,10 +288,10 @@ impl<'a> Table<'a> {
     }
 
     pub fn roll_back(&mut self, mark: Mark) {
-        self.is_overbooked = false;
         for undo in self.journal.drain(mark.0..).rev() {
             match undo {
-                Undo::Entry(entry, bits) => self.entries[entry] ^= bits,
+                Undo::Entry(entry, contents) => self.entries[entry] = contents,
+                Undo::Accessed => _ = self.accesses.pop(),
                 Undo::Open(column, bits) => self.open[column] ^= bits,
                 Undo::Grown(length) => self.entries.truncate(length),
                 Undo::Changed(id, range) => self.ranges[id.index()] = range,
@@ -281,20 +316,43 @@ impl<'a> Table<'a> {
 
     fn drop_range(&mut self, id: RangeId) {
         self.edit(id).is_dropped = true;
-        self.flip_range(id);
+        self.book_range(id, false);
     }
 
-    fn flip_range(&mut self, id: RangeId) {
-        let range = self[id];
+    /// Takes or gives back a range's register, and the resources of the move that starts it.
+    fn book_range(&mut self, id: RangeId, takes: bool) {
+        let (range, network) = (self[id], self.network);
         self.flip_cell(range.cell, range.from, range.booked);
         if let Some(step) = self.move_into(&range) {
-            self.flip_resource(self.network.transfers[step.transfer].resource, step.cycle);
+            self.reserve(
+                &network.transfers[step.transfer].reservation,
+                step.cycle,
+                takes,
+            );
         }
     }
 
-    fn flip_resource(&mut self, resource: Resource, cycle: u32) {
-        let column = self.network.places.len() + resource.index();
-        self.flip(column, 1, cycle, cycle);
+    fn reserve(&mut self, reservation: &Reservation, cycle: u32, takes: bool) {
+        for (
+            cycle,
+            Claim {
+                resource, amount, ..
+            },
+        ) in reservation.at(cycle)
+        {
+            self.grow(cycle);
+            let entry = self.row_start(cycle) + self.column(resource);
+            let taken = match takes {
+                true => self.entries[entry] + u64::from(amount),
+                false => self.entries[entry] - u64::from(amount),
+            };
+            self.set(entry, taken);
+        }
+    }
+
+    fn set(&mut self, entry: usize, contents: u64) {
+        let old = std::mem::replace(&mut self.entries[entry], contents);
+        self.journal.push(Undo::Entry(entry, old));
     }
 
     fn flip_cell(&mut self, cell: Cell, first: u32, last: u32) {
@@ -312,9 +370,7 @@ impl<'a> Table<'a> {
         self.grow(if is_open { first } else { last });
         for cycle in first..if is_open { self.frontier() } else { last + 1 } {
             let entry = self.row_start(cycle) + column;
-            self.is_overbooked |= self.period.is_some() && self.entries[entry] & bits != 0;
-            self.entries[entry] ^= bits;
-            self.journal.push(Undo::Entry(entry, bits));
+            self.set(entry, self.entries[entry] ^ bits);
         }
         if is_open {
             self.open[column] ^= bits;
@@ -323,7 +379,7 @@ impl<'a> Table<'a> {
     }
 
     fn grow(&mut self, cycle: u32) {
-        if self.period.is_none() && self.frontier() <= cycle {
+        if self.frontier() <= cycle {
             self.journal.push(Undo::Grown(self.entries.len()));
             while self.frontier() <= cycle {
                 self.entries.extend_from_slice(&self.open);

@@ -65,10 +65,13 @@ impl BlockModel {
             for &Dependence { on, kind } in &task.after {
                 flow.add_dependence(&block.tasks, (on, id), kind, 0);
             }
-            flow.add_result(id, task);
+            flow.add_results(id, task);
         }
-        for &(resource, early) in &block.surroundings.busy {
-            flow.reserve(resource, horizon - early);
+        for &(resource, amount, moment) in &block.surroundings.busy {
+            flow.reserve(resource, amount, moment.cycle(horizon), Lit::TRUE);
+        }
+        for &(access, early) in &block.surroundings.accesses {
+            flow.add_access(access, horizon - early, &[Lit::TRUE]);
         }
         for (Binding { value, cell }, early) in block.timed_pins() {
             let there = flow.vars.values[value].at(banks.at(cell), horizon - early);
@@ -124,16 +127,17 @@ fn note_reads(flow: &mut Flow<Sat>, block: &BlockProblem, network: &Network) {
         flow.note_operands(task, horizon.saturating_sub(task.tail));
     }
     for successor in &block.successors {
-        let delay = |place| match successor.is_call() {
-            true => network.distance(place, network.memory),
-            false => 0,
-        };
-        (successor.passed()).for_each(|value| flow.note_read(value, horizon, delay));
+        for value in successor.passed() {
+            let routes = block.routes(value, network);
+            flow.note_read(value, horizon, |place| match successor.is_call() {
+                true => routes.distance(place, network.memory),
+                false => 0,
+            });
+        }
     }
     for (Binding { value, cell }, early) in block.timed_pins() {
-        flow.note_read(value, horizon - early, |it| {
-            network.distance(it, cell.place)
-        });
+        let routes = block.routes(value, network);
+        flow.note_read(value, horizon - early, |it| routes.distance(it, cell.place));
     }
 }
 
@@ -154,11 +158,13 @@ fn add_incoming(
     let preserved = banks.all.keys().filter(is_preserved);
     let anywhere: Vec<Definition> = preserved.map(|bank| (0, bank, None)).collect();
     let mut is_result = block.per_value(false);
-    for value in block.tasks.values().filter_map(|task| task.result) {
+    for &value in block.tasks.values().flat_map(|task| &task.results) {
         is_result[value] = true;
     }
     for value in block.values.keys().filter(|&value| !is_result[value]) {
-        let arrivals = block.timed_arrivals().filter(|it| it.0.value == value);
+        let arrivals = block
+            .timed_arrivals(flow.timeline.horizon)
+            .filter(|it| it.0.value == value);
         let mut arrivals: Vec<_> = arrivals.map(|(it, at)| (at, banks.at(it.cell))).collect();
         arrivals.sort_unstable();
         let definitions = match arrivals.is_empty() && flow.is_read(value) {
@@ -169,7 +175,7 @@ fn add_incoming(
                 .collect(),
         };
         flow.add_value(value, definitions);
-        // What was issued before a window lands in it whether it is wanted or not.
+        // What was issued outside a window lands in it whether it is wanted or not.
         for (cycle, bank) in arrivals.into_iter().filter(|&(cycle, _)| cycle > 0) {
             flow.sink.add([flow.vars.values[value].at(bank, cycle)]);
         }

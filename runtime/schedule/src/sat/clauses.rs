@@ -9,7 +9,7 @@ pub struct Lit(i32);
 impl Lit {
     /// Stands for each variable that an encoding leaves out because no schedule could use it.
     pub const FALSE: Lit = Lit(-i32::MAX);
-    const TRUE: Lit = Lit(i32::MAX);
+    pub const TRUE: Lit = Lit(i32::MAX);
 
     /// A positive number is a variable, and a negative one its negation.
     pub fn from_dimacs(number: i32) -> Self {
@@ -82,6 +82,15 @@ pub trait ClauseSink {
             }
             (group, literals) = (smallvec![any], &literals[count..]);
         }
+    }
+
+    /// New variables of which exactly one holds if the premise does, and otherwise none.
+    fn one_of(&mut self, premise: Lit, count: usize) -> SmallVec<[Lit; 4]> {
+        let ways: SmallVec<_> = (0..count).map(|_| self.variable()).collect();
+        self.implies(premise, ways.iter().copied());
+        ways.iter().for_each(|&way| self.implies(way, [premise]));
+        self.at_most_one(&ways);
+        ways
     }
 
     fn at_most(&mut self, most: usize, literals: Vec<Lit>) {

@@ -1,4 +1,4 @@
-//! Register assignment: gives each live range in a pooled file, or in memory, a cell of its own.
+//! Register assignment: gives each live range in a pooled file or state, or in memory, a cell of its own.
 //!
 //! Ranges that continue one another across an edge form a class, which needs one register. Classes
 //! that an arrival or a pin names take that register. The others are coloured greedily: first those
@@ -8,6 +8,7 @@
 use super::banks::BankId;
 use super::model::Model;
 use crate::problem::*;
+use bowyer_model::Width;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -108,9 +109,12 @@ impl Colouring<'_> {
         self.model.banks.place(self.ranges[range].bank)
     }
 
-    fn is_wide(&self, class: RangeId) -> bool {
+    fn width(&self, class: RangeId) -> Width {
         let blocks = &self.model.problem.blocks;
-        (self.members(class)).any(|it| blocks[it.block].values[it.value].is_wide)
+        let widths = self
+            .members(class)
+            .map(|it| blocks[it.block].values[it.value].width);
+        widths.max().unwrap_or(Width::Scalar)
     }
 
     /// The registers that keep their contents on every edge that the class crosses.
@@ -137,8 +141,8 @@ impl Colouring<'_> {
         let named = || (self.members(class)).flat_map(|it| it.pinned.iter().chain(&it.arrives_in));
         let suits = |&colour: &u32| {
             let cell = Cell::new(self.place(class), colour);
-            let is_narrow = cell.place == self.model.network.memory && colour.is_multiple_of(2);
-            !(is_narrow && self.is_wide(class))
+            let is_slot = cell.place == self.model.network.memory;
+            !(is_slot && Slot::at(colour).width < self.width(class))
                 && self.allowed(class) & cell.bit() != 0
                 && self.members(class).all(|range| {
                     range.pinned.iter().all(|&it| it == colour)
@@ -198,8 +202,8 @@ impl Colouring<'_> {
                 continue;
             }
             if place == self.model.network.memory {
-                self.classes[class].colour = Some(slot + u32::from(self.is_wide(class)));
-                slot += 2;
+                self.classes[class].colour = Some(Slot::new(slot, self.width(class)).index());
+                slot += 1;
                 continue;
             }
             let blocks = self

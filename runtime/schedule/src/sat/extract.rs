@@ -10,7 +10,7 @@ use super::model::Model;
 use super::variables::IssueVar;
 use crate::problem::*;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// The blocks keep their horizons as their lengths. New spill slots start at `free_slot`.
@@ -32,8 +32,9 @@ pub fn plan(model: &mut Model, free_slot: u32) -> Result<Plan, Vec<Conflict>> {
         let (value, cell) = (range.value, cells[id]);
         blocks[range.block].entry.push(Binding { value, cell });
     }
-    for (block, mut issue, sources) in trace.issues {
+    for (block, mut issue, [sources, destinations]) in trace.issues {
         issue.sources = sources.into_iter().map(|range| cells[range]).collect();
+        issue.destinations = destinations.into_iter().map(|range| cells[range]).collect();
         blocks[block].issues.push(issue);
     }
     for (cycle, transfer, from, to) in trace.moves {
@@ -50,14 +51,17 @@ pub fn plan(model: &mut Model, free_slot: u32) -> Result<Plan, Vec<Conflict>> {
     Ok(Plan { blocks })
 }
 
+type Ranges = SmallVec<[RangeId; 3]>;
+
 /// A schedule with live ranges in place of registers.
 #[derive(Default)]
 struct Trace {
     ranges: LiveRanges,
     /// Each range by its block, value, bank and first cycle.
     known: FxHashMap<(Block, Local, BankId, u32), RangeId>,
-    issues: Vec<(Block, Issue, SmallVec<[RangeId; 3]>)>,
-    issued: FxHashSet<(Block, TaskId)>,
+    /// Each with the ranges that it reads, and those of its destinations.
+    issues: Vec<(Block, Issue, [Ranges; 2])>,
+    issued: FxHashMap<(Block, TaskId), SmallVec<[ChoiceId; 2]>>,
     moves: Vec<(u32, TransferId, RangeId, RangeId)>,
     /// Ranges that continue one another across an edge.
     joins: Vec<(RangeId, RangeId)>,
@@ -77,9 +81,21 @@ impl Tracer<'_, '_> {
                 let range = self.need(id, value, self.model.banks.at(cell), cycle);
                 self.trace.ranges[range].pinned.push(cell.index);
             }
+            // What lands in a pool from outside takes its register whether it is wanted or not.
+            for &(Binding { value, cell }, moment) in &block.surroundings.landings {
+                let bank = self.model.banks.at(cell);
+                if self.model.banks.is_pool(bank) {
+                    self.range(
+                        id,
+                        value,
+                        bank,
+                        moment.cycle(self.model.blocks[id].lengths.horizon),
+                    );
+                }
+            }
             for (task, data) in &block.tasks {
-                producers.extend(data.result.map(|value| ((id, value), task)));
-                let is_live_out = data.result.is_some_and(|it| block.values[it].live_out);
+                producers.extend(data.results.iter().map(|&value| ((id, value), task)));
+                let is_live_out = data.results.iter().any(|&it| block.values[it].live_out);
                 tasks.push((!is_live_out, id, task));
             }
         }
@@ -95,18 +111,10 @@ impl Tracer<'_, '_> {
             let Some((_, block, task)) = tasks.pop() else {
                 return;
             };
-            if !self.trace.issued.contains(&(block, task)) {
-                self.issue_unread(block, task);
+            if !self.trace.issued.contains_key(&(block, task)) {
+                let chosen = self.model.blocks[block].vars.tasks[task].chosen(self.model.sat);
+                self.issue(block, task, chosen[0]);
             }
-        }
-    }
-
-    fn issue_unread(&mut self, block: Block, task: TaskId) {
-        let issue = self.model.blocks[block].vars.tasks[task].chosen(self.model.sat)[0];
-        match self.model.problem.blocks[block].tasks[task].writes(issue.choice) {
-            // Tracing the result's range will issue the task.
-            Some(it) => _ = self.range(block, it.value, self.model.banks.at(it.cell), issue.lands),
-            None => self.issue(block, task, issue),
         }
     }
 
@@ -171,13 +179,16 @@ impl Tracer<'_, '_> {
         let (problem, banks) = (self.model.problem, &self.model.banks);
         let is_start = |it: Binding, at| (it.value, banks.at(it.cell), at) == (value, bank, from);
         let data = &problem.blocks[block];
-        let arrivals = data.timed_arrivals().filter(|&(it, at)| is_start(it, at));
+        let arrivals = data.timed_arrivals(self.model.blocks[block].lengths.horizon);
+        let arrivals = arrivals.filter(|&(it, at)| is_start(it, at));
         let arrives_in: SmallVec<_> = arrivals.map(|(it, _)| it.cell.index).collect();
         let issue = producer.and_then(|task| {
             let chosen = self.model.blocks[block].vars.tasks[task].chosen(self.model.sat);
-            let writes = |it: &IssueVar| data.tasks[task].writes(it.choice);
-            let starts =
-                |it: &IssueVar| writes(it).is_some_and(|result| is_start(result, it.lands));
+            let starts = |it: &IssueVar| {
+                let landing = (value, banks.place(bank), from);
+                let mut results = data.tasks[task].writes(it.choice);
+                results.any(|(result, to)| (result, to.place, it.cycle + to.latency) == landing)
+            };
             Some((task, chosen.into_iter().find(starts)?))
         });
         if !arrives_in.is_empty() {
@@ -221,16 +232,20 @@ impl Tracer<'_, '_> {
             self.model.network,
             &self.model.problem.blocks[block].tasks[task],
         );
-        let (inputs, operands) = (
-            network.inputs(data.choices[choice].inputs),
-            data.reads(choice),
-        );
-        let bypass =
-            |&value: &Local| self.choose(block, value, inputs.places_given_port(false), cycle);
-        let bypasses: SmallVec<[Option<BankId>; 3]> = operands.iter().map(bypass).collect();
+        // An issue may be reached from each of its results, and before its readers are.
+        let issued = self.trace.issued.entry((block, task)).or_default();
+        if issued.contains(&choice) {
+            return;
+        }
+        issued.push(choice);
+        let operands = data.inputs(choice, network);
+        let bypass = |(value, inputs): (Local, &Inputs)| {
+            self.choose(block, value, inputs.places_given_port(false), cycle)
+        };
+        let bypasses: SmallVec<[Option<BankId>; 3]> = operands.clone().map(bypass).collect();
         let mut ports = network.read_ports - bypasses.iter().filter(|it| it.is_none()).count();
         let mut sources = SmallVec::new();
-        for (&value, bypass) in operands.iter().zip(bypasses) {
+        for ((value, inputs), bypass) in operands.zip(bypasses) {
             let mut bank = self.choose(block, value, inputs.places(), cycle);
             if bypass.is_some() && bank.map(|it| self.model.banks.place(it)) == inputs.file {
                 match ports.checked_sub(1) {
@@ -240,7 +255,12 @@ impl Tracer<'_, '_> {
             }
             sources.extend(bank.map(|bank| self.need(block, value, bank, cycle)));
         }
-        self.trace.issued.insert((block, task));
-        (self.trace.issues).push((block, Issue::new(cycle, task, choice), sources));
+        let mut destinations = SmallVec::new();
+        for (value, Landing { place, latency }) in data.destinations(choice) {
+            let bank = self.choose(block, value, [place].into_iter(), cycle + latency);
+            destinations.extend(bank.map(|bank| self.range(block, value, bank, cycle + latency)));
+        }
+        let issue = Issue::new(cycle, task, choice);
+        (self.trace.issues).push((block, issue, [sources, destinations]));
     }
 }

@@ -47,6 +47,8 @@ pub struct Minimiser {
     pub bound: Cost,
     /// Takes cores without shrinking them: quicker to a first assignment, but slower to a proof.
     pub keeps_large_cores: bool,
+    /// Literals of no weight, which hold unless they are in the way of an optimum.
+    pub preferred: Vec<Lit>,
     sequences: PrimaryMap<SequenceId, Sequence>,
     soft: Vec<SoftLiteral>,
     /// Cores whose weight is in the bound, but which have no counter yet. Putting that off until the
@@ -94,7 +96,8 @@ impl Minimiser {
         while self.bound < ceiling {
             self.harden(sat, ceiling - self.bound);
             self.soft.sort_by_key(|soft| Reverse(soft.weight));
-            let assumed: Vec<Lit> = self.soft.iter().map(|soft| soft.literal).collect();
+            let soft = self.soft.iter().map(|soft| soft.literal);
+            let assumed: Vec<Lit> = soft.chain(self.preferred.iter().copied()).collect();
             let core = match sat.solve(&assumed) {
                 Answer::Unknown => return Outcome::Stopped,
                 Answer::Sat => {
@@ -107,6 +110,8 @@ impl Minimiser {
             };
             if core.is_empty() {
                 self.bound = ceiling;
+            } else if core.iter().any(|it| self.preferred.contains(it)) {
+                self.preferred.retain(|it| !core.contains(it));
             } else {
                 self.relax_core(sat, core);
             }

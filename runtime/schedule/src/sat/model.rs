@@ -11,7 +11,6 @@ use super::solver::Sat;
 use super::variables::{MoveVar, TaskVars};
 use crate::problem::*;
 use crate::settings::Objective;
-use bowyer_model::CopyKind;
 use cranelift_entity::PrimaryMap;
 
 pub struct Model<'a> {
@@ -66,10 +65,7 @@ impl<'a> Model<'a> {
 
     /// Steers the search towards few moves, fewer spills and, as far as it fits, a known schedule.
     pub fn add_hints(&mut self, known: Option<&Plan>) {
-        let is_spill = |it: &&MoveVar| {
-            let kind = self.network.transfers[it.transfer].kind;
-            matches!(kind, CopyKind::Store(_) | CopyKind::Load(_))
-        };
+        let is_spill = |it: &&MoveVar| self.network.transfers[it.transfer].touches_memory();
         let values = self.blocks.values().flat_map(|it| it.vars.values.values());
         let moves = values.flat_map(|value| &value.moves);
         for step in moves.clone().chain(moves.filter(is_spill)) {
@@ -112,8 +108,41 @@ impl<'a> Model<'a> {
             let shortest_first = timeline.spare.iter().rev().copied().chain(fits);
             minimiser.bound += weight * Cost::from(lengths.least);
             minimiser.add(self.sat, Sequence::Given(shortest_first.collect()), weight);
+            // A block that costs nothing would otherwise always overflow, and never get a schedule.
+            minimiser.preferred.extend(fits.filter(|_| weight == 0));
         }
+        (self.blocks.keys()).for_each(|block| self.count_stalls(block, &mut minimiser));
         minimiser
+    }
+
+    /// Adds the least stall of the block's branch, and a soft literal against each longer one.
+    fn count_stalls(&mut self, id: Block, minimiser: &mut Minimiser) {
+        let block = &self.problem.blocks[id];
+        minimiser.bound += block.min_stall_cost();
+        let choices = block
+            .tasks
+            .last()
+            .into_iter()
+            .flat_map(|it| it.1.choices.values());
+        let mut stalls: Vec<u32> = choices.map(|it| it.stall).collect();
+        stalls.sort_unstable();
+        stalls.dedup();
+        for pair in stalls.windows(2) {
+            let is_quick = self.sat.variable();
+            self.limit_stall(id, pair[0], is_quick);
+            let weight = block.taken * Cost::from(pair[1] - pair[0]);
+            minimiser.add(self.sat, Sequence::Given(vec![is_quick]), weight);
+        }
+    }
+
+    /// Keeps the block's branch to the forms that stall no longer than this, if the literal holds.
+    pub fn limit_stall(&mut self, block: Block, most: u32, condition: Lit) {
+        if let Some((id, branch)) = self.problem.blocks[block].tasks.last() {
+            let issues = self.blocks[block].vars.tasks[id].issues.iter();
+            for issue in issues.filter(|it| branch.choices[it.choice].stall > most) {
+                self.sat.implies(condition, [!issue.literal]);
+            }
+        }
     }
 
     /// Counting per value, not per cycle, keeps cores small: they need not say when a move happens.
@@ -125,7 +154,7 @@ impl<'a> Model<'a> {
                 .map(|value| value.moves.iter().map(|it| it.literal).collect())
                 .collect();
             for (task, data) in &self.problem.blocks[id].tasks {
-                if let Some(result) = data.result {
+                if let Some(&result) = data.results.first().filter(|_| !data.runs_once()) {
                     extras[result].extend(duplicates(self.sat, data, &vars.tasks[task]));
                 }
             }
@@ -155,7 +184,7 @@ impl<'a> Model<'a> {
         self.blocks.keys().filter(overflows).collect()
     }
 
-    /// Limits a pooled file to its size throughout one block. Every real schedule obeys this.
+    /// Limits a pooled file or state to its size throughout one block. Every real schedule obeys this.
     pub fn limit_occupancy(&mut self, block: Block, bank: BankId) {
         let (place, data) = (self.banks.place(bank), &self.problem.blocks[block]);
         let size = self.network.places[place].capacity as usize - data.reserved_in(place).count();
@@ -175,9 +204,12 @@ impl<'a> Model<'a> {
     pub fn limit_late_tasks(&mut self, most: usize) {
         for (id, BlockModel { lengths, vars, .. }) in &self.blocks {
             let mut late = Vec::new();
-            for (task, _) in (self.problem.blocks[id].tasks.iter()).filter(|it| !it.1.is_branch()) {
+            for (task, data) in
+                (self.problem.blocks[id].tasks.iter()).filter(|it| !it.1.is_branch())
+            {
                 let (is_late, issues) = (self.sat.variable(), vars.tasks[task].issues.iter());
-                for issue in issues.filter(|it| it.lands == lengths.horizon) {
+                let span = |choice| data.choices[choice].span;
+                for issue in issues.filter(|it| it.cycle + span(it.choice) == lengths.horizon) {
                     self.sat.implies(issue.literal, [is_late]);
                 }
                 late.push(is_late);

@@ -6,7 +6,7 @@
 
 use super::banks::{BankId, Banks};
 use super::block::Lengths;
-use super::clauses::ClauseSink;
+use super::clauses::{ClauseSink, Lit};
 use super::colour::Conflict;
 use super::extract;
 use super::maxsat::Outcome;
@@ -78,7 +78,9 @@ impl Query<'_> {
                 for &value in &task.uses {
                     last[value] = horizon.saturating_sub(task.tail).max(last[value]);
                 }
-                task.result.iter().for_each(|&it| first[it] = task.head + 1);
+                task.results
+                    .iter()
+                    .for_each(|&it| first[it] = task.head + 1);
             }
             for (value, data) in &block.values {
                 let last = if data.live_out {
@@ -145,7 +147,9 @@ impl Refinement<'_> {
         if let Purpose::LateTasks(most) = purpose {
             self.model.limit_late_tasks(most);
         }
+        self.limit_states();
         if !matches!(purpose, Purpose::Bound | Purpose::Proof) {
+            self.keep_stalls();
             self.restrict();
             minimiser.keeps_large_cores = problem.objective == Objective::Instructions;
         }
@@ -179,6 +183,33 @@ impl Refinement<'_> {
             if is_optimal && !is_rejected {
                 (self.solution.overflowing, self.solution.is_complete) = (overflowing, true);
                 return;
+            }
+        }
+    }
+
+    /// A state has so few registers that its capacity is worth adding from the start.
+    fn limit_states(&mut self) {
+        let Query {
+            problem, network, ..
+        } = *self.query;
+        for bank in self.model.banks.all.keys() {
+            if self.model.banks.is_pool(bank) && network.is_state(self.model.banks.place(bank)) {
+                for block in problem.blocks.keys() {
+                    self.model.limit_occupancy(block, bank);
+                    self.limited.insert((block, bank));
+                }
+            }
+        }
+    }
+
+    /// While instructions are counted only to break ties, no branch may become slower.
+    fn keep_stalls(&mut self) {
+        let Query { problem, known, .. } = *self.query;
+        let known = known.filter(|_| problem.objective == Objective::Instructions);
+        for (id, code) in known.iter().flat_map(|plan| &plan.blocks) {
+            if problem.blocks[id].taken > 0 {
+                let stall = code.stall(&problem.blocks[id].tasks);
+                self.model.limit_stall(id, stall, Lit::TRUE);
             }
         }
     }

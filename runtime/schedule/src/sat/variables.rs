@@ -42,7 +42,6 @@ pub struct TaskVars {
 #[derive(Clone, Copy)]
 pub struct IssueVar {
     pub cycle: u32,
-    pub lands: u32,
     pub choice: ChoiceId,
     pub literal: Lit,
 }

@@ -20,7 +20,11 @@ fn lengths(state: &SearchState, id: Block, slack: u32, network: &Network) -> Len
         let block = &state.problem.blocks[id];
         let moves = state.bound_in_steps(id) - block.tasks.len() as u32 + slack;
         let slowest = network.transfers.values().map(|it| it.latency).max();
-        let tasks: u32 = block.tasks.values().map(Task::max_latency).sum();
+        let tasks: u32 = block
+            .tasks
+            .values()
+            .map(|task| task.most(|it| it.span))
+            .sum();
         horizon = (tasks + moves * slowest.unwrap_or(1)).max(block.min_length.max(1));
         (least, overflow) = (horizon, Some(moves + 1));
     } else {

@@ -71,7 +71,7 @@ impl<'a> Region<'a> {
     }
 }
 
-/// The values that do more in these blocks than lie in a file or in memory.
+/// The values that do more in these blocks than lie in a file, a state or memory.
 fn active_values(
     problem: &Problem,
     plan: &Plan,

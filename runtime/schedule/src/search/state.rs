@@ -71,6 +71,9 @@ impl<'a> SearchState<'a> {
             proof.block_budgets.push(0);
             // A lone block has only to beat its schedule. Others may have to grow for hotter ones.
             proof.slack.push(match problem.blocks.len() {
+                _ if problem.blocks[block].weight == 0 => {
+                    (plan.blocks[block].length - problem.blocks[block].min_length).into()
+                }
                 1 => steps.saturating_sub(1).min(3),
                 _ => steps.clamp(1, 2),
             } as u32);
@@ -106,7 +109,9 @@ impl<'a> SearchState<'a> {
 
     /// The block's bound in bundles, or in instructions if those are counted.
     pub fn bound_in_steps(&self, block: Block) -> u32 {
-        (self.proof.block_bounds[block] / self.problem.cost_step(block)) as u32
+        let stalls = self.problem.blocks[block].max_stall_cost();
+        let bound = self.proof.block_bounds[block].saturating_sub(stalls);
+        (bound / self.problem.cost_step(block)) as u32
     }
 
     /// Under an objective that counts bundles, the block's least length.

@@ -49,16 +49,14 @@ impl<'a> Window<'a> {
             arrivals: walk.bindings(),
             pins,
             weight: block.weight,
+            taken: block.taken,
             surroundings: std::mem::take(&mut cut.surroundings),
             ..BlockProblem::default()
         };
         reserve_still_values(&mut window, &cut.inside, network);
         // What is in flight at the start must land before what is in flight at the end issues.
-        let Surroundings {
-            last_landing, busy, ..
-        } = &window.surroundings;
-        let margins = last_landing + busy.iter().map(|it| it.1).max().unwrap_or(0);
-        window.min_length = min_length(&mut window.tasks, network).max(margins);
+        let margins = window.surroundings.last_landing + window.surroundings.first_issue;
+        window.min_length = min_length(&mut window.tasks, &window.values, network).max(margins);
 
         let mut code = std::mem::take(&mut cut.inside);
         code.retime(|cycle| cycle - cycles.start);
@@ -93,7 +91,7 @@ impl<'a> Window<'a> {
     pub fn put_back(&self, mut solution: BlockPlan, tasks: &Tasks, code: &mut BlockPlan) {
         let (Range { start, end }, network) = (self.cycles.clone(), self.inside.network);
         let window = self.block().0;
-        if window.surroundings.last_landing == 0 && window.surroundings.busy.is_empty() {
+        if window.surroundings.last_landing == 0 && window.surroundings.first_issue == 0 {
             solution.compact(&window.tasks, network);
         }
         (code.issues).retain(|it| it.cycle < start || it.lands(tasks) > end);
@@ -128,12 +126,10 @@ impl Cut {
         cut.surroundings.is_window = true;
         let mut is_outside = filled(tasks.len(), false);
         for issue in &code.issues {
-            let (time, resource) = (
-                issue.cycle..issue.lands(tasks),
-                issue.choice(tasks).resource,
-            );
+            let time = issue.cycle..issue.lands(tasks);
             cut.times[issue.task] = time.start..time.end.max(cut.times[issue.task].end);
-            if cut.classify(time, resource, issue.reads(tasks), issue.writes(tasks))? {
+            let claims = (&issue.choice(tasks).reservation, tasks[issue.task].access);
+            if cut.classify(time, claims, issue.reads(tasks), issue.writes(tasks))? {
                 cut.inside.issues.push(issue.clone());
                 cut.tasks.push(issue.task);
             } else {
@@ -141,11 +137,9 @@ impl Cut {
             }
         }
         for step in &code.moves {
-            let (time, transfer) = (
-                step.cycle..step.lands(network),
-                &network.transfers[step.transfer],
-            );
-            if cut.classify(time, transfer.resource, [step.reads()], Some(step.writes()))? {
+            let (lands, transfer) = (step.lands(network), &network.transfers[step.transfer]);
+            let (claims, writes) = ((&transfer.reservation, None), [(step.writes(), lands)]);
+            if cut.classify(step.cycle..lands, claims, [step.reads()], writes)? {
                 cut.inside.moves.push(*step);
             }
         }
@@ -160,26 +154,36 @@ impl Cut {
     fn classify(
         &mut self,
         time: Range<u32>,
-        resource: Resource,
+        (reservation, access): (&Reservation, Option<Access>),
         reads: impl IntoIterator<Item = Binding>,
-        writes: Option<Binding>,
+        writes: impl IntoIterator<Item = (Binding, u32)>,
     ) -> Option<bool> {
         let (Range { start, end }, around) = (self.cycles.clone(), &mut self.surroundings);
         let is_in_flight_at = |cycle| time.start < cycle && cycle < time.end;
-        match (is_in_flight_at(start), is_in_flight_at(end)) {
+        let is_at_start = is_in_flight_at(start);
+        match (is_at_start, is_in_flight_at(end)) {
             (true, true) => return None,
-            (true, false) => {
-                around
-                    .landings
-                    .extend(writes.map(|it| (it, time.end - start)));
-                around.last_landing = around.last_landing.max(time.end - start);
-            }
+            (true, false) => around.last_landing = around.last_landing.max(time.end - start),
             (false, true) => {
-                (around.reads).extend(reads.into_iter().map(|it| (it, end - time.start)));
-                around.busy.push((resource, end - time.start));
+                let early = end - time.start;
+                around.reads.extend(reads.into_iter().map(|it| (it, early)));
+                around.accesses.extend(access.map(|it| (it, early)));
+                around.first_issue = around.first_issue.max(early);
             }
             (false, false) => return Some(self.cycles.contains(&time.start)),
         }
+        let moment = |cycle: u32| match is_at_start {
+            true => Moment::AfterStart(cycle - start),
+            false => Moment::BeforeEnd(end - cycle),
+        };
+        let landings = writes
+            .into_iter()
+            .filter(|it| (start + 1..=end).contains(&it.1));
+        (around.landings).extend(landings.map(|(it, cycle)| (it, moment(cycle))));
+        let claims = reservation
+            .at(time.start)
+            .filter(|it| (start..end).contains(&it.0));
+        (around.busy).extend(claims.map(|(cycle, it)| (it.resource, it.amount, moment(cycle))));
         Some(false)
     }
 
@@ -199,18 +203,25 @@ impl Cut {
         for (id, task) in all {
             for &Dependence { on, kind } in &task.after {
                 let (first, second) = (&self.times[on], &self.times[id]);
-                match (self.number(on), self.number(id)) {
+                match (self.number(on), self.number(id), kind) {
                     // A load that lands after the window is tied to its end, which a head cannot say.
-                    (None, Some(_)) if first.start >= start => return None,
-                    (None, Some(later)) if kind != DependenceKind::Data => {
+                    (None, Some(_), DependenceKind::Order(_)) if first.start >= start => {
+                        return None;
+                    }
+                    (None, Some(later), DependenceKind::Order(wait)) => {
                         let earliest =
-                            first.start + kind.delay(first.len() as u32, task.min_latency());
+                            first.start + wait.delay(first.len() as u32, task.min_latency());
                         tasks[later].head = earliest.saturating_sub(start).max(tasks[later].head);
                     }
-                    (Some(earlier), None) if second.start < end => {
+                    (Some(earlier), None, _) if second.start < end => {
+                        // A store lands after the window, unless only a destination of it does.
+                        let latency = match task.has_destinations() {
+                            true => task.min_latency(),
+                            false => u32::MAX,
+                        };
                         let delay = match kind {
-                            DependenceKind::Data => 1,
-                            _ => kind.min_delay(all[on].max_latency()),
+                            DependenceKind::Data { .. } => 1,
+                            DependenceKind::Order(it) => it.delay(all[on].max_latency(), latency),
                         };
                         tasks[earlier].tail = tasks[earlier].tail.max(end - second.start + delay);
                     }
@@ -222,7 +233,7 @@ impl Cut {
     }
 }
 
-/// Leaves out the values that lie in a file or in memory throughout, and reserves their registers.
+/// Leaves out the values that lie in a file, a state or memory throughout, and reserves their registers.
 fn reserve_still_values(window: &mut BlockProblem, code: &BlockPlan, network: &Network) {
     let Surroundings {
         landings, reads, ..
@@ -230,7 +241,8 @@ fn reserve_still_values(window: &mut BlockProblem, code: &BlockPlan, network: &N
     let transient = (window.arrivals.iter()).filter(|it| network.is_transient(it.cell.place));
     let active = (window.tasks.values().flat_map(Task::values))
         .chain(code.moves.iter().map(|step| step.value))
-        .chain(landings.iter().chain(reads).map(|it| it.0.value))
+        .chain(landings.iter().map(|it| it.0.value))
+        .chain(reads.iter().map(|it| it.0.value))
         .chain(transient.map(|it| it.value));
     let mut is_active = window.per_value(false);
     active.for_each(|value| is_active[value] = true);

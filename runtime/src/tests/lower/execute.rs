@@ -1,6 +1,8 @@
 //! Runs LIR unscheduled, holding it to its contract on the way.
 
-use bowyer_machine::lir::{Block, Exit, FunctionId, Operand, Operation, Program, Value, Width};
+use bowyer_machine::lir::{
+    Block, Callee, Exit, FunctionId, Operand, Operation, Program, Value, Width,
+};
 use bowyer_model::{Environment, Fault, Outcome, Register, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::collections::BTreeMap;
@@ -83,8 +85,11 @@ pub fn execute(program: &Program, target: &Target, arguments: &[u32]) -> Result<
                 }
                 (id, edge.to)
             }
-            Exit::Call { callee, .. } if jumped => (*callee, Block::new(0)),
-            Exit::Return { to, .. } if jumped => *to,
+            Exit::Call {
+                callee: Callee::Direct(callee),
+                ..
+            } if jumped => (*callee, Block::new(0)),
+            Exit::Return { to: Some(to), .. } if jumped => *to,
             _ => {
                 let last = (
                     program.functions.last().unwrap().0,
@@ -116,16 +121,20 @@ impl Machine<'_> {
             let contents = |(index, operand): (usize, &Operand)| match *operand {
                 Operand::Value(value) => Some(values[value].expect("a value has no definition")),
                 Operand::Immediate(n) => Some(definition.immediate(form.data_type, index, n)),
-                Operand::Target => None,
+                Operand::Target | Operand::ReturnAddress => None,
             };
             let operands: Vec<_> = form.operands.iter().enumerate().map(contents).collect();
-            definition.evaluate(form.data_type, &operands, Environment::default())
+            let outcome = definition.evaluate(form.data_type, &operands, Environment::default())?;
+            let value = definition.compute(form.data_type, &operands).transpose()?;
+            Ok((outcome, value))
         });
         let outcome = outcomes.next().unwrap();
         assert!(outcomes.all(|other| other == outcome), "{operation:?}");
-        match outcome? {
-            Outcome::Value(contents) => values[operation.result.unwrap()] = contents,
-            Outcome::Load { address, bytes } => {
+        let (outcome, value) = outcome?;
+        match outcome {
+            Outcome::None => values[operation.result.unwrap()] = value.unwrap(),
+            Outcome::BranchTo(_) => unreachable!("these tests have no computed branch"),
+            Outcome::Load { address, bytes, .. } => {
                 let bytes = self.bytes(address, bytes).iter();
                 let raw = bytes.rfold(0, |raw, &byte| raw << 8 | u128::from(byte));
                 let data_type = operation.alternatives[0].data_type;
@@ -135,6 +144,7 @@ impl Machine<'_> {
                 address,
                 bytes,
                 value,
+                ..
             } => {
                 let raw = value.unwrap().to_le_bytes();
                 self.bytes(address, bytes)

@@ -1,5 +1,7 @@
+mod adviser;
 mod calls;
 mod execute;
+mod lacks;
 mod selection;
 mod vectors;
 
@@ -8,7 +10,7 @@ use crate::{Argument, Options, Solver};
 use bowyer_ir as ir;
 use bowyer_ir::input::Input;
 use bowyer_judge::check;
-use bowyer_lower::{link, lower};
+use bowyer_lower::link;
 use bowyer_machine::lir;
 use bowyer_model::Target;
 use bowyer_schedule as schedule;
@@ -21,6 +23,15 @@ use std::ops::Range;
 const SPARE_TILE: &str = "{name: spare, isa: black-arrow-0.5, buses: 1, registers: 3, units: [
     {type: BR, neighbours: [2]}, {type: MEM, neighbours: [1, 2]},
     {type: ALU, neighbours: [1, 2], latencies: {imul: 3, idiv: 9}}]}";
+
+pub fn lower(
+    program: &ir::Program,
+    target: &Target,
+    optimise: bool,
+) -> Result<lir::Program, crate::Error> {
+    let library = &|name: &str| crate::optimise::routine(name, target);
+    bowyer_lower::lower(program, target, library, optimise)
+}
 
 fn spare_tile() -> Target {
     Spec::parse(SPARE_TILE, "spare.yaml").unwrap().into_target()

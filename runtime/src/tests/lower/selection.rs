@@ -111,10 +111,12 @@ fn named_operations_stay_unless_the_tile_lacks_them() {
             format!("const icopy {shift} printLn")
         );
     }
-    let error = lowered("f.mir", &mir("%1 = dist.4s32 %0, 3;RET"), &spare_tile()).unwrap_err();
+    let clockless = super::SPARE_TILE.replace("type: ALU", "type: ALU, without: [printCyc]");
+    let clockless = Spec::parse(&clockless, "tile.yaml").unwrap().into_target();
+    let error = lowered("f.mir", &mir("printCyc;RET"), &clockless).unwrap_err();
     assert_eq!(
         error.message(),
-        "f.mir:7: tile `spare` has no DIST unit, which `dist` needs"
+        "f.mir:7: no unit of tile `spare` runs `printCyc`, and the tile has no other way to read the cycle counter"
     );
 }
 

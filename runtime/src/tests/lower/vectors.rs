@@ -1,8 +1,7 @@
 //! Vectors and guarded accesses, on instruction sets with all, some and none of their operations.
 
-use super::{arguments, execute, generate, interpreted};
+use super::{arguments, execute, generate, interpreted, lower};
 use crate::{Argument, OptLevel, Options, RunOptions, Solver, Source};
-use bowyer_lower::lower;
 use bowyer_model::Target;
 use bowyer_specgen::Spec;
 use bowyer_testing::{outcome, read_text, scalars, tile};
@@ -200,4 +199,138 @@ fn a_loop_skips_the_accesses_whose_guards_fail() {
             );
         }
     }
+}
+
+/// Checks what `body` makes of two vectors against the interpreter, and gives the listing. The first
+/// lanes of `%a` hold the least numbers of every width.
+fn checked(ty: &str, result: &str, body: &str, target: &Target) -> String {
+    let text = format!(
+        "global @g align 16 {{ 0x80000000, 0x7fff8000, 0xfedcba98, 0x00000123,
+            0x7fffffff, 0xffffffff, 0x0badf00d, 0xfffffe01 }}
+        function @main(%x) {{
+            %a: {ty} = load [@g, %x]
+            %b: {ty} = load [@g+16, %x]
+            jump next
+        next:
+            {}
+            %all: i32x4 = bitcast %{result}
+            tile vprintLn.4s32(%all)
+            return
+        }}",
+        body.replace("; ", "\n")
+    );
+    let (output, listing) = run(&text, target, OptLevel::O1, &[0]);
+    let program = read_text("a.ir", &text, target).unwrap();
+    assert_eq!(output, outcome(&program, target, &scalars(&[0])), "{body}");
+    listing
+}
+
+#[test]
+fn lanes_are_moved_by_few_instructions() {
+    let (arrow, dsp) = (tile("black-arrow"), tile("dsp"));
+    let window = "%r: i16x8 = shuffle %a, %b [3, 4, 5, 6, 7, 8, 9, 10]";
+    let clamped = "%l: i32x4 = splat -32768; %h: i32x4 = splat 32767; \
+        %c: i32x4 = vsmax %a, %l; %d: i32x4 = vsmin %c, %h; %e: i32x4 = vsmin %b, %h; \
+        %f: i32x4 = vsmax %e, %l; %r: i16x8 = narrow %d, %f";
+    let cases: [(_, _, _, &[_]); 12] = [
+        (
+            &arrow,
+            "i16x8",
+            window,
+            &[("shuffle", 1), ("blend", 1), ("constVec", 2), ("ld ", 2)],
+        ),
+        (
+            &arrow,
+            "i16x8",
+            "%r: i16x8 = shuffle %a, %b [0, 8, 2, 10, 4, 12, 6, 14]",
+            &[("shuffle", 0), ("blend", 1)],
+        ),
+        (
+            &arrow,
+            "i32x4",
+            "%r: i32x4 = shuffle %a, %b [0, 4, 1, 5]",
+            &[("shuffle", 2), ("constVec", 2)],
+        ),
+        (
+            &arrow,
+            "i8x16",
+            "%r: i16x8 = uwiden %a [8]",
+            &[("shuffle", 1), ("iand", 1)],
+        ),
+        (
+            &arrow,
+            "i32x4",
+            "%r = reduce_add %a",
+            &[("shuffle", 2), ("iadd", 2)],
+        ),
+        (&dsp, "i16x8", window, &[("shuffle2", 1), ("blend", 0)]),
+        (
+            &dsp,
+            "i16x8",
+            "%r: i32x4 = swiden %a [4]",
+            &[("widen16", 1)],
+        ),
+        (&dsp, "i16x8", "%r: i8x16 = narrow %a, %b", &[("pack8", 1)]),
+        (
+            &dsp,
+            "i16x8",
+            "%r: i16x8 = shuffle %a, %b [0, 2, 4, 6, 8, 10, 12, 14]",
+            &[("pack16", 1)],
+        ),
+        (&dsp, "i32x4", clamped, &[("packs16", 1), ("imax", 0)]),
+        (&dsp, "i32x4", "%r = reduce_add %a", &[("sum", 1)]),
+        (&dsp, "i16x8", "%r = reduce_add %a", &[("sum", 1)]),
+    ];
+    for (target, ty, body, counts) in cases {
+        let listing = checked(ty, "r", body, target);
+        for &(name, count) in counts {
+            assert_eq!(
+                listing.matches(name).count(),
+                count,
+                "{name} in {body}\n{listing}"
+            );
+        }
+    }
+}
+
+#[test]
+fn all_lanes_are_multiplied_and_divided_by_a_constant_at_once() {
+    let multiplying = "  imul:\n    summary: Multiplies.\n    units: [ALU]\n    types: [all]";
+    let scalar_products = variant(multiplying, &multiplying.replace("all", "scalars"));
+    let divisions = ["vsdiv", "vudiv", "vsrem", "vurem"];
+    for (target, ops) in [(tile("dsp"), &divisions[..]), (scalar_products, &["vmul"])] {
+        for (op, ty) in ops.iter().flat_map(|op| [(op, "i16x8"), (op, "i32x4")]) {
+            for number in [1, 8, -4, 3, 7, -7, 1000, -32768] {
+                let body = format!("%c: {ty} = splat {number}; %r: {ty} = {op} %a, %c");
+                let listing = checked(ty, "r", &body, &target);
+                assert!(!listing.contains("shuffle"), "{body}\n{listing}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_an_under_aligned_load_steps_its_address_without_alignment() {
+    let text = "global @g align 16 { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17 }
+        function @main(%skipped, %end) {
+            %from = add @g, %skipped
+            jump sum(0, 0:i32x4)
+        sum(%i, %total: i32x4):
+            %x: i32x4 = load align 4 [%from, %i]
+            %y: i32x4 = load [@g, %i]
+            %product: i32x4 = vmul %x, %y
+            %total.1: i32x4 = vadd %total, %product
+            %i.1 = add %i, 16
+            %more = ne %i.1, %end
+            branch %more, sum(%i.1, %total.1), done
+        done:
+            tile vprintLn.4s32(%total.1)
+            return
+        }";
+    let (output, listing) = run(text, &tile("dsp"), OptLevel::O2, &[4, 64]);
+    assert_eq!(output, "304 368 440 520\n");
+    assert!(
+        listing.contains("ldupi") && listing.contains("ldpi"),
+        "{listing}"
+    );
 }

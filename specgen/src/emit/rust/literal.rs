@@ -106,48 +106,64 @@ macro_rules! enums {
     )*};
 }
 
-primitives!(bool, u8, u16, u32);
+primitives!(bool, u8, u16, u32, u64);
 
 structs! {
     Opcode(index)
     ClassId(index)
     ResourceId(index)
+    StateId(index)
+    StateFile { state, owner }
+    State { name, data_type, is_predicate, registers, unit_types, is_shared, latency, get, set }
+    Immediates { bits, long }
+    Banks { count, bytes }
     Origins { isa, units, operations }
     AddressRange { start, bytes }
     Roles { copy, load, store, print, print_line, print_char }
     UnitType { name, has_result, has_file, drives_buses, takes_arguments, holds_stack }
-    Operation { name, unit_types, types, operands, meaning, summary, listings_only }
-    Meaning { text, parameters, nodes, action }
-    Parameter { name, element, scalar }
-    Node { expr, element }
-    Unit { unit_type, neighbours, registers, latency, latencies }
+    Operation { name, unit_types, types, operands, meaning, latency, occupancy, summary, listings_only }
+    Meaning { text, parameters, nodes, results, action }
+    Assignment { storage, value, lanes }
+    MemoryAccess { address, guard, is_unaligned, never_faults }
+    Parameter { name, element, scalar, lanes }
+    Node { expr, element, lanes, is_shared }
+    Unit { unit_type, neighbours, registers, latency, latencies, occupancies, width, omitted }
     RegisterClass { name, members }
     Resource { name }
-    Placement { unit, resource, latency, operands, result }
-    CopyInstruction { kind, resource, latency, source, destination }
+    Placement { unit, types, resource, latency, occupancy, write_port, operands, result }
+    CopyInstruction { kind, resource, latency, occupancy, width, source, destination }
     Rule { types, variables, pattern, production }
+    JointRule { opcode, data_type, cost, parts }
+    Part { result, rules }
     Term { symbol, data_type }
 }
 
 enums! {
     DataType: None, Word, Int { lanes, signed, bits }, Float { lanes, bits };
-    OperandKind: Any, Immediate, Label;
+    OperandKind: Any, Immediate, Label, State(id);
+    Storage: Result, File, State(id);
+    LaneCount: Own, Fixed(count);
+    Width: Scalar, Double, Word;
+    BranchTarget: Label(index), Computed(address);
     Element: Own, Int { signed, bits }, Float;
-    Expr: Operand(index), Constant(bits), Lane, Cycle, Fetching, Unary(op, a), Binary(op, a, b),
+    Expr: Operand(index), Constant(bits), Lane, Cycle, Fetching, ReturnAddress, Response,
+        Unary(op, a), Binary(op, a, b),
         Compare(op, a, b), Select(c, a, b), Convert(a), Reduce(op, a), Extract(a, b), Gather(first);
-    UnaryOp: Not, Neg, Abs, Sqrt;
-    BinaryOp: Add, Sub, Mul, MulHigh, Div, Rem, AddSat, SubSat, Min, Max, And, Or, Xor, Shl, Shr;
+    UnaryOp: Not, Neg, Abs, Sqrt, LeadingZeros, TrailingZeros, Popcount, BitReverse, ByteSwap;
+    BinaryOp: Add, Sub, Mul, MulHigh, Div, Rem, AddSat, SubSat, Min, Max, And, Or, Xor, Shl, Shr,
+        RotateLeft, RotateRight, ShrRound;
     Comparison: Eq, Ne, Lt, Le, Gt, Ge;
-    Behaviour: Compute { value, scalar }, Load { address }, Store { address, value },
+    Behaviour: None, Load(access), Store { access, value },
         Branch { condition, target }, Print(items), Host { request, argument },
         Fetch { local, common, bytes };
     PrintItem: Number(a), Lanes(a), Byte(a), Literal(byte);
-    Register: Result(unit), Bus(bus), File(unit, index);
-    ClassMember: Register(register), File(unit), Memory;
-    CopyKind: Copy(unit), Write(unit), Global(bus), Store(unit), Load(unit);
+    Register: Result(unit), Bus(bus), File(unit, index), State(file, index);
+    ClassMember: Register(register), File(unit), State(file), Memory;
+    CopyKind: Copy(unit), Write(unit), Global(bus), Store(unit), Load(unit),
+        Get(state, unit), Set(state, unit);
     Production: Instruction { opcode, operands, cost }, Rewrite { tree, least_cost };
     RuleOperand: Variable(index), Zero, Target;
     Symbol: Operator(op), Constant(bits), Any(index), Immediate(index), PowerOfTwo(index);
-    Operator: Binary(op), Compare(op), Select, Extend, ToFloat, FromFloat, Move, Load, Store,
+    Operator: Unary(op), Binary(op), Compare(op), Select, Extend, ToFloat, FromFloat, Move, Load, Store,
         Branch, Splat, Lookup, Resize(bits), Reduce(op);
 }

@@ -95,7 +95,12 @@ impl Module<'_> {
             "The grammar of instruction selection.",
             &grammar.rules,
         );
-        let grammar = quote!(Grammar { rules: #rules });
+        let joint = self.table(
+            "JOINT_RULES",
+            "Its rules for several results.",
+            &grammar.joint,
+        );
+        let grammar = quote!(Grammar { rules: #rules, joint: #joint });
         let origins = self.constant("ORIGINS", "Where each part was written.", origins);
         let target =
             construct!(self.pool, [Target] {name, isa, datapath, tables, grammar, origins});
@@ -155,13 +160,15 @@ impl Module<'_> {
             bus_holds,
             memory,
             reserved,
+            immediates,
+            banks,
             units,
         } = &target.datapath;
         let units = self.described_table("UNITS", "The units, in order.", units, |id, _| {
             let origin = &target.origins.units[usize::from(id)];
             format!("Unit {id} ({}), from {origin}.", target.unit_type(id).name)
         });
-        construct!(self.pool, [Datapath] {buses, bus_holds, memory, reserved, units})
+        construct!(self.pool, [Datapath] {buses, bus_holds, memory, reserved, immediates, banks, units})
     }
 
     fn isa(&mut self) -> TokenStream {
@@ -169,6 +176,7 @@ impl Module<'_> {
         let Isa {
             name,
             unit_types,
+            states,
             operations,
             read_ports,
             roles,
@@ -177,7 +185,7 @@ impl Module<'_> {
         let unit_types = self.table("UNIT_TYPES", "The kinds of unit.", unit_types);
         let describe = |index, _: &_| describe_operation(target, Opcode(index));
         let operations = self.described_table("OPERATIONS", "By opcode.", operations, describe);
-        construct!(self.pool, [Isa] {name, unit_types, operations, read_ports, roles, hidden_arguments})
+        construct!(self.pool, [Isa] {name, unit_types, states, operations, read_ports, roles, hidden_arguments})
     }
 
     fn tables(&mut self) -> TokenStream {

@@ -1,16 +1,17 @@
 //! Reads an ISA file, on top of any that it extends.
 
+mod definitions;
 mod meaning;
+mod operands;
 mod operation;
 mod roles;
-mod syntax;
 
 use crate::error::{Error, suggest};
 use crate::grammar::Identity;
 use crate::load::format;
 use crate::yaml::{self, Document, Entry, Fields, Node, Reader, keys};
 use bowyer_isas::BUILT_IN;
-use bowyer_model::{Isa, Name, Opcode, Operation, Roles, UnitType, UnitTypeId};
+use bowyer_model::{DataType, Isa, Name, Opcode, Operation, Roles, UnitType, UnitTypeId};
 use operation::Scope;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ const MAX_EXTENSIONS: usize = 8;
 const MAX_UNIT_TYPES: usize = 64;
 const MAX_OPERATIONS: usize = 1024;
 const MAX_RULES: usize = 1024;
+const MAX_FUNCTIONS: usize = 256;
+const MAX_STATES: usize = 16;
 
 static ISA_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::InstructionSet>);
 static UNIT_TYPE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::UnitType>);
@@ -39,6 +42,7 @@ pub struct Sources {
     /// By opcode, as `file:line`.
     pub operations: Vec<Name>,
     pub identities: Vec<Identity>,
+    pub type_sets: BTreeMap<String, Vec<DataType>>,
 }
 
 /// An instruction set as far as it has been read.
@@ -61,7 +65,7 @@ pub fn read<'a>(
     reference: &'a Node,
     from: &Path,
 ) -> Result<Option<(Isa, Sources)>, Error> {
-    let Some(builder) = resolve(reader, reference, from, 0)? else {
+    let Some(mut builder) = resolve(reader, reference, from, 0)? else {
         return Ok(None);
     };
     let [copy, load, store] = builder
@@ -69,9 +73,11 @@ pub fn read<'a>(
         .map(|role| role.expect("a missing role is an error"));
     let [print, print_line, print_char] = builder.print_roles;
     let default_hidden = || format::DEFAULT_HIDDEN_ARGUMENTS.map(Name::Borrowed).into();
+    builder.sources.type_sets = builder.scope.type_sets;
     let isa = Isa {
         name: builder.name.into(),
         unit_types: builder.scope.unit_types.into(),
+        states: builder.scope.states.into(),
         operations: builder.operations.into(),
         read_ports: builder.read_ports,
         roles: Roles {
@@ -185,7 +191,29 @@ impl IsaBuilder {
                 .type_sets
                 .insert(entry.name.into(), types.unwrap_or_default());
         }
+        for entry in named_entries(reader, fields, "functions", MAX_FUNCTIONS) {
+            let helper = definitions::read_helper(reader, &self.scope, entry);
+            self.scope.helpers.extend(helper);
+        }
+        for entry in named_entries(reader, fields, "state", MAX_STATES) {
+            self.add_state(reader, entry);
+        }
+        // Meanings that use a function or a state that is wrong would report it again as unknown.
+        if fields.get("functions").or(fields.get("state")).is_some() {
+            reader.check()?;
+        }
         for entry in named_entries(reader, fields, "operations", MAX_OPERATIONS) {
+            let is_named = |it: Opcode| {
+                self.operations[usize::from(it.0)]
+                    .name
+                    .eq_ignore_ascii_case(entry.name)
+            };
+            if let Some(state) =
+                (self.scope.states.iter()).find(|it| is_named(it.get) || is_named(it.set))
+            {
+                let message = format!("the state `{}` has this operation already", state.name);
+                reader.error(entry.key, message).help("choose another name");
+            }
             if let Some(operation) = operation::read(reader, &self.scope, entry) {
                 self.add_operation(operation, reader.document.origin(entry.key.id));
             }
@@ -197,7 +225,7 @@ impl IsaBuilder {
             self.add_runs(reader, unit_type, list);
         }
         self.read_roles(reader, fields);
-        self.check_results(reader, fields);
+        self.check_storage(reader, fields);
         Ok(())
     }
 
@@ -244,6 +272,24 @@ impl IsaBuilder {
             .position(|known| known.name.eq_ignore_ascii_case(entry.name));
         let index = replace_or_push(&mut self.scope.unit_types, known, unit_type);
         Some((index as UnitTypeId, fields.get("runs")?))
+    }
+
+    fn add_state<'a>(&mut self, reader: &mut Reader<'a>, entry: Entry<'a>) {
+        let get = Opcode(self.operations.len() as u16);
+        let Some(state) = definitions::read_state(reader, &self.scope, entry, get) else {
+            return;
+        };
+        self.scope.states.push(state);
+        for operation in definitions::get_and_set(&self.scope) {
+            let name = &operation.name;
+            if (self.operations.iter()).any(|it| it.name.eq_ignore_ascii_case(name)) {
+                let message = format!("this state needs the name `{name}`, which an operation has");
+                reader.error(entry.key, message);
+            }
+            self.operations.push(operation);
+            let origin = reader.document.origin(entry.key.id);
+            self.sources.operations.push(origin.into());
+        }
     }
 
     fn add_operation(&mut self, operation: Operation, origin: String) {
@@ -313,28 +359,13 @@ impl IsaBuilder {
         }
     }
 
-    fn check_results(&self, reader: &mut Reader, fields: &Fields) {
-        for operation in self
-            .operations
-            .iter()
-            .filter(|operation| operation.has_result())
-        {
-            let types = operation
-                .unit_types
-                .iter()
-                .map(|&index| &self.scope.unit_types[usize::from(index)]);
-            for unit_type in types.filter(|unit_type| !unit_type.has_result) {
-                let message = format!(
-                    "a {} unit has no register for the result of `{}`",
-                    unit_type.name, operation.name
-                );
-                let place = fields
-                    .entry("operations")
-                    .map_or(fields.node, |entry| entry.key);
-                reader
-                    .error(place, message)
-                    .help("run the operation on another unit type");
-            }
+    fn check_storage(&self, reader: &mut Reader, fields: &Fields) {
+        let operations = self.operations.iter();
+        for message in operations.filter_map(|it| definitions::missing_storage(&self.scope, it)) {
+            let entry = fields.entry("operations").or(fields.entry("state"));
+            reader
+                .error(entry.map_or(fields.node, |entry| entry.key), message)
+                .help("run the operation on another unit type");
         }
     }
 }

@@ -1,19 +1,19 @@
 //! Reads one operation, or one selection rule, of an ISA file.
 
-use super::meaning::{self, Signature};
-use super::syntax::MeaningError;
+use super::meaning::{self, Definitions, Helper, MeaningError, Signature};
+use super::operands;
 use crate::error::suggest;
 use crate::grammar::{Identity, counterexample};
-use crate::load::format::{self, MAX_OPERANDS};
-use crate::yaml::{Entry, Fields, Node, Reader, is_identifier, keys};
+use crate::load::format::{self, LATENCY};
+use crate::load::timing;
+use crate::yaml::{Entry, Fields, Node, Reader, keys};
 use bowyer_model::{
-    DataType, Element, Meaning, OperandKind, Operation, Parameter, UnitType, UnitTypeId,
+    DataType, Effect, Meaning, OperandKind, Operation, State, StateId, UNPIPELINED, UnitType,
+    UnitTypeId,
 };
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-/// Each register operand doubles the number of instructions that an operation expands to.
-const MAX_REGISTER_OPERANDS: usize = 6;
 static KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Operation>);
 static RULE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Rule>);
 /// Instructions that every tile has, whatever its instruction set.
@@ -24,6 +24,17 @@ const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
 pub struct Scope {
     pub unit_types: Vec<UnitType>,
     pub type_sets: BTreeMap<String, Vec<DataType>>,
+    pub helpers: Vec<Helper>,
+    pub states: Vec<State>,
+}
+
+impl Scope {
+    pub fn definitions(&self) -> Definitions<'_> {
+        Definitions {
+            helpers: &self.helpers,
+            states: &self.states,
+        }
+    }
 }
 
 pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Option<Operation> {
@@ -43,10 +54,16 @@ pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Opt
     let unit_types = reader
         .required(&fields, "units", "[ALU]")
         .and_then(|node| unit_types(reader, scope, node));
-    let signature = signature(reader, scope, &fields);
-    let meaning = expression(reader, &fields, "meaning", signature.as_ref())?;
+    let mut signature = signature(reader, scope, &fields);
+    let meaning = expression(
+        reader,
+        &fields,
+        "meaning",
+        signature.as_mut(),
+        scope.definitions(),
+    )?;
     let Signature { types, kinds, .. } = signature?;
-    Some(Operation {
+    let mut operation = Operation {
         name: entry.name.to_owned().into(),
         unit_types: unit_types?.into(),
         types: types.into(),
@@ -59,14 +76,51 @@ pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Opt
             .join(" ")
             .into(),
         listings_only,
-    })
+        latency: None,
+        occupancy: 1,
+    };
+    read_timing(reader, &fields, &mut operation);
+    check_states(reader, scope, fields.get("meaning")?, &operation);
+    Some(operation)
+}
+
+fn read_timing<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, operation: &mut Operation) {
+    if let Some(node) = fields.get("latency") {
+        operation.latency = reader.number(node, "a latency", LATENCY);
+        if operation.effect() == Effect::Print && operation.meaning.results.is_empty() {
+            (reader.error(node, "a print has no latency")).help("remove `latency`");
+        }
+    }
+    if let Some(node) = fields.get("occupancy") {
+        let occupancy = timing::occupancy(reader, node, operation, operation.latency);
+        operation.occupancy = occupancy.unwrap_or(1);
+        let least = occupancy.filter(|&cycles| cycles > 1 && cycles != UNPIPELINED);
+        operation.latency = operation.latency.or(least);
+    }
+}
+
+/// A state must have a register for each operand that reads it.
+fn check_states(reader: &mut Reader, scope: &Scope, node: &Node, operation: &Operation) {
+    for (id, state) in (0..).map(StateId).zip(&scope.states) {
+        let name = &state.name;
+        let reads = operation.operands.iter();
+        let reads = reads.filter(|&&it| it == OperandKind::State(id)).count();
+        if reads > state.registers.into() {
+            let message = format!("this reads {reads} registers of `{name}`, which has fewer");
+            (reader.error(node, message)).help("raise the state's `count`");
+        }
+    }
 }
 
 pub fn read_rule<'a>(reader: &mut Reader<'a>, scope: &Scope, node: &'a Node) -> Option<Identity> {
     let fields = reader.fields(node, "a rule", &RULE_KEYS)?;
-    let signature = signature(reader, scope, &fields);
-    let [pattern, replacement] =
-        ["pattern", "replacement"].map(|key| expression(reader, &fields, key, signature.as_ref()));
+    let mut signature = signature(reader, scope, &fields);
+    let definitions = Definitions {
+        states: &[],
+        ..scope.definitions()
+    };
+    let [pattern, replacement] = ["pattern", "replacement"]
+        .map(|key| expression(reader, &fields, key, signature.as_mut(), definitions));
     let Signature { types, kinds, .. } = signature?;
     let identity = Identity {
         types,
@@ -97,14 +151,18 @@ fn signature<'a>(reader: &mut Reader<'a>, scope: &Scope, fields: &Fields<'a>) ->
     let types = reader
         .required(fields, "types", "[1s32]")
         .and_then(|node| own_types(reader, scope, node));
-    let operands = fields
-        .get("operands")
-        .map_or(Some(Vec::new()), |node| operands(reader, node));
+    let operands = fields.get("operands").map_or(Some(Vec::new()), |node| {
+        operands::read(reader, &scope.states, node)
+    });
+    let results = (fields.get("results")).map_or(Some(Vec::new()), |node| {
+        operands::read_results(reader, node)
+    });
     let (kinds, parameters) = operands?.into_iter().unzip();
     Some(Signature {
         types: types?,
         kinds,
         parameters,
+        results: results?,
     })
 }
 
@@ -112,23 +170,25 @@ fn expression<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
     key: &str,
-    signature: Option<&Signature>,
+    signature: Option<&mut Signature>,
+    definitions: Definitions,
 ) -> Option<Meaning> {
     let node = reader.required(fields, key, "a + b")?;
     let text = reader.text(node, "an expression")?;
-    let report = |error: MeaningError| {
-        let diagnostic = reader.error(node, error.message).part(text, error.span);
-        if let Some(help) = error.help {
-            diagnostic.help(help);
-        }
-    };
-    let may_ignore_operands = key == "replacement";
-    meaning::compile(text, signature?, may_ignore_operands)
-        .map_err(report)
+    meaning::compile(text, signature?, definitions, key == "replacement")
+        .map_err(|error| report(reader, node, text, error))
         .ok()
 }
 
-fn unit_types<'a>(
+/// Notes an error in the text of a meaning, which is that of `node`.
+pub fn report(reader: &mut Reader, node: &Node, text: &str, error: MeaningError) {
+    let diagnostic = reader.error(node, error.message).part(text, error.span);
+    if let Some(help) = error.help {
+        diagnostic.help(help);
+    }
+}
+
+pub fn unit_types<'a>(
     reader: &mut Reader<'a>,
     scope: &Scope,
     list: &'a Node,
@@ -196,90 +256,4 @@ fn own_types<'a>(reader: &mut Reader<'a>, scope: &Scope, list: &'a Node) -> Opti
         return None;
     }
     Some(types)
-}
-
-fn operands<'a>(reader: &mut Reader<'a>, list: &'a Node) -> Option<Vec<(OperandKind, Parameter)>> {
-    let nodes = reader.list(list, "operands")?;
-    if nodes.len() > MAX_OPERANDS {
-        reader.error(
-            list,
-            format!("an operation can have at most {MAX_OPERANDS} operands"),
-        );
-        return None;
-    }
-    let mut operands: Vec<(OperandKind, Parameter)> = Vec::new();
-    for node in nodes {
-        let (kind, parameter) = operand(reader, node)?;
-        if operands
-            .iter()
-            .any(|(_, other)| other.name == parameter.name)
-        {
-            reader.error(
-                node,
-                format!("the operand `{}` is repeated", parameter.name),
-            );
-            return None;
-        }
-        operands.push((kind, parameter));
-    }
-    if operands
-        .iter()
-        .filter(|(kind, _)| *kind == OperandKind::Any)
-        .count()
-        > MAX_REGISTER_OPERANDS
-    {
-        reader
-            .error(
-                list,
-                format!("at most {MAX_REGISTER_OPERANDS} operands can be registers"),
-            )
-            .help("mark the others `immediate`");
-    }
-    Some(operands)
-}
-
-/// Qualifiers, then a name: `immediate scalar u32 mask`.
-fn operand<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<(OperandKind, Parameter)> {
-    let mut words = reader
-        .text(node, "an operand such as `a` or `address base`")?
-        .split_whitespace();
-    let name = words.next_back().unwrap_or_default();
-    if !is_identifier(name) {
-        reader.error(node, format!("`{name}` cannot be an operand's name"));
-        return None;
-    }
-    let mut kind = OperandKind::Any;
-    let mut parameter = Parameter {
-        name: name.to_owned().into(),
-        element: Element::Own,
-        scalar: false,
-    };
-    for word in words {
-        match (word, meaning::element_named(word)) {
-            (_, Some(element)) => parameter.element = element,
-            ("immediate", _) => kind = OperandKind::Immediate,
-            ("scalar", _) => parameter.scalar = true,
-            ("address", _) => (parameter.element, parameter.scalar) = (Element::ADDRESS, true),
-            ("label", _) => {
-                (kind, parameter.element, parameter.scalar) =
-                    (OperandKind::Label, Element::ADDRESS, true)
-            }
-            _ => {
-                let known = [
-                    "immediate",
-                    "label",
-                    "address",
-                    "scalar",
-                    "s32",
-                    "u16",
-                    "f32",
-                ];
-                reader
-                    .error(node, format!("unknown qualifier `{word}`"))
-                    .help(suggest(word, known));
-                return None;
-            }
-        }
-    }
-    Some((kind, parameter))
 }

@@ -22,6 +22,7 @@ pub fn check(reader: &mut Reader, node: &Node, role: &str, operation: Option<&Op
 
 pub fn check_print(reader: &mut Reader, node: &Node, role: &str, operation: &Operation) {
     let fits = matches!(operation.meaning.action, Behaviour::Print(_))
+        && operation.meaning.results.is_empty()
         && *operation.operands == [OperandKind::Any]
         && operation.types.contains(&DataType::S32);
     if !fits {
@@ -41,17 +42,22 @@ fn fits(operation: &Operation, role: &str) -> (bool, &'static str) {
     let (operands, fits, shape) = match role {
         "copy" => (
             1,
-            matches!(meaning.action, Behaviour::Compute { value, .. } if is_operand(value, 0)),
+            meaning
+                .computation()
+                .is_some_and(|it| is_operand(it.value, 0)),
             "the operands `[a]` with the meaning `a`",
         ),
         "load" => (
             2,
-            matches!(meaning.action, Behaviour::Load { address } if is_sum(address, 0)),
+            meaning
+                .plain_load()
+                .is_some_and(|address| is_sum(address, 0)),
             "the operands `[address base, address offset]` with the meaning `load(base + offset)`",
         ),
         _ => (
             3,
-            matches!(meaning.action, Behaviour::Store { address, value } if is_sum(address, 1) && is_operand(value, 0)),
+            (meaning.plain_store())
+                .is_some_and(|(address, value)| is_sum(address, 1) && is_operand(value, 0)),
             "the operands `[value, address base, address offset]` with the meaning `store(base + offset, value)`",
         ),
     };

@@ -1,5 +1,6 @@
 //! Reads a tile file.
 
+mod forms;
 mod neighbours;
 mod units;
 mod validity;
@@ -8,9 +9,10 @@ use super::isa::{self, Sources};
 use crate::error::Error;
 use crate::load::format::{self, BUSES, DEFAULT_MEMORY, MEMORY};
 use crate::yaml::{Document, Node, NodeId, Reader, keys};
-use bowyer_model::{AddressRange, Datapath, Isa};
+use bowyer_model::{AddressRange, Banks, Datapath, Immediates, Isa, Width};
+use std::ops::RangeInclusive;
 use std::path::Path;
-use units::UnitList;
+use units::{Defaults, UnitList};
 
 pub struct Tile {
     pub name: String,
@@ -51,6 +53,15 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
         reader.number(node, "the size of memory", MEMORY)
     });
     let reserved = (fields.get("reserved")).and_then(|node| reserved_range(reader, node, memory?));
+    let banks = fields.get("banks").and_then(|node| banks(reader, node));
+    let immediates = fields
+        .get("immediates")
+        .and_then(|it| immediates(reader, it));
+    let defaults = Defaults {
+        registers,
+        width: (fields.get("width")).map_or(Some(Width::Word), |it| units::width(reader, it)),
+        neighbours: fields.get("neighbours"),
+    };
     let nodes = reader.required(&fields, "units", "[{type: ALU, neighbours: [0]}]");
     let list = nodes.and_then(|node| UnitList::read(reader, node));
     let reference = reader.required(&fields, "isa", bowyer_isas::BUILT_IN[0].0);
@@ -58,10 +69,10 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
         .map(|node| isa::read(reader, node, path))
         .transpose()?
         .flatten();
-    let known = isa.as_ref().map(|(isa, _)| isa);
+    let known = isa.as_ref().map(|(isa, sources)| (isa, &sources.type_sets));
     let units = list
         .as_ref()
-        .and_then(|list| list.units(reader, known, registers, fields.get("neighbours")));
+        .and_then(|list| list.units(reader, known, &defaults));
     let assemble = || {
         let ((isa, sources), nodes) = (isa?, list?.nodes());
         let tile = Tile {
@@ -74,6 +85,8 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
                 bus_holds,
                 memory: memory?,
                 reserved: reserved.unwrap_or_default(),
+                immediates,
+                banks,
                 units: units?.into(),
             },
             name_node: fields.get("name")?.id,
@@ -102,4 +115,55 @@ fn reserved_range<'a>(
     let start = reader.number(start?, "the first reserved address", 0..=memory - 1)?;
     let bytes = reader.number(bytes?, "the number of reserved bytes", 1..=memory - start)?;
     Some(AddressRange { start, bytes })
+}
+
+fn banks<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<Banks> {
+    let fields = reader.fields(node, "`banks`", &keys::<format::Banks>())?;
+    let count = reader.required(&fields, "count", "2")?;
+    let (least, most) = format::BANKS.into_inner();
+    let count = power_of_two(
+        reader,
+        count,
+        "the number of banks",
+        least.into()..=most.into(),
+    );
+    let bytes = fields
+        .get("bytes")
+        .map_or(Some(format::DEFAULT_BANK_BYTES), |node| {
+            power_of_two(reader, node, "the width of a bank", format::BANK_BYTES)
+        });
+    Some(Banks {
+        count: count? as u16,
+        bytes: bytes?,
+    })
+}
+
+fn power_of_two(
+    reader: &mut Reader,
+    node: &Node,
+    what: &str,
+    range: RangeInclusive<u32>,
+) -> Option<u32> {
+    let number = reader.number(node, what, range)?;
+    if !number.is_power_of_two() {
+        (reader.error(node, format!("{what} cannot be {number}"))).help("use a power of two");
+    }
+    Some(number)
+}
+
+fn immediates<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<Immediates> {
+    let fields = reader.fields(node, "`immediates`", &keys::<format::Immediates>())?;
+    let bits = (reader.required(&fields, "bits", "8"))
+        .and_then(|node| reader.number(node, "the width of an immediate", format::IMMEDIATE_BITS));
+    let long = fields.get("long").map_or(Some(1), |node| {
+        reader.number(
+            node,
+            "the number of long immediates",
+            format::LONG_IMMEDIATES,
+        )
+    });
+    Some(Immediates {
+        bits: bits?,
+        long: long?,
+    })
 }

@@ -1,13 +1,22 @@
 //! Reads a tile's units, and expands their repetitions.
 
+use super::forms::{self, TypeSets};
 use super::neighbours::{KnownUnits, Neighbours};
 use crate::load::format::{self, LATENCY, MAX_UNITS, REGISTERS};
+use crate::load::timing;
 use crate::yaml::{Fields, Node, Reader, Value, keys};
-use bowyer_model::{Isa, Opcode, Unit, UnitType, UnitTypeId};
+use bowyer_model::{Isa, Opcode, Unit, UnitType, UnitTypeId, Width};
 use std::sync::LazyLock;
 
 static UNIT_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Unit>);
 static GROUP_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Group>);
+
+/// What the tile gives the units that do not say otherwise. A value is `None` if it is wrong or absent.
+pub struct Defaults<'a> {
+    pub registers: Option<u16>,
+    pub width: Option<Width>,
+    pub neighbours: Option<&'a Node>,
+}
 
 /// The units in order. An entry is read once however often it repeats, so each error appears once.
 pub struct UnitList<'a> {
@@ -28,15 +37,14 @@ impl<'a> UnitList<'a> {
         self.order.iter().map(|&it| self.entries[it].node).collect()
     }
 
-    /// `registers` and `neighbours` are the tile's. Without an instruction set, this still checks
-    /// all that does not depend on one.
+    /// Without an instruction set, this still checks all that does not depend on one.
     pub fn units(
         &self,
         reader: &mut Reader<'a>,
-        isa: Option<&Isa>,
-        registers: Option<u16>,
-        neighbours: Option<&'a Node>,
+        isa_and_sets: Option<(&Isa, &TypeSets)>,
+        defaults: &Defaults<'a>,
     ) -> Option<Vec<Unit>> {
+        let isa = isa_and_sets.map(|it| it.0);
         let types: Vec<_> = self
             .entries
             .iter()
@@ -47,7 +55,9 @@ impl<'a> UnitList<'a> {
             isa,
             types: &by_unit,
         };
-        let shared = neighbours.map(|node| Neighbours::read(reader, node, &known, None));
+        let shared = defaults
+            .neighbours
+            .map(|node| Neighbours::read(reader, node, &known, None));
         let mut entry = |(fields, &own): (&Fields<'a>, &Option<UnitTypeId>)| {
             let neighbours = match (fields.get("neighbours"), &shared) {
                 (Some(node), _) => Neighbours::read(reader, node, &known, shared.as_ref()),
@@ -58,7 +68,7 @@ impl<'a> UnitList<'a> {
                     None
                 }
             };
-            read_unit(reader, fields, isa.zip(own), registers).zip(neighbours)
+            read_unit(reader, fields, isa_and_sets.zip(own), defaults).zip(neighbours)
         };
         let entries: Vec<_> = self.entries.iter().zip(&types).map(&mut entry).collect();
         let (isa, types) = (isa?, by_unit.iter().copied().collect::<Option<Vec<_>>>()?);
@@ -146,26 +156,68 @@ fn unit_type<'a>(
 fn read_unit<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
-    known: Option<(&Isa, UnitTypeId)>,
-    registers: Option<u16>,
+    known: Option<((&Isa, &TypeSets), UnitTypeId)>,
+    defaults: &Defaults,
 ) -> Option<Unit> {
     let latency = fields
         .get("latency")
         .and_then(|node| reader.number(node, "a latency", LATENCY));
-    let latencies = latencies(reader, fields, known);
-    let own = known.map(|(isa, id)| isa.unit_type(id));
-    let registers = match (fields.get("registers"), own) {
+    let of_type = known.map(|((isa, _), id)| (isa, id));
+    let latencies = by_operation(reader, fields, "latencies", of_type, |reader, node, _| {
+        reader.number(node, "a latency", LATENCY)
+    });
+    let registers = match (
+        fields.get("registers"),
+        of_type.map(|(isa, id)| isa.unit_type(id)),
+    ) {
         (node, Some(own)) if !own.has_file => no_file(reader, node, own),
         (Some(node), _) => file_size(reader, node),
-        (None, _) => registers,
+        (None, _) => defaults.registers,
     };
-    Some(Unit {
-        unit_type: known?.1,
+    let width = (fields.get("width")).map_or(defaults.width, |node| width(reader, node));
+    let ((isa, sets), unit_type) = known?;
+    let mut unit = Unit {
+        unit_type,
         neighbours: Vec::new().into(),
+        omitted: forms::omitted(reader, fields, (isa, sets), unit_type).into(),
         registers: registers?,
         latency: latency.unwrap_or(1),
         latencies: latencies.into(),
-    })
+        occupancies: Vec::new().into(),
+        width: width?,
+    };
+    let occupancies = by_operation(
+        reader,
+        fields,
+        "occupancies",
+        of_type,
+        |reader, node, opcode| {
+            let latency = unit.latency_of(isa, opcode?);
+            timing::occupancy(reader, node, isa.operation(opcode?), Some(latency))
+        },
+    );
+    unit.occupancies = occupancies.into();
+    for key in ["latencies", "occupancies"] {
+        for entry in reader.entries_of(fields, key) {
+            let opcode = isa.opcode(entry.name);
+            let opcode = opcode.filter(|&it| isa.operation(it).unit_types.contains(&unit_type));
+            if opcode.is_some_and(|it| !unit.runs_at_some_type(isa, it)) {
+                reader.error(entry.key, format!("this unit leaves out `{}`", entry.name));
+            }
+        }
+    }
+    Some(unit)
+}
+
+pub fn width(reader: &mut Reader, node: &Node) -> Option<Width> {
+    let bits = reader.integer(node, "the width")?;
+    let width = Width::ALL
+        .into_iter()
+        .find(|it| i128::from(it.bits()) == bits);
+    if width.is_none() {
+        (reader.error(node, format!("the width cannot be {bits}"))).help("use 32, 64 or 128");
+    }
+    width
 }
 
 pub fn file_size(reader: &mut Reader, node: &Node) -> Option<u16> {
@@ -183,40 +235,36 @@ fn no_file(reader: &mut Reader, registers: Option<&Node>, own: &UnitType) -> Opt
     Some(0)
 }
 
-/// In order of opcode.
-fn latencies<'a>(
+/// The cycles that a mapping gives operations, in order of opcode.
+fn by_operation<'a>(
     reader: &mut Reader<'a>,
     fields: &Fields<'a>,
+    key: &str,
     unit: Option<(&Isa, UnitTypeId)>,
+    read: impl Fn(&mut Reader<'a>, &'a Node, Option<Opcode>) -> Option<u16>,
 ) -> Vec<(Opcode, u16)> {
-    let mut latencies: Vec<(Opcode, u16)> = Vec::new();
-    for entry in reader.entries_of(fields, "latencies") {
-        let latency = reader.number(entry.value, "a latency", LATENCY);
-        let Some((isa, unit_type)) = unit else {
-            continue;
-        };
-        let names = isa.operations.iter().map(|operation| &*operation.name);
-        let Some(opcode) = reader.choice(entry.key, "operation", names).map(Opcode) else {
-            continue;
-        };
-        if !isa.operation(opcode).unit_types.contains(&unit_type) {
-            reader
-                .error(
-                    entry.key,
-                    format!(
-                        "a {} unit does not run `{}`",
-                        isa.unit_type(unit_type).name,
-                        entry.name
-                    ),
-                )
-                .help("move the latency to a unit that does");
-        } else if latencies.iter().any(|&(other, _)| other == opcode) {
-            reader
-                .error(entry.key, format!("the key `{}` is repeated", entry.name))
-                .help("keep one of them");
-        }
-        latencies.extend(latency.map(|latency| (opcode, latency)));
+    let mut table: Vec<(Opcode, u16)> = Vec::new();
+    for entry in reader.entries_of(fields, key) {
+        let opcode = unit.and_then(|(isa, unit_type)| {
+            let names = isa.operations.iter().map(|operation| &*operation.name);
+            let opcode = Opcode(reader.choice(entry.key, "operation", names)?);
+            if !isa.operation(opcode).unit_types.contains(&unit_type) {
+                let name = &isa.unit_type(unit_type).name;
+                reader
+                    .error(
+                        entry.key,
+                        format!("a {name} unit does not run `{}`", entry.name),
+                    )
+                    .help("move it to a unit that does");
+            } else if table.iter().any(|&(other, _)| other == opcode) {
+                reader
+                    .error(entry.key, format!("the key `{}` is repeated", entry.name))
+                    .help("keep one of them");
+            }
+            Some(opcode)
+        });
+        table.extend(opcode.zip(read(reader, entry.value, opcode)));
     }
-    latencies.sort_unstable();
-    latencies
+    table.sort_unstable();
+    table
 }

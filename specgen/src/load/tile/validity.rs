@@ -1,10 +1,11 @@
 //! Whether a datapath can carry every value wherever a program may need it.
 //!
 //! The router's last resort is to store each result and load each operand again, one operation at
-//! a time. A tile is valid when that always works, with no file register needed on the way.
+//! a time. A tile is valid when that always works, for the widest value that each unit can have, and
+//! with no file register needed on the way.
 
 use crate::yaml::{Node, Reader};
-use bowyer_model::{Datapath, Effect, Isa, Opcode, Operation, UnitType};
+use bowyer_model::{DataType, Datapath, Effect, Isa, Opcode, Operation, Storage, UnitType, Width};
 
 pub fn check(
     reader: &mut Reader,
@@ -15,10 +16,15 @@ pub fn check(
 ) {
     let tile = Tile { isa, datapath };
     check_branch_unit(reader, &tile, units_key, nodes);
-    let has_memory =
-        |&unit: &usize| tile.runs(unit, isa.roles.store) && tile.runs(unit, isa.roles.load);
+    let has_memory = |&unit: &usize| {
+        [isa.roles.store, isa.roles.load]
+            .into_iter()
+            .all(|it| tile.spills(unit, it, Width::Scalar))
+    };
     if tile.units().any(|unit| has_memory(&unit)) {
-        check_routes(reader, &tile, nodes);
+        for width in Width::ALL {
+            check_routes(reader, &tile, nodes, width);
+        }
     } else {
         let types = tile.type_names(isa.operation(isa.roles.store));
         reader
@@ -29,6 +35,7 @@ pub fn check(
     }
     for unit in tile.units() {
         check_operands(reader, &tile, unit, nodes[unit]);
+        check_states(reader, &tile, unit, nodes[unit]);
     }
 }
 
@@ -47,10 +54,16 @@ impl Tile<'_> {
     }
 
     fn runs(&self, unit: usize, opcode: Opcode) -> bool {
-        self.isa
-            .operation(opcode)
-            .unit_types
-            .contains(&self.datapath.units[unit].unit_type)
+        self.datapath.units[unit].runs_at_some_type(self.isa, opcode)
+    }
+
+    fn spills(&self, unit: usize, role: Opcode, width: Width) -> bool {
+        self.datapath.units[unit].spill_width(self.isa, role) >= Some(width)
+    }
+
+    fn copies(&self, unit: usize, width: Width) -> bool {
+        let unit = &self.datapath.units[unit];
+        unit.width >= width && unit.runs(self.isa, self.isa.roles.copy, DataType::Word)
     }
 
     fn operations(&self, unit: usize) -> impl Iterator<Item = &Operation> {
@@ -85,18 +98,23 @@ impl Tile<'_> {
     }
 
     /// For each unit, whether `linked` leads to it from one that runs `start`, directly or through
-    /// units that copy.
-    fn reachable(&self, start: Opcode, linked: impl Fn(usize, usize) -> bool) -> Vec<bool> {
+    /// units that copy, all at this width.
+    fn reachable(
+        &self,
+        start: Opcode,
+        width: Width,
+        linked: impl Fn(usize, usize) -> bool,
+    ) -> Vec<bool> {
         let mut pending: Vec<usize> = self
             .units()
-            .filter(|&unit| self.runs(unit, start))
+            .filter(|&unit| self.spills(unit, start, width))
             .collect();
         let mut reached = vec![false; self.units().len()];
         while let Some(unit) = pending.pop() {
             for other in self.units() {
                 if !reached[other] && linked(unit, other) {
                     reached[other] = true;
-                    pending.extend(self.runs(other, self.isa.roles.copy).then_some(other));
+                    pending.extend(self.copies(other, width).then_some(other));
                 }
             }
         }
@@ -137,23 +155,29 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
     }
 }
 
-fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
+/// Checks the units of this width.
+fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node], width: Width) {
     let roles = tile.isa.roles;
-    let reaches_store = tile.reachable(roles.store, |to, from| tile.feeds(from, to));
-    let reached_by_load = tile.reachable(roles.load, |from, to| tile.feeds(from, to));
-    let first = |opcode| {
-        tile.units()
-            .find(|&unit| tile.runs(unit, opcode))
-            .unwrap_or_default()
+    let has_width = |unit: &usize| tile.datapath.units[*unit].width == width;
+    let first = |opcode| tile.units().find(|&unit| tile.spills(unit, opcode, width));
+    let (Some(store), Some(load)) = (first(roles.store), first(roles.load)) else {
+        for unit in tile.units().filter(has_width) {
+            let (name, bits) = (tile.name(unit), width.bits());
+            reader
+                .error(nodes[unit], format!("no unit stores and loads the {bits} bits of {name}"))
+                .help("give this unit a smaller `width`, or a unit that stores and loads a greater one");
+        }
+        return;
     };
-    let (store, load) = (first(roles.store), first(roles.load));
+    let reaches_store = tile.reachable(roles.store, width, |to, from| tile.feeds(from, to));
+    let reached_by_load = tile.reachable(roles.load, width, |from, to| tile.feeds(from, to));
     let or_a_bus = |from| match tile.unit_type(from).drives_buses {
         true => ", or add a bus".into(),
         false => format!("; no bus can read a {} unit", tile.unit_type(from).name),
     };
     let (store_name, load_name) = (tile.name(store), tile.name(load));
     let copy = tile.isa.operation(roles.copy);
-    for (unit, &node) in nodes.iter().enumerate() {
+    for (unit, &node) in nodes.iter().enumerate().filter(|it| has_width(&it.0)) {
         let (name, own) = (tile.name(unit), tile.unit_type(unit));
         let no_route = |what: &str, to: &str| format!("no route carries {what} to {to}");
         if own.has_result && !reaches_store[unit] {
@@ -166,9 +190,12 @@ fn check_routes(reader: &mut Reader, tile: &Tile, nodes: &[&Node]) {
                      reaches it{or_a_bus}"
                 ));
         }
-        if own.takes_arguments && !tile.runs(unit, roles.copy) && !tile.runs(unit, roles.store) {
+        if own.takes_arguments
+            && !tile.copies(unit, width)
+            && !tile.spills(unit, roles.store, width)
+        {
             let argument = format!("an argument from the file of {name}");
-            let help = format!("in the ISA file, let this unit type run `{}`", copy.name);
+            let help = format!("let this unit run `{}`", copy.name);
             reader
                 .error(node, no_route(&argument, &store_name))
                 .help(help);
@@ -210,4 +237,55 @@ fn check_operands(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
         )
         .label(format!("at most {room} values can wait at its inputs"))
         .help(help);
+}
+
+/// The compiler must be able to save and restore each state that one of the unit's operations uses,
+/// and to bring out what they leave in its file.
+fn check_states(reader: &mut Reader, tile: &Tile, unit: usize, node: &Node) {
+    let (isa, name) = (tile.isa, tile.name(unit));
+    for id in isa.state_ids() {
+        let state = isa.state(id);
+        let Some(user) = tile.operations(unit).find(|it| it.uses_state(id)) else {
+            continue;
+        };
+        let is_near = |other: &usize| state.is_shared || *other == unit;
+        let is_had =
+            |&opcode: &Opcode| tile.units().filter(is_near).any(|it| tile.runs(it, opcode));
+        if let Some(&missing) = [state.get, state.set].iter().find(|it| !is_had(it)) {
+            let missing = isa.operation(missing);
+            let help = match state.is_shared {
+                true => format!(
+                    "the tile needs a {} unit that runs it",
+                    tile.type_names(missing)
+                ),
+                false => "let this unit run it".into(),
+            };
+            let message = format!(
+                "{name} runs `{}`, which needs `{}`",
+                user.name, missing.name
+            );
+            reader.error(node, message).help(help);
+        }
+    }
+    let width = tile.datapath.units[unit].width;
+    let writes_file = |it: &&Operation| {
+        it.meaning
+            .results
+            .iter()
+            .any(|it| it.storage == Storage::File)
+    };
+    if let Some(writer) = tile.operations(unit).find(writes_file)
+        && !tile.copies(unit, width)
+        && !tile.spills(unit, isa.roles.store, width)
+    {
+        let (writer, copy) = (&writer.name, &isa.operation(isa.roles.copy).name);
+        reader
+            .error(
+                node,
+                format!("no route carries a result of `{writer}` out of the file of {name}"),
+            )
+            .help(format!(
+                "let this unit run `{copy}`, or put that result in a shared `state`"
+            ));
+    }
 }

@@ -1,11 +1,12 @@
 //! Compiles a random program for a random tile, compares its runs with the interpreter's, and checks
 //! that no schedule beats a reported bound.
 
+mod coverage;
 mod shrink;
 
 use crate::driver::{self, Case, Failure, Tally};
 use bowyer_random::tile::{ANY, Tile};
-use bowyer_random::{Input, Sample, host, pick};
+use bowyer_random::{Features, Input, Sample, host, pick};
 use bowyer_runtime::{
     Objective, OptLevel, Options, Program, Report, RunOptions, Solver, Source, compile,
 };
@@ -26,6 +27,13 @@ pub struct Rates {
     /// Compile one in N as C, with clang, if it is Kudzul-C
     #[arg(long, default_value_t = 29, value_name = "N")]
     pub clang: u64,
+    /// Let one in N of the programs that are aimed at a tile's features, and half as many loop nests,
+    /// use C beyond Kudzul-C
+    #[arg(long, default_value_t = 3, value_name = "N")]
+    pub full_c: u64,
+    /// Give one tile in N loop nests to vectorise, and no other programs; 1 runs only those
+    #[arg(long, default_value_t = 4, value_name = "N")]
+    pub nests: u64,
     /// Schedule one listing in N again
     #[arg(long, default_value_t = 13, value_name = "N")]
     pub again: u64,
@@ -37,7 +45,9 @@ pub struct Rates {
 #[derive(Clone)]
 pub struct Pair {
     sample: Sample,
+    is_nest: bool,
     pub tile: Tile,
+    features: Features,
     level: OptLevel,
     pub objective: Objective,
     /// The optimal solver's share of its usual budget, if it is to run.
@@ -46,21 +56,47 @@ pub struct Pair {
     reschedules: bool,
 }
 
-pub fn cases(rates: Rates) -> impl FnMut(u64) -> Pair {
+pub fn cases(rates: Rates, allowed: Features) -> impl FnMut(u64) -> Pair {
     use {Objective::*, OptLevel::*};
-    let mut tiles = driver::tiles(&ANY);
+    let mut tiles = driver::tiles(move |rng| {
+        let features = allowed.some(rng);
+        (Tile::with(features, rng, &ANY), features)
+    });
+    let mut vector_tiles = driver::tiles(move |rng| Tile::for_vectors(allowed, rng));
     move |seed| {
-        let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
+        let rng = &mut Rng::with_seed(seed);
         let is_turn_of = |period: u64| seed.checked_rem(period) == Some(0);
-        let mut sample = Sample::any(rng, &tile.target.isa);
+        let is_nest = (seed / driver::SEEDS_PER_TILE).checked_rem(rates.nests) == Some(0);
+        let (tile, features) = if is_nest {
+            vector_tiles(seed)
+        } else {
+            tiles(seed)
+        };
+        let isa = &tile.target.isa;
+        let mut sample = if is_nest {
+            Sample::nests(rng, is_turn_of(2 * rates.full_c))
+        } else if features != Features::NONE && rng.u8(..5) < 3 {
+            Sample::kernels(rng, isa, features, is_turn_of(rates.full_c))
+        } else {
+            Sample::any(rng, isa)
+        };
         if sample.language == "kc" && is_turn_of(rates.clang) {
             sample.language = "c";
         }
+        let (level, objective) = match is_nest && rng.u8(..20) > 0 {
+            true => (O2, Time),
+            false => (
+                pick(rng, &[O0, O1, O2, O2]),
+                pick(rng, &[Time, Time, Time, Bundles, Instructions]),
+            ),
+        };
         Pair {
             sample,
+            is_nest,
             tile,
-            level: pick(rng, &[O0, O1, O2, O2]),
-            objective: pick(rng, &[Time, Time, Time, Bundles, Instructions]),
+            features,
+            level,
+            objective,
             effort: is_turn_of(rates.optimal).then_some(rates.effort),
             asks_host: is_turn_of(rates.host),
             reschedules: is_turn_of(rates.again),
@@ -84,6 +120,26 @@ impl Case for Pair {
         let pipelines = report.loops.iter().any(|it| it.pipelined);
         tally.note("with a pipelined loop", pipelines);
         check_bound(&report, report.cost)?;
+        for feature in self.features.iter() {
+            tally.add(&format!("on a tile with `{feature}`"), 1);
+        }
+        for kind in coverage::issued(&fast, &self.tile, &runs) {
+            tally.add(&format!("issued {kind}"), 1);
+            if self.is_nest && kind.starts_with(coverage::VECTOR) {
+                tally.add(&format!("loop nests that issued {kind}"), 1);
+            }
+        }
+        if self.is_nest {
+            tally.add("loop nests", 1);
+            tally.note(
+                "loop nests on a built-in tile",
+                self.tile.design.built_in.is_some(),
+            );
+            tally.note(
+                "loop nests with a run left out",
+                runs.len() < self.sample.runs.len(),
+            );
+        }
 
         if let (true, Some(in_c), Some((inputs, printed))) =
             (self.asks_host, &self.sample.in_c, runs.last())
@@ -97,9 +153,14 @@ impl Case for Pair {
         let reread = reread.map_err(|error| Failure::of("the listing", error))?;
         check_runs("the listing", &reread, &runs[..runs.len().min(1)])?;
         if self.reschedules {
-            let again = self.compile(&listing, Solver::Fast, self.objective)?;
-            check_runs("the listing scheduled again", &again, &runs)?;
-            tally.add("scheduled again", 1);
+            match self.compile(&listing, Solver::Fast, self.objective) {
+                // The manual excepts listings with computed branches, destinations or narrow units.
+                Err(it) if it.kind.ends_with("cannot be scheduled again") => {}
+                again => {
+                    check_runs("the listing scheduled again", &again?, &runs)?;
+                    tally.add("scheduled again", 1);
+                }
+            }
         }
         if self.effort.is_some() {
             self.check_optimal(&source, &report, &runs, tally)?;
@@ -110,7 +171,18 @@ impl Case for Pair {
     fn smaller(&self, skip: usize) -> impl Iterator<Item = Option<Pair>> {
         let texts = shrink::smaller_texts(&self.sample.text);
         let designs = self.tile.design.simpler();
-        let past_texts = skip.saturating_sub(texts.len());
+        let runs = self
+            .sample
+            .runs
+            .iter()
+            .filter(|_| self.sample.runs.len() > 1);
+        let past_runs = skip.saturating_sub(runs.clone().count());
+        let past_designs = past_runs.saturating_sub(designs.len());
+        let with_run = |run: &Vec<Input>| {
+            let mut pair = self.clone();
+            pair.sample.runs = vec![run.clone()];
+            Some(pair)
+        };
         let with_text = |text: String| {
             let mut pair = self.clone();
             // The C version of a MIR program cannot be shrunk along with it.
@@ -125,15 +197,14 @@ impl Case for Pair {
                 ..self.clone()
             })
         };
-        let tiles = designs.into_iter().skip(past_texts).map(with_design);
-        texts.into_iter().skip(skip).map(with_text).chain(tiles)
+        let programs = texts.into_iter().skip(past_designs).map(with_text);
+        let tiles = designs.into_iter().skip(past_runs).map(with_design);
+        runs.skip(skip).map(with_run).chain(tiles).chain(programs)
     }
 
     fn files(&self) -> Vec<(String, String)> {
-        let mut files = vec![
-            (self.file_name(), self.sample.text.clone()),
-            ("tile.yaml".into(), self.tile.design.to_string()),
-        ];
+        let mut files = driver::tile_files(&self.tile);
+        files.push((self.file_name(), self.sample.text.clone()));
         let objective = format!("{:?}", self.objective).to_lowercase();
         let mut commands = String::new();
         for inputs in &self.sample.runs {
@@ -180,7 +251,12 @@ impl Pair {
             .path()
             .ends_with("listing.s")
             .then(|| &*self.tile.target);
-        let stage = format!("{solver:?} on {}", source.path().display());
+        let input = if options.listing_tile.is_some() {
+            "listing"
+        } else {
+            "program"
+        };
+        let stage = format!("{solver:?} on the {input}");
         compile(std::slice::from_ref(source), &self.tile.target, &options)
             .map_err(|error| Failure::of(&stage, error))
     }
@@ -191,7 +267,7 @@ impl Pair {
         for inputs in &self.sample.runs {
             let mut limits = RunOptions::default();
             // The interpreter takes many steps for each cycle that it is allowed.
-            limits.cycle_limit = CYCLE_LIMIT / 1000;
+            limits.cycle_limit = CYCLE_LIMIT / if self.is_nest { 200 } else { 1000 };
             if program
                 .profile(&bowyer_random::arguments(inputs), &limits)
                 .is_ok()

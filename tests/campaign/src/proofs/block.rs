@@ -7,7 +7,7 @@
 
 use super::candidates::{Candidate, Candidates, NEVER, Operations};
 use super::machine::{Kind, Place, READ_PORTS};
-use super::program::Value;
+use super::program::{STEP, Value};
 use rustc_hash::FxHashMap;
 
 const PLACES: usize = 24;
@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
         }
         match counts_cycles {
             true => longest,
-            false => longest + self.unissued(state).count_ones(),
+            false => longest + (self.unissued(state) & !candidates.steps).count_ones(),
         }
     }
 
@@ -231,7 +231,7 @@ impl<'a> Search<'a> {
             (candidates.dependents[operation] & !state.issued) >> later & 1 == 1
                 && own.name == "st"
                 && candidates.operations[later].name != "printLn"
-                && (candidates.operations[later].name == "ld" || !is_in_flight(before, later))
+                && (candidates.operations[later].is_load() || !is_in_flight(before, later))
         };
         if state.issued >> operation & 1 == 1
             || is_in_flight(&state, operation)
@@ -270,7 +270,14 @@ impl<'a> Search<'a> {
     fn reserve(&self, state: &State, index: usize) -> Option<State> {
         let candidate = &self.candidates.all[index];
         let (delay, port) = (candidate.placement.latency - 1, candidate.placement.port);
-        if state.in_flight[delay][port] != IDLE
+        // Each holds the port from its issue on, and a greater delay is an earlier issue.
+        let overlaps = |other_delay: usize| {
+            let other = state.in_flight[other_delay][port];
+            other != IDLE
+                && delay < other_delay + candidate.placement.occupancy
+                && other_delay < delay + self.candidates.all[usize::from(other)].placement.occupancy
+        };
+        if (0..LONGEST_LATENCY).any(overlaps)
             || !self.affords(
                 self.cost,
                 candidate.ready + candidate.added_cost(self.candidates.counts_cycles, delay + 1),
@@ -279,7 +286,8 @@ impl<'a> Search<'a> {
             return None;
         }
         if let Some(operation) = candidate.operation {
-            let is_pure = self.candidates.operations[operation].name != "ld";
+            let own = &self.candidates.operations[operation];
+            let is_pure = !own.is_load() && own.name != STEP;
             let mut copies = self
                 .in_flight(state)
                 .filter(|it| it.1.operation == candidate.operation);
@@ -305,18 +313,32 @@ impl<'a> Search<'a> {
                 || self.candidates.not_before[operation] & !issued_now != 0
                 || result.is_some_and(|value| self.is_awaited(&state, value))
         };
-        if operations().any(is_early) {
+        if operations().any(is_early) || !self.share_a_bundle(issuing) {
             self.steps += 1;
             return;
         }
-        state.issued = issued_now;
+        let before = std::mem::replace(&mut state.issued, issued_now);
         state.in_flight.rotate_left(1);
         state.in_flight[LONGEST_LATENCY - 1] = [IDLE; PORTS];
         let added_cost = match self.candidates.counts_cycles {
             true => 1,
-            false => issuing.len() as u32,
+            false => {
+                issuing.len() as u32 - (issued_now & !before & self.candidates.steps).count_ones()
+            }
         };
         self.read(&mut state, issuing, (0, 0), self.cost + added_cost);
+    }
+
+    /// Whether there is room for their long immediates, and each step issues with its load.
+    fn share_a_bundle(&self, issuing: &[&Candidate]) -> bool {
+        let Candidates { machine, steps, .. } = *self.candidates;
+        let port_of = |operation: usize| {
+            let own = issuing.iter().find(|it| it.operation == Some(operation));
+            own.map(|it| it.placement.port)
+        };
+        let mut steps = (1..Operations::BITS as usize).filter(|it| steps >> it & 1 == 1);
+        issuing.iter().filter(|it| it.placement.is_long).count() <= machine.long_immediates()
+            && steps.all(|it| port_of(it) == port_of(it - 1).map(|unit| machine.write_port(unit)))
     }
 
     /// Chooses a place for each operand of these candidates. `placed` counts the operands of the

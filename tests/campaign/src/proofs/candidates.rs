@@ -1,7 +1,7 @@
 //! Every instruction that a block could hold, with a lower bound on what must come before each.
 
 use super::machine::{Machine, Placement};
-use super::program::{Operation, Program, Value};
+use super::program::{Operation, Program, STEP, Value};
 use bowyer_runtime::Objective;
 
 /// The cost of the impossible. Sums of a few do not overflow.
@@ -34,6 +34,8 @@ pub struct Candidates<'a> {
     pub dependents: Vec<Operations>,
     /// By operation, those that must issue in the same cycle or later.
     pub not_before: Vec<Operations>,
+    /// The operations that are only the second result of the one before.
+    pub steps: Operations,
     /// By place and value, a lower bound on the cost of getting the value there: cycles, or moves if
     /// instructions are counted.
     pub earliest: Vec<Vec<u32>>,
@@ -52,10 +54,14 @@ impl<'a> Candidates<'a> {
             forms: vec![Vec::new(); operations.len()],
             dependents: Vec::new(),
             not_before: Vec::new(),
+            steps: (operations.iter().zip(0..))
+                .map(|(it, at)| u16::from(it.name == STEP) << at)
+                .sum(),
             earliest: vec![vec![NEVER; values]; places],
         };
         for (index, operation) in operations.iter().enumerate() {
-            for placement in machine.placements(operation.name) {
+            for mut placement in machine.placements(operation.name) {
+                placement.is_long = operation.is_long;
                 candidates.add(
                     placement,
                     operation.reads().collect(),
@@ -150,10 +156,12 @@ impl Candidate {
 }
 
 fn waits(later: &Operation, earlier: &Operation) -> bool {
-    let keeps_order = matches!(
-        (earlier.name, later.name),
-        ("st", "ld" | "st") | ("ld", "st") | ("printLn", "printLn")
-    );
+    let keeps_order = match (earlier.name, later.name) {
+        ("st", "st") | ("printLn", "printLn") => true,
+        ("st", _) => later.is_load(),
+        (_, "st") => earlier.is_load(),
+        _ => false,
+    };
     keeps_order
         || may_fault(earlier) && later.name == "printLn"
         || later.reads().any(|value| Some(value) == earlier.result)
@@ -162,5 +170,5 @@ fn waits(later: &Operation, earlier: &Operation) -> bool {
 /// An address is an access's last two operands. The immediates of a program make a valid one.
 fn may_fault(operation: &Operation) -> bool {
     let mut address = operation.operands.iter().rev().take(2);
-    matches!(operation.name, "ld" | "st") && address.any(Option::is_some)
+    (operation.is_load() || operation.name == "st") && address.any(Option::is_some)
 }

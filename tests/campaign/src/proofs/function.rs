@@ -21,6 +21,16 @@ pub fn least_cost(
     limit: u32,
     steps: u64,
 ) -> Result<Option<u32>, TooLarge> {
+    // Blocks keep their order, so every schedule has the same stalls.
+    let taken = program.blocks.iter().map(|block| block.taken).sum::<u32>();
+    let stalls = if objective == Objective::Time {
+        taken * machine.stall()
+    } else {
+        0
+    };
+    let Some(limit) = limit.checked_sub(stalls) else {
+        return Ok(None);
+    };
     let blocks = 0..program.blocks.len();
     let weight = |block: usize| match objective {
         Objective::Time => program.blocks[block].frequency,
@@ -57,7 +67,7 @@ pub fn least_cost(
         });
     }
     search.solve(states)?;
-    Ok((search.best <= limit).then_some(search.best))
+    Ok((search.best <= limit).then_some(search.best + stalls))
 }
 
 /// What one block needs and costs, given the choices made so far.

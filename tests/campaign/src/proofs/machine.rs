@@ -1,5 +1,6 @@
 //! A tile as places that hold one value each, and the ways in which an instruction can run.
 
+use super::program::{STEP, STEPPING_LOAD};
 use bowyer_random::tile::Design;
 
 pub type Place = usize;
@@ -29,9 +30,26 @@ pub struct Machine<'d> {
 pub struct Placement {
     pub port: Port,
     pub latency: usize,
+    /// For how many cycles it keeps its port from starting another.
+    pub occupancy: usize,
+    /// Whether it has a long immediate.
+    pub is_long: bool,
     /// Where an operand may be.
     pub from: Vec<Place>,
     pub to: Option<Place>,
+}
+
+impl Placement {
+    fn transfer(port: Port, from: Vec<Place>, to: Place) -> Self {
+        Placement {
+            port,
+            latency: 1,
+            occupancy: 1,
+            is_long: false,
+            from,
+            to: Some(to),
+        }
+    }
 }
 
 impl<'d> Machine<'d> {
@@ -63,11 +81,35 @@ impl<'d> Machine<'d> {
         self.places[place] == Kind::Bus && !self.design.bus_holds
     }
 
-    /// One for each unit that has the operation.
+    /// How many immediates of a bundle may be long.
+    pub fn long_immediates(&self) -> usize {
+        self.design.immediates.map_or(usize::MAX, |(_, long)| long)
+    }
+
+    /// The cycles that a taken branch adds.
+    pub fn stall(&self) -> u32 {
+        let branch_unit = self.design.units.iter().find(|unit| unit.kind == "BR");
+        branch_unit.map_or(0, |unit| unit.latency_of("brnz") as u32 - 1)
+    }
+
+    /// The port through which a unit's file is written.
+    pub fn write_port(&self, unit: usize) -> Port {
+        self.design.units.len() + unit
+    }
+
+    /// One for each unit that has the operation, and for a step one for each register that it may write.
     pub fn placements(&self, name: &str) -> Vec<Placement> {
+        if name == STEP {
+            let loads = self.placements(STEPPING_LOAD).into_iter();
+            let steps = loads.flat_map(|Placement { port: unit, .. }| {
+                let registers = self.all(Kind::File(unit));
+                registers.map(move |to| Placement::transfer(self.write_port(unit), Vec::new(), to))
+            });
+            return steps.collect();
+        }
         let kinds: &[&str] = match name {
             "brnz" => &["BR"],
-            "ld" | "st" => &["MEM"],
+            "ld" | "st" | STEPPING_LOAD => &["MEM"],
             "ishl" => &["SHIFT"],
             "icopy" | "blend" => &["ALU", "SHIFT"],
             _ => &["ALU"],
@@ -83,6 +125,8 @@ impl<'d> Machine<'d> {
                     "brnz" | "printLn" => 1,
                     _ => unit.latency_of(name),
                 },
+                occupancy: unit.occupancy_of(name),
+                is_long: false,
                 from: self.outside(index).chain(own_file).collect(),
                 to: result.filter(|_| !matches!(name, "brnz" | "printLn" | "st")),
             }
@@ -90,24 +134,27 @@ impl<'d> Machine<'d> {
         .collect()
     }
 
-    /// Every way to copy a value: `icopy`, a spill, a reload, `wreg` and `gl`.
+    /// Every way to copy a value: `icopy`, a spill, a reload, `wreg` and `gl`. Spill slots lie
+    /// high in memory, so their addresses are long.
     pub fn moves(&self) -> Vec<Placement> {
         let units = self.design.units.len();
         let mut placements = self.placements("icopy");
         for store in self.placements("st") {
             placements.extend(self.all(Kind::Slot).map(|slot| Placement {
                 to: Some(slot),
+                is_long: true,
                 ..store.clone()
             }));
         }
         placements.extend(self.placements("ld").into_iter().map(|load| Placement {
             from: self.all(Kind::Slot).collect(),
+            is_long: true,
             ..load
         }));
         let drives_buses = |&unit: &usize| self.design.units[unit].kind != "DIST";
         for (place, &kind) in self.places.iter().enumerate() {
             let (port, from) = match kind {
-                Kind::File(unit) => (units + unit, self.outside(unit).collect()),
+                Kind::File(unit) => (self.write_port(unit), self.outside(unit).collect()),
                 Kind::Bus => {
                     let results = (0..units).filter(drives_buses).map(Kind::Result);
                     let from = results.flat_map(|result| self.all(result));
@@ -115,12 +162,7 @@ impl<'d> Machine<'d> {
                 }
                 Kind::Result(_) | Kind::Slot => continue,
             };
-            placements.push(Placement {
-                port,
-                latency: 1,
-                from,
-                to: Some(place),
-            });
+            placements.push(Placement::transfer(port, from, place));
         }
         placements
     }

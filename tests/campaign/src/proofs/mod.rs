@@ -6,7 +6,8 @@
 //!
 //! It covers the schedules in which:
 //! - each operation issues in one cycle of its block, on one unit or, if it is pure, on several;
-//! - latencies end within the block;
+//! - latencies end within the block, and so does the time for which an operation occupies its unit;
+//! - the address of a spill slot is a long immediate;
 //! - accesses and prints keep their order;
 //! - values move by any route through any registers and spill slots.
 
@@ -20,11 +21,13 @@ mod tests;
 
 use crate::driver::{self, Case, Failure, Tally};
 use block::TooLarge;
+use bowyer_random::isa::Operation;
 use bowyer_random::tile::{SMALL, Tile};
+use bowyer_random::{Feature, Features};
 use bowyer_runtime::{Objective, OptLevel, Options, Report, Solver, Source, compile};
 use fastrand::Rng;
 use machine::Machine;
-use program::Program;
+use program::{Program, STEPPING_LOAD};
 
 pub const USUAL_STEPS: u64 = 4_000_000;
 /// The search gets the larger number only if it cannot match the compiler's cost with the smaller.
@@ -34,6 +37,7 @@ const SPILL_SLOTS: [usize; 2] = [1, 3];
 pub struct Proof {
     program: Program,
     tile: Tile,
+    features: Features,
     objective: Objective,
     steps: u64,
 }
@@ -42,15 +46,47 @@ fn machine_of(tile: &Tile, slots: usize) -> Machine<'_> {
     Machine::new(&tile.design, tile.target.isa.hidden_arguments.len(), slots)
 }
 
-pub fn cases(steps: u64) -> impl FnMut(u64) -> Proof {
-    let mut tiles = driver::tiles(&SMALL);
+/// The search knows one stepping load, and one latency for all branches.
+fn searchable_tile(features: Features, rng: &mut Rng) -> Tile {
+    let of_tile = features.iter().filter(|&it| it != Feature::Stepping);
+    let mut design = Tile::with(of_tile.collect(), rng, &SMALL).design;
+    let branch_units = design.units.iter_mut().filter(|it| it.kind == "BR");
+    branch_units.for_each(|it| it.latencies.clear());
+    if features.has(Feature::Stepping) {
+        design.extension.operations.push(Operation {
+            name: STEPPING_LOAD.into(),
+            units: "MEM",
+            types: "1s32",
+            operands: "address base, address step".into(),
+            meaning: "load(base + step); base = base + step".into(),
+            ..Operation::default()
+        });
+    }
+    Tile::valid(design).expect("neither change needs another route")
+}
+
+/// Features that the search does not know are left out, and one tile in four has none.
+pub fn cases(steps: u64, allowed: Features) -> impl FnMut(u64) -> Proof {
+    use Feature::*;
+    let known = [Occupancy, SlowBranch, Immediates, Stepping].into_iter();
+    let known: Features = known.filter(|&it| allowed.has(it)).collect();
+    let mut tiles = driver::tiles(move |rng| {
+        let is_plain = known == Features::NONE || rng.u8(..4) == 0;
+        let features = if is_plain {
+            Features::NONE
+        } else {
+            known.some(rng)
+        };
+        (searchable_tile(features, rng), features)
+    });
     move |seed| {
-        let (rng, tile) = (&mut Rng::with_seed(seed), tiles(seed));
+        let (rng, (tile, features)) = (&mut Rng::with_seed(seed), tiles(seed));
         let arguments = machine_of(&tile, 0).arrivals.len();
         let objectives = [Objective::Time, Objective::Bundles, Objective::Instructions];
         Proof {
-            program: Program::random(rng, arguments),
+            program: Program::random(rng, arguments, features),
             tile,
+            features,
             objective: objectives[seed as usize % objectives.len()],
             steps,
         }
@@ -76,6 +112,9 @@ impl Case for Proof {
         let shape = self.program.shape();
         tally.add(&format!("searched, {shape}"), 1);
         tally.add(&format!("searched, for {:?}", self.objective), 1);
+        for feature in self.features.iter() {
+            tally.add(&format!("searched, with `{feature}`"), 1);
+        }
         tally.note("proved at the search's optimum", best.optimal);
         tally.note("not proved, with a true bound", !best.optimal);
         tally.note("not proved, and not the best", best.cost > Some(least));
@@ -88,7 +127,8 @@ impl Case for Proof {
             let tile = Tile::valid(design)?;
             let fits = machine_of(&tile, 0).arrivals.len() >= self.program.arguments;
             let kinds = |kind| tile.design.units.iter().any(|unit| unit.kind == kind);
-            (fits && kinds("ALU") && kinds("SHIFT")).then(|| Proof {
+            let has_its_operations = tile.design.extension == self.tile.design.extension;
+            (fits && has_its_operations && kinds("ALU") && kinds("SHIFT")).then(|| Proof {
                 tile,
                 ..self.clone()
             })
@@ -100,11 +140,10 @@ impl Case for Proof {
     fn files(&self) -> Vec<(String, String)> {
         let objective = format!("{:?}", self.objective).to_lowercase();
         let command = "bowyer compile program.mir --target tile.yaml -O0 --objective";
-        vec![
-            ("program.mir".into(), self.program.to_string()),
-            ("tile.yaml".into(), self.tile.design.to_string()),
-            ("run.sh".into(), format!("{command} {objective} \"$@\"\n")),
-        ]
+        let mut files = driver::tile_files(&self.tile);
+        files.push(("program.mir".into(), self.program.to_string()));
+        files.push(("run.sh".into(), format!("{command} {objective} \"$@\"\n")));
+        files
     }
 }
 

@@ -1,6 +1,6 @@
 //! A very small program in SSA form. It displays as MIR.
 
-use bowyer_random::pick;
+use bowyer_random::{Feature, Features, pick};
 use fastrand::Rng;
 use std::fmt;
 
@@ -9,6 +9,11 @@ pub type Value = u8;
 
 /// How MIR names the program's first arguments.
 const LIVE_INS: [&str; 2] = ["%r5_0", "%r7_0"];
+
+/// A load that also gives its address. The search sees that second result as an operation of its
+/// own, a `STEP`, which follows the load in the block and must issue with it.
+pub const STEPPING_LOAD: &str = "ldpi";
+pub const STEP: &str = "step";
 
 /// For each block, its immediate dominator and its successors, the target of a branch first.
 type Shape = &'static [(usize, &'static [usize])];
@@ -33,6 +38,8 @@ pub struct Block {
     pub operations: Vec<Operation>,
     pub successors: Vec<usize>,
     pub frequency: u32,
+    /// How often its branch is taken. It is known only where frequencies balance, and else is 0.
+    pub taken: u32,
 }
 
 #[derive(Clone)]
@@ -48,18 +55,20 @@ pub struct Operation {
     pub result: Option<Value>,
     /// `None` stands for an immediate.
     pub operands: Vec<Option<Value>>,
+    /// Its first immediate is a long one.
+    pub is_long: bool,
 }
 
 impl Program {
-    pub fn random(rng: &mut Rng, most_arguments: usize) -> Program {
+    pub fn random(rng: &mut Rng, most_arguments: usize, features: Features) -> Program {
         loop {
-            if let Some(program) = Program::attempt(rng, most_arguments) {
+            if let Some(program) = Program::attempt(rng, most_arguments, features) {
                 return program;
             }
         }
     }
 
-    fn attempt(rng: &mut Rng, most_arguments: usize) -> Option<Program> {
+    fn attempt(rng: &mut Rng, most_arguments: usize, features: Features) -> Option<Program> {
         let shape = pick(rng, &[STRAIGHT, STRAIGHT, SKIP, DIAMOND, LOOP, LOOP, WHILE]);
         let arguments = most_arguments.min(rng.usize(1..=LIVE_INS.len()));
         let mut program = Program {
@@ -91,15 +100,12 @@ impl Program {
             };
             for left in (0..count).rev() {
                 let is_last = left == 0 && successors.is_empty();
-                (block.operations).push(program.operation(rng, &mut scope, is_last));
+                let operation = program.operation(rng, &mut scope, is_last);
+                (block.operations).extend(program.with(features, operation, rng, &mut scope));
             }
             if successors.first().is_some_and(|&to| to != index + 1) {
                 let condition = (successors.len() > 1).then(|| recent(rng, &scope));
-                block.operations.push(Operation {
-                    name: "brnz",
-                    result: None,
-                    operands: vec![condition],
-                });
+                (block.operations).push(Operation::new("brnz", None, vec![condition]));
             }
             program.blocks.push(block);
             scopes.push(scope);
@@ -108,7 +114,50 @@ impl Program {
             let from: Vec<_> = predecessors(index).collect();
             connect(rng, &mut block.phis, &from, &scopes)?;
         }
+        if features.has(Feature::SlowBranch) {
+            program.balance(shape, pick(rng, &[1, 1, 2]), pick(rng, &[1, 2, 3, 9]));
+        }
         Some(program)
+    }
+
+    /// Gives frequencies that tell how often each branch is taken. The first branch that has a
+    /// condition is taken `taken` times, and falls through `falls` times.
+    fn balance(&mut self, shape: Shape, falls: u32, taken: u32) {
+        let both = falls + taken;
+        let counts: &[(u32, u32)] = match shape {
+            SKIP => &[(both, taken), (falls, 0), (both, 0)],
+            DIAMOND => &[(both, taken), (falls, falls), (taken, 0), (both, 0)],
+            LOOP => &[(falls, 0), (both, taken), (falls, 0)],
+            WHILE => &[(taken, 0), (both, taken), (falls, falls), (taken, 0)],
+            _ => &[(both, 0)],
+        };
+        for (block, &counts) in self.blocks.iter_mut().zip(counts) {
+            (block.frequency, block.taken) = counts;
+        }
+    }
+
+    /// The operation, or one like it that uses the features.
+    fn with(
+        &mut self,
+        features: Features,
+        mut operation: Operation,
+        rng: &mut Rng,
+        scope: &mut Vec<Value>,
+    ) -> Vec<Operation> {
+        if features.has(Feature::Stepping) && matches!(operation.name, "ld" | "iadd" | "imul") {
+            operation.name = STEPPING_LOAD;
+            let step = Operation::new(STEP, Some(self.define(scope)), Vec::new());
+            return vec![operation, step];
+        }
+        // The compiler would tell different addresses apart, and change the order of their accesses.
+        let data = match operation.name {
+            "ld" => &[][..],
+            "st" => &operation.operands[..1],
+            _ => &operation.operands,
+        };
+        operation.is_long =
+            features.has(Feature::Immediates) && data.contains(&None) && rng.u8(..4) > 0;
+        vec![operation]
     }
 
     pub fn shape(&self) -> &'static str {
@@ -147,11 +196,7 @@ impl Program {
             is_value.then(|| recent(rng, scope))
         };
         let operands = (0..count).map(operand).collect();
-        Operation {
-            name,
-            result: (!is_sink).then(|| self.define(scope)),
-            operands,
-        }
+        Operation::new(name, (!is_sink).then(|| self.define(scope)), operands)
     }
 }
 
@@ -179,6 +224,19 @@ fn connect(rng: &mut Rng, phis: &mut [Phi], from: &[usize], scopes: &[Vec<Value>
 }
 
 impl Operation {
+    pub fn new(name: &'static str, result: Option<Value>, operands: Vec<Option<Value>>) -> Self {
+        Operation {
+            name,
+            result,
+            operands,
+            is_long: false,
+        }
+    }
+
+    pub fn is_load(&self) -> bool {
+        matches!(self.name, "ld" | STEPPING_LOAD)
+    }
+
     pub fn reads(&self) -> impl Iterator<Item = Value> {
         self.operands.iter().flatten().copied()
     }
@@ -197,13 +255,20 @@ impl fmt::Display for Program {
                 let sources: Vec<_> = sources.iter().map(source).collect();
                 writeln!(f, "  %{result} = PHI {}", sources.join(", "))?;
             }
-            for operation in &block.operations {
+            for operation in block.operations.iter().filter(|it| it.name != STEP) {
                 let spell = |it: &Option<Value>| it.map_or("4".into(), |it| format!("%{it}"));
                 let mut operands: Vec<_> = operation.operands.iter().map(spell).collect();
+                let first_immediate = operation.operands.iter().position(Option::is_none);
+                if let Some(at) = first_immediate.filter(|_| operation.is_long) {
+                    operands[at] = "70001".into();
+                }
                 if operation.name == "brnz" {
                     operands.push(format!("%bb.{}", block.successors[0]));
                 }
-                let result = operation.result.map(|it| format!("%{it} = "));
+                let result = operation.result.map(|it| match operation.name {
+                    STEPPING_LOAD => format!("%{it}, %{} = ", it + 1),
+                    _ => format!("%{it} = "),
+                });
                 let (result, name) = (result.unwrap_or_default(), operation.name);
                 writeln!(f, "  {result}{name}.1s32 {}", operands.join(", "))?;
             }

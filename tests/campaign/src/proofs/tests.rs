@@ -1,7 +1,8 @@
 //! The search on cases that were worked out on paper.
 
-use super::program::{Block, Operation, Phi, Value};
+use super::program::{Block, Operation, Phi, STEP, Value};
 use super::*;
+use bowyer_random::isa::Occupancy;
 use bowyer_random::tile::{Design, Unit};
 
 /// BR, MEM, ALU and SHIFT with one bus and no links. The argument arrives in the ALU's file.
@@ -11,26 +12,24 @@ fn unlinked() -> Design {
         neighbours: Vec::new(),
         registers: 2,
         latency: 1,
-        exception: None,
+        ..Unit::default()
     };
     Design {
         buses: 1,
         bus_holds: true,
         units: ["BR", "MEM", "ALU", "SHIFT"].map(unit).into(),
+        ..Design::default()
     }
 }
 
 fn block(operations: &[(&'static str, Option<Value>, Value)], successors: &[usize]) -> Block {
-    let operation = |&(name, result, operand)| Operation {
-        name,
-        result,
-        operands: vec![Some(operand)],
-    };
+    let operation = |&(name, result, operand)| Operation::new(name, result, vec![Some(operand)]);
     Block {
         phis: Vec::new(),
         operations: operations.iter().map(operation).collect(),
         successors: successors.into(),
         frequency: 1,
+        taken: 0,
     }
 }
 
@@ -71,6 +70,49 @@ fn a_loop_agrees_with_itself_on_where_its_phi_is() {
     });
     let exit = block(&[("printLn", None, 2)], &[]);
     // Either the body reads the bus, which the entry then fills in two moves, or it adds a `wreg`.
-    let optima = optima(&[block(&[], &[1]), body, exit], &unlinked());
-    assert_eq!(optima, [31, 4, 5]);
+    let (mut program, mut design) = ([block(&[], &[1]), body, exit], unlinked());
+    assert_eq!(optima(&program, &design), [31, 4, 5]);
+    (program[1].taken, design.units[0].latency) = (9, 3);
+    assert_eq!(optima(&program, &design), [31 + 9 * 2, 4, 5]);
+}
+
+#[test]
+fn a_unit_that_is_occupied_starts_nothing_else() {
+    let program = [block(&[("imul", Some(1), 0), ("imul", Some(2), 0)], &[])];
+    let mut design = unlinked();
+    design.units[2].latency = 3;
+    for (occupancy, cycles) in [(1, 4), (2, 5), (3, 6)] {
+        design.units[2].occupancies = vec![("imul".into(), Occupancy::Cycles(occupancy))];
+        assert_eq!(optima(&program, &design), [cycles, cycles, 2]);
+    }
+}
+
+#[test]
+fn long_immediates_take_turns() {
+    let mut program = [block(&[("iadd", Some(1), 0), ("ishl", Some(2), 0)], &[])];
+    for operation in &mut program[0].operations {
+        (operation.operands, operation.is_long) = (vec![None], true);
+    }
+    let mut design = unlinked();
+    for (long, cycles) in [(2, 1), (1, 2)] {
+        design.immediates = Some((8, long));
+        assert_eq!(optima(&program, &design), [cycles, cycles, 2]);
+    }
+}
+
+#[test]
+fn a_stepped_address_is_ready_before_what_was_loaded() {
+    let mut program = [block(
+        &[
+            (STEPPING_LOAD, Some(1), 0),
+            (STEP, Some(2), 0),
+            ("ld", None, 2),
+        ],
+        &[],
+    )];
+    program[0].operations[1].operands.clear();
+    let mut design = unlinked();
+    design.units[1].latency = 3;
+    // icopy, gl, ldpi, ld, and two more cycles for that to land
+    assert_eq!(optima(&program, &design), [6, 6, 4]);
 }

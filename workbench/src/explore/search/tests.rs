@@ -1,8 +1,9 @@
 use super::draft::Draft;
 use super::moves;
+use crate::explore::candidate::Candidate;
 use crate::explore::space::{Space, count};
 use crate::explore::usage::Usage;
-use bowyer_model::Datapath;
+use bowyer_model::{Datapath, Target, Unit};
 use fastrand::Rng;
 
 const BASE: &str = "name: base
@@ -20,10 +21,14 @@ const MEM: u16 = 1;
 const DIST: u16 = 3;
 
 fn space(limits: &str) -> Space {
+    space_around(BASE, limits)
+}
+
+fn space_around(base: &str, limits: &str) -> Space {
     let folder = tempfile::tempdir().unwrap();
     let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}");
     let program = "void one() { printLn(1); }";
-    for (name, text) in [("base.yaml", BASE), ("one.kc", program), ("s.yaml", &space)] {
+    for (name, text) in [("base.yaml", base), ("one.kc", program), ("s.yaml", &space)] {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     Space::load(&folder.path().join("s.yaml"), &[]).unwrap()
@@ -106,4 +111,58 @@ fn a_tight_budget_takes_the_unused_parts_first() {
             .count()
     };
     assert!(without(DIST) > 140 && without(4) < 20);
+}
+
+#[test]
+fn tiles_keep_the_bases_limits_and_stalls_and_are_told_apart_by_them() {
+    let changes = [
+        ("buses: 2", "buses: 2\nwidth: 64"),
+        ("buses: 2", "buses: 2\nbanks: {count: 2}"),
+        ("buses: 2", "buses: 2\nimmediates: {bits: 8}"),
+        ("BR,", "BR, latency: 3,"),
+        ("DIST,", "DIST, width: 32,"),
+        ("ALU,", "ALU, without: [imul.4u8, imin],"),
+        ("ALU,", "ALU, latencies: {idiv: 9},"),
+        ("ALU,", "ALU, occupancies: {idiv: all},"),
+    ];
+    let (mut base, mut space) = (BASE.to_owned(), space(""));
+    for (old, new) in changes {
+        base = base.replace(old, new);
+        let before =
+            std::mem::replace(&mut space, space_around(&base, "units: {ALU: 3, SHIFT: 2}"));
+        assert!(
+            Candidate::base(&before).id != Candidate::base(&space).id,
+            "{new}"
+        );
+    }
+    let children = children(&space, no_bottleneck(), 200.0).into_iter().take(8);
+    let written = children.filter_map(|it| {
+        Candidate::new(&space, it, String::new())
+            .target(&space)
+            .ok()
+    });
+    let base = &space.base.datapath;
+    let checked = written.inspect(|Target { datapath, .. }| {
+        assert_eq!(
+            (datapath.banks, datapath.immediates),
+            (base.banks, base.immediates)
+        );
+        for unit in datapath.units.iter() {
+            let model = base
+                .units
+                .iter()
+                .find(|it| it.unit_type == unit.unit_type)
+                .unwrap();
+            let (neighbours, registers) = (unit.neighbours.clone(), unit.registers);
+            assert_eq!(
+                *unit,
+                Unit {
+                    neighbours,
+                    registers,
+                    ..model.clone()
+                }
+            );
+        }
+    });
+    assert!(checked.count() > 4);
 }

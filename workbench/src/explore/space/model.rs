@@ -2,13 +2,13 @@
 
 use crate::explore::digest::digest;
 use crate::explore::workload::Workload;
-use bowyer_model::{Datapath, Target, Unit, UnitType};
+use bowyer_model::{Datapath, Target, Unit, UnitType, Width};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub struct Space {
     pub(crate) name: String,
-    /// Where the search starts. Every tile has its instruction set, memory and latencies.
+    /// Where the search starts. Every tile has its instruction set, memory and limit on immediates.
     pub(crate) base: Target,
     pub(crate) programs: Vec<Workload>,
     pub(crate) limits: Limits,
@@ -109,9 +109,10 @@ impl Space {
         &self.base.isa.unit_types[usize::from(unit_type)]
     }
 
-    /// With no links, and the latencies of the base's first unit of its type.
+    /// With no links, and otherwise like the base's first unit of its type.
     pub(crate) fn new_unit(&self, unit_type: u16) -> Unit {
         let mut units = self.base.datapath.units.iter();
+        let widest = units.clone().map(|unit| unit.width).max();
         let model = units.find(|unit| unit.unit_type == unit_type);
         let registers = self.limits.file_size(model.map_or(8, |it| it.registers));
         Unit {
@@ -120,6 +121,9 @@ impl Space {
             registers: registers * u16::from(self.unit_type(unit_type).has_file),
             latency: model.map_or(1, |it| it.latency),
             latencies: model.map(|it| it.latencies.clone()).unwrap_or_default(),
+            occupancies: model.map(|it| it.occupancies.clone()).unwrap_or_default(),
+            width: (model.map(|it| it.width).or(widest)).unwrap_or(Width::Word),
+            omitted: model.map(|it| it.omitted.clone()).unwrap_or_default(),
         }
     }
 }

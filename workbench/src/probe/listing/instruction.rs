@@ -1,6 +1,9 @@
 //! The text and the effect of a single instruction.
 
-use bowyer_model::{DataType, Environment, Fault, Operation, Outcome, UnitId};
+use crate::probe::outline::Form;
+use bowyer_model::{
+    Contents, Environment, Fault, Immediates, Isa, OperandKind, Outcome, StateId, Storage, UnitId,
+};
 use std::fmt::{self, Display};
 
 #[derive(Clone, Copy)]
@@ -20,32 +23,69 @@ impl Display for Operand {
     }
 }
 
-/// An instruction without its unit.
-pub fn spell(operation: &Operation, data_type: DataType, operands: &[Operand]) -> String {
-    let head = format!("{} {data_type:#} {}", operation.name, operands.len());
-    (operands.iter()).fold(head, |text, operand| format!("{text} {operand}"))
+/// Of a state or a destination it always names register 0. `operand` gives the others, by index.
+pub fn spell(isa: &Isa, form: Form, operand: impl Fn(usize) -> Operand) -> String {
+    let (operation, state) = (isa.operation(form.opcode), |id| &isa.state(id).name);
+    let (name, count) = (&operation.name, operation.operands.len());
+    let mut text = format!("{} {name} {:#} {count}", form.unit, form.data_type);
+    for (index, kind) in operation.operands.iter().enumerate() {
+        text += &match *kind {
+            OperandKind::State(id) => format!(" {} 0", state(id)),
+            _ => format!(" {}", operand(index)),
+        };
+    }
+    for (index, destination) in operation.meaning.destinations().iter().enumerate() {
+        text += if index == 0 { " >" } else { "" };
+        text += &match destination.storage {
+            Storage::State(id) => format!(" {} 0", state(id)),
+            _ => " r 0".into(),
+        };
+    }
+    text
 }
 
-/// The type that a machine with only part of the instruction set is likeliest to have.
-pub fn simplest_type(operation: &Operation) -> DataType {
-    let rank = |data_type: &DataType| {
-        (
-            data_type.lanes(),
-            data_type.bits() != 32,
-            data_type.is_signed(),
-        )
+/// What the operands hold if each is given this immediate, or is an undefined register. A state is
+/// given its immediate by its `set`.
+pub fn contents(isa: &Isa, form: Form, immediate: impl Fn(usize) -> Option<u32>) -> Vec<Contents> {
+    let operation = isa.operation(form.opcode);
+    let of = |(index, kind): (usize, &OperandKind)| match *kind {
+        OperandKind::State(id) => after_setting(isa, id, immediate(index)?),
+        _ => Some(operation.immediate(form.data_type, index, immediate(index)?)),
     };
-    (operation.types.iter().copied().min_by_key(rank)).unwrap_or(DataType::None)
+    operation.operands.iter().enumerate().map(of).collect()
 }
 
-/// What the operation does at its simplest type, on immediates and undefined registers.
-pub fn evaluate(
-    operation: &Operation,
-    immediate: impl Fn(usize) -> Option<u32>,
-) -> Result<Outcome, Fault> {
-    let data_type = simplest_type(operation);
-    let operands: Vec<_> = (0..operation.operands.len())
-        .map(|index| immediate(index).map(|value| operation.immediate(data_type, index, value)))
-        .collect();
-    operation.evaluate(data_type, &operands, Environment::default())
+pub fn after_setting(isa: &Isa, state: StateId, value: u32) -> Contents {
+    let set = isa.operation(isa.state(state).set);
+    let operand = Some(set.immediate(set.types[0], 0, value));
+    (set.result(0, set.types[0], &[operand], Environment::default())).ok()?
+}
+
+/// The instruction's action, with a fetch in flight.
+pub fn evaluate(isa: &Isa, form: Form, operands: &[Contents]) -> Result<Outcome, Fault> {
+    let environment = Environment {
+        fetching: true,
+        ..Environment::default()
+    };
+    (isa.operation(form.opcode)).evaluate(form.data_type, operands, environment)
+}
+
+/// Leaves only the lowest bit of each immediate that a bundle has no room for.
+pub fn shorten(isa: &Isa, form: Form, limit: Option<Immediates>, values: &mut [u32]) {
+    let (operation, Some(limit)) = (isa.operation(form.opcode), limit) else {
+        return;
+    };
+    let operands = operation
+        .operands
+        .iter()
+        .zip(&*operation.meaning.parameters);
+    let long = values
+        .iter_mut()
+        .zip(operands)
+        .filter(|(value, (kind, parameter))| {
+            matches!(kind, OperandKind::Any | OperandKind::Immediate)
+                && limit.is_long(parameter.data_type(form.data_type), **value)
+        });
+    long.skip(limit.long.into())
+        .for_each(|(value, _)| *value &= 1);
 }

@@ -4,6 +4,6 @@ mod instruction;
 mod stimulus;
 mod writer;
 
-pub use instruction::{Operand, evaluate, simplest_type};
-pub use stimulus::Stimuli;
-pub use writer::Listing;
+pub use instruction::{Operand, after_setting, contents, evaluate, shorten};
+pub use stimulus::{Catalogue, Landing, Stimuli};
+pub use writer::{Listing, Skip};

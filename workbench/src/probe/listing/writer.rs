@@ -1,10 +1,10 @@
-//! A listing under construction. Each bundle holds one instruction or none.
+//! A listing under construction. Each instruction opens a bundle, unless it is joined to the last.
 
-use super::instruction::{Operand, simplest_type, spell};
+use super::instruction::{Operand, spell};
 use super::stimulus;
 use crate::probe::limits::{MAX_LATENCY, MIN_MEMORY};
-use crate::probe::outline::Outline;
-use bowyer_model::{DataType, Effect, Opcode, OperandKind, UnitId};
+use crate::probe::outline::{Form, Outline};
+use bowyer_model::{Behaviour, OperandKind, UnitId};
 use std::fmt::{self, Display, Write};
 
 pub struct Listing<'a> {
@@ -13,8 +13,17 @@ pub struct Listing<'a> {
     memory: u32,
     code: String,
     bundles: usize,
+    joins: bool,
     reads_local: bool,
     reads_common: bool,
+}
+
+/// A branch that is always taken.
+#[derive(Clone, Copy)]
+pub struct Skip {
+    pub form: Form,
+    /// Each bit is an operand.
+    pub operands: u32,
 }
 
 impl<'a> Listing<'a> {
@@ -24,6 +33,7 @@ impl<'a> Listing<'a> {
             memory: MIN_MEMORY,
             code: String::new(),
             bundles: 0,
+            joins: false,
             reads_local: false,
             reads_common: false,
         }
@@ -34,45 +44,48 @@ impl<'a> Listing<'a> {
     }
 
     fn bundle(&mut self, instruction: fmt::Arguments) {
-        writeln!(self.code, "* {instruction}").expect("a string takes any text");
-        self.bundles += 1;
+        let is_new = !std::mem::take(&mut self.joins);
+        let mark = if is_new { '*' } else { ' ' };
+        writeln!(self.code, "{mark} {instruction}").expect("a string takes any text");
+        self.bundles += usize::from(is_new);
     }
 
-    pub fn issue(
-        &mut self,
-        unit: UnitId,
-        opcode: Opcode,
-        data_type: DataType,
-        operands: &[Operand],
-    ) {
-        let text = spell(self.outline.isa.operation(opcode), data_type, operands);
-        self.bundle(format_args!("{unit} {text}"));
+    /// Puts the next instruction in the bundle of the one before.
+    pub fn join(&mut self) {
+        self.joins = true;
+    }
+
+    /// `fill` gives each operand by its index, a label too, but not a state.
+    pub fn issue_filled(&mut self, form: Form, fill: impl Fn(usize) -> Operand) {
+        let text = spell(&self.outline.isa, form, fill);
+        self.bundle(format_args!("{text}"));
+    }
+
+    pub fn issue(&mut self, form: Form, operands: &[Operand]) {
+        self.issue_filled(form, |index| operands[index]);
+    }
+
+    pub fn issue_immediates(&mut self, form: Form, values: &[u32]) {
+        self.issue_filled(form, |index| Operand::Immediate(values[index]));
     }
 
     /// Issues one of an operation's stimuli, and provides any data that it reads.
-    pub fn stimulate(&mut self, unit: UnitId, stimuli: &stimulus::Stimuli, index: usize) {
+    pub fn stimulate(&mut self, form: Form, stimuli: &stimulus::Stimuli, index: usize) {
+        let action = &self.outline.isa.operation(form.opcode).meaning.action;
         self.memory = stimuli.memory;
-        self.reads_local |= stimuli.effect == Effect::Load;
-        self.reads_common |= stimuli.fetches;
-        self.bundle(format_args!("{unit} {}", stimuli.choices[index].text));
+        self.reads_local |= matches!(action, Behaviour::Load(_));
+        self.reads_common |= matches!(action, Behaviour::Fetch { .. });
+        self.issue_immediates(form, &stimuli.choices[index].operands);
     }
 
-    /// Issues an operation with `fill` for each operand. A branch leads past `skipped` bundles.
-    pub fn issue_filled(
-        &mut self,
-        unit: UnitId,
-        opcode: Opcode,
-        skipped: usize,
-        fill: impl Fn(usize) -> Operand,
-    ) {
-        let operation = self.outline.isa.operation(opcode);
-        let target = Operand::Immediate((self.bundles + 1 + skipped) as u32);
-        let operand = |(index, kind): (usize, &OperandKind)| match kind {
-            OperandKind::Label => target,
-            _ => fill(index),
-        };
-        let operands: Vec<_> = operation.operands.iter().enumerate().map(operand).collect();
-        self.issue(unit, opcode, simplest_type(operation), &operands);
+    /// Branches past the next so many bundles. They must be legal, but cannot fault.
+    pub fn skip(&mut self, skip: Skip, bundles: usize) {
+        let kinds = &self.outline.isa.operation(skip.form.opcode).operands;
+        let target = (self.bundles + 1 + bundles) as u32;
+        self.issue_filled(skip.form, |index| match kinds[index] {
+            OperandKind::Label => Operand::Immediate(target),
+            _ => Operand::Immediate(skip.operands >> index & 1),
+        });
     }
 
     pub fn write_file(&mut self, unit: UnitId, register: u32, source: Operand) {
@@ -88,6 +101,11 @@ impl<'a> Listing<'a> {
         let missing = bundles.saturating_sub(self.bundles);
         self.code += &"*\n".repeat(missing);
         self.bundles += missing;
+    }
+
+    /// Waits so that the next instruction issues this many cycles after the last.
+    pub fn space(&mut self, cycles: u32) {
+        self.wait_until(self.bundles + cycles as usize - 1);
     }
 
     /// Waits until whatever has been issued must have landed.

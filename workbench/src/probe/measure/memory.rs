@@ -1,33 +1,37 @@
 //! Finds the size of local memory, from the addresses at which a load faults.
 
+use super::occupancy::least_spacing;
 use super::search::largest;
 use crate::probe::error::Result;
 use crate::probe::limits::{MAX_MEMORY, MIN_MEMORY};
-use crate::probe::listing::{Listing, Operand};
+use crate::probe::listing::Listing;
 use crate::probe::session::Session;
-use bowyer_model::DataType;
 use std::ops::RangeInclusive;
 
 /// The sizes that local memory may have. There is only one if the machine can load a single byte.
 pub fn memory(session: &mut Session) -> Result<RangeInclusive<u32>> {
-    let outline = session.outline;
-    let load = outline.isa.roles.load;
-    let unit = outline.first_with(load).ok_or("no unit can load")?;
-    let load_last = |listing: &mut Listing, data_type: DataType, count: u32| {
-        let operands = [(count - 1) * data_type.bytes(), 0].map(Operand::Immediate);
-        listing.issue(unit, load, data_type, &operands);
-    };
-    let mut types = outline.isa.operation(load).types.to_vec();
-    types.sort_by_key(|data_type| data_type.bytes());
-    types.dedup_by_key(|data_type| data_type.bytes());
-    for data_type in types {
-        let bytes = data_type.bytes();
+    let (repertoire, load) = (&session.repertoire, session.outline.isa.roles.load);
+    let forms = session
+        .outline
+        .units()
+        .flat_map(|it| repertoire.forms_of(it));
+    let mut forms: Vec<_> = forms.filter(|form| form.opcode == load).collect();
+    forms.sort_by_key(|form| form.data_type.bytes());
+    forms.dedup_by_key(|form| form.data_type.bytes());
+    for form in forms {
+        let bytes = form.data_type.bytes();
         let (least, most) = (MIN_MEMORY / bytes, MAX_MEMORY / bytes);
-        if !session.accepts(|listing| load_last(listing, data_type, least))? {
+        let load_last = |listing: &mut Listing, count: u32| {
+            listing.issue_immediates(form, &[(count - 1) * bytes, 0]);
+        };
+        if !session.accepts(|listing| load_last(listing, least))? {
             continue;
         }
-        let load_last = |listing: &mut Listing, count| load_last(listing, data_type, count);
-        let least = lower_bound_by_prints(session, least..=most, load_last)?;
+        let spacing = least_spacing(session, |_, _| (), |listing| load_last(listing, 1))?;
+        let least = lower_bound_by_prints(session, least..=most, |listing, count| {
+            load_last(listing, count);
+            listing.space(spacing);
+        })?;
         let count = largest(least..=most, |count| {
             session.accepts(|listing| load_last(listing, count))
         })?;
@@ -49,10 +53,7 @@ fn lower_bound_by_prints(
     const TRIES_PER_LISTING: u32 = 1024;
     let outline = session.outline;
     let (mut fits, mut beyond) = (*range.start(), range.end() + 1);
-    let printer = session
-        .print
-        .and_then(|it| Some((outline.first_with(it)?, it)));
-    while let Some((unit, print)) = printer
+    while let Some(&print) = session.prints.first()
         && fits + 1 < beyond
     {
         let spacing = (beyond - fits).div_ceil(TRIES_PER_LISTING);
@@ -60,7 +61,7 @@ fn lower_bound_by_prints(
         let mut listing = Listing::new(outline);
         for &candidate in &candidates {
             step(&mut listing, candidate);
-            listing.issue_filled(unit, print, 0, |_| Operand::Immediate(candidate));
+            listing.issue_immediates(print, &[candidate]);
         }
         let printed = session.run(&listing)?.numbers();
         let passed = candidates

@@ -4,25 +4,17 @@
 //! file copies the register there. Any other runs an operation that accepts undefined operands, or
 //! else holds one that a branch skips.
 
-use crate::probe::listing::{Listing, Operand, evaluate};
-use crate::probe::outline::Outline;
+use crate::probe::listing::{Listing, Operand, Skip, contents};
+use crate::probe::outline::{Form, Outline};
 use crate::probe::session::Session;
-use bowyer_model::{Opcode, OperandKind, Outcome, UnitId};
+use bowyer_model::{OperandKind, UnitId};
 
 pub struct Reader {
     pub unit: UnitId,
     /// An operation and which of its operands to use, for a unit with no file to write.
-    operation: Option<(Opcode, usize)>,
+    operation: Option<(Form, usize)>,
     /// A branch past that operation, if it needs a defined operand.
     skip: Option<Skip>,
-}
-
-/// A branch, and an operand with which it is taken.
-#[derive(Clone, Copy)]
-struct Skip {
-    unit: UnitId,
-    opcode: Opcode,
-    operand: u32,
 }
 
 impl Reader {
@@ -37,55 +29,39 @@ impl Reader {
         if outline.unit_type(unit).has_file {
             return Some(reader(None, None));
         }
-        let with_register = |opcode| {
-            let mut kinds = outline.isa.operation(opcode).operands.iter();
-            Some((opcode, kinds.position(|&kind| kind == OperandKind::Any)?))
+        let with_register = |form| {
+            let mut kinds = outline.operation(form).operands.iter();
+            Some((form, kinds.position(|&kind| kind == OperandKind::Any)?))
         };
-        let own = (outline.opcodes_of(unit)).filter(|&opcode| session.runs(unit, opcode));
+        let own = (outline.isa.opcodes()).filter_map(|it| session.repertoire.simplest(unit, it));
         let candidates: Vec<_> = own.filter_map(with_register).collect();
         match candidates.iter().find(|&&it| takes_undefined(outline, it)) {
             Some(&harmless) => Some(reader(Some(harmless), None)),
-            None => Some(reader(
-                Some(*candidates.first()?),
-                Some(Skip::find(session)?),
-            )),
+            None => Some(reader(Some(*candidates.first()?), Some(session.skip?))),
         }
     }
 
     pub fn read(&self, listing: &mut Listing, source: Operand) {
-        let Some((opcode, position)) = self.operation else {
+        let Some((form, position)) = self.operation else {
             return listing.write_file(self.unit, 0, source);
         };
         if let Some(skip) = self.skip {
-            let fill = |_| Operand::Immediate(skip.operand);
-            listing.issue_filled(skip.unit, skip.opcode, 1, fill);
+            listing.skip(skip, 1);
         }
-        listing.issue_filled(self.unit, opcode, 0, |index| match index == position {
+        listing.issue_filled(form, |index| match index == position {
             true => source,
             false => Operand::Immediate(1),
         });
+        if self.skip.is_none() {
+            listing.drain();
+        }
     }
 }
 
-fn takes_undefined(outline: &Outline, (opcode, position): (Opcode, usize)) -> bool {
-    let operands = |index| (index != position).then_some(1);
-    let outcome = evaluate(outline.isa.operation(opcode), operands);
-    matches!(outcome, Ok(Outcome::Value(_)))
-}
-
-impl Skip {
-    fn find(session: &Session) -> Option<Skip> {
-        let outline = session.outline;
-        let working = (outline.isa.opcodes()).filter(|opcode| !session.refused.contains(opcode));
-        let mut tries = working.flat_map(|opcode| [(opcode, 0), (opcode, 1)]);
-        tries.find_map(|(opcode, operand)| {
-            let outcome = evaluate(outline.isa.operation(opcode), |_| Some(operand));
-            let unit = outline.first_with(opcode)?;
-            (outcome == Ok(Outcome::Branch(true))).then_some(Skip {
-                unit,
-                opcode,
-                operand,
-            })
-        })
-    }
+fn takes_undefined(outline: &Outline, (form, position): (Form, usize)) -> bool {
+    let operands = contents(&outline.isa, form, |index| (index != position).then_some(1));
+    matches!(
+        outline.operation(form).compute(form.data_type, &operands),
+        Some(Ok(_))
+    )
 }

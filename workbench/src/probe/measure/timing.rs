@@ -6,13 +6,19 @@
 //! An operation may have fewer than 64 results; a comparison has two. With n results, the latency
 //! is written in base n, and one trial finds each digit: the instruction that would be seen at
 //! latency l gives the result that stands for that digit of l - 1.
+//!
+//! An operation that occupies its unit, or uses a state, cannot issue in every cycle. It issues once
+//! in each of several listings, which look for its result after different delays.
 
+use super::occupancy::Occupancies;
 use super::route::{Place, Routes};
+use super::search::largest;
 use crate::probe::error::Result;
 use crate::probe::limits::MAX_LATENCY;
-use crate::probe::listing::{Listing, Operand, Stimuli};
+use crate::probe::listing::{Catalogue, Landing, Listing, Operand, Stimuli, after_setting};
+use crate::probe::outline::Form;
 use crate::probe::session::Session;
-use bowyer_model::{Effect, Opcode, UnitId};
+use bowyer_model::{Opcode, OperandKind, UnitId};
 use std::collections::BTreeMap;
 
 /// A listing takes no more trials once it is this long.
@@ -27,12 +33,13 @@ pub enum Obstacle {
     ConstantResult,
     NoRoute,
     WrongResult,
+    NoClock,
+    NeverTaken,
 }
 
 /// An experiment that finds one digit of an operation's latency minus 1.
 struct Trial<'a> {
-    unit: UnitId,
-    opcode: Opcode,
+    form: Form,
     stimuli: &'a Stimuli,
     /// The stimulus that stands for each digit.
     digits: Vec<usize>,
@@ -40,12 +47,42 @@ struct Trial<'a> {
     weight: usize,
 }
 
-/// `stimuli` is by opcode.
-pub fn latencies(session: &mut Session, routes: &Routes, stimuli: &[Stimuli]) -> Result<Latencies> {
-    let (mut latencies, trials) = plan(session, routes, stimuli);
-    let digits = match session.print {
-        Some(_) => confirmed_digits(session, routes, &trials)?,
-        None => digits_by_status(session, routes, &trials)?,
+/// Those of all operations but prints and branches.
+pub fn latencies(
+    session: &mut Session,
+    routes: &Routes,
+    catalogue: &Catalogue,
+    occupancies: &Occupancies,
+) -> Result<Latencies> {
+    let (mut latencies, mut trials) = (Latencies::new(), Vec::new());
+    for form in session.repertoire.simplest_forms() {
+        let (stimuli, key) = (catalogue.of(form), (form.unit, form.opcode));
+        let occupancy = occupancies.get(&key).copied().flatten();
+        let streams = occupancy == Some(1)
+            && matches!(stimuli.landing, Landing::Result | Landing::Memory)
+            && !session.outline.reads_state(form);
+        let latency = match viewpoint(session, form, stimuli).filter(|it| routes.leads_from(it.1)) {
+            _ if stimuli.landing == Landing::Nowhere => continue,
+            None => Err(Obstacle::NoRoute),
+            _ if stimuli.choices.len() < 2 => Err(Obstacle::ConstantResult),
+            // The latency starts at 1, for its trials to add to.
+            Some(_) if streams => {
+                trials.extend(Trial::all(form, stimuli, !session.prints.is_empty()));
+                Ok(1)
+            }
+            Some(view) => one_at_a_time(
+                session,
+                routes,
+                (form, stimuli),
+                view,
+                occupancy.unwrap_or(1),
+            )?,
+        };
+        latencies.insert(key, latency);
+    }
+    let digits = match session.prints.is_empty() {
+        false => confirmed_digits(session, routes, &trials)?,
+        true => digits_by_status(session, routes, &trials)?,
     };
     for (trial, digit) in trials.iter().zip(digits) {
         let add_digit = |so_far: u16| {
@@ -53,7 +90,8 @@ pub fn latencies(session: &mut Session, routes: &Routes, stimuli: &[Stimuli]) ->
             let latency = latency.filter(|&latency| latency <= MAX_LATENCY);
             Ok(latency.ok_or(Obstacle::WrongResult)? as u16)
         };
-        (latencies.entry((trial.unit, trial.opcode))).and_modify(|it| *it = it.and_then(add_digit));
+        (latencies.entry((trial.form.unit, trial.form.opcode)))
+            .and_modify(|it| *it = it.and_then(add_digit));
     }
     Ok(latencies)
 }
@@ -62,72 +100,105 @@ pub fn latencies(session: &mut Session, routes: &Routes, stimuli: &[Stimuli]) ->
 pub fn bus_holds(
     session: &mut Session,
     routes: &Routes,
-    stimuli: &[Stimuli],
+    catalogue: &Catalogue,
 ) -> Result<Option<bool>> {
     let outline = session.outline;
-    let drivers = outline.units().filter(|&unit| outline.drives_buses(unit));
-    let makers = drivers
-        .flat_map(|unit| outline.opcodes_of(unit).map(move |opcode| (unit, opcode)))
-        .filter(|&(unit, opcode)| session.runs(unit, opcode))
-        .map(|(unit, opcode)| (unit, &stimuli[usize::from(opcode.0)]));
+    let forms = session.repertoire.simplest_forms().into_iter();
     // Not a small number, which an idle bus might happen to give.
-    let mut large_values = makers.filter_map(|(unit, stimuli)| {
-        let large = stimuli.choices.iter().position(|it| it.result > 1 << 30)?;
-        (stimuli.effect != Effect::Store).then_some((unit, stimuli, large))
-    });
-    let (Some((unit, stimuli, index)), Some(&observer)) =
+    let mut large_values = forms
+        .filter(|it| outline.drives_buses(it.unit))
+        .filter_map(|form| {
+            let stimuli = catalogue.of(form);
+            let large = stimuli.choices.iter().position(|it| it.result > 1 << 30)?;
+            (stimuli.landing == Landing::Result).then_some((form, stimuli, large))
+        });
+    let (Some((form, stimuli, index)), Some(&observer)) =
         (large_values.next(), routes.observers.first())
     else {
         return Ok(None);
     };
     let value = stimuli.choices[index].result;
     let mut listing = Listing::new(outline);
-    listing.stimulate(unit, stimuli, index);
+    session.stimulate(&mut listing, form, stimuli, index);
     listing.drain();
-    listing.drive_bus(0, unit);
+    listing.drive_bus(0, form.unit);
     listing.drain();
     routes.show(&mut listing, observer, Operand::Bus(0), value);
     let answer = session.run(&listing)?;
-    let shown = session.print.is_none() || answer.numbers() == [value];
+    let shown = session.prints.is_empty() || answer.numbers() == [value];
     Ok(Some(answer.accepted && shown))
 }
 
-/// Each latency that can be measured starts at 1, for its trials to add to.
-fn plan<'a>(
-    session: &Session,
-    routes: &Routes,
-    stimuli: &'a [Stimuli],
-) -> (Latencies, Vec<Trial<'a>>) {
-    let outline = session.outline;
-    let (mut latencies, mut trials) = (Latencies::new(), Vec::new());
-    let placed = (outline.units())
-        .flat_map(|unit| outline.opcodes_of(unit).map(move |opcode| (unit, opcode)))
-        .filter(|&(unit, opcode)| session.runs(unit, opcode) && outline.has_latency(opcode));
-    for (unit, opcode) in placed {
-        let stimuli = &stimuli[usize::from(opcode.0)];
-        let start = if stimuli.choices.len() < 2 {
-            Err(Obstacle::ConstantResult)
-        } else if !routes.leads_from(landing(unit, stimuli)) {
-            Err(Obstacle::NoRoute)
-        } else {
-            let digits = digits(stimuli, session.print.is_some());
-            let weights = std::iter::successors(Some(1), |weight| Some(weight * digits.len()));
-            trials.extend(
-                weights
-                    .take_while(|&it| it < MAX_LATENCY)
-                    .map(|weight| Trial {
-                        unit,
-                        opcode,
-                        stimuli,
-                        digits: digits.clone(),
-                        weight,
-                    }),
-            );
-            Ok(1)
-        };
-        latencies.insert((unit, opcode), start);
+/// The `get` that must first bring a result out of its state, and the place where it can be seen.
+type Viewpoint = (Option<Form>, Place);
+
+fn viewpoint(session: &Session, form: Form, stimuli: &Stimuli) -> Option<Viewpoint> {
+    match stimuli.landing {
+        Landing::Result | Landing::Memory => Some((None, landing(form.unit, stimuli))),
+        Landing::State(state) => {
+            let get = session.outline.isa.state(state).get;
+            let get = session.repertoire.accessor(form.unit, state, get)?;
+            Some((Some(get), Place::Result(get.unit)))
+        }
+        Landing::File | Landing::Nowhere => None,
     }
-    (latencies, trials)
+}
+
+/// The latency is at least `least`, and the unit is free again by then.
+fn one_at_a_time(
+    session: &mut Session,
+    routes: &Routes,
+    (form, stimuli): (Form, &Stimuli),
+    (get, place): Viewpoint,
+    least: u16,
+) -> Result<std::result::Result<u16, Obstacle>> {
+    let Some((index, old)) = change(session, form, stimuli) else {
+        return Ok(Err(Obstacle::ConstantResult));
+    };
+    let values = [old, stimuli.choices[index].result];
+    let mut is_wrong = false;
+    // The longest latency is tried too, so that a result that never lands is noticed.
+    let latency = largest(least.into()..=MAX_LATENCY as u32 + 1, |latency| {
+        let mut listing = Listing::new(session.outline);
+        if let Landing::State(state) = stimuli.landing {
+            session.set_state(&mut listing, form.unit, state, 0);
+        } else {
+            session.stimulate(&mut listing, form, stimuli, 0);
+            listing.drain();
+        }
+        session.stimulate(&mut listing, form, stimuli, index);
+        listing.space(latency - 1);
+        if let Some(get) = get {
+            listing.issue(get, &[]);
+            listing.drain();
+        }
+        let seen = routes.which(session, listing, (place, stimuli.mask), values)?;
+        is_wrong |= seen.is_none();
+        Ok(seen == Some(0))
+    })?;
+    Ok(match is_wrong || latency as usize > MAX_LATENCY {
+        true => Err(Obstacle::WrongResult),
+        false => Ok(latency as u16),
+    })
+}
+
+/// A stimulus that changes what its landing place holds, and what that holds before: the first
+/// stimulus's result, or else what the state was set to.
+fn change(session: &Session, form: Form, stimuli: &Stimuli) -> Option<(usize, u32)> {
+    let Landing::State(state) = stimuli.landing else {
+        return Some((1, stimuli.choices[0].result));
+    };
+    let mut kinds = session.outline.operation(form).operands.iter();
+    let read = kinds.position(|&kind| kind == OperandKind::State(state));
+    stimuli
+        .choices
+        .iter()
+        .enumerate()
+        .find_map(|(index, choice)| {
+            let immediate = read.map_or(0, |at| choice.operands[at]);
+            let old = after_setting(&session.outline.isa, state, immediate)? as u32;
+            (old != choice.result).then_some((index, old))
+        })
 }
 
 /// An exit status tells only two results apart, and the lesser must be the one that passes.
@@ -143,8 +214,8 @@ fn digits(stimuli: &Stimuli, prints: bool) -> Vec<usize> {
 }
 
 fn landing(unit: UnitId, stimuli: &Stimuli) -> Place {
-    match stimuli.effect {
-        Effect::Store => Place::Memory,
+    match stimuli.landing {
+        Landing::Memory => Place::Memory,
         _ => Place::Result(unit),
     }
 }
@@ -213,7 +284,22 @@ fn digits_by_status(
     trials.iter().map(digit).collect()
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// One for each digit.
+    fn all(form: Form, stimuli: &'a Stimuli, prints: bool) -> impl Iterator<Item = Self> {
+        let digits = digits(stimuli, prints);
+        let base = digits.len();
+        let weights = std::iter::successors(Some(1), move |weight| Some(weight * base));
+        weights
+            .take_while(|&it| it < MAX_LATENCY)
+            .map(move |weight| Trial {
+                form,
+                stimuli,
+                digits: digits.clone(),
+                weight,
+            })
+    }
+
     fn result(&self, digit: usize) -> u32 {
         self.stimuli.choices[self.digits[digit]].result
     }
@@ -221,10 +307,14 @@ impl Trial<'_> {
     fn write(&self, listing: &mut Listing, routes: &Routes) {
         for latency in (1..=MAX_LATENCY).rev() {
             let digit = (latency - 1) / self.weight % self.digits.len();
-            listing.stimulate(self.unit, self.stimuli, self.digits[digit]);
+            listing.stimulate(self.form, self.stimuli, self.digits[digit]);
         }
         let all_landed = listing.bundles() + MAX_LATENCY;
-        routes.sample(listing, landing(self.unit, self.stimuli), self.result(0));
+        routes.sample(
+            listing,
+            landing(self.form.unit, self.stimuli),
+            self.result(0),
+        );
         listing.wait_until(all_landed);
     }
 }

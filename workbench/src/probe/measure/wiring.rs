@@ -6,6 +6,7 @@ use super::search::{largest, true_claims};
 use crate::probe::error::Result;
 use crate::probe::limits::{MAX_BUSES, MAX_REGISTERS};
 use crate::probe::listing::{Listing, Operand};
+use crate::probe::outline::Outline;
 use crate::probe::session::Session;
 use bowyer_model::UnitId;
 
@@ -18,9 +19,23 @@ pub struct Wiring {
 }
 
 impl Wiring {
-    pub fn links(&self, from: UnitId, to: UnitId) -> bool {
+    fn links(&self, from: UnitId, to: UnitId) -> bool {
         let neighbours = self.neighbours[usize::from(to)].as_deref();
         neighbours.is_some_and(|neighbours| neighbours.binary_search(&from).is_ok())
+    }
+
+    /// Whether a result gets to a unit over a link or a bus.
+    pub fn feeds(&self, outline: &Outline, from: UnitId, to: UnitId) -> bool {
+        self.links(from, to) || self.buses > 0 && outline.drives_buses(from)
+    }
+
+    /// The operand by which the next bundle reads the result that a unit which feeds it has now.
+    pub fn bring(&self, listing: &mut Listing, from: UnitId, to: UnitId) -> Operand {
+        if self.links(from, to) {
+            return Operand::Result(from);
+        }
+        listing.drive_bus(0, from);
+        Operand::Bus(0)
     }
 }
 

@@ -27,10 +27,20 @@ const arrowUp = (x, y) => `M${x - 3.5} ${y + 6}h7l-3.5 -6z`;
 /** Draws `count` registers from `first`, in the strip along the bottom of a unit's box. */
 function registerPath(unit, first, count) {
   const { left, width } = unitColumn(unit);
-  const pitch = (width - 16) / tile.units[unit].registers;
+  const pitch = (width - 16 - statePitch(unit) * tile.units[unit].states.length) / tile.units[unit].registers;
   const length = Math.max(1, pitch - 1);
   const tick = (index) => `M${left + 8 + index * pitch} ${BOX_BOTTOM - 9}h${length}v5h${-length}z`;
   return range(first, first + count).map(tick).join("");
+}
+
+const statePitch = (unit) => Math.min(7, (unitColumn(unit).width - 16) / 2 / (tile.units[unit].states.length || 1));
+
+/** Draws a register of a state that the unit uses, as a ring at the end of that strip. */
+function statePath(unit, name) {
+  const { left, width } = unitColumn(unit);
+  const { states } = tile.units[unit];
+  const x = left + width - 6 - statePitch(unit) * (states.length - states.indexOf(name));
+  return `M${x} ${BOX_BOTTOM - 6.5}a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0 -5 0z`;
 }
 
 function drawLinks() {
@@ -77,24 +87,31 @@ function drawBox(column, { name, register, parts, hint, style }, ...extras) {
 
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
-const unitParts = ({ operations, copies, spills }) => [
+const unitParts = ({ operations, copies, spills, occupied }) => [
   ["operation", operations],
   ["move", copies],
   ["spill", spills],
+  ["occupied", occupied],
 ];
 
 function drawUnit(unit, id) {
   const latencies = [unit.latency, ...unit.latencies.map((it) => it.join(" "))].join(", ");
   const file = unit.registers ? `, ${counted(unit.registers, "register")}` : "";
+  const facts = [
+    unit.bits < 128 && `${unit.bits} bits`,
+    unit.occupancies.length && `busy for ${unit.occupancies.map(([name, cycles]) => `${cycles} cycles in ${name}`).join(", ")}`,
+    unit.states.length && `state ${unit.states.map(shortName).join(" ")}`,
+  ];
   const box = {
     name: unitName(id),
     register: `e${id}`,
     parts: unitParts(usage.units[id]),
-    hint: `${unitName(id)}: latency ${latencies}${file}`,
+    hint: [`${unitName(id)}: latency ${latencies}${file}`, ...facts.filter(Boolean)].join("; "),
     style: typeHue(id),
   };
   const strip = svg("path", { class: "track", d: registerPath(id, 0, unit.registers) });
-  return drawBox(unitColumn(id), box, strip);
+  const states = unit.states.map((name) => svg("path", { class: "state", d: statePath(id, name) }));
+  return drawBox(unitColumn(id), box, strip, states);
 }
 
 function drawBus(cycles, bus) {
@@ -135,6 +152,7 @@ function wiresOf({ from, to, operand }) {
   if (!register) return {};
   const { kind, owner, index, isEarlier } = register;
   if (kind === "r") return { mark: registerPath(owner, index, 1) };
+  if (kind === "s") return { mark: distinct([to, from ?? to].map((it) => statePath(it.owner, to.operands[operand]))).join("") };
   if (to.slot === "bus") return { wire: busPath(to.owner, outputX(owner), middleOf(columns[to.owner])) };
   const end = inputX(to.owner);
   // A neighbour's result comes over a link. Its value of a cycle ago (`isEarlier`) comes over a bus.

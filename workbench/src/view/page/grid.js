@@ -54,19 +54,20 @@ function showTopBlock(block) {
 }
 
 function drawRow(row) {
-  const { block, top, height, isHeading, part, verdict } = row;
+  const { block, top, height, isHeading, part, verdict, stalled } = row;
   const isInLoop = block.kernel ? row.isInKernel : block.region.report;
-  const kind = `${isHeading ? ".heading" : part ? ".part" : verdict ? ".verdict" : ""}${isInLoop ? ".in-loop" : ""}`;
+  const kind = `${isHeading ? ".heading" : part ? ".part" : verdict ? ".verdict" : stalled ? ".stall" : ""}${isInLoop ? ".in-loop" : ""}`;
   const [label, body] = [html(`div.label${kind}`), html(`div.row${kind}`, { role: "row" })];
-  if (isHeading || part || verdict) {
-    const words = verdict?.map((line) => html("span", {}, line)) ?? (part ? partCaption(row) : blockCaption(block));
+  if (isHeading || part || verdict || stalled) {
+    const caption = () => (stalled ? stallCaption(stalled) : part ? partCaption(row) : blockCaption(block));
+    const words = verdict?.map((line) => html("span", {}, line)) ?? caption();
     body.append(place(html("span.caption", { role: "rowheader" }, words), { left: GUTTER_WIDTH + 8 }));
   } else {
     const count = html("span.count", { style: `--heat:${share(row.issues, hottest)}` });
     count.append(row.issues ? inBrief(row.issues) : "");
     const runTo = run ? { click: () => runToBundle(row.index, 1), title: "Run to this bundle" } : {};
     fill(label, runTo, [html("span.number", {}, row.index), (run || isCompiled) && count]);
-    fill(body, { "aria-rowindex": row.index + 1 }, row.instructions.map((it) => drawCell(it, top)));
+    fill(body, { "aria-rowindex": row.index + 1 }, [row.instructions.map((it) => drawCell(it, top)), row.occupiers.map(drawBusy)]);
     body.classList.toggle("unreached", Boolean(run) && row.issues === 0);
   }
   return [label, body].map((element) => place(element, { top, height }));
@@ -85,9 +86,19 @@ function blockCaption(block) {
 function partCaption({ block, part }) {
   if (part === "kernel") return `kernel, II ${block.region.report.ii}`;
   const hasExits = range(block.start, block.kernel[0]).some((index) =>
-    bundles[index].instructions.some((it) => it.target !== undefined),
+    bundles[index].instructions.some((it) => it.targets),
   );
   return part === "prologue" && hasExits ? "prologue, with exits for short runs" : part;
+}
+
+const stallCaption = ({ stalls }) => `stalls ${run ? "" : "an estimated "}${describeStalls(stalls)}`;
+
+/** The mark of a unit that an earlier instruction still occupies. */
+function drawBusy(occupier) {
+  const { left, width } = occupier.box;
+  const title = `${ownerName(occupier)} is busy with the ${operationName(occupier)} of bundle ${occupier.bundle}`;
+  const mark = html("div.busy", { title, style: typeHue(occupier.owner) }, "busy");
+  return place(mark, { left, width, top: GAP, height: MOVE_HEIGHT });
 }
 
 function drawCell(instruction, rowTop) {
@@ -205,7 +216,9 @@ function placeCursor() {
   const bundle = state.isStepping && bundles[run.bundles[state.moment]];
   cursor.classList.toggle("shown", Boolean(bundle));
   if (!bundle) return;
-  place(cursor, { top: bundle.top, height: bundle.height });
+  // The row of a bundle's stalls lies under it.
+  const isStall = state.moment in run.stalls;
+  place(cursor, isStall ? { top: bundle.top + bundle.height, height: MOVE_HEIGHT } : { top: bundle.top, height: bundle.height });
   reveal(bundle);
 }
 

@@ -11,17 +11,19 @@ function drawInspector() {
 function showInstruction() {
   const instruction = shownInstruction();
   if (!instruction) return setChildren(byId("inspector"), state.group ? describeGroup(state.group) : overview());
-  const { at, bundle, latency, opcode, type, variable } = instruction;
+  const { at, bundle, latency, occupancy, opcode, targets, type, variable, writes } = instruction;
   const issues = issuesOf(instruction);
   const facts = [
     ownerName(instruction),
     `bundle ${bundle}`,
     latency > 1 && `latency ${latency}`,
+    ...writes.filter((it) => it.latency !== latency).map((it) => `${shortName(it.register)} after ${counted(it.latency, "cycle")}`),
+    occupancy > 1 && `busy for ${occupancy} cycles`,
     run && `issues ${counted(issues, "time")}`,
-    run && issues > 0 && instruction.target !== undefined && `jumps ${percent(data.jumps[bundle], issues)}`,
+    run && issues > 0 && targets && `jumps ${percent(data.jumps[bundle], issues)}`,
   ];
   const name = operationName(instruction) + (isTall(instruction) && type !== "none" ? `.${type}` : "");
-  const isNow = state.isStepping && run.bundles[state.moment] === bundle;
+  const isNow = state.isStepping && issuedAt[state.moment] === bundle;
   setChildren(
     byId("inspector"),
     html(
@@ -34,7 +36,7 @@ function showInstruction() {
     describeOrigin(passesOn(instruction) && !at ? makers(traceBack(instruction, 0))[0] : instruction),
     isNow && html("p.values", {}, html("code", {}, describeIssue(instruction, state.moment))),
     routesOf(instruction).map((route) => describeRoute(instruction, route)),
-    instruction.target !== undefined && describeTarget(instruction.target),
+    targets && describeTargets(targets),
   );
 }
 
@@ -101,12 +103,12 @@ function describeOperand(instruction, operand, edges) {
     return describeEnds(makers(edges), edges, true, describe);
   }
   // A spill slot's address is part of its route, and a branch's target has a row of its own.
-  if (passesOn(instruction) || operand === targetOperand(instruction)) return undefined;
+  if (passesOn(instruction) || operand === instruction.label) return undefined;
   return html("li", {}, html("code", {}, name), html("span.muted", {}, parseRegister(name) ? " is never written" : " constant"));
 }
 
 function describeResult(instruction, edges) {
-  if (!edges.length && !instruction.writes) return undefined;
+  if (!edges.length && !instruction.writes.length) return undefined;
   return describeEnds(users(edges), edges, false, (end, places) => [wayThrough(places), " → ", instructionLink(end)]);
 }
 
@@ -129,12 +131,18 @@ function describeEnds(ends, edges, areSources, describe) {
 
 function atStart(register) {
   const index = data.arguments.indexOf(register);
-  return index < 0 ? "the start" : `argument ${index + 1}`;
+  const origin = index < 0 ? "the start" : `argument ${index + 1}`;
+  return data.hasUnknownTargets ? `${origin}, or before a computed branch` : origin;
 }
 
-function describeTarget(target) {
-  const bundle = bundles[target];
-  const go = () => (bundle.instructions.length ? select(bundle.instructions[0]) : reveal(bundle));
-  const where = bundle ? link(`${bundle.block.name} @${target}`, go) : "the end";
-  return html("div.route.focus", {}, html("span.tag", {}, "to"), html("ul", {}, html("li", {}, where)));
+function describeTargets(targets) {
+  const describe = (target) => {
+    const bundle = bundles[target];
+    const go = () => (bundle.instructions.length ? select(bundle.instructions[0]) : reveal(bundle));
+    return html("li", {}, bundle ? link(`${bundle.block.name} @${target}`, go) : "the end");
+  };
+  const more = targets.length - MOST_ENDS;
+  const rest = more > 0 ? `or ${more} more` : !targets.length && "the bundle that it computes";
+  const lines = [targets.slice(0, MOST_ENDS).map(describe), rest && html("li.muted", {}, rest)];
+  return html("div.route.focus", {}, html("span.tag", {}, "to"), html("ul", {}, lines));
 }

@@ -17,7 +17,11 @@ const isTall = ({ slot, role }) => slot === "main" && role !== "move";
 /** What a cell says before its operands. */
 function cellTitle(instruction) {
   const { slot, type, writes } = instruction;
-  if (!isTall(instruction)) return slot === "main" ? "copy " : `${shortName(writes)}←`;
+  if (slot !== "main") return `${shortName(writes[0].register)}←`;
+  if (!isTall(instruction)) {
+    const isGet = parseRegister(instruction.operands[0])?.kind === "s";
+    return isGet ? "get " : destinationsOf(instruction).length ? "set " : "copy ";
+  }
   const isPlain = passesOn(instruction) || ["s32", "u32", "u128", "none"].includes(type);
   return operationName(instruction) + (isPlain ? "" : `.${type}`);
 }
@@ -29,7 +33,8 @@ for (const instruction of instructions) {
     ? Math.max(title.length + line, operands.length)
     : title.length + operands.length;
   const column = columns[columnIndex(instruction)];
-  column.characters = clamp(characters, column.characters, 13);
+  const most = destinationsOf(instruction).length ? 18 : 13;
+  column.characters = clamp(characters, column.characters, Math.max(column.characters, most));
 }
 
 let sheetWidth = 0;
@@ -38,7 +43,7 @@ for (const column of columns) {
   sheetWidth += column.width;
 }
 
-/** From the top: the bundles, with a heading before each block and each part of a pipeline, and loops' verdicts. */
+/** From the top: the bundles, with a heading before each block and each part of a pipeline, loops' verdicts and stalls. */
 const rows = [];
 let sheetHeight = 0;
 
@@ -70,14 +75,17 @@ for (const block of blocks) {
     const height = (it) => (isTall(it) ? OPERATION_HEIGHT : MOVE_HEIGHT);
     // A write to a file lies under its unit's own instruction, if there is one.
     const above = new Map(bundle.instructions.filter((it) => it.slot === "main").map((it) => [it.owner, it]));
+    bundle.occupiers = bundle.occupiers.filter((it) => !above.has(it.owner));
+    const isOccupied = (unit) => bundle.occupiers.some((it) => it.owner === unit);
+    const heightAbove = (unit) => (above.has(unit) ? height(above.get(unit)) + 1 : isOccupied(unit) ? MOVE_HEIGHT + 1 : 0);
     for (const it of bundle.instructions) {
       const { left, width } = columns[columnIndex(it)];
-      const main = it.slot === "file" && above.get(it.owner);
-      const top = sheetHeight + GAP + (main ? height(main) + 1 : 0);
+      const top = sheetHeight + GAP + (it.slot === "file" ? heightAbove(it.owner) : 0);
       it.box = { left: left + 4, top, width: width - 8, height: height(it) };
     }
     const bottom = greatest(bundle.instructions.map(({ box }) => box.top + box.height));
     addRow(Object.assign(bundle, { index, isInKernel }), Math.max(bottom - sheetHeight, MOVE_HEIGHT) + GAP + 1);
+    if (bundle.stalls) addRow({ block, stalled: bundle, isInKernel }, MOVE_HEIGHT);
   }
 }
 
@@ -87,8 +95,9 @@ const rowAt = (y) => clamp(countUpTo(rowTops, y) - 1, 0, rows.length - 1);
 /** Jumps within a function, each in the innermost lane that is free. Those that find none are left out. */
 function layOutJumps() {
   const lanes = range(0, 5).map(() => new Uint8Array(bundles.length));
+  const ends = instructions.flatMap(({ bundle, targets = [] }) => targets.map((target) => ({ bundle, target })));
   const isLocal = ({ bundle, target }) => target < bundles.length && !bundles[bundle].block.leavesFunction;
-  const jumps = instructions.filter(isLocal).map(({ bundle, target }) => ({
+  const jumps = ends.filter(isLocal).map(({ bundle, target }) => ({
     from: bundle,
     to: target,
     first: Math.min(bundle, target),

@@ -104,8 +104,11 @@ function usePanel() {
       ["operation", "operations"],
       ["move", "copies"],
       ["spill", "spills"],
+      ...(usage.units.some((it) => it.occupied > 0) ? [["occupied", "still busy"]] : []),
     ]),
     table([], usage.units.map(unitRow)),
+    stallCycles(usage.stalls) > 0 &&
+      html("p.muted", {}, `No unit works in the ${percent(stallCycles(usage.stalls), usage.cycles)} of the cycles that are stalls.`),
     html("h3", {}, "Buses"),
     table([], usage.buses.map(busRow)),
     html("h3", {}, "Register files"),

@@ -3,7 +3,13 @@
 const data = JSON.parse(byId("data").textContent);
 const { tile, instructions, usage } = data;
 const blocks = data.blocks.filter((block) => block.end > block.start);
-const bundles = data.issues.map((issues) => ({ issues, instructions: [] }));
+const stallCycles = (stalls) => (stalls ? stalls.branch + stalls.bank : 0);
+const bundles = data.issues.map((issues, index) => {
+  const stalls = data.stalls[index];
+  /** `occupiers` are the earlier instructions that keep a unit busy here. */
+  return { issues, stalls, cycles: issues + stallCycles(stalls), instructions: [], occupiers: [] };
+});
+const stateRegisters = new Map(tile.states.map((it) => [it.name, it]));
 const isCompiled = data.split !== null;
 /** The operations of each source line, by `lineKey`. */
 const linesInUse = new Map();
@@ -20,12 +26,14 @@ for (const block of blocks) {
   block.cycles = 0;
   for (const index of range(block.start, block.end)) {
     bundles[index].block = block;
-    block.cycles += bundles[index].issues;
+    block.cycles += bundles[index].cycles;
   }
 }
 
 for (const [id, instruction] of instructions.entries()) {
-  Object.assign(instruction, { id, readers: [] });
+  const writes = instruction.writes.map(([register, latency, type]) => ({ register, latency, type: type ?? "" }));
+  Object.assign(instruction, { id, writes, readers: [] });
+  for (const index of instruction.occupies ?? []) bundles[index].occupiers.push(instruction);
   bundles[instruction.bundle].instructions.push(instruction);
   if (instruction.at) entry(linesInUse, lineKey(instruction.at), []).push(instruction);
 }
@@ -38,14 +46,15 @@ for (const to of instructions) {
   for (const edge of to.edges.flat()) edge.from?.readers.push(edge);
 }
 
-/** What an operand names: `e` a result register, `g` a bus, `r` a file; nothing if it is a number. */
+/** What an operand names: `e` a result register, `g` a bus, `r` a file, `s` a state; nothing if it is a number. */
 function parseRegister(name) {
+  if (stateRegisters.has(name)) return { kind: "s", owner: stateRegisters.get(name).owner };
   const [, kind, owner, index, mark] = /^([egr])(\d+)(?:_(\d+))?(')?$/.exec(name) ?? [];
   return kind && { kind, owner: Number(owner), index: Number(index), isEarlier: Boolean(mark) };
 }
 
-/** In its unit's column, a file register needs no unit number. */
-const shortName = (name) => name.replace(/^r\d+_/, "r");
+/** In its unit's column, a register of a file or a state needs no unit number. */
+const shortName = (name) => stateRegisters.get(name)?.short ?? name.replace(/^r\d+_/, "r");
 
 function operationName(instruction) {
   if (instruction.slot !== "main") return instruction.slot === "file" ? "wreg" : "gl";
@@ -57,16 +66,28 @@ function ownerName(instruction) {
   return instruction.slot === "bus" ? `bus ${instruction.owner}` : unitName(instruction.owner);
 }
 
-/** The index of the operand that is a branch's target, or -1. */
-const targetOperand = ({ operands, target }) => (target === undefined ? -1 : operands.lastIndexOf(String(target)));
+/** The registers that an operation writes besides its unit's result register. */
+const destinationsOf = ({ slot, writes }) =>
+  slot === "main" ? writes.map((it) => it.register).filter((it) => parseRegister(it).kind !== "e") : [];
 
-/** As the grid shows them: a spill slot as its address, and a branch's target after an arrow. */
+/** As the grid shows them: a spill slot as its address, a branch's label after an arrow, and then the destinations. */
 function shownOperands(instruction) {
-  const { operands, role } = instruction;
+  const { operands, role, label } = instruction;
   if (role === "spill") return [shortName(operands[0]), `[${operands[1]}]`];
   if (role === "reload") return [`[${operands[0]}]`];
-  const label = targetOperand(instruction);
-  return operands.map((name, index) => (index === label ? `→${name}` : shortName(name)));
+  return [
+    ...operands.map((name, index) => (index === label ? `→${name}` : shortName(name))),
+    ...destinationsOf(instruction).map((name) => `>${shortName(name)}`),
+  ];
+}
+
+/** Such as "4 cycles after the taken branch". */
+function describeStalls({ branch, bank }) {
+  const causes = [
+    bank > 0 && `${counted(bank, "cycle")} in bank conflicts`,
+    branch > 0 && `${counted(branch, "cycle")} after the taken branch`,
+  ];
+  return causes.filter(Boolean).join(", and ");
 }
 
 /** What the page is showing, and who wants to know when that changes. */

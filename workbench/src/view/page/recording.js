@@ -16,10 +16,14 @@ for (const [moment, changes] of run?.changes.entries() ?? []) {
 /** Whether cycles that were not recorded come just before this moment. */
 const followsGap = (moment) => run.cycles[moment] !== (run.cycles[moment - 1] ?? -1) + 1;
 
-/** The moment so many cycles away, if that was recorded. */
-function momentAfter(moment, cycles) {
-  const other = moment + cycles;
-  return run.cycles[other] === run.cycles[moment] + cycles ? other : undefined;
+/** By moment, the bundle that issues, or -1 in a stall. */
+const issuedAt = run?.bundles.map((bundle, moment) => (moment in run.stalls ? -1 : bundle));
+
+/** The moment so many bundles away, if that was recorded. Stalls do not count, since they freeze the tile. */
+function momentAfter(moment, count) {
+  let other = moment;
+  for (let left = Math.abs(count); left > 0; left -= other in run.stalls ? 0 : 1) other += Math.sign(count);
+  return run.cycles[other] === run.cycles[moment] + other - moment ? other : undefined;
 }
 
 /** `null` if the register is undefined, and `undefined` if that moment was not recorded. */
@@ -34,8 +38,8 @@ function valueAt(register, moment) {
 function formatValue(value, type = "") {
   if (value === null || value === undefined) return value === null ? "undefined" : "not recorded";
   const bits = BigInt(value);
-  const [, lanes, kind, width] = /^(\d*)([suf])(8|16|32)$/.exec(type) ?? [, "", "s", 32];
-  const isWord = !type.match(/(8|16|32)$/) || type === "u128";
+  const [, lanes, kind, width] = /^(\d*)([suf])(8|16|32|64)$/.exec(type) ?? [, "", "s", 32];
+  const isWord = !type.match(/(8|16|32|64)$/) || type === "u128";
   if (state.hex || (isWord && bits >> 32n)) return `0x${bits.toString(16)}`;
   const lane = (index) => {
     const raw = BigInt.asUintN(width, bits >> BigInt(index * width));
@@ -48,24 +52,25 @@ function formatValue(value, type = "") {
 
 /** What an instruction reads and what comes of it, if it issues at this moment. */
 function describeIssue(instruction, moment) {
-  const { operands, writes, target, latency, type } = instruction;
-  const value = (name) => (parseRegister(name) ? formatValue(valueAt(name, moment), type) : name);
-  const reads = operands.slice(0, target === undefined ? undefined : -1).map(value);
-  const next = momentAfter(moment, 1);
-  let outcome = "";
-  if (writes) {
+  const { operands, operandTypes, writes, label, targets, type } = instruction;
+  const value = (name, index) =>
+    parseRegister(name) ? formatValue(valueAt(name, moment), operandTypes?.[index] ?? type) : name;
+  const reads = operands.map(value).filter((_, index) => index !== label);
+  const outcomes = writes.map(({ register, latency, type }) => {
     const landing = momentAfter(moment, latency);
-    if (landing !== undefined) outcome = `${writes} = ${formatValue(valueAt(writes, landing), type)}`;
-  } else if (target !== undefined && next !== undefined) {
-    outcome = run.bundles[next] === target ? "taken" : "not taken";
+    return landing !== undefined && `${register} = ${formatValue(valueAt(register, landing), type)}`;
+  });
+  const next = run.bundles[momentAfter(moment, 1)];
+  if (targets && next !== undefined) {
+    outcomes.unshift(label === undefined ? `on to bundle ${next}` : next === targets[0] ? "taken" : "not taken");
   }
-  return [reads.join(", "), outcome].filter(Boolean).join(" ⇒ ");
+  return [reads.join(", "), outcomes.filter(Boolean).join(", ")].filter(Boolean).join(" ⇒ ");
 }
 
 /** The nearest moment in this direction at which the bundle issues. */
 function nextIssue(bundle, moment, direction) {
   if (direction < 0 && moment === 0) return undefined;
-  const found = run.bundles[direction > 0 ? "indexOf" : "lastIndexOf"](bundle, moment + direction);
+  const found = issuedAt[direction > 0 ? "indexOf" : "lastIndexOf"](bundle, moment + direction);
   return found < 0 ? undefined : found;
 }
 
@@ -75,4 +80,4 @@ const stretches = range(0, run ? lastMoment + 1 : 0)
   .map((first, index, firsts) => [first, (firsts[index + 1] ?? lastMoment + 1) - 1]);
 
 /** The instructions of the cycle that is being stepped. */
-const issuingNow = () => (state.isStepping && bundles[run.bundles[state.moment]]?.instructions) || [];
+const issuingNow = () => (state.isStepping && bundles[issuedAt[state.moment]]?.instructions) || [];

@@ -42,7 +42,9 @@ function errorsSection() {
 function describeMoment() {
   const bundle = state.isStepping && bundles[run.bundles[state.moment]];
   const ending = run.stop ? "stopped before its end" : outcome();
-  const title = bundle ? `Cycle ${inFull(run.cycles[state.moment])} issues bundle ${bundle.index}` : `The program ${ending}`;
+  const stall = run.stalls[state.moment];
+  const verb = stall ? `stalls for the ${stall} in` : "issues";
+  const title = bundle ? `Cycle ${inFull(run.cycles[state.moment])} ${verb} bundle ${bundle.index}` : `The program ${ending}`;
   return [html("h3", {}, title), run.stop && showsEnd() && html("pre.fault", {}, run.stop.text)];
 }
 
@@ -103,13 +105,13 @@ function describeRegisters() {
     const value = valueAt(name, state.moment);
     if (value === null) continue;
     const { kind, owner } = parseRegister(name);
-    const key = kind === "g" ? -1 : owner;
+    const key = kind === "g" ? -2 : (owner ?? -1);
     const isNew = before !== undefined && value !== valueAt(name, before);
     const attributes = { "data-register": name };
-    const parts = [html("span.muted", {}, shortName(name)), formatValue(value)];
+    const parts = [html("span.muted", {}, shortName(name)), formatValue(value, stateRegisters.get(name)?.type)];
     const chip = html(isNew ? "code.register.changed" : "code.register", attributes, parts);
     groups.set(key, [...(groups.get(key) ?? []), chip]);
   }
-  const row = ([owner, chips]) => [owner < 0 ? "buses" : unitName(owner), chips];
+  const row = ([owner, chips]) => [owner < 0 ? ["buses", "shared state"].at(owner) : unitName(owner), chips];
   return table([], [...groups].sort((a, b) => a[0] - b[0]).map(row));
 }

@@ -104,26 +104,29 @@ function blockTable() {
   ];
 }
 
-const splitParts = ({ dependence_schedule, unit_schedule, cycles }) => [
+/** A cause of stalls is listed only if it has some. */
+const splitParts = ({ dependence_schedule, unit_schedule, cycles, stalls }) => [
   ["dependences", dependence_schedule],
   ["units", unit_schedule - dependence_schedule],
-  ["routing", cycles - unit_schedule],
+  ["routing", cycles - stallCycles(stalls) - unit_schedule],
+  ...Object.entries(stalls).filter(([, cycles]) => cycles > 0),
 ];
 
 function splitSummary() {
   const parts = splitParts(data.split);
-  const names = { dependences: "dependences", units: "unit counts", routing: "routing" };
+  const names = { dependences: "dependences", units: "unit counts", routing: "routing", branch: "branch stalls", bank: "bank stalls" };
   const entry = ([name, cycles]) => [name, `${names[name]} ${percent(cycles, data.split.cycles)}`];
   return [bar(parts, data.split.cycles), legend(parts.map(entry))];
 }
 
 function explainSplit() {
-  const { dependences, unit_bound, unit_schedule, cycles } = data.split;
+  const { dependences, unit_bound, unit_schedule, cycles, stalls } = data.split;
   const scarcest = data.scarcest ? ` ${data.scarcest} units are the scarcest.` : "";
+  const stalled = stallCycles(stalls) > 0 ? ` Stalls take ${inFull(stallCycles(stalls))}.` : "";
   const proved = `Even with free routing and pipelined loops, these operations need ${inFull(dependences)} cycles on any
     number of units, and ${inFull(unit_bound)} on this tile's.`;
-  const estimated = `A list schedule with free routing takes ${inFull(unit_schedule)}.${scarcest} The other
-    ${inFull(cycles - unit_schedule)} are moves, spills, waits for them, and whatever the search has missed.`;
+  const estimated = `A list schedule with free routing takes ${inFull(unit_schedule)}.${scarcest}${stalled} The other
+    ${inFull(cycles - stallCycles(stalls) - unit_schedule)} are moves, spills, waits for them, and whatever the search has missed.`;
   return [
     html("p", {}, html("b", {}, "Proved. "), proved),
     html("p", {}, html("b", {}, "Estimated. "), estimated),

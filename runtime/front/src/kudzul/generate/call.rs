@@ -3,10 +3,10 @@
 use super::state::*;
 use crate::kudzul::lex::Token;
 use crate::kudzul::syntax::*;
-use crate::kudzul::types::{CType, Integer, Shape};
+use crate::kudzul::types::CType;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::*;
-use bowyer_model::{DataType, Effect, OperandKind, Operation};
+use bowyer_model::{Effect, Operation};
 
 impl<'a> Generator<'a> {
     pub(super) fn call(&mut self, name: Token<'a>, arguments: &[Expr<'a>]) -> Result<Typed> {
@@ -24,7 +24,7 @@ impl<'a> Generator<'a> {
         };
         let mut operations = self.isa.operations.iter().filter(is_callable);
         if !is_own && name.text == "sync" {
-            self.check_count(name, 0, arguments)?;
+            self.check_count(name, 0, arguments.len())?;
             self.locate(name);
             self.builder.push(Op::Fence, &[], None);
             return Ok(Typed::void());
@@ -50,63 +50,12 @@ impl<'a> Generator<'a> {
         let Entity::Function(id, signature) = self.lookup(name)? else {
             return Err(self.error(name, format!("`{}` is not a function", name.text)));
         };
-        self.check_count(name, signature.parameters.len(), arguments)?;
+        self.check_count(name, signature.parameters.len(), arguments.len())?;
         let mut args = vec![Operand::Address(Symbol::Function(id), 0)];
         for (argument, ty) in arguments.iter().zip(&signature.parameters) {
             args.push(self.value_as(argument, ty)?.operand);
         }
         Ok(self.emit_call(name, Op::Call, &args, signature.result.clone()))
-    }
-
-    /// The operation's type is unsigned if a promoted argument's is, as in C's arithmetic.
-    fn tile_operation(
-        &mut self,
-        name: Token,
-        operation: &Operation,
-        arguments: &[Expr<'a>],
-    ) -> Result<Typed> {
-        self.check_count(name, operation.operands.len(), arguments)?;
-        let (mut ty, mut args) = (Integer::INT, Vec::new());
-        for (index, argument) in arguments.iter().enumerate() {
-            let value = self.value(argument)?;
-            let own = self.scalar_type(&value, argument.at)?;
-            if own.bits == 64 {
-                return Err(self
-                    .error(
-                        argument.at,
-                        format!("`{}` takes at most 32 bits", name.text),
-                    )
-                    .help("cast the argument to `int` or `unsigned`"));
-            } else if operation.operands[index] == OperandKind::Immediate
-                && value.operand.as_const().is_none()
-            {
-                return Err(self.error(argument.at, "this argument must be a constant"));
-            } else if !operation.meaning.parameters[index].scalar {
-                ty = ty.common_with(own);
-            }
-            args.push(value.operand);
-        }
-        let candidates = [DataType::int(ty.signed, 32), DataType::None];
-        let Some(data_type) = candidates
-            .into_iter()
-            .find(|data_type| operation.types.contains(data_type))
-        else {
-            return Err(self.error(
-                name,
-                format!("`{}` does not work on `{}`", name.text, CType::from(ty)),
-            ));
-        };
-        let result = if operation.has_result() {
-            Shape::Integer(ty)
-        } else {
-            Shape::Void
-        };
-        Ok(self.emit_call(
-            name,
-            Op::Tile(TileOp::new(&operation.name, data_type)),
-            &args,
-            result.into(),
-        ))
     }
 
     fn emit_call(&mut self, name: Token, op: Op, args: &[Operand], result: CType) -> Typed {
@@ -116,24 +65,5 @@ impl<'a> Generator<'a> {
             return Typed::void();
         }
         Typed::new(self.builder.value(op, args, result.ir_type()), result)
-    }
-
-    fn check_count(&self, name: Token, expected: usize, arguments: &[Expr]) -> Result<()> {
-        if arguments.len() != expected {
-            let noun = if expected == 1 {
-                "argument"
-            } else {
-                "arguments"
-            };
-            return Err(self.error(
-                name,
-                format!(
-                    "`{}` takes {expected} {noun}, not {}",
-                    name.text,
-                    arguments.len()
-                ),
-            ));
-        }
-        Ok(())
     }
 }

@@ -46,6 +46,7 @@ impl<'a> Generator<'a> {
             };
             if storage == Storage::Default && self.body.result.is_some() {
                 let place = self.declare_local(name, ty)?;
+                self.open_restrict(&place);
                 self.initialise_local(&place, scalars.as_deref())?;
             } else if ty.qualifiers.common {
                 self.declare_common(name, ty, storage, &scalars.unwrap_or_default())?;

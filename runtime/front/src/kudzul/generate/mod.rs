@@ -4,8 +4,10 @@ mod call;
 mod declaration;
 mod expression;
 mod initialiser;
+mod intrinsic;
 mod operator;
 mod place;
+mod restrict;
 mod state;
 mod statement;
 
@@ -22,10 +24,6 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use state::*;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-static DIVISION: LazyLock<Source> =
-    LazyLock::new(|| Source::new("<64-bit division>", include_str!("../divide.kc")));
 
 /// Reads one or more files as one program.
 pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Program> {
@@ -59,15 +57,7 @@ pub fn read(sources: &[Source], entry: Option<&str>, isa: &Isa) -> Result<Progra
     for ((source, items), file) in sources.iter().zip(files).zip(0..) {
         generator.file(source, items, file)?;
     }
-    let mut files: Vec<_> = sources.iter().collect();
-    if generator.needs_routines() {
-        let (own, last) = (generator.definitions.len(), generator.source);
-        generator.file(&DIVISION, parse(&DIVISION)?, files.len() as u32)?;
-        generator.definitions.truncate(own);
-        generator.source = last;
-        files.push(&DIVISION);
-    }
-    generator.finish(&files, entry)
+    generator.finish(sources, entry)
 }
 
 impl<'a> Generator<'a> {
@@ -130,7 +120,7 @@ impl<'a> Generator<'a> {
         }
         self.builder.function.results = results;
         self.functions[id] = std::mem::replace(&mut self.builder, scratch).finish();
-        self.body = Body::default();
+        std::mem::take(&mut self.body).declare_restrict(&mut self.functions[id]);
         Ok(())
     }
 
@@ -152,14 +142,7 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn needs_routines(&self) -> bool {
-        let needs = |function: &Function| {
-            (function.insts()).any(|inst| support_routine(inst, function).is_some())
-        };
-        self.functions.values().any(needs)
-    }
-
-    fn finish(mut self, sources: &[&Source], entry: Option<&str>) -> Result<Program> {
+    fn finish(mut self, sources: &[Source], entry: Option<&str>) -> Result<Program> {
         if let Some((_, (source, name))) = self
             .first_uses
             .iter()

@@ -107,11 +107,9 @@ impl<'a> Generator<'a> {
             let from = self.address(place).unwrap_or(base);
             (base, offset) = (self.fetch(from, size, at)?, Operand::ZERO);
         }
-        Ok(Typed::new(
-            self.builder
-                .value(Op::Load(ty.access()), &[base, offset], ty.ir_type()),
-            ty.shape.clone(),
-        ))
+        let value = (self.builder).value(Op::Load(ty.access()), &[base, offset], ty.ir_type());
+        self.enclose_access();
+        Ok(Typed::new(value, ty.shape.clone()))
     }
 
     /// Brings a scalar from common memory, and returns its local address.
@@ -121,6 +119,7 @@ impl<'a> Generator<'a> {
                 operation.meaning.action,
                 bowyer_model::Behaviour::Fetch { .. }
             ) && operation.operands.len() == 3
+                && operation.meaning.results.is_empty()
         };
         let Some(operation) = self.isa.operations.iter().find(is_fetch) else {
             return Err(self.error(
@@ -137,7 +136,7 @@ impl<'a> Generator<'a> {
             .fetch_buffer
             .get_or_insert_with(|| frame.push(FrameObject { size: 8, align: 4 }));
         let buffer = Operand::Address(Symbol::Frame(buffer), 0);
-        let op = Op::Tile(TileOp::new(&operation.name, operation.types[0]));
+        let op = Op::Tile(TileOp::of(operation, operation.types[0]));
         self.builder
             .push(op, &[buffer, from, Operand::i32(size as i32)], None);
         Ok(buffer)
@@ -145,7 +144,10 @@ impl<'a> Generator<'a> {
 
     pub(super) fn write(&mut self, place: &Place, value: Operand) {
         match place.home {
-            Home::Variable(variable) => self.builder.assign(variable, value),
+            Home::Variable(variable) => {
+                let value = self.note_pointer(variable, value);
+                self.builder.assign(variable, value);
+            }
             Home::Memory(base, offset) => {
                 let access = Access {
                     signed: false,
@@ -153,6 +155,7 @@ impl<'a> Generator<'a> {
                 };
                 self.builder
                     .push(Op::Store(access), &[value, base, offset], None);
+                self.enclose_access();
             }
         }
     }

@@ -59,6 +59,10 @@ pub struct Body<'a> {
     pub enclosing: Vec<Enclosing>,
     /// Where values from common memory arrive.
     pub fetch_buffer: Option<FrameId>,
+    /// The local variables that are `restrict` pointers. An index is a bit of a [`RestrictSet`].
+    pub restricted: Vec<(Value, RestrictScope)>,
+    /// Those in whose scope the current statement lies.
+    pub open_restrict: RestrictSet,
 }
 
 /// A computed value. Those of narrow types are kept extended to 32 bits.
@@ -167,6 +171,20 @@ impl<'a> Generator<'a> {
         let result = generate(self);
         self.builder.switch_to(block);
         result
+    }
+
+    pub fn check_count(&self, name: Token, expected: usize, given: usize) -> Result<()> {
+        let noun = if expected == 1 {
+            "argument"
+        } else {
+            "arguments"
+        };
+        let cause = || format!("`{}` takes {expected} {noun}, not {given}", name.text);
+        if given == expected {
+            Ok(())
+        } else {
+            Err(self.error(name, cause()))
+        }
     }
 
     pub fn locate(&mut self, at: Token) {

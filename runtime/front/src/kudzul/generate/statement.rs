@@ -4,6 +4,7 @@ use super::state::*;
 use crate::kudzul::lex::Token;
 use crate::kudzul::syntax::Loop;
 use crate::kudzul::syntax::*;
+use crate::pragma::unpack;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::*;
 use std::collections::BTreeMap;
@@ -15,9 +16,11 @@ impl<'a> Generator<'a> {
             Statement::Expr(expr) => self.value(expr).map(drop),
             Statement::Block(statements) => {
                 self.scopes.open();
+                let outer = self.body.open_restrict;
                 statements
                     .iter()
                     .try_for_each(|statement| self.statement(statement))?;
+                self.body.open_restrict = outer;
                 self.scopes.close();
                 Ok(())
             }
@@ -61,6 +64,7 @@ impl<'a> Generator<'a> {
         let [top, after] = [(); 2].map(|()| self.builder.function.add_block());
         let tests_last = parts.keyword.text == "do";
         self.builder.start(top);
+        let first = self.builder.function.layout.len() - 1;
         if let Some(condition) = parts.condition.as_ref().filter(|_| !tests_last) {
             let body = self.builder.function.add_block();
             self.condition(condition, body, after)?;
@@ -87,8 +91,20 @@ impl<'a> Generator<'a> {
             Some(condition) => self.condition(condition, top, after)?,
             None => self.builder.jump(top),
         }
+        self.hint_loop(first, parts.keyword);
         self.builder.start(after);
         Ok(())
+    }
+
+    /// Gives the hints to the back edges of the loop that is laid out from `first` on.
+    fn hint_loop(&mut self, first: usize, keyword: Token) {
+        let Function { layout, blocks, .. } = &mut self.builder.function;
+        for &block in &layout[first..] {
+            let edges = blocks[block].terminator.edges_mut();
+            for edge in edges.filter(|edge| edge.to == layout[first]) {
+                edge.hints = unpack(keyword.pragmas);
+            }
+        }
     }
 
     fn enclosed(&mut self, enclosing: Enclosing, body: &Statement<'a>) -> Result<Kind> {

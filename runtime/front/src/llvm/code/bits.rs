@@ -1,17 +1,20 @@
-//! The integer intrinsics, in terms of plain operations at any width.
+//! The integer intrinsics, at any width, in terms of the operators that the IR has at 32 bits.
 
 use super::builder::Code;
 use super::value::{UpperBits, Val};
 use crate::llvm::text::types::Ty;
 use bowyer_ir::Binary::{self, *};
 use bowyer_ir::writer::number;
-use bowyer_ir::{Op, Operand, Type};
+use bowyer_ir::{Op, Operand, Type, Unary};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Counted {
-    Ones,
-    LeadingZeros,
-    TrailingZeros,
+/// The saturating operator for `Add` or `Sub`.
+pub fn saturating(op: Binary, signed: bool) -> Binary {
+    match (op, signed) {
+        (Add, true) => AddSatS,
+        (Add, false) => AddSatU,
+        (_, true) => SubSatS,
+        (_, false) => SubSatU,
+    }
 }
 
 impl Code {
@@ -20,31 +23,48 @@ impl Code {
         self.arithmetic(MaxS, ty, value, &negated)
     }
 
-    pub fn count_bits(&mut self, what: Counted, bits: u32, value: &Val) -> Val {
-        if what == Counted::TrailingZeros {
-            let (below, inverse) = (
-                self.with_constant(Sub, bits, value, 1),
-                self.with_constant(Xor, bits, value, -1),
-            );
-            let trailing = self.integer(And, bits, &below, &inverse);
-            return self.count_bits(Counted::Ones, bits, &trailing);
+    /// On integers of any width, or on a vector that lies in one register.
+    pub fn unary(&mut self, op: Unary, ty: &Ty, value: &Val) -> Val {
+        if let Some(lanes) = ty.lanes() {
+            let vector = self.word(lanes, value);
+            return self.compute(Op::Unary(op), &[vector], lanes.into()).into();
         }
-        let limbs = self.limbs(bits, value, false);
+        match op {
+            Unary::BitReverse | Unary::ByteSwap => self.reverse(op, ty.bits(), value),
+            _ => self.count_bits(op, ty.bits(), value),
+        }
+    }
+
+    fn on_limb(&mut self, op: Unary, limb: Operand) -> Operand {
+        self.compute(Op::Unary(op), &[limb], Type::I32)
+    }
+
+    fn count_bits(&mut self, op: Unary, bits: u32, value: &Val) -> Val {
+        let mut limbs = self.limbs(bits, value, false);
         let mut count = Operand::ZERO;
-        if what == Counted::Ones {
+        if op == Unary::Popcount {
             for limb in limbs {
-                let ones = self.count_ones(limb);
+                let ones = self.on_limb(op, limb);
                 count = self.binary(Add, count, ones);
             }
         } else {
-            let mut top = limbs[0];
-            count = number(bits.wrapping_sub(32));
-            for (index, &limb) in (1..).zip(&limbs).skip(1) {
-                top = self.compute(Op::Select, &[limb, limb, top], Type::I32);
-                let above = number(bits.wrapping_sub(32 * index));
-                count = self.compute(Op::Select, &[limb, above, count], Type::I32);
+            let mut padding = bits.next_multiple_of(32) - bits;
+            if op == Unary::TrailingZeros {
+                // The count must stop at the padding, and does not include it.
+                limbs.reverse();
+                limbs[0] = self.binary(Or, limbs[0], number(!(u32::MAX >> padding)));
+                padding = 0;
             }
-            let zeros = self.leading_zeros(top);
+            // The last limb that is not 0 holds the end of the zeros.
+            let passed =
+                |index| number((32 * (limbs.len() - 1 - index) as u32).wrapping_sub(padding));
+            let mut last = limbs[0];
+            count = passed(0);
+            for (index, &limb) in limbs.iter().enumerate().skip(1) {
+                last = self.compute(Op::Select, &[limb, limb, last], Type::I32);
+                count = self.compute(Op::Select, &[limb, passed(index), count], Type::I32);
+            }
+            let zeros = self.on_limb(op, last);
             count = self.binary(Add, count, zeros);
         }
         match self.resize(32, bits, &count.into(), false) {
@@ -53,49 +73,9 @@ impl Code {
         }
     }
 
-    /// Sums of neighbouring fields, which double in width.
-    fn count_ones(&mut self, mut word: Operand) -> Operand {
-        for (width, mask) in [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)] {
-            let shifted = self.binary(ShrU, word, number(width));
-            let [low, high] = [word, shifted].map(|fields| self.binary(And, fields, number(mask)));
-            word = self.binary(Add, low, high);
-        }
-        let total = self.binary(Mul, word, number(0x0101_0101));
-        self.binary(ShrU, total, number(24))
-    }
-
-    /// A binary search, without branches.
-    fn leading_zeros(&mut self, mut word: Operand) -> Operand {
-        let mut count = Operand::ZERO;
-        for step in [16, 8, 4, 2] {
-            let clear = self.binary(LtU, word, number(1 << (32 - step)));
-            let shift = self.binary(Mul, clear, number(step));
-            word = self.binary(Shl, word, shift);
-            count = self.binary(Add, count, shift);
-        }
-        let last = [1 << 31, 1].map(|limit| self.binary(LtU, word, number(limit)));
-        last.into_iter()
-            .fold(count, |count, clear| self.binary(Add, count, clear))
-    }
-
-    /// Reverses the order of the fields of `unit` bits.
-    pub fn reverse(&mut self, bits: u32, unit: u32, value: &Val) -> Val {
-        let mut limbs = self.limbs(bits, value, false);
-        for limb in &mut limbs {
-            for width in [16, 8, 4, 2, 1].into_iter().filter(|&width| width >= unit) {
-                let mask = number(u32::MAX / ((1 << width) + 1));
-                let (low, high) = (
-                    self.binary(And, *limb, mask),
-                    self.binary(ShrU, *limb, number(width)),
-                );
-                let (up, down) = (
-                    self.binary(Shl, low, number(width)),
-                    self.binary(And, high, mask),
-                );
-                *limb = self.binary(Or, up, down);
-            }
-        }
-        limbs.reverse();
+    fn reverse(&mut self, op: Unary, bits: u32, value: &Val) -> Val {
+        let limbs = self.limbs(bits, value, false).into_iter().rev();
+        let limbs: Vec<_> = limbs.map(|limb| self.on_limb(op, limb)).collect();
         let padded = bits.next_multiple_of(32);
         let reversed = self.join_limbs(padded, &limbs);
         let reversed = self.with_constant(ShrU, padded, &reversed, (padded - bits).into());
@@ -161,6 +141,10 @@ impl Code {
     }
 
     pub fn saturating(&mut self, op: Binary, signed: bool, bits: u32, a: &Val, b: &Val) -> Val {
+        if bits == 32 {
+            let args = [a.operand(), b.operand()];
+            return (self.compute(Op::Binary(saturating(op, signed)), &args, Type::I32)).into();
+        }
         // A clamp of the exact result is the form that selection knows.
         if bits < 32 {
             let [a, b] = [a, b].map(|value| self.resize(bits, 32, value, signed));

@@ -1,5 +1,6 @@
 //! The function being written, and the operations that all the others are made of.
 
+use super::promises::Promises;
 use super::value::{UpperBits, Val, part_types};
 use crate::llvm::text::types::Ty;
 use bowyer_ir::writer::number;
@@ -14,6 +15,12 @@ pub struct Code {
     pub function: Function,
     pub block: Block,
     pub location: Location,
+    /// Whether a vector that is computed lane by lane is still loaded and stored whole. That pays if
+    /// it goes to or comes from an operation of the tile.
+    pub moves_vectors_whole: bool,
+    /// The accesses to an `I64` whose addresses are multiples of 8.
+    pub aligned: Vec<(Block, usize)>,
+    pub promises: Promises,
 }
 
 impl Code {
@@ -29,6 +36,9 @@ impl Code {
             function,
             block,
             location,
+            moves_vectors_whole: false,
+            aligned: Vec::new(),
+            promises: Promises::default(),
         }
     }
 
@@ -58,10 +68,7 @@ impl Code {
     pub fn repeat(&mut self, end: u32, step: u32, body: impl FnOnce(&mut Self, Operand)) {
         let (head, after) = (self.function.add_block(), self.function.add_block());
         let offset = self.function.add_param(head, Type::I32).into();
-        let enter = |offset| Edge {
-            to: head,
-            args: vec![offset],
-        };
+        let enter = |offset| Edge::new(head, vec![offset]);
         self.terminate(Terminator::Jump(enter(Operand::ZERO)));
         self.start(head);
         body(self, offset);

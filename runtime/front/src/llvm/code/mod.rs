@@ -9,11 +9,13 @@ mod builder;
 mod float;
 mod integer;
 mod memory;
+mod promises;
 mod value;
 mod vector;
 mod wide;
 
-pub use bits::Counted;
+pub use bits::saturating;
 pub use builder::{Code, raised_alignment};
 pub use memory::Place;
+pub use promises::{Alignment, Mark, RESTRICT_END, RESTRICT_START};
 pub use value::{UpperBits, Val, part_types, register_type};

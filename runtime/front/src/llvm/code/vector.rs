@@ -257,14 +257,18 @@ impl Code {
     pub fn pack_register(&mut self, ty: &Ty, value: &Val) -> Operand {
         if let Some(lanes) = ty.lanes() {
             return self.word(lanes, value);
+        } else if let Some(lanes) = float_lanes(ty) {
+            let floats = self.members(ty, value);
+            let words = floats
+                .iter()
+                .map(|it| self.reinterpret(it.operand(), Type::I32).into());
+            let words = words.collect();
+            return self.word(lanes, &words);
         }
         let bits = self.vector_bits(ty, value);
         match ty.bits() {
             65.. => self.word(LIMBS, &bits),
-            width => {
-                let bits = self.extended(width, &bits, false);
-                self.reinterpret(bits, Type::Word)
-            }
+            width => self.extended(width, &bits, false),
         }
     }
 
@@ -272,6 +276,13 @@ impl Code {
     pub fn unpack_register(&mut self, ty: &Ty, operand: Operand) -> Val {
         if let Some(register) = register_type(ty) {
             return self.reinterpret(operand, register).into();
+        } else if let Some(lanes) = float_lanes(ty) {
+            let words = self.reinterpret(operand, lanes.into());
+            let float = |lane| {
+                let word = self.extract(words, lane);
+                self.reinterpret(word, Type::F32).into()
+            };
+            return (0..lanes.count.into()).map(float).collect();
         }
         let word = self.reinterpret(operand, LIMBS.into());
         let limb = |limb| self.extract(word, limb);
@@ -329,4 +340,10 @@ impl Code {
             _ => self.bitcast(&Ty::Int(bits), ty, whole),
         }
     }
+}
+
+/// The shape of a vector of `float`s, if a register can hold it.
+fn float_lanes(ty: &Ty) -> Option<Lanes> {
+    Lanes::new(ty.member_count(), 32)
+        .filter(|_| matches!(ty, Ty::Vector(_)) && *ty.scalar() == Ty::Float(Type::F32))
 }

@@ -9,10 +9,12 @@ use crate::llvm::text::lexer::{Token, unescape};
 use crate::llvm::text::module::{ItemKind, Linkage, Module, ModuleKind};
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::{Result, Source};
-use bowyer_ir::{Function, FunctionId, Global, GlobalId, Location, Operand, Symbol, Type};
+use bowyer_ir::{
+    Function, FunctionId, Global, GlobalId, Location, Operand, Position, Symbol, Type,
+};
 use bowyer_model::Target;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -36,6 +38,8 @@ pub struct Linker<'l> {
     pub functions: PrimaryMap<FunctionId, Function>,
     pub signatures: PrimaryMap<FunctionId, Rc<Signature>>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    /// The accesses to an `I64` whose addresses are multiples of 8.
+    pub aligned: FxHashSet<Position>,
     pub source_map: SourceMap<'l>,
     pub exports: Exports,
     pub(super) library: &'l mut dyn Library,
@@ -75,6 +79,7 @@ impl<'l> Linker<'l> {
             functions: PrimaryMap::new(),
             signatures: PrimaryMap::new(),
             globals: PrimaryMap::new(),
+            aligned: FxHashSet::default(),
             exports: Exports::new(modules, &mut source_map)?,
             source_map,
             library,

@@ -1,4 +1,4 @@
-//! `setjmp` and `longjmp`, as ordinary control flow, since no instruction jumps to a register.
+//! `setjmp` and `longjmp`, as ordinary control flow, which any tile can run.
 //!
 //! `setjmp` leaves a token in its buffer: the address of a frame object of its own. `longjmp` only
 //! notes the token and returns. After each call that may have led to it, a function looks for that
@@ -55,10 +55,7 @@ impl LongJump {
                 writer.finish(block);
                 function.blocks[block].terminator = Terminator::Branch {
                     condition,
-                    then: Edge {
-                        to: unwind,
-                        args: vec![condition],
-                    },
+                    then: Edge::new(unwind, vec![condition]),
                     otherwise: Edge::to(rest),
                 };
             }
@@ -91,7 +88,7 @@ impl LongJump {
         writer.store(Operand::ZERO, Type::I32, self.pending, 0);
         let args = vec![self.read(&mut writer, 4)];
         writer.finish(land);
-        function.blocks[land].terminator = Terminator::Jump(Edge { to: rest, args });
+        function.blocks[land].terminator = Terminator::Jump(Edge::new(rest, args));
         next
     }
 
@@ -117,6 +114,6 @@ fn set_landing(function: &mut Function, block: Block, call: &Inst, rest: Block) 
     writer.finish(block);
     function.blocks[rest].params = call.results.to_vec();
     let args = vec![Operand::ZERO];
-    function.blocks[block].terminator = Terminator::Jump(Edge { to: rest, args });
+    function.blocks[block].terminator = Terminator::Jump(Edge::new(rest, args));
     (token, rest)
 }

@@ -44,6 +44,25 @@ impl Module {
         members
     }
 
+    /// The members of a tuple that are nodes.
+    pub fn nodes(&self, tuple: u32) -> Vec<u32> {
+        self.tuple(tuple)
+            .into_iter()
+            .filter_map(Token::node)
+            .collect()
+    }
+
+    /// The number in a tuple such as `!{i64 16}`.
+    pub fn last_number(&self, tuple: u32) -> Option<u32> {
+        let line = self.lexer(*self.metadata.get(&tuple)?).rest_of_line();
+        line.split_once('}')?
+            .0
+            .split_whitespace()
+            .last()?
+            .parse()
+            .ok()
+    }
+
     /// The line of a location or a function, if it has one.
     pub fn line(&self, node: u32) -> Option<u32> {
         self.number(node, "line").filter(|&line| line > 0)
@@ -114,8 +133,13 @@ impl Module {
 
 /// The node of the last `!dbg` in the text.
 pub fn last_attachment(text: &str) -> Option<u32> {
+    attachment(text, "!dbg")
+}
+
+/// The node of the last attachment of a kind, such as `!dbg`.
+pub fn attachment(text: &str, kind: &str) -> Option<u32> {
     let mut marks = text.rmatch_indices('!').map(|(at, _)| &text[at..]);
-    let rest = marks.find_map(|rest| rest.strip_prefix("!dbg !"))?;
+    let rest = marks.find_map(|rest| rest.strip_prefix(kind)?.strip_prefix(" !"))?;
     rest[..rest.bytes().take_while(u8::is_ascii_digit).count()]
         .parse()
         .ok()

@@ -5,6 +5,7 @@ pub mod debug;
 pub mod declared;
 pub mod header;
 pub mod lexer;
+mod loops;
 pub mod module;
 pub mod names;
 pub mod outline;

@@ -4,7 +4,7 @@ use super::lexer::{Lexer, Token};
 use super::names::short_name;
 use super::types::{DataLayout, Ty};
 use bowyer_ir::diagnostics::{Result, Source};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -29,9 +29,10 @@ pub struct Module {
     pub metadata: FxHashMap<u32, usize>,
     /// Where each group of attributes lies, by its name such as `#0`.
     pub groups: FxHashMap<Box<str>, Range<usize>>,
-    /// The functions that the source marks `noinline`, where clang's output does not tell them.
-    pub never_inlined: Option<FxHashSet<Rc<str>>>,
+    /// Whether Bowyer had clang optimise it.
+    pub is_optimised: bool,
     line_ends: OnceCell<Vec<usize>>,
+    calls_tile: OnceCell<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,8 +104,9 @@ impl Module {
             types: index.types,
             metadata: index.metadata,
             groups: index.groups,
-            never_inlined: None,
+            is_optimised: false,
             line_ends: OnceCell::new(),
+            calls_tile: OnceCell::new(),
             source,
         })
     }
@@ -123,6 +125,14 @@ impl Module {
     pub fn imports(&self, name: &str) -> bool {
         self.item(name)
             .is_some_and(|item| item.kind == ItemKind::Function && !item.is_defined())
+    }
+
+    /// Whether it declares a function of `<tile.h>`.
+    pub fn calls_tile(&self) -> bool {
+        let is_intrinsic = |item: &Item| item.name.starts_with("tile_") && !item.is_defined();
+        *self
+            .calls_tile
+            .get_or_init(|| self.items.iter().any(is_intrinsic))
     }
 
     /// What reports call a function or a variable.

@@ -2,7 +2,7 @@
 
 use super::call::Argument;
 use super::reader::{Reader, Typed};
-use crate::llvm::code::Val;
+use crate::llvm::code::{Mark, RESTRICT_END, RESTRICT_START, Val};
 use crate::llvm::link::format::{self, Piece};
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::Result;
@@ -37,6 +37,10 @@ impl Reader<'_, '_> {
             ("__host_call" | "__host_call_if_any", Some(words @ [_, _])) => {
                 return self.host_call(words, name == "__host_call").map(Some);
             }
+            (RESTRICT_START, Some(&[value])) if *result == Ty::POINTER => {
+                return Ok(Some(self.start_scope(value).into()));
+            }
+            (RESTRICT_END, Some([])) => self.mark(Mark::End),
             ("sync", Some([])) => drop(self.code.emit(Op::Fence, &[], &[])),
             ("abort", _) if !self.linker.handles_signals => self.code.stop(Terminator::Trap),
             ("__halt", Some(&[status])) => self.code.stop(Terminator::Exit(status)),
@@ -77,14 +81,13 @@ impl Reader<'_, '_> {
     /// On a tile that cannot reach its host, a request that is not `essential` gives 0.
     fn host_call(&mut self, words: &[Operand], essential: bool) -> Result<Val> {
         let target = self.linker.target;
-        let placed =
-            (target.isa.opcodes()).filter(|&it| !target.tables.placements_of(it).is_empty());
-        match placed
-            .map(|it| target.isa.operation(it))
-            .find(|it| it.is_host_call())
-        {
-            Some(operation) => {
-                let op = Op::Tile(TileOp::new(&operation.name, operation.types[0]));
+        let isa = &target.isa;
+        let calls = isa.opcodes().filter(|&it| isa.operation(it).is_host_call());
+        let mut forms =
+            calls.flat_map(|it| isa.operation(it).types.iter().map(move |&ty| (it, ty)));
+        match forms.find(|&(opcode, ty)| target.placements(opcode, ty).next().is_some()) {
+            Some((opcode, data_type)) => {
+                let op = Op::Tile(TileOp::of(isa.operation(opcode), data_type));
                 Ok(self.code.emit(op, words, &[Type::I32])[0].into())
             }
             None if essential => Err(self

@@ -11,7 +11,7 @@ use crate::llvm::text::module::{Item, Module, ModuleKind};
 use crate::llvm::text::outline::{Outline, used_names};
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::Result;
-use bowyer_ir::{Function, Inlining, Type};
+use bowyer_ir::{Function, FunctionId, Inlining, Type};
 use std::cell::LazyCell;
 
 /// `is_entry` matters because the entry point's arguments come from outside, so nothing has extended
@@ -19,13 +19,15 @@ use std::cell::LazyCell;
 pub fn read_function(
     linker: &mut Linker,
     definition: &Definition,
+    id: FunctionId,
     is_entry: bool,
 ) -> Result<Function> {
     let Definition { module, item } = definition;
-    let code = Code::new(
+    let mut code = Code::new(
         &module.readable(&item.name),
         linker.source_map.location(definition),
     );
+    code.moves_vectors_whole = module.calls_tile();
     let mut body = Body {
         header: module.header(item)?,
         outline: Outline::new(module, item)?,
@@ -40,20 +42,21 @@ pub fn read_function(
     body.parameters(&unnamed, is_entry);
     let read = body.read_blocks(&|name| used.contains(name));
     let location = body.reader.code.location;
+    let aligned = std::mem::take(&mut body.reader.code.aligned);
+    let promises = std::mem::take(&mut body.reader.code.promises);
     let mut function = body.reader.code.finish();
+    (linker.aligned).extend(aligned.into_iter().map(|(block, index)| (id, block, index)));
     function.inlining = inlining(module, item);
     read.map_err(|error| linker.source_map.in_source(module, location, error))?;
+    promises.apply(&mut function);
     Ok(function)
 }
 
 /// What the user asks of the inliner. In the library, `noinline` alone is only meant for clang.
 fn inlining(module: &Module, function: &Item) -> Inlining {
     let has = |attribute| module.has_attribute(function, attribute);
-    let is_never = || match &module.never_inlined {
-        Some(names) => names.contains(&function.name),
-        // At `-O0`, clang gives every function both attributes.
-        None => has("noinline") && !has("optnone"),
-    };
+    // At `-O0`, clang gives every function both attributes.
+    let is_never = || has("noinline") && (module.is_optimised || !has("optnone"));
     match module.kind {
         ModuleKind::Library if has("cold") && has("noinline") => Inlining::Never,
         ModuleKind::Library => Inlining::Auto,
@@ -83,6 +86,7 @@ impl<'m> Body<'m, '_> {
         if self.header.is_variadic {
             *incoming = Some(code.function.add_param(entry, Type::I32).into());
         }
+        let mut aligned = Vec::new();
         for (param, mut value) in self.header.params.iter().zip(received) {
             if let Val::One(operand, upper) = &mut value {
                 match (&param.attributes.by_value, param.attributes.extension) {
@@ -110,7 +114,15 @@ impl<'m> Body<'m, '_> {
             }
             let name = param.name.unwrap_or(&numbers[next_number]);
             next_number += usize::from(name == numbers[next_number]);
-            values.insert(name, Typed::new(param.ty.clone(), value));
+            let typed = Typed::new(param.ty.clone(), value);
+            let is_plain = param.attributes.by_value.is_none() && param.attributes.result.is_none();
+            aligned.extend(
+                (param.attributes.align.filter(|_| is_plain)).map(|it| (typed.clone(), it)),
+            );
+            values.insert(name, typed);
+        }
+        for (pointer, align) in aligned {
+            self.reader.stated_alignment(&pointer, align);
         }
         if self.outline.blocks[0].0.is_empty() {
             self.outline
@@ -180,6 +192,10 @@ impl<'m> Body<'m, '_> {
         };
         let start = reader.lexer.clone();
         let word = reader.lexer.word("an instruction")?;
+        let first = (
+            reader.code.block,
+            reader.code.function.blocks[reader.code.block].insts.len(),
+        );
         let result = match word {
             "load" => reader.load(name.is_some_and(|name| self.outline.signed.contains(name)))?,
             "store" => reader.store()?,
@@ -194,7 +210,12 @@ impl<'m> Body<'m, '_> {
             "phi" if block > 0 => self.phi(block, name)?,
             "ret" | "br" | "switch" | "indirectbr" | "unreachable" => {
                 let terminator = self.terminator(word)?;
-                self.reader.code.terminate(terminator);
+                let Reader { code, module, .. } = &mut self.reader;
+                let hints = module.loop_hints(start.rest_of_line());
+                code.promises
+                    .latches
+                    .extend(hints.map(|it| (code.block, it)));
+                code.terminate(terminator);
                 return Ok(false);
             }
             "callbr" => return Err(reader.unsupported("`asm goto`")),
@@ -207,6 +228,9 @@ impl<'m> Body<'m, '_> {
                 .ok_or_else(|| start.expected("an instruction"))?,
         };
         let reader = &mut self.reader;
+        if matches!(word, "load" | "store") {
+            reader.access_metadata(start.rest_of_line(), first, &result);
+        }
         if let Some(name) = name
             && reader.values.insert(name, result).is_some()
         {

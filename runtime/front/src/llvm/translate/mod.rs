@@ -14,6 +14,7 @@ mod literal;
 mod location;
 mod operand;
 mod phi;
+mod promise;
 mod reader;
 mod terminator;
 pub mod tile;

@@ -6,7 +6,7 @@ use crate::llvm::text::lexer::Lexer;
 use crate::llvm::text::module::Module;
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::Error;
-use bowyer_ir::{InlinedCallId, Operand};
+use bowyer_ir::{InlinedCallId, Operand, RestrictSet};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -29,6 +29,8 @@ pub struct Reader<'m, 'l> {
     pub(super) files: FxHashMap<u32, Option<u32>>,
     /// The calls that clang inlined, by the metadata node of each one's site.
     pub(super) inlined: FxHashMap<u32, InlinedCallId>,
+    /// The bit of each `restrict` pointer that clang has inlined, by its scope's metadata node.
+    pub(super) scopes: FxHashMap<u32, RestrictSet>,
 }
 
 /// A value with its LLVM type.
@@ -84,6 +86,7 @@ impl<'m, 'l> Reader<'m, 'l> {
             located_until: 0,
             files: FxHashMap::default(),
             inlined: FxHashMap::default(),
+            scopes: FxHashMap::default(),
         }
     }
 

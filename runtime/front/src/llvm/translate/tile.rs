@@ -2,42 +2,15 @@
 
 use super::call::Argument;
 use super::reader::{Reader, Typed};
+use crate::intrinsic::Intrinsic;
 use crate::llvm::code::{Val, register_type};
 use crate::llvm::text::types::Ty;
+use crate::tile_code::as_immediate;
 use bowyer_ir::diagnostics::Result;
-use bowyer_ir::writer::number;
-use bowyer_ir::{Edge, Op, Operand, Terminator, TileOp, Type};
-use bowyer_model::{Behaviour, DataType, Effect, OperandKind, Operation};
-
-/// The type of an intrinsic's result: a branch tells whether it would be taken.
-pub fn result_of(operation: &Operation, data_type: DataType) -> DataType {
-    match operation.meaning.action {
-        Behaviour::Branch { .. } => DataType::S32,
-        _ => operation.result_type(data_type),
-    }
-}
-
-/// The type and kind of each of an intrinsic's parameters.
-pub fn parameters_of(
-    operation: &Operation,
-    data_type: DataType,
-) -> impl Iterator<Item = (DataType, OperandKind)> {
-    let operands = operation
-        .meaning
-        .parameters
-        .iter()
-        .zip(operation.operands.iter());
-    operands
-        .filter(|(_, kind)| **kind != OperandKind::Label)
-        .map(move |(parameter, &kind)| {
-            let lanes = if parameter.scalar || kind == OperandKind::Immediate {
-                1
-            } else {
-                data_type.lanes()
-            };
-            (parameter.element.resolve(data_type).with_lanes(lanes), kind)
-        })
-}
+use bowyer_ir::meaning::{Instance, expand_meaning};
+use bowyer_ir::writer::{Writer, number};
+use bowyer_ir::{Access, Binary, Edge, Op, Operand, Terminator, TileOp, Type};
+use bowyer_model::{DataType, Effect, OperandKind, Operation};
 
 impl Reader<'_, '_> {
     /// `tile_NAME_TYPE`, or `tile_NAME` for an operation without a type.
@@ -53,48 +26,69 @@ impl Reader<'_, '_> {
         let typed = rest
             .rsplit_once('_')
             .and_then(|(name, suffix)| Some((name, suffix.parse().ok()?)));
-        let (operation, data_type) = typed.unwrap_or((rest, DataType::None));
         let isa = &self.linker.target.isa;
-        let operation = isa.opcode(operation).map(|opcode| isa.operation(opcode));
-        let Some(operation) =
-            operation.filter(|op| op.types.contains(&data_type) && !op.listings_only)
-        else {
+        let find = |(name, data_type)| {
+            let operation = isa.operation(isa.opcode(name)?);
+            let intrinsic = Intrinsic::new(operation, data_type, isa)?;
+            (operation.types.contains(&data_type)).then_some((operation, data_type, intrinsic))
+        };
+        let found = typed
+            .and_then(find)
+            .or_else(|| find((rest, DataType::None)));
+        let Some((operation, data_type, intrinsic)) = found else {
             return Ok(None);
         };
-        let parameters: Vec<_> = parameters_of(operation, data_type).collect();
-        let misdeclared = || format!("`{name}` must be declared as in <tile.h>");
-        if parameters.len() != args.len() {
-            return Err(self.refuse(misdeclared()));
+        let misdeclared = format!("`{name}` must be declared as in <tile.h>");
+        let (place, args) = match (&intrinsic.results[..], args) {
+            ([_, _, ..], [place, rest @ ..]) if place.attributes.result.is_some() => {
+                (Some(place.typed.value.operand()), rest)
+            }
+            ([only], _) if result.bits() == 8 * only.data_type.bytes() => (None, args),
+            ([], _) => (None, args),
+            _ => return Err(self.refuse(misdeclared)),
+        };
+        if intrinsic.parameters.len() != args.len() {
+            return Err(self.refuse(misdeclared));
         }
         let mut operands = Vec::new();
-        for (position, (argument, (wanted, kind))) in (1..).zip(args.iter().zip(parameters)) {
-            let operand = self
-                .tile_operand(&argument.typed, wanted)
-                .ok_or_else(|| self.refuse(misdeclared()))?;
+        for (position, (argument, &(wanted, kind))) in
+            (1..).zip(args.iter().zip(&intrinsic.parameters))
+        {
+            let operand = self.tile_operand(&argument.typed, wanted);
+            let operand = operand.ok_or_else(|| self.refuse(&misdeclared))?;
             if kind == OperandKind::Immediate && operand.as_const().is_none() {
+                let size = if wanted.bits() > 32 {
+                    " that fits 32 bits"
+                } else {
+                    ""
+                };
                 return Err(self.refuse(format!(
-                    "argument {position} of `{name}` must be a constant"
+                    "argument {position} of `{name}` must be a constant{size}"
                 )));
             }
             operands.push(operand);
         }
-        let (op, gives) = (
-            TileOp::new(&operation.name, data_type),
-            result_of(operation, data_type),
-        );
-        let register = Type::of_tile_result(gives);
-        let operand = match operation.effect() {
-            Effect::Branch => self.is_taken(op, operands),
-            _ if operation.has_result() => self.code.emit(Op::Tile(op), &operands, &[register])[0],
+        let results = self.tile_results(operation, data_type, operands)?;
+        Ok(Some(match (place, &results[..]) {
+            (None, &[only]) => self.code.unpack_register(result, only),
             _ => {
-                self.code.emit(Op::Tile(op), &operands, &[]);
-                return Ok(Some(Val::zero(result)));
+                for (member, (value, place)) in intrinsic
+                    .results
+                    .iter()
+                    .zip(results.into_iter().zip(place.iter().cycle()))
+                {
+                    let bytes = member.data_type.bytes() as u8;
+                    let value = if bytes < 4 {
+                        self.code.reinterpret(value, Type::I32)
+                    } else {
+                        value
+                    };
+                    let args = [value, *place, number(member.offset)];
+                    self.code.emit(Op::Store(Access::plain(bytes)), &args, &[]);
+                }
+                Val::zero(result)
             }
-        };
-        if result.bits() != 8 * gives.bytes() {
-            return Err(self.refuse(misdeclared()));
-        }
-        Ok(Some(self.code.unpack_register(result, operand)))
+        }))
     }
 
     fn tile_operand(&mut self, argument: &Typed, wanted: DataType) -> Option<Operand> {
@@ -102,15 +96,58 @@ impl Reader<'_, '_> {
         let register = Type::of_tile_result(wanted);
         if register.is_scalar() {
             return (register_type(ty) == Some(register)).then(|| value.operand());
+        } else if ty.bits() != 8 * wanted.bytes() {
+            return None;
         }
-        let word = (ty.bits() == 8 * wanted.bytes()).then(|| self.code.pack_register(ty, value))?;
-        // A constant operand would be an immediate, which fills every lane.
-        Some(if word.as_const().is_some() {
-            let ty = self.code.function.type_of(word);
-            self.code.emit(Op::Copy, &[word], &[ty])[0]
-        } else {
-            word
-        })
+        let word = self.code.pack_register(ty, value);
+        let word = self.code.reinterpret(word, register);
+        let immediate = as_immediate(word).filter(|_| wanted.bytes() == 8 && wanted.lanes() == 1);
+        // Any other constant operand would be an immediate too, which fills every lane.
+        Some(immediate.unwrap_or_else(|| match word.as_const() {
+            Some(_) => self.code.emit(Op::Copy, &[word], &[register])[0],
+            None => word,
+        }))
+    }
+
+    /// A value for each of the intrinsic's results.
+    fn tile_results(
+        &mut self,
+        operation: &Operation,
+        data_type: DataType,
+        args: Vec<Operand>,
+    ) -> Result<Vec<Operand>> {
+        let op = TileOp::of(operation, data_type);
+        if operation.effect() != Effect::Branch {
+            let types: Vec<_> = operation
+                .result_types(data_type)
+                .map(Type::of_tile_result)
+                .collect();
+            return Ok(self.code.emit(Op::Tile(op), &args, &types).into_vec());
+        } else if operation.meaning.plain_branch().is_some() {
+            return Ok(vec![self.is_taken(op, args)]);
+        }
+        // The IR's branches have no results. Selection finds this one again where it serves.
+        let instance = Instance {
+            isa: &self.linker.target.isa,
+            operation,
+            data_type,
+            args: &args,
+            memory: self.linker.target.datapath.memory,
+            square_root: None,
+        };
+        let mut writer = Writer::appending(&mut self.code.function, self.code.block);
+        writer.location = self.code.location;
+        let expansion = expand_meaning(&mut writer, instance);
+        writer.finish(self.code.block);
+        let expansion = expansion.map_err(|what| {
+            self.refuse(format!(
+                "C cannot call `{}`, a branch with results that must {what}",
+                op.name
+            ))
+        })?;
+        let condition = expansion.condition.expect("it is a branch");
+        let taken = self.code.binary(Binary::Ne, condition, Operand::ZERO);
+        Ok([taken].into_iter().chain(expansion.results).collect())
     }
 
     fn is_taken(&mut self, op: TileOp, args: Vec<Operand>) -> Operand {
@@ -123,10 +160,8 @@ impl Reader<'_, '_> {
         });
         for (block, answer) in [(next, 0), (taken, 1)] {
             self.code.start(block);
-            self.code.terminate(Terminator::Jump(Edge {
-                to: join,
-                args: vec![number(answer)],
-            }));
+            self.code
+                .terminate(Terminator::Jump(Edge::new(join, vec![number(answer)])));
         }
         self.code.start(join);
         self.code.function.add_param(join, Type::I32).into()

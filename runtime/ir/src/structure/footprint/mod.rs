@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use crate::{FrameId, FunctionId, GlobalId, Value};
+use crate::{Block, FrameId, Function, FunctionId, GlobalId, LoopHints, Restrictions, Value};
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -30,6 +30,12 @@ pub struct Footprint {
     pub trips: Option<u32>,
     /// Whether the address is sure to be aligned and within memory.
     pub cannot_fault: bool,
+    pub is_store: bool,
+    /// See [`Access::writes_back`](crate::Access::writes_back).
+    pub writes_back: bool,
+    /// For a store: the fewest iterations after which a load can read what it wrote, if that is not
+    /// in the same iteration. It is 0 unless [the loop's hints](crate::LoopHints) promise more.
+    pub safe_distance: u32,
 }
 
 /// A piece of memory that pointer arithmetic cannot leave.
@@ -55,6 +61,10 @@ pub struct Pointees {
     pub sources: Parameters,
     /// The parameters that some call gives the same object as one of the sources.
     pub aliases: Parameters,
+    /// Those that hold throughout the function.
+    pub restrictions: Restrictions,
+    /// Those that hold within one run of the loop with this header. [`Self::intersects`] ignores them.
+    pub restrictions_in_loop: Option<(Block, Restrictions)>,
 }
 
 /// A set of a function's parameters, with a bit for each position. The highest bit stands for all
@@ -66,7 +76,7 @@ impl Footprint {
     /// which `later` can touch a byte of this access. `None` if it never does.
     pub fn overlap(&self, later: &Footprint, least: u32) -> Option<u32> {
         if self.base != later.base {
-            return self.pointees.intersects(&later.pointees).then_some(least);
+            return self.overlap_by_objects(later, least);
         }
         let pair = Pair {
             gap: later.offset.wrapping_sub(self.offset),
@@ -81,6 +91,16 @@ impl Footprint {
         }
     }
 
+    fn overlap_by_objects(&self, later: &Footprint, least: u32) -> Option<u32> {
+        // Bytes that are written back do not change, so only a store to them can be lost.
+        if self.writes_back && later.is_store || later.writes_back && self.is_store {
+            return Some(least);
+        }
+        let is_promised = least > 0 && !later.is_store;
+        let distance = least.max(if is_promised { self.safe_distance } else { 0 });
+        (self.pointees.intersects_in_loop(&later.pointees)).then_some(distance)
+    }
+
     /// Whether the two can share a byte within one iteration.
     pub fn may_alias(&self, other: &Footprint) -> bool {
         self.overlap(other, 0) == Some(0)
@@ -89,7 +109,7 @@ impl Footprint {
     /// The names of the two arrays, if `restrict` would tell them apart.
     pub fn confusable<'a>(&'a self, other: &'a Footprint) -> Option<(&'a str, &'a str)> {
         let names = (self.name.as_deref()?, other.name.as_deref()?);
-        (names.0 != names.1 && self.pointees.intersects(&other.pointees)).then_some(names)
+        (names.0 != names.1 && self.pointees.intersects_in_loop(&other.pointees)).then_some(names)
     }
 }
 
@@ -100,11 +120,34 @@ impl Object {
 }
 
 impl Pointees {
+    /// Adds what `restrict` promises about an access, which is in the loop with this header and
+    /// these hints if one is given.
+    pub fn restricted(
+        self,
+        promised: Restrictions,
+        function: &Function,
+        around: Option<(Block, LoopHints)>,
+    ) -> Self {
+        Pointees {
+            restrictions: promised.limited_to(function.restrict_once),
+            restrictions_in_loop: around
+                .map(|(header, it)| (header, promised.limited_to(it.restrict))),
+            ..self
+        }
+    }
+
     pub fn intersects(&self, other: &Pointees) -> bool {
         let is_shared = |own: &Object| other.objects.iter().any(|&it| own.may_be(it));
-        self.has_unknown && other.has_escaped
+        let may_meet = self.has_unknown && other.has_escaped
             || other.has_unknown && self.has_escaped
-            || self.aliases & other.sources != 0 && self.objects.iter().any(is_shared)
+            || self.aliases & other.sources != 0 && self.objects.iter().any(is_shared);
+        may_meet && !self.restrictions.separates(other.restrictions)
+    }
+
+    /// The same within one run of the loop for which both were found.
+    pub fn intersects_in_loop(&self, other: &Pointees) -> bool {
+        let both = self.restrictions_in_loop.zip(other.restrictions_in_loop);
+        self.intersects(other) && !both.is_some_and(|(a, b)| a.0 == b.0 && a.1.separates(b.1))
     }
 }
 

@@ -9,6 +9,8 @@ fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
             has_escaped: true,
             sources: !0,
             aliases: !0,
+            restrictions: Default::default(),
+            restrictions_in_loop: None,
         },
         name: None,
         base: 0,
@@ -17,6 +19,9 @@ fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
         stride: Some(stride),
         trips,
         cannot_fault: false,
+        is_store: false,
+        writes_back: false,
+        safe_distance: 0,
     }
 }
 
@@ -117,6 +122,8 @@ fn advice_names_only_the_arrays_that_restrict_would_separate() {
             has_escaped: false,
             sources: !0,
             aliases: !0,
+            restrictions: Default::default(),
+            restrictions_in_loop: None,
         },
         base,
         name: Some(name.into()),

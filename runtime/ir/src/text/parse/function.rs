@@ -2,13 +2,14 @@
 
 use crate::diagnostics::Result;
 use crate::text::cursor::{Cursor, integer, wrap};
+use crate::text::hints::{parse_hints, parse_restrictions, parse_set};
 use crate::text::mnemonic::{OPERATIONS, with_lane_numbers};
 use crate::text::names::SymbolTable;
 use crate::{
     Access, Block, BlockData, Edge, FrameId, FrameObject, Function, HIGHEST_FREQUENCY, Inlining,
     Inst, Location, MemoryOp, Op, Operand, Symbol, Terminator, TileOp, Type, Value,
 };
-use bowyer_model::DataType;
+use bowyer_model::{DataType, Isa};
 use rustc_hash::FxHashMap;
 
 const A_TYPE: &str = "a type such as `i32`, `i64`, `f32`, `f64`, `word` or `i16x8`";
@@ -27,11 +28,13 @@ const TERMINATORS: [&str; 8] = [
 pub fn parse<'a>(
     cursor: &mut Cursor<'a>,
     symbols: &SymbolTable<'a>,
+    isa: &Isa,
     mismatched_lines: &mut Vec<u32>,
 ) -> Result<Function> {
     let mut parser = FunctionParser {
         cursor,
         symbols,
+        isa,
         mismatched_lines,
         function: Function::default(),
         values: Scope::default(),
@@ -85,6 +88,7 @@ impl<'a, T: Copy> Scope<'a, T> {
 struct FunctionParser<'a, 'p> {
     cursor: &'p mut Cursor<'a>,
     symbols: &'p SymbolTable<'a>,
+    isa: &'p Isa,
     mismatched_lines: &'p mut Vec<u32>,
     function: Function,
     values: Scope<'a, Value>,
@@ -143,6 +147,7 @@ impl<'a> FunctionParser<'a, '_> {
         } else if self.cursor.eat("always_inline") {
             self.function.inlining = Inlining::Always;
         }
+        self.function.restrict_once = parse_set(self.cursor, "restrict")?;
         if self.cursor.eat("address") {
             // The symbol table has read the number.
             self.cursor.advance();
@@ -216,7 +221,10 @@ impl<'a> FunctionParser<'a, '_> {
         }
         let word = self.cursor.advance();
         match word.split('.').next() {
-            Some("load" | "store") => inst.set_memory_op(self.access(word)?),
+            Some("load" | "store") => {
+                inst.set_memory_op(self.access(word)?);
+                inst.restrictions = parse_restrictions(self.cursor)?;
+            }
             _ if word == "call" => {
                 inst.args.push(self.operand()?);
                 inst.args.extend(self.bracketed(["(", ")"], Self::operand)?);
@@ -275,6 +283,8 @@ impl<'a> FunctionParser<'a, '_> {
             bytes: bytes.ok_or_else(|| self.cursor.error(word, cause))?,
             signed,
             volatile: self.cursor.eat("volatile"),
+            writes_back: self.cursor.eat("writeback"),
+            align: self.access_alignment()?,
         };
         let stored = is_store.then(|| self.operand()).transpose()?;
         if is_store {
@@ -292,6 +302,13 @@ impl<'a> FunctionParser<'a, '_> {
         })
     }
 
+    fn access_alignment(&mut self) -> Result<Option<u8>> {
+        let is_alignment = |it: &u8| matches!(it, 1 | 2 | 4 | 8);
+        let parse = |word: &str| word.parse().ok().filter(is_alignment);
+        let is_given = self.cursor.eat("align");
+        (is_given.then(|| self.cursor.take("an alignment of 1, 2, 4 or 8", parse))).transpose()
+    }
+
     fn tile_op(&mut self) -> Result<(TileOp, Vec<Operand>)> {
         let op = self
             .cursor
@@ -299,6 +316,8 @@ impl<'a> FunctionParser<'a, '_> {
                 let (name, ty) = word.split_once('.').unwrap_or((word, "none"));
                 is_label(name).then_some(TileOp::new(name, ty.parse::<DataType>().ok()?))
             })?;
+        // The verifier reports an operation that does not exist.
+        let op = (op.find(self.isa)).map_or(op.clone(), |it| TileOp::of(it, op.data_type));
         Ok((op, self.bracketed(["(", ")"], Self::operand)?))
     }
 
@@ -350,7 +369,8 @@ impl<'a> FunctionParser<'a, '_> {
             "(" => self.bracketed(["(", ")"], Self::operand)?,
             _ => Vec::new(),
         };
-        Ok(Edge { to, args })
+        let hints = parse_hints(self.cursor)?;
+        Ok(Edge { to, args, hints })
     }
 
     /// `%name`, and its type unless that is `i32`.

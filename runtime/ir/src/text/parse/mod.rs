@@ -25,6 +25,7 @@ pub fn parse(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program>
     let mut parser = Parser {
         cursor,
         symbols,
+        isa,
         program,
         declared_entry: None,
         mismatched_lines: Vec::new(),
@@ -45,6 +46,7 @@ pub fn parse(source: &Source, entry: Option<&str>, isa: &Isa) -> Result<Program>
 struct Parser<'a> {
     cursor: Cursor<'a>,
     symbols: SymbolTable<'a>,
+    isa: &'a Isa,
     program: Program,
     declared_entry: Option<Entry>,
     /// The lines whose calls are marked `mismatched`, in order.
@@ -64,8 +66,12 @@ impl Parser<'_> {
         match self.cursor.advance() {
             "function" => {
                 let id = self.symbols.resolve_function(&mut self.cursor.clone())?;
-                self.program.functions[id] =
-                    function::parse(&mut self.cursor, &self.symbols, &mut self.mismatched_lines)?;
+                self.program.functions[id] = function::parse(
+                    &mut self.cursor,
+                    &self.symbols,
+                    self.isa,
+                    &mut self.mismatched_lines,
+                )?;
             }
             keyword @ ("global" | "constant") => self.global(keyword == "constant")?,
             "entry" if self.declared_entry.is_none() => self.declared_entry = Some(self.entry()?),

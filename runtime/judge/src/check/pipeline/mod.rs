@@ -6,27 +6,32 @@
 //! the iterations so far must be complete. Iterations are counted from the one whose branch comes
 //! next, so once a state comes round again, all longer runs repeat what has been checked.
 //!
+//! A way out may instead come to the *restart*, if it has not stored or printed. From there the proof
+//! begins anew, with the contents that all such ways agree on.
+//!
 //! To the dataflow, the block is then a straight one that runs once: it needs some values on entry,
 //! keeps or moves the contents of some places, and leaves its outputs in others.
 
 mod state;
+mod steps;
 
-use super::decode::{Action, Decoder};
+use super::decode::{Action, Decoder, Definition};
 use super::event::Event;
 use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::Instruction;
-use bowyer_machine::link_map::Home;
-use bowyer_machine::lir::{Block, BlockData, Exit, Function, Value, Width};
+use bowyer_machine::link_map::PipelineMap;
+use bowyer_machine::lir::{Block, BlockData, Exit, Function, Value};
 use bowyer_model::Effect;
 use state::{Source, State, Symbol};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use steps::{Step, decode};
 
 pub(super) fn summarise(
     mut decoder: Decoder,
     block: Block,
     bundles: Range<u32>,
-    outputs: &[(Value, Home)],
+    map: &PipelineMap,
 ) -> Verdict<Vec<Event>> {
     let (subject, data) = (decoder.subject, decoder.data);
     let starts = &subject.layout.starts[decoder.function];
@@ -40,7 +45,8 @@ pub(super) fn summarise(
         _ => return Err("it is pipelined, but is no loop of one block".into()),
     };
     let function = &subject.program.functions[decoder.function];
-    let outputs = outputs
+    let outputs = map
+        .outputs
         .iter()
         .map(|&(value, home)| Ok((decoder.place(home)?, value)));
     let mut proof = Proof {
@@ -48,7 +54,9 @@ pub(super) fn summarise(
         function,
         data,
         next_values: next_values.map(|(&param, &new)| (param, new)).collect(),
-        results: data.operations.iter().filter_map(|it| it.result).collect(),
+        results: (data.operations.iter())
+            .flat_map(|it| it.results())
+            .collect(),
         outputs: outputs.collect::<Verdict<_>>()?,
         code: decode(&mut decoder, bundles.clone())?,
         dependences: dependences(data, subject),
@@ -57,8 +65,15 @@ pub(super) fn summarise(
         has_read_initial: false,
         needs: BTreeSet::new(),
         exit_state: None,
+        restart: map.restart,
+        restart_state: None,
     };
-    proof.run_every_trip_count()?;
+    proof.run_every_trip_count(State::new(proof.bundles.start, data.operations.len()))?;
+    proof.restart = None;
+    if let Some(state) = proof.restart_state.take() {
+        (proof.run_every_trip_count(state))
+            .map_err(|cause| format!("having restarted, {cause}"))?;
+    }
     Ok(proof.events())
 }
 
@@ -81,10 +96,10 @@ struct Proof<'a> {
     needs: BTreeSet<(Place, Value)>,
     /// A state at the block's end, with the contents that all trip counts agree on.
     exit_state: Option<State>,
+    /// The bundle at which a run may start again, and likewise the state there.
+    restart: Option<u32>,
+    restart_state: Option<State>,
 }
-
-/// An instruction and what it does, which for a jump that ends an epilogue is nothing.
-type Step<'a> = (&'a Instruction, Option<Action>);
 
 /// An effect that must come first: that of the operation `distance` or more iterations back.
 struct Dependence {
@@ -92,31 +107,6 @@ struct Dependence {
     distance: i64,
     /// It is a print, which is written before anything else in its bundle faults.
     may_share_bundle: bool,
-}
-
-fn decode<'a>(decoder: &mut Decoder<'a>, bundles: Range<u32>) -> Verdict<Vec<Vec<Step<'a>>>> {
-    let Subject {
-        listing, target, ..
-    } = decoder.subject;
-    let mut step = |bundle: u32, instruction: &'a Instruction| {
-        let skips = instruction.claim.is_none()
-            && instruction.fixed_direction(target, None) == Some(true)
-            && (instruction.branch_target(target))
-                .is_some_and(|to| bundle < to && to <= bundles.end);
-        let action = (!skips).then(|| decoder.decode(instruction)).transpose();
-        let action =
-            action.map_err(|cause| decoder.subject.describe(instruction, bundle, &cause))?;
-        Ok((instruction, action))
-    };
-    let steps = |bundle: u32| {
-        let mut instructions: Vec<_> = listing.bundles[bundle as usize].iter().collect();
-        instructions.sort_by_key(|it| it.effect(target) != Effect::Print);
-        instructions
-            .into_iter()
-            .map(|it| step(bundle, it))
-            .collect()
-    };
-    bundles.clone().map(steps).collect()
 }
 
 /// For each operation, the effects that it must not overtake.
@@ -152,10 +142,10 @@ fn dependences(data: &BlockData, subject: &Subject) -> Vec<Vec<Dependence>> {
 }
 
 impl Proof<'_> {
-    fn run_every_trip_count(&mut self) -> Verdict {
+    fn run_every_trip_count(&mut self, mut state: State) -> Verdict {
+        self.trips = 0;
         let reach = self.data.params.len();
         let trip_limit = 2 * (self.code.iter().map(|it| it.len() + 1).sum::<usize>() + reach);
-        let mut state = State::new(self.bundles.start, self.data.operations.len());
         let mut seen = BTreeSet::new();
         while seen.insert(state.clone()) {
             if self.trips > trip_limit as i64 {
@@ -174,37 +164,56 @@ impl Proof<'_> {
         Ok(())
     }
 
-    /// Runs to the loop's branch, checks the way out from there, and returns the branch's target.
+    /// Runs to the loop's branch, checks the way out from there, and returns where the loop goes on.
     fn trip(&mut self, state: &mut State) -> Verdict<u32> {
-        let to = self.run_to_branch(state)?;
-        let to = to.ok_or("control leaves without the loop's branch")?;
-        if !self.bundles.contains(&to) {
+        let ways = self.run_to_branch(state, None)?;
+        let [on, out] = ways.ok_or("control leaves without the loop's branch")?;
+        if !self.bundles.contains(&on) || !(self.bundles.start..=self.bundles.end).contains(&out) {
             return Err("the loop's branch leads out of its block".into());
         }
         let mut last = state.clone();
-        if self.run_to_branch(&mut last)?.is_some() {
+        last.bundle = out;
+        if self.run_to_branch(&mut last, self.restart)?.is_some() {
             return Err("the loop's branch issues after the last iteration".into());
         }
-        self.finish(last)?;
-        Ok(to)
+        match Some(last.bundle) == self.restart {
+            true => self.start_again(last)?,
+            false => self.finish(last)?,
+        }
+        Ok(on)
     }
 
-    /// Returns the target of the next loop branch, or nothing at the block's end.
-    fn run_to_branch(&mut self, state: &mut State) -> Verdict<Option<u32>> {
+    /// Returns the bundles to which the next loop branch leads if the loop goes on and if it ends, or
+    /// nothing on coming to `stop` or to the block's end.
+    fn run_to_branch(&mut self, state: &mut State, stop: Option<u32>) -> Verdict<Option<[u32; 2]>> {
         let (code, target) = (std::mem::take(&mut self.code), self.subject.target);
-        let mut branch = None;
-        while branch.is_none() && state.bundle < self.bundles.end {
+        let mut ways = None;
+        while ways.is_none() && state.bundle < self.bundles.end && Some(state.bundle) != stop {
             let (bundle, issued) = (state.bundle, state.issued.clone());
             state.bundle += 1;
-            for (instruction, action) in &code[(bundle - self.bundles.start) as usize] {
+            let mut branches = 0;
+            for step in &code[(bundle - self.bundles.start) as usize] {
+                let (instruction, next) = (step.instruction, bundle + 1);
+                let describe = |cause: String| self.subject.describe(instruction, bundle, &cause);
+                (state.reservations.issue(instruction, target)).map_err(describe)?;
                 let to = instruction.branch_target(target);
-                let Some(action) = action else {
-                    state.bundle = to.unwrap_or(state.bundle);
+                branches += u32::from(to.is_some());
+                let Some(action) = &step.action else {
+                    state.bundle = to.unwrap_or(next);
                     continue;
                 };
-                branch = branch.or(to);
+                ways = ways.or(to.map(|to| {
+                    if step.is_inverse {
+                        [next, to]
+                    } else {
+                        [to, next]
+                    }
+                }));
                 self.issue(instruction, action, &issued, state)
                     .map_err(|cause| self.subject.describe(instruction, bundle, &cause))?;
+            }
+            if branches > 1 {
+                return Err(format!("bundle {bundle} has two branches"));
             }
             for place in self.subject.expiring_buses(bundle) {
                 state.write(place, None, 1);
@@ -214,7 +223,7 @@ impl Proof<'_> {
             }
         }
         self.code = code;
-        Ok(branch)
+        Ok(ways)
     }
 
     /// `issued` is the state's count as it was before this bundle.
@@ -228,18 +237,26 @@ impl Proof<'_> {
         let target = self.subject.target;
         let latency = instruction.latency(target);
         let (index, reads, writes) = match *action {
-            Action::Move { from, to, narrow } => {
-                let moved = state.held(from).map(|it| it.narrowed(narrow));
+            Action::Move {
+                from,
+                to,
+                latency,
+                filter,
+            } => {
+                let moved = state.held(from).map(|it| it.through(filter));
                 state.write(to, moved, latency);
                 return Ok(());
             }
             Action::Operation {
                 index,
                 ref reads,
-                writes,
+                ref writes,
             } => (index, reads, writes),
         };
-        let (iteration, effect) = (state.issued[index], instruction.effect(target));
+        let (iteration, effect) = (issued[index], instruction.effect(target));
+        if state.issued[index] > iteration && !matches!(effect, Effect::Pure | Effect::Load) {
+            return Err("issues twice".into());
+        }
         if iteration > 0 && !self.may_run_ahead(index) {
             return Err("runs ahead of the branch that decides whether it should".into());
         }
@@ -262,24 +279,24 @@ impl Proof<'_> {
                 ));
             }
         }
-        if let Some((place, value)) = writes {
+        for &Definition {
+            place,
+            value,
+            latency,
+        } in writes
+        {
             let made = Symbol::from(Source::Result { value, iteration });
             state.write(place, Some(made), latency);
         }
         if effect == Effect::Store {
             state.store(index, iteration, latency);
         }
-        state.issued[index] += 1;
+        state.issued[index] = iteration + 1;
         Ok(())
     }
 
     fn may_run_ahead(&self, index: usize) -> bool {
-        let (operation, target) = (&self.data.operations[index], self.subject.target);
-        let effect = target
-            .isa
-            .operation(operation.alternatives[0].opcode)
-            .effect();
-        effect == Effect::Pure && !operation.may_fault(target)
+        self.data.operations[index].can_run_ahead(self.subject.target)
     }
 
     /// The symbol must be what `value` is in that iteration.
@@ -296,7 +313,7 @@ impl Proof<'_> {
             }
             (source, made_in) = (next_value, made_in - 1);
         }
-        let is_whole = |it: &Symbol| !it.narrow || self.function.values[source] == Width::Scalar;
+        let is_whole = |it: &Symbol| it.filter.passes(source, self.function);
         match symbol.filter(is_whole).ok_or_else(lacks)?.source {
             Source::Result { value, iteration } if (value, iteration) == (source, made_in) => {}
             Source::Entry(place) if !self.results.contains(&source) => {
@@ -321,10 +338,26 @@ impl Proof<'_> {
             self.require(state.held(place), value, 0)
                 .map_err(|cause| format!("the block's end {cause}"))?;
         }
-        match &mut self.exit_state {
-            Some(exit_state) => exit_state.meet(&state),
-            None => self.exit_state = Some(state),
+        state.meet_into(&mut self.exit_state);
+        Ok(())
+    }
+
+    /// Checks the state at the restart.
+    fn start_again(&mut self, mut state: State) -> Verdict {
+        if state.is_busy() {
+            return Err("a latency ends after the restart".into());
         }
+        for (index, operation) in self.data.operations.iter().enumerate() {
+            let opcode = operation.alternatives[0].opcode;
+            let effect = self.subject.target.isa.operation(opcode).effect();
+            if matches!(effect, Effect::Store | Effect::Print)
+                && state.issued[index] + self.trips > 0
+            {
+                return Err(format!("the restart repeats operation {index}"));
+            }
+        }
+        state.forget_iterations();
+        state.meet_into(&mut self.restart_state);
         Ok(())
     }
 
@@ -341,12 +374,12 @@ impl Proof<'_> {
         let mut landings = Vec::new();
         for (place, symbol) in self.exit_state.iter().flat_map(State::written) {
             let transfer = events.len() as u32;
-            landings.push(match symbol.map(|it| (it.source, it.narrow)) {
-                Some((Source::Entry(from), narrow)) => {
+            landings.push(match symbol.map(|it| (it.source, it.filter)) {
+                Some((Source::Entry(from), filter)) => {
                     events.push(Event::Send {
                         place: from,
                         transfer,
-                        narrow,
+                        filter,
                     });
                     Event::Receive { place, transfer }
                 }

@@ -1,5 +1,7 @@
 //! The machine between two bundles of a pipelined block, with symbols for its values.
 
+use crate::check::filter::Filter;
+use crate::check::reservations::Reservations;
 use crate::check::subject::Place;
 use bowyer_machine::lir::Value;
 use std::collections::BTreeMap;
@@ -16,13 +18,14 @@ pub struct State {
     writes: Vec<(u32, Place, Option<Symbol>)>,
     /// In flight: the cycles until it lands, the operation and the iteration.
     stores: Vec<(u32, usize, i64)>,
+    pub reservations: Reservations,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Symbol {
     pub source: Source,
-    /// It has been through a move that carries only 32 bits.
-    pub narrow: bool,
+    /// That of all the moves that it has been through.
+    pub filter: Filter,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +44,7 @@ impl State {
             held: BTreeMap::new(),
             writes: Vec::new(),
             stores: Vec::new(),
+            reservations: Reservations::default(),
         }
     }
 
@@ -69,11 +73,12 @@ impl State {
     }
 
     pub fn is_busy(&self) -> bool {
-        !(self.writes.is_empty() && self.stores.is_empty())
+        !(self.writes.is_empty() && self.stores.is_empty() && self.reservations.is_empty())
     }
 
     /// Ends a cycle. Returns whether each write in flight has its place and cycle to itself.
     pub fn tick(&mut self) -> bool {
+        self.reservations.tick();
         self.writes.sort_unstable();
         let apart = (self.writes.windows(2)).all(|it| (it[0].0, it[0].1) != (it[1].0, it[1].1));
         self.writes.retain_mut(|(delay, place, symbol)| {
@@ -109,20 +114,34 @@ impl State {
         }
     }
 
-    /// Keeps only the contents on which the two states agree.
-    pub fn meet(&mut self, other: &State) {
-        let places = self.held.keys().chain(other.held.keys()).copied();
+    /// Goes back to before the first iteration. Nothing may be in flight.
+    pub fn forget_iterations(&mut self) {
+        self.issued.fill(0);
+        for symbol in self.held.values_mut() {
+            symbol.take_if(|it| matches!(it.source, Source::Result { .. }));
+        }
+    }
+
+    /// Leaves in `common` only the contents on which this state agrees with it.
+    pub fn meet_into(self, common: &mut Option<State>) {
+        let Some(common) = common else {
+            *common = Some(self);
+            return;
+        };
+        let places = self.held.keys().chain(common.held.keys()).copied();
         let differing: Vec<_> = places
-            .filter(|&it| self.held(it) != other.held(it))
+            .filter(|&it| self.held(it) != common.held(it))
             .collect();
-        self.held.extend(differing.into_iter().map(|it| (it, None)));
+        common
+            .held
+            .extend(differing.into_iter().map(|it| (it, None)));
     }
 }
 
 impl Symbol {
-    pub fn narrowed(self, narrow: bool) -> Self {
+    pub fn through(self, filter: Filter) -> Self {
         Symbol {
-            narrow: self.narrow || narrow,
+            filter: self.filter.and(filter),
             ..self
         }
     }
@@ -132,7 +151,7 @@ impl From<Source> for Symbol {
     fn from(source: Source) -> Self {
         Symbol {
             source,
-            narrow: false,
+            filter: Filter::ALL,
         }
     }
 }

@@ -19,6 +19,7 @@ pub struct Dag {
 
 pub type Covers = SmallVec<[Alternative; 1]>;
 
+#[derive(Clone)]
 pub struct Node {
     /// `None` for what no pattern can look into: a phi, an arrival or a named operation.
     pub shape: Option<Shape>,
@@ -31,6 +32,8 @@ pub struct Node {
     pub equivalents: Vec<(Value, i64)>,
     /// What the value can be, as a signed 32-bit scalar.
     pub range: RangeInclusive<i32>,
+    /// If it lies on a loop's recurrence: the cycles along that since the iteration's parameters.
+    pub delay: Option<u32>,
 }
 
 /// An operator with its type and inputs.
@@ -76,6 +79,7 @@ impl Dag {
             covers: cover.into_iter().collect(),
             equivalents: Vec::new(),
             range: i32::MIN..=i32::MAX,
+            delay: None,
         })
     }
 
@@ -105,7 +109,7 @@ impl Dag {
         match operand {
             Operand::Value(value) => self.nodes[value].range.clone(),
             Operand::Immediate(number) => number as i32..=number as i32,
-            Operand::Target => i32::MIN..=i32::MAX,
+            Operand::Target | Operand::ReturnAddress => i32::MIN..=i32::MAX,
         }
     }
 

@@ -12,6 +12,7 @@ use super::matching::Match;
 use crate::select::grammar::rules::{Rules, TypedRule, TypedTerm, in_lane};
 use bowyer_machine::lir::{Alternative, Operand, Value};
 use bowyer_model::{DataType, Operator, Production, Rule, RuleOperand, Symbol, Target};
+use cranelift_entity::EntityRef;
 
 /// How many rewrites may apply within one another.
 const REWRITE_DEPTH: usize = 6;
@@ -19,15 +20,17 @@ const REWRITE_DEPTH: usize = 6;
 pub struct Labeller<'r, 't> {
     pub dag: Dag,
     pub rules: &'r mut Rules<'t>,
+    /// While the new nodes lie on a loop's recurrence: how long that may be without slowing the loop.
+    pub interval: Option<u32>,
     /// The rewrite rules that are being applied, outermost first.
     rewriting: Vec<&'t Rule>,
 }
 
 /// One way to cover a node.
-struct Candidate {
-    cost: i64,
-    folded: u32,
-    covers: Covers,
+pub struct Candidate {
+    pub cost: i64,
+    pub folded: u32,
+    pub covers: Covers,
 }
 
 impl<'r, 't> Labeller<'r, 't> {
@@ -36,6 +39,7 @@ impl<'r, 't> Labeller<'r, 't> {
         Labeller {
             dag,
             rules,
+            interval: None,
             rewriting,
         }
     }
@@ -59,6 +63,17 @@ impl<'r, 't> Labeller<'r, 't> {
             }
         }
         candidates.sort_by_key(|candidate| (candidate.cost, std::cmp::Reverse(candidate.folded)));
+        let alone = candidates.iter().find(|candidate| candidate.folded == 0);
+        if let Some(delay) = alone.and_then(|it| self.delay(it.covers.first()?)) {
+            candidates.retain(|it| {
+                !it.covers
+                    .first()
+                    .is_some_and(|cover| self.exceeds(cover, delay))
+            });
+        }
+        let delay = candidates
+            .first()
+            .and_then(|it| self.delay(it.covers.first()?));
         let mut range = self.dag.range_of(&shape);
         for &(equal, _) in &equivalents {
             let other = &self.dag.nodes[equal].range;
@@ -73,7 +88,54 @@ impl<'r, 't> Labeller<'r, 't> {
             covers: alternatives(candidates, self.rules.target),
             equivalents,
             range,
+            delay,
         })
+    }
+
+    /// Adds a copy of a node with these covers, which cost the same and less than its own. It is a
+    /// new node because they may read constants that are newer than the old one.
+    pub fn add_again(&mut self, node: Value, candidates: Vec<Candidate>) -> Value {
+        let Some(first) = candidates.first() else {
+            return node;
+        };
+        let again = Node {
+            cost: first.cost,
+            delay: self.delay(&first.covers[0]),
+            covers: alternatives(candidates, self.rules.target),
+            ..self.dag.nodes[node].clone()
+        };
+        self.dag.nodes.push(again)
+    }
+
+    /// Whether a loop would be slower with this cover for the node than with the one that it has.
+    pub fn delays_loop(&self, cover: &Alternative, node: Value) -> bool {
+        self.dag.nodes[node]
+            .delay
+            .is_some_and(|delay| self.exceeds(cover, delay))
+    }
+
+    fn exceeds(&self, cover: &Alternative, delay: u32) -> bool {
+        self.delay(cover) > self.interval.max(Some(delay))
+    }
+
+    fn delay(&self, cover: &Alternative) -> Option<u32> {
+        self.interval?;
+        let inputs = cover
+            .values()
+            .filter(|it| it.index() >= self.dag.block_start);
+        let start = inputs.filter_map(|it| self.dag.nodes[it].delay).max()?;
+        let target = self.rules.target;
+        let storage = target
+            .isa
+            .operation(cover.opcode)
+            .meaning
+            .results
+            .first()?
+            .storage;
+        let placements = target.placements(cover.opcode, cover.data_type);
+        let latency =
+            placements.map(|it| target.destination_latency(it.unit, cover.opcode, storage));
+        Some(start + u32::from(latency.min()?))
     }
 
     /// What a match offers, unless it is a rewrite that cannot be covered or cannot beat `best`. A
@@ -101,7 +163,8 @@ impl<'r, 't> Labeller<'r, 't> {
                     data_type: rule.own,
                     operands: operands.iter().map(operand).collect(),
                 };
-                (i64::from((*cost)?), Covers::from_buf([cover]))
+                let cost = cost.filter(|_| cover.can_fit_bundle(self.rules.target))?;
+                (i64::from(cost), Covers::from_buf([cover]))
             }
             &Production::Rewrite { least_cost, .. } => {
                 let cannot_win =
@@ -181,7 +244,7 @@ fn fold_constants(shape: &Shape) -> Option<u32> {
 
 /// The first cover, and each later one that reads the same values and adds a unit or is quicker.
 fn alternatives(candidates: Vec<Candidate>, target: &Target) -> Covers {
-    let placements = |cover: &Alternative| target.tables.placements_of(cover.opcode);
+    let placements = |cover: &Alternative| target.placements(cover.opcode, cover.data_type);
     let within = |a: &Alternative, b: &Alternative| a.values().all(|v| b.values().any(|w| v == w));
     let mut kept = Covers::new();
     for cover in candidates
@@ -189,7 +252,7 @@ fn alternatives(candidates: Vec<Candidate>, target: &Target) -> Covers {
         .flat_map(|candidate| candidate.covers)
     {
         let same_values = |first| within(first, &cover) && within(&cover, first);
-        let adds = placements(&cover).iter().any(|new| {
+        let adds = placements(&cover).any(|new| {
             let mut known = kept.iter().flat_map(placements);
             !known.any(|old| old.unit == new.unit && old.latency <= new.latency)
         });

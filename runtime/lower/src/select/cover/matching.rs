@@ -22,6 +22,11 @@ impl Match {
         self.variables[usize::from(index)].expect("a production has only its pattern's variables")
     }
 
+    /// What each variable stands for, if the pattern has it.
+    pub fn bindings(&self) -> &[Option<Operand>] {
+        &self.variables
+    }
+
     fn bind(&mut self, index: u8, operand: Operand) -> bool {
         *self.variables[usize::from(index)].get_or_insert(operand) == operand
     }

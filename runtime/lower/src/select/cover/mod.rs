@@ -2,4 +2,4 @@
 
 pub mod dag;
 pub mod label;
-mod matching;
+pub mod matching;

@@ -1,15 +1,22 @@
 //! The grammar's rules at single types, indexed by the operator at their root.
 
-use bowyer_model::{DataType, Operator, Production, Rule, Symbol, Target, Term};
+use super::lane_moves::LaneMoves;
+use crate::cuts::{Matcher, Permuters};
+use bowyer_model::{DataType, JointRule, Operator, Production, Rule, Symbol, Target, Term};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// Each entry is made when it is first asked for, since most programs use few.
 pub struct Rules<'t> {
     pub target: &'t Target,
+    /// For what no pattern spells.
+    pub matcher: Matcher<'t>,
     by_root: FxHashMap<(Operator, DataType), Rc<[TypedRule<'t>]>>,
+    joint: Option<Rc<[TypedJoint<'t>]>>,
     /// The answers of `can_cover` so far.
     pub coverable: FxHashMap<(Operator, DataType), bool>,
+    pub lane_moves: LaneMoves<'t>,
+    pub permuters: Permuters<'t>,
 }
 
 /// A rule at one of its types.
@@ -32,6 +39,11 @@ impl TypedRule<'_> {
     }
 }
 
+pub struct TypedJoint<'t> {
+    pub rule: &'t JointRule,
+    pub parts: Vec<Vec<TypedRule<'t>>>,
+}
+
 /// An operator has its canonical type here, and a constant only the bits of one lane.
 #[derive(Clone, Copy, PartialEq)]
 pub struct TypedTerm {
@@ -43,9 +55,25 @@ impl<'t> Rules<'t> {
     pub fn new(target: &'t Target) -> Self {
         Rules {
             target,
+            matcher: Matcher::new(target),
             by_root: FxHashMap::default(),
+            joint: None,
             coverable: FxHashMap::default(),
+            lane_moves: LaneMoves::new(target),
+            permuters: Permuters::new(target),
         }
+    }
+
+    pub fn joint(&mut self) -> Rc<[TypedJoint<'t>]> {
+        let at_own_type =
+            |rule: &'t Rule| at_types(rule, typed(&rule.pattern[..1], rule.types[0])[0].data_type);
+        let typed = self.target.grammar.joint.iter().map(|rule| {
+            let parts =
+                (rule.parts.iter()).map(|it| it.rules.iter().flat_map(at_own_type).collect());
+            let parts = parts.collect();
+            TypedJoint { rule, parts }
+        });
+        Rc::clone(self.joint.get_or_insert_with(|| typed.collect()))
     }
 
     pub fn rooted_at(&mut self, operator: Operator, data_type: DataType) -> Rc<[TypedRule<'t>]> {

@@ -7,6 +7,7 @@ use bowyer_model::{DataType, Operator};
 pub fn terminal(op: &Op) -> Option<(Operator, DataType)> {
     match *op {
         Op::Binary(op) => Some((op.operator().0, DataType::int(op.is_signed(), 32))),
+        Op::Unary(op) => Some((Operator::Unary(op.operator()), DataType::U32)),
         Op::Select => Some((Operator::Select, DataType::U32)),
         Op::Float(op) => Some((op.operator(), DataType::F32)),
         _ => None,

@@ -63,6 +63,7 @@ pub fn merge(
         *condition = merger.select_nested(jumping, to_join, *condition);
     }
     let edge = terminator.edges_mut().find(|edge| edge.to == direct.to)?;
+    edge.hints = edge.hints.common(direct.hints);
     for (arg, &other) in edge.args.iter_mut().zip(&direct.args) {
         let types = [*arg, other].map(|arg| merger.writer.function.type_of(arg));
         if *arg != other && (types[0] != types[1] || !matches!(types[0], Type::I32 | Type::F32)) {
@@ -103,6 +104,7 @@ impl Merger<'_> {
         }
         if let Some([a, b]) = stores {
             let mut store = arms[0][a].clone();
+            store.restrictions = store.restrictions.common(arms[1][b].restrictions);
             for (arg, &other) in store.args.iter_mut().zip(&arms[1][b].args) {
                 *arg = self.select_nested(0, *arg, other);
             }

@@ -6,8 +6,10 @@ use crate::analysis::bounds::Bounds;
 use crate::analysis::control_flow::ControlFlow;
 use crate::analysis::costs::Costs;
 use crate::analysis::effects::{Effect, ordinary_access};
-use bowyer_ir::{Block, Function, Inst, Op, Operand, Terminator, Type};
+use crate::analysis::induction::Induction;
+use bowyer_ir::{Binary, Block, Function, Inst, Op, Operand, Terminator, Type};
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 use std::rc::Rc;
 
 /// How many operations, the selects included, may replace a branch on any tile.
@@ -17,6 +19,8 @@ const LONGEST_ARM: usize = 24;
 const WINDOW: usize = 32;
 /// The cycles by which a counted loop may grow on its way to one block, which can be pipelined.
 const PIPELINING_CREDIT: f64 = 3.0;
+/// The same for a branch that is all that seems to keep its loop from being vectorised.
+const VECTORISING_CREDIT: f64 = 16.0;
 /// The assumed chance that a branch leaves its loop.
 const EXIT_PROBABILITY: f64 = 0.1;
 
@@ -32,6 +36,7 @@ pub struct Estimator<'a> {
     bounds: Bounds<'a>,
     /// The blocks of the counted inner loops without calls.
     may_pipeline: EntitySet<Block>,
+    may_vectorise: EntitySet<Block>,
 }
 
 /// A branch, and what would replace it.
@@ -44,9 +49,84 @@ pub struct Candidate<'c> {
     pub absorbs_join: bool,
 }
 
+/// Whether it converts an integer, or bounds or shifts one by a constant.
+fn is_step_of_clamp(inst: &Inst, function: &Function) -> bool {
+    use Binary::*;
+    let is_integer = |ty| matches!(ty, Type::I32 | Type::I64);
+    match inst.op {
+        Op::Binary(MinS | MaxS | Shl | ShrS | ShrU) => inst.args[1].as_const().is_some(),
+        Op::Convert { .. } => {
+            is_integer(function.type_of(inst.args[0]))
+                && is_integer(function.values[inst.results[0]])
+        }
+        _ => false,
+    }
+}
+
+/// Whether the loop walks through its arrays in short steps, and no branch or store waits for an
+/// earlier iteration.
+fn looks_parallel(function: &Function, induction: &Induction, context: &Context) -> bool {
+    let forms = context.forms(function);
+    let params = function.blocks[induction.header]
+        .params
+        .iter()
+        .map(|&it| Operand::from(it));
+    let mut carried =
+        FxHashSet::from_iter(params.filter(|&it| induction.affine(&forms.of(it)).is_none()));
+    induction
+        .blocks()
+        .iter()
+        .map(|&it| &function.blocks[it])
+        .all(|data| {
+            for inst in &data.insts {
+                let stride = inst
+                    .memory_op()
+                    .map(|it| induction.affine(&forms.address(it.address))?.stride());
+                let waits = inst.args.iter().any(|it| carried.contains(it));
+                if stride.is_some_and(|it| waits || it.is_none_or(|it| it.unsigned_abs() > 8))
+                    || context.effect(inst) > Effect::Store
+                {
+                    return false;
+                }
+                carried.extend(
+                    inst.results
+                        .iter()
+                        .filter(|_| waits)
+                        .map(|&it| Operand::from(it)),
+                );
+            }
+            for edge in data
+                .terminator
+                .edges()
+                .filter(|it| it.to != induction.header)
+            {
+                let passed = edge.args.iter().zip(&function.blocks[edge.to].params);
+                carried.extend(Vec::from_iter(
+                    passed
+                        .filter(|it| carried.contains(it.0))
+                        .map(|it| Operand::from(*it.1)),
+                ));
+            }
+            let leaves = data
+                .terminator
+                .successors()
+                .any(|it| !induction.contains(it));
+            let is_latch = data
+                .terminator
+                .successors()
+                .any(|it| it == induction.header);
+            leaves == is_latch
+                && !data
+                    .terminator
+                    .operands()
+                    .iter()
+                    .any(|it| carried.contains(it))
+        })
+}
+
 impl<'a> Policy<'a> {
     pub fn estimated(function: &Function, context: &Context<'a>, costs: &'a Costs) -> Self {
-        let mut may_pipeline = EntitySet::new();
+        let (mut may_pipeline, mut may_vectorise) = (EntitySet::new(), EntitySet::new());
         // If the exit test has to wait for the body, iterations cannot overlap by much.
         for induction in context.inductions(function).iter() {
             if induction.is_innermost()
@@ -54,6 +134,12 @@ impl<'a> Policy<'a> {
                 && !context.has_calls(function, induction.id)
             {
                 may_pipeline.extend(induction.blocks().iter().copied());
+                if costs.vector_bytes.is_some()
+                    && !induction.is_one_block()
+                    && looks_parallel(function, induction, context)
+                {
+                    may_vectorise.extend(induction.blocks().iter().copied());
+                }
             }
         }
         Policy::Estimated(Estimator {
@@ -62,6 +148,7 @@ impl<'a> Policy<'a> {
             flow: context.flow(function),
             bounds: context.bounds(function),
             may_pipeline,
+            may_vectorise,
         })
     }
 
@@ -75,6 +162,13 @@ impl<'a> Policy<'a> {
     /// Arithmetic on other types than `I32` may become calls, which are never short.
     pub fn may_speculate(&self, arm: &[Inst], function: &Function, context: &Context) -> bool {
         let is_cheap = matches!(self, Policy::Cheap);
+        // An access that will be split is weighed once it has been.
+        let is_whole = |inst: &Inst| matches!(self, Policy::Estimated(it) if it.costs.further_pieces(inst) == 0);
+        // Newer clangs leave a branch around the second bound of a 64-bit clamp. That arm is the
+        // usual path, and selection can only match the clamp as a whole.
+        let ends_clamp = arm
+            .iter()
+            .any(|it| matches!(it.op, Op::Binary(Binary::MinS | Binary::MaxS)));
         let allows = |inst: &Inst| {
             let results = inst.results.iter().map(|&result| result.into());
             let mut operands = inst.args.iter().copied().chain(results);
@@ -82,8 +176,8 @@ impl<'a> Policy<'a> {
             match (context.effect(inst), &inst.op) {
                 (_, Op::Binary(op)) if op.is_division() => is_scalar && !is_cheap,
                 (Effect::Pure, Op::Tile(_)) => is_scalar || !is_cheap,
-                (Effect::Pure, _) => is_scalar,
-                _ => is_scalar && !is_cheap && ordinary_access(inst).is_some(),
+                (Effect::Pure, _) => is_scalar || ends_clamp && is_step_of_clamp(inst, function),
+                _ => is_scalar && is_whole(inst) && ordinary_access(inst).is_some(),
             }
         };
         arm.len() <= if is_cheap { MOST_CHEAP } else { LONGEST_ARM } && arm.iter().all(allows)
@@ -145,6 +239,7 @@ impl Estimator<'_> {
         }
         let depth = |block| self.flow.loops.depth(block);
         let leaves_loop = depth(merged.join) < depth(head);
+        let mut chances = Vec::new();
         for (arm, other) in [(arms[0], arms[1]), (arms[1], arms[0])] {
             let Some(block) = arm.block else { continue };
             let probability = match (
@@ -157,12 +252,30 @@ impl Estimator<'_> {
                 _ => 0.5,
             };
             branching += probability * length(&arm.insts, &arm.terminator);
+            chances.push(probability);
         }
+        branching += f64::from(self.costs.stall) * taken_branches_saved(merged, &chances);
         let straight = self.costs.length(
             before.iter().chain(&merged.insts).chain(&after),
             end.operands(),
         );
-        let has_credit = self.may_pipeline.contains(head) && !leaves_loop;
-        f64::from(straight) <= branching + if has_credit { PIPELINING_CREDIT } else { 0.0 }
+        let credit = match () {
+            _ if leaves_loop || !self.may_pipeline.contains(head) => 0.0,
+            _ if self.may_vectorise.contains(head) => VECTORISING_CREDIT,
+            _ => PIPELINING_CREDIT,
+        };
+        f64::from(straight) <= branching + credit
+    }
+}
+
+/// How many taken branches a conversion saves on average, given the chance of each arm that is a block.
+fn taken_branches_saved(merged: &Merged, chances: &[f64]) -> f64 {
+    match (&merged.terminator, chances) {
+        // The rarer arm lies out of line, with a branch to it and a jump back, or else each path has one.
+        (Terminator::Jump(_), &[a, b]) => (2.0 * a.min(b)).min(1.0),
+        (Terminator::Jump(_), &[only]) => (2.0 * only).min(1.0 - only),
+        (Terminator::Jump(_), _) => 1.0,
+        // Of two tests with a common exit at most one is taken, as when they are merged.
+        _ => 0.0,
     }
 }

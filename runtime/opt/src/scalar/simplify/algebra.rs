@@ -4,7 +4,6 @@ use super::walk::{Expression, Simplifier, ordered};
 use crate::analysis::range::{Range, low_bits};
 use bowyer_ir::Binary::*;
 use bowyer_ir::*;
-use bowyer_model::{Environment, Outcome};
 
 impl Simplifier<'_, '_> {
     /// A simpler operand for the expression, which is otherwise put in its canonical form.
@@ -29,33 +28,48 @@ impl Simplifier<'_, '_> {
             Op::Bitcast | Op::Convert { .. } => self.round_trip(op, first, *ty),
             &mut Op::Extend { signed, bits } => self.extension(first, signed, bits),
             Op::Select => self.select(args, *ty),
-            Op::Tile(op) if *ty == Type::I32 => {
-                let operation = op.find(self.context.settings.isa)?;
-                let contents = op.contents(operation, args, |arg| arg.as_const().map(u128::from));
-                match operation.evaluate(op.data_type, &contents, Environment::default()) {
-                    Ok(Outcome::Value(Some(bits))) => {
-                        Some(Operand::Const(*ty, u32::try_from(bits).ok()?.into()))
-                    }
-                    _ => None,
-                }
+            &mut Op::Vector(VectorOp::Extract(lane)) => {
+                let (built, shape) = (self.definition(first)?, self.type_of(first).lanes()?);
+                let is_known = built.op == Op::Vector(VectorOp::Build) && shape.bits == 32;
+                is_known.then(|| built.args[usize::from(lane)])
             }
             _ => None,
         }
     }
 
+    /// The results of an operation of the tile that only computes, if they are constants.
+    pub(super) fn fold_named(&self, inst: &Inst) -> Option<Vec<Operand>> {
+        let (Op::Tile(op), isa) = (&inst.op, self.context.settings.isa) else {
+            return None;
+        };
+        let operation = op.find(isa)?;
+        let contents = op.contents(operation, isa, &inst.args, |it| {
+            it.as_const().map(u128::from)
+        });
+        let fold = |(index, &result): (usize, &Value)| {
+            let bits = operation.result(index, op.data_type, &contents, Default::default());
+            let (ty, bits) = (self.type_of(result.into()), bits.ok()??.try_into().ok()?);
+            (ty == Type::I32).then_some(Operand::Const(ty, bits))
+        };
+        inst.results.iter().enumerate().map(fold).collect()
+    }
+
     /// Going to a type at least as wide and back changes nothing.
-    fn round_trip(&self, op: &Op, middle: Operand, ty: Type) -> Option<Operand> {
+    fn round_trip(&mut self, op: &Op, middle: Operand, ty: Type) -> Option<Operand> {
         let inner = self.definition(middle)?;
         let keeps_bits = match (op, &inner.op) {
             (Op::Bitcast, Op::Bitcast) => inner.ty.bits() >= ty.bits(),
             (Op::Convert { .. }, Op::Convert { .. }) => (inner.ty, ty) == (Type::I64, Type::I32),
             _ => false,
         };
-        inner
-            .args
-            .first()
-            .copied()
-            .filter(|&original| keeps_bits && self.type_of(original) == ty)
+        let original = *inner.args.first().filter(|_| keeps_bits)?;
+        match self.type_of(original) {
+            from if from == ty => Some(original),
+            from if !from.is_scalar() && !ty.is_scalar() => {
+                Some(self.build(Op::Bitcast, &[original], ty))
+            }
+            _ => None,
+        }
     }
 
     fn extension(&mut self, value: Operand, signed: bool, bits: u8) -> Option<Operand> {
@@ -77,6 +91,7 @@ impl Simplifier<'_, '_> {
             bytes,
             signed,
             volatile: false,
+            ..
         }) = inst.op
         else {
             return None;

@@ -19,6 +19,7 @@ pub fn simplify(function: &mut Function, context: &mut Context, ranges: Ranges) 
         expressions: Vec::new(),
         definitions: SecondaryMap::with_capacity(function.values.len()),
         numbers: FxHashMap::with_capacity_and_hasher(function.insts().count(), Default::default()),
+        several: FxHashMap::default(),
         facts: FxHashMap::default(),
         ranges,
         arrivals: SecondaryMap::new(),
@@ -52,6 +53,9 @@ pub struct Expression {
     pub ty: Type,
 }
 
+/// An operation with its operands and the types of its results.
+type Signature = (Op, SmallVec<[Operand; 2]>, Vec<Type>);
+
 /// What the edges seen so far bring to a block.
 #[derive(Clone, Default)]
 struct Arrivals {
@@ -73,6 +77,7 @@ pub struct Simplifier<'s, 'a> {
     definitions: SecondaryMap<Value, Option<u32>>,
     /// Here and in `facts`, an entry holds only in the blocks that its own block dominates.
     numbers: FxHashMap<Expression, (Block, Value)>,
+    several: FxHashMap<Signature, (Block, Vec<Value>)>,
     /// Whether a comparison is known to hold or to fail, from a branch above.
     pub facts: FxHashMap<(Binary, Operand, Operand), (Block, bool)>,
     arrivals: SecondaryMap<Block, Arrivals>,
@@ -164,7 +169,14 @@ impl Simplifier<'_, '_> {
             return self.insts.push(inst);
         };
         let ty = self.values[result];
-        if self.context.effect(&inst) <= Effect::MayFault {
+        let only_computes = self.context.effect(&inst) <= Effect::MayFault;
+        if only_computes && let Some(constants) = self.fold_named(&inst) {
+            for (&result, constant) in inst.results.iter().zip(constants) {
+                self.substitution.insert(result, constant);
+            }
+        } else if only_computes && inst.results.len() > 1 {
+            self.number_several(inst);
+        } else if only_computes {
             let expression = Expression {
                 op: inst.op,
                 args: inst.args,
@@ -180,6 +192,24 @@ impl Simplifier<'_, '_> {
             let range = Range::of_result(&inst.op, ty, |index| self.range(inst.args[index]));
             self.ranges.values[result] = Some(range);
             self.insts.push(inst);
+        }
+    }
+
+    /// Leaves out an instruction with several results if it repeats one that dominates it.
+    fn number_several(&mut self, inst: Inst) {
+        let types = inst.results.iter().map(|&result| self.values[result]);
+        let key = (inst.op.clone(), inst.args.clone(), types.collect());
+        match self.several.get(&key) {
+            Some((home, earlier)) if self.dominators.dominates(*home, self.block) => {
+                for (&result, &same) in inst.results.iter().zip(earlier) {
+                    self.substitution.insert(result, same.into());
+                }
+            }
+            _ => {
+                self.several
+                    .insert(key, (self.block, inst.results.to_vec()));
+                self.insts.push(inst);
+            }
         }
     }
 
@@ -280,9 +310,9 @@ impl Simplifier<'_, '_> {
                 taken,
                 next: Some(next),
             } => {
-                let decided = op
-                    .find(self.context.settings.isa)
-                    .and_then(|operation| op.decide_branch(operation, args));
+                let decided = op.find(self.context.settings.isa).and_then(|operation| {
+                    op.decide_branch(operation, self.context.settings.isa, args)
+                });
                 decided.map(|is_taken| if is_taken { taken } else { next })
             }
             _ => None,

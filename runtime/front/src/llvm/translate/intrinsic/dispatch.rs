@@ -14,10 +14,9 @@ const TO_NEAREST: i128 = 1;
 fn is_hint(name: &[&str]) -> bool {
     matches!(
         name,
-        ["dbg" | "lifetime" | "assume" | "invariant" | "var", ..]
+        ["dbg" | "lifetime" | "invariant" | "var", ..]
             | ["prefetch" | "clear_cache" | "donothing" | "sideeffect", ..]
             | ["va_end" | "codeview" | "fake" | "pseudoprobe" | "reloc", ..]
-            | ["experimental", "noalias", ..]
     )
 }
 
@@ -35,11 +34,12 @@ impl<'m> Reader<'m, '_> {
     /// Reads the arguments of `llvm.NAME`, and computes it.
     pub fn intrinsic(&mut self, name: &str, result: Ty) -> Result<Typed> {
         let parts: Vec<_> = name.split('.').collect();
-        if is_hint(&parts) {
-            self.lexer.skip_group()?;
-            return Ok(Typed::new(result.clone(), Val::zero(&result)));
-        }
         let value = match &parts[..] {
+            name if is_hint(name) => self.lexer.skip_group().map(|()| Some(Val::zero(&result)))?,
+            ["assume", ..] => self.assumption().map(|()| Some(Val::zero(&result)))?,
+            ["experimental", "noalias", ..] => {
+                self.inlined_scope().map(|()| Some(Val::zero(&result)))?
+            }
             ["experimental", "constrained", operation @ ..] => {
                 let strings = self.metadata_strings();
                 let args = self.typed_arguments()?;

@@ -1,10 +1,10 @@
 //! The intrinsics on integers, and on vectors of them lane by lane.
 
-use crate::llvm::code::{Counted, Val};
+use crate::llvm::code::{Val, saturating};
 use crate::llvm::text::types::Ty;
 use crate::llvm::translate::reader::{Reader, Typed};
-use bowyer_ir::Binary;
 use bowyer_ir::diagnostics::Result;
+use bowyer_ir::{Binary, Unary};
 
 /// The operation that an intrinsic or a reduction of this name applies.
 pub fn combining(name: &str) -> Option<Binary> {
@@ -21,6 +21,30 @@ pub fn combining(name: &str) -> Option<Binary> {
         "umax" => Binary::MaxU,
         _ => return None,
     })
+}
+
+fn unary(name: &str) -> Option<Unary> {
+    Some(match name {
+        "ctpop" => Unary::Popcount,
+        "ctlz" => Unary::LeadingZeros,
+        "cttz" => Unary::TrailingZeros,
+        "bswap" => Unary::ByteSwap,
+        "bitreverse" => Unary::BitReverse,
+        _ => return None,
+    })
+}
+
+/// The one operator that does an intrinsic at a type that fills a 32-bit scalar or a lane.
+fn whole_operator(name: &[&str], args: &[Typed]) -> Option<Binary> {
+    let is_same = |a: &Typed, b: &Typed| matches!((&a.value, &b.value), (Val::One(a, _), Val::One(b, _)) if a == b);
+    match (name, args) {
+        (["fshl", ..], [high, low, _]) if is_same(high, low) => Some(Binary::RotateLeft),
+        (["fshr", ..], [high, low, _]) if is_same(high, low) => Some(Binary::RotateRight),
+        ([name @ ("sadd" | "uadd" | "ssub" | "usub"), "sat", ..], [_, _]) => {
+            Some(saturating(combining(&name[1..])?, name.starts_with('s')))
+        }
+        _ => None,
+    }
 }
 
 impl Reader<'_, '_> {
@@ -40,7 +64,21 @@ impl Reader<'_, '_> {
         };
         Ok(match (combining(name[0]), args) {
             _ if args.iter().any(|other| !other.ty.matches(ty)) => None,
-            // These two have forms for whole vectors.
+            // These have forms for whole vectors.
+            (_, [a, .., b])
+                if result.matches(ty)
+                    && (ty.lanes().is_some() || *ty == Ty::Int(32))
+                    && let Some(op) = whole_operator(name, args) =>
+            {
+                Some(self.code.arithmetic(op, ty, &a.value, &b.value))
+            }
+            (_, [x])
+                if result.matches(ty)
+                    && ty.lanes().is_some()
+                    && let Some(op) = unary(name[0]) =>
+            {
+                Some(self.code.unary(op, ty, &x.value))
+            }
             (Some(op), [a, b]) if result.matches(ty) => {
                 Some(self.code.arithmetic(op, ty, &a.value, &b.value))
             }
@@ -80,11 +118,7 @@ impl Reader<'_, '_> {
                 code.three_way(signed, bits, result.bits(), a, b)
             }
             _ if *result != ty => return Ok(None),
-            (["ctpop", ..], [x], _) => code.count_bits(Counted::Ones, bits, x),
-            (["ctlz", ..], [x], _) => code.count_bits(Counted::LeadingZeros, bits, x),
-            (["cttz", ..], [x], _) => code.count_bits(Counted::TrailingZeros, bits, x),
-            (["bswap", ..], [x], _) => code.reverse(bits, 8, x),
-            (["bitreverse", ..], [x], _) => code.reverse(bits, 1, x),
+            (&[name, ..], [x], _) if let Some(op) = unary(name) => code.unary(op, &ty, x),
             (["fshl" | "fshr", ..], &[high, low, count], _) => {
                 code.funnel_shift(name[0] == "fshl", bits, [high, low, count])
             }

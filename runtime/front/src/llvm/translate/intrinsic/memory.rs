@@ -24,13 +24,14 @@ impl Reader<'_, '_> {
         else {
             return Ok(false);
         };
+        let isa = &self.linker.target.isa;
         let place = |argument: &Argument| {
             let mut place = Place::new(
                 argument.typed.value.operand(),
                 argument.attributes.align.unwrap_or(1),
             );
             place.volatile = volatile.typed.constant() != Some(0);
-            place
+            place.for_block_operation(isa)
         };
         let size = self.code.resize(bits, 32, &size.typed.value, false);
         match (name, size.operand().as_const().map(|size| size as u32)) {
