@@ -67,9 +67,21 @@ def function(blocks: int) -> str:
     return "void function(int *x, int n) {\nint i;\n" + "\n".join(lines) + "\n}\n"
 
 
+def live_values(count: int) -> str:
+    """A loop with as many branches as there are variables, all of which are live throughout."""
+    rng = random.Random(1)
+    lines = [f"unsigned v{index} = V + {index};" for index in range(count)]
+    lines.append("for (unsigned i = 0; i < V; i++) {")
+    lines += [f"if (V & v{rng.randrange(count)}) v{index} += V;" for index in range(count)]
+    lines.append("}\nunsigned sum = 0;")
+    lines += [f"sum = sum * 3 + v{index};" for index in range(count)]
+    return "volatile unsigned V = 7;\nvoid live(void) {\n" + "\n".join(lines) + "\nprintLn(sum);\n}\n"
+
+
 SHAPES: list[tuple[str, Callable[[int], str], int]] = [
     ("operations in a block", block, 250),
     ("blocks in a function", function, 100),
+    ("live values and branches", live_values, 300),
 ]
 
 

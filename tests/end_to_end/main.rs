@@ -9,6 +9,7 @@ mod control;
 mod examples;
 mod harness;
 mod ir;
+mod pressure;
 mod programs;
 mod random;
 mod results;

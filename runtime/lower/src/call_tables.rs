@@ -62,7 +62,12 @@ impl CallTables {
 
 /// The footprint of a load from a table of code addresses, which no store can reach.
 pub fn table_footprint() -> Arc<Footprint> {
-    Arc::new(Footprint {
+    Arc::new(private_footprint())
+}
+
+/// That of a load from memory that lowering has set aside, which the program's own accesses never reach.
+pub fn private_footprint() -> Footprint {
+    Footprint {
         pointees: Pointees {
             objects: Default::default(),
             has_unknown: false,
@@ -82,5 +87,5 @@ pub fn table_footprint() -> Arc<Footprint> {
         is_store: false,
         writes_back: false,
         safe_distance: 0,
-    })
+    }
 }

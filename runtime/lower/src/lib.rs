@@ -134,6 +134,7 @@ fn run_passes(
         jumps: &jumps,
         accesses: &accesses,
         positions: &positions(&program, &calls.order),
+        optimise,
     };
     let select = |&id| {
         let (function, is_measured) = (&program.functions[id], measured.contains(id));

@@ -65,7 +65,7 @@ fn number_phis(function: &Function, order: &[Block]) -> PrimaryMap<Value, Value>
     identity
 }
 
-fn for_each_use(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
+pub fn for_each_use(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
     let alternatives = block.operations.iter_mut();
     for alternative in alternatives.flat_map(|operation| &mut operation.alternatives) {
         for operand in &mut alternative.operands {

@@ -2,8 +2,10 @@
 
 use super::cleanup::clean_up;
 use super::cover::label::Labeller;
+use super::demote::demote;
 use super::grammar::rules::Rules;
 use super::pipelining::mark_for_pipelining;
+use super::recompute::recompute;
 use super::selector::{ProgramContext, Selector, Vectors};
 use super::states;
 use super::usage::find_uses;
@@ -62,15 +64,19 @@ impl Selector<'_, '_> {
             self.block(block)?;
             spans.push((self.place(block), start..self.labeller.dag.nodes.len()));
         }
-        let optional = self.emit(&spans)?;
+        let mut optional = self.emit(&spans)?;
         self.output.loops = self.loops();
         self.size_values();
         let order: Vec<_> = spans.iter().map(|span| span.0).collect();
+        if self.context.optimise {
+            recompute(&mut self.output, &mut optional, self.target);
+        }
         clean_up(&mut self.output, &optional, &order);
         self.limit_immediates()?;
         widths::assign(&mut self.output, &self.target.isa);
         widths::fit_to_units(&mut self.output, self.target, self.layout)?;
         states::assign(&mut self.output, &self.target.isa);
+        demote(&mut self.output, &order, self.target, self.layout);
         self.mark_loops();
         Ok(())
     }

@@ -7,8 +7,10 @@
 
 mod cleanup;
 mod cover;
+mod demote;
 mod emit;
 mod exits;
+mod extents;
 mod function;
 mod grammar;
 mod immediates;
@@ -18,6 +20,7 @@ mod loops;
 mod named;
 mod pipelining;
 mod proved;
+mod recompute;
 mod selector;
 mod states;
 mod usage;

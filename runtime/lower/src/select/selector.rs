@@ -25,6 +25,8 @@ pub struct ProgramContext<'a> {
     pub accesses: &'a AccessForms,
     /// Each function's place in the code, and each of its blocks'.
     pub positions: &'a FxHashMap<ir::FunctionId, (lir::FunctionId, BlockPositions)>,
+    /// Whether an operation may be repeated to save a spill.
+    pub optimise: bool,
 }
 
 pub type BlockPositions = SecondaryMap<ir::Block, Option<lir::Block>>;
