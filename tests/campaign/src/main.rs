@@ -6,6 +6,7 @@ mod driver;
 mod mutants;
 mod pairs;
 mod proofs;
+mod richer;
 #[cfg(test)]
 mod tests;
 
@@ -52,6 +53,8 @@ enum Kind {
         #[arg(long, default_value_t = proofs::USUAL_STEPS)]
         steps: u64,
     },
+    /// Count how often `--solver fast` is slower on a strictly richer tile
+    Richer,
 }
 
 fn main() -> ExitCode {
@@ -67,7 +70,12 @@ fn main() -> ExitCode {
         Kind::Pairs(rates) => driver.run(seeds, pairs::cases(rates, features)),
         Kind::Mutants(rates) => driver.run(seeds, mutants::cases(rates, features)),
         Kind::Proofs { steps } => driver.run(seeds, proofs::cases(steps, features)),
+        Kind::Richer => driver.run(seeds, richer::cases()),
     };
     println!("{tally}");
-    ExitCode::from(u8::from(tally.count(driver::FAILED) > 0))
+    let passes = match arguments.kind {
+        Kind::Richer => richer::meets_goal(&tally),
+        _ => tally.count(driver::FAILED) == 0,
+    };
+    ExitCode::from(u8::from(!passes))
 }

@@ -1,7 +1,7 @@
 //! A quick slice of each campaign, and the driver on cases that are made to fail.
 
 use crate::driver::{Case, Driver, FAILED, Failure, Tally};
-use crate::{mutants, pairs, proofs};
+use crate::{mutants, pairs, proofs, richer};
 use bowyer_random::Features;
 use std::path::Path;
 use std::time::Duration;
@@ -48,6 +48,14 @@ fn random_programs_run_right_on_random_tiles() {
         "{tally}"
     );
     assert!(tally.count("with a pipelined loop") > 0, "{tally}");
+}
+
+#[test]
+fn most_programs_gain_from_a_richer_tile() {
+    let out = tempfile::tempdir().unwrap();
+    let tally = driver(out.path()).run(0..6, richer::cases());
+    assert!(tally.count("faster on the richer tile") >= 2, "{tally}");
+    assert!(tally.count(FAILED) <= 1, "{tally}");
 }
 
 #[test]
