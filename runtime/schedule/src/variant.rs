@@ -10,6 +10,9 @@ use std::borrow::Cow;
 
 /// The router's work on improvements, beyond as much again as its first schedules took.
 const ROUTER_EFFORT: u64 = 8_000;
+/// What each block adds to that, and all of them at most.
+const EFFORT_PER_BLOCK: u64 = 500;
+const MOST_BLOCK_EFFORT: u64 = 80_000;
 
 /// A function to schedule, with its loops.
 pub struct Original<'a> {
@@ -92,7 +95,9 @@ impl<'a> Original<'a> {
 pub fn route<'a>(variants: &'a [Variant], network: &'a Network) -> Option<Vec<SearchState<'a>>> {
     let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, network);
     let routers: Vec<Router> = variants.iter().map(first).collect::<Option<_>>()?;
-    let effort = ROUTER_EFFORT + routers.iter().map(Router::work).sum::<u64>();
+    let blocks: usize = variants.iter().map(|it| it.problem.blocks.len()).sum();
+    let borders = (EFFORT_PER_BLOCK * blocks as u64).min(MOST_BLOCK_EFFORT);
+    let effort = ROUTER_EFFORT + borders + routers.iter().map(Router::work).sum::<u64>();
     let weight = |router: &Router| (router.gap() * router.work() as f64).sqrt();
     let total = routers.iter().map(weight).sum::<f64>().max(1.0);
     let improve = |(router, variant): (Router, &'a Variant)| {

@@ -11,6 +11,7 @@ use bowyer_machine::lir::Value;
 use bowyer_model::{StateId, Width};
 use cranelift_entity::{EntityRef, Keys, PrimaryMap};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A cost in fixed point, so that fractional frequencies add up exactly.
 pub type Cost = u128;
@@ -186,6 +187,10 @@ impl Problem {
             objective,
             pinned_slots: 0,
         }
+    }
+
+    pub fn all_blocks(&self) -> Range<Block> {
+        Block::new(0)..self.blocks.next_key()
     }
 
     pub fn edge(&self, edge: Edge) -> &Successor {

@@ -6,8 +6,9 @@ use super::network::Network;
 use super::place::Cell;
 use super::plan::{BlockPlan, Move, Plan};
 use super::task::{Binding, Tasks};
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, iter_entity_range};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// Within a cycle, writes land before anything reads. A move goes by its position in the block.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -88,10 +89,22 @@ impl Plan {
     /// Drops the moves and entry bindings that no operation or pin depends on. The entries start
     /// empty and grow to a fixed point, so that a value which only circles a loop is dropped too.
     pub fn remove_dead_moves(&mut self, problem: &Problem, network: &Network) {
-        let take_entry = |block: &mut BlockPlan| std::mem::take(&mut block.entry);
-        let entries: PrimaryMap<Block, _> = self.blocks.values_mut().map(take_entry).collect();
-        let mut useful = filled(self.blocks.len(), Vec::new());
-        let mut pending: Vec<Block> = self.blocks.keys().collect();
+        self.remove_dead_moves_in(problem.all_blocks(), problem, network);
+    }
+
+    /// The same in some blocks, for which the entries of all others stand.
+    pub fn remove_dead_moves_in(
+        &mut self,
+        scope: Range<Block>,
+        problem: &Problem,
+        network: &Network,
+    ) {
+        let mut pending: Vec<Block> = iter_entity_range(scope.clone()).collect();
+        let mut entries: PrimaryMap<Block, _> = filled(self.blocks.len(), Vec::new());
+        for &block in &pending {
+            entries[block] = std::mem::take(&mut self.blocks[block].entry);
+        }
+        let mut useful: PrimaryMap<Block, _> = filled(self.blocks.len(), Vec::new());
         let mut is_pending = filled(self.blocks.len(), true);
         while let Some(block) = pending.pop() {
             is_pending[block] = false;
@@ -110,7 +123,7 @@ impl Plan {
                 }
             }
         }
-        for (block, moves) in useful {
+        for (block, moves) in useful.into_iter().filter(|it| scope.contains(&it.0)) {
             self.blocks[block].moves = moves;
             self.blocks[block].compact(&problem.blocks[block].tasks, network);
         }

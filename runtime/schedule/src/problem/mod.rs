@@ -27,7 +27,7 @@ pub use network::*;
 pub use place::*;
 pub use plan::*;
 pub use reservation::*;
-pub use routes::{Inputs, Routes, UNREACHABLE};
+pub use routes::{Inputs, UNREACHABLE};
 pub use task::*;
 pub use {dependence::memory_order, dependence::output_order};
 pub use {liveness::Liveness, lower_bound::min_length, union_find::UnionFind, webs::Webs};

@@ -109,6 +109,20 @@ pub struct Score {
     pub tie_break: Cost,
 }
 
+impl std::ops::AddAssign for Score {
+    fn add_assign(&mut self, other: Score) {
+        self.cost += other.cost;
+        self.tie_break += other.tie_break;
+    }
+}
+
+impl std::ops::SubAssign for Score {
+    fn sub_assign(&mut self, other: Score) {
+        self.cost -= other.cost;
+        self.tie_break -= other.tie_break;
+    }
+}
+
 impl BlockPlan {
     pub fn empty(length: u32, entry: Vec<Binding>) -> Self {
         BlockPlan {
@@ -171,9 +185,7 @@ impl Plan {
     pub fn score_of(&self, problem: &Problem, blocks: impl IntoIterator<Item = Block>) -> Score {
         let mut sum = Score::default();
         for block in blocks {
-            let score = self.blocks[block].score(&problem.blocks[block], problem.objective);
-            sum.cost += score.cost;
-            sum.tie_break += score.tie_break;
+            sum += self.blocks[block].score(&problem.blocks[block], problem.objective);
         }
         sum
     }

@@ -5,7 +5,7 @@ use super::path::PathSearch;
 use super::prices::Prices;
 use super::table::Table;
 use crate::budget::Cancellation;
-use crate::problem::{Binding, BlockProblem, Issue, Local, Network, TaskId};
+use crate::problem::{Binding, BlockPlan, BlockProblem, Cell, Issue, Local, Network, TaskId};
 use cranelift_entity::PrimaryMap;
 use fastrand::Rng;
 
@@ -15,23 +15,57 @@ pub const BACKFILL: u32 = 40;
 /// A block with the borders that it must keep to.
 pub struct Request<'a> {
     pub block: &'a BlockProblem,
-    /// Where the values are on entry, each with what its use costs the predecessors.
-    pub entry: &'a [(Binding, u32)],
+    pub entry: &'a [Binding],
     pub exit: &'a [Binding],
+    /// The exit bindings whose values may be left elsewhere, if they cannot be delivered in time.
+    pub deferrable: &'a [Binding],
+    /// A schedule whose order and units the attempt prefers.
+    pub guide: Option<&'a BlockPlan>,
     /// The attempt fails rather than exceed this length. Without a limit it succeeds, as long as the
     /// borders name only memory, and files and states that a value can leave.
     pub limit: Option<u32>,
     pub heuristic: Heuristic,
 }
 
+/// An exit binding that was not met.
+#[derive(Clone, Copy)]
+pub struct Deferral {
+    pub wanted: Binding,
+    pub left_in: Cell,
+}
+
 /// How one attempt differs from the next.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Heuristic {
     /// The most that chance adds to a price.
     pub noise: u32,
     pub in_source_order: bool,
+    /// The percentage of the registers that the order of the tasks may fill.
+    pub pressure: u32,
     /// How many ways to go on are tried before each few tasks are placed for good.
     pub rollouts: u32,
+}
+
+impl Default for Heuristic {
+    fn default() -> Self {
+        Heuristic {
+            noise: 0,
+            in_source_order: false,
+            pressure: 50,
+            rollouts: 0,
+        }
+    }
+}
+
+impl Heuristic {
+    pub fn random(rng: &mut Rng) -> Self {
+        Heuristic {
+            noise: rng.u32(2..16),
+            in_source_order: rng.u32(0..16) == 0,
+            pressure: rng.u32(25..90),
+            rollouts: 0,
+        }
+    }
 }
 
 pub struct Attempt<'a> {
@@ -50,6 +84,9 @@ pub struct Attempt<'a> {
     pub issues: PrimaryMap<TaskId, Option<Issue>>,
     /// The block's length, as the tasks placed so far let one estimate it.
     pub expected_length: u32,
+    /// For each task, its issue in the request's guide.
+    pub guide: PrimaryMap<TaskId, Option<&'a Issue>>,
+    pub deferrals: Vec<Deferral>,
 }
 
 impl Attempt<'_> {

@@ -1,12 +1,13 @@
 //! Routes one block between given borders.
 
-use super::attempt::{Attempt, Request};
+use super::attempt::{Attempt, Deferral, Request};
 use super::lookahead::Lookahead;
+use super::patch::{Offer, Patch};
 use super::path::PathSearch;
 use super::prices::Prices;
 use super::table::{OPEN, Source, Table};
 use crate::budget::Cancellation;
-use crate::problem::{Binding, BlockPlan, Network, filled};
+use crate::problem::{Binding, BlockPlan, BlockProblem, Network, Slot, filled};
 use fastrand::Rng;
 
 /// What the attempts at the blocks of one function share.
@@ -34,17 +35,66 @@ impl<'a> BlockRouter<'a> {
         self.searches.iter().map(|search| search.work).sum()
     }
 
+    /// Counts work other than that of the searches.
+    pub fn charge(&mut self, work: u64) {
+        self.searches[0].work += work;
+    }
+
+    /// Fits the code to its entry, which may have changed, and to this exit. No task moves.
+    pub fn patch(
+        &mut self,
+        block: &BlockProblem,
+        code: &BlockPlan,
+        exit: &[Binding],
+        offer: Offer,
+    ) -> Option<BlockPlan> {
+        self.charge(2 + (code.entry.len() + code.instructions()) as u64 / 4);
+        self.note_exit(exit);
+        // The code's own spill slots are taken.
+        let stored = code
+            .moves
+            .iter()
+            .filter(|it| it.to.place == self.network.memory);
+        let ends = stored.map(|it| Slot::at(it.to.index).number + 1);
+        let usual = self.prices.first_free_slot;
+        self.prices.first_free_slot = ends.fold(usual, u32::max);
+        let patch = Patch {
+            block,
+            code,
+            network: self.network,
+            prices: &self.prices,
+            search: &mut self.searches[0],
+            table: Table::new(self.network, block.values.len()),
+        };
+        let patched = patch.apply(exit, offer);
+        self.prices.first_free_slot = usual;
+        patched
+    }
+
+    fn note_exit(&mut self, exit: &[Binding]) {
+        let registers = &mut self.prices.exit_registers;
+        registers.values_mut().for_each(|it| *it = 0);
+        exit.iter()
+            .for_each(|it| registers[it.cell.place] |= it.cell.bit());
+    }
+
     pub fn route(&mut self, request: &Request) -> Option<BlockPlan> {
+        Some(self.negotiate(request)?.0)
+    }
+
+    /// Also returns the deferrable exit bindings that the code does not meet.
+    pub fn negotiate(&mut self, request: &Request) -> Option<(BlockPlan, Vec<Deferral>)> {
         let (block, network) = (request.block, self.network);
         let mut uses_left = block.per_value(0);
-        self.prices.exit_registers = network.per_place(0);
-        for &Binding { value, cell } in request.exit {
-            uses_left[value] += 1;
-            self.prices.exit_registers[cell.place] |= cell.bit();
-        }
+        self.note_exit(request.exit);
+        request.exit.iter().for_each(|it| uses_left[it.value] += 1);
         block.uses().for_each(|value| uses_left[value] += 1);
         // Setting up is work too.
-        self.searches[0].work += 4 + request.entry.len() as u64 / 2;
+        self.charge(4 + request.entry.len() as u64 / 2);
+        let mut guide = filled(block.tasks.len(), None);
+        for issue in request.guide.iter().flat_map(|it| &it.issues) {
+            guide[issue.task] = Some(issue);
+        }
         let mut attempt = Attempt {
             request,
             block,
@@ -58,21 +108,28 @@ impl<'a> BlockRouter<'a> {
             uses_left,
             issues: filled(block.tasks.len(), None),
             expected_length: block.min_length,
+            guide,
+            deferrals: Vec::new(),
         };
         book_entry(&mut attempt);
         attempt.place_all()?;
         let length = attempt.finish()?;
-        Some(attempt.table.plan(length, attempt.issues))
+        let issues = attempt
+            .issues
+            .into_iter()
+            .filter_map(|(_, it)| it)
+            .collect();
+        Some((attempt.table.plan(length, issues), attempt.deferrals))
     }
 }
 
 fn book_entry(attempt: &mut Attempt) {
     let mut transient = Vec::new();
-    for &(Binding { value, cell }, price) in attempt.request.entry {
+    for &Binding { value, cell } in attempt.request.entry {
         if attempt.uses_left[value] > 0 {
             let is_transient = attempt.network.is_transient(cell.place);
             let until = if is_transient { 0 } else { OPEN };
-            (attempt.table).add(value, cell, 0..=until, Source::Entry(price));
+            (attempt.table).add(value, cell, 0..=until, Source::Entry(0));
             transient.extend(is_transient.then_some(value));
         }
     }

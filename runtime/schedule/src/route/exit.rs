@@ -1,9 +1,10 @@
 //! Ends a block: places its branch, and brings each value to where the successors expect it.
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Deferral};
 use super::keep::Goal;
+use super::prices::CYCLE;
 use super::table::OPEN;
-use crate::problem::{Binding, Local, TaskId};
+use crate::problem::{Binding, Cell, Local, Place, TaskId, UNREACHABLE};
 
 /// Without a limit, this many lengths are tried before the branch is left to follow all the moves.
 const TIGHT_LENGTHS: u32 = 4;
@@ -15,9 +16,13 @@ impl Attempt<'_> {
         let branch = last.filter(|it| it.1.is_branch()).map(|(id, _)| id);
         branch.into_iter().for_each(|it| self.prepare_for(it));
         let least = (self.length()).max(branch.map_or(0, |branch| self.ready(branch) + 1));
-        for length in least..=self.request.limit.unwrap_or(least + TIGHT_LENGTHS - 1) {
+        let lengths = least..=self.request.limit.unwrap_or(least + TIGHT_LENGTHS - 1);
+        let may_defer = !self.request.deferrable.is_empty();
+        let last_resort = lengths.clone().last().filter(|_| may_defer);
+        let tries = (lengths.map(|it| (it, false))).chain(last_resort.map(|it| (it, true)));
+        for (length, may_defer) in tries {
             let (mark, uses_left) = (self.table.mark(), self.uses_left.clone());
-            if self.finish_at(length, branch).is_some() {
+            if self.finish_at(length, branch, may_defer).is_some() {
                 return Some(length);
             }
             self.table.roll_back(mark);
@@ -31,7 +36,7 @@ impl Attempt<'_> {
         }
         // With no deadline every move succeeds.
         let last_results = branch.map_or(&[][..], |it| self.block.tasks[it].outputs());
-        self.deliver_all(None, last_results)?;
+        self.deliver_all(None, last_results, false)?;
         if let Some(branch) = branch {
             let (first, diameter) = (self.length().max(least) - 1, self.network.diameter);
             let last = self.table.frontier().max(first) + 2 * diameter;
@@ -64,11 +69,11 @@ impl Attempt<'_> {
             .or_else(|| self.evict(value, Goal::SpareSlot, deadline))
     }
 
-    fn finish_at(&mut self, length: u32, branch: Option<TaskId>) -> Option<()> {
+    fn finish_at(&mut self, length: u32, branch: Option<TaskId>, may_defer: bool) -> Option<()> {
         if let Some(branch) = branch {
             self.place_in(branch, length - 1..=length - 1, self.network.diameter, true)?;
         }
-        self.deliver_all(Some(length), &[])
+        self.deliver_all(Some(length), &[], may_defer)
     }
 
     /// The cycles that everything committed so far takes to land.
@@ -81,7 +86,12 @@ impl Attempt<'_> {
 
     /// The exit bindings are a parallel copy: one waits while another value still needs its cell. If
     /// all of them wait, they form a cycle, which is broken by moving one value aside.
-    fn deliver_all(&mut self, deadline: Option<u32>, except: &[Local]) -> Option<()> {
+    fn deliver_all(
+        &mut self,
+        deadline: Option<u32>,
+        except: &[Local],
+        may_defer: bool,
+    ) -> Option<()> {
         let mut waiting = self.request.exit.to_vec();
         waiting.retain(|it| !except.contains(&it.value));
         waiting.sort_by_key(|it| !self.network.is_transient(it.cell.place));
@@ -91,6 +101,7 @@ impl Attempt<'_> {
             for &binding in &waiting {
                 match self.blocker(binding) {
                     Some(_) => blocked.push(binding),
+                    None if may_defer => self.deliver_or_defer(binding, deadline?)?,
                     None => self.deliver(binding, deadline)?,
                 }
             }
@@ -129,6 +140,40 @@ impl Attempt<'_> {
         let range = self.hold(value, Goal::At(cell), cycles, until)?;
         self.table.need(range, until);
         self.count_use(value);
+        Some(())
+    }
+
+    fn deliver_or_defer(&mut self, wanted: Binding, deadline: u32) -> Option<()> {
+        let (mark, value, network) = (self.table.mark(), wanted.value, self.network);
+        if self.deliver(wanted, Some(deadline)).is_some() {
+            return Some(());
+        }
+        self.request.deferrable.binary_search(&wanted).ok()?;
+        self.table.roll_back(mark);
+        self.begin_search(0, value, *self.route_window(Some(deadline)).start());
+        let (search, routes) = (&mut self.searches[0], self.block.routes(value, network));
+        search.extend(&self.table, self.prices, deadline);
+        let is_taken = |cell: Cell| {
+            let mut exit = self.request.exit.iter();
+            exit.any(|it| it.cell == cell && it.value != value)
+        };
+        // The successors have to take the value the rest of the way.
+        let price = |place: Place| {
+            let is_open = place != network.memory
+                && network.can_enter_in(place, usize::MAX)
+                && !(network.is_transient(place) && is_taken(Cell::new(place, 0)));
+            let (price, _) = search
+                .cheapest([place].into_iter(), deadline)
+                .filter(|_| is_open)?;
+            let rest = routes.distance(place, wanted.cell.place);
+            (rest < UNREACHABLE).then_some((price + rest * CYCLE / 2, place))
+        };
+        let (_, place) = network.places.keys().filter_map(price).min()?;
+        let range = search.book(&mut self.table, self.prices, place, deadline);
+        let left_in = Some(self.table[range].cell).filter(|&it| !is_taken(it))?;
+        self.table.need(range, deadline);
+        self.count_use(value);
+        self.deferrals.push(Deferral { wanted, left_in });
         Some(())
     }
 

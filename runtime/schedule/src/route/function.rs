@@ -1,16 +1,15 @@
 //! Routes a whole function, and improves it by local search over blocks and their borders.
 
+use super::allocate;
 use super::attempt::{Heuristic, Request};
 use super::block::BlockRouter;
+use super::chain::Chain;
 use super::list::{ROLLOUT_DEPTH, ROLLOUT_STEP};
-use super::{allocate, entry};
 use crate::budget::Budget;
 use crate::problem::*;
-use crate::settings::Objective;
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, iter_entity_range};
+use std::ops::Range;
 
-/// A block with more predecessors than this keeps its first entry.
-const MOST_PREDECESSORS: usize = 12;
 /// A block is left alone after this many attempts without a gain.
 const MOST_FAILURES: u32 = 400;
 
@@ -19,6 +18,8 @@ pub struct Router<'a> {
     network: &'a Network,
     blocks: BlockRouter<'a>,
     plan: Plan,
+    /// The blocks that the local search may change.
+    scope: Range<Block>,
     /// For each block, the attempts at it since it or a neighbour last got cheaper.
     failures: PrimaryMap<Block, u32>,
 }
@@ -33,13 +34,51 @@ impl<'a> Router<'a> {
             network,
             blocks: BlockRouter::new(network, webs.first_free_slot(), 0),
             plan: Plan { blocks },
+            scope: problem.all_blocks(),
             failures: filled(problem.blocks.len(), 0),
         };
         // Backwards, so that a block need not deliver what its successors turn out not to read.
         for block in problem.blocks.keys().rev() {
-            router.plan.blocks[block] = router.route(block, None, Heuristic::default())?;
+            router.plan.blocks[block] = router.route(block, Heuristic::default())?;
         }
         Some(router)
+    }
+
+    fn resume(
+        problem: &'a Problem,
+        plan: &mut Plan,
+        network: &'a Network,
+        budget: &Budget,
+    ) -> Self {
+        let first_free_slot = plan.first_free_slot(problem, network);
+        let mut blocks = BlockRouter::new(network, first_free_slot, budget.seed);
+        blocks.cancellation = budget.cancellation.clone();
+        Router {
+            problem,
+            network,
+            blocks,
+            plan: std::mem::take(plan),
+            scope: problem.all_blocks(),
+            failures: filled(problem.blocks.len(), 0),
+        }
+    }
+
+    /// Spends the budget on the local search, which changes only the blocks of `scope`.
+    pub fn improve_within(
+        problem: &'a Problem,
+        plan: &mut Plan,
+        scope: Range<Block>,
+        network: &'a Network,
+        budget: &mut Budget,
+    ) {
+        let (mut router, unit) = (
+            Router::resume(problem, plan, network, budget),
+            budget_per_work(network),
+        );
+        router.scope = scope;
+        router.run_chains(budget.left() / unit);
+        budget.spent += router.work() * unit;
+        *plan = router.plan;
     }
 
     /// Routes one block of a plan again, with as many rollouts as the budget pays for, and keeps the
@@ -51,25 +90,19 @@ impl<'a> Router<'a> {
         network: &'a Network,
         budget: &mut Budget,
     ) {
-        let mut router = Router {
-            problem,
-            network,
-            blocks: BlockRouter::new(network, plan.first_free_slot(problem, network), budget.seed),
-            plan: std::mem::take(plan),
-            failures: PrimaryMap::new(),
-        };
-        router.blocks.cancellation = budget.cancellation.clone();
+        let mut router = Router::resume(problem, plan, network, budget);
         // A plain attempt shows how much work the block is.
-        router.route(block, None, Heuristic::default());
+        router.route(block, Heuristic::default());
         let unit = budget_per_work(network);
         let per_rollout = router.work() * unit * (ROLLOUT_DEPTH / ROLLOUT_STEP) as u64;
         let heuristic = Heuristic {
             noise: router.blocks.rng.u32(10..24),
             in_source_order: false,
             rollouts: (budget.left() / per_rollout) as u32,
+            ..Heuristic::random(&mut router.blocks.rng)
         };
         let score = |code: &BlockPlan| code.score(&problem.blocks[block], problem.objective);
-        if let Some(code) = router.route(block, None, heuristic)
+        if let Some(code) = router.route(block, heuristic)
             && score(&code) <= score(&router.plan.blocks[block])
         {
             router.plan.blocks[block] = code;
@@ -94,162 +127,80 @@ impl<'a> Router<'a> {
 
     /// Spends about `work` more on the blocks that promise most, and returns the schedule.
     pub fn improve(mut self, work: u64) -> Plan {
-        let end = self.work() + work;
-        while self.work() < end {
-            let promise = |block: Block| {
-                let size = self.problem.blocks[block].tasks.len() as f64 + 4.0;
-                let failures = f64::from(self.failures[block]) + 2.0;
-                (self.gap_of(block) / (size * failures * failures), block)
-            };
-            let mut ranking: Vec<_> = self.failures.keys().map(promise).collect();
-            ranking.retain(|&(promise, it)| promise > 0.0 && self.failures[it] < MOST_FAILURES);
-            ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self.run_chains(work);
+        self.plan
+    }
+
+    fn run_chains(&mut self, work: u64) {
+        let (problem, network) = (self.problem, self.network);
+        let (end, mut swept) = (self.work() + work, self.work());
+        let entries = self
+            .plan
+            .blocks
+            .values()
+            .map(|it| 1 + it.entry.len() as u64);
+        let size = entries.sum::<u64>() + problem.task_count() as u64;
+        while self.work() < end && !self.blocks.cancellation.is_requested() {
+            let ranking = self.ranking();
             if ranking.is_empty() {
                 break;
             }
-            for &(_, block) in &ranking[..ranking.len().div_ceil(4)] {
+            for &block in &ranking[..ranking.len().div_ceil(4)] {
                 if self.work() < end {
                     self.step(block);
                 }
             }
+            // A chain does not notice a binding that only circles a loop.
+            if self.work() - swept > 4 * size {
+                (self.plan).remove_dead_moves_in(self.scope.clone(), problem, network);
+                self.blocks.charge(size / 4);
+                swept = self.work();
+            }
         }
-        self.plan.remove_dead_moves(self.problem, self.network);
-        self.plan
+        (self.plan).remove_dead_moves_in(self.scope.clone(), problem, network);
     }
 
-    /// A block may be too long because of its entry, its exit or its own code. This picks one of
-    /// those at random, and returns the block whose entry is to change, if any.
-    fn pick_entry(&mut self, block: Block) -> Option<Block> {
-        let (data, rng) = (&self.problem.blocks[block], &mut self.blocks.rng);
-        let picked = match rng.u32(0..8) {
-            0..3 => block,
-            3..6 => rng.choice(&data.successors)?.block,
-            6 => rng.choice(&data.predecessors)?.from,
-            _ => return None,
+    /// The blocks that may yet get cheaper, those first that promise most for the work.
+    fn ranking(&self) -> Vec<Block> {
+        let promise = |block: Block| {
+            let size = self.problem.blocks[block].tasks.len() as f64 + 4.0;
+            let failures = f64::from(self.failures[block]) + 2.0;
+            (self.gap_of(block) / (size * failures * failures), block)
         };
-        let edges = &self.problem.blocks[picked].predecessors;
-        let can_change = (1..=MOST_PREDECESSORS).contains(&edges.len())
-            && self.problem.edge(edges[0]).clobbers == Clobbers::Nothing;
-        can_change.then_some(picked)
+        let mut ranking: Vec<_> = iter_entity_range(self.scope.clone()).map(promise).collect();
+        ranking.retain(|&(promise, it)| promise > 0.0 && self.failures[it] < MOST_FAILURES);
+        ranking.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ranking.into_iter().map(|(_, block)| block).collect()
     }
 
     fn step(&mut self, block: Block) {
-        let entry = self.pick_entry(block);
-        let mut touched = vec![entry.unwrap_or(block)];
-        if let Some(entry) = entry {
-            let edges = self.problem.blocks[entry].predecessors.iter();
-            touched.extend(edges.map(|edge| edge.from).filter(|&it| it != entry));
-            touched.dedup();
-        }
-        let mut before = self.plan.score_of(self.problem, touched.iter().copied());
-        let saved: Vec<_> = touched
-            .iter()
-            .map(|&b| self.plan.blocks[b].clone())
-            .collect();
-        let outcome = if entry.is_some() {
-            // One more move is accepted at equal cost, so that the search can cross plateaus.
-            before.tie_break += COST_UNIT;
-            self.change_entry(&touched)
-        } else {
-            self.retry(block, 0, 1)
+        // What keeps a block long may be a choice that a neighbour has made.
+        let (data, rng) = (&self.problem.blocks[block], &mut self.blocks.rng);
+        let neighbour = match rng.u32(0..16) {
+            0 => rng.choice(&data.successors).map(|it| it.block),
+            1 => rng.choice(&data.predecessors).map(|it| it.from),
+            _ => None,
         };
-        let after = self.plan.score_of(self.problem, touched.iter().copied());
+        let first = neighbour.filter(|it| self.scope.contains(it));
+        let (router, scope) = (&mut self.blocks, self.scope.clone());
+        let chain = Chain::new(self.problem, self.network, router, &mut self.plan, scope);
         self.failures[block] += 1;
-        for (block, code) in touched.into_iter().zip(saved) {
-            if outcome.is_none() || after > before {
-                self.plan.blocks[block] = code;
-            } else if after.cost < before.cost {
-                self.failures[block] /= 2;
-            }
+        for changed in chain.run(first.unwrap_or(block)) {
+            self.failures[changed] /= 2;
         }
     }
 
-    /// Lets the first block choose its entry, then routes the others, its predecessors, to match.
-    fn change_entry(&mut self, touched: &[Block]) -> Option<()> {
-        let (id, problem) = (touched[0], self.problem);
-        let block = &problem.blocks[id];
-        let (entry, options) =
-            entry::price_entry(problem, &self.plan, id, self.network, &mut self.blocks.rng);
-        let is_loop = block.predecessors.iter().any(|edge| edge.from == id);
-        let mut exit = self.plan.exit_towards(problem, id, |it| it != id);
-        if is_loop {
-            // The entry is not known yet, but each value must at least survive the iteration.
-            let all = self.plan.exit(problem, id).into_iter();
-            exit.extend(all.filter(|it| block.is_live_in(it.value)));
-            exit.sort_unstable();
-            exit.dedup();
-        }
-        let heaviest = touched.iter().map(|&b| problem.blocks[b].weight).max();
-        let is_lighter = |block: Block| Some(problem.blocks[block].weight) < heaviest;
-        let slack = |block| if is_lighter(block) { 3 } else { 1 };
-        let request = Request {
-            block,
-            entry: &entry,
-            exit: &exit,
-            limit: Some(self.plan.blocks[id].length + slack(id)),
-            heuristic: self.random_heuristic(),
-        };
-        self.blocks.prices.entry_options = options;
-        let routed = self.blocks.route(&request);
-        self.blocks.prices.entry_options.clear();
-        let old = std::mem::replace(&mut self.plan.blocks[id], routed?);
-        if is_loop {
-            restore_unread(&mut self.plan.blocks[id].entry, &old.entry)?;
-        }
-        let mut predecessors = touched.iter().skip(usize::from(!is_loop));
-        predecessors.try_for_each(|&it| self.retry(it, slack(it), 2))
-    }
-
-    /// Routes the block between its present borders, up to `slack` cycles longer than before.
-    fn retry(&mut self, block: Block, slack: u32, attempts: u32) -> Option<()> {
-        let length = self.plan.blocks[block].length;
-        let good_enough = (length.saturating_sub(1)).max(self.problem.blocks[block].min_length);
-        let is_length_free = self.problem.objective == Objective::Instructions;
-        let mut limit = length + slack + if is_length_free { 2 } else { 0 };
-        let mut best = None;
-        for _ in 0..attempts {
-            let heuristic = self.random_heuristic();
-            best = self.route(block, Some(limit), heuristic).or(best);
-            match &best {
-                Some(best) if best.length <= good_enough => break,
-                Some(best) => limit = best.length - 1,
-                None => {}
-            }
-        }
-        self.plan.blocks[block] = best?;
-        Some(())
-    }
-
-    fn route(&mut self, id: Block, limit: Option<u32>, heuristic: Heuristic) -> Option<BlockPlan> {
-        let entry = self.plan.blocks[id].entry.iter();
+    fn route(&mut self, id: Block, heuristic: Heuristic) -> Option<BlockPlan> {
         self.blocks.route(&Request {
             block: &self.problem.blocks[id],
-            entry: &entry.map(|&it| (it, 0)).collect::<Vec<_>>(),
+            entry: &self.plan.blocks[id].entry,
             exit: &self.plan.exit(self.problem, id),
-            limit,
+            deferrable: &[],
+            guide: None,
+            limit: None,
             heuristic,
         })
     }
-
-    fn random_heuristic(&mut self) -> Heuristic {
-        Heuristic {
-            noise: self.blocks.rng.u32(2..16),
-            in_source_order: self.blocks.rng.u32(0..16) == 0,
-            rollouts: 0,
-        }
-    }
-}
-
-/// Gives the values that a loop of one block only passes on to itself their old cells again. Fails
-/// if one of those is taken.
-fn restore_unread(entry: &mut Vec<Binding>, old: &[Binding]) -> Option<()> {
-    for &binding in old {
-        if entry.iter().all(|it| it.value != binding.value) {
-            let is_free = entry.iter().all(|it| it.cell != binding.cell);
-            is_free.then(|| entry.push(binding))?;
-        }
-    }
-    Some(())
 }
 
 /// One unit of the router's work, in the units of a [`Budget`]. It is one cycle of a path search,

@@ -5,9 +5,10 @@
 //! tasks several times with different random noise, undoes each try, and starts on the cheapest.
 
 use super::attempt::Attempt;
+use super::pressure::Priorities;
 use super::prices::CYCLE;
 use super::table::OPEN;
-use crate::problem::{Network, Task, TaskId};
+use crate::problem::{Issue, Network, Task, TaskId};
 use cranelift_entity::PrimaryMap;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -21,7 +22,7 @@ const MOST_DEFERRED: usize = 16;
 
 /// The tasks whose dependences are all placed. The branch is never among them.
 struct ReadyList {
-    priorities: PrimaryMap<TaskId, Reverse<u32>>,
+    priorities: Priorities,
     /// For each task, its dependences that are not placed.
     waits: PrimaryMap<TaskId, usize>,
     by_priority: BTreeSet<(Reverse<u32>, TaskId)>,
@@ -67,13 +68,20 @@ impl Attempt<'_> {
     }
 
     fn ready_list(&mut self) -> ReadyList {
-        let priority = |tails: &PrimaryMap<_, u32>| {
+        let priority = |(tails, old): (&PrimaryMap<_, u32>, &Option<&Issue>)| {
             let noise = self.rng.u32(0..=3 * self.request.heuristic.noise);
-            Reverse(tails.values().min().unwrap_or(&0) * CYCLE + noise)
+            let old_tail = self
+                .request
+                .guide
+                .zip(*old)
+                .map(|(code, it)| code.length - it.cycle);
+            Reverse(old_tail.or(tails.values().min().copied()).unwrap_or(0) * CYCLE + noise)
         };
+        let tails = self.lookahead.tails.values().zip(self.guide.values());
+        let priorities = tails.map(priority).collect();
         let waits = |task: &Task| task.after.len() + usize::from(task.is_branch());
         let mut ready = ReadyList {
-            priorities: self.lookahead.tails.values().map(priority).collect(),
+            priorities: self.within_registers(priorities),
             waits: self.block.tasks.values().map(waits).collect(),
             by_priority: BTreeSet::new(),
             by_source_order: BTreeSet::new(),

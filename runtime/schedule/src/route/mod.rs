@@ -10,7 +10,8 @@
 //!    ([`keep`]), and [`destinations`] sees to those that must be in a given file or state. Last come
 //!    the branch and the moves that the successors need ([`exit`]).
 //! 3. [`function`] improves the blocks that cost most. It routes one again, letting it choose where
-//!    its values enter ([`entry`]), and keeps that if its predecessors can comply at no net cost.
+//!    its values enter ([`entry`]) and leave, and keeps that if the blocks around it can comply at no
+//!    net cost ([`chain`], [`patch`]).
 //!
 //! The router cannot fail on a valid tile, because it can always spill every value and run one
 //! operation at a time. That makes its schedule the starting point of all the other engines.
@@ -19,6 +20,7 @@ mod allocate;
 mod attempt;
 mod block;
 mod bundles;
+mod chain;
 mod destinations;
 mod entry;
 mod exit;
@@ -26,8 +28,10 @@ mod function;
 mod keep;
 mod list;
 mod lookahead;
+mod patch;
 mod path;
 mod place;
+mod pressure;
 mod prices;
 mod states;
 mod table;

@@ -260,6 +260,9 @@ impl PathSearch {
             let number = prices.first_free_slot + table.next_id().as_u32();
             let new = Slot::new(number, self.width.unwrap_or(Width::Word));
             (slot.unwrap_or(new.index()), OPEN)
+        } else if matches!(source, Source::Entry(_)) {
+            // The low registers are left to the values that live within one block.
+            (registers.ilog2(), until)
         } else {
             (registers.trailing_zeros(), until)
         };

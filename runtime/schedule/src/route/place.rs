@@ -3,7 +3,7 @@
 use super::attempt::{Attempt, BACKFILL};
 use super::path::PathSearch;
 use super::prices::CYCLE;
-use crate::problem::{Cell, ChoiceId, Cost, DependenceKind, Issue, Local, Task, TaskId};
+use crate::problem::{Cell, ChoiceId, Cost, DependenceKind, Issue, Landing, Local, Task, TaskId};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use std::cmp::Reverse;
@@ -57,6 +57,7 @@ impl Attempt<'_> {
         self.begin_operand_searches(&data.uses, start, may_reroute);
         let (mut surcharges, expected) = (self.distances_to_partners(task), self.expected_length);
         self.add_stalls(data, &mut surcharges);
+        self.add_upsets(task, &mut surcharges);
         let noise = |_| self.rng.u32(0..=self.request.heuristic.noise);
         let noise: PerChoice = data.choices.keys().map(noise).collect();
         let base_price = |cycle: u32, choice: ChoiceId| {
@@ -133,6 +134,23 @@ impl Attempt<'_> {
             }
         }
         prices
+    }
+
+    /// Prices the choices that leave the guide, or take a result register that the exit wants for
+    /// another value.
+    fn add_upsets(&self, task: TaskId, prices: &mut PerChoice) {
+        let data = &self.block.tasks[task];
+        for (price, choice) in prices.iter_mut().zip(data.choices.keys()) {
+            let strays = self.guide[task].is_some_and(|it| it.choice != choice);
+            let intrudes = data.writes(choice).any(|(value, Landing { place, .. })| {
+                self.network.is_transient(place)
+                    && self.prices.exit_registers[place] != 0
+                    && self.lookahead.exit_cells[value]
+                        .iter()
+                        .all(|it| it.place != place)
+            });
+            *price += (u32::from(strays) + u32::from(intrudes)) * CYCLE / 3;
+        }
     }
 
     fn add_stalls(&self, task: &Task, prices: &mut PerChoice) {

@@ -271,14 +271,14 @@ impl<'a> Table<'a> {
     }
 
     /// The code of the given issues, with the moves and the entry bindings that they need.
-    pub fn plan(&self, length: u32, issues: PrimaryMap<TaskId, Option<Issue>>) -> BlockPlan {
+    pub fn plan(&self, length: u32, issues: Vec<Issue>) -> BlockPlan {
         let needed = || self.ranges().filter(|range| range.needed.is_some());
         let entry = needed().filter(|range| matches!(range.source, Source::Entry(_)));
         let binding = |&LiveRange { value, cell, .. }: &LiveRange| Binding { value, cell };
         BlockPlan {
             length,
             entry: entry.map(binding).collect(),
-            issues: issues.into_iter().filter_map(|(_, it)| it).collect(),
+            issues,
             moves: needed().filter_map(|it| self.move_into(it)).collect(),
         }
     }

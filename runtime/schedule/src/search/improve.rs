@@ -51,6 +51,10 @@ impl<'a, 'p> LocalSearch<'a, 'p> {
     /// Lowers the cost, at the blocks with most to gain first.
     pub fn improve(&mut self, on_progress: &dyn Fn(CostRange)) {
         let objective = self.state.problem.objective;
+        if iter_entity_range(self.part.blocks.clone()).count() > 1 {
+            self.move_borders();
+            on_progress(self.state.range());
+        }
         while self.budget.left() > 0
             && !self.state.is_proved()
             && let Some(block) = self.most_promising()
@@ -102,6 +106,15 @@ impl<'a, 'p> LocalSearch<'a, 'p> {
                 self.step(block, Objective::Instructions);
             }
         }
+    }
+
+    /// The router's local search reaches much further across borders than a model of a few blocks.
+    fn move_borders(&mut self) {
+        let (SearchState { problem, plan, .. }, scope) =
+            (&mut *self.state, self.part.blocks.clone());
+        (self.budget).with_limit(self.budget.limit / 2, |budget| {
+            Router::improve_within(problem, plan, scope, self.network, budget)
+        });
     }
 
     /// Routes a long block with far more lookahead than the router can afford by itself.
