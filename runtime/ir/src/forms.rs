@@ -37,7 +37,11 @@ pub struct OperandSum {
 
 /// The simplest and quickest come first.
 #[derive(Clone, Debug, Default)]
-pub struct AccessForms(Vec<AccessForm>);
+pub struct AccessForms {
+    forms: Vec<AccessForm>,
+    /// The latency of a plain load.
+    usual_latency: Option<u16>,
+}
 
 impl AccessForms {
     /// Those that some unit of the tile runs.
@@ -67,7 +71,11 @@ impl AccessForms {
             let lacks_offset = it.address.offset.is_none();
             (guard, it.latency, lacks_offset, it.data_type.lanes())
         });
-        AccessForms(forms)
+        let usual_latency = latency(isa.roles.load, DataType::U32);
+        AccessForms {
+            forms,
+            usual_latency,
+        }
     }
 
     /// One that does the access at its alignment, and faults outside memory if any does. It may take
@@ -83,6 +91,11 @@ impl AccessForms {
         forms.find(|it| it.never_faults && it.guard.is_none() && !access.volatile)
     }
 
+    /// The same, if it is as quick as a plain load.
+    pub fn speculative(&self, access: Access) -> Option<&AccessForm> {
+        (self.nonfaulting(access)).filter(|it| Some(it.latency) <= self.usual_latency)
+    }
+
     /// One that does a guarded access by itself. A load that never faults comes first, since it need
     /// not wait for the guard.
     pub fn guarded(&self, parts: &MemoryOp) -> Option<&AccessForm> {
@@ -92,7 +105,7 @@ impl AccessForms {
     }
 
     fn moving(&self, access: Access, is_store: bool) -> impl Iterator<Item = &AccessForm> {
-        self.0.iter().filter(move |it| {
+        self.forms.iter().filter(move |it| {
             let extends_sign = it.data_type.is_signed() && it.data_type.lanes() == 1;
             it.stored.is_some() == is_store
                 && it.data_type.bytes() == u32::from(access.bytes)
@@ -201,6 +214,16 @@ pub fn branch_stall(target: &Target) -> u16 {
     let mut latencies: Vec<_> = placements.map(|it| it.latency).collect();
     latencies.sort_unstable();
     latencies.get(latencies.len() / 2).map_or(0, |it| it - 1)
+}
+
+/// Whether some branch of the tile compares two values.
+pub fn branches_compare(target: &Target) -> bool {
+    target.isa.opcodes().any(|opcode| {
+        let operation = target.isa.operation(opcode);
+        operation.meaning.plain_branch().is_some()
+            && operation.register_operands() > 1
+            && !target.tables.placements_of(opcode).is_empty()
+    })
 }
 
 /// The expression below a node's conversions, if it and they are all integers of 32 bits.

@@ -29,7 +29,7 @@ mod verify;
 
 pub use analysis::{
     Accumulation, Accumulations, Cfg, Dominators, Loop, LoopId, Loops, definitions, postorder,
-    range, ranges, recurrent_values,
+    range, ranges, recurrent_values, tested_values,
 };
 pub use cost::Cost;
 pub use diagnostics::{InlinedCallId, Location};

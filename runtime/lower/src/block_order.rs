@@ -37,7 +37,10 @@ pub fn skip_empty_blocks(function: &mut Function) {
                     || frequency(function, block) <= frequency(function, edge.to)
                         && !targets.contains(&onward.to))
             {
-                *edge = onward.clone();
+                *edge = Edge {
+                    chance: edge.chance,
+                    ..onward.clone()
+                };
             }
         }
         function.blocks[block].terminator = terminator;
@@ -142,7 +145,7 @@ pub fn add_jumps(function: &mut Function) {
         let detour = match &mut terminator {
             Terminator::Branch {
                 then, otherwise, ..
-            } if then == otherwise => {
+            } if then.is_like(otherwise) => {
                 terminator = Terminator::Jump(then.clone());
                 None
             }
@@ -157,15 +160,14 @@ pub fn add_jumps(function: &mut Function) {
                 taken,
                 next: Some(next),
                 ..
-            } if !falls(next) || taken.to == next.to && taken != next => Some(next),
+            } if !falls(next) || taken.to == next.to && !taken.is_like(next) => Some(next),
             _ => None,
         };
         if let Some(edge) = detour {
             let jump = block_like(function, block);
             let least = frequency(function, block).min(frequency(function, edge.to));
             function.blocks[jump].frequency = Some(least);
-            function.blocks[jump].terminator =
-                Terminator::Jump(std::mem::replace(edge, Edge::to(jump)));
+            function.blocks[jump].terminator = Terminator::Jump(edge.divert(jump));
             function.layout.push(jump);
         }
         function.blocks[block].terminator = terminator;

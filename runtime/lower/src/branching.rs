@@ -1,6 +1,7 @@
 //! What the ways of branching cost on a tile, in cycles.
 
 use crate::jumps::Jumps;
+use bowyer_ir::forms::{branch_stall, branches_compare};
 use bowyer_model::{DataType, Target};
 
 /// No table has more entries than this, nor takes more than a thirty-second of memory.
@@ -20,17 +21,11 @@ pub struct Branching {
 impl Branching {
     pub fn new(target: &Target, jumps: &Jumps) -> Self {
         let isa = &target.isa;
-        let compares = isa.opcodes().any(|opcode| {
-            let operation = isa.operation(opcode);
-            operation.meaning.plain_branch().is_some()
-                && operation.register_operands() > 1
-                && !target.tables.placements_of(opcode).is_empty()
-        });
         let loads = target.placements(isa.roles.load, DataType::U32);
         let load = loads.map(|it| it.latency).min().unwrap_or(1);
         Branching {
-            test: if compares { 1.0 } else { 2.0 },
-            stall: bowyer_ir::forms::branch_stall(target).into(),
+            test: if branches_compare(target) { 1.0 } else { 2.0 },
+            stall: branch_stall(target).into(),
             lookup: (jumps.to_register()).map(|jump| f64::from(load) + f64::from(jump.latency)),
             most_entries: MOST_ENTRIES.min(target.datapath.memory / 4 / 32),
         }

@@ -85,6 +85,7 @@ pub fn private_footprint() -> Footprint {
         trips: None,
         cannot_fault: false,
         is_store: false,
+        never_faults: false,
         writes_back: false,
         safe_distance: 0,
     }

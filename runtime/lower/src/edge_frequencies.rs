@@ -63,6 +63,16 @@ impl EdgeFrequencies {
     /// Shares out a block's frequency among the edges that leave it, unless they are known.
     fn estimate(&mut self, function: &Function, from: Block) {
         let (data, own) = (&function.blocks[from], frequency(function, from));
+        if let Some(chances) = data.terminator.chances() {
+            let mut shares = FxHashMap::<Block, f64>::default();
+            for (to, chance) in data.terminator.successors().zip(chances) {
+                *shares.entry(to).or_default() += chance;
+            }
+            for (to, share) in shares {
+                self.0.entry((from, to)).or_insert(own * share);
+            }
+            return;
+        }
         let mut successors: Vec<_> = data.terminator.successors().collect();
         successors.sort_unstable();
         successors.dedup();

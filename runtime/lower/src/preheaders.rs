@@ -3,7 +3,7 @@
 //! That branch keeps its counter in one register, which a block with two successors may need for the
 //! other. The new block is empty, and takes no cycle unless the scheduler puts a move there.
 
-use bowyer_ir::{Edge, Function, Terminator};
+use bowyer_ir::{Function, Terminator};
 use bowyer_model::{Effect, Target};
 use cranelift_entity::EntitySet;
 
@@ -40,8 +40,7 @@ pub fn insert(function: &mut Function, target: &Target) {
                 function
                     .layout
                     .insert(place.expect("a loop is laid out"), block);
-                function.blocks[block].terminator =
-                    Terminator::Jump(std::mem::replace(edge, Edge::to(block)));
+                function.blocks[block].terminator = Terminator::Jump(edge.divert(block));
             }
         }
         function.blocks[from].terminator = terminator;

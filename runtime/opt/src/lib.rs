@@ -1,8 +1,8 @@
 //! The optimiser: passes from IR to IR, for every source language.
 //!
 //! [`Optimiser`] runs them in the order that `pipeline.rs` lists. `analysis/` holds what they know,
-//! `scalar/` the passes on straight and branching code, `nest/` those on loops, `vector/` the vectoriser, and `whole/` those
-//! on the whole program.
+//! `scalar/` the passes on straight and branching code, `nest/` those on loops, `vector/` the vectoriser,
+//! `region/` those that move code across branches, and `whole/` those on the whole program.
 //!
 //! The passes assume these costs: immediates and an access's `base + offset` are free, each
 //! dependent operation takes a cycle, independent ones cost little, and a call costs much.
@@ -11,6 +11,7 @@ mod analysis;
 mod nest;
 mod optimiser;
 mod pipeline;
+mod region;
 mod scalar;
 mod vector;
 mod whole;

@@ -6,7 +6,7 @@ use crate::analysis::{Change, Context, Settings};
 use crate::nest::preheaders;
 use crate::pipeline::{self, Pass};
 use crate::scalar::{arguments, inline::Inliner, prune};
-use crate::whole::{clone::Cloner, constants, pad};
+use crate::whole::{clone::Cloner, constants, pad, weigh};
 use bowyer_ir::{FunctionId, Inlining, Program};
 
 /// Through how many levels of calls constants in memory are followed, and callees are cloned.
@@ -72,6 +72,9 @@ impl Optimiser<'_> {
                 false => pipeline::FINAL.to_vec(),
             }
         });
+        if self.settings.costs.is_some() && self.settings.for_speed {
+            self.weigh(program);
+        }
     }
 
     /// Runs one pass, without its clean-up, on every function.
@@ -83,6 +86,7 @@ impl Optimiser<'_> {
             pipeline::INLINE => self.inline_bottom_up(program, |_| true, &[]),
             pipeline::CONSTANTS => self.spread_constants(program, &[]),
             pipeline::PAD => self.pad(program),
+            pipeline::WEIGH => self.weigh(program),
             pipeline::CLONE => _ = self.clone_callees(program, &[]),
             _ => self.run_alone(program, name),
         }
@@ -117,6 +121,12 @@ impl Optimiser<'_> {
             (informed.iter()).for_each(|&id| self.run(program, id, passes, Some(&summaries)));
             prune::run(program);
         }
+    }
+
+    fn weigh(&self, program: &mut Program) {
+        let reachable = Reachable::new(program);
+        weigh::run(program, &reachable);
+        (reachable.functions.iter()).for_each(|&id| self.note_change(pipeline::WEIGH, program, id));
     }
 
     fn pad(&self, program: &mut Program) {

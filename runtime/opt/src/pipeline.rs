@@ -1,7 +1,7 @@
 //! The passes, and the order in which each stage runs them.
 
 use crate::analysis::{Change, Context};
-use crate::{nest, scalar, vector};
+use crate::{nest, region, scalar, vector};
 use bowyer_ir::Function;
 
 pub struct Pass {
@@ -68,6 +68,7 @@ pub static NESTS: Sequence = &[
     &ACCUMULATE,
     &CARRY,
     &CHAIN,
+    &PREDICT_CASES,
 ];
 
 /// For functions that legalisation has changed. Halves of 64-bit values are often constant or unused.
@@ -81,9 +82,14 @@ pub static FINAL: Sequence = &[
     &COUNTERS,
     &MERGE_BLOCKS,
     &REASSOCIATE,
+    &PREDICT,
+    &DUPLICATE,
+    &SINK,
     &SPECULATE,
+    &RUN_AHEAD,
     &ANNOTATE,
     &VERSION,
+    &PREDICT,
 ];
 
 static TIDY: Sequence = &[&SIMPLIFY];
@@ -143,7 +149,12 @@ passes! {
     STRENGTH = "strength", nest::strength::run, preheaders: true, then TIDY;
     COUNTERS = "counters", nest::counters::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
     REASSOCIATE = "reassociate", scalar::reassociate::run, preheaders: false, then &[];
-    SPECULATE = "speculate", scalar::speculate::run, preheaders: false, then &[];
+    PREDICT = "predict", region::predict::run, preheaders: true, then &[];
+    PREDICT_CASES = "predict-cases", region::predict::run_on_switches, preheaders: true, then &[];
+    DUPLICATE = "duplicate", region::duplicate::run, preheaders: false, then &[&SIMPLIFY, &FORWARD];
+    SINK = "sink", region::sink::run, preheaders: false, then &[];
+    SPECULATE = "speculate", region::speculate::run, preheaders: false, then &[];
+    RUN_AHEAD = "run-ahead", region::run_ahead::run, preheaders: true, then &[];
     ANNOTATE = "annotate", nest::annotate::run, preheaders: true, then &[];
     VERSION = "version", nest::version::run, preheaders: true, then &[&SIMPLIFY, &HOIST];
 }
@@ -153,10 +164,11 @@ pub const INLINE: &str = "inline";
 pub const CONSTANTS: &str = "constants";
 pub const PAD: &str = "pad";
 pub const CLONE: &str = "clone";
+pub const WEIGH: &str = "weigh";
 
 /// The names that an [`Observer`](crate::Observer) is called with.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    [INLINE, CONSTANTS, PAD, CLONE]
+    [INLINE, CONSTANTS, PAD, CLONE, WEIGH]
         .into_iter()
         .chain(ALL.iter().map(|pass| pass.name))
 }

@@ -166,6 +166,7 @@ impl CType {
             volatile: self.qualifiers.volatile,
             align: None,
             writes_back: false,
+            speculation: None,
         }
     }
 

@@ -13,4 +13,4 @@ pub use accumulation::{Accumulation, Accumulations};
 pub use cfg::{Cfg, Dominators};
 pub use loops::{Loop, LoopId, Loops};
 pub use postorder::postorder;
-pub use recurrences::recurrent_values;
+pub use recurrences::{recurrent_values, tested_values};

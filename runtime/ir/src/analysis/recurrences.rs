@@ -1,6 +1,6 @@
-//! The values that lie on a cycle of dependences in a loop of one block.
+//! The values of a loop of one block that lie on a cycle of dependences, or decide whether it goes on.
 
-use crate::{Block, Function, Operand, Value};
+use crate::{Block, Function, Operand, Terminator, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -48,4 +48,26 @@ pub fn recurrent_values(function: &Function, block: Block) -> EntitySet<Value> {
             .filter_map(|(operand, _)| operand.as_value()),
     );
     values
+}
+
+/// The values on which the exit test of a loop of one block depends, in this iteration or a later one.
+pub fn tested_values(function: &Function, block: Block) -> EntitySet<Value> {
+    let (data, mut tested) = (&function.blocks[block], EntitySet::new());
+    let Terminator::Branch { condition, .. } = &data.terminator else {
+        return tested;
+    };
+    let mut inputs = FxHashMap::<Value, &[Operand]>::default();
+    for inst in &data.insts {
+        inputs.extend(inst.results.iter().map(|&it| (it, &inst.args[..])));
+    }
+    if let Some(back) = data.terminator.edges().find(|edge| edge.to == block) {
+        inputs.extend(data.params.iter().copied().zip(back.args.chunks(1)));
+    }
+    let mut pending = vec![*condition];
+    while let Some(operand) = pending.pop() {
+        if let Some(value) = operand.as_value().filter(|&it| tested.insert(it)) {
+            pending.extend(inputs.get(&value).copied().unwrap_or_default());
+        }
+    }
+    tested
 }

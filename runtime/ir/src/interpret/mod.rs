@@ -262,8 +262,11 @@ impl<'a> Interpreter<'a> {
             }
             Op::Load(access) | Op::GuardedLoad(access) => {
                 let args = &args[args.len() - 2..];
-                let address = self.address(args, *access, function.values[inst.results[0]])?;
-                let bits = self.memory.load(address, access.bytes.into())?;
+                let address = self.address(args, *access, function.values[inst.results[0]]);
+                let bits = match address.and_then(|it| self.memory.load(it, access.bytes.into())) {
+                    Err(_) if access.speculation.is_some() => 0x5a,
+                    loaded => loaded?,
+                };
                 if access.signed {
                     (sign_extend(bits as u64, u32::from(access.bytes) * 8) as u32).into()
                 } else {

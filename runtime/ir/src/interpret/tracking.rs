@@ -108,7 +108,8 @@ impl Interpreter<'_> {
     }
 
     fn track_access(&mut self, op: MemoryOp) -> Step<Provenance> {
-        if op.guard.is_some_and(|guard| self.read(guard) as u32 == 0) {
+        let is_skipped = op.guard.is_some_and(|guard| self.read(guard) as u32 == 0);
+        if is_skipped || op.access.speculation.is_some() {
             return Ok(Provenance::UNKNOWN);
         }
         let [base, offset] = op.address;

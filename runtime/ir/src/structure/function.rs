@@ -60,6 +60,9 @@ pub struct FrameObject {
 /// In operations of the tile. Larger loops have parallelism enough within one iteration, and would be slow to pipeline.
 pub const LARGEST_PIPELINED_LOOP: usize = 400;
 
+/// No pipeline has more iterations under way, which limits how far its loads can run ahead.
+pub const DEEPEST_PIPELINE: u32 = 256;
+
 /// The highest [`BlockData::frequency`] that a source may give.
 pub const HIGHEST_FREQUENCY: f64 = 1e15;
 

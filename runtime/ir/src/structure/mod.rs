@@ -21,17 +21,18 @@ pub use compute::in_state;
 pub use entities::{Block, FrameId, FunctionId, GlobalId, Value};
 pub use footprint::{Footprint, Object, Parameters, Pointees};
 pub use function::{
-    BlockData, FrameObject, Function, HIGHEST_FREQUENCY, Inlining, LARGEST_PIPELINED_LOOP, Remark,
+    BlockData, DEEPEST_PIPELINE, FrameObject, Function, HIGHEST_FREQUENCY, Inlining,
+    LARGEST_PIPELINED_LOOP, Remark,
 };
 pub use hints::{LoopHints, LoopRole, Unrolling, Vectorising};
 pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::{Inst, MemoryOp};
-pub use op::{Access, Op, TileOp};
+pub use op::{Access, Op, Speculation, TileOp};
 pub use operand::{Operand, Symbol};
 pub use operator::{Binary, FloatBinary, Unary};
 pub use program::{Global, Program, Relocation};
 pub use restrict::{RestrictSet, Restrictions};
 pub use signature::{Element, Field, Number, Parameter, ResultArea, Returned, Scalar};
-pub use terminator::{Edge, Terminator};
+pub use terminator::{Chance, Edge, Terminator};
 pub use types::{Lanes, Type, sign_extend};
 pub use vector::VectorOp;

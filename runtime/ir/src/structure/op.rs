@@ -70,6 +70,25 @@ pub struct Access {
     /// It is the load or the store of a pair that changes some bytes and writes the others back.
     /// Those may lie outside the object that the address points into, so no other store passes it.
     pub writes_back: bool,
+    /// It is a load that also runs where the source would not have run it. If its address is then
+    /// bad, it gives any value that a load of its kind could.
+    pub speculation: Option<Speculation>,
+}
+
+/// What is known of a speculative load's address when the source would not have run it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Speculation {
+    /// Nothing, so the tile must mask it or use a load that never faults.
+    Anywhere,
+    /// It is aligned, and lies within [`Self::NEAR`] of an object that it is derived from.
+    Near,
+    /// It is aligned and within memory, though perhaps in no object.
+    InMemory,
+}
+
+impl Speculation {
+    /// In bytes. No global lies so low that the start of this range would leave memory.
+    pub const NEAR: std::ops::RangeInclusive<i32> = -16..=4096;
 }
 
 /// An operation of the tile, by name.
@@ -107,6 +126,7 @@ impl Access {
             volatile: false,
             align: None,
             writes_back: false,
+            speculation: None,
         }
     }
 

@@ -45,12 +45,49 @@ pub struct Edge {
     pub args: Vec<Operand>,
     /// Only an edge that closes a loop has any.
     pub hints: LoopHints,
+    /// What the source expects of a branch, or the optimiser has estimated.
+    pub chance: Option<Chance>,
+}
+
+/// The probability that control leaves a block by one edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chance(u32);
+
+impl Chance {
+    pub fn new(probability: f64) -> Self {
+        Chance((probability.clamp(0.0, 1.0) as f32).to_bits())
+    }
+
+    pub fn probability(self) -> f32 {
+        f32::from_bits(self.0)
+    }
 }
 
 impl Edge {
     pub fn new(to: Block, args: Vec<Operand>) -> Self {
-        let hints = LoopHints::default();
-        Self { to, args, hints }
+        Self {
+            to,
+            args,
+            hints: LoopHints::default(),
+            chance: None,
+        }
+    }
+
+    /// Whether the two pass the same values to the same block.
+    pub fn is_like(&self, other: &Edge) -> bool {
+        (self.to, &self.args, self.hints) == (other.to, &other.args, other.hints)
+    }
+
+    /// Leads the edge to a block that lies on its way, and gives the edge by which that goes on.
+    pub fn divert(&mut self, through: Block) -> Edge {
+        let chance = self.chance.take();
+        std::mem::replace(
+            self,
+            Edge {
+                chance,
+                ..Edge::to(through)
+            },
+        )
     }
 
     /// An edge without arguments.
@@ -112,6 +149,26 @@ impl Terminator {
     /// The blocks that may come next. A block is listed once for each edge to it.
     pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> + '_ {
         self.edges().map(|edge| edge.to)
+    }
+
+    /// The probability of each edge, unless none has a chance. Those without one share what is left.
+    pub fn chances(&self) -> Option<Vec<f64>> {
+        let given = || {
+            self.edges()
+                .map(|it| it.chance.map(|it| f64::from(it.probability())))
+        };
+        let known = given().flatten().reduce(|a, b| a + b)?;
+        let share = (1.0 - known).max(0.0) / given().filter(Option::is_none).count().max(1) as f64;
+        let total: f64 = given().map(|it| it.unwrap_or(share)).sum();
+        (total > 0.0).then(|| given().map(|it| it.unwrap_or(share) / total).collect())
+    }
+
+    /// Gives the edges chances in proportion to these weights.
+    pub fn set_chances(&mut self, weights: &[f64]) {
+        let total: f64 = weights.iter().sum();
+        for (edge, weight) in self.edges_mut().zip(weights).filter(|_| total > 0.0) {
+            edge.chance = Some(Chance::new(weight / total));
+        }
     }
 
     /// What the terminator itself reads, without its edges' arguments.

@@ -8,7 +8,8 @@ use super::names::{Namer, SymbolNames, with_offset};
 use crate::layout::function_address;
 use crate::{
     Block, BlockData, Edge, Element, Footprint, FrameId, Function, FunctionId, Global, Inlining,
-    Inst, MemoryOp, Op, Operand, Parameter, Program, Symbol, Terminator, TileOp, Type, Value,
+    Inst, MemoryOp, Op, Operand, Parameter, Program, Speculation, Symbol, Terminator, TileOp, Type,
+    Value,
 };
 use bowyer_model::DataType;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -237,6 +238,12 @@ impl<'a> FunctionPrinter<'a> {
         if access.writes_back {
             text += " writeback";
         }
+        text += match access.speculation {
+            Some(Speculation::Anywhere) => " speculative",
+            Some(Speculation::Near) => " speculative near",
+            Some(Speculation::InMemory) => " speculative in_memory",
+            None => "",
+        };
         if let Some(align) = access.align {
             text += &format!(" align {align}");
         }
@@ -291,7 +298,9 @@ impl<'a> FunctionPrinter<'a> {
             [] => self.block(edge.to),
             args => format!("{}({})", self.block(edge.to), self.operands(args)),
         };
-        target + &print_hints(edge.hints)
+        let chance =
+            (edge.chance).map_or(String::new(), |it| format!(" chance {}", it.probability()));
+        target + &chance + &print_hints(edge.hints)
     }
 
     fn block(&self, block: Block) -> String {

@@ -1,16 +1,18 @@
-//! The accesses that are not plain: guarded ones, under-aligned ones, and loads that a pipelined loop
-//! should run ahead of its exit test. Each becomes the tile's own operation, by name, if it has one.
+//! The accesses that are not plain: guarded ones, under-aligned ones, speculative loads, and loads that a
+//! pipelined loop should run ahead of its exit test. Each becomes the tile's own operation, by name, if
+//! it has one.
 
 use super::guards::Redirector;
 use bowyer_ir::forms::{AccessForm, AccessForms, Guard};
 use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::{Writer, number};
 use bowyer_ir::{
-    Binary, Block, Function, Inst, MemoryOp, Op, Operand, Symbol, Terminator, TileOp, Type, Value,
+    Binary, Function, Inst, MemoryOp, Op, Operand, Speculation, Symbol, TileOp, Type, Value,
+    tested_values,
 };
-use bowyer_model::{DataType, OperandKind, Target};
+use bowyer_model::{OperandKind, Target};
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// Accesses keep their footprints. The tile must have an operation for each that is under-aligned.
 pub fn name_accesses(
@@ -22,8 +24,13 @@ pub fn name_accesses(
     let mut comparisons = EntitySet::new();
     let compares = |inst: &&Inst| matches!(inst.op, Op::Binary(op) if op.is_comparison());
     comparisons.extend(function.insts().filter(compares).filter_map(Inst::result));
+    let margin = Speculation::NEAR.end().unsigned_abs() + 16;
+    let has_margin =
+        (layout.size()).is_ok_and(|it| target.datapath.memory.saturating_sub(it) >= margin);
     for block in function.layout.clone() {
-        let tested = tested_values(function, block);
+        let tested = function.blocks[block]
+            .trips
+            .map(|_| tested_values(function, block));
         let (writer, insts) = Writer::replacing(function, block);
         let mut namer = Namer {
             writer,
@@ -35,13 +42,26 @@ pub fn name_accesses(
         for mut inst in insts {
             if let Some(mut parts) = inst.memory_op() {
                 namer.writer.location = inst.location;
-                let runs_ahead = inst.result().is_some_and(|it| tested.contains(it));
+                let runs_ahead =
+                    (tested.as_ref().zip(inst.result())).is_some_and(|(all, it)| all.contains(it));
                 if parts.guard.is_some() && forms.guarded(&parts).is_none() {
                     redirector.remove_guard(&mut namer.writer, &mut parts, layout);
                     inst.set_memory_op(parts);
                 }
-                if let Some(form) = namer.choose(&parts, runs_ahead) {
-                    namer.name(&mut inst, parts, form);
+                let may_stray = match parts.access.speculation {
+                    Some(Speculation::Near) if has_margin && reads_globals(&inst) => {
+                        mark_safe(&mut inst);
+                        false
+                    }
+                    Some(Speculation::Near | Speculation::Anywhere) => true,
+                    Some(Speculation::InMemory) | None => false,
+                };
+                match namer.choose(&parts, runs_ahead || may_stray) {
+                    Some(form) if form.never_faults || !may_stray => {
+                        namer.name(&mut inst, parts, form)
+                    }
+                    _ if may_stray => namer.mask(&mut inst, parts),
+                    _ => {}
                 }
             }
             namer.writer.insts.push(inst);
@@ -50,26 +70,15 @@ pub fn name_accesses(
     }
 }
 
-/// If the block is a loop to pipeline, the values on which its exit test depends.
-fn tested_values(function: &Function, block: Block) -> EntitySet<Value> {
-    let (data, mut tested) = (&function.blocks[block], EntitySet::new());
-    let (Some(_), Terminator::Branch { condition, .. }) = (data.trips, &data.terminator) else {
-        return tested;
-    };
-    let mut inputs = FxHashMap::<Value, &[Operand]>::default();
-    for inst in &data.insts {
-        inputs.extend(inst.results.iter().map(|&it| (it, &inst.args[..])));
+fn reads_globals(load: &Inst) -> bool {
+    (load.footprint.as_ref()).is_some_and(|it| it.pointees.are_globals())
+}
+
+fn mark_safe(load: &mut Inst) {
+    if let Some(footprint) = &mut load.footprint {
+        let footprint = Arc::make_mut(footprint);
+        (footprint.cannot_fault, footprint.never_faults) = (true, true);
     }
-    if let Some(back) = data.terminator.edges().find(|edge| edge.to == block) {
-        inputs.extend(data.params.iter().copied().zip(back.args.chunks(1)));
-    }
-    let mut pending = vec![*condition];
-    while let Some(operand) = pending.pop() {
-        if let Some(value) = operand.as_value().filter(|&it| tested.insert(it)) {
-            pending.extend(inputs.get(&value).copied().unwrap_or_default());
-        }
-    }
-    tested
 }
 
 struct Namer<'a> {
@@ -86,14 +95,31 @@ impl<'a> Namer<'a> {
         if parts.guard.is_some() {
             return forms.guarded(parts);
         }
-        let plain = self
-            .target
-            .placements(self.target.isa.roles.load, DataType::U32);
-        let latency = plain.map(|it| it.latency).min();
-        let early =
-            (forms.nonfaulting(access)).filter(|it| runs_ahead && Some(it.latency) <= latency);
+        let early = forms.speculative(access).filter(|_| runs_ahead);
         let unaligned = || forms.unaligned(access, parts.stored.is_some());
         early.or_else(|| access.is_under_aligned().then(unaligned)?)
+    }
+
+    /// Makes any address one that is aligned and within memory, and leaves such a one as it is.
+    fn mask(&mut self, load: &mut Inst, mut parts: MemoryOp) {
+        let (memory, access) = (self.target.datapath.memory, parts.access);
+        let aligned = !(access.alignment() - 1);
+        let mut address = match parts.address {
+            [only, Operand::ZERO] | [Operand::ZERO, only] => only,
+            [base, offset] => self.writer.binary(Binary::Add, base, offset),
+        };
+        let mask = (memory.next_power_of_two() - 1) & aligned;
+        address = self.writer.binary(Binary::And, address, number(mask));
+        let highest = memory.saturating_sub(access.bytes.into()) & aligned;
+        if highest < mask {
+            address = self.writer.binary(Binary::MinU, address, number(highest));
+        }
+        parts.address = [address, Operand::ZERO];
+        load.set_memory_op(parts);
+        if let Some(form) = self.choose(&parts, false) {
+            self.name(load, parts, form);
+        }
+        mark_safe(load);
     }
 
     fn name(&mut self, inst: &mut Inst, parts: MemoryOp, form: &AccessForm) {

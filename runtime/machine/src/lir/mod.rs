@@ -265,6 +265,19 @@ impl Operation {
         }
     }
 
+    /// Whether this store may land after its block, once the accesses that it may meet wait for it.
+    pub fn may_outlast_block(&self) -> bool {
+        self.footprint.as_ref().is_some_and(|it| !it.writes_back)
+    }
+
+    /// Whether it may touch a byte that an access of another block touches. Only their objects tell.
+    pub fn may_meet_in_later_block(&self, later: &Operation) -> bool {
+        let both = self.footprint.as_ref().zip(later.footprint.as_ref());
+        both.is_none_or(|(own, it)| {
+            own.writes_back || it.writes_back || own.pointees.intersects(&it.pointees)
+        })
+    }
+
     /// Whether it faults for some values of its operands. If so it keeps its place among the prints,
     /// so that a run which faults has printed exactly what the source prints before the fault.
     pub fn may_fault(&self, target: &Target) -> bool {
@@ -280,7 +293,8 @@ impl Operation {
     pub fn can_run_ahead(&self, target: &Target) -> bool {
         self.alternatives.iter().all(|form| {
             let operation = target.isa.operation(form.opcode);
-            let never_faults = operation.meaning.access().is_some_and(|it| it.never_faults);
+            let never_faults = operation.meaning.access().is_some_and(|it| it.never_faults)
+                || self.footprint.as_ref().is_some_and(|it| it.never_faults);
             (operation.effect() == Effect::Pure || never_faults) && !form.may_divide_by_zero(target)
         })
     }

@@ -1,8 +1,9 @@
 //! Which accesses cannot fault, and so may run where the source would not have run them.
 
 use super::linear::LinearForms;
+use super::range::Range;
 use super::ranges::Ranges;
-use bowyer_ir::{Binary, Function, Global, GlobalId, MemoryOp, Operand, Symbol};
+use bowyer_ir::{Binary, Function, Global, GlobalId, Inst, MemoryOp, Operand, Symbol};
 use cranelift_entity::PrimaryMap;
 use std::rc::Rc;
 
@@ -13,6 +14,17 @@ pub struct Bounds<'a> {
 }
 
 impl Bounds<'_> {
+    /// Takes in an instruction that was made after the analysis.
+    pub fn add(&mut self, function: &Function, inst: &Inst) {
+        let range = |operand| self.ranges.of(operand, &function.values);
+        Rc::make_mut(&mut self.forms).add(function, inst, range);
+        if let Some(result) = inst.result() {
+            let found =
+                Range::of_result(&inst.op, function.values[result], |it| range(inst.args[it]));
+            Rc::make_mut(&mut self.ranges).values[result] = Some(found);
+        }
+    }
+
     /// Whether the access is sure to be aligned and within one object, so that it cannot fault.
     pub fn is_dereferenceable(&self, function: &Function, parts: &MemoryOp) -> bool {
         let (address, ranges) = (self.forms.address(parts.address), &self.ranges);

@@ -1,10 +1,10 @@
 //! The cost model: what the passes know of a tile's units, and estimates of how long code takes.
 
 use super::loop_hardware::LoopHardware;
-use bowyer_ir::forms::{AccessForms, branch_stall};
+use bowyer_ir::forms::{AccessForms, branch_stall, branches_compare};
 use bowyer_ir::{
-    Binary, Cost, FloatBinary, Function, Inst, MemoryOp, Op, Operand, TileOp, Type, Unary, Value,
-    VectorOp, support_routine,
+    Binary, Cost, FloatBinary, Function, Inst, MemoryOp, Op, Operand, Speculation, TileOp, Type,
+    Unary, Value, VectorOp, support_routine,
 };
 use bowyer_model::{Opcode, Target};
 use rustc_hash::FxHashMap;
@@ -36,6 +36,8 @@ pub struct Costs {
     pub registers: usize,
     /// The cycles that a taken branch adds.
     pub stall: u32,
+    /// Whether a branch can compare two values, and not only one with 0.
+    branches_compare: bool,
     pub accesses: AccessForms,
     /// How many units can run a typical operation.
     arithmetic_units: usize,
@@ -83,6 +85,7 @@ impl Costs {
             address_registers: files(roles.load).min().unwrap_or(0),
             registers: files(roles.copy).sum(),
             stall: branch_stall(target).into(),
+            branches_compare: branches_compare(target),
             accesses: AccessForms::of_tile(target),
             arithmetic_units: counts.get(counts.len() / 2).copied().unwrap_or(1),
             loading: units(roles.load),
@@ -108,6 +111,42 @@ impl Costs {
     /// How many units compute, and so can pass a value on.
     pub fn computing_units(&self) -> u32 {
         self.computing.count
+    }
+
+    /// How many accesses, and how many other operations, a cycle of branching code has room for. Some
+    /// units are left to pass values on.
+    pub fn issue_widths(&self) -> [u32; 2] {
+        [
+            self.loading.count,
+            (2 * self.arithmetic_units as u32).div_ceil(3),
+        ]
+    }
+
+    /// Whether one operation does this to two values.
+    pub fn is_single(&self, op: Binary) -> bool {
+        (self.scalars.get(&(Op::Binary(op), None))).is_some_and(|it| it.operations == 1)
+    }
+
+    /// Whether a branch on the instruction's result can make that comparison itself.
+    pub fn is_branch_test(&self, inst: &Inst) -> bool {
+        use Binary::*;
+        match inst.op {
+            Op::Binary(op) if self.branches_compare => op.is_comparison(),
+            Op::Binary(Eq | Ne | LtS | LeS | GtS | GeS) => inst.args[1] == Operand::ZERO,
+            _ => false,
+        }
+    }
+
+    /// How many operations it takes to keep a speculative load's address within memory.
+    fn mask_operations(&self, inst: &Inst) -> u32 {
+        let is_masked = |it: &MemoryOp| {
+            it.access.speculation == Some(Speculation::Anywhere)
+                && self.accesses.speculative(it.access).is_none()
+        };
+        inst.memory_op().filter(is_masked).map_or(0, |parts| {
+            1 + u32::from(!parts.address.contains(&Operand::ZERO))
+                + u32::from(!self.memory.is_power_of_two())
+        })
     }
 
     pub fn multiplies_by_call(&self) -> bool {
@@ -149,7 +188,10 @@ impl Costs {
             1
         };
         let own = self.cost(inst).map_or(1, |it| it.operations) as usize;
-        halves * own + (self.guard_operations(inst) + 3 * self.further_pieces(inst)) as usize
+        halves * own
+            + (self.guard_operations(inst)
+                + self.mask_operations(inst)
+                + 3 * self.further_pieces(inst)) as usize
     }
 
     pub fn latency(&self, inst: &Inst) -> u32 {
@@ -170,7 +212,7 @@ impl Costs {
             },
         ) = inst.memory_op()
         else {
-            return latest(&inst.args);
+            return latest(&inst.args) + self.mask_operations(inst) * self.computing.latency;
         };
         match self.accesses.guarded(&parts) {
             Some(form) if form.guard.is_none() => latest(&parts.address),

@@ -129,6 +129,7 @@ impl<'a> Dependences<'a> {
             trips: None,
             cannot_fault: false,
             is_store: parts.stored.is_some(),
+            never_faults: false,
             writes_back: parts.access.writes_back,
             safe_distance: 0,
         }
@@ -139,7 +140,9 @@ impl<'a> Dependences<'a> {
 pub fn most_trips(references: &[Reference], memory: u32) -> Option<u32> {
     // In a larger memory an address could wrap round into it again.
     let memory = Some(memory).filter(|&bytes| bytes <= 1 << 30)?;
-    let certain = references.iter().filter(|it| !it.is_guarded());
+    let certain = references
+        .iter()
+        .filter(|it| !it.is_guarded() && it.parts.access.speculation.is_none());
     let strides = certain.filter_map(|it| it.footprint.stride);
     Some(memory.checked_div(strides.map(i32::unsigned_abs).max()?)? + 1)
 }

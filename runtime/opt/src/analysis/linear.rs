@@ -9,20 +9,26 @@ use cranelift_entity::SecondaryMap;
 /// A longer sum is taken as a term of its own.
 const MOST_TERMS: usize = 6;
 
+#[derive(Clone)]
 pub struct LinearForms(SecondaryMap<Value, Option<Polynomial>>);
 
 impl LinearForms {
     pub fn new(function: &Function, cfg: &Cfg, range: impl Fn(Operand) -> Range) -> Self {
         let mut forms = LinearForms(SecondaryMap::new());
         for inst in cfg.order.iter().flat_map(|&b| &function.blocks[b].insts) {
-            if let Some(result) = inst.result().filter(|&it| function.values[it] == Type::I32)
-                && let Some(form) = forms.derive(inst, &range)
-                && form.terms.len() <= MOST_TERMS
-            {
-                forms.0[result] = Some(form);
-            }
+            forms.add(function, inst, &range);
         }
         forms
+    }
+
+    /// Takes in an instruction whose operands are known.
+    pub fn add(&mut self, function: &Function, inst: &Inst, range: impl Fn(Operand) -> Range) {
+        if let Some(result) = inst.result().filter(|&it| function.values[it] == Type::I32)
+            && let Some(form) = self.derive(inst, range)
+            && form.terms.len() <= MOST_TERMS
+        {
+            self.0[result] = Some(form);
+        }
     }
 
     pub fn of(&self, operand: Operand) -> Polynomial {

@@ -4,8 +4,10 @@
 //! a pass reports a change.
 
 pub mod arguments;
+pub mod block_schedule;
 pub mod bounds;
 pub mod call_graph;
+pub mod chances;
 pub mod congruence;
 pub mod contents;
 mod context;
@@ -17,6 +19,7 @@ pub mod dependence;
 pub mod effects;
 pub mod events;
 pub mod fields;
+pub mod frequencies;
 pub mod induction;
 pub mod linear;
 pub mod loop_hardware;

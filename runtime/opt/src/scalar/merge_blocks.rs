@@ -73,6 +73,7 @@ fn skip_empty_blocks(function: &mut Function) -> bool {
                     to: onward.to,
                     args: onward.args.iter().map(bound).collect(),
                     hints: onward.hints,
+                    chance: edge.chance,
                 };
                 changed = true;
             }

@@ -14,5 +14,4 @@ pub mod raise;
 pub mod reassociate;
 pub mod regroup;
 pub mod simplify;
-pub mod speculate;
 pub mod thread;

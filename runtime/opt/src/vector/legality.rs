@@ -249,6 +249,7 @@ impl Pair<'_, '_> {
             trips: trips.or(Some(1 << 30)),
             cannot_fault: false,
             is_store: stream.is_store,
+            never_faults: false,
             writes_back: false,
             safe_distance: 0,
         };

@@ -1,6 +1,7 @@
 //! Sorts the calls of each function into groups, by the facts that its loops could use.
 
 use crate::analysis::call_graph::Reachable;
+use crate::analysis::chances::USUAL_TRIPS;
 use crate::analysis::demands::{self, Demand, Demands};
 use crate::analysis::fields;
 use crate::analysis::origin::Origin;
@@ -11,8 +12,6 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::cell::LazyCell;
 
-/// How often a loop is taken to run without a profile.
-const USUAL_TRIPS: f64 = 10.0;
 /// Keeps weights finite however deep calls and loops nest.
 const HIGHEST_WEIGHT: f64 = 1e15;
 /// Later parameters are not compared, which bounds the number of pairs.

@@ -4,3 +4,4 @@ mod call_groups;
 pub mod clone;
 pub mod constants;
 pub mod pad;
+pub mod weigh;

@@ -8,7 +8,7 @@ use super::{bounds, expand, sat};
 use crate::budget::{Budget, Cancellation, SECOND};
 use crate::problem::{Block, Cost, Network, Problem, Task, weight_of};
 use crate::settings::Objective;
-use bowyer_ir::LARGEST_PIPELINED_LOOP;
+use bowyer_ir::{DEEPEST_PIPELINE, LARGEST_PIPELINED_LOOP};
 use bowyer_machine::lir::{BlockData, Function, LoopOutcome, Repeat, Width};
 use bowyer_model::Target;
 use std::ops::Range;
@@ -309,7 +309,8 @@ impl<'a> Loop<'a> {
             }
         };
         let known = self.cost().unwrap_or(self.plain_price(self.plain_length));
-        let is_cheaper = self.price_of(&pipeline) < known;
+        let is_cheaper =
+            self.price_of(&pipeline) < known && pipeline.single_trip < DEEPEST_PIPELINE * interval;
         if is_cheaper {
             tracing::debug!(block = %self.block, interval, pipeline.single_trip, "found a pipeline");
             self.pipeline = Some(pipeline);

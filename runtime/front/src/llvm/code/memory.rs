@@ -80,6 +80,7 @@ impl Place {
             volatile: self.volatile,
             align: (self.align < natural).then_some(self.align as u8),
             writes_back: false,
+            speculation: None,
         }
     }
 

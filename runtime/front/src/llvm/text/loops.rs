@@ -1,4 +1,4 @@
-//! What `!llvm.loop` metadata asks for a loop.
+//! What the metadata of a branch asks for its loop, and expects of its edges.
 
 use super::debug::attachment;
 use super::lexer::Token;
@@ -29,6 +29,21 @@ impl Module {
             hints.safe_distance = 0;
         }
         Some(hints).filter(|it| *it != LoopHints::default())
+    }
+
+    /// The weight of each edge, if the attachments in this text give any, as `__builtin_expect` does.
+    pub fn branch_weights(&self, attachments: &str) -> Option<Vec<f64>> {
+        let node = attachment(attachments, "!prof")?;
+        let line = self.lexer(*self.metadata.get(&node)?).rest_of_line();
+        let members = line.split_once("\"branch_weights\"")?.1.split_once('}')?.0;
+        let numbers = members
+            .split(',')
+            .filter_map(|it| it.trim().strip_prefix("i32 "));
+        // A weight is unsigned, though it is printed with a sign.
+        let weights = numbers.map(|it| it.parse().ok().map(|it: i64| f64::from(it as u32)));
+        weights
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| it.len() > 1)
     }
 
     /// The name after `llvm.loop.`, and the number that follows it. `true` and no number give 1.

@@ -209,8 +209,22 @@ impl<'m> Body<'m, '_> {
             "fence" => Typed::void(),
             "phi" if block > 0 => self.phi(block, name)?,
             "ret" | "br" | "switch" | "indirectbr" | "unreachable" => {
-                let terminator = self.terminator(word)?;
-                let Reader { code, module, .. } = &mut self.reader;
+                let mut terminator = self.terminator(word)?;
+                let Reader {
+                    code,
+                    module,
+                    lexer,
+                    ..
+                } = &mut self.reader;
+                if !lexer.opens_line
+                    && let Some(mut weights) = module.branch_weights(lexer.rest_of_line())
+                {
+                    // LLVM lists the default first.
+                    weights.rotate_left(usize::from(word == "switch"));
+                    if weights.len() == terminator.edges().count() {
+                        terminator.set_chances(&weights);
+                    }
+                }
                 let hints = module.loop_hints(start.rest_of_line());
                 code.promises
                     .latches

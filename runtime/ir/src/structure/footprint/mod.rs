@@ -30,6 +30,8 @@ pub struct Footprint {
     pub trips: Option<u32>,
     /// Whether the address is sure to be aligned and within memory.
     pub cannot_fault: bool,
+    /// Whether that also holds in the iterations that the source does not run.
+    pub never_faults: bool,
     pub is_store: bool,
     /// See [`Access::writes_back`](crate::Access::writes_back).
     pub writes_back: bool,
@@ -134,6 +136,11 @@ impl Pointees {
                 .map(|(header, it)| (header, promised.limited_to(it.restrict))),
             ..self
         }
+    }
+
+    pub fn are_globals(&self) -> bool {
+        let is_global = |it: &Object| matches!(it, Object::Global(_));
+        !self.has_unknown && !self.objects.is_empty() && self.objects.iter().all(is_global)
     }
 
     pub fn intersects(&self, other: &Pointees) -> bool {

@@ -20,6 +20,7 @@ fn access(offset: i32, stride: i32, size: u8, trips: Option<u32>) -> Footprint {
         trips,
         cannot_fault: false,
         is_store: false,
+        never_faults: false,
         writes_back: false,
         safe_distance: 0,
     }

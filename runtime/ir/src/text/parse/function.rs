@@ -6,8 +6,9 @@ use crate::text::hints::{parse_hints, parse_restrictions, parse_set};
 use crate::text::mnemonic::{OPERATIONS, with_lane_numbers};
 use crate::text::names::SymbolTable;
 use crate::{
-    Access, Block, BlockData, Edge, FrameId, FrameObject, Function, HIGHEST_FREQUENCY, Inlining,
-    Inst, Location, MemoryOp, Op, Operand, Symbol, Terminator, TileOp, Type, Value,
+    Access, Block, BlockData, Chance, Edge, FrameId, FrameObject, Function, HIGHEST_FREQUENCY,
+    Inlining, Inst, Location, MemoryOp, Op, Operand, Speculation, Symbol, Terminator, TileOp, Type,
+    Value,
 };
 use bowyer_model::{DataType, Isa};
 use rustc_hash::FxHashMap;
@@ -284,6 +285,11 @@ impl<'a> FunctionParser<'a, '_> {
             signed,
             volatile: self.cursor.eat("volatile"),
             writes_back: self.cursor.eat("writeback"),
+            speculation: (!is_store && self.cursor.eat("speculative")).then(|| match () {
+                _ if self.cursor.eat("in_memory") => Speculation::InMemory,
+                _ if self.cursor.eat("near") => Speculation::Near,
+                _ => Speculation::Anywhere,
+            }),
             align: self.access_alignment()?,
         };
         let stored = is_store.then(|| self.operand()).transpose()?;
@@ -369,8 +375,20 @@ impl<'a> FunctionParser<'a, '_> {
             "(" => self.bracketed(["(", ")"], Self::operand)?,
             _ => Vec::new(),
         };
+        let probability = |token: &str| token.parse().ok().filter(|it| (0.0..=1.0).contains(it));
+        let chance = match self.cursor.eat("chance") {
+            true => Some(Chance::new(
+                self.cursor.take("a chance from 0 to 1", probability)?,
+            )),
+            false => None,
+        };
         let hints = parse_hints(self.cursor)?;
-        Ok(Edge { to, args, hints })
+        Ok(Edge {
+            to,
+            args,
+            hints,
+            chance,
+        })
     }
 
     /// `%name`, and its type unless that is `i32`.

@@ -75,7 +75,10 @@ fn interchange(function: &mut Function, nest: &Nest) {
     let (after, totals) = add_exit(function, nest);
     // What holds throughout the outer loop holds of both new ones.
     let hints = nest.back.hints;
-    let repeat = |to, args| Edge { to, args, hints };
+    let repeat = |to, args| Edge {
+        hints,
+        ..Edge::new(to, args)
+    };
     let repeat_inner = redirected(
         function,
         latch,

@@ -247,6 +247,9 @@ impl Estimator<'_> {
                 function.blocks[head].frequency,
             ) {
                 (Some(own), Some(all)) if own < all => own / all,
+                _ if let Some(chance) = expected(&function.blocks[head].terminator, block) => {
+                    chance
+                }
                 _ if leaves_loop && depth(block) < depth(head) => EXIT_PROBABILITY,
                 _ if leaves_loop && other.insts.is_empty() => 1.0 - EXIT_PROBABILITY,
                 _ => 0.5,
@@ -266,6 +269,11 @@ impl Estimator<'_> {
         };
         f64::from(straight) <= branching + credit
     }
+}
+
+/// The chance that the source gives the edge to this block.
+fn expected(branch: &Terminator, to: Block) -> Option<f64> {
+    Some(branch.chances()?[branch.successors().position(|it| it == to)?])
 }
 
 /// How many taken branches a conversion saves on average, given the chance of each arm that is a block.

@@ -152,6 +152,11 @@ impl Simplifier<'_, '_> {
                     x
                 }
             }
+            (
+                And | Or,
+                Some((test @ (Eq | Ne), x, Operand::ZERO)),
+                Some((same, y, Operand::ZERO)),
+            ) if test == same => self.both_zero_tests(op, test, x, y)?,
             (Sub, _, Some((Sub, x, y))) if a == x => y,
             (Add, Some((Sub, x, y)), _) if b == y => x,
             (Add, _, Some((Sub, x, y))) if a == y => x,

@@ -3,7 +3,7 @@
 use super::walk::{Simplifier, ordered};
 use crate::analysis::range::low_bits;
 use bowyer_ir::Binary::{self, *};
-use bowyer_ir::{Operand, Type};
+use bowyer_ir::{Op, Operand, Type};
 
 impl Simplifier<'_, '_> {
     pub(super) fn comparison(&mut self, op: Binary, a: Operand, b: Operand) -> Option<Operand> {
@@ -37,8 +37,63 @@ impl Simplifier<'_, '_> {
                 let low = self.binary(And, x, Operand::Const(ty, divisor - 1));
                 self.binary(op, low, zero)
             }
+            (LtU | GeU, ..) => self.narrow_interval(a, number, op == LtU)?,
+            (LeU | GtU, ..) => self.narrow_interval(a, number.checked_add(1)?, op == LeU)?,
             _ => return None,
         })
+    }
+
+    /// Merges two tests against zero into one, which a branch or a select makes at no cost.
+    pub(super) fn both_zero_tests(
+        &mut self,
+        join: Binary,
+        test: Binary,
+        x: Operand,
+        y: Operand,
+    ) -> Option<Operand> {
+        let merge = if (join == And) == (test == Eq) {
+            Or
+        } else {
+            MinU
+        };
+        self.context.costs().filter(|it| it.is_single(merge))?;
+        let merged = self.binary(merge, x, y);
+        Some(self.binary(test, merged, Operand::ZERO))
+    }
+
+    /// Clang tests whether a byte lies in an interval by `zext8(x + k) < length`. If `x` has no more bits
+    /// than that, a 32-bit test needs no extension.
+    fn narrow_interval(
+        &mut self,
+        tested: Operand,
+        length: u64,
+        is_inside: bool,
+    ) -> Option<Operand> {
+        let extension = self.definition(tested)?;
+        let Op::Extend {
+            signed: false,
+            bits,
+        } = extension.op
+        else {
+            return None;
+        };
+        let (Add, x, Operand::Const(_, k)) = self.as_binary(extension.args[0])? else {
+            return None;
+        };
+        let (size, length) = (1i64 << bits, i64::try_from(length).ok()?);
+        let range = Some(self.range(x)).filter(|it| it.max - it.min < size && length < size)?;
+        // The interval may wrap round, and then the rest does not.
+        let start = range.min + (-(k as i64) - range.min).rem_euclid(size);
+        let (start, length, is_inside) = match start + length <= range.min + size {
+            true => (start, length, is_inside),
+            false => (start + length - size, size - length, !is_inside),
+        };
+        let offset = self.binary(Add, x, Operand::i32(-start as i32));
+        Some(self.binary(
+            if is_inside { LtU } else { GeU },
+            offset,
+            Operand::i32(length as i32),
+        ))
     }
 
     pub(super) fn select(&mut self, args: &mut [Operand], ty: Type) -> Option<Operand> {

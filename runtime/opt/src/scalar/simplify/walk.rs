@@ -296,7 +296,7 @@ impl Simplifier<'_, '_> {
         let only = match &*terminator {
             Terminator::Branch {
                 then, otherwise, ..
-            } if then == otherwise => Some(then),
+            } if then.is_like(otherwise) => Some(then),
             Terminator::Branch { condition, .. } => self
                 .truth(*condition)
                 .and_then(|holds| terminator.edge_for(holds.into())),
