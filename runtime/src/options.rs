@@ -86,6 +86,7 @@ impl Options<'_> {
             time_limit: self.time_limit,
             effort: self.effort.unwrap_or(1.0),
             joins_clear_buses: self.bach_format,
+            overlaps_blocks: self.opt_level >= OptLevel::O2,
             interrupt: self.interrupt.clone(),
             on_progress: self.on_progress.unwrap_or(&|_| ()),
         }

@@ -42,21 +42,36 @@ pub fn schedule(
     }
     let started = Instant::now();
     let network = &Network::new(target, settings.joins_clear_buses);
-    let problems = (program.functions.values())
-        .map(|function| Problem::new(function, target, network, settings.objective))
-        .collect::<Result<Vec<_>, _>>()?;
-    let functions = program.functions.iter().zip(&problems);
-    let functions = functions.map(|((id, function), problem)| {
-        let loops = Loop::all(function, problem, target, network);
-        Original { id, problem, loops }
-    });
-    let budget = TotalBudget {
-        settings,
-        started,
-        spent: 0,
+    let attempt = |overlaps: bool| {
+        let mut has_flights = false;
+        let problem = |function| {
+            let mut problem = Problem::new(function, target, network, settings.objective)?;
+            has_flights |= overlaps && problem.add_flights(function, network);
+            Ok(problem)
+        };
+        let problems = program.functions.values().map(problem);
+        let problems = problems.collect::<Result<Vec<_>, String>>()?;
+        let functions = program.functions.iter().zip(&problems);
+        let functions = functions.map(|((id, function), problem)| {
+            let loops = Loop::all(function, problem, target, network);
+            Original { id, problem, loops }
+        });
+        let budget = TotalBudget {
+            settings,
+            started,
+            spent: 0,
+        };
+        Ok::<_, String>((
+            run(&mut functions.collect::<Vec<_>>(), network, budget),
+            has_flights,
+        ))
     };
-    run(&mut functions.collect::<Vec<_>>(), network, budget)
-        .ok_or_else(|| format!("the tile `{}` has no route for some value", target.name))
+    // A tile with few paths may have no way to issue a branch and a load together.
+    let schedule = match attempt(settings.overlaps_blocks)? {
+        (None, true) => attempt(false)?.0,
+        (schedule, _) => schedule,
+    };
+    schedule.ok_or_else(|| format!("the tile `{}` has no route for some value", target.name))
 }
 
 fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -> Option<Schedule> {

@@ -93,10 +93,12 @@ impl Writer<'_> {
             Location::Register(register) => Some(register),
             Location::Slot(_) => None,
         };
-        let issues = plan.issues.iter().map(|issue| Step {
+        let landings = tasks.values().filter(|it| it.is_landing()).count() as u32;
+        let issues = plan.issues.iter().filter(|it| !tasks[it.task].is_landing());
+        let issues = issues.map(|issue| Step {
             cycle: start + issue.cycle,
             action: Action::Issue {
-                operation: issue.task.as_u32(),
+                operation: issue.task.as_u32() - landings,
                 alternative: issue.choice(tasks).alternative,
                 unit: issue.choice(tasks).unit,
                 sources: issue.sources.iter().filter_map(register).collect(),

@@ -45,6 +45,8 @@ pub struct Settings<'a> {
     /// A bus that keeps its value for only one cycle cannot carry it into a block with several
     /// predecessors.
     pub joins_clear_buses: bool,
+    /// Whether results and stores may be in flight at the borders between blocks.
+    pub overlaps_blocks: bool,
     /// Once set, the search ends with what it has.
     pub interrupt: std::sync::Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),

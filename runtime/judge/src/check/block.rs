@@ -3,6 +3,7 @@
 use super::decode::{Action, Decoder, Definition};
 use super::event::Event;
 use super::exit;
+use super::flights::{Outline, TimedAccess};
 use super::reservations::Reservations;
 use super::subject::{Place, Subject, Verdict};
 use bowyer_machine::asm::Instruction;
@@ -16,7 +17,7 @@ pub(super) fn summarise(
     mut decoder: Decoder,
     block: Block,
     bundles: Range<u32>,
-) -> Verdict<Vec<Event>> {
+) -> Verdict<Outline> {
     let (subject, data) = (decoder.subject, decoder.data);
     let mut checker = BlockChecker {
         subject,
@@ -27,7 +28,7 @@ pub(super) fn summarise(
         writes: Vec::new(),
     };
     let mut reservations = Reservations::default();
-    for bundle in bundles {
+    for bundle in bundles.clone() {
         let lose = |place| (bundle + 1, place, Event::Lose { place });
         checker
             .writes
@@ -40,14 +41,33 @@ pub(super) fn summarise(
         }
         reservations.tick();
     }
-    if !reservations.is_empty() {
-        return Err("a unit is still busy after the block".into());
-    }
     checker.check_effect_order()?;
     checker.check_fault_order()?;
     let closing = checker.issues.last().map(|issues| issues[0].instruction);
     exit::check(subject, decoder.function, block, checker.end, closing)?;
-    sort_events(checker.reads, checker.writes)
+    let mut accesses = Vec::new();
+    for (operation, issue) in checker.issues.iter().map(|it| it[0]).enumerate() {
+        match issue.instruction.effect(subject.target) {
+            Effect::Load => accesses.push(TimedAccess {
+                operation,
+                is_store: false,
+                acts: issue.bundle,
+            }),
+            Effect::Store => accesses.push(TimedAccess {
+                operation,
+                is_store: true,
+                acts: issue.lands,
+            }),
+            _ => {}
+        }
+    }
+    let events = sort_events(checker.reads, checker.writes)?;
+    Ok(Outline {
+        bundles,
+        events,
+        accesses,
+        reservations,
+    })
 }
 
 struct BlockChecker<'a> {
@@ -78,18 +98,7 @@ impl<'a> BlockChecker<'a> {
     ) -> Verdict {
         let target = self.subject.target;
         let lands = bundle + instruction.latency(target);
-        let ends = match &action {
-            Action::Operation { writes, .. } => {
-                let store = (instruction.effect(target) == Effect::Store).then_some(lands);
-                writes
-                    .iter()
-                    .map(|it| bundle + it.latency)
-                    .chain(store)
-                    .max()
-            }
-            Action::Move { latency, .. } => Some(bundle + latency),
-        };
-        if ends > Some(self.end) {
+        if matches!(action, Action::Move { latency, .. } if bundle + latency > self.end) {
             return Err("ends after its block".into());
         }
         match action {
@@ -226,7 +235,7 @@ impl<'a> BlockChecker<'a> {
 fn sort_events(
     reads: Vec<(u32, Event)>,
     mut writes: Vec<(u32, Place, Event)>,
-) -> Verdict<Vec<Event>> {
+) -> Verdict<Vec<(u32, Event)>> {
     let slot = |&(bundle, place, _): &(u32, Place, Event)| (bundle, place);
     writes.sort_unstable_by_key(slot);
     if let Some(pair) = writes.windows(2).find(|it| slot(&it[0]) == slot(&it[1])) {
@@ -238,5 +247,5 @@ fn sort_events(
     let writes = writes.into_iter().map(|(bundle, _, event)| (bundle, event));
     let mut events: Vec<_> = writes.chain(reads).collect();
     events.sort_by_key(|&(bundle, _)| bundle);
-    Ok(events.into_iter().map(|(_, event)| event).collect())
+    Ok(events)
 }

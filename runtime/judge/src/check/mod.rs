@@ -16,8 +16,9 @@
 //!
 //! - [`legal`]: each bundle fits the declared datapath.
 //! - [`block`]: each operation issues as written, and every other instruction is a move. Effects
-//!   happen exactly once and in order, and what may fault keeps its place among the prints. Latencies
+//!   happen exactly once and in order, and what may fault keeps its place among the prints. Moves
 //!   end within the block, and no two results reach one place together.
+//! - [`flights`]: the same of what is still in flight at a block's end, in each block that may follow.
 //! - [`reservations`]: nothing issues on a busy unit, and no two writes share a file's port.
 //! - [`exit`]: branches lead where they should, a call links the address at which it resumes, and each
 //!   table holds the addresses of its blocks.
@@ -36,6 +37,7 @@ mod decode;
 mod event;
 mod exit;
 mod filter;
+mod flights;
 mod flow;
 mod liveness;
 mod mutate;
@@ -83,12 +85,8 @@ impl Subject<'_> {
         let callers = self.callers();
         for (id, function) in &self.program.functions {
             slots.count = 0;
-            let mut blocks = PrimaryMap::with_capacity(function.blocks.len());
-            for (block, end) in function.blocks.keys().zip(&mut ends) {
-                let summary = self.summarise(id, block, end, &mut slots);
-                blocks
-                    .push(summary.map_err(|cause| format!("{} {block}: {cause}", function.name))?);
-            }
+            let blocks = self.summarise(id, &mut ends, &mut slots);
+            let blocks = blocks.map_err(|cause| format!("{} {cause}", function.name))?;
             let reentering = if slots.count > 0 {
                 reaching(id, &callers)
             } else {
@@ -102,26 +100,45 @@ impl Subject<'_> {
 
     fn summarise(
         &self,
-        function: FunctionId,
-        block: Block,
-        end: u32,
+        id: FunctionId,
+        ends: &mut impl Iterator<Item = u32>,
         slots: &mut Slots,
-    ) -> Verdict<flow::Summary> {
-        let decoder = decode::Decoder {
-            subject: self,
-            function,
-            data: &self.program.functions[function].blocks[block],
-            slots,
+    ) -> Verdict<PrimaryMap<Block, flow::Summary>> {
+        let function = &self.program.functions[id];
+        let (mut outlines, mut loops) = (PrimaryMap::new(), SecondaryMap::<Block, Vec<_>>::new());
+        for ((block, data), end) in function.blocks.iter().zip(ends) {
+            let decoder = decode::Decoder {
+                subject: self,
+                function: id,
+                data,
+                slots,
+            };
+            let bundles = self.layout.starts[id][block]..end;
+            let outline = match self.layout.pipelines.get(&(id, block)) {
+                Some(outputs) => {
+                    pipeline::summarise(decoder, block, bundles, outputs).map(|events| {
+                        loops[block] = events;
+                        None
+                    })
+                }
+                None => block::summarise(decoder, block, bundles).map(Some),
+            };
+            outlines.push(outline.map_err(|cause| format!("{block}: {cause}"))?);
+        }
+        let first_free = self.first_slot().as_u32() + slots.count;
+        let mut plain = flights::join(self, function, &outlines, first_free)?;
+        let summary = |(block, outline): (Block, &Option<_>)| {
+            let events = if outline.is_some() {
+                &mut plain[block]
+            } else {
+                &mut loops[block]
+            };
+            flow::Summary {
+                events: std::mem::take(events),
+                is_whole_loop: outline.is_none(),
+            }
         };
-        let bundles = self.layout.starts[function][block]..end;
-        let outputs = self.layout.pipelines.get(&(function, block));
-        Ok(flow::Summary {
-            events: match outputs {
-                Some(outputs) => pipeline::summarise(decoder, block, bundles, outputs)?,
-                None => block::summarise(decoder, block, bundles)?,
-            },
-            is_whole_loop: outputs.is_some(),
-        })
+        Ok(outlines.iter().map(summary).collect())
     }
 
     /// Where each block ends, in layout order: where the next starts.

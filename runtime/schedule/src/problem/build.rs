@@ -180,6 +180,7 @@ impl Builder<'_> {
             after: SmallVec::new(),
             head: 0,
             tail: 1,
+            anchor: None,
         })
     }
 }

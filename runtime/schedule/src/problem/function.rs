@@ -237,6 +237,11 @@ impl BlockProblem {
         value.index() < self.live_in
     }
 
+    /// How many of its tasks, which come first, are landings.
+    pub fn landings(&self) -> usize {
+        self.tasks.values().take_while(|it| it.is_landing()).count()
+    }
+
     pub fn is_arrival(&self, value: Local) -> bool {
         self.arrivals.iter().any(|arrival| arrival.value == value)
     }

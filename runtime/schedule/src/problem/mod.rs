@@ -7,6 +7,7 @@ mod access;
 mod build;
 mod choices;
 mod dependence;
+mod flights;
 mod function;
 mod index;
 mod liveness;

@@ -44,6 +44,23 @@ impl Reservation {
         claims.map(|claim| u32::from(claim.amount)).sum()
     }
 
+    /// Its claims in so many first cycles, and the others, counted from there.
+    pub fn split_at(&self, cycles: u32) -> (Reservation, Reservation) {
+        let (mut first, mut rest) = (Reservation::default(), Reservation::default());
+        for &Claim {
+            resource,
+            offset,
+            amount,
+        } in &self.0
+        {
+            match u32::from(offset).checked_sub(cycles) {
+                Some(later) => rest.add(resource, later as u16, amount),
+                None => first.add(resource, offset, amount),
+            }
+        }
+        (first, rest)
+    }
+
     /// Whether it fits wherever `other` does.
     pub fn is_within(&self, other: &Reservation) -> bool {
         let covers = |own: &Claim, it: &Claim| {

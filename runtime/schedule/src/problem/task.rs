@@ -35,6 +35,16 @@ pub struct Task {
     pub head: u32,
     /// The block lasts at least this many cycles from its issue.
     pub tail: u32,
+    pub anchor: Option<Anchor>,
+}
+
+/// Ties one half of an operation that is [in flight](super::flights) across a border to that border.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Anchor {
+    /// It issues in the block's first cycle. It is no instruction, but the rest of one from the block before.
+    Start,
+    /// Its span ends with the block.
+    End,
 }
 
 /// One form of an operation on one unit.
@@ -162,6 +172,7 @@ impl Task {
             after: smallvec![],
             head: 0,
             tail: 1,
+            anchor: None,
         }
     }
 
@@ -190,6 +201,15 @@ impl Task {
         self.effect == Effect::Branch
     }
 
+    /// Whether its cycle is counted from the block's end.
+    pub fn is_closing(&self) -> bool {
+        self.is_branch() || self.anchor == Some(Anchor::End)
+    }
+
+    pub fn is_landing(&self) -> bool {
+        self.anchor == Some(Anchor::Start)
+    }
+
     /// The results that go to destinations.
     pub fn outputs(&self) -> &[Local] {
         &self.results[usize::from(self.has_result_register)..]
@@ -202,7 +222,7 @@ impl Task {
     /// Whether it may not issue on several units at once. Any other task may, to save a route.
     pub fn runs_once(&self) -> bool {
         let is_request = self.effect == Effect::Print && self.has_result_register;
-        is_request || self.has_destinations() || self.access.is_some()
+        is_request || self.has_destinations() || self.access.is_some() || self.anchor.is_some()
     }
 
     /// The values that it reads or writes.

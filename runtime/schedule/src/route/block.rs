@@ -7,7 +7,7 @@ use super::path::PathSearch;
 use super::prices::Prices;
 use super::table::{OPEN, Source, Table};
 use crate::budget::Cancellation;
-use crate::problem::{Binding, BlockPlan, BlockProblem, Network, Slot, filled};
+use crate::problem::{Binding, BlockPlan, BlockProblem, ChoiceId, Issue, Network, Slot, filled};
 use fastrand::Rng;
 
 /// What the attempts at the blocks of one function share.
@@ -111,7 +111,7 @@ impl<'a> BlockRouter<'a> {
             guide,
             deferrals: Vec::new(),
         };
-        book_entry(&mut attempt);
+        book_entry(&mut attempt)?;
         attempt.place_all()?;
         let length = attempt.finish()?;
         let issues = attempt
@@ -123,7 +123,7 @@ impl<'a> BlockRouter<'a> {
     }
 }
 
-fn book_entry(attempt: &mut Attempt) {
+fn book_entry(attempt: &mut Attempt) -> Option<()> {
     let mut transient = Vec::new();
     for &Binding { value, cell } in attempt.request.entry {
         if attempt.uses_left[value] > 0 {
@@ -133,8 +133,25 @@ fn book_entry(attempt: &mut Attempt) {
             transient.extend(is_transient.then_some(value));
         }
     }
+    let tasks = &attempt.block.tasks;
+    let landings = || tasks.iter().take_while(|it| it.1.is_landing());
+    for (id, _) in landings() {
+        let issue = Issue::new(0, id, ChoiceId::default());
+        attempt.table.issue(&issue, tasks);
+        attempt.issues[id] = Some(issue);
+    }
     // A value that cannot be kept may still be read in time, so that is no failure yet.
     for value in transient {
         _ = attempt.keep(value, 0);
     }
+    for (_, landing) in landings() {
+        if let Some(&result) = landing
+            .results
+            .first()
+            .filter(|&&it| attempt.uses_left[it] > 0)
+        {
+            attempt.keep(result, landing.min_latency())?;
+        }
+    }
+    Some(())
 }

@@ -155,7 +155,7 @@ impl Attempt<'_> {
         let is_imminent = |&user: &TaskId| {
             let reader = &self.block.tasks[user];
             let is_ready = || reader.after.iter().all(|it| self.issues[it.on].is_some());
-            let is_pending = user != task && self.issues[user].is_none() && !reader.is_branch();
+            let is_pending = user != task && self.issues[user].is_none() && !reader.is_closing();
             is_pending && (user < task || is_ready())
         };
         let mut blockers = data.outputs().iter().flat_map(|&value| {

@@ -1,13 +1,19 @@
-//! Ends a block: places its branch, and brings each value to where the successors expect it.
+//! Ends a block: places its branch and what stays in flight, and brings each value to where the
+//! successors expect it.
 
 use super::attempt::{Attempt, Deferral};
 use super::keep::Goal;
 use super::prices::CYCLE;
 use super::table::OPEN;
-use crate::problem::{Binding, Cell, Local, Place, TaskId, UNREACHABLE};
+use crate::problem::{Binding, Cell, Local, Place, Task, TaskId, UNREACHABLE};
 
 /// Without a limit, this many lengths are tried before the branch is left to follow all the moves.
 const TIGHT_LENGTHS: u32 = 4;
+
+/// How many cycles before the block's end a closing task issues.
+fn lead(task: &Task) -> u32 {
+    if task.is_branch() { 1 } else { task.min_span() }
+}
 
 impl Attempt<'_> {
     /// Returns the block's length.
@@ -15,20 +21,18 @@ impl Attempt<'_> {
         let last = self.block.tasks.last();
         let branch = last.filter(|it| it.1.is_branch()).map(|(id, _)| id);
         branch.into_iter().for_each(|it| self.prepare_for(it));
-        let least = (self.length()).max(branch.map_or(0, |branch| self.ready(branch) + 1));
+        let tasks = &self.block.tasks;
+        let closing = Vec::from_iter(tasks.keys().rev().filter(|&it| tasks[it].is_closing()));
+        let least = closing.iter().map(|&it| self.ready(it) + lead(&tasks[it]));
+        let least = least.fold(self.length(), u32::max);
         let lengths = least..=self.request.limit.unwrap_or(least + TIGHT_LENGTHS - 1);
         let may_defer = !self.request.deferrable.is_empty();
         let last_resort = lengths.clone().last().filter(|_| may_defer);
         let tries = (lengths.map(|it| (it, false))).chain(last_resort.map(|it| (it, true)));
         for (length, may_defer) in tries {
-            let (mark, uses_left) = (self.table.mark(), self.uses_left.clone());
-            if self.finish_at(length, branch, may_defer).is_some() {
+            let deliver = |this: &mut Self| this.deliver_all(Some(length), &[], may_defer);
+            if self.try_to_close(&closing, length, true, deliver) {
                 return Some(length);
-            }
-            self.table.roll_back(mark);
-            self.uses_left = uses_left;
-            if let Some(branch) = branch {
-                self.issues[branch] = None;
             }
         }
         if self.request.limit.is_some() {
@@ -37,7 +41,15 @@ impl Attempt<'_> {
         // With no deadline every move succeeds.
         let last_results = branch.map_or(&[][..], |it| self.block.tasks[it].outputs());
         self.deliver_all(None, last_results, false)?;
-        if let Some(branch) = branch {
+        if closing.len() > usize::from(branch.is_some()) {
+            // These compete for the last cycles, so this alone can fail.
+            let first = self.length().max(least);
+            let mut lengths = first..=self.table.frontier().max(first) + 3 * self.network.diameter;
+            return lengths.find(|&length| {
+                let has_landed = |this: &mut Self| (this.length() == length).then_some(());
+                self.try_to_close(&closing, length, false, has_landed)
+            });
+        } else if let Some(branch) = branch {
             let (first, diameter) = (self.length().max(least) - 1, self.network.diameter);
             let last = self.table.frontier().max(first) + 2 * diameter;
             (self.place_in(branch, first..=last, diameter, false))
@@ -69,11 +81,26 @@ impl Attempt<'_> {
             .or_else(|| self.evict(value, Goal::SpareSlot, deadline))
     }
 
-    fn finish_at(&mut self, length: u32, branch: Option<TaskId>, may_defer: bool) -> Option<()> {
-        if let Some(branch) = branch {
-            self.place_in(branch, length - 1..=length - 1, self.network.diameter, true)?;
+    /// Places the closing tasks for this length, and then does `rest`. If that fails, it is all undone.
+    fn try_to_close(
+        &mut self,
+        closing: &[TaskId],
+        length: u32,
+        may_reroute: bool,
+        rest: impl FnOnce(&mut Self) -> Option<()>,
+    ) -> bool {
+        let (mark, uses_left) = (self.table.mark(), self.uses_left.clone());
+        let place = |&task: &TaskId| {
+            let cycle = length - lead(&self.block.tasks[task]);
+            (self.place_in(task, cycle..=cycle, self.network.diameter, may_reroute)).is_some()
+        };
+        let fits = closing.iter().all(place) && rest(self).is_some();
+        if !fits {
+            self.table.roll_back(mark);
+            self.uses_left = uses_left;
+            closing.iter().for_each(|&it| self.issues[it] = None);
         }
-        self.deliver_all(Some(length), &[], may_defer)
+        fits
     }
 
     /// The cycles that everything committed so far takes to land.

@@ -20,7 +20,7 @@ pub const ROLLOUT_STEP: usize = 4;
 /// So many ready tasks may be passed over because their registers are not free yet.
 const MOST_DEFERRED: usize = 16;
 
-/// The tasks whose dependences are all placed. The branch is never among them.
+/// The tasks whose dependences are all placed. Those that close the block are never among them.
 struct ReadyList {
     priorities: Priorities,
     /// For each task, its dependences that are not placed.
@@ -42,7 +42,7 @@ impl ReadyList {
 }
 
 impl Attempt<'_> {
-    /// Places every task but the branch.
+    /// Places every task but those that close the block.
     pub fn place_all(&mut self) -> Option<()> {
         let (mut ready, mut seeds) = (self.ready_list(), self.rng.fork());
         while !ready.by_source_order.is_empty() {
@@ -79,7 +79,7 @@ impl Attempt<'_> {
         };
         let tails = self.lookahead.tails.values().zip(self.guide.values());
         let priorities = tails.map(priority).collect();
-        let waits = |task: &Task| task.after.len() + usize::from(task.is_branch());
+        let waits = |task: &Task| task.after.len() + usize::from(task.is_closing());
         let mut ready = ReadyList {
             priorities: self.within_registers(priorities),
             waits: self.block.tasks.values().map(waits).collect(),
@@ -88,6 +88,9 @@ impl Attempt<'_> {
         };
         for (id, _) in self.block.tasks.iter().filter(|it| waits(it.1) == 0) {
             ready.insert(id);
+        }
+        for landing in self.block.tasks.keys().take(self.block.landings()) {
+            self.advance(&mut ready, landing);
         }
         ready
     }

@@ -55,8 +55,11 @@ impl BlockModel {
             if id.as_u32().is_multiple_of(64) && flow.sink.is_spent() {
                 return None;
             }
-            let end = (horizon + 1).saturating_sub(task.tail);
-            let first = if task.is_branch() {
+            let mut end = (horizon + 1).saturating_sub(task.tail);
+            if task.is_landing() && block.surroundings.is_window {
+                end = end.min(1);
+            }
+            let first = if task.is_closing() {
                 end.saturating_sub(1)
             } else {
                 0
@@ -107,7 +110,8 @@ fn timeline(block: &BlockProblem, lengths: Lengths, network: &Network, sat: &mut
     sat.implies(overflows, [!spare.first().copied().unwrap_or_default()]);
     // A window keeps its length, so it has no cycles that will be cut off.
     let buses_expire = network.places.values().any(|it| it.expires_each_cycle);
-    let padded = (0..horizon).filter(|_| buses_expire && !block.surroundings.is_window);
+    let needs_start = buses_expire || block.landings() > 0;
+    let padded = (0..horizon).filter(|_| needs_start && !block.surroundings.is_window);
     let padding: Vec<Lit> = padded.map(|_| sat.variable()).collect();
     for pair in spare.windows(2).chain(padding.windows(2)) {
         sat.implies(pair[1], [pair[0]]);

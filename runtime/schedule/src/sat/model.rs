@@ -205,7 +205,7 @@ impl<'a> Model<'a> {
         for (id, BlockModel { lengths, vars, .. }) in &self.blocks {
             let mut late = Vec::new();
             for (task, data) in
-                (self.problem.blocks[id].tasks.iter()).filter(|it| !it.1.is_branch())
+                (self.problem.blocks[id].tasks.iter()).filter(|it| !it.1.is_closing())
             {
                 let (is_late, issues) = (self.sat.variable(), vars.tasks[task].issues.iter());
                 let span = |choice| data.choices[choice].span;

@@ -104,7 +104,7 @@ impl Sweep {
         }
         let tasks = &block.tasks;
         let late = || issues.iter().filter(|issue| issue.lands(tasks) == length);
-        let count = late().filter(|it| !tasks[it.task].is_branch()).count();
+        let count = late().filter(|it| !tasks[it.task].is_closing()).count();
         let is_idle = |resource, cycle| {
             (issues.iter()).all(|it| (it.choice(tasks).resource, it.cycle) != (resource, cycle))
         };

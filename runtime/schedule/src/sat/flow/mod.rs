@@ -36,7 +36,7 @@ pub struct Timeline {
     /// than `k` cycles late.
     pub spare: Vec<Lit>,
     /// Entry `t` says that nothing has issued by cycle `t`. That cycle will be cut off, so a bus does
-    /// not lose its value in it. Empty where no bus does.
+    /// not lose its value in it, and a landing starts after it. Empty where neither matters.
     pub padding: Vec<Lit>,
     /// That the block needs more cycles than its horizon. This frees it of all its constraints.
     pub overflows: Lit,

@@ -61,6 +61,10 @@ impl<S: ClauseSink> Flow<'_, S> {
         }
         self.claim(&data.reservation, cycle, literal);
         self.end_padding(literal, cycle);
+        if let Some(before) = cycle.checked_sub(1).filter(|_| task.is_landing()) {
+            self.sink
+                .implies(literal, [self.timeline.padding[before as usize]]);
+        }
         Some(issue)
     }
 
