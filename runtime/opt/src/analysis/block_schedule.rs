@@ -66,10 +66,10 @@ impl BlockSchedule {
             insts.len()
         ];
         for (later, waits) in waits.iter_mut().enumerate() {
-            for earlier in 0..later {
+            for (earlier, slot) in slots[..later].iter_mut().enumerate() {
                 let wait = wait([earlier, later].map(|it| (&insts[it], effects[it])));
                 waits.extend(wait.map(|it| (earlier, it)));
-                slots[earlier].is_last &= wait.is_none();
+                slot.is_last &= wait.is_none();
             }
             slots[later].is_first = waits.is_empty();
         }

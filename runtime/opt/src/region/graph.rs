@@ -39,7 +39,7 @@ pub struct Graph<'f> {
 }
 
 enum Undo {
-    Code(Block, BlockData),
+    Code(Block, Box<BlockData>),
     Schedule(Block, BlockSchedule),
 }
 
@@ -137,7 +137,7 @@ impl<'f> Graph<'f> {
     /// The block's code, whose present state is kept. [`Self::update`] must follow the changes.
     pub fn edit(&mut self, block: Block) -> &mut BlockData {
         let data = &mut self.function.blocks[block];
-        self.journal.push(Undo::Code(block, data.clone()));
+        self.journal.push(Undo::Code(block, data.clone().into()));
         data
     }
 
@@ -229,7 +229,7 @@ impl<'f> Graph<'f> {
     pub fn roll_back(&mut self, mark: Mark) {
         for undo in self.journal.drain(mark.entries..).rev() {
             match undo {
-                Undo::Code(block, data) => self.function.blocks[block] = data,
+                Undo::Code(block, data) => self.function.blocks[block] = *data,
                 Undo::Schedule(block, schedule) => self.schedules[block] = schedule,
             }
         }
