@@ -1,7 +1,7 @@
 //! Turns each `switch` into a tree of branches, whose leaves may be jump tables.
 //!
 //! The tree is shaped by how often each case is taken, as far as its edge or a profile tells.
-//! A table stays a `switch` until selection, with a case for each index from 0 up and no default.
+//! A table stays a `switch` until selection, on the offset of its entry: 0, 4, 8 and so on, with no default.
 
 use crate::branching::Branching;
 use bowyer_ir::writer::{Writer, block_like, number};
@@ -28,6 +28,7 @@ pub fn expand(function: &mut Function, branching: &Branching) {
             cases,
             default,
         } = &function.blocks[block].terminator
+            && !is_table(function, *value, cases, default, branching)
         {
             let value = *value;
             let weights = weights(function, block);
@@ -44,6 +45,28 @@ pub fn expand(function: &mut Function, branching: &Branching) {
     if expanded {
         function.remove_unreachable_blocks();
     }
+}
+
+fn is_table(
+    function: &Function,
+    value: Operand,
+    cases: &[(u64, Edge)],
+    default: &Edge,
+    branching: &Branching,
+) -> bool {
+    branching.lookup.is_some()
+        && function.type_of(value) == Type::I32
+        && (2..=branching.most_entries as usize + 1).contains(&cases.len())
+        && is_never_taken(function, default)
+        && cases
+            .iter()
+            .zip((0..).step_by(4))
+            .all(|(case, offset)| case.0 == offset)
+}
+
+fn is_never_taken(function: &Function, edge: &Edge) -> bool {
+    let data = &function.blocks[edge.to];
+    data.insts.is_empty() && data.terminator == Terminator::Unreachable
 }
 
 /// Leaves each table with edges that pass no arguments, so that only the chosen case computes its own.
@@ -114,9 +137,7 @@ fn ranges(
     let cases = cases.iter().zip(weights);
     let mut cases = Vec::from_iter(cases.map(|((n, edge), &weight)| (signed(*n), edge, weight)));
     cases.sort_by_key(|case| case.0);
-    let fallback = &function.blocks[default.to];
-    let has_gaps = cases.is_empty()
-        || !(fallback.insts.is_empty() && fallback.terminator == Terminator::Unreachable);
+    let has_gaps = cases.is_empty() || !is_never_taken(function, default);
 
     let mut ranges: Vec<CaseRange> = Vec::new();
     let mut push = |start, last, edge: &Edge, weight| match ranges.last_mut() {
@@ -233,8 +254,8 @@ impl Expander<'_> {
         };
         let (values, count) = (indexed(ranges), ranges.len() + 2 * usize::from(has_default));
         let most = (SPARSEST_TABLE * count as i64).min(self.branching.most_entries.into());
-        // The index is moved to 0, clamped and scaled.
-        let table = f64::from(u8::from(values.start != 0) + u8::from(has_default) + 1) + lookup;
+        // The index is moved to 0 and scaled. Clamping it costs no more than the tests that it spares.
+        let table = f64::from(u8::from(values.start != 0) + 1) + lookup;
         // Half of the branches are taken, and half of the paths end with a jump.
         let tree = (count as f64).log2() * (test + stall / 2.0) + (1.0 + stall) / 2.0;
         values.end - values.start < most && table <= tree
@@ -261,12 +282,13 @@ impl Expander<'_> {
                 number((values.end - values.start) as u32),
             );
         }
+        value = writer.binary(Binary::Shl, value, number(2));
         writer.finish(block);
         let never = block_like(self.function, block);
         self.function.layout.push(never);
         self.function.blocks[block].terminator = Terminator::Switch {
             value,
-            cases: (0..).zip(edges).collect(),
+            cases: (0..).step_by(4).zip(edges).collect(),
             default: Edge::to(never),
         };
     }

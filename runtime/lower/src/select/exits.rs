@@ -85,21 +85,16 @@ impl Selector<'_, '_> {
         Exit::Return { to: None, pins }
     }
 
-    /// There is a case for each index from 0 up.
-    fn jump_table(&mut self, index: ir::Operand, cases: &[(u64, ir::Edge)]) -> Exit {
+    /// There is a case for the offset of each entry.
+    fn jump_table(&mut self, offset: ir::Operand, cases: &[(u64, ir::Edge)]) -> Exit {
         let table = Table {
             address: self.layout.allocate(4 * cases.len() as u32, 4),
             entries: cases.iter().map(|it| self.place(it.1.to)).collect(),
         };
-        let [add, shift] = [BinaryOp::Add, BinaryOp::Shl].map(Operator::Binary);
-        let mut offset = Operand::Value(self.register(index));
-        if self.labeller.rules.can_cover(shift, DataType::U32) {
-            offset = self.node(shift, DataType::U32, &[offset, Operand::Immediate(2)]);
-        } else {
-            for _ in 0..2 {
-                offset = self.node(add, DataType::U32, &[offset, offset]);
-            }
-        }
+        let (add, offset) = (
+            Operator::Binary(BinaryOp::Add),
+            Operand::Value(self.register(offset)),
+        );
         let entry = self.node(
             add,
             DataType::U32,

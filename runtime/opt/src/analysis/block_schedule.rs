@@ -142,10 +142,15 @@ impl BlockSchedule {
             (issues[index], slots[index].lands) = (cycle, cycle + latencies[index]);
         }
 
+        // A table's entry is loaded first.
+        let lookup = match terminator {
+            Terminator::Switch { .. } => costs.load_latency(),
+            _ => 0,
+        };
         let tested = terminator
             .operands()
             .iter()
-            .map(|&it| ready(&issues, it) + 1);
+            .map(|&it| ready(&issues, it) + lookup + 1);
         let least = tested.fold(used.len() as u32, u32::max);
         let finish = slots.iter().map(|it| it.lands).fold(least, u32::max);
         let overhang = match terminator {

@@ -194,6 +194,10 @@ impl Costs {
                 + 3 * self.further_pieces(inst)) as usize
     }
 
+    pub fn load_latency(&self) -> u32 {
+        self.loading.latency
+    }
+
     pub fn latency(&self, inst: &Inst) -> u32 {
         match inst.memory_op() {
             Some(_) => self.loading.latency,

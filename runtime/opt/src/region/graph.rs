@@ -30,6 +30,8 @@ pub struct Graph<'f> {
     pub schedules: SecondaryMap<Block, BlockSchedule>,
     /// The estimated cycles of one call.
     pub cost: f64,
+    /// The block that defines each value.
+    pub homes: SecondaryMap<Value, Option<Block>>,
     isa: &'f Isa,
     /// The blocks that were put on edges.
     on_edges: EntitySet<Block>,
@@ -60,8 +62,8 @@ impl<'f> Graph<'f> {
         let (dependences, mut frozen) = (context.dependences(function), EntitySet::new());
         for block in function.layout.clone() {
             let data = &mut function.blocks[block];
-            let is_table = matches!(data.terminator, Terminator::Switch { .. });
-            if is_table || data.insts.len() > LARGEST_BLOCK || is_pipelined(block, data) {
+            let is_wide = data.terminator.edges().count() > LARGEST_BLOCK;
+            if is_wide || data.insts.len() > LARGEST_BLOCK || is_pipelined(block, data) {
                 frozen.insert(block);
                 continue;
             }
@@ -80,6 +82,7 @@ impl<'f> Graph<'f> {
             flow,
             schedules: SecondaryMap::new(),
             cost: 0.0,
+            homes: SecondaryMap::new(),
             isa: context.settings.isa,
             on_edges,
             frozen,
@@ -160,6 +163,7 @@ impl<'f> Graph<'f> {
 
     /// Returns whether what is in flight at its end has changed.
     fn reschedule(&mut self, block: Block) -> bool {
+        self.note_definitions(block);
         if self.is_frozen(block) {
             return false;
         }
@@ -176,6 +180,12 @@ impl<'f> Graph<'f> {
         let old = std::mem::replace(&mut self.schedules[block], new);
         self.journal.push(Undo::Schedule(block, old));
         is_changed
+    }
+
+    fn note_definitions(&mut self, block: Block) {
+        let data = &self.function.blocks[block];
+        let results = data.insts.iter().flat_map(|it| &it.results);
+        (data.params.iter().chain(results)).for_each(|&it| self.homes[it] = Some(block));
     }
 
     fn price(&self, block: Block, schedule: &BlockSchedule) -> f64 {
@@ -227,9 +237,12 @@ impl<'f> Graph<'f> {
     }
 
     pub fn roll_back(&mut self, mark: Mark) {
-        for undo in self.journal.drain(mark.entries..).rev() {
+        for undo in self.journal.split_off(mark.entries).into_iter().rev() {
             match undo {
-                Undo::Code(block, data) => self.function.blocks[block] = *data,
+                Undo::Code(block, data) => {
+                    self.function.blocks[block] = *data;
+                    self.note_definitions(block);
+                }
                 Undo::Schedule(block, schedule) => self.schedules[block] = schedule,
             }
         }
@@ -257,7 +270,10 @@ fn split_edges(
 ) -> EntitySet<Block> {
     let mut added = EntitySet::new();
     for &block in &flow.cfg.order {
-        if !matches!(function.blocks[block].terminator, Terminator::Branch { .. }) {
+        let is_branch = matches!(function.blocks[block].terminator, Terminator::Branch { .. });
+        let is_table = matches!(function.blocks[block].terminator, Terminator::Switch { .. })
+            && !frozen.contains(block);
+        if !is_branch && !is_table {
             continue;
         }
         let mut terminator = std::mem::take(&mut function.blocks[block].terminator);

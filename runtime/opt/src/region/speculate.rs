@@ -1,10 +1,11 @@
 //! Moves loads and arithmetic up across block borders, where that shortens the likely paths.
 //!
 //! A step *lifts* the start of a block's critical path into its predecessors, until the block is a cycle
-//! shorter. Above a branch the code is speculative. Above a join each predecessor gets a copy, and a phi
-//! takes their results; at a loop's header that starts each iteration during the one before. A predecessor
-//! that grows is lifted in turn, and the best of these states is kept.
+//! shorter. Above a branch the code is speculative. From a join it goes to the dominator if it can.
+//! Otherwise each predecessor gets a copy, and a phi takes their results; at a loop's header that starts
+//! each iteration during the one before. A block that grows is lifted in turn, and the best of these states is kept.
 
+use super::bypass::Bypass;
 use super::graph::Graph;
 use super::safety;
 use crate::analysis::block_schedule::may_overlap;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 const LEVELS: usize = 5;
 const MOST_LIFTED: usize = 8;
 const MOST_COPIES: usize = 32;
-const MOST_STEPS: usize = 8;
+const MOST_STEPS: usize = 12;
 /// The cycles that a step must save, for each run of its block.
 const LEAST_GAIN: f64 = 0.2;
 /// A block that runs this much less than the function's hottest is left alone.
@@ -104,41 +105,45 @@ impl Mover<'_, '_> {
                 && (matches!(terminator, Terminator::Jump(_))
                     || sources.len() == 1 && matches!(terminator, Terminator::Branch { .. }))
         };
-        let branches = !self.graph.function.blocks[block]
+        let is_open = (1..=MOST_COPIES).contains(&sources.len()) && sources.iter().all(is_open);
+        let least = self.graph.function.blocks[block]
             .terminator
             .operands()
-            .is_empty();
-        let goal =
-            (self.graph.schedules[block].finish.checked_sub(1)).filter(|&it| it >= branches.into());
-        let Some(goal) = goal
-            .filter(|_| (1..=MOST_COPIES).contains(&sources.len()) && sources.iter().all(is_open))
+            .len()
+            .min(1) as u32;
+        let Some(goal) = self.graph.schedules[block]
+            .finish
+            .checked_sub(1)
+            .filter(|&it| it >= least)
         else {
             return Vec::new();
         };
+        let bypass = Bypass::find(block, &self.graph);
+        let open = if is_open { &sources[..] } else { &[] };
+        let targets = Vec::from_iter(bypass.iter().map(|it| it.top).chain(open.iter().copied()));
         let extent =
-            |graph: &Graph, it: Block| (graph.schedules[it].length, graph.schedules[it].finish);
-        let before = Vec::from_iter(sources.iter().map(|&it| extent(&self.graph, it)));
+            |graph: &Graph, it: Block| [graph.schedules[it].length, graph.schedules[it].finish];
+        let before = Vec::from_iter(targets.iter().map(|&it| extent(&self.graph, it)));
         let start = self.graph.mark();
         // Each may hold a register across the border.
         for _ in 0..MOST_LIFTED.min(self.graph.costs.registers / 8) {
-            if !self
-                .candidates(block)
-                .into_iter()
-                .any(|it| self.move_up(block, it, &sources))
-            {
+            let mut candidates = self.candidates(block).into_iter();
+            if !candidates.any(|it| self.move_up(block, it, bypass.as_ref(), open)) {
                 break;
             }
-            self.graph.update(sources.iter().copied().chain([block]));
+            self.graph.update(targets.iter().copied().chain([block]));
             if self.graph.schedules[block].finish <= goal {
-                let has_grown = |&(&it, before): &(&Block, (u32, u32))| {
-                    let now = extent(&self.graph, it);
-                    now.0 > before.0 || now.1 > before.1
+                let has_grown = |&(it, before): &(Block, [u32; 2])| {
+                    extent(&self.graph, it)
+                        .into_iter()
+                        .zip(before)
+                        .any(|(now, then)| now > then)
                 };
-                return sources
-                    .iter()
+                return targets
+                    .into_iter()
                     .zip(before)
                     .filter(has_grown)
-                    .map(|it| *it.0)
+                    .map(|it| it.0)
                     .collect();
             }
         }
@@ -183,13 +188,26 @@ impl Mover<'_, '_> {
         candidates
     }
 
-    /// Returns whether the instruction at this position could be moved to the end of the `sources`.
-    fn move_up(&mut self, block: Block, position: usize, sources: &[Block]) -> bool {
+    /// Returns whether the instruction at this position could take the bypass, or else be moved to the
+    /// end of the `sources`, which are all the predecessors or none.
+    fn move_up(
+        &mut self,
+        block: Block,
+        position: usize,
+        bypass: Option<&Bypass>,
+        sources: &[Block],
+    ) -> bool {
         let mut inst = self.graph.function.blocks[block].insts[position].clone();
         inst.restrictions = inst
             .restrictions
             .limited_to(self.graph.function.restrict_once);
-        if let ([from], []) = (sources, &self.graph.function.blocks[block].params[..]) {
+        if let Some(bypass) = bypass.filter(|it| it.admits(&inst, &self.graph, &self.bounds)) {
+            self.graph.edit(block).insts.remove(position);
+            self.append(bypass.top, inst);
+            return true;
+        } else if sources.is_empty() {
+            return false;
+        } else if let ([from], []) = (sources, &self.graph.function.blocks[block].params[..]) {
             let Some(insts) = self.speculated(inst, *from, block) else {
                 return false;
             };
