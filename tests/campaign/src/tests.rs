@@ -28,6 +28,7 @@ const RATES: pairs::Rates = pairs::Rates {
     clang: 0,
     full_c: 0,
     nests: 0,
+    control: 4,
     again: 5,
     effort: 0.012,
 };

@@ -1,6 +1,7 @@
 //! Seeded random programs and tiles, as text. Nothing here knows how a program is compiled.
 
 pub mod c;
+pub mod control;
 pub mod host;
 pub mod isa;
 pub mod kernels;

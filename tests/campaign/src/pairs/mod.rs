@@ -27,13 +27,16 @@ pub struct Rates {
     /// Compile one in N as C, with clang, if it is Kudzul-C
     #[arg(long, default_value_t = 29, value_name = "N")]
     pub clang: u64,
-    /// Let one in N of the programs that are aimed at a tile's features, and half as many loop nests,
-    /// use C beyond Kudzul-C
+    /// Let one in N of the programs that are aimed at a tile's features, and half as many loop nests
+    /// and control programs, use C beyond Kudzul-C
     #[arg(long, default_value_t = 3, value_name = "N")]
     pub full_c: u64,
     /// Give one tile in N loop nests to vectorise, and no other programs; 1 runs only those
     #[arg(long, default_value_t = 4, value_name = "N")]
     pub nests: u64,
+    /// Let one in N of the other programs be control code, with branches, calls and recursion
+    #[arg(long, default_value_t = 3, value_name = "N")]
+    pub control: u64,
     /// Schedule one listing in N again
     #[arg(long, default_value_t = 13, value_name = "N")]
     pub again: u64,
@@ -73,8 +76,11 @@ pub fn cases(rates: Rates, allowed: Features) -> impl FnMut(u64) -> Pair {
             tiles(seed)
         };
         let isa = &tile.target.isa;
+        let is_control = !is_nest && rates.control > 0 && rng.u64(..rates.control) == 0;
         let mut sample = if is_nest {
             Sample::nests(rng, is_turn_of(2 * rates.full_c))
+        } else if is_control {
+            Sample::control(rng, is_turn_of(2 * rates.full_c))
         } else if features != Features::NONE && rng.u8(..5) < 3 {
             Sample::kernels(rng, isa, features, is_turn_of(rates.full_c))
         } else {
@@ -83,7 +89,8 @@ pub fn cases(rates: Rates, allowed: Features) -> impl FnMut(u64) -> Pair {
         if sample.language == "kc" && is_turn_of(rates.clang) {
             sample.language = "c";
         }
-        let (level, objective) = match is_nest && rng.u8(..20) > 0 {
+        let (level, objective) = match is_nest && rng.u8(..20) > 0 || is_control && rng.u8(..3) > 0
+        {
             true => (O2, Time),
             false => (
                 pick(rng, &[O0, O1, O2, O2]),
