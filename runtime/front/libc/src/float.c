@@ -8,9 +8,8 @@ enum { WIDTH = 32, FRACTION = 23 };
 
 /* The top 31 bits of a 48-bit product, the last of them sticky. */
 static inline bits multiply_high(bits a, bits b) {
-  bits a1 = a >> 12, a0 = a & 0xfff, b1 = b >> 12, b0 = b & 0xfff;
-  bits middle = a1 * b0 + a0 * b1 + (a0 * b0 >> 12);
-  return ((a1 * b1 << 7) + (middle >> 5)) | ((a * b & 0x1ffff) != 0);
+  bits middle = (a >> 8 & 0xff) * b + ((a & 0xff) * b >> 8);
+  return ((a >> 16) * b + (middle >> 8)) >> 1 | ((a * b & 0x1ffff) != 0);
 }
 
 #include "soft_float.h"
