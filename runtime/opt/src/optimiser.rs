@@ -6,8 +6,8 @@ use crate::analysis::{Change, Context, Settings};
 use crate::nest::preheaders;
 use crate::pipeline::{self, Pass};
 use crate::scalar::{arguments, inline::Inliner, prune};
-use crate::whole::{clone::Cloner, constants, pad, weigh};
-use bowyer_ir::{FunctionId, Inlining, Program};
+use crate::whole::{callbacks, clone::Cloner, constants, early_exits, pad, weigh};
+use bowyer_ir::{Function, FunctionId, Inlining, Op, Program};
 
 /// Through how many levels of calls constants in memory are followed, and callees are cloned.
 const MOST_ROUNDS: usize = 4;
@@ -38,8 +38,17 @@ impl Optimiser<'_> {
     /// The stage that depends on the instruction set alone, and so can serve many tiles.
     pub fn optimise_scalars(&self, program: &mut Program) {
         self.inline_bottom_up(program, |_| true, pipeline::SCALAR);
+        if self.settings.for_speed {
+            let changed = self.specialise_callbacks(program);
+            if !changed.is_empty() {
+                self.inline_bottom_up(program, |id| changed.contains(&id), pipeline::SCALAR);
+            }
+        }
         prune::run(program);
         self.run_on_all(program, |_| pipeline::CANONICAL_LOOPS.to_vec());
+        if self.settings.for_speed {
+            self.peel_early_exits(program, pipeline::PEELED);
+        }
     }
 
     /// Does nothing without the tile's costs.
@@ -85,6 +94,8 @@ impl Optimiser<'_> {
         match name {
             pipeline::INLINE => self.inline_bottom_up(program, |_| true, &[]),
             pipeline::CONSTANTS => self.spread_constants(program, &[]),
+            pipeline::CALLBACKS => _ = self.specialise_callbacks(program),
+            pipeline::EARLY_EXITS => self.peel_early_exits(program, &[]),
             pipeline::PAD => self.pad(program),
             pipeline::WEIGH => self.weigh(program),
             pipeline::CLONE => _ = self.clone_callees(program, &[]),
@@ -129,6 +140,21 @@ impl Optimiser<'_> {
         (reachable.functions.iter()).for_each(|&id| self.note_change(pipeline::WEIGH, program, id));
     }
 
+    fn specialise_callbacks(&self, program: &mut Program) -> Vec<FunctionId> {
+        let mut changed = callbacks::run(program, self.settings);
+        changed.sort_unstable();
+        changed.dedup();
+        (changed.iter()).for_each(|&id| self.note_change(pipeline::CALLBACKS, program, id));
+        changed
+    }
+
+    fn peel_early_exits(&self, program: &mut Program, passes: &[&Pass]) {
+        for id in early_exits::run(program, self.settings) {
+            self.note_change(pipeline::EARLY_EXITS, program, id);
+            self.run(program, id, passes, None);
+        }
+    }
+
     fn pad(&self, program: &mut Program) {
         for id in self
             .settings
@@ -169,9 +195,14 @@ impl Optimiser<'_> {
         let live = Reachable::new(program).functions;
         let mut inliner = Inliner::new(program, &live, self.settings.for_speed);
         for id in live {
-            if is_wanted(id) {
+            for _ in (0..MOST_ROUNDS).filter(|_| is_wanted(id)) {
                 self.inline_into(program, id, &mut inliner);
+                let before = indirect_calls(&program.functions[id]);
                 self.run(program, id, passes, None);
+                // A call that has become direct may be inlined in turn.
+                if indirect_calls(&program.functions[id]) >= before {
+                    break;
+                }
             }
             inliner.offer(id, &program.functions[id]);
         }
@@ -179,7 +210,7 @@ impl Optimiser<'_> {
 
     fn inline_into(&self, program: &mut Program, id: FunctionId, inliner: &mut Inliner) {
         let mut caller = std::mem::take(&mut program.functions[id]);
-        let is_changed = inliner.inline_calls(&mut caller, &program.functions);
+        let is_changed = inliner.inline_calls(id, &mut caller, &program.functions);
         program.functions[id] = caller;
         if is_changed {
             self.note_change(pipeline::INLINE, program, id);
@@ -239,4 +270,9 @@ impl Optimiser<'_> {
             observer(pass, program, id);
         }
     }
+}
+
+fn indirect_calls(function: &Function) -> usize {
+    let calls = function.insts().filter(|it| it.op == Op::Call);
+    calls.filter(|it| it.callee().is_none()).count()
 }

@@ -18,7 +18,15 @@ pub type Sequence = &'static [&'static Pass];
 
 /// For each function before it is inlined anywhere, so that its true size is known.
 pub static SCALAR: Sequence = &[
-    &RAISE, &SIMPLIFY, &PROMOTE, &FORWARD, &PROMOTE, &REGROUP, &SELECTS, &THREAD,
+    &RAISE,
+    &SIMPLIFY,
+    &PROMOTE,
+    &FORWARD,
+    &PROMOTE,
+    &REGROUP,
+    &TAIL_CALLS,
+    &SELECTS,
+    &THREAD,
 ];
 
 /// Gives loops the form that the later stages expect: tested at the bottom, without invariant work.
@@ -30,6 +38,7 @@ pub static CANONICAL_LOOPS: Sequence = &[
     &ROTATE,
     &SELECTS,
     &PRELOAD,
+    &PROMOTE_LOOPS,
     &FORWARD,
     &RANGES,
     &ALIGN,
@@ -43,12 +52,16 @@ pub static INFORMED: Sequence = &[
     &ARGUMENTS,
     &RANGES,
     &PRELOAD,
+    &PROMOTE_LOOPS,
     &FORWARD,
     &SIMPLIFY,
     &DEAD_STORES,
     &HOIST,
     &MERGE_BLOCKS,
 ];
+
+/// For a function that has lost its early exit, or taken in that of a callee.
+pub static PEELED: Sequence = &[&SIMPLIFY, &FORWARD, &THREAD];
 
 /// On a tile without a multiplier, takes products out of loops before they become calls.
 pub static PRODUCTS: Sequence = &[&STRENGTH];
@@ -94,6 +107,8 @@ pub static FINAL: Sequence = &[
 
 static TIDY: Sequence = &[&SIMPLIFY];
 static TIDY_LOOPS: Sequence = &[&SIMPLIFY, &FORWARD, &DEAD_STORES, &HOIST];
+/// The loop may already keep what it loads from a promoted cell, in phis of its own.
+static AFTER_PROMOTION: Sequence = &[&FORWARD, &SIMPLIFY, &MERGE_PHIS];
 /// The new inner loop may load from a fixed address.
 static AFTER_INTERCHANGE: Sequence = &[&SIMPLIFY, &PRELOAD, &FORWARD, &SIMPLIFY, &HOIST];
 /// A fused loop may be fused with the next in turn.
@@ -124,6 +139,8 @@ passes! {
     ARGUMENTS = "arguments", scalar::arguments::run, preheaders: false, then TIDY;
     ALIGN = "align", scalar::align::run, preheaders: false, then &[];
     MERGE_BLOCKS = "merge-blocks", scalar::merge_blocks::run, preheaders: false, then &[];
+    MERGE_PHIS = "merge-phis", scalar::merge_phis::run, preheaders: false, then TIDY;
+    TAIL_CALLS = "tail-calls", scalar::tail_calls::run, preheaders: false, then TIDY;
     PROMOTE = "promote", scalar::promote::run, preheaders: false, then TIDY;
     REGROUP = "regroup", scalar::regroup::run, preheaders: false, then TIDY;
     FORWARD = "forward", scalar::forward::run, preheaders: false, then TIDY;
@@ -134,6 +151,7 @@ passes! {
     HOIST = "hoist", nest::hoist::run, preheaders: true, then TIDY;
     // A clean-up would remove the copies, which nothing reads until `forward` has run.
     PRELOAD = "preload", nest::hoist::run_with_loads, preheaders: true, then &[];
+    PROMOTE_LOOPS = "promote-loops", nest::promote::run, preheaders: true, then AFTER_PROMOTION;
     IF_CONVERT = "if-convert", scalar::if_convert::run, preheaders: true, then TIDY_LOOPS;
     EXTEND = "extend", nest::extend::run, preheaders: true, then &[&RANGES];
     INTERCHANGE = "interchange", nest::interchange::run, preheaders: true, then AFTER_INTERCHANGE;
@@ -161,6 +179,8 @@ passes! {
 
 // These need the whole program, so none is a `Pass`.
 pub const INLINE: &str = "inline";
+pub const CALLBACKS: &str = "callbacks";
+pub const EARLY_EXITS: &str = "early-exits";
 pub const CONSTANTS: &str = "constants";
 pub const PAD: &str = "pad";
 pub const CLONE: &str = "clone";
@@ -168,7 +188,7 @@ pub const WEIGH: &str = "weigh";
 
 /// The names that an [`Observer`](crate::Observer) is called with.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    [INLINE, CONSTANTS, PAD, CLONE, WEIGH]
+    [INLINE, CALLBACKS, EARLY_EXITS, CONSTANTS, PAD, CLONE, WEIGH]
         .into_iter()
         .chain(ALL.iter().map(|pass| pass.name))
 }

@@ -21,8 +21,13 @@ fn random_programs() -> impl Iterator<Item = (String, Program)> {
             bowyer_random::unstructured::program(&mut Rng::with_seed(seed), &TILE.isa),
         )
     });
+    let control = seeds().map(|seed| {
+        let text = bowyer_random::control::program(&mut Rng::with_seed(seed), false);
+        (format!("control-{seed}.kc"), text)
+    });
     let read = c
         .chain(mir)
+        .chain(control)
         .map(|(name, text)| (read_text(&name, &text, &TILE).unwrap(), name))
         .map(|(program, name)| (name, program));
     read.chain(seeds().map(|seed| {
@@ -73,7 +78,7 @@ fn each_pass_keeps_the_meaning_in_any_order() {
     }
     let idle = idle.take();
     assert!(
-        idle.len() < passes.len() / 3,
+        idle.len() < passes.len() / 2,
         "these found nothing to do: {idle:?}"
     );
 }

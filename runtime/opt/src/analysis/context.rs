@@ -9,6 +9,7 @@ use super::dependence::Dependences;
 use super::effects::Effect;
 use super::induction::Induction;
 use super::linear::LinearForms;
+use super::mod_ref::{ANYTHING, ModRef, ModRefs};
 use super::points_to::{Callers, PointsTo};
 use super::ranges::Ranges;
 use super::summaries::Summaries;
@@ -54,7 +55,8 @@ pub struct Context<'a> {
     pub arguments: &'a [Argument],
     /// Whether something besides the program's stores may be writing its memory.
     pub shares_memory: bool,
-    id: FunctionId,
+    pub id: FunctionId,
+    mod_refs: Option<&'a ModRefs>,
     callers: Option<Callers<'a>>,
     flow: OnceCell<Rc<ControlFlow>>,
     values: ValueAnalyses<'a>,
@@ -83,6 +85,7 @@ impl<'a> Context<'a> {
             id,
             arguments: summaries.map_or(&[], |it| &it.arguments[id]),
             shares_memory: summaries.is_none_or(|it| it.shares_memory),
+            mod_refs: summaries.map(|it| &it.mod_refs),
             callers: summaries.map(|it| it.callers_of(id)),
             flow: OnceCell::new(),
             values: ValueAnalyses::default(),
@@ -183,8 +186,22 @@ impl<'a> Context<'a> {
         Effect::of(inst, self.settings.isa)
     }
 
-    /// Whether the loop calls a function, or will once it is legalised. A call loses every register,
-    /// so keeping more values across one does not pay.
+    pub fn mod_ref(&self, call: &Inst) -> &'a ModRef {
+        self.mod_refs.map_or(&ANYTHING, |it| it.of(call))
+    }
+
+    /// Whether keeping more values throughout the loop would not pay, because a call there loses every
+    /// register, or because the code to save them counts.
+    pub fn loses_registers(&self, function: &Function, id: LoopId) -> bool {
+        if !self.settings.for_speed {
+            return self.has_calls(function, id);
+        }
+        let flow = self.flow(function);
+        let mut insts = (flow.loops[id].blocks.iter()).flat_map(|&it| &function.blocks[it].insts);
+        insts.any(|inst| inst.op == Op::Call && self.mod_ref(inst).may_recurse)
+    }
+
+    /// Whether the loop calls a function, or will once it is legalised.
     pub fn has_calls(&self, function: &Function, id: LoopId) -> bool {
         let (flow, costs) = (self.flow(function), self.settings.costs);
         let blocks = flow.loops[id].blocks.iter();

@@ -23,6 +23,7 @@ pub mod frequencies;
 pub mod induction;
 pub mod linear;
 pub mod loop_hardware;
+pub mod mod_ref;
 pub mod origin;
 pub mod places;
 pub mod points_to;

@@ -8,6 +8,7 @@
 use super::arguments::{self, Argument};
 use super::call_graph::Reachable;
 use super::effects::fetches;
+use super::mod_ref::ModRefs;
 use super::origin::Untracked::Unknown;
 use super::origin::{Origin, parameter};
 use super::points_to::{Callers, PointsTo};
@@ -24,6 +25,7 @@ pub struct Summaries {
     pub arguments: SecondaryMap<FunctionId, Vec<Argument>>,
     /// Whether the program fetches into its memory, which goes on while it runs.
     pub shares_memory: bool,
+    pub mod_refs: ModRefs,
     params: SecondaryMap<FunctionId, Vec<Origin>>,
     aliases: SecondaryMap<FunctionId, Vec<Parameters>>,
     escaped: FxHashSet<Object>,
@@ -41,6 +43,7 @@ impl Summaries {
                 }
             }
         }
+        summaries.mod_refs = ModRefs::new(program, reachable, isa, |id| summaries.callers_of(id));
         summaries
     }
 
@@ -97,6 +100,7 @@ impl Summaries {
                 .iter()
                 .flat_map(|&id| program.functions[id].insts())
                 .any(|inst| fetches(inst, isa)),
+            mod_refs: ModRefs::default(),
             params,
             aliases,
             escaped,

@@ -20,7 +20,7 @@ pub fn run_with_loads(function: &mut Function, context: &mut Context) -> Change 
 
 fn hoist(function: &mut Function, context: &Context, copies_loads: bool) -> Change {
     let flow = context.flow(function);
-    let is_wanted = |&(id, _): &_| !context.has_calls(function, id);
+    let is_wanted = |&(id, _): &_| !context.loses_registers(function, id);
     let loops: Vec<_> = flow.loops.iter().filter(is_wanted).collect();
     if loops.is_empty() {
         return Change::None;

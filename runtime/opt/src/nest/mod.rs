@@ -12,6 +12,7 @@ pub mod fuse;
 pub mod hoist;
 pub mod interchange;
 pub mod preheaders;
+pub mod promote;
 pub mod remarks;
 pub mod rotate;
 pub mod strength;

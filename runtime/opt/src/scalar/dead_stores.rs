@@ -2,7 +2,7 @@
 
 use crate::analysis::effects::{Effect, ordinary_access};
 use crate::analysis::{Change, Context};
-use bowyer_ir::{Footprint, Function, Inst, Operand};
+use bowyer_ir::{Footprint, Function, Inst, Op, Operand};
 
 /// How many later stores are kept in mind.
 const MOST_TRACKED: usize = 16;
@@ -16,6 +16,8 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     }
     let (dependences, mut changed) = (context.dependences(function), false);
     let flow = context.flow(function);
+    let mut insts = blocks.iter().flat_map(|&it| &function.blocks[it].insts);
+    let bounds = (insts.any(|it| it.op == Op::Call)).then(|| context.bounds(function));
     for block in blocks {
         let around = flow.loops.innermost(block).map(|id| {
             let header = flow.loops[id].header;
@@ -27,12 +29,21 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         insts.reverse();
         insts.retain(|inst| {
             let Some(parts) = ordinary_access(inst) else {
-                if context.effect(inst) > Effect::MayFault {
+                if inst.op == Op::Call {
+                    // The callee may print, so a store that could fault must stay before it.
+                    let reads = &context.mod_ref(inst).reads;
+                    later.retain(|(it, _)| {
+                        it.cannot_fault && !reads.meets(&it.pointees, &dependences.points_to)
+                    });
+                } else if context.effect(inst) > Effect::MayFault {
                     later.clear();
                 }
                 return true;
             };
             let mut own = dependences.footprint(&parts);
+            own.cannot_fault = bounds
+                .as_ref()
+                .is_some_and(|it| it.is_dereferenceable(function, &parts));
             own.pointees = own.pointees.restricted(inst.restrictions, function, around);
             let overwrites = |(other, guard): &(Footprint, Option<Operand>)| {
                 (other.base, other.offset, other.size) == (own.base, own.offset, own.size)

@@ -4,11 +4,14 @@
 //! the cells whose contents are available at each point. Each cell that is loaded while available gets
 //! a variable, which every access to it assigns, and SSA construction then places the phis.
 
+use crate::analysis::dependence::Dependences;
 use crate::analysis::effects::Effect;
+use crate::analysis::mod_ref::Reach;
 use crate::analysis::{Change, Context};
 use bowyer_ir::*;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 /// How many cells can be available at once. More would not stay in registers.
 const MOST_AVAILABLE: usize = 24;
@@ -20,6 +23,7 @@ entity_impl!(CellId);
 struct Cell {
     footprint: Footprint,
     ty: Type,
+    /// No callee can change it.
     survives_calls: bool,
 }
 
@@ -28,13 +32,14 @@ type Available = Vec<CellId>;
 
 /// What an instruction does to the cells.
 #[derive(Clone, Copy)]
-enum Event {
+enum Event<'a> {
     None,
     Load(CellId),
     Store(CellId),
     /// A store whose value no load can reuse.
     Clobber(CellId),
-    Call,
+    /// With what it may write, unless it loses every register.
+    Call(Option<&'a Reach>),
     Barrier,
 }
 
@@ -100,13 +105,14 @@ fn moved(access: &Inst) -> Operand {
     stored.unwrap_or_else(|| access.results[0].into())
 }
 
-struct Memory {
+struct Memory<'a> {
+    dependences: Rc<Dependences<'a>>,
     cells: PrimaryMap<CellId, Cell>,
-    events: SecondaryMap<Block, Vec<Event>>,
+    events: SecondaryMap<Block, Vec<Event<'a>>>,
 }
 
-impl Memory {
-    fn new(function: &Function, cfg: &Cfg, context: &Context) -> Self {
+impl<'a> Memory<'a> {
+    fn new(function: &Function, cfg: &Cfg, context: &Context<'a>) -> Self {
         let dependences = context.dependences(function);
         let (mut cells, mut ids) = (PrimaryMap::<CellId, Cell>::new(), FxHashMap::default());
         let survives_calls = |pointees: &Pointees| {
@@ -119,7 +125,10 @@ impl Memory {
         let mut event = |inst: &Inst| {
             let Some(parts) = inst.memory_op() else {
                 return match inst.op {
-                    Op::Call => Event::Call,
+                    Op::Call => {
+                        let callee = Some(context.mod_ref(inst)).filter(|it| !it.may_recurse);
+                        Event::Call(callee.map(|it| &it.writes))
+                    }
                     _ if context.effect(inst) == Effect::Opaque => Event::Barrier,
                     _ => Event::None,
                 };
@@ -165,7 +174,11 @@ impl Memory {
                 .map(&mut event)
                 .collect();
         }
-        Memory { cells, events }
+        Memory {
+            dependences,
+            cells,
+            events,
+        }
     }
 
     /// What is available at the end of each block. It starts as everything, and only shrinks.
@@ -200,7 +213,11 @@ impl Memory {
                 let written = &self.cells[cell].footprint;
                 available.retain(|&other| !written.may_alias(&self.cells[other].footprint))
             }
-            Event::Call => available.retain(|&other| self.cells[other].survives_calls),
+            Event::Call(writes) => available.retain(|&other| {
+                let (cell, caller) = (&self.cells[other], &self.dependences.points_to);
+                cell.survives_calls
+                    || writes.is_some_and(|it| !it.meets(&cell.footprint.pointees, caller))
+            }),
             Event::Barrier => available.clear(),
         }
         if let Event::Load(cell) | Event::Store(cell) = event {

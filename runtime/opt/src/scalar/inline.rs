@@ -1,32 +1,45 @@
-//! Inlining. A call stores every live value and returns through a chain of tests, so small
-//! functions, and those with one caller, are worth copying in.
+//! Inlining. A call ends two blocks and may return through a chain of tests, so a copy of the callee
+//! pays if it is small for how often the call runs, or if the call is its only one.
 
 use crate::analysis::call_graph::for_each_symbol;
+use crate::analysis::chances::USUAL_TRIPS;
 use crate::analysis::control_flow::ControlFlow;
 use bowyer_ir::*;
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 
 /// Sizes count instructions and blocks. A callee this small is no larger than its call.
 const TINY: usize = 8;
 const SMALL: usize = 40;
-const SMALL_IN_LOOP: usize = 120;
+/// For a call that runs as often as one in a loop, and as one in two loops.
+const LARGEST_WARM: usize = 120;
+const LARGEST_HOT: usize = 200;
 const LARGEST_CALLED_ONCE: usize = 1000;
 /// How much a caller may grow by copies of functions that have other callers.
 const GROWTH: usize = 1500;
+/// How much the whole program may grow by the copies that are not small, besides doubling.
+const PROGRAM_GROWTH: usize = 3000;
+/// The instructions that could have issued while a call and its return take their cycles.
+const CALL_COST: usize = 16;
+/// The size that goes with each way which a constant rules out.
+const ARM: usize = 6;
 /// Inlined frames add up, where called ones could share their bytes.
 const LARGEST_FRAME: u64 = 1024;
 
 pub struct Inliner {
     for_speed: bool,
     references: SecondaryMap<FunctionId, u32>,
+    entries: SecondaryMap<FunctionId, f64>,
+    /// What is left of the program's growth.
+    room: usize,
     /// The sizes of the functions that are finished and can be inlined.
     sizes: SecondaryMap<FunctionId, Option<usize>>,
 }
 
 impl Inliner {
     pub fn new(program: &Program, live: &[FunctionId], for_speed: bool) -> Self {
-        let mut references = SecondaryMap::new();
+        let mut references = SecondaryMap::<_, u32>::new();
         let mut count = |symbol| {
             if let Symbol::Function(id) = symbol {
                 references[id] += 1;
@@ -38,8 +51,18 @@ impl Inliner {
             .globals
             .keys()
             .for_each(|id| for_each_symbol(program, Symbol::Global(id), &mut count));
+        // A function is offered only once its calls of itself have become a loop.
+        for &id in live {
+            let own = program.functions[id]
+                .insts()
+                .filter(|it| it.callee() == Some(id));
+            references[id] -= own.count() as u32;
+        }
+        let sizes = live.iter().map(|&id| size(&program.functions[id]));
         Self {
             for_speed,
+            entries: entries(program, live),
+            room: PROGRAM_GROWTH + sizes.sum::<usize>(),
             references,
             sizes: SecondaryMap::new(),
         }
@@ -59,13 +82,14 @@ impl Inliner {
             Inlining::Always => true,
         };
         if is_allowed && !function.insts().any(needs_own_frame) {
-            self.sizes[id] = Some(function.insts().count() + function.layout.len());
+            self.sizes[id] = Some(size(function));
         }
     }
 
     /// Returns whether it inlined any.
     pub fn inline_calls(
         &mut self,
+        id: FunctionId,
         caller: &mut Function,
         functions: &PrimaryMap<FunctionId, Function>,
     ) -> bool {
@@ -75,18 +99,17 @@ impl Inliner {
         }
         let (flow, blocks) = (ControlFlow::new(caller), caller.blocks.len());
         let is_reducible = flow.cfg.is_reducible(&flow.dominators);
-        let (mut growth, mut restrict_bits) = (0, caller.restrict_bits());
-        for mut block in std::mem::take(&mut caller.layout) {
-            let is_in_loop = flow.loops.depth(block) > 0;
-            let small = if is_in_loop { SMALL_IN_LOOP } else { SMALL };
+        let chosen = self.choose(id, caller, &flow, functions);
+        let mut restrict_bits = caller.restrict_bits();
+        for original in std::mem::take(&mut caller.layout) {
+            let mut block = original;
             caller.layout.push(block);
-            for inst in std::mem::take(&mut caller.blocks[block].insts) {
-                let Some(id) = inst.callee().filter(|&id| {
-                    self.sizes[id].is_some()
-                        && matches(caller, &inst, &functions[id])
-                        && (functions[id].inlining == Inlining::Always
-                            || self.is_worthwhile(id, small, &mut growth))
-                }) else {
+            let insts = std::mem::take(&mut caller.blocks[block].insts);
+            for (index, inst) in insts.into_iter().enumerate() {
+                let Some(id) = inst
+                    .callee()
+                    .filter(|_| chosen.contains(&(original, index)))
+                else {
                     caller.blocks[block].insts.push(inst);
                     continue;
                 };
@@ -95,7 +118,7 @@ impl Inliner {
                     copied.for_each(|inner| self.references[inner] += 1);
                 }
                 let callee = with_restrictions(&functions[id], &mut restrict_bits);
-                if is_reducible && !is_in_loop {
+                if is_reducible && flow.loops.depth(original) == 0 {
                     caller.restrict_once |= callee.restrict_once;
                 }
                 block = splice(caller, block, &inst, &callee);
@@ -105,24 +128,144 @@ impl Inliner {
         caller.blocks.len() > blocks
     }
 
-    /// Charges `growth` for a copy that makes the program larger.
-    fn is_worthwhile(&self, id: FunctionId, small: usize, growth: &mut usize) -> bool {
-        let size = self.sizes[id].expect("the callee has been offered");
-        if size <= TINY || self.references[id] == 1 && size <= LARGEST_CALLED_ONCE {
-            return true;
+    /// The calls to inline, by block and index. Of those that make the program larger, the ones that
+    /// save most for their size go first.
+    fn choose(
+        &mut self,
+        id: FunctionId,
+        caller: &Function,
+        flow: &ControlFlow,
+        functions: &PrimaryMap<FunctionId, Function>,
+    ) -> FxHashSet<(Block, usize)> {
+        let (mut chosen, mut optional) = (FxHashSet::default(), Vec::new());
+        for &block in &caller.layout {
+            for (index, call) in caller.blocks[block].insts.iter().enumerate() {
+                let offered = call.callee().and_then(|it| Some((it, self.sizes[it]?)));
+                let Some((callee, size)) =
+                    offered.filter(|it| matches(caller, call, &functions[it.0]))
+                else {
+                    continue;
+                };
+                if functions[callee].inlining == Inlining::Always
+                    || size <= TINY
+                    || self.references[callee] == 1 && size <= LARGEST_CALLED_ONCE
+                {
+                    chosen.insert((block, index));
+                } else if self.for_speed && size <= 2 * LARGEST_HOT {
+                    let runs = runs(caller, block, flow, self.entries[id]);
+                    let folded = folded(&functions[callee], call).min(size / 2);
+                    let left = size - folded;
+                    if left <= size_limit(runs) {
+                        let gain = runs * (CALL_COST + call.args.len() + folded) as f64;
+                        optional.push((gain / left as f64, left, (block, index)));
+                    }
+                }
+            }
         }
-        let fits = self.for_speed && size <= small && *growth + size <= GROWTH;
-        *growth += if fits { size } else { 0 };
-        fits
+        optional.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut room = GROWTH;
+        for (_, size, position) in optional {
+            let shared = if size > SMALL { size } else { 0 };
+            if size <= room && shared <= self.room {
+                (room, self.room) = (room - size, self.room - shared);
+                chosen.insert(position);
+            }
+        }
+        chosen
     }
 }
 
-/// C lets a call disagree with its function.
+/// In instructions and blocks.
+pub fn size(function: &Function) -> usize {
+    function.insts().count() + function.layout.len()
+}
+
+/// The largest callee that is worth a copy at a call which runs so often.
+fn size_limit(runs: f64) -> usize {
+    match runs {
+        0.0 => TINY,
+        ..USUAL_TRIPS => SMALL,
+        _ if runs < USUAL_TRIPS * USUAL_TRIPS => LARGEST_WARM,
+        _ => LARGEST_HOT,
+    }
+}
+
+/// How often a block runs, in a function that is entered so often.
+fn runs(function: &Function, block: Block, flow: &ControlFlow, entries: f64) -> f64 {
+    let (data, depth) = (&function.blocks[block], flow.loops.depth(block));
+    match data.terminator {
+        Terminator::Trap | Terminator::Unreachable => 0.0,
+        _ => (data.frequency)
+            .unwrap_or((entries * USUAL_TRIPS.powi(depth as i32)).min(HIGHEST_FREQUENCY)),
+    }
+}
+
+/// How often each function is entered, going by the loops around its calls. `live` has callees first.
+fn entries(program: &Program, live: &[FunctionId]) -> SecondaryMap<FunctionId, f64> {
+    let mut entries = SecondaryMap::<FunctionId, f64>::new();
+    for &id in live.iter().rev() {
+        let function = &program.functions[id];
+        let callees = || function.insts().filter_map(Inst::callee);
+        let repeats = if callees().any(|it| it == id) {
+            USUAL_TRIPS
+        } else {
+            1.0
+        };
+        entries[id] = entries[id].max(1.0) * repeats;
+        if callees().next().is_some() {
+            let flow = ControlFlow::new(function);
+            for &block in &function.layout {
+                let (own, insts) = (
+                    runs(function, block, &flow, entries[id]),
+                    &function.blocks[block].insts,
+                );
+                for callee in insts.iter().filter_map(Inst::callee).filter(|&it| it != id) {
+                    entries[callee] += own;
+                }
+            }
+        }
+    }
+    entries
+}
+
+/// About how much of a callee would fold away, given the constants that a call passes.
+fn folded(callee: &Function, call: &Inst) -> usize {
+    let passed = callee.params().iter().zip(&call.args[1..]);
+    let constants = passed.filter(|it| it.1.as_value().is_none());
+    let (mut known, mut count) = (EntitySet::new(), 0);
+    known.extend(constants.map(|it| *it.0));
+    for data in callee.layout.iter().map(|&it| &callee.blocks[it]) {
+        for inst in data
+            .insts
+            .iter()
+            .filter(|it| matches!(it.op, Op::Binary(_) | Op::Extend { .. } | Op::Select))
+        {
+            if (inst.args.iter()).all(|it| it.as_value().is_none_or(|it| known.contains(it))) {
+                known.insert(inst.results[0]);
+                count += 1;
+            }
+        }
+        let tested = data
+            .terminator
+            .operands()
+            .first()
+            .and_then(|it| it.as_value());
+        if tested.is_some_and(|it| known.contains(it)) {
+            count += ARM * data.terminator.edges().count().saturating_sub(1);
+        }
+    }
+    count
+}
+
+/// C lets a call disagree with its function. A support routine takes the bits of a float as an integer.
 fn matches(caller: &Function, call: &Inst, callee: &Function) -> bool {
-    let given = call.args[1..].iter().map(|&arg| caller.type_of(arg));
-    let expected = call.results.iter().map(|&result| caller.values[result]);
-    given.eq(callee.params().iter().map(|&param| callee.values[param]))
-        && expected.eq(callee.results.iter().copied())
+    let as_bits = |ty| if ty == Type::F32 { Type::I32 } else { ty };
+    let given = call.args[1..]
+        .iter()
+        .map(|&arg| as_bits(caller.type_of(arg)));
+    let expected = call.results.iter().map(|&it| as_bits(caller.values[it]));
+    given.eq(callee.params().iter().map(|&it| as_bits(callee.values[it])))
+        && expected.eq(callee.results.iter().copied().map(as_bits))
 }
 
 /// The callee with the promises of its `restrict` parameters on its accesses. Its pointers take the
@@ -150,11 +293,34 @@ fn with_restrictions<'f>(callee: &'f Function, taken: &mut u32) -> Cow<'f, Funct
 }
 
 /// Ends `block` with a copy of the callee, and returns the block that continues after it.
-fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -> Block {
+pub fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -> Block {
+    let (mut args, mut params, mut insts) =
+        (call.args[1..].to_vec(), call.results.to_vec(), Vec::new());
+    let bitcast = |from, to| Inst::new(Op::Bitcast, &[from], Some(to), call.location);
+    for (arg, ty) in args
+        .iter_mut()
+        .zip(callee.params().iter().map(|&it| callee.values[it]))
+    {
+        if caller.type_of(*arg) != ty {
+            let passed = caller.values.push(ty);
+            caller.blocks[block]
+                .insts
+                .push(bitcast(std::mem::replace(arg, passed.into()), passed));
+        }
+    }
+    for (result, &ty) in params.iter_mut().zip(&callee.results) {
+        if caller.values[*result] != ty {
+            let returned = caller.values.push(ty);
+            insts.push(bitcast(
+                returned.into(),
+                std::mem::replace(result, returned),
+            ));
+        }
+    }
     let rest = caller.add_block();
     caller.blocks[rest] = BlockData {
-        params: call.results.to_vec(),
-        insts: Vec::new(),
+        params,
+        insts,
         terminator: std::mem::take(&mut caller.blocks[block].terminator),
         ..caller.blocks[block]
     };
@@ -201,10 +367,7 @@ fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Function) -
         caller.blocks[new_block(old)] = data;
         caller.layout.push(new_block(old));
     }
-    caller.blocks[block].terminator = Terminator::Jump(Edge::new(
-        new_block(callee.entry()),
-        call.args[1..].to_vec(),
-    ));
+    caller.blocks[block].terminator = Terminator::Jump(Edge::new(new_block(callee.entry()), args));
     caller.layout.push(rest);
     rest
 }

@@ -6,6 +6,7 @@
 use super::call_groups::{self, Group, Groups};
 use crate::analysis::Settings;
 use crate::analysis::call_graph::Reachable;
+use crate::scalar::inline::size;
 use bowyer_ir::{Function, FunctionId, Inst, Operand, Program, Symbol};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -75,7 +76,7 @@ impl<'a> Cloner<'a> {
         let mut common = groups.first()?.facts.clone();
         common.retain(|fact| groups.iter().all(|it| it.facts.contains(fact)));
         let is_allowed = self.counts[self.originals[id].unwrap_or(id)] < MOST_CLONES
-            && size(&program.functions[id]) <= self.budget.min(LARGEST_CLONED);
+            && self.can_afford(program, id);
         let gains = |it: &Group| it.weight > 0.0 && it.facts.len() > common.len();
         groups.iter().position(gains).filter(|_| is_allowed)
     }
@@ -100,8 +101,12 @@ impl<'a> Cloner<'a> {
         clones
     }
 
+    pub fn can_afford(&self, program: &Program, id: FunctionId) -> bool {
+        size(&program.functions[id]) <= self.budget.min(LARGEST_CLONED)
+    }
+
     /// The clone takes this share of the function's frequencies.
-    fn copy(&mut self, program: &mut Program, id: FunctionId, share: f64) -> FunctionId {
+    pub fn copy(&mut self, program: &mut Program, id: FunctionId, share: f64) -> FunctionId {
         let (original, mut clone) = (
             self.originals[id].unwrap_or(id),
             program.functions[id].clone(),
@@ -118,10 +123,6 @@ impl<'a> Cloner<'a> {
         self.originals[clone] = Some(original);
         clone
     }
-}
-
-fn size(function: &Function) -> usize {
-    function.insts().count() + function.layout.len()
 }
 
 fn scale_frequencies(function: &mut Function, factor: f64) {
