@@ -111,7 +111,7 @@ fn run_passes(
             preheaders::insert(function, target);
         }
     }
-    let linkage = abi::apply(&mut program, &calls, &jumps, target, &mut layout);
+    let linkage = abi::apply(&mut program, &calls, &jumps, target, &mut layout, optimise);
     for &id in &calls.order {
         let function = &mut program.functions[id];
         switch::split_table_edges(function);
@@ -148,7 +148,7 @@ fn run_passes(
     let reserved = layout
         .size()
         .map_err(|why| Unsupported::at(Location::default(), why))?;
-    Ok(lir::Program {
+    let mut lowered = lir::Program {
         functions,
         arguments: program.parameters.clone(),
         reserved,
@@ -156,5 +156,9 @@ fn run_passes(
         common: program.common.clone(),
         result: layout.result,
         call_tables: calls.tables.placed(|id| context.positions[&id].0),
-    })
+    };
+    if optimise {
+        abi::assign_register_sets(&mut lowered, &program, &calls, target);
+    }
+    Ok(lowered)
 }

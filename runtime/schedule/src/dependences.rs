@@ -19,7 +19,8 @@ pub fn dependences(program: &Program, target: &Target) -> Result<Vec<Vec<Depende
     let network = Network::new(target, false);
     let mut blocks = Vec::new();
     for function in program.functions.values() {
-        for (_, block) in Problem::new(function, target, &network, Objective::Time)?.blocks {
+        for (_, block) in Problem::new(program, function, target, &network, Objective::Time)?.blocks
+        {
             blocks.push(block.tasks.values().map(describe).collect());
         }
     }

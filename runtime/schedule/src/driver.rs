@@ -10,10 +10,10 @@ use crate::search::{self, Reported, SearchState};
 use crate::settings::{Progress, Settings, Solver};
 use crate::variant::{self, Original, Variant};
 use crate::{emit, parallel, sat};
-use bowyer_machine::lir::{FunctionCode, FunctionId, Program};
+use bowyer_machine::lir::{Function, FunctionCode, FunctionId, Program};
 use bowyer_model::Target;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 /// The share of the budget that the search for better kernels may take.
@@ -41,11 +41,17 @@ pub fn schedule(
         sat::check_environment()?;
     }
     let started = Instant::now();
-    let network = &Network::new(target, settings.joins_clear_buses);
+    let mut networks = BTreeMap::new();
+    for limits in program.functions.values().map(|it| &it.register_limits) {
+        let whole = || Network::new(target, settings.joins_clear_buses);
+        (networks.entry(limits)).or_insert_with(|| whole().limited_to(limits));
+    }
+    let network_of = |function: &Function| &networks[&function.register_limits];
     let attempt = |overlaps: bool| {
         let mut has_flights = false;
         let problem = |function| {
-            let mut problem = Problem::new(function, target, network, settings.objective)?;
+            let network = network_of(function);
+            let mut problem = Problem::new(program, function, target, network, settings.objective)?;
             has_flights |= overlaps && problem.add_flights(function, network);
             Ok(problem)
         };
@@ -53,18 +59,21 @@ pub fn schedule(
         let problems = problems.collect::<Result<Vec<_>, String>>()?;
         let functions = program.functions.iter().zip(&problems);
         let functions = functions.map(|((id, function), problem)| {
+            let network = network_of(function);
             let loops = Loop::all(function, problem, target, network);
-            Original { id, problem, loops }
+            Original {
+                id,
+                problem,
+                network,
+                loops,
+            }
         });
         let budget = TotalBudget {
             settings,
             started,
             spent: 0,
         };
-        Ok::<_, String>((
-            run(&mut functions.collect::<Vec<_>>(), network, budget),
-            has_flights,
-        ))
+        Ok::<_, String>((run(&mut functions.collect::<Vec<_>>(), budget), has_flights))
     };
     // A tile with few paths may have no way to issue a branch and a load together.
     let schedule = match attempt(settings.overlaps_blocks)? {
@@ -74,14 +83,11 @@ pub fn schedule(
     schedule.ok_or_else(|| format!("the tile `{}` has no route for some value", target.name))
 }
 
-fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -> Option<Schedule> {
+fn run(functions: &mut [Original], mut budget: TotalBudget) -> Option<Schedule> {
     let searches = budget.settings.solver == Solver::Optimal;
-    route_loops(functions, network);
-    let safe: Vec<_> = functions
-        .iter()
-        .map(|it| it.safe_pipelining(network))
-        .collect();
-    let mut candidates = Candidates::new(&safe, network)?;
+    route_loops(functions);
+    let safe: Vec<_> = functions.iter().map(|it| it.safe_pipelining()).collect();
+    let mut candidates = Candidates::new(&safe)?;
     let progress = Progress::total(&candidates.ranges(functions));
     tracing::debug!(?progress, "routed");
     if searches {
@@ -94,11 +100,11 @@ fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -
             it.plain_length = state.plan.blocks[it.block].length;
         }
     }
-    route_loops(functions, network);
+    route_loops(functions);
     let speculative = functions
         .iter()
         .zip(&safe)
-        .filter_map(|(it, safe)| it.speculative_pipelining(safe, network));
+        .filter_map(|(it, safe)| it.speculative_pipelining(safe));
     let speculative: Vec<_> = speculative.collect();
     candidates.add(&speculative)?;
     // So far both solvers agree, which is why the search is never worse than the router.
@@ -107,10 +113,10 @@ fn run(functions: &mut [Original], network: &Network, mut budget: TotalBudget) -
     }
 
     let mut improved = Vec::new();
-    for id in search_kernels(functions, network, &mut budget) {
+    for id in search_kernels(functions, &mut budget) {
         candidates.drop_alternative(id);
-        let safe = functions[id.index()].safe_pipelining(network);
-        let speculative = functions[id.index()].speculative_pipelining(&safe, network);
+        let safe = functions[id.index()].safe_pipelining();
+        let speculative = functions[id.index()].speculative_pipelining(&safe);
         improved.extend([Some(safe), speculative].into_iter().flatten());
     }
     candidates.add(&improved)?;
@@ -132,21 +138,19 @@ struct Candidates<'a> {
     variants: Vec<&'a Variant<'a>>,
     states: Vec<SearchState<'a>>,
     functions: usize,
-    network: &'a Network,
 }
 
 impl<'a> Candidates<'a> {
-    fn new(variants: &'a [Variant], network: &'a Network) -> Option<Self> {
+    fn new(variants: &'a [Variant]) -> Option<Self> {
         Some(Candidates {
             variants: variants.iter().collect(),
-            states: variant::route(variants, network)?,
+            states: variant::route(variants)?,
             functions: variants.len(),
-            network,
         })
     }
 
     fn add(&mut self, variants: &'a [Variant]) -> Option<()> {
-        self.states.extend(variant::route(variants, self.network)?);
+        self.states.extend(variant::route(variants)?);
         self.variants.extend(variants);
         self.put_cheapest_first();
         Some(())
@@ -200,9 +204,8 @@ impl<'a> Candidates<'a> {
             self.states[function.id.index()].reported = self.reported(function);
         }
         let count = self.states.len();
-        self.states
-            .extend(variant::route(relaxations, self.network)?);
-        search::search(&mut self.states, self.network, budget);
+        self.states.extend(variant::route(relaxations)?);
+        search::search(&mut self.states, budget);
         let relaxed = self.states.split_off(count);
         self.put_cheapest_first();
         let mut ranges = self.ranges(functions);
@@ -217,7 +220,7 @@ impl<'a> Candidates<'a> {
         let Progress { cost, lower_bound } = Progress::total(ranges);
         tracing::debug!(cost, lower_bound, "scheduled");
         let cheapest = functions.iter().zip(&self.variants).zip(&self.states);
-        let code = |((it, &variant), state)| emit::function(it, variant, state, self.network);
+        let code = |((it, &variant), state)| emit::function(it, variant, state);
         Schedule {
             functions: cheapest.map(code).collect(),
             cost,
@@ -228,40 +231,43 @@ impl<'a> Candidates<'a> {
 }
 
 /// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains most.
-fn route_loops(functions: &mut [Original], network: &Network) {
-    let loops = functions.iter_mut().flat_map(|it| &mut it.loops);
-    let routed = loops.filter_map(|it| it.route(network).then_some(it));
-    let (vectors, scalars): (Vec<_>, Vec<_>) = routed.partition(|it| it.has_vectors());
+fn route_loops(functions: &mut [Original]) {
+    let loops = functions
+        .iter_mut()
+        .flat_map(|Original { loops, network, .. }| loops.iter_mut().map(|it| (it, *network)));
+    let routed = loops.filter_map(|(it, network)| it.route(network).then_some((it, network)));
+    let (vectors, scalars): (Vec<_>, Vec<_>) = routed.partition(|it| it.0.has_vectors());
     let mut jobs = Vec::new();
     for (loops, work) in [(vectors, VECTOR_LOOPS_WORK), (scalars, SCALAR_LOOPS_WORK)] {
         let weighed = loops.into_iter().map(|it| {
-            let weight = it.gap().sqrt();
+            let weight = it.0.gap().sqrt();
             (it, weight)
         });
         jobs.extend(budget::shares(weighed, work, work / 64));
     }
-    let improve = |(it, work): (&mut Loop, u64), _: &dyn Fn(())| {
+    let improve = |((it, network), work): ((&mut Loop, &Network), u64), _: &dyn Fn(())| {
         it.improve(network, &mut Budget::new(&Cancellation::default(), work, 0));
     };
     parallel::parallel_map(jobs.into_iter(), improve, drop);
 }
 
 /// Returns the functions in which some loop got a better kernel.
-fn search_kernels(
-    functions: &mut [Original],
-    network: &Network,
-    total: &mut TotalBudget,
-) -> BTreeSet<FunctionId> {
-    let loops = functions.iter_mut().flat_map(|Original { id, loops, .. }| {
-        loops.iter_mut().map(|it| {
-            let weight = it.gap().sqrt();
-            ((*id, it), weight)
-        })
-    });
+fn search_kernels(functions: &mut [Original], total: &mut TotalBudget) -> BTreeSet<FunctionId> {
+    let loops = functions.iter_mut().flat_map(
+        |Original {
+             id, loops, network, ..
+         }| {
+            loops.iter_mut().map(|it| {
+                let weight = it.gap().sqrt();
+                ((*id, it, *network), weight)
+            })
+        },
+    );
     let work = (total.work() as f64 * KERNEL_SHARE) as u64;
     let jobs = budget::shares(loops, work, SECOND / 4);
     let cancellation = total.cancellation(KERNEL_SHARE);
-    let search = |((id, it), work): ((FunctionId, &mut Loop), u64), _: &dyn Fn(())| {
+    let search = |((id, it, network), work): ((FunctionId, &mut Loop, &Network), u64),
+                  _: &dyn Fn(())| {
         let mut budget = Budget::new(&cancellation, work, 1);
         (it.search(network, &mut budget).then_some(id), budget.spent)
     };

@@ -8,14 +8,9 @@ use bowyer_machine::lir::{Action, BlockCode, FunctionCode, Hop, Location, Pipeli
 use rustc_hash::FxHashMap;
 
 /// The code of a function, from the best schedule of one of its variants.
-pub fn function(
-    original: &Original,
-    variant: &Variant,
-    state: &SearchState,
-    network: &Network,
-) -> FunctionCode {
+pub fn function(original: &Original, variant: &Variant, state: &SearchState) -> FunctionCode {
     let mut writer = Writer {
-        network,
+        network: state.network,
         slots: FxHashMap::default(),
         code: FunctionCode::default(),
     };

@@ -18,12 +18,15 @@ const MOST_BLOCK_EFFORT: u64 = 80_000;
 pub struct Original<'a> {
     pub id: FunctionId,
     pub problem: &'a Problem,
+    /// The tile, with the registers that the function may use.
+    pub network: &'a Network,
     pub loops: Vec<Loop<'a>>,
 }
 
 pub struct Variant<'a> {
     pub function: FunctionId,
     problem: Cow<'a, Problem>,
+    network: &'a Network,
     webs: Webs,
     pub pipelines: Vec<Embedded>,
     /// What the loops cost beyond the problem.
@@ -32,23 +35,23 @@ pub struct Variant<'a> {
 
 impl<'a> Original<'a> {
     /// Pipelines only the loops where no plain schedule could be as good.
-    pub fn safe_pipelining(&self, network: &Network) -> Variant<'a> {
-        self.pipelining(Loop::is_surely_profitable, network)
+    pub fn safe_pipelining(&self) -> Variant<'a> {
+        self.pipelining(Loop::is_surely_profitable)
     }
 
     /// Pipelines every loop that has a pipeline, if that is more than the `safe` variant does.
-    pub fn speculative_pipelining(&self, safe: &Variant, network: &Network) -> Option<Variant<'a>> {
+    pub fn speculative_pipelining(&self, safe: &Variant) -> Option<Variant<'a>> {
         let has_pipeline = |it: &Loop| it.pipeline.is_some();
         let count = self.loops.iter().filter(|it| has_pipeline(it)).count();
-        (count > safe.pipelines.len()).then(|| self.pipelining(has_pipeline, network))
+        (count > safe.pipelines.len()).then(|| self.pipelining(has_pipeline))
     }
 
-    fn pipelining(&self, is_chosen: impl Fn(&Loop<'a>) -> bool, network: &Network) -> Variant<'a> {
+    fn pipelining(&self, is_chosen: impl Fn(&Loop<'a>) -> bool) -> Variant<'a> {
         let loops: Vec<&Loop> = self.loops.iter().filter(|it| is_chosen(it)).collect();
         if loops.is_empty() {
             return self.variant(Cow::Borrowed(self.problem), Vec::new(), 0);
         }
-        let (problem, pipelines) = modulo::embed(self.problem, &loops, network);
+        let (problem, pipelines) = modulo::embed(self.problem, &loops, self.network);
         let loop_cost = loops.iter().filter_map(|it| it.cost()).sum();
         self.variant(Cow::Owned(problem), pipelines, loop_cost)
     }
@@ -84,6 +87,7 @@ impl<'a> Original<'a> {
         Variant {
             function,
             problem,
+            network: self.network,
             webs,
             pipelines,
             loop_cost,
@@ -92,8 +96,8 @@ impl<'a> Original<'a> {
 }
 
 /// Gives each variant a first schedule. That fails only on a tile that `check` refuses.
-pub fn route<'a>(variants: &'a [Variant], network: &'a Network) -> Option<Vec<SearchState<'a>>> {
-    let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, network);
+pub fn route<'a>(variants: &'a [Variant]) -> Option<Vec<SearchState<'a>>> {
+    let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, it.network);
     let routers: Vec<Router> = variants.iter().map(first).collect::<Option<_>>()?;
     let blocks: usize = variants.iter().map(|it| it.problem.blocks.len()).sum();
     let borders = (EFFORT_PER_BLOCK * blocks as u64).min(MOST_BLOCK_EFFORT);
@@ -102,7 +106,12 @@ pub fn route<'a>(variants: &'a [Variant], network: &'a Network) -> Option<Vec<Se
     let total = routers.iter().map(weight).sum::<f64>().max(1.0);
     let improve = |(router, variant): (Router, &'a Variant)| {
         let work = (effort as f64 * weight(&router) / total) as u64;
-        SearchState::new(&variant.problem, &variant.webs, router.improve(work))
+        SearchState::new(
+            &variant.problem,
+            &variant.webs,
+            variant.network,
+            router.improve(work),
+        )
     };
     Some(routers.into_iter().zip(variants).map(improve).collect())
 }

@@ -155,7 +155,7 @@ fn damage_round_a_call_is_refused() {
         CALL,
         &target,
         &[
-            ("b 1 r 1", "r 0 r 1", "may not hold v0"),
+            ("b 1 r 1", "b 2 r 1", "may not hold v0"),
             ("* 2 wreg 1 b 2", "* 2 wreg 2 b 2", "r2_1 may not hold v1"),
             ("ld u32 2 i 16", "ld u32 2 i 20", "may not hold v0"),
             ("b 2 i 16", "b 2 i 12", "no place for a spill"),
@@ -168,6 +168,51 @@ fn damage_round_a_call_is_refused() {
             ("i 0 i 11", "i 0 i 9", "should lead to"),
         ],
     );
+}
+
+#[test]
+fn a_register_outlasts_a_call_unless_some_callee_writes_it() {
+    let target = tile("tiny");
+    let kept = CALL.replace("b 1 r 1", "r 0 r 1");
+    assert_eq!(verdict(&call(&target, 1), &kept, &target), "");
+    let clobbered = kept.replace("1 r 0 #0", "1 r 0 #0\n2 wreg 0 b 3");
+    assert!(verdict(&call(&target, 1), &clobbered, &target).contains("may not hold v0"));
+
+    // The same write, in a function that the callee calls.
+    let mut program = call(&target, 1);
+    let [middle, leaf] = [1, 2].map(FunctionId::from_u32);
+    let (entry, resume) = (Block::from_u32(0), Block::from_u32(1));
+    let back = Exit::Return {
+        to: Some((middle, resume)),
+        pins: Vec::new(),
+    };
+    let mut function = program.functions[middle].clone();
+    function.blocks[entry] = block(&target, &["- brz s32 0 @"], back);
+    program.functions.push(function);
+    let exit = Exit::Call {
+        callee: bowyer_machine::lir::Callee::Direct(leaf),
+        link: None,
+        pins: Vec::new(),
+        resume,
+    };
+    let blocks = &mut program.functions[middle].blocks;
+    let rest = std::mem::replace(&mut blocks[entry], block(&target, &["- brz s32 0 @"], exit));
+    blocks[entry].arrivals = rest.arrivals.clone();
+    blocks.push(BlockData {
+        arrivals: vec![pin(0, "r2_2")],
+        ..rest
+    });
+    let nested = |register: u32| {
+        let text = kept.replace("i 0 i 11", "i 0 i 13");
+        let text = text.replace(
+            "* 2 inot s32 1 r 0",
+            "* 0 brz s32 2 i 0 i 12 #0\n@\n* 2 inot s32 1 r 2",
+        );
+        let text = format!("{text}\n@\n* 2 wreg {register} b 3\n0 brz s32 2 i 0 i 10 #0");
+        verdict(&program, &text, &target)
+    };
+    assert_eq!(nested(2), "");
+    assert!(nested(0).contains("may not hold v0"));
 }
 
 #[test]

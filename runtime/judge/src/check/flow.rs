@@ -3,6 +3,7 @@
 use super::event::Event;
 use super::liveness;
 use super::subject::{Place, Subject, Verdict};
+use super::writes::Writes;
 use bowyer_machine::lir::{Block, Edge, Exit, Function, FunctionId, Pin, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
@@ -27,6 +28,7 @@ pub fn check(
     summaries: &PrimaryMap<Block, Summary>,
     subject: &Subject,
     reentering: &EntitySet<FunctionId>,
+    writes: &Writes,
 ) -> Verdict {
     let live = liveness::live_in(function);
     let mut contents = Contents {
@@ -65,7 +67,10 @@ pub fn check(
             let mut facts = still_live(&after, &live[resume]);
             let callees = subject.program.callees(&callee);
             let reenters = callees.iter().any(|&it| reentering.contains(it));
-            facts.retain(|&(_, place)| place >= subject.first_slot() && !reenters);
+            facts.retain(|&(_, place)| match place < subject.first_slot() {
+                true => writes.spare(callees, place),
+                false => !reenters,
+            });
             facts.extend(function.blocks[resume].arrivals.iter().map(pinned));
             worklist.arrive(resume, facts);
         }

@@ -7,8 +7,9 @@
 //! of its latency. A move copies those of the set that fit where it puts them: see [`filter`].
 //! On an edge, parameters take the places of their arguments, all at once. Where paths meet, sets are
 //! intersected. A block never inherits a value that it defines, so a copy left from an earlier
-//! trip round a loop is not mistaken for the new one. A call empties every register, and the spill
-//! slots too if it can enter the function again. Sets only shrink as paths are added, so the
+//! trip round a loop is not mistaken for the new one. A call empties every register but those of files and
+//! states that no instruction of its callees [`writes`], and the spill slots if it can enter the function again.
+//! Sets only shrink as paths are added, so the
 //! search ends, and an operand that is missing at any stage is missing on some path. A bus that
 //! does not hold its value is emptied by every bundle that does not write it.
 //!
@@ -45,6 +46,7 @@ mod pipeline;
 mod reservations;
 mod slots;
 mod subject;
+mod writes;
 
 pub use mutate::mutate;
 
@@ -56,6 +58,7 @@ use bowyer_model::Target;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use slots::Slots;
 use subject::{Subject, Verdict};
+use writes::Writes;
 
 pub fn check(
     program: &Program,
@@ -83,6 +86,7 @@ impl Subject<'_> {
         exit::check_tables(self)?;
         let mut slots = Slots::default();
         let callers = self.callers();
+        let writes = Writes::new(self, &callers);
         for (id, function) in &self.program.functions {
             slots.count = 0;
             let blocks = self.summarise(id, &mut ends, &mut slots);
@@ -92,7 +96,7 @@ impl Subject<'_> {
             } else {
                 EntitySet::new()
             };
-            flow::check(function, &blocks, self, &reentering)
+            flow::check(function, &blocks, self, &reentering, &writes)
                 .map_err(|cause| format!("{} {cause}", function.name))?;
         }
         Ok(())

@@ -5,15 +5,12 @@
 
 use super::call_graph::CallGraph;
 use super::linkage::{Linkage, Site, WayBack};
-use crate::branching::Branching;
+use super::returns::SiteNumbers;
+use crate::edge_frequencies::frequency;
 use crate::jumps::Jumps;
-use crate::switch;
-use bowyer_ir::writer::{Writer, block_like, number};
-use bowyer_ir::{
-    Block, Edge, Function, FunctionId, Inst, Op, Operand, Program, Terminator, Type, Value,
-};
+use bowyer_ir::writer::{Writer, number};
+use bowyer_ir::{Block, Function, FunctionId, Inst, Op, Operand, Program, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::FxHashMap;
 
 /// The call that ends a block, a function that it may enter, and the block where it resumes.
 pub fn final_call<'f>(
@@ -32,6 +29,7 @@ pub fn choose_ways_back(
     program: &Program,
     calls: &CallGraph,
     jumps: &Jumps,
+    self_calling: &EntitySet<FunctionId>,
     linkage: &mut SecondaryMap<FunctionId, Linkage>,
 ) {
     let mut direct_calls = SecondaryMap::<FunctionId, u32>::new();
@@ -49,7 +47,10 @@ pub fn choose_ways_back(
     };
     let called_directly = by_address(true, false);
     for &id in calls.order.iter().filter(|&&id| direct_calls[id] > 1) {
-        linkage[id].way_back = called_directly;
+        linkage[id].way_back = match self_calling.contains(id) {
+            true => WayBack::SiteNumber,
+            false => called_directly,
+        };
     }
     for table in calls.tables.tables.values() {
         let way_back = by_address(table.callees.iter().any(|&id| direct_calls[id] > 0), true);
@@ -60,6 +61,22 @@ pub fn choose_ways_back(
     }
 }
 
+/// Numbers each function's call sites by how often they run, in the order of [`pass_ways_back`].
+pub fn code_sites(program: &Program, calls: &CallGraph) -> SecondaryMap<FunctionId, SiteNumbers> {
+    let mut frequencies = SecondaryMap::<FunctionId, Vec<f64>>::new();
+    for &id in &calls.order {
+        let function = &program.functions[id];
+        for &block in &function.layout {
+            let last = function.blocks[block].insts.last();
+            if let Some(callee) = last.and_then(|it| calls.callee(id, it)) {
+                frequencies[callee].push(frequency(function, block));
+            }
+        }
+    }
+    let all = frequencies.iter();
+    all.map(|(id, it)| (id, SiteNumbers::coded(it))).collect()
+}
+
 /// Passes each function its way back, which its returns then name after their results. A link is its
 /// last parameter for now, though no call passes it. Gives each function's call sites.
 ///
@@ -67,6 +84,7 @@ pub fn choose_ways_back(
 pub fn pass_ways_back(
     program: &mut Program,
     calls: &CallGraph,
+    numbers: &SecondaryMap<FunctionId, SiteNumbers>,
     linkage: &mut SecondaryMap<FunctionId, Linkage>,
 ) -> SecondaryMap<FunctionId, Vec<Site>> {
     let mut sites = SecondaryMap::<FunctionId, Vec<Site>>::new();
@@ -84,7 +102,10 @@ pub fn pass_ways_back(
             let (params, results) = &signatures[callee];
             call.args.resize(1 + params, Operand::ZERO);
             match linkage[callee].way_back {
-                WayBack::SiteNumber => call.args.insert(1, number(sites[callee].len() as u32)),
+                WayBack::SiteNumber => {
+                    let own = numbers[callee].of(sites[callee].len());
+                    call.args.insert(1, number(own))
+                }
                 WayBack::Address => {
                     pass_address(function, block, &mut linkage[id].return_addresses)
                 }
@@ -139,49 +160,4 @@ pub fn prepend_param(function: &mut Function) -> Value {
     let (entry, param) = (function.entry(), function.values.push(Type::I32));
     function.blocks[entry].params.insert(0, param);
     param
-}
-
-/// Leaves each returning block with one site to return to.
-pub fn dispatch_returns(
-    function: &mut Function,
-    sites: &[Site],
-    branching: &Branching,
-) -> FxHashMap<Block, Site> {
-    let returns =
-        |&block: &Block| matches!(function.blocks[block].terminator, Terminator::Return(_));
-    let returning: Vec<_> = function.layout.iter().copied().filter(returns).collect();
-    let (Some(&first), [_, _, ..]) = (returning.first(), sites) else {
-        return returning.iter().map(|&block| (block, sites[0])).collect();
-    };
-    let mut operands = function.blocks[first].terminator.operands().to_vec();
-    let mut switch = first;
-    if returning.len() > 1 {
-        switch = block_like(function, first);
-        function.layout.push(switch);
-        for operand in &mut operands {
-            *operand = function
-                .add_param(switch, function.type_of(*operand))
-                .into();
-        }
-        for block in returning {
-            let args = function.blocks[block].terminator.operands().to_vec();
-            function.blocks[block].terminator = Terminator::Jump(Edge::new(switch, args));
-        }
-    }
-    let value = operands.pop().expect("a return names its site last");
-    let (mut cases, mut leaves) = (Vec::new(), FxHashMap::default());
-    for (case, &site) in (0..).zip(sites) {
-        let leaf = block_like(function, switch);
-        function.blocks[leaf].terminator = Terminator::Return(operands.clone());
-        function.layout.push(leaf);
-        cases.push((case, Edge::to(leaf)));
-        leaves.insert(leaf, site);
-    }
-    function.blocks[switch].terminator = Terminator::Switch {
-        value,
-        cases,
-        default: Edge::to(function.add_block()),
-    };
-    switch::expand(function, branching);
-    leaves
 }

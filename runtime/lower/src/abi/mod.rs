@@ -11,11 +11,15 @@ mod frames;
 mod linkage;
 mod liveness;
 mod memory_arguments;
+mod register_sets;
 mod registers;
+mod returns;
+mod self_calls;
 mod stack;
 
 pub use call_graph::CallGraph;
 pub use linkage::Linkage;
+pub use register_sets::assign as assign_register_sets;
 
 use crate::branching::Branching;
 use crate::jumps::Jumps;
@@ -23,13 +27,14 @@ use bowyer_ir::layout::Layout;
 use bowyer_ir::writer::split_after;
 use bowyer_ir::{FunctionId, Op, Program};
 use bowyer_model::Target;
-use call_sites::{choose_ways_back, dispatch_returns, pass_ways_back};
+use call_sites::{choose_ways_back, code_sites, pass_ways_back};
 use cranelift_entity::SecondaryMap;
 use endings::{fetch_wait, lower_endings, lower_fences};
 use frames::place_static_frames;
 use linkage::WayBack;
 use memory_arguments::MemoryArguments;
 use registers::assign_registers;
+use returns::dispatch_returns;
 use stack::apply_stack;
 
 pub fn apply(
@@ -38,6 +43,7 @@ pub fn apply(
     jumps: &Jumps,
     target: &Target,
     layout: &mut Layout,
+    optimise: bool,
 ) -> SecondaryMap<FunctionId, Linkage> {
     let mut linkage = SecondaryMap::<FunctionId, Linkage>::new();
     let wait = fetch_wait(program, calls, target);
@@ -48,10 +54,14 @@ pub fn apply(
         lower_fences(function, wait.as_ref());
         lower_endings(function, id == program.entry, layout.result.as_ref());
     }
-    choose_ways_back(program, calls, jumps, &mut linkage);
-    let sites = pass_ways_back(program, calls, &mut linkage);
+    let (self_calling, numbers) = match optimise {
+        true => (self_calls::find(program, calls), code_sites(program, calls)),
+        false => Default::default(),
+    };
+    choose_ways_back(program, calls, jumps, &self_calling, &mut linkage);
+    let sites = pass_ways_back(program, calls, &numbers, &mut linkage);
     place_static_frames(program, calls, layout);
-    let takes_stack = apply_stack(program, calls, layout);
+    let takes_stack = apply_stack(program, calls, &self_calling, layout, optimise);
     for &id in &calls.order {
         let function = &mut program.functions[id];
         if let (WayBack::Link(_), entry) = (linkage[id].way_back, function.entry()) {
@@ -66,7 +76,10 @@ pub fn apply(
         let (function, way_back) = (&mut program.functions[id], linkage[id].way_back);
         in_memory.rewrite(id, function, calls, way_back != WayBack::Fixed);
         if let WayBack::Fixed | WayBack::SiteNumber = way_back {
-            linkage[id].returns = dispatch_returns(function, &sites[id], &branching);
+            linkage[id].returns = dispatch_returns(function, &sites[id], &numbers[id], &branching);
+        }
+        if self_calling.contains(id) {
+            self_calls::turn_into_branches(id, function, &mut linkage[id].returns);
         }
     }
     linkage

@@ -8,32 +8,47 @@ use super::call_graph::CallGraph;
 use super::call_sites::prepend_param;
 use super::frames::pack_frame;
 use super::liveness::live_into;
+use super::self_calls::{invariant_params, moves_stack};
+use crate::call_tables::table_footprint;
 use bowyer_ir::layout::Layout;
 use bowyer_ir::ranges::FRAME_ALIGNMENT;
 use bowyer_ir::writer::{Writer, number, size_of};
 use bowyer_ir::{
-    Binary, Block, Cfg, Dominators, FrameId, Function, FunctionId, Inst, Op, Operand, Program,
-    Symbol, Terminator, Type, Value,
+    Binary, Block, Cfg, Dominators, Footprint, FrameId, Function, FunctionId, Inst, Op, Operand,
+    Program, Symbol, Terminator, Type, Value,
 };
 use bowyer_machine::asm::FaultAddress;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
+use std::sync::Arc;
+
+/// The base of the footprints of saved values, which no address of the program has.
+const SLOTS: u32 = u32::MAX - 1;
+const LARGEST_MARGIN: u32 = 128;
 
 /// Passes a stack pointer to every function that needs one, before its parameters, and has it returned
 /// before the results. Gives those functions. The entry point is not one of them: it sets the stack up.
 pub fn apply_stack(
     program: &mut Program,
     calls: &CallGraph,
+    self_calling: &EntitySet<FunctionId>,
     layout: &mut Layout,
+    optimise: bool,
 ) -> EntitySet<FunctionId> {
     let mut users = stack_users(program, calls);
     if users.contains(program.entry) {
-        let stack = layout.allocate_stack(FRAME_ALIGNMENT);
+        let mut stack = layout.allocate_stack(FRAME_ALIGNMENT);
+        let spare = (stack.len() as u32 / 16).min(LARGEST_MARGIN) & !(FRAME_ALIGNMENT - 1);
+        let margin = if optimise { spare } else { 0 };
+        stack.start += margin;
         for &id in calls.order.iter().filter(|&&id| users.contains(id)) {
             let context = Context {
                 id,
                 is_entry: id == program.entry,
+                is_self_calling: self_calling.contains(id),
+                optimise,
+                margin,
                 calls,
                 users: &users,
                 stack: stack.clone(),
@@ -72,16 +87,20 @@ fn stack_users(program: &Program, calls: &CallGraph) -> EntitySet<FunctionId> {
 }
 
 fn is_dynamic(function: &Function) -> bool {
-    let moves_stack = |op: &Op| matches!(op, Op::Alloca | Op::StackSave | Op::StackRestore);
-    function.insts().any(|inst| moves_stack(&inst.op))
+    function.insts().any(moves_stack)
 }
 
 struct Context<'a> {
     id: FunctionId,
     is_entry: bool,
+    /// Whether its calls of itself will become branches.
+    is_self_calling: bool,
+    optimise: bool,
     calls: &'a CallGraph,
     users: &'a EntitySet<FunctionId>,
     stack: Range<u32>,
+    /// The unused bytes below the stack, which a frame that overflows may write before it faults.
+    margin: u32,
 }
 
 /// Rewrites one function. It assigns values more than once, and restores SSA form at the end.
@@ -110,6 +129,10 @@ impl<'a> Rewriter<'a> {
         let mut resumes = EntitySet::new();
         resumes.extend(context.resumes(function));
         let mut saved = live_into(function, &cfg, &resumes);
+        if context.is_self_calling {
+            let kept = invariant_params(context.id, function);
+            (saved.values_mut()).for_each(|values| values.retain(|it| !kept.contains(it)));
+        }
         let base = function.values.push(Type::I32);
         let top = is_dynamic(function).then(|| function.values.push(Type::I32));
         if top.is_some() {
@@ -201,6 +224,23 @@ impl<'a> Rewriter<'a> {
         writer.push(Op::Copy, &[value], Some(pointer));
         for value in &self.saved[block] {
             writer.load_into(*value, returned, self.slots[value]);
+            self.note_slot(writer, *value);
+        }
+    }
+
+    /// Tells the scheduler that the access just written touches only the value's slot, where no pointer
+    /// of the program leads.
+    fn note_slot(&self, writer: &mut Writer, value: Value) {
+        let size = size_of(writer.function.values[value]) as u8;
+        let is_fixed = self.context.optimise && self.top.is_none();
+        if let Some(access) = writer.insts.last_mut().filter(|_| is_fixed) {
+            access.footprint = Some(Arc::new(Footprint {
+                base: SLOTS,
+                offset: self.slots[&value] as i32,
+                size,
+                is_store: access.results.is_empty(),
+                ..Footprint::clone(&table_footprint())
+            }));
         }
     }
 
@@ -235,7 +275,25 @@ impl<'a> Rewriter<'a> {
     }
 
     fn pass_stack(&mut self, writer: &mut Writer, block: Block, call: &mut Inst) {
-        self.test_frame(writer, block);
+        let resume = writer.function.blocks[block].terminator.successors().next();
+        let mut unsaved = resume.map_or(Vec::new(), |it| self.saved[it].clone());
+        unsaved.retain(|&value| {
+            let stored_in = self.stored_in.entry(value).or_default();
+            let is_due =
+                self.top.is_some() || !is_dominated_by_any(&self.dominators, stored_in, block);
+            stored_in.extend(is_due.then_some(block));
+            is_due
+        });
+        let is_scalar = |it: &mut Value| writer.function.values[*it].is_scalar();
+        let saving_tests = self.frame_bytes <= self.context.margin
+            && self.frame_bytes == self.saved_bytes
+            && self.top.is_none()
+            && self.context.stack.end < 1 << 30
+            && self.needs_test(block);
+        let testing = unsaved.pop_if(|it| saving_tests && is_scalar(it));
+        if testing.is_none() {
+            self.test_frame(writer, block);
+        }
         let passed = match self.top {
             Some(top) => top.into(),
             None => self.frame_bottom(writer),
@@ -243,15 +301,30 @@ impl<'a> Rewriter<'a> {
         call.args.insert(1, passed);
         call.results
             .insert(0, writer.function.values.push(Type::I32));
-        let resume = writer.function.blocks[block].terminator.successors().next();
-        for &value in resume.iter().flat_map(|&resume| &self.saved[resume]) {
-            let stored_in = self.stored_in.entry(value).or_default();
-            if self.top.is_some() || !is_dominated_by_any(&self.dominators, stored_in, block) {
-                stored_in.push(block);
-                let ty = writer.function.values[value];
-                writer.store(value.into(), ty, passed, self.slots[&value]);
-            }
+        for value in unsaved {
+            let ty = writer.function.values[value];
+            writer.store(value.into(), ty, passed, self.slots[&value]);
+            self.note_slot(writer, value);
         }
+        if let Some(value) = testing {
+            self.save_and_test(writer, block, value);
+        }
+    }
+
+    /// Saves a value at an address that is the overflow's if the stack is full, which spares a load.
+    fn save_and_test(&mut self, writer: &mut Writer, block: Block, value: Value) {
+        self.tested_in.push(block);
+        let lowest = self.context.stack.start + self.frame_bytes;
+        let room = writer.offset(self.base.into(), -(lowest as i32));
+        let offset = self.context.stack.start + self.slots[&value];
+        let fault = number(FaultAddress::StackOverflow as u32 - offset);
+        let clamped = writer.binary(Binary::MinU, room, fault);
+        writer.store(value.into(), writer.function.values[value], clamped, offset);
+        self.note_slot(writer, value);
+    }
+
+    fn needs_test(&self, block: Block) -> bool {
+        self.frame_bytes > 0 && !is_dominated_by_any(&self.dominators, &self.tested_in, block)
     }
 
     fn operand(&self, writer: &mut Writer, operand: Operand) -> Operand {
@@ -267,7 +340,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn test_frame(&mut self, writer: &mut Writer, block: Block) {
-        if self.frame_bytes > 0 && !is_dominated_by_any(&self.dominators, &self.tested_in, block) {
+        if self.needs_test(block) {
             self.tested_in.push(block);
             let least = number(self.context.stack.start.saturating_add(self.frame_bytes));
             let too_low = writer.binary(Binary::LtU, self.base.into(), least);

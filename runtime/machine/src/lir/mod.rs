@@ -67,6 +67,9 @@ pub struct Function {
     /// The state that a value fits, and so may lie in as well as in any place that is wide enough.
     /// State operands and destinations have theirs, as do the arguments of a parameter that has one.
     pub states: SecondaryMap<Value, Option<StateId>>,
+    /// By unit, how many of its file's registers the function and its callees may write, from the first
+    /// up. It is empty if they may write all.
+    pub register_limits: Vec<u16>,
     /// For reports: the source's variables that parameters stand for.
     pub names: SecondaryMap<Value, Option<Arc<str>>>,
     /// A loop comes before those that contain it.
@@ -138,8 +141,9 @@ pub enum Exit {
         edges: Vec<Edge>,
     },
     /// The closing jump enters `callee`, with `pins` in place. Control comes back at `resume`, whose
-    /// only predecessor this is, with every register lost. The function's spill slots are static,
-    /// so no value may live across a call that can enter the function again.
+    /// only predecessor this is, with every register lost but those of files above the callee's
+    /// [limits](Function::register_limits). The function's spill slots are static, so no value may live
+    /// across a call that can enter the function again.
     Call {
         callee: Callee,
         pins: Vec<Pin>,

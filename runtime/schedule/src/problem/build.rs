@@ -7,23 +7,27 @@ use super::function::{BlockProblem, Clobbers, Problem, Successor, ValueData, wei
 use super::index::{Block, Local, ValueClass};
 use super::lower_bound::min_length;
 use super::network::{Network, ValueKind};
-use super::place::USABLE_REGISTERS;
+use super::place::{PlaceData, PlaceKind, RegisterSet, USABLE_REGISTERS, first_registers};
 use super::task::{Binding, Task, Tasks};
 use super::union_find::UnionFind;
 use crate::settings::Objective;
-use bowyer_machine::lir::{Alternative, BlockData, Exit, Function, Operation, Pin, Value};
-use bowyer_model::{Effect, Target};
+use bowyer_machine::lir::{
+    Alternative, BlockData, Callee, Exit, Function, Operation, Pin, Program, Value,
+};
+use bowyer_model::{Effect, Register, Target};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 impl Problem {
     pub fn new(
+        program: &Program,
         function: &Function,
         target: &Target,
         network: &Network,
         objective: Objective,
     ) -> Result<Self, String> {
         let mut builder = Builder {
+            program,
             function,
             target,
             network,
@@ -73,6 +77,7 @@ impl Task {
 }
 
 struct Builder<'a> {
+    program: &'a Program,
     function: &'a Function,
     target: &'a Target,
     network: &'a Network,
@@ -142,9 +147,33 @@ impl Builder<'_> {
             block,
             sources: sources.into(),
             clobbers: match exit {
-                Exit::Call { .. } => Clobbers::Everything,
+                Exit::Call { callee, link, .. } => self.clobbers(callee, *link),
                 _ => Clobbers::Nothing,
             },
+        }
+    }
+
+    /// What a call writes: the registers that its callees may use, and its link.
+    fn clobbers(&self, callee: &Callee, link: Option<Register>) -> Clobbers {
+        let callees = self.program.callees(callee).iter();
+        let all_limits = callees.map(|&id| &self.program.functions[id].register_limits);
+        let written = |place: &PlaceData| match place.kind {
+            PlaceKind::File(unit) => {
+                let limits = all_limits.clone().map(|it| it.get(usize::from(unit)));
+                let sets =
+                    limits.map(|it| it.map_or(place.registers, |&it| first_registers(it.into())));
+                sets.fold(0, |all, it| all | it)
+            }
+            _ => RegisterSet::MAX,
+        };
+        let mut written: PrimaryMap<_, _> = self.network.places.values().map(written).collect();
+        if let Some(cell) = link.map(|it| self.network.cell_of(it)) {
+            written[cell.place] |= cell.bit();
+        }
+        let mut places = self.network.places.iter();
+        match places.any(|(place, it)| it.registers & !written[place] != 0) {
+            true => Clobbers::Registers(written),
+            false => Clobbers::Everything,
         }
     }
 

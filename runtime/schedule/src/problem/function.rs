@@ -137,15 +137,15 @@ pub struct Successor {
 #[derive(Clone, PartialEq)]
 pub enum Clobbers {
     Nothing,
-    /// The edge is a call.
+    /// The edge is a call that may write every register.
     Everything,
-    /// The edge stands for a pipelined loop, which writes these registers of files and states, and
-    /// all result registers and buses.
+    /// The edge is another call, or stands for a pipelined loop. It writes these registers of files and
+    /// states, and all result registers and buses.
     Registers(PrimaryMap<Place, RegisterSet>),
 }
 
 impl Successor {
-    pub fn is_call(&self) -> bool {
+    pub fn loses_all_registers(&self) -> bool {
         self.clobbers == Clobbers::Everything
     }
 

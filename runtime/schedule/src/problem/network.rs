@@ -1,7 +1,7 @@
 //! The tile as a routing graph, with the resources that instructions compete for.
 
 use super::index::{InputsId, Place, Resource, TransferId, ValueClass, filled};
-use super::place::{Cell, PlaceData, PlaceKind, Transfer, USABLE_REGISTERS};
+use super::place::{Cell, PlaceData, PlaceKind, Transfer, first_registers};
 use super::reservation::Reservation;
 use super::routes::{Inputs, Routes, Subgraph};
 use bowyer_machine::lir::Location;
@@ -70,6 +70,19 @@ impl Network {
         network
     }
 
+    /// The tile as a function sees it that may use only so many registers of each unit's file.
+    pub fn limited_to(mut self, limits: &[u16]) -> Self {
+        for place in self.places.values_mut() {
+            if let PlaceKind::File(unit) = place.kind
+                && let Some(&limit) = limits.get(usize::from(unit))
+            {
+                place.capacity = place.capacity.min(limit.into());
+                place.registers &= first_registers(place.capacity);
+            }
+        }
+        self
+    }
+
     fn intern(&mut self, target: &Target, kind: PlaceKind) -> Place {
         *self.by_kind.entry(kind).or_insert_with(|| {
             let capacity = match kind {
@@ -81,7 +94,7 @@ impl Network {
             self.places.push(PlaceData {
                 kind,
                 capacity,
-                registers: u64::MAX.unbounded_shr(USABLE_REGISTERS.saturating_sub(capacity)),
+                registers: first_registers(capacity),
                 expires_each_cycle: matches!(kind, PlaceKind::Bus(_)) && !target.datapath.bus_holds,
                 transfers_in: Vec::new(),
             })

@@ -10,6 +10,11 @@ pub type RegisterSet = u64;
 /// Schedules use at most this many registers of a file, so that a set of them is one word.
 pub const USABLE_REGISTERS: u32 = RegisterSet::BITS;
 
+/// The set of so many registers, from the first up.
+pub fn first_registers(count: u32) -> RegisterSet {
+    RegisterSet::MAX.unbounded_shr(USABLE_REGISTERS.saturating_sub(count))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PlaceKind {
     Result(UnitId),

@@ -54,13 +54,16 @@ struct Storage {
 
 type StorageMap = PrimaryMap<Block, PrimaryMap<Local, Storage>>;
 
-/// A value that lives across a call is in its register only on the way to a use. It is stored once,
+/// A value that lives across a call which loses all registers is in its register only on the way to a use. It is stored once,
 /// at its definition, unless the calls run less often than that.
 fn choose_storage(problem: &Problem) -> StorageMap {
     let mut call_weights: SecondaryMap<_, Option<Cost>> = SecondaryMap::new();
     let mut definition_weights: SecondaryMap<_, Cost> = SecondaryMap::new();
     for block in problem.blocks.values() {
-        let calls = block.successors.iter().filter(|it| it.is_call());
+        let calls = block
+            .successors
+            .iter()
+            .filter(|it| it.loses_all_registers());
         for value in calls.flat_map(Successor::passed) {
             *call_weights[block.values[value].name].get_or_insert(0) += block.weight;
         }
@@ -87,7 +90,7 @@ fn choose_storage(problem: &Problem) -> StorageMap {
         let edges = || problem.blocks[id].predecessors.iter().copied();
         if let Some(storage) = storage[id].get_mut(value)
             && !storage.in_register
-            && !edges().any(|edge| problem.edge(edge).is_call())
+            && !edges().any(|edge| problem.edge(edge).loses_all_registers())
         {
             storage.in_register = true;
             uses.extend(edges().filter_map(|it| Some((it.from, problem.edge(it).sources[value]?))));
@@ -130,7 +133,7 @@ fn usages(problem: &Problem, webs: &Webs, storage: &StorageMap) -> PrimaryMap<We
         for (value, storage) in &storage[id] {
             if storage.in_register && !block.is_arrival(value) {
                 let edges = block.predecessors.iter();
-                let edges = edges.filter(|&&edge| !problem.edge(edge).is_call());
+                let edges = edges.filter(|&&edge| !problem.edge(edge).loses_all_registers());
                 (usages[webs.of(block, value)].exits).extend(edges.map(|edge| edge.from));
             }
         }
@@ -160,15 +163,22 @@ fn assign_registers(
                 || file.is_file() && usage.destinations.contains(&place) && is_spillable()
         };
         for (place, file) in network.places.iter().filter(suits) {
-            let busy = usage.exits.iter().fold(0, |busy, &exit| {
-                busy | taken[exit][place] | lost_to_loop(&problem.blocks[exit], place, webs, web)
-            });
-            let free = file.registers >> local_registers(file) & !busy;
-            if free == 0 {
+            let (mut held, mut lost) = (0, 0);
+            for &exit in &usage.exits {
+                held |= taken[exit][place];
+                lost |= lost_on_exit(&problem.blocks[exit], place, webs, web);
+            }
+            // The last registers are left for local values, unless only those outlast a call.
+            let (usual, busy) = (file.registers >> local_registers(file), held | lost);
+            let free = match usual & !busy {
+                0 => file.registers & !busy,
+                free => free,
+            };
+            if free == 0 || held.count_ones() >= usual.count_ones() {
                 continue;
             }
             registers[web] = Some(Cell::new(place, 0));
-            let mut cost = usage.weight * f64::from(busy.count_ones()) / 32.0;
+            let mut cost = usage.weight * f64::from((busy & file.registers).count_ones()) / 32.0;
             for &(block, task) in &usage.tasks {
                 let block = &problem.blocks[block];
                 let file_of = |value| registers[webs.of(block, value)].map(|it: Cell| it.place);
@@ -194,8 +204,8 @@ fn assign_registers(
     registers
 }
 
-/// Where the block leads into a pipelined loop, the registers that the web cannot keep through it.
-fn lost_to_loop(block: &BlockProblem, file: Place, webs: &Webs, web: Web) -> RegisterSet {
+/// Where the block calls or leads into a pipelined loop, the registers that the web cannot keep through it.
+fn lost_on_exit(block: &BlockProblem, file: Place, webs: &Webs, web: Web) -> RegisterSet {
     let Some(Clobbers::Registers(written)) = block.successors.first().map(|it| &it.clobbers) else {
         return 0;
     };

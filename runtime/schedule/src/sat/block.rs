@@ -133,9 +133,11 @@ fn note_reads(flow: &mut Flow<Sat>, block: &BlockProblem, network: &Network) {
     for successor in &block.successors {
         for value in successor.passed() {
             let routes = block.routes(value, network);
-            flow.note_read(value, horizon, |place| match successor.is_call() {
-                true => routes.distance(place, network.memory),
-                false => 0,
+            flow.note_read(value, horizon, |place| {
+                match successor.loses_all_registers() {
+                    true => routes.distance(place, network.memory),
+                    false => 0,
+                }
             });
         }
     }

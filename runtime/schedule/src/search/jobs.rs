@@ -6,7 +6,7 @@ use super::prove::prove;
 use super::state::SearchState;
 use crate::budget::{Budget, Cancellation};
 use crate::parallel::{makespan, parallel_map};
-use crate::problem::{CostRange, Network};
+use crate::problem::CostRange;
 use crate::settings::Progress;
 use cranelift_entity::iter_entity_range;
 use std::sync::Arc;
@@ -29,13 +29,8 @@ pub struct Job {
 }
 
 impl Job {
-    fn run<'a>(
-        &self,
-        state: &mut SearchState<'a>,
-        network: &'a Network,
-        budget: &mut Budget,
-        on_progress: &dyn Fn(CostRange),
-    ) {
+    fn run(&self, state: &mut SearchState, budget: &mut Budget, on_progress: &dyn Fn(CostRange)) {
+        let network = state.network;
         match self.kind {
             Kind::Prove => prove(state, network, budget, on_progress),
             Kind::Improve => {
@@ -65,10 +60,9 @@ impl Job {
 }
 
 /// Returns the work of the busiest thread.
-pub fn run<'a>(
+pub fn run(
     jobs: &[Job],
-    states: &mut [SearchState<'a>],
-    network: &'a Network,
+    states: &mut [SearchState],
     cancellation: &Cancellation,
     on_progress: &dyn Fn(Progress),
 ) -> u64 {
@@ -78,9 +72,7 @@ pub fn run<'a>(
         let mut budget = Budget::new(cancellation, job.work, job.seed);
         budget.cancellation.flags.push(cancelled[index].clone());
         let mut outcome = states[job.function].clone();
-        job.run(&mut outcome, network, &mut budget, &|it| {
-            send((job.function, it))
-        });
+        job.run(&mut outcome, &mut budget, &|it| send((job.function, it)));
         if outcome.is_proved() {
             let later = (index + 1..jobs.len()).filter(|&it| jobs[it].function == job.function);
             later.for_each(|it| cancelled[it].store(true, Ordering::Relaxed));

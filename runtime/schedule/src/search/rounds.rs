@@ -4,7 +4,6 @@ use super::jobs::{self, Job, Kind};
 use super::part::Part;
 use super::state::SearchState;
 use crate::budget::{SECOND, TotalBudget, shares};
-use crate::problem::Network;
 use crate::settings::Objective;
 
 const FIRST_ROUND: u64 = 3 * SECOND / 2;
@@ -12,7 +11,7 @@ const FIRST_ROUND: u64 = 3 * SECOND / 2;
 const SMALLEST_JOB: u64 = SECOND / 10;
 
 /// Improves the schedules and their bounds until they meet or the budget ends.
-pub fn search<'a>(states: &mut [SearchState<'a>], network: &'a Network, budget: &TotalBudget) {
+pub fn search(states: &mut [SearchState], budget: &TotalBudget) {
     let settings = budget.settings;
     let breaks_ties = settings.objective != Objective::Instructions;
     let cancellation = budget.cancellation(if breaks_ties { 0.95 } else { 1.0 });
@@ -31,13 +30,13 @@ pub fn search<'a>(states: &mut [SearchState<'a>], network: &'a Network, budget: 
             break;
         }
         tracing::debug!(round, jobs = jobs.len(), spent, "starting a round");
-        let work = jobs::run(&jobs, states, network, &cancellation, settings.on_progress);
+        let work = jobs::run(&jobs, states, &cancellation, settings.on_progress);
         spent += work.max(SMALLEST_JOB / 10);
         // A proof starts afresh each time, so it needs ever longer rounds.
         (length, round) = (length.saturating_mul(2).min(1 << 50), round + 1);
     }
     for state in states.iter_mut() {
-        state.plan.remove_dead_moves(state.problem, network);
+        state.plan.remove_dead_moves(state.problem, state.network);
     }
     if breaks_ties {
         let moves = |it: &SearchState| it.plan.blocks.values().map(|b| b.moves.len() as f64).sum();
@@ -51,7 +50,6 @@ pub fn search<'a>(states: &mut [SearchState<'a>], network: &'a Network, budget: 
         jobs::run(
             &jobs,
             states,
-            network,
             &budget.cancellation(1.0),
             settings.on_progress,
         );

@@ -7,6 +7,7 @@ use cranelift_entity::PrimaryMap;
 pub struct SearchState<'a> {
     pub problem: &'a Problem,
     pub webs: &'a Webs,
+    pub network: &'a Network,
     /// The best schedule so far.
     pub plan: Plan,
     pub proof: ProofState,
@@ -61,7 +62,7 @@ impl Reported {
 }
 
 impl<'a> SearchState<'a> {
-    pub fn new(problem: &'a Problem, webs: &'a Webs, plan: Plan) -> Self {
+    pub fn new(problem: &'a Problem, webs: &'a Webs, network: &'a Network, plan: Plan) -> Self {
         let mut proof = ProofState::default();
         for block in problem.blocks.keys() {
             let bound = problem.min_cost(block);
@@ -81,6 +82,7 @@ impl<'a> SearchState<'a> {
         SearchState {
             problem,
             webs,
+            network,
             plan,
             proof,
             attempts: filled(problem.blocks.len(), 0),
