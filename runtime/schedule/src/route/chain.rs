@@ -34,7 +34,7 @@ pub struct Chain<'a, 'r> {
     weight: Cost,
     /// The blocks that have changed, as they were.
     saved: Vec<(Block, BlockPlan)>,
-    /// What those blocks cost before, and what they cost now.
+    /// What those blocks may cost, and what they cost now.
     before: Score,
     after: Score,
     /// The blocks whose borders have changed since they were routed.
@@ -76,10 +76,10 @@ impl<'a, 'r> Chain<'a, 'r> {
         }
     }
 
-    /// Runs a chain from the block, and undoes it unless the schedule is as good as before. If that
-    /// is cheaper now, returns the blocks that have changed.
-    pub fn run(mut self, first: Block) -> Vec<Block> {
-        self.weight = self.problem.blocks[first].weight;
+    /// Runs a chain from the block, and undoes it if it adds more than `tolerance` to the cost.
+    /// Returns the blocks that have changed, unless the cost is as it was.
+    pub fn run(mut self, first: Block, tolerance: Cost) -> Vec<Block> {
+        (self.weight, self.before.cost) = (self.problem.blocks[first].weight, tolerance);
         let is_complete = self.start(first).and_then(|()| self.repair_all()).is_some();
         // A few more moves are accepted at equal cost, so that the search can cross plateaus.
         self.before.tie_break += COST_UNIT * Cost::from(self.router.rng.u32(0..=2));
@@ -89,9 +89,9 @@ impl<'a, 'r> Chain<'a, 'r> {
             }
             return Vec::new();
         }
-        let gains = self.after.cost < self.before.cost;
+        let differs = self.after.cost + tolerance != self.before.cost;
         let changed = self.saved.into_iter().map(|(block, _)| block);
-        changed.filter(|_| gains).collect()
+        changed.filter(|_| differs).collect()
     }
 
     fn counts_instructions(&self) -> bool {

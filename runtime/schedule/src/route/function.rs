@@ -12,6 +12,8 @@ use std::ops::Range;
 
 /// A block is left alone after this many attempts without a gain.
 const MOST_FAILURES: u32 = 400;
+/// The search is taken to be stuck after this many steps without a gain, and one more for each block.
+const PATIENCE: usize = 20;
 
 pub struct Router<'a> {
     problem: &'a Problem,
@@ -140,14 +142,23 @@ impl<'a> Router<'a> {
             .values()
             .map(|it| 1 + it.entry.len() as u64);
         let size = entries.sum::<u64>() + problem.task_count() as u64;
+        let (mut best, mut idle) = (None, 0);
         while self.work() < end && !self.blocks.cancellation.is_requested() {
             let ranking = self.ranking();
             if ranking.is_empty() {
                 break;
             }
-            for &block in &ranking[..ranking.len().div_ceil(4)] {
+            let promising = &ranking[..ranking.len().div_ceil(4)];
+            if idle > PATIENCE + ranking.len() {
+                self.settle_on(&mut best);
+                let block = promising[self.blocks.rng.usize(..promising.len())];
+                self.kick(block);
+                self.blocks.charge(size / 8);
+                idle = 0;
+            }
+            for &block in promising {
                 if self.work() < end {
-                    self.step(block);
+                    idle = if self.step(block, 0) { 0 } else { idle + 1 };
                 }
             }
             // A chain does not notice a binding that only circles a loop.
@@ -157,7 +168,25 @@ impl<'a> Router<'a> {
                 swept = self.work();
             }
         }
+        if best.is_some() {
+            self.settle_on(&mut best);
+        }
         (self.plan).remove_dead_moves_in(self.scope.clone(), problem, network);
+    }
+
+    /// Makes both the present schedule and `best` the cheaper of the two.
+    fn settle_on(&mut self, best: &mut Option<Plan>) {
+        let cost = |plan: &Plan| plan.score(self.problem).cost;
+        match best {
+            Some(best) if cost(best) < cost(&self.plan) => self.plan.clone_from(best),
+            _ => *best = Some(self.plan.clone()),
+        }
+    }
+
+    /// Leaves a local optimum, by a chain that may make other blocks longer than it saves.
+    fn kick(&mut self, block: Block) {
+        let tolerance = 2 * self.problem.cost_step(block);
+        _ = (0..8).any(|_| self.step(block, tolerance));
     }
 
     /// The blocks that may yet get cheaper, those first that promise most for the work.
@@ -173,7 +202,8 @@ impl<'a> Router<'a> {
         ranking.into_iter().map(|(_, block)| block).collect()
     }
 
-    fn step(&mut self, block: Block) {
+    /// Returns whether the cost has changed.
+    fn step(&mut self, block: Block, tolerance: Cost) -> bool {
         // What keeps a block long may be a choice that a neighbour has made.
         let (data, rng) = (&self.problem.blocks[block], &mut self.blocks.rng);
         let neighbour = match rng.u32(0..16) {
@@ -185,9 +215,9 @@ impl<'a> Router<'a> {
         let (router, scope) = (&mut self.blocks, self.scope.clone());
         let chain = Chain::new(self.problem, self.network, router, &mut self.plan, scope);
         self.failures[block] += 1;
-        for changed in chain.run(first.unwrap_or(block)) {
-            self.failures[changed] /= 2;
-        }
+        let changed = chain.run(first.unwrap_or(block), tolerance);
+        changed.iter().for_each(|&it| self.failures[it] /= 2);
+        !changed.is_empty()
     }
 
     fn route(&mut self, id: Block, heuristic: Heuristic) -> Option<BlockPlan> {
