@@ -18,8 +18,10 @@ mod extract;
 mod flow;
 mod maxsat;
 mod model;
+mod order;
 mod query;
 mod solver;
+mod timeless;
 mod variables;
 
 pub use banks::{BankId, Banks};
@@ -28,4 +30,5 @@ pub use clauses::{ClauseSink, Lit};
 pub use flow::{Flow, Timeline, ValueSource};
 pub use query::{Purpose, Query, Solution};
 pub use solver::{Answer, SOLVER_TRACE_VARIABLES, Sat, check_environment};
+pub use timeless::{BlockSketch, bound_instructions};
 pub use variables::FlowVars;

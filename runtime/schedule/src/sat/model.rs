@@ -7,7 +7,8 @@ use super::banks::{BankId, Banks};
 use super::block::{BlockModel, Lengths};
 use super::clauses::{ClauseSink, Counter, Lit};
 use super::maxsat::{Minimiser, Sequence};
-use super::solver::Sat;
+use super::solver::{Answer, Sat};
+use super::timeless::Sketch;
 use super::variables::{MoveVar, TaskVars};
 use crate::problem::*;
 use crate::settings::Objective;
@@ -88,6 +89,40 @@ impl<'a> Model<'a> {
             });
             moves.chain(issues).for_each(|it| self.sat.hint(it));
         }
+    }
+
+    /// Holds each block to the sketch's units, entry and moves, as far as some schedule allows.
+    pub fn follow(&mut self, sketch: &Sketch) {
+        // For each block, that it keeps to the moves, and that it keeps to the rest.
+        let (mut moves, mut rest) = (Vec::new(), Vec::new());
+        for (BlockModel { vars, .. }, sketch) in self.blocks.values().zip(sketch.values()) {
+            let [keeps_moves, keeps_rest] = [(); 2].map(|()| self.sat.variable());
+            for (task, chosen) in vars.tasks.values().zip(sketch.choices.values()) {
+                let others = task.issues.iter().filter(|it| !chosen[it.choice]);
+                others.for_each(|it| self.sat.implies(keeps_rest, [!it.literal]));
+            }
+            for (value, places) in vars.values.values().zip(sketch.entry.values()) {
+                let others = self.banks.all.iter().filter(|it| !places[it.1.place]);
+                others.for_each(|(bank, _)| self.sat.implies(keeps_rest, [!value.at(bank, 0)]));
+            }
+            for (value, places) in vars.values.values().zip(sketch.moved.values()) {
+                let others = value
+                    .moves
+                    .iter()
+                    .filter(|it| !places[self.banks.place(it.bank)]);
+                others.for_each(|it| self.sat.implies(keeps_moves, [!it.literal]));
+            }
+            moves.push(keeps_moves);
+            rest.push(keeps_rest);
+        }
+        let mut wishes = [moves, rest].concat();
+        while self.sat.solve(&wishes) == Answer::Unsat {
+            let Some(&first) = self.sat.core(&wishes).first() else {
+                return;
+            };
+            wishes.retain(|&it| it != first);
+        }
+        wishes.into_iter().for_each(|it| self.sat.add([it]));
     }
 
     /// The soft constraints of the problem's objective.

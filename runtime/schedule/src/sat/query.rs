@@ -12,6 +12,7 @@ use super::extract;
 use super::maxsat::Outcome;
 use super::model::Model;
 use super::solver::Sat;
+use super::timeless::Sketch;
 use crate::budget::Budget;
 use crate::problem::*;
 use crate::settings::Objective;
@@ -37,6 +38,8 @@ pub struct Query<'a> {
     pub purpose: Purpose,
     /// A schedule to search near.
     pub known: Option<&'a Plan>,
+    /// The units and the entries to keep to. The bound then means nothing.
+    pub sketch: Option<&'a Sketch>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,6 +146,9 @@ impl Refinement<'_> {
             ..
         } = *self.query;
         self.model.add_hints(self.query.known);
+        if let Some(sketch) = self.query.sketch {
+            self.model.follow(sketch);
+        }
         let mut minimiser = self.model.objective();
         if let Purpose::LateTasks(most) = purpose {
             self.model.limit_late_tasks(most);

@@ -37,6 +37,7 @@ impl Neighbourhood<'_> {
             free_slot: (function.plan).first_free_slot(function.problem, self.network),
             purpose,
             known: Some(&self.plan),
+            sketch: None,
         };
         match query.least_work() {
             Some(least) if least <= (8 * work).min(2 * budget.left()) => {

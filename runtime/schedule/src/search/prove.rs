@@ -6,7 +6,7 @@
 use super::state::SearchState;
 use crate::budget::Budget;
 use crate::problem::*;
-use crate::sat::{Lengths, Purpose, Query};
+use crate::sat::{BlockSketch, Lengths, Purpose, Query, bound_instructions};
 use crate::settings::Objective;
 
 /// A file with more registers than this is too large to split.
@@ -44,6 +44,10 @@ pub fn prove(
     budget: &mut Budget,
     on_progress: &dyn Fn(CostRange),
 ) {
+    if state.problem.objective == Objective::Instructions && !state.proof.has_counted_moves {
+        count_moves(state, network, budget);
+        on_progress(state.range());
+    }
     while !state.is_proved() && budget.left() > 0 {
         let slack = state.proof.slack.iter();
         let lengths: Vec<_> = slack
@@ -59,6 +63,7 @@ pub fn prove(
             free_slot: state.problem.pinned_slots,
             purpose: Purpose::Proof,
             known: Some(&state.plan),
+            sketch: None,
         };
         if state.proof.is_exhausted || !query.is_affordable(budget) {
             return bound_blocks(state, network, budget);
@@ -78,6 +83,57 @@ pub fn prove(
             proof.split.extend(solution.uncolourable);
         }
     }
+}
+
+/// Takes the bound of the model without cycles, and looks for a schedule that follows its solution.
+fn count_moves(state: &mut SearchState, network: &Network, budget: &mut Budget) {
+    let (problem, ceiling) = (state.problem, state.cost());
+    let counted = bound_instructions(problem, network, ceiling, budget);
+    state.proof.bound = state.proof.bound.max(counted.bound);
+    state.proof.has_counted_moves = counted.is_complete;
+    tracing::debug!(
+        bound = (counted.bound / COST_UNIT) as u64,
+        counted.is_complete,
+        budget.spent,
+        "counted moves"
+    );
+    let Some(sketch) = counted.sketch.filter(|_| !state.is_proved()) else {
+        return;
+    };
+    let lengths = |(block, sketch): (&BlockProblem, &BlockSketch)| {
+        let tasks: u32 = block.tasks.values().map(Task::min_span).sum();
+        let horizon = (tasks + sketch.moves + 2).max(block.min_length);
+        Lengths::between(horizon, horizon)
+    };
+    let query = Query {
+        problem,
+        network,
+        lengths: &Vec::from_iter(problem.blocks.values().zip(sketch.values()).map(lengths)),
+        split: &[],
+        webs: None,
+        ceiling,
+        free_slot: problem.pinned_slots,
+        purpose: Purpose::Schedule,
+        known: None,
+        sketch: Some(&sketch),
+    };
+    // The sketch is lost after this job, so it may overspend a little.
+    let mut extra = Budget::new(
+        &budget.cancellation,
+        budget.left().max(budget.limit / 8),
+        budget.seed,
+    );
+    if query.least_work().is_some()
+        && let Some(plan) = query.solve(&mut extra, &|_| ()).plan
+    {
+        state.plan = plan;
+    }
+    budget.spent += extra.spent;
+    tracing::debug!(
+        cost = (state.cost() / COST_UNIT) as u64,
+        budget.spent,
+        "followed the sketch"
+    );
 }
 
 /// Raises the bounds of the blocks with the largest gaps, each with nothing asked of its borders.
@@ -113,6 +169,7 @@ fn bound_block(state: &mut SearchState, id: Block, network: &Network, budget: &m
             free_slot: 0,
             purpose: Purpose::Bound,
             known: None,
+            sketch: None,
         };
         if !query.is_affordable(budget) {
             return false;

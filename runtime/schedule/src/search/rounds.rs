@@ -17,6 +17,10 @@ pub fn search(states: &mut [SearchState], budget: &TotalBudget) {
     let cancellation = budget.cancellation(if breaks_ties { 0.95 } else { 1.0 });
     let total = settings.time_limit.map_or(budget.work(), |_| u64::MAX);
     let (mut spent, mut length, mut round) = (budget.spent, FIRST_ROUND, 0);
+    if !breaks_ties {
+        // Counting moves is one long proof, which a short round would only throw away.
+        length = length.max(budget.work());
+    }
     while let left @ SMALLEST_JOB.. = total.saturating_sub(spent)
         && !cancellation.is_requested()
     {

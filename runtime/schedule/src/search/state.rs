@@ -33,6 +33,8 @@ pub struct ProofState {
     pub split: Vec<Place>,
     /// No larger model can be built.
     pub is_exhausted: bool,
+    /// The model without cycles has given all that it can.
+    pub has_counted_moves: bool,
 }
 
 /// What a function adds to the progress that the user sees.
