@@ -29,6 +29,7 @@ class Run:
     megabytes: float
     cost: float
     proved: bool
+    bound: float
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ def measure(bowyer: Path, program: Path, runs: int, *options: str) -> Run:
             if status != 0:
                 sys.exit(f"{' '.join(command)} failed:\n{log.read_text()}")
         figures = json.loads(report.read_text())
-    return Run(statistics.median(times), max(peaks), figures["cost"], figures["optimal"])
+    verdict = figures["cost"], figures["optimal"], figures["lower_bound"]
+    return Run(statistics.median(times), max(peaks), *verdict)
 
 
 def line(name: str, row: Row) -> str:
@@ -124,7 +126,9 @@ def line(name: str, row: Row) -> str:
 
     cells = [name, f"{row.reference:.10g}", f"{row.baseline_seconds:.1f}"]
     cells += [f"{row.optimal.seconds * 1000:.1f}", f"{row.optimal.megabytes:.0f}", cost(row.optimal)]
-    cells += [f"{row.fast.seconds * 1000:.1f}", cost(row.fast), cost(row.bundles), cost(row.instructions)]
+    bound = "" if row.instructions.proved else f" (at least {row.instructions.bound:.0f})"
+    cells += [f"{row.fast.seconds * 1000:.1f}", cost(row.fast), cost(row.bundles)]
+    cells.append(cost(row.instructions) + bound)
     return f"| {' | '.join(cells)} |"
 
 
