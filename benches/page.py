@@ -51,7 +51,8 @@ at `-O2`. Hexagon is a VLIW DSP with four slots and 64-bit vectors. Its HVX exte
 counts its packets with no stalls. Every run must return the same checksum.
 
 The programs are in `tests/programs`. Those of `signal` are in textbook style, and those of `kernels` are
-written as DSP, image and inference libraries write theirs.""",
+written as DSP, image and inference libraries write theirs. Those of `control` branch and call:
+a parser, an interpreter, a search tree and the like. RV32 is a scalar RISC-V core, counted in the same way.""",
     ),
     "scaling": (
         "Growth with size",

@@ -26,9 +26,12 @@ TABLE = PROGRAMS / "peers.tsv"
 RUNTIME = Path(__file__).with_name("peers_runtime.c")
 SOLVERS = ("optimal", "fast")
 # The solvers for each set. The optimal one takes ten times as long.
-SETS = {"signal": SOLVERS, "kernels": ("fast",)}
-# For each tile, the most cycles for one of Hexagon's packets on `signal`.
-GOALS = {"black-arrow": 0.50, "dsp": 0.25}
+SETS = {"signal": SOLVERS, "kernels": ("fast",), "control": SOLVERS}
+TILES = ("black-arrow", "dsp")
+# For each tile, the most cycles for one of Hexagon's packets.
+GOALS = {"signal": (0.50, 0.25), "control": (1.25, 1.00)}
+# On `control`, the most cycles of black-arrow for one of RV32's instructions.
+MOST_OVER_RV32 = 0.9
 MOST_FAST_OVER_OPTIMAL = 1.10
 PEERS = {
     "rv32": ("qemu-riscv32", "--target=riscv32-unknown-elf -march=rv32im -mabi=ilp32"),
@@ -63,7 +66,7 @@ def compare(bowyer: str, pool: Executor, set_name: str, known: dict[str, dict[st
     names = [name for name in known if name.startswith(set_name)]
     if not names:
         return True
-    columns = [(tile, solver) for tile in GOALS for solver in SETS[set_name]]
+    columns = [(tile, solver) for tile in TILES for solver in SETS[set_name]]
     runs = {(name, it): pool.submit(on_bowyer, bowyer, name, *it) for name in names for it in columns}
     headings = "".join(f" `{tile}`{', `fast`' * (solver == 'fast')} | ratio |" for tile, solver in columns)
     print(f"| `{set_name}` | Hexagon |{headings}\n|---|--:|{'--:|--:|' * len(columns)}")
@@ -80,15 +83,21 @@ def compare(bowyer: str, pool: Executor, set_name: str, known: dict[str, dict[st
         print(f"| {Path(name).name} | {packets:,} |{cells}", flush=True)
     means = {column: statistics.geometric_mean(values) for column, values in ratios.items()}
     print("| geometric mean | |" + "".join(f" | {mean:.2f} |" for mean in means.values()) + "\n")
-    met = [meets_goals(tile, means) for tile in GOALS if set_name == "signal"]
+    met = [meets_goal(set_name, *it, means) for it in zip(TILES, GOALS.get(set_name, ()), strict=False)]
+    if set_name == "control":
+        worst = max(runs[it, columns[0]].result().steps / int(known[it]["rv32"]) for it in names)
+        figure = f"on `{TILES[0]}` none takes more than {worst:.2f} cycles for each instruction of RV32"
+        met.append(verdict(figure, f"at most {MOST_OVER_RV32}", worst <= MOST_OVER_RV32))
     return all(met)
 
 
-def meets_goals(tile: str, means: dict[tuple[str, str], float]) -> bool:
+def meets_goal(set_name: str, tile: str, goal: float, means: dict[tuple[str, str], float]) -> bool:
     best, fast = (means[tile, solver] for solver in SOLVERS)
     figure = f"`{tile}` takes {best:.2f} cycles for each packet, and {fast / best:.2f} times that with `fast`"
-    met = best <= GOALS[tile] and fast / best <= MOST_FAST_OVER_OPTIMAL
-    return verdict(figure, f"at most {GOALS[tile]:.2f} and {MOST_FAST_OVER_OPTIMAL:.2f}", met)
+    if set_name != "signal":
+        return verdict(figure, f"at most {goal:.2f} for the first", best <= goal)
+    met = best <= goal and fast / best <= MOST_FAST_OVER_OPTIMAL
+    return verdict(figure, f"at most {goal:.2f} and {MOST_FAST_OVER_OPTIMAL:.2f}", met)
 
 
 def on_bowyer(bowyer: str, name: str, tile: str, solver: str) -> Result:

@@ -366,7 +366,7 @@ fn destinations_state_and_widths_are_followed() {
     assert!(verdict(&program, ACCUMULATE, &target).contains("acc2_1, which cannot hold it"));
 }
 
-fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &str, &str)]) {
+pub fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &str, &str)]) {
     for (from, to, cause) in damage {
         let verdict = verdict(program, &listing.replacen(from, to, 1), target);
         assert!(verdict.contains(cause), "`{from}` to `{to}`: {verdict}");
@@ -374,7 +374,7 @@ fn refuses(program: &Program, listing: &str, target: &Target, damage: &[(&str, &
 }
 
 /// Empty if the checker passes the listing.
-fn verdict(program: &Program, text: &str, target: &Target) -> String {
+pub fn verdict(program: &Program, text: &str, target: &Target) -> String {
     verdict_with(program, text, LinkMap::default(), target)
 }
 

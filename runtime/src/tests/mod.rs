@@ -5,6 +5,7 @@ mod checker_loops;
 mod common;
 mod control;
 mod faults;
+mod flights;
 mod loops;
 mod lower;
 mod pipelines;

@@ -1,4 +1,4 @@
-//! The data-parallel programs, which must return what they do on other processors.
+//! The benchmark programs, which must return what they do on other processors.
 
 use super::projects;
 use crate::harness::{ROOT, assert_all_pass, printed};

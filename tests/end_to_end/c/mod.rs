@@ -1,5 +1,6 @@
 //! C and LLVM IR, with each supported version of clang.
 
+mod branches;
 mod cpp;
 mod driver;
 mod inlining;

@@ -32,6 +32,8 @@ pub struct Graph<'f> {
     pub cost: f64,
     /// The block that defines each value.
     pub homes: SecondaryMap<Value, Option<Block>>,
+    /// The blocks whose innermost loop has no print and no volatile load.
+    pub in_silent_loops: EntitySet<Block>,
     isa: &'f Isa,
     /// The blocks that were put on edges.
     on_edges: EntitySet<Block>,
@@ -75,7 +77,21 @@ impl<'f> Graph<'f> {
         let on_edges = split_edges(function, &context.flow(function), &frozen);
         context.invalidate(Change::ControlFlow);
         let flow = context.flow(function);
+        let mut in_silent_loops = EntitySet::new();
+        for (id, data) in flow.loops.iter() {
+            let own = || {
+                data.blocks
+                    .iter()
+                    .copied()
+                    .filter(|&it| flow.loops.innermost(it) == Some(id))
+            };
+            let mut insts = own().flat_map(|it| &function.blocks[it].insts);
+            if insts.all(|it| context.effect(it) != Effect::Visible) {
+                in_silent_loops.extend(own());
+            }
+        }
         let mut graph = Graph {
+            in_silent_loops,
             frequencies: propagate(function, &flow),
             function,
             costs,

@@ -10,7 +10,7 @@ const REACH: usize = 6;
 
 /// The load that starts block `to`, as it can run at the end of the branch `from`.
 ///
-/// Outside loops a mask would gain too little for the faults that it hides.
+/// A mask hides a fault of the source's own, so it is used only in loops, and not in those that print.
 pub fn unguarded(
     inst: &Inst,
     [from, to]: [Block; 2],
@@ -25,7 +25,7 @@ pub fn unguarded(
         Some(Speculation::Near)
     } else if is_certain && is_field_of_null(&load, [from, to], graph) {
         Some(Speculation::InMemory)
-    } else if graph.flow.loops.depth(to) > 0 && !load.access.is_under_aligned() {
+    } else if graph.in_silent_loops.contains(to) && !load.access.is_under_aligned() {
         Some(Speculation::Anywhere)
     } else {
         return None;
