@@ -135,7 +135,7 @@ fn damage_within_a_function_is_refused() {
             ),
             (
                 "b 1 #2\n    * 2 printEol none 0 #3",
-                "b 1 #2\n1 ld s32 2 i 0 i 0 #1",
+                "b 1 #2\n* 2 printEol none 0 #3\n1 ld s32 2 i 0 i 0 #1",
                 "after its block",
             ),
             (

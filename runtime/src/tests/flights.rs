@@ -41,21 +41,21 @@ fn join(target: &Target) -> Program {
 }
 
 #[test]
-fn a_result_counts_at_a_join_only_if_it_lands_alike_on_every_path() {
+fn a_result_counts_at_a_join_only_once_it_has_landed_on_every_path() {
     let target = tile("tiny");
     assert_eq!(verdict(&join(&target), JOIN, &target), "");
-    let (load, print) = ("* 1 ld s32 2 i 8 i 0 #0", "*\n    * 2 print s32 1 b 1 #0");
-    let (sooner, overwritten) = (
-        format!("{load}\n*"),
-        format!("{print}\n1 ld s32 2 i 16 i 0"),
-    );
+    let mut crossed = join(&target);
+    let second = &mut crossed.functions[FunctionId::from_u32(0)].blocks[Block::from_u32(1)];
+    second.exit = local(Some((3, &[0])), None);
+    assert!(verdict(&crossed, JOIN, &target).contains("may not hold v3"));
+    let print = "*\n    * 2 print s32 1 b 1 #0";
+    let overwritten = format!("{print}\n1 ld s32 2 i 16 i 0");
     refuses(
         &join(&target),
         JOIN,
         &target,
         &[
             (print, "* 2 print s32 1 b 1 #0", "may not hold v3"),
-            (load, &sooner, "may not hold v3"),
             (print, &overwritten, "ends after its block"),
             ("*\n    *\n    * 2 print", "* 2 print", "outlasts the next"),
         ],
