@@ -116,3 +116,19 @@ fn only_a_load_of_another_object_may_overtake_a_store_in_flight() {
     assert_eq!(verdict(&store_and_load(&target, 1), &early, &target), "");
     assert!(verdict(&store_and_load(&target, 0), &early, &target).contains("overtakes"));
 }
+
+#[test]
+fn a_load_waits_for_a_store_to_a_slot_that_lies_in_no_object() {
+    let (target, early) = (tile("tiny"), STORE.replacen("*\n    * 1 ld", "* 1 ld", 1));
+    let mut program = store_and_load(&target, 0);
+    for data in program.functions[FunctionId::from_u32(0)]
+        .blocks
+        .values_mut()
+    {
+        Arc::make_mut(data.operations[0].footprint.as_mut().unwrap())
+            .pointees
+            .objects
+            .clear();
+    }
+    assert!(verdict(&program, &early, &target).contains("overtakes"));
+}

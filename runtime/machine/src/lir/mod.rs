@@ -274,11 +274,15 @@ impl Operation {
         self.footprint.as_ref().is_some_and(|it| !it.writes_back)
     }
 
-    /// Whether it may touch a byte that an access of another block touches. Only their objects tell.
+    /// Whether it may touch a byte that an access of another block touches. Only their objects tell, or
+    /// for the compiler's own slots, which lie in no object, their base.
     pub fn may_meet_in_later_block(&self, later: &Operation) -> bool {
         let both = self.footprint.as_ref().zip(later.footprint.as_ref());
         both.is_none_or(|(own, it)| {
-            own.writes_back || it.writes_back || own.pointees.intersects(&it.pointees)
+            own.writes_back
+                || it.writes_back
+                || own.base == it.base
+                || own.pointees.intersects(&it.pointees)
         })
     }
 
