@@ -158,6 +158,7 @@ fn run_passes(
         call_tables: calls.tables.placed(|id| context.positions[&id].0),
     };
     if optimise {
+        abi::assign_address_registers(&mut lowered, target);
         abi::assign_register_sets(&mut lowered, &program, &calls, target);
     }
     Ok(lowered)

@@ -39,8 +39,8 @@ macro_rules! as_on_the_host {
 }
 
 as_on_the_host!(
-    ".c": calls, floats, formats, halves, integers, jumps, lanes, layout, library, math, overlaps, runtime, scanning,
-    special, vectors, wide, words
+    ".c": calls, floats, formats, halves, integers, jumps, lanes, layout, library, math, overlaps, recursion, runtime,
+    scanning, special, vectors, wide, words
 );
 as_on_the_host!(".cpp": classes, headers);
 

@@ -4,6 +4,7 @@
 //! parameters, arguments and results that remain travel in [`Linkage::registers`]. No operand names
 //! a frame object, and `Exit` only marks where the program ends.
 
+mod address_registers;
 mod call_graph;
 mod call_sites;
 mod endings;
@@ -17,6 +18,7 @@ mod returns;
 mod self_calls;
 mod stack;
 
+pub use address_registers::assign as assign_address_registers;
 pub use call_graph::CallGraph;
 pub use linkage::Linkage;
 pub use register_sets::assign as assign_register_sets;

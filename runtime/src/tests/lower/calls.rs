@@ -106,3 +106,45 @@ fn calls_through_pointers_reach_few_callees_or_many() {
         }
     }
 }
+
+const CHAIN: &str = "entry @main
+global @table[16] { i32 1, i32 2, i32 3, i32 4 }
+function @main(%n) -> i32 {
+    %x = call @middle(%n)
+    %y = call @middle(%x)
+    return %y
+}
+function @middle(%n) -> i32 {
+    %x = call @leaf(@table)
+    %y = call @leaf(@table+4)
+    %xy = mul %x, %y
+    %sum = add %xy, %n
+    return %sum
+}
+function @leaf(%p) -> i32 {
+    %x = load [%p, 4]
+    return %x
+}";
+
+#[test]
+fn a_caller_has_more_registers_than_its_callee_and_an_address_arrives_where_it_is_loaded() {
+    let target = tile("black-arrow");
+    let program = bowyer_testing::read_text("chain.ir", CHAIN, &target).unwrap();
+    let lowered = lower(&program, &target, true).unwrap();
+    assert_eq!(execute(&lowered, &target, &[5]).unwrap().returned, Some(17));
+    let [main, middle, leaf] = Vec::from_iter(lowered.functions.values())[..] else {
+        panic!("there are three functions");
+    };
+    assert!(main.register_limits.is_empty());
+    assert!(leaf.register_limits[2] < middle.register_limits[2] && middle.register_limits[2] < 16);
+    let arrivals = &leaf.blocks.values().next().unwrap().arrivals;
+    assert_eq!(arrivals[1].register.to_string(), "r1_0");
+
+    let plain = lower(&program, &target, false).unwrap();
+    assert!(
+        plain
+            .functions
+            .values()
+            .all(|it| it.register_limits.is_empty())
+    );
+}
