@@ -13,6 +13,8 @@ const ROUTER_EFFORT: u64 = 8_000;
 /// What each block adds to that, and all of them at most.
 const EFFORT_PER_BLOCK: u64 = 500;
 const MOST_BLOCK_EFFORT: u64 = 80_000;
+/// The most work of each further round, for functions that stay far above their bounds.
+const MOST_ROUND_EFFORT: u64 = 40_000;
 
 /// A function to schedule, with its loops.
 pub struct Original<'a> {
@@ -105,13 +107,10 @@ pub fn route<'a>(variants: &'a [Variant]) -> Option<Vec<SearchState<'a>>> {
     let weight = |router: &Router| (router.gap() * router.work() as f64).sqrt();
     let total = routers.iter().map(weight).sum::<f64>().max(1.0);
     let improve = |(router, variant): (Router, &'a Variant)| {
-        let work = (effort as f64 * weight(&router) / total) as u64;
-        SearchState::new(
-            &variant.problem,
-            &variant.webs,
-            variant.network,
-            router.improve(work),
-        )
+        let share = |work: u64| (work as f64 * weight(&router) / total) as u64;
+        let (work, extra) = (share(effort), share(effort.min(MOST_ROUND_EFFORT)));
+        let plan = router.improve(work, extra);
+        SearchState::new(&variant.problem, &variant.webs, variant.network, plan)
     };
     Some(routers.into_iter().zip(variants).map(improve).collect())
 }

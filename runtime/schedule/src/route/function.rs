@@ -14,6 +14,10 @@ use std::ops::Range;
 const MOST_FAILURES: u32 = 400;
 /// The search is taken to be stuck after this many steps without a gain, and one more for each block.
 const PATIENCE: usize = 20;
+const MOST_ROUNDS: u32 = 8;
+/// For each such share of the cost that lies above the bound, one round in a row may gain next to nothing.
+const GAP_PER_IDLE_ROUND: f64 = 0.1;
+const MOST_IDLE_ROUNDS: u32 = 2;
 
 pub struct Router<'a> {
     problem: &'a Problem,
@@ -127,9 +131,25 @@ impl<'a> Router<'a> {
         cost.saturating_sub(self.problem.min_cost(block)) as f64
     }
 
-    /// Spends about `work` more on the blocks that promise most, and returns the schedule.
-    pub fn improve(mut self, work: u64) -> Plan {
+    /// Spends about `work` more on the blocks that promise most, and returns the schedule. While that
+    /// is far above its bound and still gains, it spends some further rounds of `extra`.
+    pub fn improve(mut self, work: u64, extra: u64) -> Plan {
         self.run_chains(work);
+        let cost = |this: &Self| this.plan.score(this.problem).cost as f64;
+        let mut idle = 0;
+        for _ in 0..MOST_ROUNDS {
+            let before = cost(&self);
+            let patience = (self.gap() / (before * GAP_PER_IDLE_ROUND)) as u32;
+            if self.problem.blocks.len() == 1 || idle >= patience.min(MOST_IDLE_ROUNDS) {
+                break;
+            }
+            self.run_chains(extra);
+            idle = if cost(&self) < 0.99 * before {
+                0
+            } else {
+                idle + 1
+            };
+        }
         self.plan
     }
 
