@@ -70,7 +70,11 @@ fn the_inner_loop_keeps_a_scarce_counter_and_the_outer_is_saved_round_it() {
         });
         for outcome in both(&code.finish(), &target) {
             assert_eq!(outcome.output, "21470\n".repeat(3));
-            assert_eq!(block(&outcome, 2), (2, vec![]), "{}", outcome.listing);
+            // A free slot of the inner loop may finish saving the outer counter, but no state moves there.
+            let (length, moves) = block(&outcome, 2);
+            let moves_state = |it: &CopyKind| matches!(it, CopyKind::Get(..) | CopyKind::Set(..));
+            assert_eq!(length, 2, "{}", outcome.listing);
+            assert!(!moves.iter().any(moves_state), "{}", outcome.listing);
             let is_get = |it: &CopyKind| matches!(it, CopyKind::Get(..));
             assert_eq!(block(&outcome, 1).1.iter().any(is_get), is_saved);
         }
