@@ -78,7 +78,7 @@ fn each_pass_keeps_the_meaning_in_any_order() {
     }
     let idle = idle.take();
     assert!(
-        idle.len() < passes.len() / 2,
+        idle.len() < passes.len() / 3,
         "these found nothing to do: {idle:?}"
     );
 }
