@@ -63,8 +63,9 @@ fn each_limit_of_a_loop_is_named() {
             "s = (s * s + 1) * s;",
             "iteration waits for `s` from an earlier one",
         ),
+        ("n = x[i];", "Every iteration needs a cycle for its branch"),
         (
-            "n = x[i];",
+            "n = x[i * s];",
             "iteration waits for the exit test of the one before",
         ),
         ("if (x[i]) printLn(i);", "It has a branch inside"),

@@ -4,13 +4,14 @@ use super::projects;
 
 #[test]
 fn expectations_reach_the_edges() {
-    let source = "int f(int a, int b) {
+    let source = "#include <stdio.h>
+    int f(int a, int b) {
         if (__builtin_expect(a > b, 0)) printLn(a);
         switch (__builtin_expect(b, 40)) {
         case 10: printLn(1); break;
-        case 20: printChar(2); break;
+        case 20: putchar(2); break;
         case 30: print(3); break;
-        case 40: printChar(52); printChar(10); break;
+        case 40: putchar(52); putchar(10); break;
         case 50: print(a); print(b);
         }
         return 0;
@@ -30,13 +31,13 @@ fn expectations_reach_the_edges() {
 /// Each scan ends at the last byte of memory, or meets a pointer that must not be followed.
 #[test]
 fn early_loads_do_not_fault() {
-    let source = r#"
+    let source = r#"#include <stdio.h>
     struct node { int kind; struct node *next; } nodes[3];
     __attribute__((noinline)) int length(const char *p) { int n = 0; while (p[n] > 'a') n++; return n; }
     __attribute__((noinline)) int follow(struct node *at) {
         int sum = 0;
         while (at->kind) {
-            if (at->kind == 2) printChar(0 * sum + 'x');
+            if (at->kind == 2) putchar(0 * sum + 'x');
             sum += at->kind, at = at->next;
         }
         return sum;

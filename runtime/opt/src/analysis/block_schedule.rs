@@ -5,7 +5,9 @@ use super::costs::Costs;
 use super::effects::Effect;
 use bowyer_ir::{Inst, Op, Operand, Terminator, Value};
 use bowyer_model::Isa;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 /// Values that are still in flight at a border, each with the cycles until it lands.
 pub type InFlight = SmallVec<[(Value, u32); 2]>;
@@ -39,16 +41,21 @@ pub struct Slot {
     pub is_free: bool,
 }
 
-/// How a later instruction waits for an earlier one, if it does.
-#[derive(Clone, Copy, PartialEq)]
-enum Wait {
-    Data,
-    Landed,
-    Issued,
+/// An earlier instruction, and the cycles from its issue that a later one waits.
+type Wait = (usize, u32);
+
+/// A block's instructions with their dependences.
+struct Dag<'b> {
+    insts: &'b [Inst],
+    costs: &'b Costs,
+    producers: FxHashMap<Value, usize>,
+    latencies: Vec<u32>,
+    waits: Vec<SmallVec<[Wait; 4]>>,
+    slots: Vec<Slot>,
 }
 
 impl BlockSchedule {
-    /// Accesses without footprints are taken to overlap. The work is quadratic in the instructions.
+    /// Accesses without footprints are taken to overlap.
     pub fn new(
         insts: &[Inst],
         terminator: &Terminator,
@@ -56,107 +63,22 @@ impl BlockSchedule {
         costs: &Costs,
         isa: &Isa,
     ) -> Self {
-        let effects = Vec::from_iter(insts.iter().map(|it| Effect::of(it, isa)));
-        let mut waits = vec![SmallVec::<[(usize, Wait); 4]>::new(); insts.len()];
-        let mut slots = vec![
-            Slot {
-                is_last: true,
-                ..Slot::default()
-            };
-            insts.len()
-        ];
-        for (later, waits) in waits.iter_mut().enumerate() {
-            for (earlier, slot) in slots[..later].iter_mut().enumerate() {
-                let wait = wait([earlier, later].map(|it| (&insts[it], effects[it])));
-                waits.extend(wait.map(|it| (earlier, it)));
-                slot.is_last &= wait.is_none();
-            }
-            slots[later].is_first = waits.is_empty();
-        }
-        let is_tested = |inst: &Inst| defines_any(inst, terminator.operands());
-        let is_branch = matches!(terminator, Terminator::Branch { .. });
-        for (slot, inst) in slots.iter_mut().zip(insts) {
-            slot.is_free = inst.op == Op::Copy && inst.args[0].as_value().is_some()
-                || is_branch && slot.is_last && is_tested(inst) && costs.is_branch_test(inst);
-            slot.is_last &= !is_tested(inst);
-        }
-        let latencies = slots.iter().zip(insts);
-        let latencies = Vec::from_iter(
-            latencies.map(|(slot, it)| if slot.is_free { 0 } else { costs.latency(it) }),
-        );
-        let delay = |(earlier, wait): (usize, Wait)| match wait {
-            Wait::Issued => 1,
-            _ => latencies[earlier],
+        let mut dag = Dag::new(insts, costs, isa);
+        dag.add_terminator(terminator);
+        dag.find_tails();
+        let cycles = dag.place(arriving);
+        let (lookup, overhang) = match terminator {
+            Terminator::Jump(_) | Terminator::Branch { .. } => (0, LONGEST_OVERHANG),
+            // A table's entry is loaded first.
+            Terminator::Switch { .. } => (costs.load_latency(), 0),
+            _ => (0, 0),
         };
-        for (index, inst) in insts.iter().enumerate().rev() {
-            let own = latencies[index] + u32::from(is_tested(inst));
-            let tail = slots[index].tail.max(own);
-            // Operations that lowering puts before it lengthen the paths through it.
-            slots[index].tail = tail + costs.earliest_issue(inst, |_| 0);
-            for &wait in &waits[index] {
-                slots[wait.0].tail = slots[wait.0].tail.max(slots[index].tail + delay(wait));
-            }
-        }
-
-        let mut order = Vec::from_iter(0..insts.len());
-        order.sort_by_key(|&it| std::cmp::Reverse(slots[it].tail));
-        let (widths, mut used) = (costs.issue_widths(), Vec::<[u32; 2]>::new());
-        let (mut issues, mut operations) = (vec![0; insts.len()], 0);
-        let ready = |issues: &[u32], operand: Operand| {
-            let made = insts.iter().position(|it| defines_any(it, &[operand]));
-            let arrives = || {
-                arriving
-                    .iter()
-                    .find(|it| operand == it.0.into())
-                    .map(|it| it.1)
-            };
-            made.map(|it| issues[it] + latencies[it])
-                .or_else(arrives)
-                .unwrap_or(0)
-        };
-        for index in order {
-            let inst = &insts[index];
-            let after = waits[index].iter().map(|&it| issues[it.0] + delay(it));
-            let mut cycle = after.fold(
-                costs.earliest_issue(inst, |it| ready(&issues, it)),
-                u32::max,
-            );
-            slots[index].ready = inst
-                .args
-                .iter()
-                .map(|&it| ready(&issues, it))
-                .max()
-                .unwrap_or(0);
-            if !slots[index].is_free {
-                let kind = usize::from(inst.memory_op().is_none());
-                while used
-                    .get(cycle as usize)
-                    .is_some_and(|it| it[kind] >= widths[kind])
-                {
-                    cycle += 1;
-                }
-                used.resize(used.len().max(cycle as usize + 1), [0; 2]);
-                used[cycle as usize][kind] += 1;
-                operations += 1;
-            }
-            (issues[index], slots[index].lands) = (cycle, cycle + latencies[index]);
-        }
-
-        // A table's entry is loaded first.
-        let lookup = match terminator {
-            Terminator::Switch { .. } => costs.load_latency(),
-            _ => 0,
-        };
-        let tested = terminator
-            .operands()
-            .iter()
-            .map(|&it| ready(&issues, it) + lookup + 1);
-        let least = tested.fold(used.len() as u32, u32::max);
+        let tested = terminator.operands().iter();
+        let least = tested.fold(cycles, |most, &it| {
+            most.max(dag.ready(it, arriving) + lookup + 1)
+        });
+        let slots = dag.slots;
         let finish = slots.iter().map(|it| it.lands).fold(least, u32::max);
-        let overhang = match terminator {
-            Terminator::Jump(_) | Terminator::Branch { .. } => LONGEST_OVERHANG,
-            _ => 0,
-        };
         let length = least.max(finish.saturating_sub(overhang));
         let results = insts
             .iter()
@@ -167,32 +89,138 @@ impl BlockSchedule {
             .copied()
             .chain(results)
             .filter(|it| it.1 > length);
-        let in_flight = late.map(|(value, lands)| (value, lands - length)).collect();
         BlockSchedule {
             length,
             finish,
-            operations,
-            in_flight,
+            operations: slots.iter().filter(|it| !it.is_free).count() as u32,
+            in_flight: late.map(|(value, lands)| (value, lands - length)).collect(),
             slots,
         }
     }
 }
 
-fn defines_any(inst: &Inst, operands: &[Operand]) -> bool {
-    inst.results.iter().any(|&it| operands.contains(&it.into()))
+impl<'b> Dag<'b> {
+    fn new(insts: &'b [Inst], costs: &'b Costs, isa: &Isa) -> Self {
+        let mut dag = Dag {
+            insts,
+            costs,
+            producers: FxHashMap::default(),
+            latencies: Vec::with_capacity(insts.len()),
+            waits: Vec::with_capacity(insts.len()),
+            slots: Vec::with_capacity(insts.len()),
+        };
+        let mut impure = Vec::<(usize, Effect)>::new();
+        for (index, inst) in insts.iter().enumerate() {
+            let effect = Effect::of(inst, isa);
+            let landed = |earlier: usize| (earlier, dag.latencies[earlier]);
+            let read = inst.args.iter().filter_map(|&it| dag.producer(it));
+            let mut waits = SmallVec::from_iter(read.map(landed));
+            match effect {
+                Effect::Opaque => waits.extend((0..index).map(landed)),
+                _ => waits.extend(impure.iter().filter_map(|&(earlier, own)| {
+                    let must_land = order((&insts[earlier], own), (inst, effect))?;
+                    Some(if must_land {
+                        landed(earlier)
+                    } else {
+                        (earlier, 1)
+                    })
+                })),
+            }
+            impure.extend((effect != Effect::Pure).then_some((index, effect)));
+            waits
+                .iter()
+                .for_each(|it: &Wait| dag.slots[it.0].is_last = false);
+            let is_free = inst.op == Op::Copy && inst.args[0].as_value().is_some();
+            dag.latencies
+                .push(if is_free { 0 } else { costs.latency(inst) });
+            dag.slots.push(Slot {
+                is_first: waits.is_empty(),
+                is_last: true,
+                is_free,
+                ..Slot::default()
+            });
+            dag.waits.push(waits);
+            (dag.producers).extend(inst.results.iter().map(|&it| (it, index)));
+        }
+        dag
+    }
+
+    fn producer(&self, operand: Operand) -> Option<usize> {
+        self.producers.get(&operand.as_value()?).copied()
+    }
+
+    fn add_terminator(&mut self, terminator: &Terminator) {
+        let is_branch = matches!(terminator, Terminator::Branch { .. });
+        for &operand in terminator.operands() {
+            let Some(index) = self.producer(operand) else {
+                continue;
+            };
+            let slot = &mut self.slots[index];
+            if is_branch && slot.is_last && self.costs.is_branch_test(&self.insts[index]) {
+                (slot.is_free, self.latencies[index]) = (true, 0);
+            }
+            (slot.is_last, slot.tail) = (false, self.latencies[index] + 1);
+        }
+    }
+
+    fn find_tails(&mut self) {
+        for (index, inst) in self.insts.iter().enumerate().rev() {
+            // Operations that lowering puts before it lengthen the paths through it.
+            let tail = self.slots[index].tail.max(self.latencies[index])
+                + self.costs.earliest_issue(inst, |_| 0);
+            self.slots[index].tail = tail;
+            for &(earlier, cycles) in &self.waits[index] {
+                self.slots[earlier].tail = self.slots[earlier].tail.max(tail + cycles);
+            }
+        }
+    }
+
+    /// Places the instructions, the longest tails first. Returns the cycles up to the last issue.
+    fn place(&mut self, arriving: &InFlight) -> u32 {
+        let mut order = Vec::from_iter(0..self.insts.len());
+        order.sort_by_key(|&it| Reverse(self.slots[it].tail));
+        let (widths, mut used) = (self.costs.issue_widths(), Vec::<[u32; 2]>::new());
+        for index in order {
+            let (inst, ready) = (&self.insts[index], |it| self.ready(it, arriving));
+            let issue = |earlier: usize| self.slots[earlier].lands - self.latencies[earlier];
+            let after = self.waits[index].iter().map(|it| issue(it.0) + it.1);
+            let mut cycle = after.fold(self.costs.earliest_issue(inst, ready), u32::max) as usize;
+            self.slots[index].ready = inst.args.iter().copied().map(ready).max().unwrap_or(0);
+            if !self.slots[index].is_free {
+                let kind = usize::from(inst.memory_op().is_none());
+                while used.get(cycle).is_some_and(|it| it[kind] >= widths[kind]) {
+                    cycle += 1;
+                }
+                used.resize(used.len().max(cycle + 1), [0; 2]);
+                used[cycle][kind] += 1;
+            }
+            self.slots[index].lands = cycle as u32 + self.latencies[index];
+        }
+        used.len() as u32
+    }
+
+    /// When an operand lands, once what computes it is placed.
+    fn ready(&self, operand: Operand, arriving: &InFlight) -> u32 {
+        let late = || {
+            arriving
+                .iter()
+                .find(|it| operand == it.0.into())
+                .map_or(0, |it| it.1)
+        };
+        self.producer(operand)
+            .map_or_else(late, |it| self.slots[it].lands)
+    }
 }
 
-fn wait([(earlier, first), (later, second)]: [(&Inst, Effect); 2]) -> Option<Wait> {
+/// If the later must follow the earlier for their effects, whether it also waits for that to land.
+fn order((earlier, first): (&Inst, Effect), (later, second): (&Inst, Effect)) -> Option<bool> {
     use Effect::*;
     match (first, second) {
-        _ if defines_any(earlier, &later.args) => Some(Wait::Data),
-        (Opaque, _) | (_, Opaque) => Some(Wait::Landed),
-        (Pure, _) | (_, Pure) => None,
-        (Visible, _) | (_, Visible) => Some(Wait::Issued),
+        (Opaque, _) => Some(true),
+        (_, Pure) => None,
+        (Visible, _) | (_, Visible) => Some(false),
         (MayFault, _) | (_, MayFault) | (Load, Load) => None,
-        _ if !may_overlap(earlier, later) => None,
-        (Store, Load) => Some(Wait::Landed),
-        _ => Some(Wait::Issued),
+        _ => may_overlap(earlier, later).then_some((first, second) == (Store, Load)),
     }
 }
 
