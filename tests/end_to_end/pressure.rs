@@ -12,7 +12,9 @@ fn run(text: &str, tile: &str, level: &str) -> Run {
 }
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(|index| line(index) + "\n").collect()
+    (0..count)
+        .map(|index| format!("  {}\n", line(index)))
+        .collect()
 }
 
 /// A cyclic convolution, whose products all come before its sums in the source.
@@ -49,7 +51,7 @@ fn a_load_is_repeated_instead_of_being_spilled() {
     let again = lines(N, |i| format!("s = s * s ^ t{i};"));
     let text = format!(
         "/* args: 5 */\nunsigned table[] = {{{table}}};
-         void f(int n) {{ unsigned *p = table + (n & 7), s = n;\n{loads}{again}printLn(s); }}"
+         void f(int n) {{ unsigned *p = table + (n & 7), s = n;\n{loads}{again}  printLn(s); }}"
     );
     let spills = run(&text, "tiny", "-O2").listing.matches(" st ").count();
     assert!(spills < N / 4, "{spills} spills");
