@@ -4,13 +4,14 @@ use crate::browser::Browser;
 use crate::common;
 use crate::fixture::{Fixture, find, number};
 
-/// `mix` is inlined, by clang in C and by Bowyer in Kudzul-C. `walk` is recursive, so it is called.
+/// `mix` is inlined, by clang in C and by Bowyer in Kudzul-C. `walk` is recursive and stores
+/// before its test, so all of it is called.
 const NEST: &str = "int x[64];
 static int mix(int a, int b) {
   return (a ^ b) * 31 + (a >> 3);
 }
 int walk(int n) {
-  return n < 2 ? x[n] : walk(n - 1) - 3 * walk(n - 2);
+  x[63]++; return n < 2 ? x[n] : walk(n - 1) - 3 * walk(n - 2);
 }
 int nest(int n) {
   int sum = 0;

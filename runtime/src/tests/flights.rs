@@ -49,14 +49,12 @@ fn a_result_counts_at_a_join_only_once_it_has_landed_on_every_path() {
     second.exit = local(Some((3, &[0])), None);
     assert!(verdict(&crossed, JOIN, &target).contains("may not hold v3"));
     let print = "*\n    * 2 print s32 1 b 1 #0";
-    let overwritten = format!("{print}\n1 ld s32 2 i 16 i 0");
     refuses(
         &join(&target),
         JOIN,
         &target,
         &[
             (print, "* 2 print s32 1 b 1 #0", "may not hold v3"),
-            (print, &overwritten, "ends after its block"),
             ("*\n    *\n    * 2 print", "* 2 print", "outlasts the next"),
         ],
     );

@@ -222,6 +222,16 @@ fn a_constant_divisor_is_replaced_only_where_that_is_quicker() {
 }
 
 #[test]
+fn the_only_way_to_divide_is_taken_however_long_it_delays_a_loop() {
+    let target = tile("unusual.yaml", "", "", "", &["SHIFT", "ODD, latency: 3"]);
+    let text = "void main(int a, int b) { int sum = 0;
+      for (int i = 0; i < b; i++) { int p = a + i, q = 1 + 1; sum += p / q; a ^= p % q; }
+      printLn(sum); printLn(a); }";
+    let (output, _) = run("a.kc", text, &target, OptLevel::O2, &[17, 9]);
+    assert_eq!(output, "88\n16\n");
+}
+
+#[test]
 fn one_branch_is_enough() {
     let text = "int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
         void main(int n) { while (n--) if (n & 1) printLn(fib(n)); }";

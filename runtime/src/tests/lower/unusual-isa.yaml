@@ -19,6 +19,7 @@ operations:
   high: {units: [ODD], types: [integers], operands: [a, b], meaning: "mul_high(a, b)"}
   tests: {units: [ODD], types: [integers], operands: [a, b], meaning: "(a < b) + 2 * (a == b) + min(a + b, b) / (b | 1)"}
   safe: {units: [ODD], types: [integers], operands: [a, b], meaning: "select(b & 3, a / (b & 3) + a % (b & 3), a)"}
+  parts: {units: [ODD], types: [1s32], operands: [a, b], results: [r, q], meaning: "q = a / b; r = a - a / b * b"}
   pick: {units: [ODD], types: [integers], operands: [a, b], meaning: "(a + b)[b] + a[lane + 1] + reduce_max(a) + reduce_xor(b)"}
   widest: {units: [ODD], types: [1s8, 1u16, 1s32, 1u32, 2s16, 2u32], operands: [a, b], meaning: "s64(a) * s64(b)"}
   cast: {units: [ODD], types: [1s8, 1u16, 1s32, 1s64, 4s16, 4u32], operands: [a], meaning: "s32(u8(a)) + s32(u16(s8(a)))"}

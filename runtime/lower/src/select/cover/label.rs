@@ -65,10 +65,13 @@ impl<'r, 't> Labeller<'r, 't> {
         candidates.sort_by_key(|candidate| (candidate.cost, std::cmp::Reverse(candidate.folded)));
         let alone = candidates.iter().find(|candidate| candidate.folded == 0);
         if let Some(delay) = alone.and_then(|it| self.delay(it.covers.first()?)) {
+            // One that folds in what nothing else covers must stay, however slow it is.
             candidates.retain(|it| {
-                !it.covers
-                    .first()
-                    .is_some_and(|cover| self.exceeds(cover, delay))
+                it.cost < -UNCOVERED / 2
+                    || !it
+                        .covers
+                        .first()
+                        .is_some_and(|cover| self.exceeds(cover, delay))
             });
         }
         let delay = candidates
