@@ -50,7 +50,7 @@ fn a_load_is_repeated_instead_of_being_spilled() {
     let loads = lines(N, |i| format!("unsigned t{i} = p[{i}]; s = s * s + t{i};"));
     let again = lines(N, |i| format!("s = s * s ^ t{i};"));
     let text = format!(
-        "/* args: 5 */\nunsigned table[] = {{{table}}};
+        "/* args: 5 */\nunsigned table[] = {{{table}}};\n\
          void f(int n) {{ unsigned *p = table + (n & 7), s = n;\n{loads}{again}  printLn(s); }}"
     );
     let spills = run(&text, "tiny", "-O2").listing.matches(" st ").count();
