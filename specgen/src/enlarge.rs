@@ -1,6 +1,6 @@
 //! A very large tile with the timing and the limits of a given one, to see what more hardware could do.
 
-use crate::expand;
+use crate::{encoding, expand};
 use bowyer_model::{Target, Unit, UnitId};
 
 const UNITS_OF_EACH_TYPE: usize = 24;
@@ -35,5 +35,6 @@ pub fn enlarged(tile: &Target) -> Target {
     large.datapath.units = units.into();
     large.datapath.buses = large.datapath.buses.max(BUSES);
     large.tables = expand::tables(isa, &large.datapath);
+    large.encoding = encoding::derive(isa, &large.datapath);
     large
 }

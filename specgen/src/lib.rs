@@ -16,6 +16,7 @@
 
 mod build;
 mod emit;
+mod encoding;
 mod enlarge;
 mod error;
 mod expand;

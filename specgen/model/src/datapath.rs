@@ -10,6 +10,8 @@ use std::str::FromStr;
 /// A unit's place in the tile's list.
 pub type UnitId = u16;
 
+pub const DEFAULT_CODE_MEMORY: u32 = 1 << 20;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Datapath {
     pub buses: u16,
@@ -18,6 +20,8 @@ pub struct Datapath {
     pub bus_holds: bool,
     /// Bytes of local memory.
     pub memory: u32,
+    /// Bytes of code memory, if the tile's file gives them.
+    pub code_memory: Option<u32>,
     /// The part of local memory where the compiler and the loader put nothing. It may be empty.
     pub reserved: AddressRange,
     /// `None` if every immediate has 32 bits.
@@ -92,6 +96,11 @@ impl AddressRange {
 }
 
 impl Datapath {
+    /// The bytes of code memory that the hardware has.
+    pub fn code_capacity(&self) -> u32 {
+        self.code_memory.unwrap_or(DEFAULT_CODE_MEMORY)
+    }
+
     /// The most bytes in a row that local memory has free from this address up.
     pub fn room_from(&self, address: u32) -> u32 {
         let below = self.reserved.start.saturating_sub(address);

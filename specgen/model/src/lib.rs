@@ -1,9 +1,9 @@
 //! The machine model: a tile as plain tables, which specgen produces and the runtime reads.
 //!
 //! A [`Target`] has two declared parts. The [`Isa`] lists the operations, each with a [`Meaning`]
-//! that [`Operation::evaluate`] can run, and the [`Datapath`] lists the units and their links. Two
-//! more parts are derived from these: [`Tables`] for the schedulers and a [`Grammar`] for instruction
-//! selection. The checker and the simulator read only the declared parts, so a mistake in the
+//! that [`Operation::evaluate`] can run, and the [`Datapath`] lists the units and their links. Three
+//! more parts are derived from these: [`Tables`] for the schedulers, a [`Grammar`] for instruction
+//! selection, and the [`Encoding`]. The checker and the simulator read only the declared parts, so a mistake in the
 //! derivation cannot hide itself.
 //!
 //! These items are public so that generated code can name them. They are an interface between
@@ -11,6 +11,7 @@
 
 mod data_type;
 mod datapath;
+mod encoding;
 mod evaluate;
 mod grammar;
 mod instructions;
@@ -24,6 +25,7 @@ mod target;
 
 pub use data_type::{DataType, Width};
 pub use datapath::*;
+pub use encoding::*;
 pub use evaluate::*;
 pub use grammar::*;
 pub use instructions::*;

@@ -1,8 +1,8 @@
 //! One tile with its instruction set, and all that is derived from the two.
 
 use crate::{
-    DataType, Datapath, Grammar, Isa, Name, Opcode, OperandKind, Placement, Register, StateFile,
-    StateId, Storage, Table, Tables, Unit, UnitId, UnitType,
+    DataType, Datapath, Encoding, Grammar, Isa, Name, Opcode, OperandKind, Placement, Register,
+    StateFile, StateId, Storage, Table, Tables, Unit, UnitId, UnitType,
 };
 
 /// Everything that the compiler and the simulator know about one tile.
@@ -23,6 +23,9 @@ pub struct Target {
     /// Instruction selection reads this.
     #[doc(hidden)]
     pub grammar: Grammar,
+    /// The assembler and the hardware's decoder read this.
+    #[doc(hidden)]
+    pub encoding: Encoding,
     #[doc(hidden)]
     pub origins: Origins,
 }

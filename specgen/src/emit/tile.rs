@@ -84,6 +84,8 @@ impl<'a> TileFile<'a> {
             ("registers", self.commonest_file_size().to_string()),
             ("memory", self.datapath.memory.to_string()),
         ];
+        let code_memory = self.datapath.code_memory;
+        settings.extend(code_memory.map(|bytes| ("code_memory", bytes.to_string())));
         let AddressRange { start, bytes } = self.datapath.reserved;
         settings.extend(
             (bytes > 0).then(|| ("reserved", format!("{{start: {start}, bytes: {bytes}}}"))),

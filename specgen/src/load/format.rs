@@ -7,6 +7,7 @@
 )]
 
 use crate::links::LinkRule;
+use bowyer_model::DEFAULT_CODE_MEMORY;
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -19,6 +20,7 @@ pub const REGISTERS: RangeInclusive<u16> = 1..=1024;
 pub const LATENCY: RangeInclusive<u16> = 1..=64;
 pub const MEMORY: RangeInclusive<u32> = 16..=1 << 30;
 pub const DEFAULT_MEMORY: u32 = 1 << 20;
+pub const CODE_MEMORY: RangeInclusive<u32> = 64..=1 << 30;
 pub const READ_PORTS: RangeInclusive<u8> = 1..=16;
 pub const MAX_OPERANDS: usize = 16;
 pub const MAX_RESULTS: usize = 2;
@@ -56,6 +58,9 @@ pub struct Tile {
     /// Bytes of local memory.
     #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()), extend("default" = DEFAULT_MEMORY))]
     memory: Option<u32>,
+    /// Bytes of code memory.
+    #[schemars(range(min = *CODE_MEMORY.start(), max = *CODE_MEMORY.end()), extend("default" = DEFAULT_CODE_MEMORY))]
+    code_memory: Option<u32>,
     /// A part of local memory that the compiler leaves alone, for the program to address by number.
     reserved: Option<Reserved>,
     /// Local memory as interleaved banks. Accesses of one cycle that meet in a bank stall the tile.

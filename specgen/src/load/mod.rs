@@ -7,7 +7,7 @@ mod timing;
 
 use crate::error::{Error, Report};
 use crate::yaml::{self, Document, NodeId};
-use crate::{expand, grammar};
+use crate::{encoding, expand, grammar};
 use bowyer_model::{Origins, Target};
 use std::path::{Path, PathBuf};
 
@@ -45,6 +45,7 @@ impl Spec {
         let tile = tile::read(&document, path)?;
         let tables = expand::tables(&tile.isa, &tile.datapath);
         let grammar = grammar::derive(&tile.isa, &tile.sources.identities, &tables);
+        let encoding = encoding::derive(&tile.isa, &tile.datapath);
         let origins = Origins {
             isa: tile.isa_reference.into(),
             units: tile
@@ -61,6 +62,7 @@ impl Spec {
                 datapath: tile.datapath,
                 tables,
                 grammar,
+                encoding,
                 origins,
             },
             files: tile.sources.files,

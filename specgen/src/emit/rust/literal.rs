@@ -135,6 +135,9 @@ structs! {
     Rule { types, variables, pattern, production }
     JointRule { opcode, data_type, cost, parts }
     Part { result, rules }
+    Encoding { slots, address_bytes, longest, has_directory }
+    Slot { kind, bytes, opcodes, opcode, types, data_type, registers, sources, selects, indices }
+    Field { offset, bits }
     Term { symbol, data_type }
 }
 
@@ -158,6 +161,8 @@ enums! {
         Fetch { local, common, bytes };
     PrintItem: Number(a), Lanes(a), Byte(a), Literal(byte);
     Register: Result(unit), Bus(bus), File(unit, index), State(file, index);
+    SlotKind: Main(unit), Write(unit), Global(bus);
+    Source: File(index), Result(unit), Bus(bus), Immediate(bytes);
     ClassMember: Register(register), File(unit), State(file), Memory;
     CopyKind: Copy(unit), Write(unit), Global(bus), Store(unit), Load(unit),
         Get(state, unit), Set(state, unit);

@@ -86,6 +86,7 @@ impl Module<'_> {
         let Target {
             name,
             grammar,
+            encoding,
             origins,
             ..
         } = self.target;
@@ -101,9 +102,9 @@ impl Module<'_> {
             &grammar.joint,
         );
         let grammar = quote!(Grammar { rules: #rules, joint: #joint });
+        let encoding = self.constant("ENCODING", "The slots of a bundle.", encoding);
         let origins = self.constant("ORIGINS", "Where each part was written.", origins);
-        let target =
-            construct!(self.pool, [Target] {name, isa, datapath, tables, grammar, origins});
+        let target = construct!(self.pool, [Target] {name, isa, datapath, tables, grammar, encoding, origins});
         let items = self.items;
         quote! {
             /// The tile, ready to compile for.
@@ -159,6 +160,7 @@ impl Module<'_> {
             buses,
             bus_holds,
             memory,
+            code_memory,
             reserved,
             immediates,
             banks,
@@ -168,7 +170,7 @@ impl Module<'_> {
             let origin = &target.origins.units[usize::from(id)];
             format!("Unit {id} ({}), from {origin}.", target.unit_type(id).name)
         });
-        construct!(self.pool, [Datapath] {buses, bus_holds, memory, reserved, immediates, banks, units})
+        construct!(self.pool, [Datapath] {buses, bus_holds, memory, code_memory, reserved, immediates, banks, units})
     }
 
     fn isa(&mut self) -> TokenStream {

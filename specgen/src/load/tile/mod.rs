@@ -7,7 +7,7 @@ mod validity;
 
 use super::isa::{self, Sources};
 use crate::error::Error;
-use crate::load::format::{self, BUSES, DEFAULT_MEMORY, MEMORY};
+use crate::load::format::{self, BUSES, CODE_MEMORY, DEFAULT_MEMORY, MEMORY};
 use crate::yaml::{Document, Node, NodeId, Reader, keys};
 use bowyer_model::{AddressRange, Banks, Datapath, Immediates, Isa, Width};
 use std::ops::RangeInclusive;
@@ -52,6 +52,8 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
     let memory = fields.get("memory").map_or(Some(DEFAULT_MEMORY), |node| {
         reader.number(node, "the size of memory", MEMORY)
     });
+    let code_memory = (fields.get("code_memory"))
+        .and_then(|node| reader.number(node, "the size of code memory", CODE_MEMORY));
     let reserved = (fields.get("reserved")).and_then(|node| reserved_range(reader, node, memory?));
     let banks = fields.get("banks").and_then(|node| banks(reader, node));
     let immediates = fields
@@ -84,6 +86,7 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
                 buses: buses?,
                 bus_holds,
                 memory: memory?,
+                code_memory,
                 reserved: reserved.unwrap_or_default(),
                 immediates,
                 banks,
