@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use std::collections::BTreeMap;
 
 /// The element types whose arrays are shared, each with the name and comment of such an array.
-const SHARED: [(&str, &str, &str); 6] = [
+const SHARED: [(&str, &str, &str); 7] = [
     ("DataType", "TYPES", "A list of data types."),
     ("Name", "NAMES", "A list of names."),
     ("Node", "NODES", "An operation's meaning, children first."),
@@ -20,6 +20,7 @@ const SHARED: [(&str, &str, &str); 6] = [
         "PLACEMENTS",
         "Each unit that runs an operation.",
     ),
+    ("Slot", "SLOTS", "The slots of a bundle."),
     ("Term", "TREE", "A side of a rule, in prefix order."),
 ];
 
