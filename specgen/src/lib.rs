@@ -21,6 +21,8 @@ mod enlarge;
 mod error;
 mod expand;
 mod grammar;
+#[doc(hidden)]
+pub mod hardware;
 mod links;
 mod load;
 mod variation;
@@ -38,6 +40,7 @@ pub use load::Spec;
 pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
+    pub use crate::emit::verilog::{LIBRARY, operator_instance, register_path, unit_instance};
     pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
     pub use crate::load::format::{BANKS, BUSES, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS};

@@ -8,6 +8,7 @@ mod specsgen;
 pub(crate) mod svg;
 mod text;
 pub(crate) mod tile;
+pub(crate) mod verilog;
 
 use crate::grammar;
 use bowyer_model::Target;
@@ -30,6 +31,8 @@ pub enum Format {
     Svg,
     /// The tree grammar for instruction selection.
     Grammar,
+    /// The tile's hardware, whose top module is `tile`.
+    Verilog,
 }
 
 /// A target in one of its generated forms. The same tile always gives the same text.
@@ -42,5 +45,6 @@ pub fn emit(target: &Target, format: Format) -> String {
         Format::Specsgen => specsgen::description(target),
         Format::Svg => svg::drawing(target),
         Format::Grammar => grammar::print(target),
+        Format::Verilog => verilog::source(target),
     }
 }

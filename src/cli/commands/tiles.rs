@@ -25,6 +25,8 @@ pub enum TileFormat {
     Svg,
     /// The tree grammar for instruction selection
     Grammar,
+    /// The tile's hardware
+    Verilog,
 }
 
 pub fn list() -> Result<(), Failure> {
@@ -80,6 +82,7 @@ pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Re
         TileFormat::Specsgen => Format::Specsgen,
         TileFormat::Svg => Format::Svg,
         TileFormat::Grammar => Format::Grammar,
+        TileFormat::Verilog => Format::Verilog,
     };
     files::write(output, &bowyer_specgen::emit(&tile.target, format))
 }

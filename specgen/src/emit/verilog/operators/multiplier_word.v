@@ -158,16 +158,16 @@ module tile_multiplier_word #(
 
   // The halves of the products of n-bit lanes. The form's last constant inverts each top bit.
   function [WIDE-1:0] halves(input [WIDE-1:0] products, input signs, input integer n);
-    integer at;
+    integer first;
     reg [WIDE-1:0] lane;
     begin
       lane = ~({WIDE{1'b1}} << n);
       halves = 0;
-      for (at = 0; at < BITS; at = at + n) begin
-        halves = halves | (products >> 2 * at & lane) << at;
+      for (first = 0; first < BITS; first = first + n) begin
+        halves = halves | (products >> 2 * first & lane) << first;
         if (HIGH)
-          halves = halves | (products >> 2 * at + n & lane ^ {{WIDE - 1{1'b0}}, signs} << n - 1)
-              << BITS + at;
+          halves = halves | (products >> 2 * first + n & lane ^ {{WIDE - 1{1'b0}}, signs} << n - 1)
+              << BITS + first;
       end
     end
   endfunction

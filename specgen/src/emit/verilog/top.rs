@@ -1,0 +1,288 @@
+//! The module `tile`, which joins all the others.
+//!
+//! The ports of the generated modules are named after the wires that they take, and a unit's after
+//! what follows the unit's name.
+
+use super::module::{Module, Role, line, number};
+use super::{events, files, names};
+use crate::hardware::{Design, Port, Signal, state_bits};
+use bowyer_model::{Register, Target, UnitId};
+
+/// The generated modules below the top.
+pub struct Parts {
+    pub decode: Module,
+    pub interconnect: Module,
+    pub memory: Module,
+    /// One for each of the design's kinds.
+    pub units: Vec<Module>,
+}
+
+pub fn module(target: &Target, design: &Design, parts: &Parts) -> Module {
+    let about = format!(
+        "The tile {}, with the instruction set {}.",
+        target.name, target.isa.name
+    );
+    let mut writer = Writer {
+        top: Module::new("tile", &about),
+        target,
+        design,
+        parts,
+    };
+    writer.declare();
+    writer.host();
+    writer.fetch();
+    for (part, name) in [
+        (&parts.decode, "decode"),
+        (&parts.interconnect, "links"),
+        (&parts.memory, "memory"),
+    ] {
+        writer.top.line("");
+        writer.connect(part, name, |port| port.into());
+    }
+    (0..target.datapath.units.len() as UnitId).for_each(|unit| writer.unit(unit));
+    for file in target.state_files() {
+        files::state_file(&mut writer.top, target, design, file);
+    }
+    let item_bits = writer.top.bits("item");
+    events::requests(&mut writer.top, target, design, item_bits);
+    events::faults(&mut writer.top, target);
+    writer.control();
+    writer.top
+}
+
+struct Writer<'a> {
+    top: Module,
+    target: &'a Target,
+    design: &'a Design,
+    parts: &'a Parts,
+}
+
+fn same(names: &'static str) -> Vec<(&'static str, String)> {
+    names.split_whitespace().map(|it| (it, it.into())).collect()
+}
+
+/// The wire at one of a unit's ports.
+fn wire(target: &Target, unit: UnitId, port: &str) -> String {
+    match port {
+        "clk" | "rst" | "advance" | "cycle" | "fetching" | "item" | "host_data" => port.into(),
+        "result" => Register::Result(unit).to_string(),
+        _ => format!("{}_{port}", names::unit(target, unit)),
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn module_of(&self, unit: UnitId) -> Option<&'a Module> {
+        let kind = self
+            .design
+            .kinds
+            .iter()
+            .position(|it| it.members.contains(&unit))?;
+        Some(&self.parts.units[kind])
+    }
+
+    fn declare(&mut self) {
+        let (target, parts, address) = (
+            self.target,
+            self.parts,
+            self.design.code.address_bits as usize,
+        );
+        for name in ["clk", "rst", "wb_cyc_i", "wb_stb_i", "wb_we_i"] {
+            self.top.input(name, 1);
+        }
+        self.top.declare_from(Role::Input, "wb_adr_i", 30, 2);
+        self.top.input("wb_sel_i", 4);
+        self.top.input("wb_dat_i", 32);
+        for (name, bits) in [("wb_dat_o", 32), ("wb_ack_o", 1), ("irq", 1)] {
+            self.top.declare(Role::Output, name, bits);
+        }
+        let items = parts
+            .units
+            .iter()
+            .filter(|it| it.has("item"))
+            .map(|it| it.bits("item"));
+        let flags = "advance issuing counting waiting at_end start step answered memory_read memory_write \
+            code_write directory_write argument_write common_write";
+        let wires = [
+            (flags, 1),
+            ("status first_fault", 3),
+            ("first_fault_address", 32),
+            ("cycles cycle", 64),
+            ("pc shown_pc code_end bundles", address),
+            ("item", items.max().unwrap_or(1)),
+            ("bundle", parts.decode.bits("bundle")),
+            ("fetching", 1),
+        ];
+        for (names, bits) in wires {
+            names
+                .split_whitespace()
+                .for_each(|it| _ = self.top.declare(Role::Wire, it, bits));
+        }
+        for part in [&parts.decode, &parts.interconnect, &parts.memory] {
+            let from_files = |name: &str| name.starts_with("file") && name.ends_with("_read_data");
+            let outputs = part
+                .ports()
+                .filter(|it| it.role != Role::Input || from_files(&it.name));
+            outputs.for_each(|it| _ = self.top.declare(Role::Wire, &it.name, it.bits));
+        }
+        for unit in 0..target.datapath.units.len() as UnitId {
+            if target.unit_type(unit).has_result {
+                self.top.declare(
+                    Role::Wire,
+                    &wire(self.target, unit, "result"),
+                    target.unit(unit).width.bits() as usize,
+                );
+            }
+            let ports = self.module_of(unit).into_iter().flat_map(Module::ports);
+            for port in ports.filter(|it| it.role != Role::Input || it.name == "answered") {
+                self.top
+                    .declare(Role::Wire, &wire(self.target, unit, &port.name), port.bits);
+            }
+            for signal in self
+                .design
+                .kind_of(unit)
+                .into_iter()
+                .flat_map(|it| it.reads().into_keys())
+            {
+                if let Signal::State(id, field) = signal {
+                    let name = wire(self.target, unit, &names::state_operand(target, id, field));
+                    self.top
+                        .declare(Role::Wire, &name, state_bits(target.isa.state(id)));
+                }
+            }
+        }
+    }
+
+    fn connect(&mut self, module: &Module, instance: &str, wire: impl Fn(&str) -> String) {
+        let ports = Vec::from_iter(
+            module
+                .ports()
+                .map(|it| (it.name.as_str(), self.top.fit(&wire(&it.name), it.bits))),
+        );
+        self.top.instance(&module.name, &[], instance, &ports);
+    }
+
+    fn host(&mut self) {
+        let address = self.design.code.address_bits as usize;
+        self.top.section("The host's port.");
+        self.top
+            .assign(Role::Wire, "host_word", 28, "wb_adr_i[29:2]");
+        self.top
+            .assign(Role::Wire, "host_address", 30, "{wb_adr_i[29:2], 2'd0}");
+        self.top.assign(Role::Wire, "host_mask", 4, "wb_sel_i");
+        self.top.assign(Role::Wire, "host_data", 32, "wb_dat_i");
+        let mut ports = same(
+            "clk rst wb_cyc_i wb_stb_i wb_we_i wb_adr_i wb_dat_o wb_ack_o irq memory_read memory_write code_write \
+            directory_write argument_write common_write start answered code_end bundles memory_data status cycles \
+            request request_data",
+        );
+        ports.extend([
+            ("size", self.top.fit("host_data", address)),
+            ("fault", "first_fault".into()),
+            ("fault_address", "first_fault_address".into()),
+            ("pc", "shown_pc".into()),
+        ]);
+        let parameters = [
+            ("ADDRESS", address),
+            ("MEMORY", self.target.datapath.memory as usize),
+        ];
+        self.top.instance("tile_host", &parameters, "host", &ports);
+    }
+
+    /// A port of the unit that branches.
+    fn branch(&mut self, port: Port, bits: usize) -> String {
+        let mut units = 0..self.target.datapath.units.len() as UnitId;
+        let unit = units.find(|&it| {
+            self.top
+                .has(&wire(self.target, it, &names::port(Port::Taken)))
+        });
+        unit.map_or(number(bits, 0), |it| {
+            self.top
+                .fit(&wire(self.target, it, &names::port(port)), bits)
+        })
+    }
+
+    fn fetch(&mut self) {
+        let code = &self.design.code;
+        let parameters = [
+            ("ADDRESS", code.address_bits),
+            ("BANKS", code.banks),
+            ("BANK_BYTES", code.bank_bytes),
+            ("ROWS", code.rows),
+            ("LONGEST", self.target.encoding.longest),
+            ("DECODE_STAGE", code.has_decode_stage.into()),
+            ("ENTRIES", code.directory_entries),
+            ("FALLING_EDGE", code.directory_on_falling_edge.into()),
+        ];
+        let mut ports = same(
+            "clk rst start advance bundle length step pc code_write directory_write host_word host_data",
+        );
+        ports.extend([
+            ("taken", self.branch(Port::Taken, 1)),
+            ("is_computed", self.branch(Port::IsComputed, 1)),
+            (
+                "target",
+                self.branch(Port::Target, code.address_bits as usize),
+            ),
+        ]);
+        self.top
+            .section("Fetch, decode, the interconnect and local memory.");
+        self.top.instance(
+            "tile_fetch",
+            &parameters.map(|(name, it)| (name, it as usize)),
+            "fetch",
+            &ports,
+        );
+    }
+
+    fn unit(&mut self, unit: UnitId) {
+        let (target, result) = (self.target, wire(self.target, unit, "result"));
+        self.top.section(&format!(
+            "Unit {unit}, from {}.",
+            target.origins.units[usize::from(unit)]
+        ));
+        let module = self.module_of(unit);
+        if let Some(module) = module {
+            self.connect(module, &names::unit(target, unit), |port| {
+                wire(target, unit, port)
+            });
+        }
+        if self.top.has(&result) && !module.is_some_and(|it| it.has("result")) {
+            line!(self.top, "assign {result} = 0;");
+        }
+        if target.unit(unit).registers > 0 {
+            files::unit_file(&mut self.top, target, unit);
+        }
+    }
+
+    fn control(&mut self) {
+        self.top.section(
+            "Control. An instruction reads the cycle in which its bundle had its first turn.",
+        );
+        self.top.line("assign at_end = pc == code_end;");
+        match self.top.has("turn") {
+            true => line!(
+                self.top,
+                "assign cycle = cycles - {};",
+                self.top.fit("turn", 64)
+            ),
+            false => self.top.line("assign cycle = cycles;"),
+        }
+        let mut ports = same(
+            "clk rst start pc at_end fault fault_address requests serving item is_last_item answered waiting issuing \
+            advance counting status cycles first_fault first_fault_address shown_pc",
+        );
+        ports.extend([
+            ("taken", self.branch(Port::Taken, 1)),
+            ("stall", self.branch(Port::Stall, 6)),
+            ("contended", self.top.fit("contended", 1)),
+        ]);
+        let parameters = [
+            ("ADDRESS", self.design.code.address_bits as usize),
+            ("DECODE_STAGE", self.design.code.has_decode_stage.into()),
+            ("REQUESTERS", self.top.bits("requests")),
+            ("ITEM", self.top.bits("item")),
+        ];
+        self.top
+            .instance("tile_control", &parameters, "control", &ports);
+    }
+}
