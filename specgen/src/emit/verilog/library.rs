@@ -17,9 +17,9 @@ pub const MODULES: &[(&str, &str)] = modules! {
         "float_adder" "float_adder_lane" "float_comparator" "float_comparator_lane"
         "float_divider" "float_divider_lane" "float_multiplier" "float_multiplier_lane"
         "float_root" "float_root_lane" "float_round" "float_unpack" "from_float"
-        "from_float_lane" "logic" "multiplier" "multiplier_word" "recurrence"
-        "recurrence_steps" "select" "select_word" "shifter" "shifter_word" "shuffle"
-        "to_float" "to_float_lane";
+        "from_float_lane" "logic" "multiplier" "multiplier_loop" "multiplier_tree"
+        "multiplier_word" "recurrence" "recurrence_steps" "select" "select_word" "shifter"
+        "shifter_word" "shuffle" "to_float" "to_float_lane";
 };
 
 /// Those that some Verilog instantiates, directly or not.

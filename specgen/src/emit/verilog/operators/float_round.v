@@ -69,7 +69,8 @@ module tile_float_round #(
   wire [30:0] truncated;
   tile_delay #(.BITS(36), .CYCLES(SECOND_CUT)) denormalised (
       .clk(clk), .enable(enable), .start(1'b1),
-      .d({normal_flags | {1'b0, overflows, 1'b0}, scaled[25] ? normal_exponent[7:0] : 8'd0, scaled[24:0]}),
+      .d({normal_flags | {1'b0, overflows, 1'b0},
+          scaled[25] ? normal_exponent[7:0] : 8'd0, scaled[24:0]}),
       .q({nan, infinite, negative, truncated, guard, sticky})
   );
 

@@ -38,12 +38,12 @@ module tile_recurrence #(
       wire [STATE-1:0] middle, next;
 
       // New operands enter part of the way along the steps.
-      tile_recurrence_steps #(.BITS(BITS), .DIGITS(DIGITS), .ROOT(ROOT), .STEPS(STEPS - FIRST)) early (
-          .state(state), .next(middle)
-      );
-      tile_recurrence_steps #(.BITS(BITS), .DIGITS(DIGITS), .ROOT(ROOT), .STEPS(FIRST)) late (
-          .state(start ? given : middle), .next(next)
-      );
+      tile_recurrence_steps #(
+          .BITS(BITS), .DIGITS(DIGITS), .ROOT(ROOT), .STEPS(STEPS - FIRST)
+      ) early (.state(state), .next(middle));
+      tile_recurrence_steps #(
+          .BITS(BITS), .DIGITS(DIGITS), .ROOT(ROOT), .STEPS(FIRST)
+      ) late (.state(start ? given : middle), .next(next));
       always @(posedge clk)
         if (enable && (start || left != 0)) begin
           state <= next;

@@ -25,6 +25,10 @@ module tile_recurrence_steps #(
     remainder = remainder & ~(ONES << FILLED);
     if (ROOT) divisor = divisor & ~(ONES << FILLED);
     {partial, difference, fits} = 0;
+`ifdef __ICARUS__
+    if (^digits === 1'bx) {remainder, digits, divisor} = {2 * BITS + DIGITS{1'bx}};  // idle
+    else
+`endif
     for (step = 1; step <= STEPS; step = step + 1) begin
       partial = ROOT ? {remainder, digits[DIGITS-1-:2]} : {1'b0, remainder, digits[DIGITS-1]};
       difference = {1'b0, partial} - (ROOT ? {1'b0, divisor, 2'b01} : {3'b000, divisor});

@@ -53,7 +53,8 @@ module tile_shifter_word #(
   reg [BITS-1:0] signs, moving, fill, fallen;
   integer k;
   always @* begin
-    counts = b & (bottoms | bottoms << 1 | bottoms << 2 | bottoms << 3 | bottoms << 4 | bottoms << 5);
+    counts = bottoms | bottoms << 1 | bottoms << 2;
+    counts = b & (counts | counts << 3);
     if (from64) counts = counts | counts << 32;
     if (from32) counts = counts | counts << 16;
     if (from16) counts = counts | counts << 8;
@@ -66,6 +67,10 @@ module tile_shifter_word #(
     vacated = tops;
     signs = extends_sign ? a & tops : 0;
     fallen = 0;
+`ifdef __ICARUS__
+    if (a === {BITS{1'bx}}) y = a;  // idle, so not worth simulating
+    else
+`endif
     for (k = 0; k < $clog2(BITS); k = k + 1) begin
       moving = count_mask[k] ? counts >> k & EVERY8[BITS-1:0] : 0;
       moving = moving | moving << 1;
