@@ -188,6 +188,27 @@ fn a_fetch_from_common_memory_takes_the_latency_of_its_unit() {
 }
 
 #[test]
+fn a_branch_does_not_see_the_fetch_of_its_own_bundle_whichever_unit_comes_first() {
+    for (units, memory, branch) in [
+        ("BR, {type: MEM, latency: 3}", 1, 0),
+        ("{type: MEM, latency: 3}, BR", 0, 1),
+    ] {
+        let text = format!(
+            "{{name: t, isa: black-arrow-0.5, buses: 1, registers: 3, neighbours: all, units: [{units}, ALU]}}"
+        );
+        let target = bowyer_specgen::Spec::parse(&text, "t.yaml")
+            .unwrap()
+            .into_target();
+        let body = format!(
+            ".common 07; * {memory} cmGetD none 3 i 64 i 0 i 1; {branch} brgout none 1 i 2;
+             * 2 printCyc none 0; * {branch} brgout none 1 i 2; * 2 printCyc none 0"
+        );
+        let (output, _) = run_listing(&listing(&target, "", &body), &target, &[]).unwrap();
+        assert_eq!(output, "14");
+    }
+}
+
+#[test]
 fn results_and_stores_are_seen_only_once_they_land() {
     let peek = "* 2 print s32 1 b 1;";
     assert_eq!(

@@ -207,6 +207,7 @@ impl Binder<'_> {
                 && keeps_up
                 && self.paths.through(index, arrival, rest) <= self.longest.max(own) + slack
         };
+        let mode = 1 << step.setting.mode;
         let cost = |(index, it): (usize, &Operator)| {
             let arms = (0..).zip(inputs).map(|(port, bits)| {
                 let mux = &self.design.muxes[&Sink::Input(index as u32, port)];
@@ -216,8 +217,11 @@ impl Binder<'_> {
                     bits.len()
                 }
             });
-            let wider = kind.weight() * step.bits().saturating_sub(it.bits);
-            (arms.sum::<usize>() + wider, index)
+            let area = kind.weight(it.modes | mode) * step.bits().max(it.bits);
+            (
+                arms.sum::<usize>() + area - kind.weight(it.modes) * it.bits,
+                index,
+            )
         };
         let (cost, index) = self
             .design
@@ -227,7 +231,7 @@ impl Binder<'_> {
             .filter(fits)
             .map(cost)
             .min()?;
-        (cost <= kind.weight() * step.bits()).then_some(index)
+        (cost <= kind.weight(mode) * step.bits()).then_some(index)
     }
 
     fn outcome(&mut self, outcome: &Outcome) {

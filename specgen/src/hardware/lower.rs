@@ -1,6 +1,6 @@
 //! Turns the expressions of a meaning, at one type, into a circuit.
 
-use super::bits::{Bit, Bits, Signal, ZERO, constant, resized, slice, wires};
+use super::bits::{Bit, Bits, Signal, ZERO, constant, resized, slice, value_of, wires};
 use super::circuit::{Circuit, Lanes};
 use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Meaning, NodeId};
 use std::collections::HashMap;
@@ -12,8 +12,9 @@ pub struct Lowering<'a> {
     /// Each operand's register contents.
     operands: Vec<Bits>,
     return_address: Bits,
-    /// By node and number of lanes.
-    values: HashMap<(NodeId, usize), Lanes>,
+    /// By node and the numbers of its lanes.
+    values: HashMap<(NodeId, Vec<usize>), Lanes>,
+    /// By node and how many of its first lanes.
     faults: HashMap<(NodeId, usize), Bits>,
 }
 
@@ -56,18 +57,28 @@ impl<'a> Lowering<'a> {
 
     /// The first lanes of a node.
     pub fn value(&mut self, id: NodeId, count: usize) -> Lanes {
-        if !self.values.contains_key(&(id, count)) {
-            let lanes = self.compute(id, count);
-            self.values.insert((id, count), lanes);
-        }
-        self.values[&(id, count)].clone()
+        self.at(id, &Vec::from_iter(0..count))
     }
 
-    fn compute(&mut self, id: NodeId, count: usize) -> Lanes {
+    /// The lanes with these numbers.
+    fn at(&mut self, id: NodeId, lanes: &[usize]) -> Lanes {
+        let key = (id, lanes.to_vec());
+        if !self.values.contains_key(&key) {
+            let value = if lanes.is_empty() {
+                Lanes::new()
+            } else {
+                self.compute(id, lanes)
+            };
+            self.values.insert(key.clone(), value);
+        }
+        self.values[&key].clone()
+    }
+
+    fn compute(&mut self, id: NodeId, lanes: &[usize]) -> Lanes {
         let element = self.element(id);
         let size = element.bits() as usize;
-        let each = |lane: &dyn Fn(usize) -> Bits| (0..count).map(lane).collect();
-        let all = |bits: &[Bit]| vec![slice(bits, 0, size); count];
+        let each = |lane: &dyn Fn(usize) -> Bits| lanes.iter().map(|&k| lane(k)).collect();
+        let all = |bits: &[Bit]| vec![slice(bits, 0, size); lanes.len()];
         let operand = |index: usize, k| {
             let first = if self.meaning.parameters[index].scalar {
                 0
@@ -85,56 +96,75 @@ impl<'a> Lowering<'a> {
             Expr::Cycle => all(&wires(Signal::Cycle, 0, 64)),
             Expr::Fetching => all(&wires(Signal::Fetching, 0, 1)),
             Expr::ReturnAddress => all(&self.return_address),
-            Expr::Response => self.response(size, count),
+            Expr::Response => self.response(size, lanes),
             Expr::Unary(op, a) => {
-                let a = self.value(a, count);
+                let a = self.at(a, lanes);
                 self.circuit.unary(op, element, &a)
             }
             Expr::Binary(op, a, b) => {
-                let [a, b] = [a, b].map(|it| self.value(it, count));
+                let [a, b] = [a, b].map(|it| self.at(it, lanes));
                 self.circuit.binary(op, element, &a, &b)
             }
             Expr::Compare(op, a, b) => {
-                let (compared, [a, b]) = (self.element(a), [a, b].map(|it| self.value(it, count)));
-                let flags = self.circuit.compare(op, compared, &a, &b);
-                each(&|k| resized(&[flags[k]], size, false))
+                let (compared, [a, b]) = (self.element(a), [a, b].map(|it| self.at(it, lanes)));
+                let flags = self.circuit.compare(op, compared, &a, &b).into_iter();
+                flags.map(|it| resized(&[it], size, false)).collect()
             }
             Expr::Select(condition, a, b) => {
-                let [condition, a, b] = [condition, a, b].map(|it| self.value(it, count));
+                let condition = self.at(condition, lanes);
+                let [a, b] = [(a, true), (b, false)]
+                    .map(|(id, holds)| self.side(id, lanes, &condition, holds));
                 self.circuit.select(&condition, &a, &b)
             }
             Expr::Convert(a) => {
-                let (from, a) = (self.element(a), self.value(a, count));
+                let (from, a) = (self.element(a), self.at(a, lanes));
                 self.circuit.convert(from, element, &a)
             }
             Expr::Reduce(op, a) => {
-                let lanes = self.value(a, self.lanes(a));
-                all(&self.circuit.reduce(op, element, lanes))
+                let vector = self.value(a, self.lanes(a));
+                all(&self.circuit.reduce(op, element, vector))
             }
             Expr::Extract(vector, index) => {
                 let (vector, index) = (
                     self.value(vector, self.lanes(vector)),
-                    self.value(index, count),
+                    self.at(index, lanes),
                 );
                 self.circuit.extract(&vector, &index)
             }
         }
     }
 
-    fn response(&mut self, size: usize, count: usize) -> Lanes {
+    /// One side of a choice. It is computed only in the lanes that may take it, and is 0 in the others.
+    fn side(&mut self, id: NodeId, lanes: &[usize], condition: &[Bits], holds: bool) -> Lanes {
+        let may_take = |condition: &Bits| value_of(condition).is_none_or(|it| (it != 0) == holds);
+        let taking = lanes.iter().zip(condition).filter(|it| may_take(it.1));
+        let mut computed = self
+            .at(id, &Vec::from_iter(taking.map(|it| *it.0)))
+            .into_iter();
+        let zero = vec![ZERO; self.element(id).bits() as usize];
+        let lane = |it| {
+            may_take(it)
+                .then(|| computed.next())
+                .flatten()
+                .unwrap_or_else(|| zero.clone())
+        };
+        condition.iter().map(lane).collect()
+    }
+
+    fn response(&mut self, size: usize, lanes: &[usize]) -> Lanes {
         let whole = match self.meaning.action {
             Behaviour::Load(_) => wires(Signal::Loaded, 0, 8 * self.data_type.bytes() as usize),
             _ => wires(Signal::Answer, 0, 32),
         };
-        let lanes = Lanes::from_iter((0..count).map(|k| slice(&whole, k * size % 128, size)));
+        let loaded = Lanes::from_iter(lanes.iter().map(|k| slice(&whole, k * size % 128, size)));
         match self.meaning.access().and_then(|it| it.guard) {
             // Memory gives 0 where nothing is loaded, which is enough for one lane.
-            Some(guard) if count > 1 || self.data_type.lanes() > 1 => {
-                let guard = self.value(guard, count);
+            Some(guard) if lanes != [0] || self.data_type.lanes() > 1 => {
+                let guard = self.at(guard, lanes);
                 self.circuit
-                    .select(&guard, &lanes, &vec![vec![ZERO; size]; count])
+                    .select(&guard, &loaded, &vec![vec![ZERO; size]; lanes.len()])
             }
-            _ => lanes,
+            _ => loaded,
         }
     }
 

@@ -31,11 +31,9 @@ impl Mux {
             } else {
                 (bits, &arm[..])
             };
-            // An idle operator's outputs are unknown in a simulation, and would spoil a whole sum.
-            let is_known = |signal| match signal {
-                Signal::Output(..) => signals(short).any(|it| it == signal),
-                other => other != Signal::Constants,
-            };
+            // What an instruction does not read may be unknown in a simulation, and spoil a whole sum.
+            let is_known =
+                |signal| signal != Signal::Constants && signals(short).any(|it| it == signal);
             long.starts_with(short) && signals(&long[short.len()..]).all(is_known)
         };
         self.arms.iter().position(serves)

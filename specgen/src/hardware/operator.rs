@@ -89,9 +89,10 @@ impl OperatorKind {
         }
     }
 
-    /// A rough area for each bit, in inputs of a multiplexer, which guides what is worth sharing.
-    pub(super) fn weight(self) -> usize {
+    /// A rough area for each bit with these modes, in inputs of a multiplexer. It guides what is worth sharing.
+    pub(super) fn weight(self, modes: u16) -> usize {
         match self {
+            Self::Adder if modes & !mode::EQUALITIES == 0 => 1,
             Self::Logic => 1,
             Self::Select => 2,
             Self::Adder | Self::Counter | Self::FloatComparator => 5,
@@ -107,6 +108,8 @@ pub(super) mod mode {
 
     pub const ONLY: u8 = 0;
     pub const HIGH_HALF: u8 = 1;
+    /// The adder's modes that need no carry, as a set.
+    pub const EQUALITIES: u16 = 3 << 6;
     pub const ABS: u8 = 12;
     pub const LEADING_ZEROS: u8 = 0;
     pub const TRAILING_ZEROS: u8 = 1;

@@ -5,6 +5,7 @@ mod compact;
 mod diagnostics;
 mod emit;
 mod expansion;
+mod hardware;
 mod meanings;
 mod specsgen;
 mod statements;

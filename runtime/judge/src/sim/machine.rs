@@ -9,6 +9,7 @@ use bowyer_ir::channel::Channel;
 use bowyer_machine::asm::Kind;
 use bowyer_model::{Behaviour, Contents, DataType, Environment, Fault, Operation, Outcome, Target};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 pub struct Machine<'a> {
     target: &'a Target,
@@ -26,8 +27,9 @@ pub struct Machine<'a> {
     tick: u64,
     /// What lands at each tick to come, by the tick's low bits.
     in_flight: Vec<Writebacks>,
-    /// The tick at which the last fetch from common memory lands.
-    fetched_by: u64,
+    /// The ticks in which each fetch from common memory is seen in flight. That starts with the
+    /// next bundle, since all of one read the machine as it was.
+    fetches: Vec<Range<u64>>,
     /// By unit, the first tick at which it can start an operation.
     free_from: Vec<u64>,
     banks: BankQueues,
@@ -73,7 +75,7 @@ impl<'a> Machine<'a> {
                 Writebacks::default();
                 (code.longest_latency as usize + 1).next_power_of_two()
             ],
-            fetched_by: 0,
+            fetches: Vec::new(),
             free_from: vec![0; target.datapath.units.len()],
             banks: BankQueues::default(),
             response: 0,
@@ -239,7 +241,8 @@ impl<'a> Machine<'a> {
                 common,
                 bytes,
             } => {
-                self.fetched_by = self.fetched_by.max(self.tick + u64::from(step.latency));
+                self.fetches.retain(|it| it.end > self.tick);
+                (self.fetches).push(self.tick + 1..self.tick + u64::from(step.latency));
                 self.common.check(common, bytes, true)?;
                 self.queue_store(store(local, bytes, Payload::Common(common)), step)?;
             }
@@ -310,7 +313,7 @@ impl<'a> Machine<'a> {
     fn environment(&self, bundle: u32, response: u128) -> Environment {
         Environment {
             cycle: self.cycle,
-            fetching: self.tick < self.fetched_by,
+            fetching: self.fetches.iter().any(|it| it.contains(&self.tick)),
             next_bundle: bundle + 1,
             response,
         }

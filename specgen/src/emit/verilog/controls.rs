@@ -129,7 +129,7 @@ impl Decoder<'_> {
             let codes = Vec::from_iter(
                 (0..)
                     .zip(names)
-                    .map(|(code, name): (u32, _)| format!("{name} = {code}")),
+                    .map(|(code, name): (u32, _)| format!("{name}={code}")),
             );
             line!(
                 module,

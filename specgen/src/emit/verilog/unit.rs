@@ -283,6 +283,12 @@ impl Writer<'_> {
         } else {
             anything(bits)
         };
+        if let [(_, only)] = &arms[..] {
+            return line!(
+                self.module,
+                "always @* {name} = {select} ? {only} : {idle};"
+            );
+        }
         self.module.line("always @*");
         self.module.choice(2, &name, &select, &arms, &idle);
     }
