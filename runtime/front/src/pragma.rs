@@ -33,6 +33,18 @@ pub struct LoopPragmas {
 }
 
 impl LoopPragmas {
+    /// Each pragma that [`Self::add`] accepts has one of these words.
+    pub const KEYWORDS: [&str; 8] = [
+        "unroll",
+        "nounroll",
+        "novector",
+        "ivdep",
+        "unroll_and_jam",
+        "nounroll_and_jam",
+        "clang",
+        "simd",
+    ];
+
     /// Takes in the tokens after `#pragma`, and says whether they are a pragma for a loop.
     pub fn add(&mut self, tokens: &[&str]) -> bool {
         match tokens.strip_prefix(&["GCC"]).unwrap_or(tokens) {

@@ -105,6 +105,26 @@ fn pragmas_come_through_headers_macros_and_templates() {
 }
 
 #[test]
+fn a_pragma_is_found_where_the_file_itself_has_no_sign_of_it() {
+    let program = "#include \"outer.h\"
+        int a[40]; volatile int n = 37;
+        int main(void) { int count = n; HINT for (int i = 0; i < count; i++) a[i] += i; return a[9]; }";
+    let files = [
+        ("outer.h", "#include \"the inner.h\""),
+        ("the inner.h", "#define HINT _Pragma(\"GCC ivdep\")"),
+        ("a.c", program),
+    ];
+    for project in projects(&files) {
+        assert_eq!(hints(&project, "a.c"), ["safe_distance any"]);
+        project.write(
+            "the inner.h",
+            "#define TEXT(x) #x\n#define SAY(x) _Pragma(TEXT(x))\n#define HINT SAY(WORD)",
+        );
+        assert_eq!(hints(&project, "a.c -D WORD=nounroll"), ["unroll never"]);
+    }
+}
+
+#[test]
 fn a_promise_stays_with_its_own_loop() {
     let nests = [
         // Clang 14 leaves the outer loop's metadata on the inner loop's branch.

@@ -5,7 +5,7 @@ use super::headers::{HEADERS, header_folder};
 use super::job::{Job, PRINTS, Purpose};
 use super::language::{Language, refusal};
 use super::locate::find_clang;
-use super::marks::{marked_texts, may_need_marks};
+use super::marks::{has_keyword, marked_texts, may_need_marks};
 use crate::options::Options;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_model::Target;
@@ -69,26 +69,27 @@ impl<'a> Clang<'a> {
             for &(source, job) in batch {
                 let mut plain = self.command(source, job, &mut copies)?;
                 let mut marking = self.marking(source, job, &mut copies)?;
-                if self.options.check_header.is_some() && job.purpose != Purpose::Library {
-                    let rule = self.scratch()?.join(format!("{}.d", rules.len()));
-                    for command in [&mut plain]
-                        .into_iter()
-                        .chain(marking.as_mut().map(|it| &mut it.check))
-                    {
-                        command
-                            .args(["-MD", "-MT", "program"])
-                            .arg(joined("-MF", &rule));
+                let is_checked =
+                    self.options.check_header.is_some() && job.purpose != Purpose::Library;
+                let rule = self.scratch()?.join(format!("{}.d", commands.len()));
+                if is_checked || marking.is_some() {
+                    // The system's headers have nothing to mark.
+                    let listing = if is_checked { "-MD" } else { "-MMD" };
+                    let check = marking.as_mut().map(|it| &mut it.check);
+                    for command in [&mut plain].into_iter().chain(check) {
+                        command.args([listing, "-MT", "program"]);
+                        command.arg(joined("-MF", &rule));
                     }
-                    rules.push(rule);
                 }
-                commands.push((plain, marking));
+                rules.extend(is_checked.then(|| rule.clone()));
+                commands.push((plain, marking, rule));
             }
             std::thread::scope(|scope| {
                 let threads: Vec<_> = (commands.into_iter().zip(batch))
-                    .map(|((mut plain, marking), &(source, _))| {
-                        scope.spawn(move || {
-                            let marked = marking.map(|it| it.run(source)).transpose()?;
-                            marked.flatten().map_or_else(|| run(&mut plain, source), Ok)
+                    .map(|((mut plain, marking, rule), &(source, _))| {
+                        scope.spawn(move || match marking {
+                            Some(marking) => marking.run_if_needed(plain, &rule, source),
+                            None => run(&mut plain, source),
                         })
                     })
                     .collect();
@@ -141,7 +142,9 @@ impl<'a> Clang<'a> {
             .args(self.flags(Purpose::Marked));
         compile.arg(language.preprocessed()).arg(&file);
         let mut command = |purpose| self.command(source, Job { purpose, ..job }, copies);
+        let mut definitions = self.options.definitions.iter();
         Ok(Some(Marking {
+            is_due: has_keyword(source.text()) || definitions.any(|it| has_keyword(it)),
             preprocess: command(Purpose::Preprocessed)?,
             check: command(Purpose::Diagnostics)?,
             compile,
@@ -198,6 +201,8 @@ impl<'a> Clang<'a> {
 
 /// The runs of clang for a source that may need [marks](super::marks).
 struct Marking {
+    /// Whether the source or the command line has a keyword. Otherwise only a header can.
+    is_due: bool,
     preprocess: Command,
     /// The user sees the diagnostics of the original text.
     check: Command,
@@ -207,6 +212,26 @@ struct Marking {
 }
 
 impl Marking {
+    /// Starting clang takes longer than compiling most files, so `plain` goes first unless marks are
+    /// likely. It lists its headers in the file `rule`.
+    fn run_if_needed(self, mut plain: Command, rule: &Path, source: &Source) -> Result<Output> {
+        if self.is_due {
+            return self
+                .run(source)?
+                .map_or_else(|| run(&mut plain, source), Ok);
+        }
+        let output = run(&mut plain, source)?;
+        let text = |path: &Path| {
+            let bytes = std::fs::read(path.is_file().then_some(path)?).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let is_plain = |path: &PathBuf| text(path).is_some_and(|it| !has_keyword(&it));
+        match text(rule).is_some_and(|it| prerequisites(&it).iter().all(is_plain)) {
+            true => Ok(output),
+            false => Ok(self.run(source)?.unwrap_or(output)),
+        }
+    }
+
     /// `None` if the source is to be compiled as it is.
     fn run(mut self, source: &Source) -> Result<Option<Output>> {
         let preprocessed = self.preprocess.stdin(Stdio::null()).output().ok();

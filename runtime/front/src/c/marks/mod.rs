@@ -8,6 +8,7 @@ mod pointers;
 mod tokens;
 
 use crate::options::Options;
+use crate::pragma::LoopPragmas;
 use bowyer_ir::diagnostics::Source;
 use tokens::{Edit, Kind, Token};
 
@@ -20,6 +21,13 @@ pub fn may_need_marks(source: &Source, options: &Options) -> bool {
         || text.lines().any(includes_own)
         || !options.include_folders.is_empty()
         || !options.definitions.is_empty()
+}
+
+/// Whether the text has a word that a mark may stand for. One that only `##` spells is missed, which
+/// leaves its pragma or its pointer to clang.
+pub fn has_keyword(text: &str) -> bool {
+    let mut words = text.split(|c| !tokens::in_word(c));
+    words.any(|it| LoopPragmas::KEYWORDS.contains(&it) || pointers::is_restrict(it))
 }
 
 /// The texts to try in turn, from the output of `clang -E -dD`. Clang refuses a pointer's marks

@@ -26,6 +26,10 @@ const SPECIAL: [&str; 8] = [
 /// What may stand between a function's parameters and its body.
 const BEFORE_BODY: [&str; 6] = [")", "const", "noexcept", "override", "final", "mutable"];
 
+pub fn is_restrict(word: &str) -> bool {
+    QUALIFIERS.contains(&word) && word.contains("restrict")
+}
+
 /// `tokens` has no directives.
 pub fn edits(tokens: &[Token], is_cpp: bool) -> Vec<Edit> {
     let mut edits = Vec::new();
@@ -102,7 +106,7 @@ fn restricted_name<'a>(mut tokens: &[Token<'a>]) -> Option<&'a str> {
         .clone()
         .take_while(|it| QUALIFIERS.contains(&it.text));
     let sign = earlier.find(|it| !QUALIFIERS.contains(&it.text))?;
-    (sign.text == "*" && qualifiers.any(|it| it.text.contains("restrict"))).then_some(name.text)
+    (sign.text == "*" && qualifiers.any(|it| is_restrict(it.text))).then_some(name.text)
 }
 
 /// Whether the rest of the block may give the pointer a value that does not come from its first.

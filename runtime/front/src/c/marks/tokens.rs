@@ -94,7 +94,7 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
-fn in_word(c: char) -> bool {
+pub fn in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii()
 }
 
