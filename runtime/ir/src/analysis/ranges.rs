@@ -77,7 +77,9 @@ impl<'a> Ranges<'a> {
     /// A value that was made after the analysis may be anything.
     pub fn of(&self, operand: Operand, types: &PrimaryMap<Value, Type>) -> Range {
         match operand {
-            Operand::Value(value) => self.values[value].unwrap_or(Range::full(types[value])),
+            Operand::Value(value) => {
+                self.values[value].unwrap_or_else(|| Range::full(types[value]))
+            }
             Operand::Const(ty @ (Type::I32 | Type::I64), bits) => Range::constant(ty, bits),
             Operand::Address(Symbol::Global(id), offset) => {
                 Range::aligned(self.globals[id].align, offset)

@@ -26,6 +26,13 @@ macro_rules! integer_operators {
                 }
             }
 
+            fn named(operator: Operator, signed: bool) -> Option<Self> {
+                match (operator, signed) {
+                    $((Operator::$kind($operator), $signed) => Some(Binary::$name),)*
+                    _ => None,
+                }
+            }
+
             /// As the text form spells it.
             pub fn name(self) -> &'static str {
                 match self {
@@ -100,8 +107,7 @@ impl Binary {
     /// The name for an operator at a signed or an unsigned type, if the IR has one.
     pub fn of(operator: Operator, signed: bool) -> Option<Self> {
         let canonical = operator.canonical(DataType::int(signed, 32));
-        let wanted = (operator, canonical.is_signed());
-        Self::ALL.iter().copied().find(|op| op.operator() == wanted)
+        Self::named(operator, canonical.is_signed())
     }
 
     /// On zero-extended integers of at most 64 `bits`. `None` for a division by zero.

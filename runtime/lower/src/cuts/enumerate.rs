@@ -8,7 +8,6 @@ use bowyer_ir::range::Range;
 use bowyer_ir::ranges::Ranges;
 use bowyer_ir::{Block, Cfg, Function, Global, GlobalId, Inst, Op, Operand, Type, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::rc::Rc;
 
@@ -315,42 +314,37 @@ impl<'f> Cuts<'f> {
             leaves: SmallVec::new(),
             values: SmallVec::new(),
         };
-        self.copy(root.into(), cut, &mut piece, &mut FxHashMap::default(), 0)?;
+        self.copy(root.into(), cut, &mut piece, 0)?;
         Some(piece)
     }
 
-    fn copy(
-        &self,
-        operand: Operand,
-        cut: &Cut,
-        piece: &mut Piece,
-        copies: &mut FxHashMap<Operand, Arg>,
-        depth: usize,
-    ) -> Option<Arg> {
+    fn copy(&self, operand: Operand, cut: &Cut, piece: &mut Piece, depth: usize) -> Option<Arg> {
         if let Operand::Const(ty, bits) = operand {
             return Some(Arg::Constant(ty, bits));
-        } else if let Some(&known) = copies.get(&operand) {
-            return Some(known);
+        } else if let Some(known) = piece.leaves.iter().position(|&it| it == operand) {
+            return Some(Arg::Leaf(known as u8));
+        } else if let Some(value) = operand.as_value()
+            && let Some(known) = piece.values.iter().position(|&it| it == value)
+        {
+            return Some(Arg::Step(known as u16));
         }
         let ty = self.function.type_of(operand);
-        let copy = if cut.leaves.contains(&operand) {
+        if cut.leaves.contains(&operand) {
             piece.leaves.push(operand);
-            piece.cone.leaf(ty, self.range(operand))
+            Some(piece.cone.leaf(ty, self.range(operand)))
         } else if depth + piece.values.len() < self.most_steps {
             let value = operand.as_value()?;
             let inst = self.definition(value)?;
             let args = inst
                 .args
                 .iter()
-                .map(|&arg| self.copy(arg, cut, piece, copies, depth + 1));
+                .map(|&arg| self.copy(arg, cut, piece, depth + 1));
             let args: SmallVec<[Arg; 3]> = args.collect::<Option<_>>()?;
             piece.values.push(value);
-            piece.cone.step(inst.op.clone(), &args, ty)
+            Some(piece.cone.step(inst.op.clone(), &args, ty))
         } else {
-            return None;
-        };
-        copies.insert(operand, copy);
-        Some(copy)
+            None
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::costs::Costs;
 use super::effects::Effect;
 use bowyer_ir::{Inst, Op, Operand, Terminator, Value};
 use bowyer_model::Isa;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
@@ -104,12 +104,12 @@ impl<'b> Dag<'b> {
         let mut dag = Dag {
             insts,
             costs,
-            producers: FxHashMap::default(),
+            producers: FxHashMap::with_capacity_and_hasher(insts.len(), FxBuildHasher),
             latencies: Vec::with_capacity(insts.len()),
             waits: Vec::with_capacity(insts.len()),
             slots: Vec::with_capacity(insts.len()),
         };
-        let mut impure = Vec::<(usize, Effect)>::new();
+        let mut impure = SmallVec::<[(usize, Effect); 16]>::new();
         for (index, inst) in insts.iter().enumerate() {
             let effect = Effect::of(inst, isa);
             let landed = |earlier: usize| (earlier, dag.latencies[earlier]);
@@ -179,7 +179,7 @@ impl<'b> Dag<'b> {
     fn place(&mut self, arriving: &InFlight) -> u32 {
         let mut order = Vec::from_iter(0..self.insts.len());
         order.sort_by_key(|&it| Reverse(self.slots[it].tail));
-        let (widths, mut used) = (self.costs.issue_widths(), Vec::<[u32; 2]>::new());
+        let (widths, mut used) = (self.costs.issue_widths(), SmallVec::<[[u32; 2]; 32]>::new());
         for index in order {
             let (inst, ready) = (&self.insts[index], |it| self.ready(it, arriving));
             let issue = |earlier: usize| self.slots[earlier].lands - self.latencies[earlier];

@@ -40,6 +40,8 @@ pub struct Graph<'f> {
     /// Those that code neither enters nor leaves.
     frozen: EntitySet<Block>,
     journal: Vec<Undo>,
+    /// The blocks whose code or schedule has changed for good. At first that is all of them.
+    pub changed: EntitySet<Block>,
 }
 
 enum Undo {
@@ -103,6 +105,7 @@ impl<'f> Graph<'f> {
             on_edges,
             frozen,
             journal: Vec::new(),
+            changed: EntitySet::new(),
         };
         for block in graph.flow.cfg.order.clone() {
             graph.reschedule(block);
@@ -267,7 +270,9 @@ impl<'f> Graph<'f> {
 
     /// Makes everything so far final.
     pub fn commit(&mut self) {
-        self.journal.clear();
+        for Undo::Code(block, _) | Undo::Schedule(block, _) in self.journal.drain(..) {
+            self.changed.insert(block);
+        }
     }
 }
 

@@ -49,8 +49,11 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     // What a step has moved into a block that had its turn may go further in a second sweep.
     for _ in 0..2 {
         for &block in &blocks {
-            if mover.graph.frequencies[block] >= least {
-                _ = (0..MOST_STEPS).all(|_| mover.step(block));
+            if mover.graph.frequencies[block] >= least
+                && mover.graph.changed.contains(block)
+                && !(0..MOST_STEPS).all(|_| mover.step(block))
+            {
+                mover.graph.changed.remove(block);
             }
         }
     }

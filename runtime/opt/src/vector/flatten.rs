@@ -37,19 +37,28 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
     for find in [indexing_local_arrays, bounding_inner_loops] {
         whole.push(find(function, context));
     }
+    // The function as it would be without the next trial.
+    let mut rival = None;
     for headers in whole.into_iter().filter(|it| !it.is_empty()) {
         let (mut trial, mut own) = (function.clone(), context.fork());
-        let mut before = (function.clone(), context.fork());
         mark(&mut trial, &mut own, &headers);
         write_out(&mut trial, &mut own);
         flatten_nests(&mut trial, &mut own);
-        flatten_nests(&mut before.0, &mut before.1);
-        if total(&trial, &own) < WORTHWHILE * total(&before.0, &before.1) {
-            (*function, is_changed) = (trial, true);
+        let (cycles, _) = rival.get_or_insert_with(|| {
+            let (mut copy, mut own) = (function.clone(), context.fork());
+            let is_flatter = flatten_nests(&mut copy, &mut own);
+            (total(&copy, &own), is_flatter.then_some(copy))
+        });
+        if total(&trial, &own) < WORTHWHILE * *cycles {
+            (*function, is_changed, rival) = (trial, true, None);
             context.invalidate(Change::ControlFlow);
         }
     }
-    is_changed |= flatten_nests(function, context);
+    match rival {
+        Some((_, Some(flatter))) => (*function, is_changed) = (flatter, true),
+        Some((_, None)) => {}
+        None => is_changed |= flatten_nests(function, context),
+    }
     Change::ControlFlow.when(is_changed)
 }
 
@@ -192,6 +201,11 @@ fn flatten_nests(function: &mut Function, context: &mut Context) -> bool {
         if let Some(parent) = flow.loops[induction.id].parent {
             *savings.entry(parent).or_default() += flat.map_or(below, |it| own - it);
         }
+    }
+    if !chosen.is_empty() && within(&chosen) == within(&candidates) {
+        *function = trial;
+        context.invalidate(Change::ControlFlow);
+        return true;
     }
     mark(function, context, &within(&chosen));
     write_out(function, context)

@@ -50,6 +50,8 @@ struct Planner<'a, 't> {
     function: &'a Function,
     cuts: &'a Cuts<'a>,
     expansions: &'a FxHashMap<Value, i64>,
+    /// The values whose cones may have one of the `expansions`.
+    after_expansions: EntitySet<Value>,
     /// Empty for a value that is no step of any cone.
     ways: SecondaryMap<Value, Vec<Way<'t>>>,
     /// The values of the block at hand.
@@ -76,6 +78,7 @@ pub fn choose<'t>(
         function,
         cuts,
         expansions,
+        after_expansions: EntitySet::new(),
         ways: SecondaryMap::new(),
         local: EntitySet::new(),
         delays: FxHashMap::default(),
@@ -117,9 +120,15 @@ impl<'t> Planner<'_, 't> {
                 .iter()
                 .any(|it| self.expansions.contains_key(it))
         };
-        let mut matches =
-            self.cuts
-                .matches(root, self.cuts.goal(root), &mut rules.matcher, is_at_risk);
+        let mut operands = inst.args.iter().filter_map(|it| it.as_value());
+        let mut matches = Vec::new();
+        if self.expansions.contains_key(&root)
+            || operands.any(|it| self.after_expansions.contains(it))
+        {
+            self.after_expansions.insert(root);
+            matches =
+                (self.cuts).matches(root, self.cuts.goal(root), &mut rules.matcher, is_at_risk);
+        }
         // A load is left to the labeller, since the optimiser must still know it for one.
         if self.function.values[root] != Type::I64
             && matches
