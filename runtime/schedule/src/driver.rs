@@ -4,7 +4,7 @@
 //! variants, with more or fewer of its loops pipelined, and the cheapest is emitted.
 
 use crate::budget::{self, Budget, Cancellation, SECOND, TotalBudget};
-use crate::modulo::Loop;
+use crate::modulo::{Family, Loop};
 use crate::problem::{Cost, CostRange, Network, Problem};
 use crate::search::{self, Reported, SearchState};
 use crate::settings::{Progress, Settings, Solver};
@@ -20,10 +20,12 @@ use std::time::Instant;
 const KERNEL_SHARE: f64 = 0.6;
 /// A program of more operations needs all its budget for one variant of each function.
 const SMALL_PROGRAM: usize = 400;
-/// What both solvers let the router spend on better kernels. Loops on vectors are larger, and hotter
+/// What both solvers let the router spend at most on better kernels. Loops on vectors are larger, and hotter
 /// than their estimated counts say.
 const SCALAR_LOOPS_WORK: u64 = SECOND / 10;
 const VECTOR_LOOPS_WORK: u64 = SECOND;
+/// Within that, what it spends on a loop that could save all of the program's cost.
+const WORK_PER_GAP: u64 = 3 * SECOND;
 
 pub struct Schedule {
     pub functions: PrimaryMap<FunctionId, FunctionCode>,
@@ -85,9 +87,15 @@ pub fn schedule(
 
 fn run(functions: &mut [Original], mut budget: TotalBudget) -> Option<Schedule> {
     let searches = budget.settings.solver == Solver::Optimal;
-    route_loops(functions);
+    // Effort goes by what it can save of this.
+    let whole = functions
+        .iter()
+        .map(Original::min_cost)
+        .sum::<Cost>()
+        .max(1) as f64;
+    route_loops(functions, whole);
     let safe: Vec<_> = functions.iter().map(|it| it.safe_pipelining()).collect();
-    let mut candidates = Candidates::new(&safe)?;
+    let mut candidates = Candidates::new(&safe, whole)?;
     let progress = Progress::total(&candidates.ranges(functions));
     tracing::debug!(?progress, "routed");
     if searches {
@@ -100,18 +108,21 @@ fn run(functions: &mut [Original], mut budget: TotalBudget) -> Option<Schedule> 
             it.plain_length = state.plan.blocks[it.block].length;
         }
     }
-    route_loops(functions);
-    let speculative = functions
-        .iter()
-        .zip(&safe)
-        .filter_map(|(it, safe)| it.speculative_pipelining(safe));
-    let speculative: Vec<_> = speculative.collect();
-    candidates.add(&speculative)?;
+    route_loops(functions, whole);
+    let (mut promising, mut marginal) = (Vec::new(), Vec::new());
+    for (function, safe) in functions.iter().zip(&safe) {
+        match function.is_worth_speculating(safe, whole) {
+            true => promising.extend(function.speculative_pipelining(safe)),
+            false => marginal.extend(function.speculative_pipelining(safe)),
+        }
+    }
+    candidates.add(&promising)?;
     // So far both solvers agree, which is why the search is never worse than the router.
     if !searches {
         return Some(candidates.emit(functions, &candidates.ranges(functions)));
     }
 
+    candidates.add(&marginal)?;
     let mut improved = Vec::new();
     for id in search_kernels(functions, &mut budget) {
         candidates.drop_alternative(id);
@@ -138,19 +149,22 @@ struct Candidates<'a> {
     variants: Vec<&'a Variant<'a>>,
     states: Vec<SearchState<'a>>,
     functions: usize,
+    /// About what the program costs.
+    whole: f64,
 }
 
 impl<'a> Candidates<'a> {
-    fn new(variants: &'a [Variant]) -> Option<Self> {
+    fn new(variants: &'a [Variant], whole: f64) -> Option<Self> {
         Some(Candidates {
             variants: variants.iter().collect(),
-            states: variant::route(variants)?,
+            states: variant::route(variants, whole)?,
+            whole,
             functions: variants.len(),
         })
     }
 
     fn add(&mut self, variants: &'a [Variant]) -> Option<()> {
-        self.states.extend(variant::route(variants)?);
+        self.states.extend(variant::route(variants, self.whole)?);
         self.variants.extend(variants);
         self.put_cheapest_first();
         Some(())
@@ -204,7 +218,7 @@ impl<'a> Candidates<'a> {
             self.states[function.id.index()].reported = self.reported(function);
         }
         let count = self.states.len();
-        self.states.extend(variant::route(relaxations)?);
+        self.states.extend(variant::route(relaxations, self.whole)?);
         search::search(&mut self.states, budget);
         let relaxed = self.states.split_off(count);
         self.put_cheapest_first();
@@ -230,48 +244,47 @@ impl<'a> Candidates<'a> {
     }
 }
 
-/// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains most.
-fn route_loops(functions: &mut [Original]) {
-    let loops = functions
-        .iter_mut()
-        .flat_map(|Original { loops, network, .. }| loops.iter_mut().map(|it| (it, *network)));
-    let routed = loops.filter_map(|(it, network)| it.route(network).then_some((it, network)));
-    let (vectors, scalars): (Vec<_>, Vec<_>) = routed.partition(|it| it.0.has_vectors());
+fn families<'f, 'a>(functions: &'f mut [Original<'a>]) -> Vec<Family<'f, 'a>> {
+    Family::all(functions.iter_mut().flat_map(|function| {
+        let (id, network) = (function.id, function.network);
+        function.loops.iter_mut().map(move |it| (id, it, network))
+    }))
+}
+
+fn weighed<'f, 'a>(families: Vec<Family<'f, 'a>>) -> impl Iterator<Item = (Family<'f, 'a>, f64)> {
+    families.into_iter().map(|it| {
+        let weight = it.gap().sqrt();
+        (it, weight)
+    })
+}
+
+/// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains
+/// most of the program's cost, `whole`.
+fn route_loops(functions: &mut [Original], whole: f64) {
+    let mut routed = families(functions);
+    routed.retain_mut(Family::route);
+    let (vectors, scalars): (Vec<_>, Vec<_>) = routed.into_iter().partition(Family::has_vectors);
     let mut jobs = Vec::new();
-    for (loops, work) in [(vectors, VECTOR_LOOPS_WORK), (scalars, SCALAR_LOOPS_WORK)] {
-        let weighed = loops.into_iter().map(|it| {
-            let weight = it.0.gap().sqrt();
-            (it, weight)
-        });
-        jobs.extend(budget::shares(weighed, work, work / 64));
+    for (families, work) in [(vectors, VECTOR_LOOPS_WORK), (scalars, SCALAR_LOOPS_WORK)] {
+        jobs.extend(budget::shares(weighed(families), work, work / 64));
     }
-    let improve = |((it, network), work): ((&mut Loop, &Network), u64), _: &dyn Fn(())| {
-        it.improve(network, &mut Budget::new(&Cancellation::default(), work, 0));
+    let improve = |(mut it, work): (Family, u64), _: &dyn Fn(())| {
+        let work = work.min((WORK_PER_GAP as f64 * it.gap() / whole) as u64);
+        it.improve(&mut Budget::new(&Cancellation::default(), work, 0));
     };
     parallel::parallel_map(jobs.into_iter(), improve, drop);
 }
 
 /// Returns the functions in which some loop got a better kernel.
 fn search_kernels(functions: &mut [Original], total: &mut TotalBudget) -> BTreeSet<FunctionId> {
-    let loops = functions.iter_mut().flat_map(
-        |Original {
-             id, loops, network, ..
-         }| {
-            loops.iter_mut().map(|it| {
-                let weight = it.gap().sqrt();
-                ((*id, it, *network), weight)
-            })
-        },
-    );
     let work = (total.work() as f64 * KERNEL_SHARE) as u64;
-    let jobs = budget::shares(loops, work, SECOND / 4);
+    let jobs = budget::shares(weighed(families(functions)), work, SECOND / 4);
     let cancellation = total.cancellation(KERNEL_SHARE);
-    let search = |((id, it, network), work): ((FunctionId, &mut Loop, &Network), u64),
-                  _: &dyn Fn(())| {
+    let search = |(mut it, work): (Family, u64), _: &dyn Fn(())| {
         let mut budget = Budget::new(&cancellation, work, 1);
-        (it.search(network, &mut budget).then_some(id), budget.spent)
+        (it.search(&mut budget), budget.spent)
     };
     let outcomes = parallel::parallel_map(jobs.into_iter(), search, drop);
     total.spent += parallel::makespan(outcomes.iter().map(|&(_, spent)| spent));
-    outcomes.into_iter().filter_map(|(id, _)| id).collect()
+    outcomes.into_iter().flat_map(|(ids, _)| ids).collect()
 }

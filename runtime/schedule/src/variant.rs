@@ -2,8 +2,8 @@
 //! bound.
 
 use crate::modulo::{self, Embedded, Loop};
-use crate::problem::{Cost, Network, Problem, Webs};
-use crate::route::Router;
+use crate::problem::{Block, Cost, Network, Problem, Webs};
+use crate::route::{LEAST_YIELD, Router};
 use crate::search::SearchState;
 use bowyer_machine::lir::FunctionId;
 use std::borrow::Cow;
@@ -15,6 +15,9 @@ const EFFORT_PER_BLOCK: u64 = 500;
 const MOST_BLOCK_EFFORT: u64 = 80_000;
 /// The most work of each further round, for functions that stay far above their bounds.
 const MOST_ROUND_EFFORT: u64 = 40_000;
+
+/// About the work for each task of a first schedule.
+const EFFORT_PER_TASK: f64 = 15.0;
 
 /// A function to schedule, with its loops.
 pub struct Original<'a> {
@@ -48,6 +51,13 @@ impl<'a> Original<'a> {
         (count > safe.pipelines.len()).then(|| self.pipelining(has_pipeline))
     }
 
+    /// Whether the speculative variant could save enough to pay for routing it, in a program that costs `whole`.
+    pub fn is_worth_speculating(&self, safe: &Variant, whole: f64) -> bool {
+        let is_plain = |it: &&Loop| safe.pipelines.iter().all(|own| own.before != it.block);
+        let saving: Cost = self.loops.iter().filter(is_plain).map(Loop::saving).sum();
+        saving as f64 / whole >= LEAST_YIELD * EFFORT_PER_TASK * self.problem.task_count() as f64
+    }
+
     fn pipelining(&self, is_chosen: impl Fn(&Loop<'a>) -> bool) -> Variant<'a> {
         let loops: Vec<&Loop> = self.loops.iter().filter(|it| is_chosen(it)).collect();
         if loops.is_empty() {
@@ -72,11 +82,24 @@ impl<'a> Original<'a> {
     /// Where loops may be pipelined, a variant's own bound says nothing of other kernels than its
     /// own. The bounds of its other blocks still hold, and this adds those of the loops.
     pub fn bound_over_all_variants(&self, state: &SearchState) -> Option<Cost> {
-        let bound = |block| match self.loops.iter().find(|it| it.block == block) {
+        (self.may_pipeline()).then(|| self.bound_with(|block| state.proof.block_bounds[block]))
+    }
+
+    /// A bound that takes no search.
+    pub fn min_cost(&self) -> Cost {
+        self.bound_with(|block| self.problem.min_cost(block))
+    }
+
+    fn bound_with(&self, plain_bound: impl Fn(Block) -> Cost) -> Cost {
+        let bound = |block| match self
+            .loops
+            .iter()
+            .find(|it| it.block == block && it.may_pipeline)
+        {
             Some(it) => it.min_cost(),
-            None => state.proof.block_bounds[block],
+            None => plain_bound(block),
         };
-        (self.may_pipeline()).then(|| self.problem.blocks.keys().map(bound).sum())
+        self.problem.blocks.keys().map(bound).sum()
     }
 
     fn variant(
@@ -97,8 +120,9 @@ impl<'a> Original<'a> {
     }
 }
 
-/// Gives each variant a first schedule. That fails only on a tile that `check` refuses.
-pub fn route<'a>(variants: &'a [Variant]) -> Option<Vec<SearchState<'a>>> {
+/// Gives each variant a first schedule. That fails only on a tile that `check` refuses. `whole` is
+/// about what the program costs.
+pub fn route<'a>(variants: &'a [Variant], whole: f64) -> Option<Vec<SearchState<'a>>> {
     let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, it.network);
     let routers: Vec<Router> = variants.iter().map(first).collect::<Option<_>>()?;
     let blocks: usize = variants.iter().map(|it| it.problem.blocks.len()).sum();
@@ -109,7 +133,7 @@ pub fn route<'a>(variants: &'a [Variant]) -> Option<Vec<SearchState<'a>>> {
     let improve = |(router, variant): (Router, &'a Variant)| {
         let share = |work: u64| (work as f64 * weight(&router) / total) as u64;
         let (work, extra) = (share(effort), share(effort.min(MOST_ROUND_EFFORT)));
-        let plan = router.improve(work, extra);
+        let plan = router.improve(work, extra, whole);
         SearchState::new(&variant.problem, &variant.webs, variant.network, plan)
     };
     Some(routers.into_iter().zip(variants).map(improve).collect())

@@ -2,6 +2,7 @@
 
 use crate::{Argument, LoopReport, Options, Report, RunOptions, Solver, Source, Target};
 use bowyer_specgen::Spec;
+use std::num::Wrapping;
 
 /// With more keys for its branch unit, for its ALUs and for itself.
 fn tile(branch: &str, arithmetic: &str, keys: &str) -> Target {
@@ -70,6 +71,43 @@ fn size_is_linear_in_the_latency() {
             "{latency}: {}",
             reports[0].bundles
         );
+    }
+}
+
+#[test]
+fn copies_of_a_loop_keep_their_own_values() {
+    let text = "int a[60];
+int pass(int n, int s, int k, int m) {
+#pragma clang loop vectorize(disable) unroll(disable)
+  for (int i = 0; i < n; i++) { a[i] = (a[i] + i) * k ^ m; s += a[i]; }
+  return s;
+}
+int f(int n, int x, int y) { int s = pass(n, x, x, y); return pass(n, s, y, x) - pass(n, y, s, s + x) + s; }";
+    let options = Options {
+        solver: Solver::Fast,
+        ..Options::default()
+    };
+    let target = tile("", "", "");
+    let program = crate::compile(&[Source::new("f.kc", text)], &target, &options).unwrap();
+    for n in [0, 1, 2, 3, 50] {
+        let mut a = vec![Wrapping(0); n as usize];
+        let mut pass = |mut s: Wrapping<i32>, k, m| {
+            for (it, i) in a.iter_mut().zip(0..) {
+                *it = ((*it + Wrapping(i)) * k) ^ m;
+                s += *it;
+            }
+            s
+        };
+        let (x, y) = (Wrapping(3), Wrapping(10));
+        let s = pass(x, x, y);
+        let wanted = pass(s, y, x) - pass(y, s, s + x) + s;
+        let arguments = [n, 3, 10].map(Argument::Integer);
+        let report = program.run(&arguments, &mut Vec::new(), RunOptions::default());
+        let Report {
+            returned, loops, ..
+        } = report.unwrap();
+        assert_eq!(returned.unwrap().to_string(), wanted.to_string());
+        assert_eq!(loops.iter().filter(|it| it.ii.is_some()).count(), 3);
     }
 }
 

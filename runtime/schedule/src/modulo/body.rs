@@ -33,7 +33,7 @@ pub struct Producer {
 }
 
 /// Task `to` waits for task `from` of `distance` iterations earlier.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct LoopEdge {
     pub from: TaskId,
     pub to: TaskId,

@@ -3,6 +3,7 @@
 use super::body::Body;
 use super::kernel::{Kernel, Pipeline, Refusal};
 use super::layout::Exits;
+use super::renaming::Renaming;
 use super::route::Router;
 use super::{bounds, expand, sat};
 use crate::budget::{Budget, Cancellation, SECOND};
@@ -44,6 +45,8 @@ pub struct Loop<'a> {
     /// The router has tried the IIs below this.
     routed: u32,
     pub pipeline: Option<Pipeline>,
+    /// That of the pipeline, with the position of its body among [`Self::bodies`].
+    kernel: Option<(usize, Kernel)>,
 }
 
 impl<'a> Loop<'a> {
@@ -72,6 +75,7 @@ impl<'a> Loop<'a> {
                 may_pipeline: problem.objective == Objective::Time,
                 plain_length: data.min_length,
                 pipeline: None,
+                kernel: None,
             })
         };
         function.blocks.keys().filter_map(candidate).collect()
@@ -104,6 +108,12 @@ impl<'a> Loop<'a> {
         self.pipeline.as_ref().map(|it| self.price_of(it))
     }
 
+    /// How much less its pipeline costs than the plain schedule.
+    pub fn saving(&self) -> Cost {
+        let plain = self.plain_price(self.plain_length);
+        self.cost().map_or(0, |it| plain.saturating_sub(it))
+    }
+
     /// What any schedule of the loop costs at least, pipelined or not.
     pub fn min_cost(&self) -> Cost {
         self.min_cost_of_repeats() + self.price(0, self.body.block.min_length)
@@ -121,7 +131,7 @@ impl<'a> Loop<'a> {
     }
 
     /// The IIs that could still beat what the loop has.
-    fn open_intervals(&self) -> Range<u32> {
+    pub(super) fn open_intervals(&self) -> Range<u32> {
         let known = (self.pipeline.as_ref()).map_or(self.plain_length, |it| it.interval);
         let is_open = self.may_pipeline && self.body.block.weight > self.entries;
         self.min_interval()..if is_open { known } else { 0 }
@@ -132,6 +142,31 @@ impl<'a> Loop<'a> {
         let trip = self.pipeline.as_ref().map_or(0, |it| it.single_trip);
         let surplus = trip.saturating_sub(self.body.block.min_length);
         self.price(self.open_intervals().len() as u32, surplus) as f64
+    }
+
+    /// Whether the other would take the same kernels, on the same network.
+    pub(super) fn is_like(&self, other: &Loop) -> bool {
+        let is_like = |(own, other)| Renaming::between(own, other).is_some();
+        let runs = |it: &Loop| (it.exits.trips, it.exits.is_known, it.in_place.is_some());
+        runs(self) == runs(other)
+            && is_like((&self.body, &other.body))
+            && (self.in_place.iter().zip(&other.in_place)).all(is_like)
+    }
+
+    /// Takes over the kernel of a loop that [is like](Self::is_like) it, or else its failures.
+    pub(super) fn follow(&mut self, leader: &Loop, network: &Network) {
+        let mut has_followed = leader.kernel.is_none();
+        if let Some((body, kernel)) = &leader.kernel
+            && let Some(own) = self.bodies().get(*body)
+            && let Some(renaming) = Renaming::between(&leader.bodies()[*body], own)
+            && let Some(kernel) = renaming.apply(kernel)
+        {
+            has_followed = self.consider(own, &kernel, network) == Ok(true);
+        }
+        if has_followed {
+            self.routed = self.routed.max(leader.routed);
+            self.bounds.oversized = leader.bounds.oversized.or(self.bounds.oversized);
+        }
     }
 
     fn bodies(&self) -> Vec<Body<'a>> {
@@ -242,9 +277,7 @@ impl<'a> Loop<'a> {
     }
 
     /// Has the router go on, and then the SAT solver try the open IIs upward and shorten the iteration.
-    /// Returns whether they found a cheaper pipeline.
-    pub fn search(&mut self, network: &Network, budget: &mut Budget) -> bool {
-        let before = self.cost();
+    pub fn search(&mut self, network: &Network, budget: &mut Budget) {
         // The SAT solver seldom finishes on a large body.
         let quarters = if self.size() > LARGE_BODY { 3 } else { 1 };
         budget.with_limit(budget.left() / 4 * quarters, |it| self.improve(network, it));
@@ -267,7 +300,6 @@ impl<'a> Loop<'a> {
             let slacks: Vec<u32> = (0..surplus.min(SLACKS[1])).collect();
             budget.with_limit(SECOND / 2, |it| self.solve(interval, &slacks, network, it));
         }
-        self.cost() != before
     }
 
     /// Allows an iteration each of the slacks in turn, until that gives a cheaper pipeline.
@@ -314,6 +346,8 @@ impl<'a> Loop<'a> {
         if is_cheaper {
             tracing::debug!(block = %self.block, interval, pipeline.single_trip, "found a pipeline");
             self.pipeline = Some(pipeline);
+            let is_second = self.in_place.is_some() && body.left_in_place.is_empty();
+            self.kernel = Some((is_second.into(), kernel.clone()));
         }
         Ok(is_cheaper)
     }

@@ -5,6 +5,7 @@ use bowyer_machine::lir::Hop;
 use cranelift_entity::PrimaryMap;
 
 /// The instructions of one iteration, which can start every `interval` cycles without conflict.
+#[derive(Clone)]
 pub struct Kernel {
     pub interval: u32,
     /// It has one issue for each task of the body, in order. Its entry is the loop's invariants.

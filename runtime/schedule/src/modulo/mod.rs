@@ -11,6 +11,7 @@
 //! | [`expand`], [`timeline`] | the values that enter and leave it, and what issues when |
 //! | [`layout`] | the prologue and the epilogues |
 //! | [`candidate`] | tries the IIs upward, and keeps the cheapest pipeline |
+//! | [`family`], [`renaming`] | one search for all the copies of a loop |
 //! | [`embed`] | the rest of the function, as a problem around its pipelines |
 //!
 //! Nothing that can fault or has an effect issues before the branch of the previous iteration, and
@@ -21,8 +22,10 @@ mod bounds;
 mod candidate;
 mod embed;
 mod expand;
+mod family;
 mod kernel;
 mod layout;
+mod renaming;
 mod route;
 mod sat;
 mod steps;
@@ -30,3 +33,4 @@ mod timeline;
 
 pub use candidate::Loop;
 pub use embed::{Embedded, embed, with_single_iterations};
+pub use family::Family;

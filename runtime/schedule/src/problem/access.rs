@@ -5,7 +5,7 @@ use bowyer_model::{Banks, Outcome, Target};
 use smallvec::SmallVec;
 
 /// What is known of the address of a load or a store.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Access {
     banks: Banks,
     size: u32,
@@ -15,7 +15,7 @@ pub struct Access {
 }
 
 /// In iteration `k` the address is `base + offset + k * stride`, as in a footprint.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Relative {
     base: u32,
     offset: i32,

@@ -11,12 +11,17 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// Within a cycle, writes land before anything reads. A move goes by its position in the block.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
     ResultLands(Cell),
     MoveLands(usize),
     MoveReads(usize),
     TaskReads(Binding),
+}
+
+impl Event {
+    fn is_read(&self) -> bool {
+        matches!(self, Event::MoveReads(_) | Event::TaskReads(_))
+    }
 }
 
 /// A backward walk over a block, which knows the cells that are still to be read.
@@ -29,7 +34,7 @@ pub struct Liveness<'a> {
 
 impl<'a> Liveness<'a> {
     pub fn new(code: &'a BlockPlan, tasks: &Tasks, exit: &[Binding], network: &Network) -> Self {
-        let mut events = Vec::new();
+        let mut events = Vec::with_capacity(3 * code.instructions());
         for issue in &code.issues {
             let lands = |(result, cycle): (Binding, u32)| (cycle, Event::ResultLands(result.cell));
             events.extend(issue.writes(tasks).map(lands));
@@ -39,7 +44,7 @@ impl<'a> Liveness<'a> {
             events.push((step.lands(network), Event::MoveLands(index)));
             events.push((step.cycle, Event::MoveReads(index)));
         }
-        events.sort_unstable();
+        events.sort_unstable_by_key(|(cycle, event)| 2 * cycle + u32::from(event.is_read()));
         Liveness {
             moves: &code.moves,
             events,
@@ -50,10 +55,8 @@ impl<'a> Liveness<'a> {
 
     /// Steps back to just after what lands in `cycle`.
     pub fn back_to(&mut self, cycle: u32) {
-        let is_later = |(at, event): &mut (u32, Event)| {
-            let is_read = matches!(event, Event::MoveReads(_) | Event::TaskReads(_));
-            *at > cycle || *at == cycle && is_read
-        };
+        let is_later =
+            |(at, event): &mut (u32, Event)| *at > cycle || *at == cycle && event.is_read();
         while let Some((_, event)) = self.events.pop_if(is_later) {
             match event {
                 Event::ResultLands(cell) => _ = self.live.remove(&cell),

@@ -76,12 +76,18 @@ impl Issue {
     /// Each result that has its register, with the cycle in which it lands.
     pub fn writes<'a>(&'a self, tasks: &'a Tasks) -> impl Iterator<Item = (Binding, u32)> + 'a {
         let task = &tasks[self.task];
-        let result_register = task.has_result_register.then_some(0).into_iter();
-        let registers = result_register.chain(self.destinations.iter().map(|cell| cell.index));
-        (task.writes(self.choice).zip(registers)).map(|((value, landing), index)| {
-            let cell = Cell::new(landing.place, index);
-            (Binding { value, cell }, self.cycle + landing.latency)
-        })
+        let first = usize::from(task.has_result_register);
+        let results = task
+            .writes(self.choice)
+            .take(first + self.destinations.len());
+        results
+            .enumerate()
+            .map(move |(position, (value, landing))| {
+                let index =
+                    (position.checked_sub(first)).map_or(0, |it| self.destinations[it].index);
+                let cell = Cell::new(landing.place, index);
+                (Binding { value, cell }, self.cycle + landing.latency)
+            })
     }
 }
 

@@ -48,7 +48,7 @@ pub enum Anchor {
 }
 
 /// One form of an operation on one unit.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Choice {
     pub alternative: u8,
     pub unit: UnitId,
@@ -245,6 +245,7 @@ impl Task {
     }
 
     /// Where one of its `uses` can be read from, as the first operand that it is.
+    #[inline]
     pub fn inputs_of<'a>(
         &self,
         choice: ChoiceId,

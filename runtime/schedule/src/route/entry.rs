@@ -127,8 +127,10 @@ impl<'a> Predecessor<'a> {
         (self.code.entry.iter()).for_each(|it| add(it.value, it.cell.place, 0, 0));
         for issue in &self.code.issues {
             let task = &tasks[issue.task];
-            let is_source = source.is_some_and(|it| task.results.contains(&it));
-            for choice in task.choices.keys().filter(|_| is_source) {
+            if !source.is_some_and(|it| task.results.contains(&it)) {
+                continue;
+            }
+            for choice in task.choices.keys() {
                 let price = OTHER_UNIT * u32::from(choice != issue.choice);
                 for (value, it) in task.writes(choice) {
                     add(value, it.place, issue.cycle + it.latency, price);
@@ -176,10 +178,7 @@ fn homes(
             }
             let passes = block.is_live_in(source) && block.weight * 4 > weight;
             let code = &plan.blocks[edge.from];
-            let results = code.issues.iter().flat_map(|it| it.writes(&block.tasks));
-            let writes = (results.map(|it| it.0)).chain(code.moves.iter().map(Move::writes));
-            let entry = code.entry.iter().map(|&it| (it, true));
-            for (Binding { value, cell }, is_entry) in entry.chain(writes.map(|it| (it, false))) {
+            let mut note = |Binding { value, cell }, is_entry: bool| {
                 let homes = &mut homes[cell.place];
                 if value == source {
                     homes.own |= cell.bit();
@@ -190,6 +189,11 @@ fn homes(
                 } else {
                     homes.written |= cell.bit();
                 }
+            };
+            code.entry.iter().for_each(|&it| note(it, true));
+            code.moves.iter().for_each(|it| note(it.writes(), false));
+            for issue in &code.issues {
+                issue.writes(&block.tasks).for_each(|it| note(it.0, false));
             }
             found.extend(passes.then_some((edge.from, source)));
         }

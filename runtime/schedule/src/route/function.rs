@@ -5,6 +5,7 @@ use super::attempt::{Heuristic, Request};
 use super::block::BlockRouter;
 use super::chain::Chain;
 use super::list::{ROLLOUT_DEPTH, ROLLOUT_STEP};
+use super::pace::Pace;
 use crate::budget::Budget;
 use crate::problem::*;
 use cranelift_entity::{PrimaryMap, iter_entity_range};
@@ -82,7 +83,7 @@ impl<'a> Router<'a> {
             budget_per_work(network),
         );
         router.scope = scope;
-        router.run_chains(budget.left() / unit);
+        router.run_chains(budget.left() / unit, None);
         budget.spent += router.work() * unit;
         *plan = router.plan;
     }
@@ -132,18 +133,30 @@ impl<'a> Router<'a> {
     }
 
     /// Spends about `work` more on the blocks that promise most, and returns the schedule. While that
-    /// is far above its bound and still gains, it spends some further rounds of `extra`.
-    pub fn improve(mut self, work: u64, extra: u64) -> Plan {
-        self.run_chains(work);
+    /// is far above its bound and still gains, it spends some further rounds of `extra`. It ends
+    /// sooner once it gains next to nothing for a program that costs `whole`.
+    pub fn improve(mut self, work: u64, extra: u64, whole: f64) -> Plan {
+        let first = self.plan.score(self.problem).cost;
+        let bound = self
+            .problem
+            .blocks
+            .keys()
+            .map(|it| self.problem.min_cost(it))
+            .sum();
+        let mut pace = Pace::new(whole, bound, first, self.work());
+        self.run_chains(work, Some(&mut pace));
         let cost = |this: &Self| this.plan.score(this.problem).cost as f64;
         let mut idle = 0;
         for _ in 0..MOST_ROUNDS {
             let before = cost(&self);
             let patience = (self.gap() / (before * GAP_PER_IDLE_ROUND)) as u32;
-            if self.problem.blocks.len() == 1 || idle >= patience.min(MOST_IDLE_ROUNDS) {
+            if self.problem.blocks.len() == 1
+                || pace.has_stalled
+                || idle >= patience.min(MOST_IDLE_ROUNDS)
+            {
                 break;
             }
-            self.run_chains(extra);
+            self.run_chains(extra, Some(&mut pace));
             idle = if cost(&self) < 0.99 * before {
                 0
             } else {
@@ -153,7 +166,7 @@ impl<'a> Router<'a> {
         self.plan
     }
 
-    fn run_chains(&mut self, work: u64) {
+    fn run_chains(&mut self, work: u64, mut pace: Option<&mut Pace>) {
         let (problem, network) = (self.problem, self.network);
         let (end, mut swept) = (self.work() + work, self.work());
         let entries = self
@@ -164,6 +177,12 @@ impl<'a> Router<'a> {
         let size = entries.sum::<u64>() + problem.task_count() as u64;
         let (mut best, mut idle) = (None, 0);
         while self.work() < end && !self.blocks.cancellation.is_requested() {
+            if let Some(pace) = &mut pace {
+                pace.note(self.work(), self.plan.score(problem).cost);
+                if pace.has_stalled {
+                    break;
+                }
+            }
             let ranking = self.ranking();
             if ranking.is_empty() {
                 break;
@@ -182,7 +201,7 @@ impl<'a> Router<'a> {
                 }
             }
             // A chain does not notice a binding that only circles a loop.
-            if self.work() - swept > 4 * size {
+            if self.work() - swept > 6 * size {
                 (self.plan).remove_dead_moves_in(self.scope.clone(), problem, network);
                 self.blocks.charge(size / 4);
                 swept = self.work();

@@ -100,6 +100,7 @@ impl Attempt<'_> {
     }
 
     /// The registers of `place` that `goal` accepts. For memory, any bit stands for a slot.
+    #[inline]
     fn accepted(&self, value: Local, goal: Goal, place: Place) -> RegisterSet {
         let can_leave = (self.block.routes(value, self.network)).has_register_exit(place);
         match goal {

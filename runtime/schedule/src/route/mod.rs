@@ -28,6 +28,7 @@ mod function;
 mod keep;
 mod list;
 mod lookahead;
+mod pace;
 mod patch;
 mod path;
 mod place;
@@ -37,3 +38,4 @@ mod states;
 mod table;
 
 pub use function::Router;
+pub use pace::LEAST_YIELD;

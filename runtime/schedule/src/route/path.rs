@@ -92,8 +92,12 @@ impl PathSearch {
     ) -> Option<(u32, Place)> {
         let row = cycle.checked_sub(self.start)? as usize * self.places;
         let costs = self.costs.get(row..row + self.places)?;
-        let best = places.map(|place| (costs[place.index()], place)).min()?;
-        (best.0 < UNREACHED).then_some(best)
+        // As one number, the least is found without a branch.
+        let packed =
+            |place: Place| u64::from(costs[place.index()]) << 32 | u64::from(place.as_u32());
+        let best = places.map(packed).fold(u64::MAX, u64::min);
+        let cost = (best >> 32) as u32;
+        (cost < UNREACHED).then(|| (cost, Place::from_u32(best as u32)))
     }
 
     /// Computes the costs up to cycle `last`.
@@ -162,6 +166,7 @@ impl PathSearch {
     }
 
     /// The cheapest way over a transfer that lands in `cycle`.
+    #[inline]
     fn cross(
         &self,
         table: &Table,

@@ -19,6 +19,8 @@ struct Slot {
 #[derive(Clone)]
 pub struct Congestion {
     interval: u32,
+    /// 2^64 over the II, rounded up. It gives remainders without a division, by Lemire's method.
+    reciprocal: u64,
     /// A row has a column for each place, and then one for each resource.
     places: usize,
     columns: usize,
@@ -47,6 +49,7 @@ impl Congestion {
         let slots = row.repeat(interval as usize);
         Congestion {
             interval,
+            reciprocal: (u64::MAX / u64::from(interval)).wrapping_add(1),
             places: network.places.len(),
             columns: row.len(),
             prices: slots.iter().map(|it| it.price(1)).collect(),
@@ -55,7 +58,8 @@ impl Congestion {
     }
 
     fn row_start(&self, cycle: u32) -> usize {
-        (cycle % self.interval) as usize * self.columns
+        let fraction = self.reciprocal.wrapping_mul(cycle.into());
+        ((u128::from(fraction) * u128::from(self.interval)) >> 64) as usize * self.columns
     }
 
     pub fn column(&self, resource: Resource) -> usize {

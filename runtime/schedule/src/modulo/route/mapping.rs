@@ -26,6 +26,9 @@ pub struct Mapping<'a> {
     pub invariants: BTreeMap<(Local, Place), u32>,
     /// For each task, the indices of the body's edges into it and out of it.
     pub edges: PrimaryMap<TaskId, Vec<usize>>,
+    /// For each of the body's edges, whether an end is not placed, the two are out of order, or its
+    /// value has no route.
+    pub is_broken: Vec<bool>,
     /// The registers of each file that are left for the values that enter and leave the loop.
     pub spare: u32,
     graphs: BTreeMap<ValueClass, Graph<'a>>,
@@ -54,6 +57,7 @@ impl<'a> Mapping<'a> {
             trees: body.block.per_value(Tree::default()),
             invariants: BTreeMap::new(),
             edges,
+            is_broken: vec![true; body.edges.len()],
             spare: 0,
             graphs,
             search: Onward::default(),
@@ -154,12 +158,18 @@ impl<'a> Mapping<'a> {
         readers
             .into_iter()
             .for_each(|(_, operand)| self.route(operand));
+        for &edge in &self.edges[task] {
+            self.is_broken[edge] = self.breaks(&body.edges[edge]);
+        }
     }
 
     /// Takes back the task, with the routes to it and from it.
     pub fn remove(&mut self, task: TaskId) -> Option<Placement> {
         let (body, placement) = (self.body, self.placements[task].take()?);
         self.book(task, placement, -1);
+        self.edges[task]
+            .iter()
+            .for_each(|&it| self.is_broken[it] = true);
         for &value in &body.tasks[task].results {
             self.trees[value].clear(&mut self.table, self.network);
         }
@@ -235,8 +245,7 @@ impl<'a> Mapping<'a> {
         (from.cycle + gap).saturating_sub(to.cycle + edge.distance * self.interval)
     }
 
-    /// Whether its ends are out of order, or its value has no route.
-    pub fn is_broken(&self, edge: &LoopEdge) -> bool {
+    fn breaks(&self, edge: &LoopEdge) -> bool {
         let (Some(from), Some(to)) = (self.placements[edge.from], self.placements[edge.to]) else {
             return true;
         };
@@ -254,7 +263,7 @@ impl<'a> Mapping<'a> {
         };
         let meets = |(other, placement): (TaskId, &Option<Placement>)| {
             let (theirs, at) = (self.body.tasks[other].access.as_ref()?, (*placement)?.cycle);
-            let is_beside = other != task && at % self.interval == cycle % self.interval;
+            let is_beside = other != task && at.abs_diff(cycle).is_multiple_of(self.interval);
             (is_beside && access.meets_at(cycle, (theirs, at), Some(self.interval))).then_some(())
         };
         self.placements.iter().filter_map(meets).count() as u32
@@ -271,13 +280,13 @@ impl<'a> Mapping<'a> {
             None => (self.read(value, (task, position)))
                 .is_some_and(|(tree, read)| tree.is_route_contested(read, table, network)),
         };
-        table.is_contested(&data.choices[choice].reservation, cycle)
+        self.edges[task].iter().any(|&it| self.is_broken[it])
+            || table.is_contested(&data.choices[choice].reservation, cycle)
             || data
                 .results
                 .iter()
                 .any(|&it| self.trees[it].is_contested(table, network))
             || self.operands(task, choice).any(is_contested)
-            || self.edges_of(task).any(|(_, edge)| self.is_broken(edge))
             || self.bank_conflicts(task, cycle) > 0
     }
 }

@@ -227,8 +227,8 @@ impl<'a> Router<'a> {
                 *price = least + prices::faded(*price - least);
             }
         };
-        for (edge, price) in mapping.body.edges.iter().zip(&mut self.placer.edge_prices) {
-            update(price, LATE_CYCLE, mapping.is_broken(edge));
+        for (&is_broken, price) in mapping.is_broken.iter().zip(&mut self.placer.edge_prices) {
+            update(price, LATE_CYCLE, is_broken);
         }
         for (task, price) in &mut self.placer.bank_prices {
             let meets = mapping.placements[task]

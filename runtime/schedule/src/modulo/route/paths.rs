@@ -8,6 +8,7 @@ use super::tree::{Stay, Tree};
 use crate::problem::{Network, Place, TransferId, ValueClass};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
+use std::hint::select_unpredictable;
 
 pub const UNREACHED: u32 = u32::MAX / 8;
 
@@ -15,16 +16,21 @@ pub const UNREACHED: u32 = u32::MAX / 8;
 pub struct Graph<'a> {
     network: &'a Network,
     interval: u32,
+    fans: Vec<Fan>,
+    /// For each place, 0 if a value can wait there, and otherwise [`UNREACHED`].
+    expiry: Vec<u32>,
+}
+
+/// The moves that read the same places and take equally long, which share the search among those places.
+struct Fan {
+    sources: Vec<usize>,
+    latency: u32,
     links: Vec<Link>,
-    /// The places in which a value can wait.
-    lasting: Vec<usize>,
 }
 
 struct Link {
     id: TransferId,
-    sources: SmallVec<[u16; 16]>,
     to: usize,
-    latency: u32,
     price: u32,
     /// The one slot that it takes, if it is that simple.
     column: Option<usize>,
@@ -32,32 +38,45 @@ struct Link {
 
 impl<'a> Graph<'a> {
     pub fn new(network: &'a Network, class: ValueClass, interval: u32, table: &Congestion) -> Self {
-        let routes = network.routes(class);
+        let (routes, mut fans) = (network.routes(class), Vec::<Fan>::new());
         let transfers = network.transfers.iter();
-        let open = transfers.filter(|(id, it)| routes.allows(*id) && !it.touches_memory());
-        let links = open.map(|(id, transfer)| Link {
-            id,
-            sources: transfer
-                .sources
-                .iter()
-                .map(|it| it.index() as u16)
-                .collect(),
-            to: transfer.to.index(),
-            latency: transfer.latency,
-            price: prices::of_move(transfer.kind),
-            column: (transfer.reservation.at(0).count() == 1)
-                .then(|| table.column(transfer.resource)),
-        });
-        let places = network.places.iter().filter(|it| !it.1.expires_each_cycle);
+        for (id, transfer) in
+            transfers.filter(|(id, it)| routes.allows(*id) && !it.touches_memory())
+        {
+            let link = Link {
+                id,
+                to: transfer.to.index(),
+                price: prices::of_move(transfer.kind),
+                column: (transfer.reservation.at(0).count() == 1)
+                    .then(|| table.column(transfer.resource)),
+            };
+            let sources = Vec::from_iter(transfer.sources.iter().map(|it| it.index()));
+            let latency = transfer.latency;
+            match fans
+                .iter_mut()
+                .find(|it| it.latency == latency && it.sources == sources)
+            {
+                Some(fan) => fan.links.push(link),
+                None => fans.push(Fan {
+                    sources,
+                    latency,
+                    links: vec![link],
+                }),
+            }
+        }
+        let places = network.places.values();
         Graph {
             network,
             interval,
-            links: links.collect(),
-            lasting: places.map(|it| it.0.index()).collect(),
+            fans,
+            expiry: places
+                .map(|it| UNREACHED * u32::from(it.expires_each_cycle))
+                .collect(),
         }
     }
 
     /// Of a move that issues in `cycle`, whose prices are `row`.
+    #[inline]
     fn price(&self, link: &Link, cycle: u32, row: &[u32], table: &Congestion) -> u32 {
         link.price
             + match link.column {
@@ -97,10 +116,13 @@ impl Costs {
         self.entries.len() / self.places
     }
 
+    pub fn row_if_any(&self, cycle: u32) -> Option<&[u32]> {
+        let start = cycle.checked_sub(self.start)? as usize * self.places;
+        self.entries.get(start..start + self.places)
+    }
+
     pub fn get(&self, place: Place, cycle: u32) -> u32 {
-        let entry =
-            (cycle >= self.start).then(|| self.entries.get(self.row_start(cycle) + place.index()));
-        entry.flatten().copied().unwrap_or(UNREACHED)
+        (self.row_if_any(cycle)).map_or(UNREACHED, |it| it[place.index()])
     }
 
     /// The costs of going on from each place, from cycle `first` on, to one of the `inputs` in cycle
@@ -122,53 +144,47 @@ impl Costs {
             let (start, places) = (self.row_start(cycle), self.places);
             let (own, later) = self.entries[start..].split_at_mut(places);
             let (prices, next_prices) = (table.row(cycle), table.row(cycle + 1));
-            for &place in &graph.lasting {
-                own[place] = UNREACHED.min(later[place] + next_prices[place]);
+            let waits = next_prices.iter().zip(&graph.expiry);
+            for ((own, rest), (price, expiry)) in own.iter_mut().zip(&*later).zip(waits) {
+                *own = UNREACHED.min(rest + price + expiry);
             }
-            for link in &graph.links {
-                let rest = later.get((link.latency as usize - 1) * places + link.to);
-                let Some(&rest) = rest.filter(|&&it| it < UNREACHED) else {
+            for fan in &graph.fans {
+                let start = (fan.latency as usize - 1) * places;
+                let Some(rest) = later.get(start..start + places) else {
                     continue;
                 };
-                let landing = if link.latency == 1 {
-                    next_prices
-                } else {
-                    table.row(cycle + link.latency)
+                let landing = table.row(cycle + fan.latency);
+                let cost = |it: &Link| {
+                    rest[it.to] + landing[it.to] + graph.price(it, cycle, prices, table)
                 };
-                let cost = rest + landing[link.to] + graph.price(link, cycle, prices, table);
-                for &source in &link.sources {
-                    own[usize::from(source)] = own[usize::from(source)].min(cost);
+                let cost = fan.links.iter().map(cost).fold(UNREACHED, u32::min);
+                if cost < UNREACHED {
+                    fan.sources
+                        .iter()
+                        .for_each(|&it| own[it] = own[it].min(cost));
                 }
             }
         }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Node {
-    /// The cost of coming to the place in this very cycle.
-    arrival: u32,
-    /// The first cycle of the cheapest stay that includes this one.
-    since: u32,
-}
-
 /// The costs of taking a value on from its tree.
 #[derive(Default)]
 pub struct Onward {
     pub costs: Costs,
-    nodes: Vec<Node>,
+    /// For each entry of the costs, that of coming to the place in this very cycle.
+    arrivals: Vec<u32>,
+    /// Likewise, the first cycle of the cheapest stay that includes this one.
+    since: Vec<u32>,
 }
 
 impl Onward {
     pub fn search(&mut self, graph: &Graph, table: &Congestion, tree: &Tree, last: u32) {
         let (first, places) = (tree.stays[0].from, graph.network.places.len());
         self.costs.reset(first, last, places);
-        self.nodes.clear();
-        let unreached = Node {
-            arrival: UNREACHED,
-            since: 0,
-        };
-        self.nodes.resize(self.costs.entries.len(), unreached);
+        self.arrivals.clone_from(&self.costs.entries);
+        self.since
+            .resize(self.since.len().max(self.arrivals.len()), 0);
         for cycle in first..=last {
             let row = self.costs.row_start(cycle);
             if cycle > first {
@@ -181,24 +197,27 @@ impl Onward {
                 .filter(|it| (it.from..=it.to).contains(&cycle))
             {
                 self.costs.entries[row + stay.place.index()] = 0;
-                self.nodes[row + stay.place.index()].since = stay.from;
+                self.since[row + stay.place.index()] = stay.from;
             }
         }
     }
 
     fn relax_waits(&mut self, graph: &Graph, table: &Congestion, cycle: u32) {
-        let (row, prices) = (self.costs.row_start(cycle), table.row(cycle));
-        for &place in &graph.lasting {
-            let before = row + place - self.costs.places;
-            let (cost, since) = (self.costs.entries[before], self.nodes[before].since);
-            if cost < UNREACHED {
-                (
-                    self.costs.entries[row + place],
-                    self.nodes[row + place].since,
-                ) = match cycle - since < graph.interval {
-                    true => (cost + prices[place], since),
-                    false => self.later_stay(table, place, since + 1, cycle),
-                };
+        let (row, places) = (self.costs.row_start(cycle), self.costs.places);
+        let (before, own) = self.costs.entries[row - places..].split_at_mut(places);
+        let prices = table.row(cycle).iter().zip(&graph.expiry);
+        for ((own, before), (price, expiry)) in own.iter_mut().zip(&*before).zip(prices) {
+            *own = UNREACHED.min(before + price + expiry);
+        }
+        self.since.copy_within(row - places..row, row);
+        if cycle - self.costs.start < graph.interval {
+            return;
+        }
+        for place in 0..places {
+            let (cost, since) = (self.costs.entries[row + place], self.since[row + place]);
+            if cost < UNREACHED && cycle - since >= graph.interval {
+                (self.costs.entries[row + place], self.since[row + place]) =
+                    self.later_stay(table, place, since + 1, cycle);
             }
         }
     }
@@ -209,7 +228,7 @@ impl Onward {
         for since in (first..cycle).rev() {
             waits += table.row(since + 1)[place];
             best = best.min((
-                self.nodes[self.costs.row_start(since) + place].arrival + waits,
+                self.arrivals[self.costs.row_start(since) + place] + waits,
                 since,
             ));
         }
@@ -219,29 +238,28 @@ impl Onward {
     fn relax_moves(&mut self, graph: &Graph, table: &Congestion, cycle: u32) {
         let (row, places) = (self.costs.row_start(cycle), self.costs.places);
         let (earlier, own) = self.costs.entries.split_at_mut(row);
-        let (prices, last_prices) = (table.row(cycle), table.row(cycle - 1));
-        for link in &graph.links {
-            let Some(start) = row.checked_sub(link.latency as usize * places) else {
+        let (own, prices) = (&mut own[..places], &table.row(cycle)[..places]);
+        let (arrivals, since) = (
+            &mut self.arrivals[row..][..places],
+            &mut self.since[row..][..places],
+        );
+        for fan in &graph.fans {
+            let Some(start) = row.checked_sub(fan.latency as usize * places) else {
                 continue;
             };
-            let sources = link
-                .sources
-                .iter()
-                .map(|&it| earlier[start + usize::from(it)]);
-            let cost = sources.fold(UNREACHED, u32::min);
-            if cost < UNREACHED {
-                let issue = cycle - link.latency;
-                let issuing = if link.latency == 1 {
-                    last_prices
-                } else {
-                    table.row(issue)
-                };
-                let cost = cost + graph.price(link, issue, issuing, table) + prices[link.to];
-                let node = &mut self.nodes[row + link.to];
-                node.arrival = node.arrival.min(cost);
-                if cost <= own[link.to] {
-                    (own[link.to], node.since) = (cost, cycle);
-                }
+            let before = &earlier[start..];
+            let cost = (fan.sources.iter()).fold(UNREACHED, |least, &it| least.min(before[it]));
+            if cost == UNREACHED {
+                continue;
+            }
+            let issue = cycle - fan.latency;
+            let issuing = table.row(issue);
+            for link in &fan.links {
+                let to = link.to;
+                let cost = cost + graph.price(link, issue, issuing, table) + prices[to];
+                arrivals[to] = arrivals[to].min(cost);
+                since[to] = select_unpredictable(cost <= own[to], cycle, since[to]);
+                own[to] = own[to].min(cost);
             }
         }
     }
@@ -258,7 +276,7 @@ impl Onward {
         let (mut new, mut end): (SmallVec<[_; 4]>, _) = (SmallVec::new(), (place, cycle));
         let mut last = loop {
             let (place, to) = end;
-            let from = self.nodes[self.costs.row_start(to) + place.index()].since;
+            let from = self.since[self.costs.row_start(to) + place.index()];
             if let Some(known) = tree
                 .stays
                 .iter()
@@ -266,9 +284,9 @@ impl Onward {
             {
                 break known;
             }
-            let (link, source) = self.way_in(graph, table, place, from);
-            new.push((link.id, place, from, to));
-            end = (source, from - link.latency);
+            let (transfer, source) = self.way_in(graph, table, place, from);
+            new.push((transfer, place, from, to));
+            end = (source, from - graph.network.transfers[transfer].latency);
         };
         tree.extend(last, end.1, table);
         for (transfer, place, from, to) in new.into_iter().rev() {
@@ -288,29 +306,28 @@ impl Onward {
     }
 
     /// The cheapest move that lands in a place in this cycle, and what it reads.
-    fn way_in<'g>(
+    fn way_in(
         &self,
-        graph: &'g Graph,
+        graph: &Graph,
         table: &Congestion,
         place: Place,
         cycle: u32,
-    ) -> (&'g Link, Place) {
-        let links = graph.links.iter();
-        let links =
-            links.filter(|it| it.to == place.index() && cycle >= self.costs.start + it.latency);
-        let ways = links.filter_map(|link| {
-            let issue = cycle - link.latency;
-            let (costs, sources) = (
-                self.costs.row(issue),
-                link.sources.iter().map(|&it| usize::from(it)),
-            );
-            let source = sources.min_by_key(|&it| costs[it])?;
-            let cost = costs[source] + graph.price(link, issue, table.row(issue), table);
-            Some((cost, link, Place::new(source)))
-        });
-        let (_, link, source) = ways
-            .min_by_key(|it| it.0)
-            .expect("the search has reached the place");
-        (link, source)
+    ) -> (TransferId, Place) {
+        let fans = graph
+            .fans
+            .iter()
+            .filter(|it| cycle >= self.costs.start + it.latency);
+        let links = fans.flat_map(|fan| fan.links.iter().map(move |link| (fan, link)));
+        let ways = links
+            .filter(|it| it.1.to == place.index())
+            .filter_map(|(fan, link)| {
+                let issue = cycle - fan.latency;
+                let costs = self.costs.row(issue);
+                let &source = fan.sources.iter().min_by_key(|&&it| costs[it])?;
+                let cost = costs[source] + graph.price(link, issue, table.row(issue), table);
+                Some((cost, link.id, Place::new(source)))
+            });
+        let (_, transfer, source) = ways.min().expect("the search has reached the place");
+        (transfer, source)
     }
 }

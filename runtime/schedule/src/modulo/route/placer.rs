@@ -8,6 +8,7 @@ use crate::problem::*;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use fastrand::Rng;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
@@ -43,6 +44,50 @@ struct Neighbours<'a> {
     others: SmallVec<[(usize, &'a LoopEdge); 8]>,
 }
 
+/// What the operands of a task on one unit have in common in every cycle.
+struct Operands<'a> {
+    /// The ports of the unit's file that the invariants leave.
+    ports: usize,
+    /// Those that come from tasks that are placed.
+    routed: SmallVec<[Routed<'a>; 3]>,
+}
+
+struct Routed<'a> {
+    position: usize,
+    inputs: &'a Inputs,
+    edge: (usize, &'a LoopEdge),
+    costs: &'a Costs,
+}
+
+impl<'a> Operands<'a> {
+    fn new(
+        mapping: &Mapping<'a>,
+        task: TaskId,
+        choice: ChoiceId,
+        producers: &[(usize, &'a LoopEdge)],
+        searches: &'a [Onward],
+    ) -> Self {
+        let (mut ports, mut routed) = (mapping.network.read_ports, SmallVec::new());
+        for (position, (value, inputs)) in mapping.operands(task, choice) {
+            let is_its = |edge: &LoopEdge| matches!(edge.kind, DependenceKind::Data { operand, .. } if operand == value);
+            let mut producers = producers.iter().zip(searches);
+            match producers.find(|(edge, _)| is_its(edge.1)) {
+                Some((&edge, Onward { costs, .. })) => routed.push(Routed {
+                    position,
+                    inputs,
+                    edge,
+                    costs,
+                }),
+                None => {
+                    ports -=
+                        usize::from(mapping.body.source(value).is_none() && inputs.state.is_none())
+                }
+            }
+        }
+        Operands { ports, routed }
+    }
+}
+
 impl Placer {
     pub fn new(mapping: &Mapping, seed: u64) -> Self {
         let read = mapping.body.tasks.values().flat_map(|it| &it.uses);
@@ -67,6 +112,8 @@ impl Placer {
             let Some(fixed) = self.choice_price(mapping, task, choice) else {
                 continue;
             };
+            let operands =
+                Operands::new(mapping, task, choice, &neighbours.producers, &self.onward);
             for cycle in window.cycles.clone() {
                 let (placement, limit) = (
                     Placement { choice, cycle },
@@ -76,7 +123,7 @@ impl Placer {
                     fixed + (cycle - window.cycles.start()) * window.delay + self.rng.u32(0..NOISE);
                 price += self.issue_price(mapping, task, placement);
                 if price < limit {
-                    price += self.operands_price(mapping, task, placement, &neighbours).0;
+                    price += self.operands_price(mapping, task, placement, &operands);
                 }
                 if price < limit {
                     price += self.onward_price(mapping, task, placement, &neighbours);
@@ -85,7 +132,14 @@ impl Placer {
             }
         }
         let (_, placement) = best?;
-        let (_, positions) = self.operands_price(mapping, task, placement, &neighbours);
+        let operands = Operands::new(
+            mapping,
+            task,
+            placement.choice,
+            &neighbours.producers,
+            &self.onward,
+        );
+        let positions = self.by_gain(mapping, task, placement, &operands);
         mapping.place(task, placement, &positions);
         Some(())
     }
@@ -167,43 +221,65 @@ impl Placer {
             + mapping.bank_conflicts(task, cycle) * self.bank_prices[task]
     }
 
-    /// With the positions of the operands, those that gain most by a port of the file first.
+    /// What an operand costs without a port of the file, and how much a port would save.
+    fn operand_price(
+        &self,
+        mapping: &Mapping,
+        task: TaskId,
+        placement: Placement,
+        operand: &Routed,
+    ) -> (u32, u32) {
+        let Routed {
+            inputs,
+            edge,
+            costs,
+            ..
+        } = *operand;
+        let row = costs.row_if_any(placement.cycle + edge.1.distance * mapping.interval);
+        let cost = |place: Place| row.map_or(UNREACHED, |it| it[place.index()]);
+        let mut bypass = (inputs.bypasses.iter()).fold(UNREACHED, |least, &it| least.min(cost(it)));
+        let file = inputs.file.map_or(UNREACHED, cost);
+        if bypass == UNREACHED {
+            bypass = self.break_price(mapping, edge, task, placement, 1)
+                + if file < UNREACHED { file } else { 0 };
+        }
+        (bypass, bypass.saturating_sub(file))
+    }
+
     fn operands_price(
         &self,
         mapping: &Mapping,
         task: TaskId,
         placement: Placement,
-        neighbours: &Neighbours,
-    ) -> (u32, SmallVec<[usize; 3]>) {
-        let (mut price, mut ports) = (0, mapping.network.read_ports);
-        let mut gains: SmallVec<[(u32, usize); 3]> = SmallVec::new();
-        for (position, (value, inputs)) in mapping.operands(task, placement.choice) {
-            let is_its = |it: &(usize, &LoopEdge)| matches!(it.1.kind, DependenceKind::Data { operand, .. } if operand == value);
-            let Some(index) = neighbours.producers.iter().position(is_its) else {
-                let takes_port = mapping.body.source(value).is_none() && inputs.state.is_none();
-                ports -= usize::from(takes_port);
-                gains.push((0, position));
-                continue;
-            };
-            let (entry, costs) = (neighbours.producers[index], &self.onward[index].costs);
-            let cost =
-                |place| costs.get(place, placement.cycle + entry.1.distance * mapping.interval);
-            let mut bypass = inputs
-                .bypasses
-                .iter()
-                .map(|&it| cost(it))
-                .fold(UNREACHED, u32::min);
-            let file = inputs.file.map_or(UNREACHED, cost);
-            if bypass == UNREACHED {
-                bypass = self.break_price(mapping, entry, task, placement, 1)
-                    + if file < UNREACHED { file } else { 0 };
-            }
-            price += bypass;
-            gains.push((bypass.saturating_sub(file), position));
+        operands: &Operands,
+    ) -> u32 {
+        let prices =
+            (operands.routed.iter()).map(|it| self.operand_price(mapping, task, placement, it));
+        if operands.routed.len() <= operands.ports {
+            return prices.map(|(price, gain)| price - gain).sum();
         }
+        let mut prices: SmallVec<[_; 4]> = prices.collect();
+        prices.sort_unstable_by_key(|it| Reverse(it.1));
+        let gains = prices[..operands.ports].iter().map(|it| it.1);
+        prices.iter().map(|it| it.0).sum::<u32>() - gains.sum::<u32>()
+    }
+
+    /// The positions of all the operands, those that gain most by a port of the file first.
+    fn by_gain(
+        &self,
+        mapping: &Mapping,
+        task: TaskId,
+        placement: Placement,
+        operands: &Operands,
+    ) -> SmallVec<[usize; 3]> {
+        let gain = |position| {
+            let routed = operands.routed.iter().find(|it| it.position == position);
+            routed.map_or(0, |it| self.operand_price(mapping, task, placement, it).1)
+        };
+        let count = mapping.body.tasks[task].reads(placement.choice).len();
+        let mut gains: SmallVec<[_; 3]> = (0..count).map(|it| (gain(it), it)).collect();
         gains.sort_unstable_by(|a, b| b.cmp(a));
-        let gain: u32 = gains.iter().take(ports).map(|it| it.0).sum();
-        (price - gain, gains.iter().map(|it| it.1).collect())
+        gains.iter().map(|it| it.1).collect()
     }
 
     /// Of the routes to its readers, and of its other edges.
