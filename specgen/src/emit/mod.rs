@@ -1,6 +1,7 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
 mod listing;
+mod manual;
 mod notes;
 mod omissions;
 pub(crate) mod rust;
@@ -33,6 +34,8 @@ pub enum Format {
     Grammar,
     /// The tile's hardware, whose top module is `tile`.
     Verilog,
+    /// The tile's reference manual, as one HTML page.
+    Manual,
 }
 
 /// A target in one of its generated forms. The same tile always gives the same text.
@@ -46,5 +49,6 @@ pub fn emit(target: &Target, format: Format) -> String {
         Format::Svg => svg::drawing(target),
         Format::Grammar => grammar::print(target),
         Format::Verilog => verilog::source(target),
+        Format::Manual => manual::page(target),
     }
 }

@@ -6,6 +6,7 @@ mod diagnostics;
 mod emit;
 mod expansion;
 mod hardware;
+mod manual;
 mod meanings;
 mod specsgen;
 mod statements;

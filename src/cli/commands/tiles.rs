@@ -27,6 +27,8 @@ pub enum TileFormat {
     Grammar,
     /// The tile's hardware
     Verilog,
+    /// The tile's reference manual, as an HTML page
+    Manual,
 }
 
 pub fn list() -> Result<(), Failure> {
@@ -67,6 +69,7 @@ pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Re
     let kind = match format {
         TileFormat::Tile => "tile",
         TileFormat::Specsgen => "specsgen",
+        TileFormat::Manual => "html",
         _ => "txt",
     };
     outputs::check(Output::of(output, kind), &tile.files)?;
@@ -83,6 +86,7 @@ pub fn generate(tile: &Path, format: TileFormat, output: &Option<PathBuf>) -> Re
         TileFormat::Svg => Format::Svg,
         TileFormat::Grammar => Format::Grammar,
         TileFormat::Verilog => Format::Verilog,
+        TileFormat::Manual => Format::Manual,
     };
     files::write(output, &bowyer_specgen::emit(&tile.target, format))
 }

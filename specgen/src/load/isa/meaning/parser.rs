@@ -6,6 +6,7 @@ use super::syntax::{
 };
 use crate::error::suggest;
 use bowyer_model::{BinaryOp, Comparison, UnaryOp};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -14,17 +15,35 @@ const MAX_TOKENS: usize = 16384;
 /// Bounds the depth of every walk over a meaning.
 const MAX_DEPTH: usize = 256;
 
-/// Gives at least one statement, and the names that they read but do not bind.
-pub fn parse<'a>(
-    text: &'a str,
-    helpers: &'a [Helper],
-) -> Result<(Vec<Statement<'a>>, Vec<&'a str>)> {
+pub struct Parsed<'a> {
+    /// There is at least one.
+    pub statements: Vec<Statement<'a>>,
+    /// The names that they read but do not bind.
+    pub names: Vec<&'a str>,
+    /// For readers: a line for each statement, and then one that defines each helper that is called.
+    pub text: String,
+}
+
+pub fn parse<'a>(text: &'a str, helpers: &'a [Helper]) -> Result<Parsed<'a>> {
     let mut expansion = Expansion::default();
-    let statements = Parser::new(text, helpers, &mut expansion, None)?.statements()?;
-    Ok((
+    let mut parser = Parser::new(text, helpers, &mut expansion, None)?;
+    let statements = parser.statements()?;
+    let mut text = parser.written.join(";\n");
+    for (index, written) in expansion.called {
+        let Helper {
+            name, parameters, ..
+        } = &helpers[index];
+        let body = match &written[..] {
+            [value] => value.clone(),
+            _ => format!("{{ {} }}", written.join("; ")),
+        };
+        text += &format!("\nwhere {name}({}) = {body}", parameters.join(", "));
+    }
+    Ok(Parsed {
         statements,
-        expansion.names.into_iter().map(|it| it.0).collect(),
-    ))
+        names: expansion.names.into_iter().map(|it| it.0).collect(),
+        text,
+    })
 }
 
 /// Checks all that does not depend on the types of a call. It may call the `earlier` helpers.
@@ -108,6 +127,8 @@ struct Expansion<'a> {
     nesting: usize,
     /// The names that are read but not bound.
     names: Vec<(&'a str, Range<usize>)>,
+    /// The statements of each helper that is called, by its index.
+    called: BTreeMap<usize, Vec<String>>,
 }
 
 struct Parser<'a, 'e> {
@@ -119,6 +140,8 @@ struct Parser<'a, 'e> {
     bound: Vec<(&'a str, Rc<Term<'a>>)>,
     /// In a helper function, the outermost call's place in the meaning.
     call: Option<Range<usize>>,
+    /// The statements so far, each on one line.
+    written: Vec<String>,
     expansion: &'e mut Expansion<'a>,
 }
 
@@ -136,6 +159,7 @@ impl<'a, 'e> Parser<'a, 'e> {
             helpers,
             bound: Vec::new(),
             call,
+            written: Vec::new(),
             expansion,
         })
     }
@@ -203,6 +227,7 @@ impl<'a, 'e> Parser<'a, 'e> {
         let (mut statements, first_let) = (Vec::new(), self.bound.len());
         let mut lets = Vec::new();
         loop {
+            let first = self.next;
             let is_let = self.peek() == "let" && is_name(self.peek_at(1));
             self.next += usize::from(is_let);
             let mut target = None;
@@ -219,6 +244,7 @@ impl<'a, 'e> Parser<'a, 'e> {
                 }
                 _ => statements.push(Statement { target, term }),
             }
+            self.written.push(self.line_from(first));
             let gap = &self.text[self.tokens[self.next - 1].end..self.tokens[self.next].start];
             if !(self.eat(";") || gap.contains('\n')) || self.peek().is_empty() {
                 break;
@@ -236,6 +262,17 @@ impl<'a, 'e> Parser<'a, 'e> {
             )),
             None => Ok(statements),
         }
+    }
+
+    /// The tokens from `first` up to the next, with one space wherever they have any.
+    fn line_from(&self, first: usize) -> String {
+        let (mut line, mut end) = (String::new(), self.tokens[first].start);
+        for token in &self.tokens[first..self.next] {
+            line.extend((token.start > end).then_some(' '));
+            line += &self.text[token.clone()];
+            end = token.end;
+        }
+        line
     }
 
     /// A helper function's `let`s and then its value.
@@ -371,7 +408,9 @@ impl<'a, 'e> Parser<'a, 'e> {
                     .map(String::as_str)
                     .zip(arguments)
                     .collect();
-                parser.body()
+                let value = parser.body()?;
+                parser.expansion.called.insert(index, parser.written);
+                Ok(value)
             },
         );
         value.map_err(|error| MeaningError { span, ..error })

@@ -2,7 +2,7 @@
 
 use super::expression::{Builder, Context};
 use super::inference::S32;
-use super::parser::parse;
+use super::parser::{Parsed, parse};
 use super::signature::{Signature, state_parameter};
 use super::syntax::{Form, Helper, MeaningError, Result, Statement, Term, arguments};
 use crate::error::suggest;
@@ -26,7 +26,11 @@ pub fn compile(
     definitions: Definitions,
     may_ignore_operands: bool,
 ) -> Result<Meaning> {
-    let (statements, names) = parse(text, definitions.helpers)?;
+    let Parsed {
+        statements,
+        names,
+        text,
+    } = parse(text, definitions.helpers)?;
     for (id, state) in (0..).zip(definitions.states) {
         let is_operand = signature.parameters.iter().any(|it| it.name == state.name);
         if names.contains(&&*state.name) && !is_operand {
@@ -55,7 +59,7 @@ pub fn compile(
     results.sort_by_key(|it| it.storage != Storage::Result);
     let (nodes, action) = checker.builder.finish();
     Ok(Meaning {
-        text: text.split_whitespace().collect::<Vec<_>>().join(" ").into(),
+        text: text.into(),
         parameters: signature.parameters.clone().into(),
         nodes: nodes.into(),
         results: results.into(),
