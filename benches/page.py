@@ -54,6 +54,12 @@ The programs are in `tests/programs`. Those of `signal` are in textbook style, a
 written as DSP, image and inference libraries write theirs. Those of `control` branch and call:
 a parser, an interpreter, a search tree and the like. RV32 is a scalar RISC-V core, counted in the same way.""",
     ),
+    "code_size": (
+        "Code size",
+        """\
+The size of the [binary code](encoding.md), with headers, constants and the directory, for programs in
+`tests/programs` under `--solver fast`. Instructions include the moves to buses and register files.""",
+    ),
     "scaling": (
         "Growth with size",
         """\

@@ -34,6 +34,8 @@
 //! # Ok::<(), bowyer::Error>(())
 //! ```
 //!
+//! [`Program::image`] and [`Program::from_image`] do the same with the binary that the hardware runs.
+//!
 //! An [`Error`] displays as rustc's do, and gives its parts too:
 //!
 //! ```

@@ -2,7 +2,7 @@
 
 use crate::compiled::Compiled;
 use crate::options::{OptLevel, Options};
-use crate::program::Program;
+use crate::program::{Program, measure_code};
 use crate::{Error, optimise, profile};
 use bowyer_front as read;
 use bowyer_ir as ir;
@@ -75,12 +75,14 @@ impl Prepared {
         let (mut listing, layout) =
             stage!("link", link::link(&lowered, &schedule.functions, machine))?;
         stage!("check", check::check(&lowered, &listing, &layout, machine))?;
+        let code_size = measure_code(&listing, target)?;
         if options.bach_format {
             listing.name_bus_sources(machine, layout.successors(&lowered))?;
         }
         Ok(Program {
             target,
             listing,
+            code_size,
             sources: self.sources,
             compiled: Some(Compiled {
                 as_read: self.as_read,

@@ -40,7 +40,9 @@ pub use load::Spec;
 pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
-    pub use crate::emit::verilog::{LIBRARY, operator_instance, register_path, unit_instance};
+    pub use crate::emit::verilog::{
+        LIBRARY, memory_arrays, operator_instance, register_path, unit_instance,
+    };
     pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
     pub use crate::load::format::{BANKS, BUSES, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS};

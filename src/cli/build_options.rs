@@ -7,7 +7,7 @@ use std::time::Duration;
 
 #[derive(Args)]
 pub struct Build {
-    /// The program's files: .kc, .c, .cpp, .ll, .mir, .il, .ir or .s
+    /// The program's files: .kc, .c, .cpp, .ll, .mir, .il, .ir, .s or an image
     #[arg(required = true, value_name = "PROGRAM")]
     pub programs: Vec<PathBuf>,
     /// A built-in tile's name, or the path of a YAML file [default: black-arrow]

@@ -10,6 +10,7 @@ mod outputs;
 mod program;
 mod terminal;
 mod tile;
+mod verilog;
 
 use clap::{CommandFactory, Parser};
 use commands::Command;

@@ -70,12 +70,7 @@ pub fn check<'a>(
                 path.display()
             )))
         };
-        if inputs
-            .iter()
-            .any(|input| is_same_file(path, input.as_ref()))
-        {
-            return refuse("is also an input");
-        }
+        (inputs.iter()).try_for_each(|input| check_differs(path, input.as_ref()))?;
         // A stream is appended to, so several outputs can share one.
         if files::is_stream(path) {
             continue;
@@ -103,6 +98,16 @@ pub fn check<'a>(
         earlier.push(resolved);
     }
     Ok(())
+}
+
+pub fn check_differs(output: &Path, input: &Path) -> Result<(), Failure> {
+    match output != "-" && is_same_file(output, input) {
+        true => Err(Failure::Usage(format!(
+            "the output {} is also an input",
+            output.display()
+        ))),
+        false => Ok(()),
+    }
 }
 
 type Check = dyn Fn(&Path) -> Result<(), bowyer::Error>;

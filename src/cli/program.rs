@@ -3,7 +3,7 @@
 use super::build_options::Build;
 use super::failure::Failure;
 use super::outputs::{self, HeaderGuard, Output};
-use super::terminal::SearchStatus;
+use super::terminal::Status;
 use super::tile;
 use bowyer::{Argument, Options, Program, Source, Target};
 use bowyer_runtime::inspect;
@@ -13,10 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub fn is_listing(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("s"))
-}
+/// A file with one of these is meant as an image, even if it is too damaged to look like one.
+const IMAGE_EXTENSIONS: [&str; 3] = ["img", "image", "bin"];
 
 pub fn parse_arguments(texts: &[String]) -> Result<Vec<Argument>, bowyer::Error> {
     texts.iter().map(|text| text.parse()).collect()
@@ -25,7 +23,9 @@ pub fn parse_arguments(texts: &[String]) -> Result<Vec<Argument>, bowyer::Error>
 pub struct Inputs {
     pub target: Cow<'static, Target>,
     from: Option<Cow<'static, Target>>,
+    /// An image is among these as its listing.
     pub sources: Vec<Source>,
+    image: Option<Vec<u8>>,
     /// The inputs that the command line names, with the instruction sets of its tiles.
     named: Vec<PathBuf>,
     outputs: Vec<PathBuf>,
@@ -35,6 +35,22 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Whether the program is a listing or an image.
+    pub fn is_scheduled(&self) -> bool {
+        matches!(&self.sources[..], [only] if only.extension() == "s")
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.image.is_some()
+    }
+
+    /// Notes one more file that the command reads, unless it is also an output.
+    pub fn add(&mut self, input: &Path) -> Result<(), Failure> {
+        (self.outputs.iter()).try_for_each(|output| outputs::check_differs(output, input))?;
+        self.named.push(input.into());
+        Ok(())
+    }
+
     /// Every file that the command reads or writes.
     pub fn files(&self, job: &Build) -> Result<Vec<PathBuf>, Failure> {
         let headers = inspect::headers(&self.sources, &self.target, &job.options())?;
@@ -77,12 +93,15 @@ pub fn prepare<'a>(
         .chain(tiles)
         .chain(arrays);
     let outputs: Vec<_> = outputs.into_iter().flatten().collect();
+    let own_tile = &from.as_ref().unwrap_or(&target).target;
+    let (sources, image) = read_programs(&job.programs, own_tile)?;
     let inputs = Inputs {
+        sources,
+        image,
         named: named.cloned().collect(),
         outputs: outputs.iter().map(|it| it.path.into()).collect(),
         target: target.target,
         from: from.map(|tile| tile.target),
-        sources: (job.programs.iter().map(Source::read)).collect::<Result<_, _>>()?,
         profile: job.use_profile.as_ref().map(Source::read).transpose()?,
         bach_format: false,
         headers: HeaderGuard::new(&outputs),
@@ -99,18 +118,42 @@ pub fn prepare<'a>(
     Ok(inputs)
 }
 
-/// Takes a listing as it stands, unless it is from another tile, and compiles anything else.
+/// An image is known by its content. It comes back as it is, and as its listing.
+fn read_programs(
+    paths: &[PathBuf],
+    tile: &Target,
+) -> Result<(Vec<Source>, Option<Vec<u8>>), Failure> {
+    let mut sources = Vec::new();
+    for path in paths {
+        let bytes = Source::read_bytes(path)?;
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        if !inspect::is_image(&bytes) && !IMAGE_EXTENSIONS.iter().any(|&it| extension == it) {
+            sources.push(Source::decode(path, &bytes)?);
+        } else if paths.len() == 1 {
+            let listing = Program::from_image(path, &bytes, tile)?.assembly();
+            return Ok((vec![Source::disassembled(path, listing)], Some(bytes)));
+        } else {
+            let cause = format!("the image {} is a whole program", path.display());
+            return Err(Failure::message(cause + ", and takes no other file"));
+        }
+    }
+    Ok((sources, None))
+}
+
+/// Takes a listing or an image as it stands, unless it is from another tile, and compiles anything else.
 pub fn load<'t>(
     job: &Build,
     inputs: &'t Inputs,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Program<'t>, Failure> {
-    match &inputs.sources[..] {
-        [listing] if is_listing(listing.path()) && inputs.from.is_none() => {
-            Ok(Program::from_assembly(listing, &inputs.target)?)
-        }
-        _ => build(job, inputs, interrupt),
+    if !inputs.is_scheduled() || inputs.from.is_some() {
+        return build(job, inputs, interrupt);
     }
+    let (source, target) = (&inputs.sources[0], &inputs.target);
+    Ok(match &inputs.image {
+        Some(image) => Program::from_image(source.path(), image, target)?,
+        None => Program::from_assembly(source, target)?,
+    })
 }
 
 /// Compiles, and shows the search's progress on a terminal.
@@ -119,7 +162,7 @@ pub fn build<'t>(
     inputs: &'t Inputs,
     interrupt: &Arc<AtomicBool>,
 ) -> Result<Program<'t>, Failure> {
-    let status = SearchStatus::start();
+    let status = Status::start("compiling");
     let show = |progress| status.show(progress);
     let mut options = inputs.options(job);
     options.interrupt = interrupt.clone();

@@ -37,16 +37,16 @@ pub fn interrupt() -> Arc<AtomicBool> {
     flag
 }
 
-/// The search's cost and bound, live. It shows only on a terminal, and only once a search is long.
-pub struct SearchStatus(Option<ProgressBar>);
+/// A live line on some work. It shows only on a terminal, and only once the work is long.
+pub struct Status(Option<ProgressBar>);
 
-impl SearchStatus {
-    pub fn start() -> Self {
+impl Status {
+    pub fn start(message: &'static str) -> Self {
         const DELAY: Duration = Duration::from_millis(300);
-        SearchStatus(io::stderr().is_terminal().then(|| {
+        Status(io::stderr().is_terminal().then(|| {
             let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}");
             let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
-            bar.set_message("compiling");
+            bar.set_message(message);
             let shown = bar.clone();
             std::thread::spawn(move || {
                 std::thread::sleep(DELAY);
@@ -60,21 +60,30 @@ impl SearchStatus {
         }))
     }
 
-    pub fn show(&self, progress: Progress) {
+    pub fn say(&self, message: String) {
         if let Some(bar) = &self.0 {
-            let rounded = |figure: f64| (figure * 10.0).round() / 10.0;
-            let (cost, bound) = (rounded(progress.cost), rounded(progress.lower_bound));
-            bar.set_message(format!(
-                "cost {cost}, lower bound {bound}; Ctrl-C takes this schedule"
-            ));
+            bar.set_message(message);
         }
     }
-}
 
-impl Drop for SearchStatus {
-    fn drop(&mut self) {
+    pub fn finish(&self) {
         if let Some(bar) = &self.0 {
             bar.finish_and_clear();
         }
+    }
+
+    /// Shows a search's cost and bound.
+    pub fn show(&self, progress: Progress) {
+        let rounded = |figure: f64| (figure * 10.0).round() / 10.0;
+        let (cost, bound) = (rounded(progress.cost), rounded(progress.lower_bound));
+        self.say(format!(
+            "cost {cost}, lower bound {bound}; Ctrl-C takes this schedule"
+        ));
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        self.finish();
     }
 }

@@ -46,6 +46,22 @@ fn a_stored_listing_runs_and_is_known_by_its_stamp() {
 }
 
 #[test]
+fn a_stored_image_runs_and_its_listing_still_assembles_to_it() {
+    let folder = samples(1);
+    let (output, summary) = folder.expect(0, "run listing.img --target tile.yaml -- 5");
+    assert!(
+        output == "37\n" && summary.contains("returned 37"),
+        "{summary}"
+    );
+    folder.expect(
+        0,
+        "compile listing.s --target tile.yaml --as-is --emit image -o new.img",
+    );
+    let [old, new] = ["listing.img", "new.img"].map(|it| fs::read(folder.path(it)).unwrap());
+    assert_eq!(old, new);
+}
+
+#[test]
 fn a_report_keeps_every_key_of_a_stored_one() {
     let folder = samples(1);
     folder.expect(

@@ -6,11 +6,13 @@ mod arguments;
 mod common;
 mod explore;
 mod formats;
+mod images;
 mod inside;
 mod limits;
 mod new;
 mod outputs;
 mod probe;
+mod rtl;
 mod scheduling;
 
 use std::fs;

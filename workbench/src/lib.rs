@@ -5,4 +5,5 @@ pub mod analyze;
 mod columns;
 pub mod explore;
 pub mod probe;
+pub mod rtl;
 pub mod view;

@@ -21,7 +21,7 @@ mod routines;
 mod tile_code;
 
 pub use c::dependencies::{clang_version, headers};
-pub use c::may_have_promises;
+pub use c::{cache_folder, may_have_promises};
 pub use options::{HeaderCheck, Options};
 pub use routines::support_routine;
 

@@ -9,9 +9,11 @@ mod location;
 mod mutant;
 mod regions;
 
-pub use bowyer_front::clang_version;
+pub use crate::run::hardware;
+pub use bowyer_front::{cache_folder, clang_version};
 pub use bowyer_judge::sim::{Moment, Stall};
 pub use bowyer_machine::asm::{Kind, Write as RegisterWrite, all_registers as registers};
+pub use bowyer_machine::binary::is_image;
 pub use bowyer_schedule::{SOLVER_TRACE_VARIABLES, Wait};
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role};
 pub use describe::code;

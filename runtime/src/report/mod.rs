@@ -29,6 +29,9 @@ pub struct Report {
     pub bundles: usize,
     /// Those in the listing, `gl` and `wreg` included.
     pub instructions: usize,
+    /// The size of the binary code, with its directory. A listing with `g` operands that runs as it
+    /// stands has none.
+    pub code_bytes: Option<u64>,
     /// The innermost loops, in source order.
     pub loops: Vec<LoopReport>,
     /// The source's other loops that the optimiser has changed, in source order.
@@ -57,6 +60,9 @@ pub struct Report {
     /// Whether the run was compared with the interpreter's, and agreed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub verified: bool,
+    /// The tool under which the tile's Verilog did all that the simulator did, if they were compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rtl: Option<&'static str>,
 }
 
 /// Cycles in which no bundle issues, by cause.
@@ -186,6 +192,9 @@ impl fmt::Display for Report {
                 ", {loops} pipelined ({proved} at an II proved least for the loop's operations)"
             )?;
         }
-        f.write_str(if self.verified { ", verified" } else { "" })
+        f.write_str(if self.verified { ", verified" } else { "" })?;
+        (self.rtl).map_or(Ok(()), |tool| {
+            write!(f, ", the Verilog agrees under {tool}")
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod explain;
+pub mod hardware;
 mod options;
 
 pub use options::RunOptions;
@@ -33,14 +34,23 @@ impl Program<'_> {
         mut options: RunOptions,
     ) -> Result<Report> {
         let bound = Bound::new(arguments, &self.listing.arguments)?;
+        self.run_bound(&bound, output, &mut options)
+    }
+
+    fn run_bound(
+        &self,
+        bound: &Bound,
+        output: &mut dyn Write,
+        options: &mut RunOptions,
+    ) -> Result<Report> {
         let inputs = &bound.inputs;
-        let mut finish = match (&self.compiled, options.verify) {
+        let finish = match (&self.compiled, options.verify) {
             (_, false) => {
-                let (finish, _) = self.simulate(inputs, output, &mut options)?;
+                let (finish, _) = self.simulate(inputs, output, options)?;
                 finish.map_err(|stop| explain(self, stop, options.cycle_limit))?
             }
             (Some(compiled), true) => {
-                self.run_verified(&compiled.as_read, inputs, output, &mut options)?
+                self.run_verified(&compiled.as_read, inputs, output, options)?
             }
             (None, true) => {
                 return Err(Error::new(
@@ -49,15 +59,21 @@ impl Program<'_> {
             }
         };
         Ok(Report {
+            verified: options.verify,
+            ..self.report_run(bound, finish)
+        })
+    }
+
+    fn report_run(&self, bound: &Bound, mut finish: Finish) -> Report {
+        Report {
             cycles: Some(finish.cycles),
             stalls: Stalls {
                 branch: finish.stalls.branch,
                 bank: finish.stalls.bank,
             },
-            verified: options.verify,
             arrays: bound.arrays(std::mem::take(&mut finish.outputs.arrays)),
             ..self.report().with_result(finish.outputs.returned())
-        })
+        }
     }
 
     /// How often each block runs on these arguments, as the text for [`crate::Options::profile`].
@@ -94,6 +110,7 @@ impl Program<'_> {
     ) -> Result<(std::result::Result<Finish, Stop<'_>>, Record)> {
         let settings = sim::Settings {
             cycle_limit: options.cycle_limit,
+            starts_zeroed: false,
             interrupt: &options.interrupt,
             trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
             watcher: options.watcher.as_mut().map(|it| it as _),

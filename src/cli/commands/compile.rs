@@ -7,6 +7,7 @@ use crate::cli::program::{self, Inputs};
 use crate::cli::{files, terminal};
 use bowyer::{Argument, Program, Report};
 use clap::{Args, ValueEnum};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -38,11 +39,29 @@ pub enum CodeFormat {
     Mir,
     /// The optimised IR, before instruction selection
     Ir,
+    /// The binary that the hardware runs
+    Image,
 }
 
-pub fn compile(job: &Compile) -> Result<(), Failure> {
+pub fn compile(job: &Compile, as_is: bool) -> Result<(), Failure> {
+    let to_terminal = job.output.as_ref().is_none_or(|it| it == "-") && io::stdout().is_terminal();
+    if job.emit == CodeFormat::Image && to_terminal {
+        return Err(Failure::Usage(
+            "an image is not text, so it does not go to a terminal; name a file with `-o`".into(),
+        ));
+    }
     let inputs = prepare(job, &[], [])?;
-    let program = program::build(&job.build, &inputs, &terminal::interrupt())?;
+    let is_conversion = matches!(job.emit, CodeFormat::Asm | CodeFormat::Image);
+    if as_is && !(inputs.is_scheduled() && is_conversion) {
+        return Err(Failure::Usage(
+            "`--as-is` takes one listing or image, and gives `--emit asm` or `--emit image`".into(),
+        ));
+    }
+    let make = match as_is || inputs.is_image() && is_conversion {
+        true => program::load,
+        false => program::build,
+    };
+    let program = make(&job.build, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     write_figures(job, &program.report())
 }
@@ -57,6 +76,7 @@ pub fn prepare<'a>(
         CodeFormat::Asm | CodeFormat::Bach => "s",
         CodeFormat::Mir => "mir",
         CodeFormat::Ir => "ir",
+        CodeFormat::Image => "img",
     };
     let own = [
         Output::of(&job.output, extension),
@@ -72,6 +92,7 @@ pub fn write_code(job: &Compile, program: &Program) -> Result<(), Failure> {
         CodeFormat::Asm | CodeFormat::Bach => Ok(program.assembly()),
         CodeFormat::Mir => program.mir().ok_or("MIR"),
         CodeFormat::Ir => program.ir().ok_or("IR"),
+        CodeFormat::Image => return files::write(job.output.as_deref(), &program.image()?),
     };
     let missing = |form| format!("a listing that runs as it stands has no {form}: use `compile`");
     files::write(

@@ -6,6 +6,7 @@ mod editors;
 mod explore;
 mod new;
 mod probe;
+mod rtl;
 mod run;
 mod tiles;
 mod view;
@@ -36,10 +37,18 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Compile a program for a tile, or schedule a listing again
-    Compile(compile::Compile),
+    /// Compile a program for a tile, schedule a listing again, or disassemble an image
+    Compile {
+        #[command(flatten)]
+        job: compile::Compile,
+        /// Take a listing as it stands; with `--emit image`, this assembles it
+        #[arg(long, conflicts_with = "from")]
+        as_is: bool,
+    },
     /// Compile a program and simulate it; a listing runs as it stands
     Run(run::Run),
+    /// Write the tile's Verilog, a testbench and a program's memory images to a folder
+    Rtl(rtl::Rtl),
     /// Write a web page that shows a program's schedule on its tile, and steps through a run
     View(view::View),
     /// Show how parallel each block is on an ideal machine, and where a tile's cycles go
@@ -64,8 +73,9 @@ pub fn execute(command: Command, grammar: fn() -> clap::Command) -> Result<u8, F
         Command::Probe(job) => probe::probe(&job),
         Command::Schema(job) => editors::schema(&job),
         Command::Completions(job) => editors::completions(&job, grammar()),
-        Command::Compile(job) => compile::compile(&job),
+        Command::Compile { job, as_is } => compile::compile(&job, as_is),
         Command::Run(job) => return run::run(&job),
+        Command::Rtl(job) => rtl::rtl(&job),
         Command::Explore(job) => explore::explore(&job),
         Command::View(job) => view::view(&job),
         Command::Analyze(job) => analyze::analyze(&job),

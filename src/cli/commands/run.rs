@@ -4,9 +4,10 @@ use super::compile::{self, CodeFormat, Compile};
 use crate::cli::failure::Failure;
 use crate::cli::files::{self, Pipe};
 use crate::cli::outputs::Output;
-use crate::cli::program::{self, Inputs, is_listing};
-use crate::cli::{host, terminal};
-use bowyer::{Argument, OptLevel, Program, Report, RunOptions, Solver};
+use crate::cli::program::{self, Inputs};
+use crate::cli::{host, terminal, verilog};
+use bowyer::{Argument, OptLevel, Program, RunOptions, Solver};
+use bowyer_workbench::rtl;
 use clap::Args;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
@@ -38,6 +39,8 @@ pub struct Run {
     /// The program's arguments: numbers, and @FILE, zeros:N or null for a pointer
     #[arg(last = true, value_name = "ARG")]
     arguments: Vec<String>,
+    #[command(flatten)]
+    comparison: verilog::Comparison,
 }
 
 /// Gives the exit status.
@@ -49,13 +52,19 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
         .save
         .iter()
         .map(|(_, path)| Some(Output::new(path, "csv")));
-    let inputs = compile::prepare(
+    let mut inputs = compile::prepare(
         job,
         &arguments,
         saved.chain([Output::of(&run.profile, "json")]),
     )?;
+    if job.emit == CodeFormat::Bach && inputs.is_scheduled() {
+        return Err(Failure::Usage(
+            "`run` executes a listing as it stands; `compile` can give it Bach's format".into(),
+        ));
+    }
     let mut options = RunOptions::default();
     (options.cycle_limit, options.interrupt) = (run.max_cycles, terminal::interrupt());
+    let comparison = run.comparison.prepare(&mut inputs, &options.interrupt)?;
     run.access.grant(&options, || inputs.files(&job.build))?;
     if run.profile.is_some() {
         options.host.repeat_first_run();
@@ -64,7 +73,17 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
     if job.output.is_some() {
         compile::write_code(job, &program)?;
     }
-    let report = simulate(run, &program, &arguments, &options)?;
+    let report = match comparison {
+        None => simulate(run, &options, |output, options| {
+            program.run(&arguments, output, options)
+        })?,
+        Some(comparison) => {
+            let first = simulate(run, &options, |output, options| {
+                rtl::Run::new(&program, &arguments, output, options)
+            })?;
+            verilog::compare(first, comparison)?
+        }
+    };
     for (position, path) in &run.save {
         let array = report.arrays[position - 1]
             .as_ref()
@@ -84,16 +103,10 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
 }
 
 fn check_usage(run: &Run, arguments: &[Argument]) -> Result<(), String> {
-    let Compile { build, emit, .. } = &run.compile;
-    if build.from.is_some() {
+    if run.compile.build.from.is_some() {
         return Err(
             "`run` executes a listing as it stands, on its `--target`; `--from` is for `compile`"
                 .into(),
-        );
-    }
-    if *emit == CodeFormat::Bach && build.programs.iter().any(|it| is_listing(it)) {
-        return Err(
-            "`run` executes a listing as it stands; `compile` can give it Bach's format".into(),
         );
     }
     for (position, _) in &run.save {
@@ -108,12 +121,11 @@ fn check_usage(run: &Run, arguments: &[Argument]) -> Result<(), String> {
 }
 
 /// Runs the program with the `shared` options, and with its output and trace on this process's streams.
-fn simulate(
+fn simulate<T>(
     run: &Run,
-    program: &Program,
-    arguments: &[Argument],
     shared: &RunOptions,
-) -> Result<Report, Failure> {
+    start: impl FnOnce(&mut dyn Write, RunOptions) -> Result<T, bowyer::Error>,
+) -> Result<T, Failure> {
     // Standard output already flushes each line, which only a terminal needs.
     let buffer = if io::stdout().is_terminal() {
         0
@@ -126,12 +138,12 @@ fn simulate(
     (options.cycle_limit, options.verify) = (shared.cycle_limit, run.verify);
     (options.interrupt, options.host) = (shared.interrupt.clone(), shared.host.clone());
     options.trace = run.trace.then_some(&mut trace);
-    let report = program.run(arguments, &mut output, options);
+    let outcome = start(&mut output, options);
     output
         .flush()
         .map_err(|cause| files::cannot_write("-".as_ref(), &cause))?;
     host::explain_refusals(&shared.host);
-    Ok(report?)
+    Ok(outcome?)
 }
 
 /// A profile counts blocks, and a listing that runs as it stands has none until it is compiled.
@@ -139,9 +151,7 @@ fn compile_listing<'t>(job: &Compile, inputs: &'t Inputs) -> Result<Option<Progr
     let mut options = job.build.options();
     (options.solver, options.opt_level) = (Solver::Fast, OptLevel::O0);
     let compile = || bowyer::compile(&inputs.sources, &inputs.target, &options);
-    Ok(is_listing(inputs.sources[0].path())
-        .then(compile)
-        .transpose()?)
+    Ok(inputs.is_scheduled().then(compile).transpose()?)
 }
 
 fn saving(text: &str) -> Result<(usize, PathBuf), &'static str> {

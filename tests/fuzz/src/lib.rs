@@ -32,6 +32,21 @@ pub fn listing(text: &str) {
     }
 }
 
+/// Few mutants would get past the length and the checksum, so each is also tried with those repaired.
+pub fn image(bytes: &[u8]) {
+    accepted(Program::from_image("a.img", bytes, &TILE));
+    let (mut repaired, length) = (bytes.to_vec(), bytes.len());
+    if length >= 20 {
+        repaired[12..16].copy_from_slice(&(length as u32).to_le_bytes());
+        let checksum = crc32fast::hash(&repaired[..length - 4]);
+        repaired[length - 4..].copy_from_slice(&checksum.to_le_bytes());
+    }
+    if let Some(program) = accepted(Program::from_image("a.img", &repaired, &TILE)) {
+        program.image().unwrap();
+        run(&program);
+    }
+}
+
 /// A tile that loads must be able to compile a program.
 pub fn tile(text: &str) {
     match Spec::parse(text, FOLDER.path().join("tile.yaml")) {

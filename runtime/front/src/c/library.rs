@@ -57,12 +57,19 @@ impl<'a> Library<'a> {
             program,
             version,
         ));
-        let chosen = env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .filter(|folder| folder.is_absolute());
-        let folder = chosen.or_else(|| Some(env::home_dir()?.join(".cache")));
-        Ok(folder.map(|folder| folder.join("bowyer").join(format!("{key:016x}.ll"))))
+        Ok(cache_folder().map(|folder| folder.join(format!("{key:016x}.ll"))))
     }
+}
+
+/// Where Bowyer keeps what is slow to make.
+pub fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let chosen = chosen.filter(|folder| folder.is_absolute());
+    Some(
+        chosen
+            .or_else(|| Some(env::home_dir()?.join(".cache")))?
+            .join("bowyer"),
+    )
 }
 
 impl llvm::Library for Library<'_> {

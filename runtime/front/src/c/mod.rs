@@ -17,3 +17,4 @@ mod units;
 
 pub use driver::{may_have_promises, read};
 pub use language::Language;
+pub use library::cache_folder;

@@ -16,6 +16,8 @@ const SIZE_LIMIT: u64 = 64 << 20;
 pub struct Source {
     path: PathBuf,
     text: String,
+    /// The text is the listing of the image at `path`.
+    is_disassembled: bool,
 }
 
 impl Source {
@@ -59,7 +61,20 @@ impl Source {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let path = path.into();
-        Source { path, text }
+        Source {
+            path,
+            text,
+            is_disassembled: false,
+        }
+    }
+
+    /// The listing of an image, whatever the extension of its `path`.
+    #[doc(hidden)]
+    pub fn disassembled(path: &Path, listing: String) -> Self {
+        Source {
+            is_disassembled: true,
+            ..Source::new(path, listing)
+        }
     }
 
     /// The path that it was given.
@@ -72,9 +87,12 @@ impl Source {
         &self.text
     }
 
-    /// The extension, in lower case; empty if there is none.
+    /// The extension that tells its language, in lower case; empty if there is none.
     #[doc(hidden)]
     pub fn extension(&self) -> String {
+        if self.is_disassembled {
+            return "s".into();
+        }
         let extension = self.path.extension().unwrap_or_default();
         extension.to_string_lossy().to_lowercase()
     }

@@ -64,7 +64,7 @@ impl<'a> Machine<'a> {
         Machine {
             target,
             cells: code.cells.clone(),
-            memory: Memory(vec![0; target.datapath.memory as usize]),
+            memory: Memory::default(),
             common: Memory::default(),
             bundle: 0,
             end: code.bundles(),

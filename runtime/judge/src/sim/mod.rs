@@ -14,6 +14,7 @@ mod stalls;
 mod stop;
 mod trace;
 
+pub use load::{Start, start};
 pub use stalls::{Stall, Stalls};
 pub use stop::{Cause, Stop};
 
@@ -31,6 +32,8 @@ const BATCH: u64 = 1 << 16;
 
 pub struct Settings<'a> {
     pub cycle_limit: u64,
+    /// Registers start as 0, as the hardware's do, and not undefined.
+    pub starts_zeroed: bool,
     pub interrupt: &'a AtomicBool,
     pub trace: Option<&'a mut dyn Write>,
     /// Is shown every cycle, and then the end.
@@ -46,6 +49,7 @@ pub struct Moment<'a> {
     pub stall: Option<Stall>,
     /// The tile's registers come first.
     pub registers: &'a [Contents],
+    pub memory: &'a [u8],
 }
 
 #[derive(Debug)]
@@ -66,7 +70,11 @@ pub fn simulate<'a>(
 ) -> Result<Finish, Stop<'a>> {
     let code = decode::decode(listing, target);
     let mut machine = Machine::new(&code, target);
-    let values = load::load(inputs, listing, target, &mut machine).map_err(Stop::Refused)?;
+    if settings.starts_zeroed {
+        (machine.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
+    }
+    let start = start(inputs, listing, target).map_err(Stop::Refused)?;
+    let values = start.load(target, &mut machine);
     while machine.bundle < listing.bundles.len() {
         if machine.cycle >= settings.cycle_limit {
             return Err(Stop::CycleLimit);
@@ -146,5 +154,6 @@ fn moment<'m>(machine: &'m Machine) -> Moment<'m> {
         bundle: machine.bundle,
         stall: None,
         registers: &machine.cells,
+        memory: &machine.memory.0,
     }
 }

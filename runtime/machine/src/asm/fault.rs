@@ -13,19 +13,22 @@ pub enum FaultAddress {
 }
 
 impl FaultAddress {
+    pub const MEANINGS: [(FaultAddress, &str); 5] = [
+        (Self::StackOverflow, "stack overflow"),
+        (Self::DivisionByZero, "division by zero"),
+        (Self::Trap, "failed assertion, abort or trap"),
+        (Self::Unreachable, "code marked unreachable was reached"),
+        (
+            Self::BadCall,
+            "call through a pointer to no function of that type",
+        ),
+    ];
+
     /// What a fault at this address means, if it is one of ours.
     pub fn explain(address: u32) -> Option<&'static str> {
-        let meanings = [
-            (Self::StackOverflow, "stack overflow"),
-            (Self::DivisionByZero, "division by zero"),
-            (Self::Trap, "failed assertion, abort or trap"),
-            (Self::Unreachable, "code marked unreachable was reached"),
-            (
-                Self::BadCall,
-                "call through a pointer to no function of that type",
-            ),
-        ];
-        let found = meanings.into_iter().find(|(own, _)| *own as u32 == address);
+        let found = Self::MEANINGS
+            .into_iter()
+            .find(|(own, _)| *own as u32 == address);
         found.map(|(_, meaning)| meaning)
     }
 }

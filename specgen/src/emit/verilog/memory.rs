@@ -57,6 +57,39 @@ pub fn module(target: &Target, memory: &LocalMemory) -> Module {
     writer.module
 }
 
+/// One SRAM of local memory, for a testbench to look into.
+pub struct MemoryArray {
+    /// The array of its words, below the module `tile`.
+    pub path: String,
+    pub words: u32,
+    /// An expression for the address of the word with the number `index`.
+    pub address: String,
+}
+
+pub fn memory_arrays(target: &Target) -> Vec<MemoryArray> {
+    let memory = LocalMemory::of(target);
+    let (low, bits) = memory.bank_bits();
+    let array = |(way, bank): (u32, u32)| {
+        let (sram, row) = match memory.banks {
+            Some(_) => (
+                format!("way{way}.banks[{bank}].sram"),
+                format!(
+                    "((index >> {low} << {bits} | {bank}) << {low} | index % {})",
+                    1 << low
+                ),
+            ),
+            None => (format!("way{way}"), "index".into()),
+        };
+        MemoryArray {
+            path: format!("memory.{sram}.words"),
+            words: memory.sram().words,
+            address: format!("({row} * {} + {way}) * {}", memory.ways, memory.word),
+        }
+    };
+    let banks = |way| (0..1 << bits).map(move |bank| (way, bank));
+    (0..memory.ways).flat_map(banks).map(array).collect()
+}
+
 struct Writer<'a> {
     module: Module,
     target: &'a Target,

@@ -18,6 +18,7 @@ mod wiring;
 mod writeback;
 
 pub use library::MODULES as LIBRARY;
+pub use memory::memory_arrays;
 pub use names::{operator as operator_instance, register_path, unit as unit_instance};
 
 use crate::hardware::{Design, UnitDesign, main_slots};
