@@ -7,6 +7,7 @@ mod mutants;
 mod pairs;
 mod proofs;
 mod richer;
+mod rtl;
 #[cfg(test)]
 mod tests;
 
@@ -55,6 +56,10 @@ enum Kind {
     },
     /// Count how often `--solver fast` is slower on a strictly richer tile
     Richer,
+    /// Lint the Verilog of random tiles, and compare it with the simulator
+    Rtl(rtl::Effort),
+    /// Compare the Verilog of the project's tiles, on every operation and every test program
+    RtlTiles(rtl::Selection),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +76,8 @@ fn main() -> ExitCode {
         Kind::Mutants(rates) => driver.run(seeds, mutants::cases(rates, features)),
         Kind::Proofs { steps } => driver.run(seeds, proofs::cases(steps, features)),
         Kind::Richer => driver.run(seeds, richer::cases()),
+        Kind::Rtl(effort) => driver.run(seeds, rtl::cases(effort, features)),
+        Kind::RtlTiles(ref selection) => rtl::run_tiles(selection, &driver.out),
     };
     println!("{tally}");
     let passes = match arguments.kind {

@@ -2,6 +2,7 @@
 
 pub mod c;
 pub mod control;
+pub mod exercise;
 pub mod host;
 pub mod isa;
 pub mod kernels;

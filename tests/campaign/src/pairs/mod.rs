@@ -47,10 +47,10 @@ pub struct Rates {
 
 #[derive(Clone)]
 pub struct Pair {
-    sample: Sample,
+    pub sample: Sample,
     is_nest: bool,
     pub tile: Tile,
-    features: Features,
+    pub features: Features,
     level: OptLevel,
     pub objective: Objective,
     /// The optimal solver's share of its usual budget, if it is to run.

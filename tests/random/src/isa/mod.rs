@@ -3,6 +3,7 @@
 mod arithmetic;
 mod control;
 mod extension;
+mod floats;
 mod fused;
 mod memory;
 mod simd;
@@ -11,6 +12,7 @@ mod writer;
 
 pub use extension::{Extension, Occupancy, Operation};
 pub(crate) use extension::{list, optional};
+pub(crate) use floats::add_floats;
 
 use crate::choice::{pick, several};
 use crate::features::{Feature, Features};

@@ -19,6 +19,8 @@ pub struct Design {
     pub immediates: Option<(u32, usize)>,
     /// Their count, and the bytes in a row that lie in one.
     pub banks: Option<(u32, u32)>,
+    /// The bytes of local memory and of code memory, unless they are the defaults.
+    pub memories: Option<(u32, u32)>,
     pub units: Vec<Unit>,
 }
 
@@ -123,6 +125,9 @@ impl fmt::Display for Design {
         let isa = self.isa_file().map_or("black-arrow-0.5", |_| ISA_FILE);
         writeln!(f, "name: random\nisa: {isa}\nregisters: 1")?;
         writeln!(f, "buses: {}", self.buses)?;
+        if let Some((local, code)) = self.memories {
+            writeln!(f, "memory: {local}\ncode_memory: {code}")?;
+        }
         if !self.bus_holds {
             writeln!(f, "bus_holds: false")?;
         }

@@ -76,6 +76,22 @@ impl Tile {
         (Tile::with(features, rng, scale), features)
     }
 
+    /// With what only its hardware feels: memories of other sizes, and often operations on floats. It
+    /// always has an instruction set of its own.
+    pub fn for_hardware(&self, rng: &mut Rng) -> Tile {
+        loop {
+            let mut design = self.design.clone();
+            let local = pick(rng, &[1 << 16, 1 << 17, 70_001]);
+            design.memories = Some((local, pick(rng, &[1 << 18, 300_007])));
+            if design.isa_file().is_none() || percent(rng, 30) {
+                crate::isa::add_floats(&mut design.extension, rng);
+            }
+            if let Some(tile) = Tile::valid(design) {
+                return tile;
+            }
+        }
+    }
+
     fn built_in(file: &'static str) -> Tile {
         let design = Design {
             built_in: Some(file),
