@@ -35,6 +35,7 @@ pub fn bind(target: &Target, unit: UnitId, slot: &Slot, load_stage: u16) -> Unit
         paths: Paths::default(),
         longest: needed.map(|it| it.depth).max().unwrap_or(0),
         bound: Vec::new(),
+        follows_load: Vec::new(),
     };
     for (form, windows) in forms.into_iter().zip(windows) {
         binder.form(form, &windows);
@@ -56,6 +57,9 @@ struct Binder<'a> {
     longest: u32,
     /// The operator of each step of the current form so far.
     bound: Vec<Option<usize>>,
+    /// For each operator, whether it reads what is loaded in the cycle of the address. Such an
+    /// operator must never compute an address too, which would close a loop through memory.
+    follows_load: Vec<bool>,
 }
 
 impl Binder<'_> {
@@ -112,6 +116,14 @@ impl Binder<'_> {
             .unwrap_or(0)
     }
 
+    fn reads_load(&self, inputs: &[Bits]) -> bool {
+        inputs.iter().flat_map(|it| signals(it)).any(|it| match it {
+            Signal::Loaded => self.design.load_stage == 0,
+            Signal::Output(operator, _) => self.follows_load[operator as usize],
+            _ => false,
+        })
+    }
+
     fn step(&mut self, step: &Step, window: Window, rest: u32, occupancy: u16) -> usize {
         let (kind, setting) = (step.setting.kind, step.setting);
         let inputs = Vec::from_iter(step.inputs.iter().map(|it| self.renamed(it)));
@@ -140,6 +152,7 @@ impl Binder<'_> {
         );
         let index = shared.unwrap_or_else(|| {
             self.paths.add(kind.depth(), stages);
+            self.follows_load.push(self.reads_load(&inputs));
             self.design.operators.push(fresh);
             self.design.operators.len() - 1
         });
@@ -193,6 +206,7 @@ impl Binder<'_> {
             .iter()
             .flatten()
             .for_each(|&it| is_taken[it] = true);
+        let reads_load = self.reads_load(inputs);
         let fits = |&(index, it): &(usize, &Operator)| {
             let keeps_up = !it.is_iterative || it.stages <= occupancy;
             // Only the largest operators are worth a longer path.
@@ -204,6 +218,7 @@ impl Binder<'_> {
             (it.kind, it.first) == (kind, fresh.first)
                 && !is_taken[index]
                 && (fresh.last()..=deadline.max(fresh.last())).contains(&it.last())
+                && self.follows_load[index] == reads_load
                 && keeps_up
                 && self.paths.through(index, arrival, rest) <= self.longest.max(own) + slack
         };

@@ -23,11 +23,11 @@ module tile_multiplier_loop #(
   // Which terms of row i are inverted for signed lanes of n bits, and which are kept. The former
   // include a constant 1 just above a lane's first row.
   function [2*BITS+1:0] terms(input integer i, input integer n);
-    reg [BITS:0] ones, signs;
+    reg [BITS:0] ones, flipped;
     begin
       ones = (ONE << n) - ONE;
-      signs = i % n == n - 1 ? ones >> 1 : ONE << n - 1 | (i % n == 0 ? ONE << n : 0);
-      terms = {signs << i - i % n, ones << i - i % n};
+      flipped = i % n == n - 1 ? ones >> 1 : ONE << n - 1 | (i % n == 0 ? ONE << n : 0);
+      terms = {flipped << i - i % n, ones << i - i % n};
     end
   endfunction
 

@@ -30,15 +30,15 @@ module tile_multiplier_tree #(
   // For lanes of n bits, the terms that are kept, or those that a sign inverts. The latter include
   // a constant 1 just above a lane's first row.
   function [ALL-1:0] terms(input integer n, input inverted);
-    integer place, i, k;
+    integer place, i, j;
     reg [ROW-1:0] ones, row;
     begin
       ones = ~({ROW{1'b1}} << n);
       for (place = 0; place < ROWS; place = place + 1) begin
         i = 0;
-        for (k = 0; k < ORDER; k = k + 1) i = 2 * i + (place >> k) % 2;
+        for (j = 0; j < ORDER; j = j + 1) i = 2 * i + (place >> j) % 2;
         row = 0;
-        if (!HIGH) for (k = 0; k < BITS; k = k + n) row = row | (ones << i & ones) << k;
+        if (!HIGH) for (j = 0; j < BITS; j = j + n) row = row | (ones << i & ones) << j;
         else if (i < BITS) begin
           if (!inverted) row = ones;
           else if (i % n == n - 1) row = ones >> 1;
@@ -72,12 +72,15 @@ module tile_multiplier_tree #(
   reg [2:0] spreads;
   integer step;
   always @* begin
-    {copies, gates} = 0;
+    {copies, gates, kept, inverted} = 0;
     copies[BITS-1:0] = a;
     gates[BITS-1:0] = b;
     spreads = {BITS > 32, BITS > 16, BITS > 8} & (HIGH || NARROW == 0 ? 3'b111 : form[2:0]);
 `ifdef __ICARUS__
     if (a === {BITS{1'bx}}) products = {ROWS{{ROW{1'bx}}}};  // idle, so not worth simulating
+    else
+`elsif VERILATOR
+    if (a == 0 && !form[3]) products = 0;  // idle, if an x is taken as 0
     else
 `endif
     begin

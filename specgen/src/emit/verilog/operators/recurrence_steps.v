@@ -28,6 +28,8 @@ module tile_recurrence_steps #(
 `ifdef __ICARUS__
     if (^digits === 1'bx) {remainder, digits, divisor} = {2 * BITS + DIGITS{1'bx}};  // idle
     else
+`elsif VERILATOR
+    if (state != 0)  // not idle, if an x is taken as 0
 `endif
     for (step = 1; step <= STEPS; step = step + 1) begin
       partial = ROOT ? {remainder, digits[DIGITS-1-:2]} : {1'b0, remainder, digits[DIGITS-1]};

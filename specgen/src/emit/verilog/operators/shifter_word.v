@@ -35,8 +35,8 @@ module tile_shifter_word #(
   wire [5:0] count_mask = {from64, from32, from16, 3'b111};
 
   function [BITS-1:0] swap_bytes(input [BITS-1:0] value);
-    integer at;
-    for (at = 0; at < BITS; at = at + 8) swap_bytes[at+:8] = value[BITS-8-at+:8];
+    integer low;
+    for (low = 0; low < BITS; low = low + 8) swap_bytes[low+:8] = value[BITS-8-low+:8];
   endfunction
 
   function [BITS-1:0] mirror(input [BITS-1:0] value);
