@@ -2,7 +2,7 @@
 
 use super::failure::Failure;
 use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -47,6 +47,19 @@ pub fn is_stream(path: &Path) -> bool {
     path == "-"
         || own_descriptor
         || fs::metadata(path).is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
+/// This goes by the device's name, since opening a pipe would disturb it.
+pub fn is_terminal(path: &Path) -> bool {
+    let is_device = || {
+        resolve(path).is_ok_and(|it| {
+            it.starts_with("/dev/pts") || it.to_string_lossy().starts_with("/dev/tty")
+        })
+    };
+    match path == "-" {
+        true => io::stdout().is_terminal(),
+        false => is_device(),
+    }
 }
 
 /// The file that the path names, through any links, whether or not it exists yet.

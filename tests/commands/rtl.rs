@@ -172,7 +172,7 @@ fn the_testbench_runs_under_icarus() {
 #[test]
 fn the_testbench_runs_under_verilator() {
     if let Some(folder) = Folder::for_verilog().filter(|_| available("verilator", &["--version"])) {
-        let build = "verilator --binary --top-module testbench tile.v testbench.v -MAKEFLAGS 'OPT_FAST=-O0 OPT_GLOBAL=-O0'";
+        let build = "verilator --binary --x-assign 0 --top-module testbench tile.v testbench.v -MAKEFLAGS 'OPT_FAST=-O0 OPT_GLOBAL=-O0'";
         check_testbench(&folder, build, "obj_dir/Vtestbench");
     }
 }
@@ -291,6 +291,32 @@ fn a_program_that_divides_by_an_undefined_value_is_not_blamed_on_the_verilog() {
     folder.put_listing("* 2 idiv s32 2 i 1 r 3");
     let (_, error) = folder.expect(1, "run a.s --target tile.yaml --rtl");
     assert!(error.contains("uses an undefined value"), "{error}");
+}
+
+#[test]
+fn a_load_of_one_cycle_closes_no_loop_through_an_adder() {
+    let Some(folder) = Folder::for_verilog().filter(|_| available("verilator", &["--version"]))
+    else {
+        return;
+    };
+    let fused = r#"operations: {
+      ldadd: {units: [MEM], types: [1s32], operands: [a, address at], meaning: a + load(at)},"#;
+    folder.put("isa.yaml", &ISA.replace("operations: {", fused));
+    folder.put("tile.yaml", &TILE.replace("latency: 3", "latency: 1"));
+    folder.put_listing(
+        ".data 8 05; * 1 ldadd s32 2 i 2 i 8; * 1 ld s32 2 b 1 i 1; * 2 printLn s32 1 b 1",
+    );
+    assert_eq!(
+        folder.expect(0, "run a.s --target tile.yaml --rtl").0,
+        "5\n"
+    );
+    folder.expect(0, "rtl a.s --target tile.yaml -o out");
+    let lint = folder.shell("verilator --lint-only -Wall tile.v");
+    assert!(
+        lint.status.success(),
+        "{}",
+        String::from_utf8_lossy(&lint.stderr)
+    );
 }
 
 #[test]

@@ -7,8 +7,7 @@ use crate::cli::program::{self, Inputs};
 use crate::cli::{files, terminal};
 use bowyer::{Argument, Program, Report};
 use clap::{Args, ValueEnum};
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 pub struct Compile {
@@ -44,12 +43,7 @@ pub enum CodeFormat {
 }
 
 pub fn compile(job: &Compile, as_is: bool) -> Result<(), Failure> {
-    let to_terminal = job.output.as_ref().is_none_or(|it| it == "-") && io::stdout().is_terminal();
-    if job.emit == CodeFormat::Image && to_terminal {
-        return Err(Failure::Usage(
-            "an image is not text, so it does not go to a terminal; name a file with `-o`".into(),
-        ));
-    }
+    check_image_output(job, job.output.as_deref().unwrap_or("-".as_ref()))?;
     let inputs = prepare(job, &[], [])?;
     let is_conversion = matches!(job.emit, CodeFormat::Asm | CodeFormat::Image);
     if as_is && !(inputs.is_scheduled() && is_conversion) {
@@ -64,6 +58,15 @@ pub fn compile(job: &Compile, as_is: bool) -> Result<(), Failure> {
     let program = make(&job.build, &inputs, &terminal::interrupt())?;
     write_code(job, &program)?;
     write_figures(job, &program.report())
+}
+
+pub fn check_image_output(job: &Compile, path: &Path) -> Result<(), Failure> {
+    match job.emit == CodeFormat::Image && files::is_terminal(path) {
+        true => Err(Failure::Usage(
+            "an image is not text, so it does not go to a terminal; name a file with `-o`".into(),
+        )),
+        false => Ok(()),
+    }
 }
 
 /// Reads the inputs, and checks the outputs: the code, the report and any `other`.

@@ -48,6 +48,7 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
     let job = &run.compile;
     let arguments = program::parse_arguments(&run.arguments)?;
     check_usage(run, &arguments).map_err(Failure::Usage)?;
+    (job.output.iter()).try_for_each(|path| compile::check_image_output(job, path))?;
     let saved = run
         .save
         .iter()

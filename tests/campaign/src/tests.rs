@@ -1,8 +1,12 @@
 //! A quick slice of each campaign, and the driver on cases that are made to fail.
 
+#[path = "../../common/mod.rs"]
+mod common;
+
 use crate::driver::{Case, Driver, FAILED, Failure, Tally};
-use crate::{mutants, pairs, proofs, richer};
+use crate::{mutants, pairs, proofs, richer, rtl};
 use bowyer_random::Features;
+use bowyer_workbench::rtl::Tool;
 use std::path::Path;
 use std::time::Duration;
 
@@ -49,6 +53,50 @@ fn random_programs_run_right_on_random_tiles() {
         "{tally}"
     );
     assert!(tally.count("with a pipelined loop") > 0, "{tally}");
+}
+
+#[test]
+fn random_tiles_pass_the_lint_and_agree_with_their_verilog() {
+    if !common::available("iverilog", &["-V"]) {
+        return;
+    }
+    let effort = rtl::Effort {
+        rounds: 2,
+        built_in: 16.try_into().unwrap(),
+        cycles: 1000,
+        tool: Tool::Icarus,
+        no_lint: !common::available("verilator", &["--version"]),
+    };
+    let tally = slice(4, rtl::cases(effort, Features::ALL));
+    assert!(
+        tally.count("runs of programs compared to their end") >= 2,
+        "{tally}"
+    );
+}
+
+#[test]
+fn the_verilog_of_our_own_tiles_agrees_on_every_operation() {
+    if !common::available("iverilog", &["-V"]) {
+        return;
+    }
+    let tiles = if bowyer_random::thorough() {
+        vec![]
+    } else {
+        vec!["fpu".into(), "tiny".into()]
+    };
+    let selection = rtl::Selection {
+        tiles,
+        programs: vec!["set-a/fib.kc".into()],
+        rounds: 1,
+        cycles: None,
+        tool: Tool::Icarus,
+    };
+    let tally = rtl::run_tiles(&selection, tempfile::tempdir().unwrap().path());
+    assert_eq!(tally.count(FAILED), 0, "{tally}");
+    assert!(
+        tally.count("operations at a type on a unit, issued") > 2000,
+        "{tally}"
+    );
 }
 
 #[test]

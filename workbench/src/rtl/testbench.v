@@ -123,7 +123,7 @@ module testbench;
 
   // ---- The program's files ----
 
-  integer settings, common, scanned;
+  integer settings, common;
   reg [8*16-1:0] key;  // The name on the last line that was read from `settings`.
   reg [63:0] setting;
 
@@ -137,14 +137,19 @@ module testbench;
     end
   endtask
 
-  task read_setting;
+  task spoilt;
     begin
-      scanned = $fscanf(settings, "%s %d", key, setting);
-      if (scanned != 2) begin
-        $fdisplay(STDERR, "error: run.txt ends too early");
-        stop(1);
-      end
+      $fdisplay(STDERR, "error: a .hex file or run.txt is not as `bowyer rtl` wrote it");
+      stop(1);
     end
+  endtask
+
+  task read_setting;
+    if ($fscanf(settings, "%s %d", key, setting) != 2) spoilt;
+  endtask
+
+  task read_word(input integer file, output [31:0] value);
+    if ($fscanf(file, "%h", value) != 1) spoilt;
   endtask
 
   // Writes the words of a file to the tile. A line that starts with `@` gives the next word's number.
@@ -156,12 +161,8 @@ module testbench;
       index = 0;
       for (first = $fgetc(file); first >= 0; first = $fgetc(file))
         if (first > " ") begin
-          if (first != "@") scanned = $ungetc(first, file);
-          scanned = $fscanf(file, "%h", value);
-          if (scanned != 1) begin
-            $fdisplay(STDERR, "error: %0s holds something other than hexadecimal words", name);
-            stop(1);
-          end
+          if (first != "@") if ($ungetc(first, file) < 0) spoilt;
+          read_word(file, value);
           if (first != "@") write(base + 4 * index, value);
           index = first == "@" ? value : index + 1;
         end
@@ -211,7 +212,7 @@ module testbench;
     begin
       $display("h %h %h", {stream, kind}, argument);
       answer = 0;
-      if (kind != 1) scanned = $fscanf(answers, "%h", answer);
+      if (kind != 1) read_word(answers, answer);
     end
   endtask
 `else
@@ -257,8 +258,8 @@ module testbench;
       for (done = 0; done < count; done = done + 1) begin
         address = from + done;
         if (done == 0 || address[1:0] == 0) begin
-          scanned = $fseek(common, 9 * address[31:2], 0);
-          if (scanned == 0) scanned = $fscanf(common, "%h", source);
+          if ($fseek(common, 9 * address[31:2], 0) != 0) spoilt;
+          read_word(common, source);
         end
         data[8*((to+done)%4)+:8] = source[8*address[1:0]+:8];
         address = to + done;
@@ -298,17 +299,27 @@ module testbench;
   integer number;
   initial for (number = 0; number < REGISTERS; number = number + 1) traced[number] = 0;
 
+  task trace(input [7:0] letter, input [63:0] first, input [127:0] second);
+`ifdef VERILATOR
+    // Its $display would take longer than the tile.
+    if (second[127:64] == 0) $c("std::printf(\"%c %\" PRIx64 \" %\" PRIx64 \"\\n\",", letter, ", QData(", first, "), QData(", second[63:0], "));");
+    else $display("%c %0h %h", letter, first, second);
+`else
+    $display("%c %0h %0h", letter, first, second);
+`endif
+  endtask
+
   `define TRACE(NUMBER, PATH) \
     if (PATH !== traced[NUMBER]) begin \
       traced[NUMBER] = PATH; \
-      $display("r %0h %h", NUMBER, PATH); \
+      trace("r", NUMBER, PATH); \
     end
 
   // Before each bundle issues, and once at the end: the registers that have changed, the cycle and the address.
   always @(posedge clk)
     if (!rst && dut.advance || has_finished) begin
 // <registers>
-      $display("t %0h %0h", cycles, dut.pc);
+      trace("t", cycles, dut.pc);
     end
 
   // The port would take far longer to read all of memory.

@@ -9,9 +9,12 @@ use std::process::{Command, Stdio};
 /// In the time that Verilator takes to build a tile, Icarus runs about so many of its cycles.
 const CYCLES_PER_BUILD: u64 = 50_000;
 
-const VERILATOR_OPTIONS: [&str; 11] = [
+const VERILATOR_OPTIONS: [&str; 13] = [
     "--binary",
     "-DCOMPARE",
+    // An idle operator then has inputs of 0, and is passed over.
+    "--x-assign",
+    "0",
     "-Wno-fatal",
     "-Wno-lint",
     "-Wno-style",

@@ -3,19 +3,25 @@
 use super::steps;
 use crate::driver::{Case, Failure, SEEDS_PER_TILE, Tally};
 use crate::pairs::{self, Pair, Rates};
+use bowyer_model::Operation;
 use bowyer_random::exercise::{Exercise, exercise};
 use bowyer_random::{Features, arguments};
+use bowyer_runtime::inspect::hardware::Ending;
 use bowyer_runtime::{RunOptions, Solver};
 use bowyer_workbench::rtl::{Bench, Options, Run, Tool};
 use fastrand::Rng;
+use std::num::NonZeroUsize;
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Effort {
-    /// How often each unit runs each operation at each type
-    #[arg(long, default_value_t = 1, value_name = "N")]
+    /// How often each unit runs each of the tile's own operations at each type
+    #[arg(long, default_value_t = 3, value_name = "N")]
     pub rounds: usize,
-    /// Compare a program's runs for this many cycles in all, at most
-    #[arg(long, default_value_t = 20_000, value_name = "N")]
+    /// Run one in N of the built-in operations' types too
+    #[arg(long, default_value = "16", value_name = "N")]
+    pub built_in: NonZeroUsize,
+    /// Compare a program's longest run of at most N cycles, or else the first N cycles of one
+    #[arg(long, default_value_t = 5000, value_name = "N")]
     pub cycles: u64,
     /// icarus or verilator
     #[arg(long, default_value = "icarus", value_parser = steps::parse_tool)]
@@ -53,11 +59,13 @@ pub fn cases(effort: Effort, features: Features) -> impl FnMut(u64) -> HardwareP
 
 impl HardwarePair {
     fn exercise(&self) -> Exercise {
-        exercise(
-            &mut Rng::with_seed(self.seed),
-            &self.pair.tile.target,
-            self.effort.rounds,
-        )
+        let (tile, effort) = (&self.pair.tile, self.effort);
+        let rounds = |rng: &mut Rng, it: &Operation| match tile.design.extension.operation(&it.name)
+        {
+            Some(_) => effort.rounds,
+            None => usize::from(rng.usize(..effort.built_in.get()) == 0),
+        };
+        exercise(&mut Rng::with_seed(self.seed), &tile.target, &rounds)
     }
 
     /// The features of hardware that a tile has, beyond those that it was drawn with.
@@ -114,20 +122,20 @@ impl Case for HardwarePair {
             Run::new(&program, &arguments(inputs), &mut std::io::sink(), limits)
                 .map_err(|it| Failure::of("the run", it))
         };
-        let mut runs = pair
+        let runs = pair
             .sample
             .runs
             .iter()
             .map(start)
             .collect::<Result<Vec<_>, _>>()?;
-        runs.sort_by_key(|it| it.ending.cycles());
-        let mut cycles = 0;
-        for run in &runs {
-            cycles += run.ending.cycles();
-            if cycles <= self.effort.cycles {
-                steps::compare("programs", &bench, run, tally)?;
-            }
-        }
+        let worth = |it: &&Run| {
+            (
+                !matches!(it.ending, Ending::CycleLimit(_)),
+                it.ending.cycles(),
+            )
+        };
+        let run = runs.iter().max_by_key(worth).expect("a sample has a run");
+        steps::compare("programs", &bench, run, tally)?;
         self.count(tally);
         Ok(())
     }

@@ -4,6 +4,7 @@ use super::steps;
 use crate::driver::{FAILED, Failure, Tally};
 use bowyer_model::Target;
 use bowyer_random::exercise::exercise;
+use bowyer_runtime::inspect::hardware::Ending;
 use bowyer_runtime::{Argument, RunOptions, Solver, Source, compile, inspect};
 use bowyer_specgen::Spec;
 use bowyer_workbench::rtl::{Bench, Options, Run, Tool};
@@ -29,6 +30,9 @@ pub struct Selection {
     /// How often each unit runs each operation at each type
     #[arg(long, default_value_t = 100, value_name = "N")]
     pub rounds: usize,
+    /// Compare only the first N cycles of a longer program
+    #[arg(long, value_name = "N")]
+    pub cycles: Option<u64>,
     /// icarus or verilator
     #[arg(long, default_value = "verilator", value_parser = steps::parse_tool)]
     pub tool: Tool,
@@ -70,13 +74,10 @@ fn run_tile(
         ..Options::default()
     };
     let bench = Bench::new(target, 0, &options).map_err(|it| Failure::of("the build", it))?;
-    let exercise = exercise(&mut Rng::with_seed(0), target, selection.rounds);
-    let outcome = match selection.rounds {
-        0 => Ok("left out".into()),
-        _ if !exercise.missed.is_empty() => {
-            Err(Failure::new("never issued", exercise.missed.join(", ")))
-        }
-        _ => steps::operations(&bench, target, &exercise, tally)
+    let exercise = exercise(&mut Rng::with_seed(0), target, &|_, _| selection.rounds);
+    let outcome = match exercise.missed.is_empty() {
+        false => Err(Failure::new("never issued", exercise.missed.join(", "))),
+        true => steps::operations(&bench, target, &exercise, tally)
             .map(|()| format!("{} agree", exercise.issued)),
     };
     for (number, text) in exercise
@@ -100,7 +101,7 @@ fn run_tile(
             && (selection.programs.is_empty()
                 || selection.programs.iter().any(|it| name.contains(it)))
         {
-            let outcome = run_program(&bench, target, &path, tally);
+            let outcome = run_program(&bench, target, &path, selection.cycles, tally);
             tell(&format!("{} {name}", target.name), outcome, tally);
         }
     }
@@ -111,6 +112,7 @@ fn run_program(
     bench: &Bench,
     target: &Target,
     path: &Path,
+    limit: Option<u64>,
     tally: &mut Tally,
 ) -> Result<String, Failure> {
     let failed = |error| Failure::of("a program", error);
@@ -118,7 +120,7 @@ fn run_program(
     options.solver = Solver::Fast;
     let program =
         compile(&[Source::read(path).map_err(failed)?], target, &options).map_err(failed)?;
-    let (options, folder) = (
+    let (mut options, folder) = (
         RunOptions::default(),
         tempfile::tempdir().expect("a folder can be made"),
     );
@@ -126,10 +128,14 @@ fn run_program(
         .host
         .allow_files(folder.path(), &[])
         .map_err(failed)?;
+    options.cycle_limit = limit.unwrap_or(options.cycle_limit);
     let run =
         Run::new(&program, &arguments(path), &mut std::io::sink(), options).map_err(failed)?;
     steps::compare("programs", bench, &run, tally)?;
     let cycles = run.ending.cycles();
+    if limit.is_some() && run.ending == Ending::CycleLimit(cycles) {
+        return Ok(format!("the first {cycles} cycles agree"));
+    }
     run.report
         .map(|_| format!("{cycles} cycles agree"))
         .map_err(failed)

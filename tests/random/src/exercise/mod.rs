@@ -26,6 +26,8 @@ const PATIENCE: usize = 100;
 /// An operation at a type.
 type Form = (Opcode, DataType);
 
+type Rounds<'a> = &'a dyn Fn(&mut Rng, &Operation) -> usize;
+
 pub struct Exercise {
     /// As text. The tile needs at least 4 KiB of local memory, and room for some hundred bundles.
     pub listings: Vec<String>,
@@ -35,16 +37,20 @@ pub struct Exercise {
     pub missed: Vec<String>,
 }
 
-/// Each unit runs each of its operations at each type so many times.
-pub fn exercise(rng: &mut Rng, target: &Target, rounds: usize) -> Exercise {
+/// Each unit runs each of its operations at each type, as often as `rounds` says.
+pub fn exercise(rng: &mut Rng, target: &Target, rounds: Rounds) -> Exercise {
     let (mut listings, mut issued) = (Vec::new(), BTreeSet::new());
+    let mut wanted = BTreeSet::new();
     for (element, mut waiting) in forms_by_element(rng, target, rounds) {
+        for (unit, work) in (0..).zip(&waiting) {
+            wanted.extend(work.iter().map(|&form| (unit, form)));
+        }
         while waiting.iter().any(|it| !it.is_empty()) {
             let writer = Writer::new(rng, target, element, &mut issued);
             listings.push(writer.write(&mut waiting).display(target).to_string());
         }
     }
-    let missed = forms(target).filter(|it| !issued.contains(it));
+    let missed = wanted.difference(&issued).copied();
     let name = |(unit, (opcode, ty)): (UnitId, Form)| {
         format!("{unit} {} {ty:#}", target.isa.operation(opcode).name)
     };
@@ -82,17 +88,23 @@ fn forms(target: &Target) -> impl Iterator<Item = (UnitId, Form)> {
 fn forms_by_element(
     rng: &mut Rng,
     target: &Target,
-    rounds: usize,
+    rounds: Rounds,
 ) -> BTreeMap<DataType, Vec<Vec<Form>>> {
     let mut groups = BTreeMap::new();
     for (unit, form @ (opcode, ty)) in forms(target) {
-        let first = target.isa.operation(opcode).meaning.parameters.first();
+        let operation = target.isa.operation(opcode);
+        let first = operation.meaning.parameters.first();
         let element = match first.map_or(ty, |it| it.data_type(ty)) {
             read if read.is_float() => DataType::F32,
             read => DataType::int(true, values::lane_bits(read) as u8),
         };
         let idle = || vec![Vec::new(); target.datapath.units.len()];
-        groups.entry(element).or_insert_with(idle)[usize::from(unit)].extend(vec![form; rounds]);
+        groups.entry(element).or_insert_with(idle)[usize::from(unit)].extend(vec![
+            form;
+            rounds(
+                rng, operation
+            )
+        ]);
     }
     groups.values_mut().flatten().for_each(|it| rng.shuffle(it));
     groups
