@@ -15,6 +15,7 @@ mod block;
 mod clauses;
 mod colour;
 mod extract;
+mod fan_out;
 mod flow;
 mod maxsat;
 mod model;

@@ -9,11 +9,13 @@
 //! - an operand is read from a result register or a bus only if it has *stayed* there since it entered
 //!   or landed, or is moved there;
 //! - nothing else lands in a place during a stay, or is read from it;
-//! - if something lands between two reads that follow a move, there is a second move.
+//! - if something lands between two reads that follow a move, there is a second move;
+//! - a value that an edge passes on as several has entered a file, or been moved there, once for each.
 //!
 //! Every schedule satisfies them with no more moves than it has, so the bound is true.
 
 use super::clauses::{ClauseSink, Counter, Lit};
+use super::fan_out::{MOST_COPIES, takers, useful_copies};
 use super::maxsat::{Minimiser, Outcome, Sequence};
 use super::order::{Order, Reader};
 use super::solver::Sat;
@@ -42,11 +44,19 @@ pub struct BlockSketch {
     pub moves: u32,
 }
 
+impl BlockSketch {
+    /// In instructions.
+    fn size(&self) -> Cost {
+        let issues = self.choices.values().flat_map(|it| it.values());
+        issues.filter(|&&it| it).count() as Cost + Cost::from(self.moves)
+    }
+}
+
 pub struct InstructionBound {
     pub bound: Cost,
     /// More work would not raise the bound.
     pub is_complete: bool,
-    /// An assignment that meets the bound.
+    /// The cheapest assignment that was found. If the search is complete, it meets the bound.
     pub sketch: Option<Sketch>,
 }
 
@@ -83,19 +93,29 @@ pub fn bound_instructions(
         .into_iter()
         .map(places)
         .collect();
-    let model = |id| BlockVars::new(problem, id, &useful, network, sat);
+    let copies = useful_copies(problem);
+    let model = |id| BlockVars::new(problem, id, &useful, &copies[id], network, sat);
     let blocks: PrimaryMap<Block, _> = problem.blocks.keys().map(model).collect();
     join_borders(problem, &blocks, sat);
     let mut minimiser = objective(problem, &blocks, network, sat);
     minimiser.bound = bound;
     minimiser.keeps_large_cores = true;
+    let mut least = ceiling;
     while !result.is_complete {
         result.is_complete = match minimiser.next(sat, ceiling, |_| ()) {
             Outcome::Stopped => break,
             Outcome::NoBetter => true,
             Outcome::Assignment { is_optimal } => {
-                result.sketch =
-                    is_optimal.then(|| blocks.values().map(|it| it.sketch(sat)).collect());
+                let sketch: Sketch = blocks.values().map(|it| it.sketch(sat)).collect();
+                let size = sketch.values().map(BlockSketch::size).sum::<Cost>() * COST_UNIT;
+                tracing::debug!(
+                    size = (size / COST_UNIT) as u64,
+                    bound = (minimiser.bound / COST_UNIT) as u64,
+                    "found a sketch"
+                );
+                if is_optimal || size < least {
+                    (result.sketch, least) = (Some(sketch), size);
+                }
                 is_optimal
             }
         };
@@ -113,6 +133,22 @@ fn join_borders(problem: &Problem, blocks: &PrimaryMap<Block, BlockVars>, sat: &
                 let entry = blocks[successor.block].values[value].values();
                 for (entry, exit) in entry.zip(blocks[id].values[source].values()) {
                     sat.implies(entry.origin, [exit.exit]);
+                }
+            }
+            for (source, takers) in takers(problem, successor) {
+                for (place, exit) in &blocks[id].values[source] {
+                    let entries = takers
+                        .iter()
+                        .map(|&it| blocks[successor.block].values[it][place]);
+                    let entries = entries.flat_map(|it| it.each_copy(|copy| copy.origin));
+                    let mut taken = Counter::new(entries.filter(|it| !it.is_false()).collect());
+                    for (copy, fewer) in exit.further.iter().zip(1..) {
+                        if !copy.exit.is_false()
+                            && let Some(are_fewer) = taken.at_most(sat, fewer)
+                        {
+                            sat.add([are_fewer, copy.exit]);
+                        }
+                    }
                 }
             }
         }
@@ -138,7 +174,7 @@ fn objective(
                     .or_default()
                     .entry((!is_bus).then_some(place));
                 own.or_default().extend(
-                    [it.moved, it.moved_again]
+                    it.each_copy(|copy| copy.moved)
                         .into_iter()
                         .filter(|it| !it.is_false()),
                 );
@@ -216,8 +252,36 @@ struct Presence {
     /// It enters there, or its task lands it there.
     origin: Lit,
     moved: Lit,
-    moved_again: Lit,
     exit: Lit,
+    /// The same for a second copy, and so on. A result register or a bus has only further moves.
+    further: [CopyVars; MOST_COPIES - 1],
+}
+
+#[derive(Clone, Copy, Default)]
+struct CopyVars {
+    origin: Lit,
+    moved: Lit,
+    exit: Lit,
+}
+
+impl Presence {
+    /// That something happens at least once, at least twice, and so on.
+    fn each_copy(&self, event: impl Fn(CopyVars) -> Lit) -> [Lit; MOST_COPIES] {
+        let Presence {
+            origin,
+            moved,
+            exit,
+            further,
+        } = *self;
+        std::array::from_fn(|index| match index {
+            0 => event(CopyVars {
+                origin,
+                moved,
+                exit,
+            }),
+            _ => event(further[index - 1]),
+        })
+    }
 }
 
 /// That a value is in a result register or on a bus when it is read.
@@ -255,6 +319,7 @@ impl BlockVars {
         problem: &Problem,
         id: Block,
         useful: &UsefulPlaces,
+        copies: &PrimaryMap<Local, usize>,
         network: &Network,
         sat: &mut Sat,
     ) -> Self {
@@ -280,6 +345,13 @@ impl BlockVars {
         block.values.keys().for_each(|it| builder.add_moves(it));
         block.tasks.keys().for_each(|it| builder.add_operands(it));
         builder.add_exit();
+        for (value, &count) in copies {
+            let files = network
+                .places
+                .keys()
+                .filter(|&it| !network.is_transient(it));
+            files.for_each(|place| builder.add_copies(value, place, count));
+        }
         for place in network.places.keys().filter(|&it| network.is_transient(it)) {
             builder.keep_apart(place);
         }
@@ -300,7 +372,7 @@ impl BlockVars {
             .map(|it| it.values().map(|it| holds(it.moved)).collect());
         let moved = moved.collect();
         let moves = self.values.values().flat_map(|it| it.values());
-        let moves = moves.flat_map(|it| [it.moved, it.moved_again]);
+        let moves = moves.flat_map(|it| it.each_copy(|copy| copy.moved));
         BlockSketch {
             choices,
             entry,
@@ -440,6 +512,44 @@ impl Builder<'_> {
         }
     }
 
+    /// A value leaves in no more registers of a place than it enters in and is moved to.
+    fn add_copies(&mut self, value: Local, place: Place, count: usize) {
+        let (block, sat) = (self.block, &mut *self.sat);
+        let presence = &mut self.vars.values[value][place];
+        let arrivals = block.arrivals.iter();
+        let arrivals = arrivals
+            .filter(|it| (it.value, it.cell.place) == (value, place))
+            .count();
+        for index in 1..count {
+            let mut one_more = |fewer: Lit| {
+                let more = if fewer.is_false() {
+                    Lit::FALSE
+                } else {
+                    sat.variable()
+                };
+                sat.implies(more, [fewer]);
+                more
+            };
+            let origin = match block.is_live_in(value) && !block.is_arrival(value) {
+                true => one_more(presence.each_copy(|it| it.origin)[index - 1]),
+                false if index < arrivals => Lit::TRUE,
+                false => Lit::FALSE,
+            };
+            let moved = one_more(presence.each_copy(|it| it.moved)[index - 1]);
+            let exit = one_more(presence.each_copy(|it| it.exit)[index - 1]);
+            presence.further[index - 1] = CopyVars {
+                origin,
+                moved,
+                exit,
+            };
+            let (origins, moves) = (
+                presence.each_copy(|it| it.origin),
+                presence.each_copy(|it| it.moved),
+            );
+            (0..=index).for_each(|it| sat.implies(exit, [origins[it], moves[index - it]]));
+        }
+    }
+
     /// The clauses that let a place hold one value at a time.
     fn keep_apart(&mut self, place: Place) {
         let (reads, order) = (std::mem::take(&mut self.reads[place]), &self.order);
@@ -497,7 +607,7 @@ impl Builder<'_> {
                 ]
             });
             for intrusion in landed.chain(read).filter(|it| !it.contains(&Lit::FALSE)) {
-                let again = &mut self.vars.values[first.value][place].moved_again;
+                let again = &mut self.vars.values[first.value][place].further[0].moved;
                 if again.is_false() {
                     *again = self.sat.variable();
                 }

@@ -117,10 +117,10 @@ fn count_moves(state: &mut SearchState, network: &Network, budget: &mut Budget) 
         known: None,
         sketch: Some(&sketch),
     };
-    // The sketch is lost after this job, so it may overspend a little.
+    // The sketch is lost after this job, so it may overspend.
     let mut extra = Budget::new(
         &budget.cancellation,
-        budget.left().max(budget.limit / 8),
+        budget.left().max(budget.limit / 3),
         budget.seed,
     );
     if query.least_work().is_some()

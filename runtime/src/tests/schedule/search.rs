@@ -94,6 +94,24 @@ fn progress_closes_in_on_the_result_from_both_sides() {
 }
 
 #[test]
+fn a_value_that_starts_several_variables_is_counted_for_each() {
+    let text = "int f(int n, int start) {
+        register int i = start, j = start, k = start, l = start, m = start, p = start;
+        while (i < n) { i = i + j; j = j + k; k = k + l; l = l + m; m = m + p; p = p + start; }
+        return i;
+    }";
+    let options = Options {
+        objective: Objective::Instructions,
+        opt_level: OptLevel::O0,
+        ..options(Solver::Optimal)
+    };
+    let (report, _) = compiled(text, &tile("tiny"), &options);
+    // It is 19 if one register may serve them all.
+    assert!(report.lower_bound >= Some(21.0), "{report}");
+    assert!(report.lower_bound <= report.cost, "{report}");
+}
+
+#[test]
 fn windows_shorten_a_long_block_and_repeat_exactly() {
     let (text, target) = (wide_block(24), tile("dual-port"));
     let (routed, _) = compiled(&text, &target, &options(Solver::Fast));
