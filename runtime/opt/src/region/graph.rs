@@ -57,6 +57,11 @@ pub struct Mark {
 }
 
 impl<'f> Graph<'f> {
+    /// The tile's costs, if code may move between this function's blocks.
+    pub fn costs_for<'a>(function: &Function, context: &Context<'a>) -> Option<&'a Costs> {
+        (context.costs_for_speed()).filter(|_| function.layout.len() > 1)
+    }
+
     /// The branches must have their chances. Each access carries its footprint until [`Self::finish`].
     pub fn new<'a: 'f>(
         function: &'f mut Function,

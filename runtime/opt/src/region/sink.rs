@@ -13,10 +13,7 @@ const MOST_SUNK: usize = 12;
 const LEAST_GAIN: f64 = 0.3;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
-    let Some(costs) = context
-        .costs_for_speed()
-        .filter(|_| function.layout.len() > 1)
-    else {
+    let Some(costs) = Graph::costs_for(function, context) else {
         return Change::None;
     };
     let graph = Graph::new(function, context, costs);

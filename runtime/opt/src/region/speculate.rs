@@ -29,10 +29,7 @@ const LEAST_GAIN: f64 = 0.2;
 const COLD: f64 = 1e-5;
 
 pub fn run(function: &mut Function, context: &mut Context) -> Change {
-    let Some(costs) = context
-        .costs_for_speed()
-        .filter(|_| function.layout.len() > 1)
-    else {
+    let Some(costs) = Graph::costs_for(function, context) else {
         return Change::None;
     };
     let bounds = context.bounds(function);
