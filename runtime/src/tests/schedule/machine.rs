@@ -51,6 +51,7 @@ pub fn run(lowered: &lir::Program, target: &Target, solver: Solver, effort: f64)
         listing,
         sources: Vec::new(),
         compiled: None,
+        code_size: None,
     };
     let mut output = Vec::new();
     let report = (program.run(&[], &mut output, RunOptions::default())).unwrap();
