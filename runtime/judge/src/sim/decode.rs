@@ -4,9 +4,13 @@
 //! take a fast path of its own. What only some tiles need, such as a test for a busy unit, is a step
 //! too, and so costs the others nothing.
 
-use super::fast_path::{FastPath, Leaf};
+use super::cells::Cell;
+use super::fast_path::{FastPath, Leaf, Shape};
 use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers};
-use bowyer_model::{Behaviour, Contents, DataType, Effect, Register, Target, UnitId, Width};
+use bowyer_model::{
+    Behaviour, Contents, DataType, Effect, Environment, Expr, Opcode, Operation, Outcome, Register,
+    Target, UnitId, Width,
+};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -17,7 +21,20 @@ pub struct Code<'a> {
     /// At the start: the registers, what `g` reads for each unit, each file's write port, a cell that
     /// stays undefined, and the immediates.
     pub cells: Vec<Contents>,
-    pub longest_latency: u32,
+    /// How many of the cells can be written.
+    pub registers: Cell,
+    /// By bundle.
+    pub successors: Vec<Successor>,
+    /// At least the cycles of any bundle, with its stalls.
+    pub slowest_bundle: u64,
+}
+
+/// Where control may go after a bundle.
+#[derive(Clone, Copy)]
+pub struct Successor {
+    pub label: Option<u32>,
+    pub falls: bool,
+    pub is_computed: bool,
 }
 
 #[derive(Clone)]
@@ -28,8 +45,11 @@ pub struct Step<'a> {
     /// The cell that takes the result, or the bundle that a branch names.
     pub destination: u32,
     pub latency: u32,
-    /// Nothing can tell if the result is written at once, so it need not wait for the cycle's end.
-    pub at_once: bool,
+    /// What its result fits.
+    pub width: Width,
+    /// It is the action of a store or a fetch, or of a branch.
+    pub is_store: bool,
+    pub is_branch: bool,
     /// It is an access that may meet another of its bundle in a bank.
     pub is_banked: bool,
     pub job: Job,
@@ -81,7 +101,9 @@ impl Step<'_> {
             sources: [0; 3],
             destination,
             latency,
-            at_once: false,
+            width: Width::Word,
+            is_store: false,
+            is_branch: false,
             is_banked: false,
             job,
             operands: SmallVec::new(),
@@ -91,7 +113,8 @@ impl Step<'_> {
 
     fn moving(source: u32, destination: u32, width: Width) -> Self {
         Step {
-            fast_path: FastPath::copy(width),
+            fast_path: FastPath::Copy(width),
+            width,
             sources: [source; 3],
             operands: smallvec![source],
             ..Step::new(Job::Move(width), destination, 1)
@@ -106,37 +129,44 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
         decoder.bundle(listing, index, &mut steps);
         starts.push(steps.len() as u32);
     }
-    write_at_once(&mut steps, &starts, decoder.cells.len());
-    let longest_latency = steps.iter().map(|step| step.latency).max().unwrap_or(1);
+    let slowest = |bundle: &[u32]| {
+        let steps = &steps[bundle[0] as usize..bundle[1] as usize];
+        let cycles = |step: &Step| {
+            if step.is_branch {
+                step.latency
+            } else {
+                step.is_banked.into()
+            }
+        };
+        1 + steps.iter().map(cycles).sum::<u32>()
+    };
     Code {
+        slowest_bundle: starts.windows(2).map(slowest).max().unwrap_or(1).into(),
+        successors: listing
+            .bundles
+            .iter()
+            .map(|it| successor(it, target))
+            .collect(),
+        registers: decoder.undefined(),
         steps,
         starts,
         cells: decoder.cells,
-        longest_latency,
     }
 }
 
-/// Marks the results that no later step of their bundle reads, and that can collide with no other.
-fn write_at_once(steps: &mut [Step], starts: &[u32], cells: usize) {
-    let bundles = || starts.windows(2).map(|it| it[0] as usize..it[1] as usize);
-    let written = |step: &Step| step.result().map(|_| step.destination);
-    let mut may_collide = vec![false; cells];
-    for bundle in bundles() {
-        for at in bundle.clone() {
-            if let Some(cell) = written(&steps[at]) {
-                let is_repeated = (at + 1..bundle.end).any(|it| written(&steps[it]) == Some(cell));
-                may_collide[cell as usize] |= is_repeated || steps[at].latency > 1;
-            }
-        }
+fn successor(bundle: &[Instruction], target: &Target) -> Successor {
+    let branch = bundle.iter().find(|it| it.effect(target) == Effect::Branch);
+    let is_taken = branch.map_or(Some(false), |it| it.fixed_direction(target, None));
+    let branch = branch.filter(|_| is_taken != Some(false));
+    Successor {
+        label: branch.and_then(|it| it.branch_target(target)),
+        falls: is_taken != Some(true),
+        is_computed: branch.is_some_and(|it| it.is_computed_branch(target)),
     }
-    for bundle in bundles() {
-        for at in bundle.clone() {
-            let later = &steps[at + 1..bundle.end];
-            let is_read = |cell| later.iter().any(|step| step.operands.contains(&cell));
-            steps[at].at_once =
-                written(&steps[at]).is_some_and(|it| !may_collide[it as usize] && !is_read(it));
-        }
-    }
+}
+
+fn reads_clock(operation: &Operation) -> bool {
+    (operation.meaning.nodes.iter()).any(|it| matches!(it.expr, Expr::Cycle | Expr::Fetching))
 }
 
 struct Decoder<'t> {
@@ -145,6 +175,8 @@ struct Decoder<'t> {
     cells: Vec<Contents>,
     constants: FxHashMap<u128, u32>,
     units: Vec<UnitUse>,
+    /// By operation and type, for its action and for each result.
+    shapes: FxHashMap<(Opcode, DataType, Option<usize>), Option<Shape>>,
 }
 
 /// What a listing does with one unit.
@@ -180,11 +212,11 @@ impl<'t> Decoder<'t> {
             numbers,
             constants: FxHashMap::default(),
             units,
+            shapes: FxHashMap::default(),
         }
     }
 
-    /// Moves mostly read what operations write, so with them first more is written at once. Prints
-    /// come next, so that they are written even if the bundle faults.
+    /// Moves come first, and then prints, so that they are written even if the bundle faults.
     fn bundle<'a>(&mut self, listing: &'a Listing, index: usize, steps: &mut Vec<Step<'a>>) {
         let (target, bundle, first) = (self.target, &listing.bundles[index], steps.len());
         for unit in listing.sent_ahead(index, target) {
@@ -204,7 +236,7 @@ impl<'t> Decoder<'t> {
             target.datapath.banks.is_some() && bundle.iter().filter(|it| is_access(it)).count() > 1;
         for instruction in bundle {
             let start = steps.len();
-            self.instruction(instruction, steps);
+            self.instruction(instruction, index as u32, steps);
             steps[start].is_banked = is_banked && is_access(instruction);
             self.hazards(instruction, steps);
             (steps[start..].iter_mut()).for_each(|step| step.instruction = Some(instruction));
@@ -225,7 +257,7 @@ impl<'t> Decoder<'t> {
         });
     }
 
-    fn instruction(&mut self, instruction: &Instruction, steps: &mut Vec<Step>) {
+    fn instruction(&mut self, instruction: &Instruction, bundle: u32, steps: &mut Vec<Step>) {
         let target = self.target;
         let operands: SmallVec<[u32; 4]> = (0..instruction.operands.len())
             .map(|index| self.source(instruction, index))
@@ -258,16 +290,60 @@ impl<'t> Decoder<'t> {
             if let Some(write) = step.result().map(|index| writes[index]) {
                 (step.destination, step.latency) = (self.numbers.of(write.register), write.latency);
             }
-            let recognised = match job {
-                Job::Result(index) => FastPath::of_result(operation, data_type, index),
-                _ => FastPath::of_action(operation, data_type),
+            let result = if let Job::Result(index) = job {
+                Some(index)
+            } else {
+                None
             };
-            if let Some((fast_path, leaves)) = recognised {
+            let recognise = || FastPath::of(operation, data_type, result);
+            let shape = self
+                .shapes
+                .entry((opcode, data_type, result))
+                .or_insert_with(recognise);
+            if let Some((fast_path, leaves)) = shape.clone() {
                 step.fast_path = fast_path;
                 step.sources = leaves.map(|leaf| match leaf {
                     Leaf::Operand(index) => operands[usize::from(index)],
                     Leaf::Constant(bits) => self.constant(bits.into()),
                 });
+            }
+            let effect = if result.is_none() {
+                operation.effect()
+            } else {
+                Effect::Pure
+            };
+            (step.is_store, step.is_branch) = (effect == Effect::Store, effect == Effect::Branch);
+            let values = SmallVec::<[Contents; 4]>::from_iter(
+                operands.iter().map(|&it| self.cells[it as usize]),
+            );
+            let environment = Environment {
+                next_bundle: bundle + 1,
+                ..Environment::default()
+            };
+            if let Some(index) = step.result() {
+                step.width = operation
+                    .result_types(data_type)
+                    .nth(index)
+                    .map_or(Width::Word, Width::of);
+                // What the immediates alone decide is a constant.
+                if (effect == Effect::Pure
+                    && !operation
+                        .meaning
+                        .reads_response(operation.meaning.results[index].value))
+                    && !reads_clock(operation)
+                    && let Ok(Some(bits)) = operation.result(index, data_type, &values, environment)
+                    && (values.iter().all(Option::is_some) || !operation.divides())
+                {
+                    (step.fast_path, step.sources) =
+                        (FastPath::Copy(Width::Word), [self.constant(bits); 3]);
+                }
+            } else if step.is_branch
+                && !reads_clock(operation)
+                && let Ok(Outcome::Branch(_)) = operation.evaluate(data_type, &values, environment)
+                && instruction.fixed_direction(target, None).is_some()
+                && !operation.divides()
+            {
+                step.fast_path = FastPath::Fixed;
             }
             step.operands.clone_from(&operands);
             steps.push(step);

@@ -1,34 +1,35 @@
-//! The commonest shapes of meaning, recognised once so that they run as one host instruction.
+//! The commonest shapes of meaning, recognised once so that they run as one op.
 //!
 //! A fast path changes no result. An operand that is undefined, or would fault, sends the step to the model's evaluator.
 
+use super::lane_program::LaneProgram;
+use super::ops::OpKind;
+use super::vector::{self, Lanewise};
 use bowyer_model::{
     Behaviour, BinaryOp, BranchTarget, Comparison, DataType, Expr, Meaning, MemoryAccess, NodeId,
     Operation, Width,
 };
-
-type Function = fn(u32, u32) -> u32;
+use std::rc::Rc;
 
 /// It works on up to three sources, which the step names.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum FastPath {
     None,
-    /// All of source 0.
-    Move,
-    /// The low 32 bits of source 0.
-    Scalar,
-    /// The low 64 bits of source 0.
-    Double,
-    /// A function of the low 32 bits of sources 0 and 1.
-    Binary(Function),
-    /// The low 32 bits of source 1, or of source 2 if those of source 0 are 0.
-    Select,
-    /// From the sum of sources 0 and 1.
-    Load(DataType),
-    /// This many bytes of source 2, to the sum of sources 0 and 1.
-    Store(u32),
-    /// Taken if a function of the low 32 bits of sources 0 and 1 is not 0.
-    Branch(Function),
+    /// So much of source 0.
+    Copy(Width),
+    Op(OpKind),
+    /// A function of the sources, and the bits of it that count.
+    Vector(vector::Function, u128),
+    /// At the sum of sources 0 and 1. A store's value is source 2.
+    Access {
+        op: OpKind,
+        bytes: u8,
+        is_aligned: bool,
+    },
+    /// Of the instruction's own operands.
+    Lanes(Rc<LaneProgram>),
+    /// A branch whose immediates decide where it goes.
+    Fixed,
 }
 
 /// Where a source comes from.
@@ -41,26 +42,26 @@ pub enum Leaf {
 const ZERO: Leaf = Leaf::Constant(0);
 
 /// A fast path with its sources.
-type Shape = (FastPath, [Leaf; 3]);
+pub type Shape = (FastPath, [Leaf; 3]);
 
 impl FastPath {
-    pub fn copy(width: Width) -> Self {
-        match width {
-            Width::Scalar => FastPath::Scalar,
-            Width::Double => FastPath::Double,
-            Width::Word => FastPath::Move,
+    /// For a further result, or else for the operation's action. That includes its first result if
+    /// the action is a load or there is none.
+    pub fn of(operation: &Operation, data_type: DataType, result: Option<usize>) -> Option<Shape> {
+        let meaning = &operation.meaning;
+        let recogniser = Recogniser { meaning, data_type };
+        result.map_or_else(|| recogniser.action(), |index| recogniser.result(index))
+    }
+
+    pub fn op(&self) -> OpKind {
+        match *self {
+            FastPath::Copy(Width::Scalar) => OpKind::Scalar,
+            FastPath::Copy(Width::Double) => OpKind::Double,
+            FastPath::Copy(Width::Word) => OpKind::Move,
+            FastPath::Op(op) | FastPath::Access { op, .. } => op,
+            FastPath::Vector(..) => OpKind::Vector,
+            FastPath::None | FastPath::Lanes(_) | FastPath::Fixed => OpKind::Evaluate,
         }
-    }
-
-    /// For the operation's action, with its first result if the action is a load or there is none.
-    pub fn of_action(operation: &Operation, data_type: DataType) -> Option<Shape> {
-        let meaning = &operation.meaning;
-        Recogniser { meaning, data_type }.action()
-    }
-
-    pub fn of_result(operation: &Operation, data_type: DataType, index: usize) -> Option<Shape> {
-        let meaning = &operation.meaning;
-        Recogniser { meaning, data_type }.result(index)
     }
 }
 
@@ -83,64 +84,134 @@ impl Recogniser<'_> {
                     .iter()
                     .any(|it| self.meaning.reads_response(it.value));
                 let [base, offset] = self.address(access).filter(|_| is_whole && is_alone)?;
-                Some((FastPath::Load(self.data_type), [base, offset, ZERO]))
+                let is_signed = self.data_type.lanes() == 1 && self.data_type.is_signed();
+                let op = match (self.data_type.bytes(), is_signed) {
+                    (1, true) => OpKind::SignedLoad1,
+                    (2, true) => OpKind::SignedLoad2,
+                    (1, _) => OpKind::Load1,
+                    (2, _) => OpKind::Load2,
+                    (4, _) => OpKind::Load4,
+                    (8, _) => OpKind::Load8,
+                    _ => OpKind::Load16,
+                };
+                Some((self.access(op, access), [base, offset, ZERO]))
             }
             Behaviour::Store { access, value } => {
                 let ([base, offset], value) =
                     (self.address(access)?, self.whole(value, self.data_type)?);
-                Some((
-                    FastPath::Store(self.data_type.bytes()),
-                    [base, offset, value],
-                ))
+                Some((self.access(OpKind::Address, access), [base, offset, value]))
             }
             Behaviour::Branch {
                 condition,
                 target: BranchTarget::Label(_),
             } => {
                 let (test, leaves) = match self.leaf(condition) {
-                    Some(leaf) => (comparison(Comparison::Ne, false), [leaf, ZERO, ZERO]),
+                    Some(leaf) => (OpKind::Unequal, [leaf, ZERO, ZERO]),
                     None => self.binary(condition)?,
                 };
-                Some((FastPath::Branch(test), leaves))
+                Some((FastPath::Op(test.jump()?), leaves))
+            }
+            Behaviour::Branch {
+                condition,
+                target: BranchTarget::Computed(to),
+            } => {
+                let always = matches!(self.leaf(condition)?, Leaf::Constant(1..));
+                always.then_some((FastPath::Op(OpKind::Dispatch), [self.leaf(to)?, ZERO, ZERO]))
             }
             _ => None,
+        }
+    }
+
+    fn access(&self, op: OpKind, access: MemoryAccess) -> FastPath {
+        let (bytes, is_aligned) = (self.data_type.bytes() as u8, !access.is_unaligned);
+        FastPath::Access {
+            op,
+            bytes,
+            is_aligned,
         }
     }
 
     fn result(&self, index: usize) -> Option<Shape> {
         let assignment = self.meaning.results.get(index)?;
         let root = assignment.value;
-        let data_type = self
-            .element(root)
-            .with_lanes(assignment.lanes.resolve(self.data_type));
-        if let Some(leaf) = self
+        let data_type = (self.element(root)).with_lanes(assignment.lanes.resolve(self.data_type));
+        let copy = self
             .whole(root, data_type)
-            .filter(|_| data_type.bytes() >= 4)
-        {
-            Some((FastPath::copy(Width::of(data_type)), [leaf, ZERO, ZERO]))
-        } else if !matches!(data_type, DataType::S32 | DataType::U32) {
-            None
-        } else if let Some(leaf) = self.leaf(root) {
-            Some((FastPath::Scalar, [leaf, ZERO, ZERO]))
+            .filter(|_| data_type.bytes() >= 4);
+        let lanes = || LaneProgram::new(self.meaning, self.data_type, index);
+        (copy.map(|leaf| (FastPath::Copy(Width::of(data_type)), [leaf, ZERO, ZERO])))
+            .or_else(|| {
+                self.scalar(root)
+                    .filter(|_| matches!(data_type, DataType::S32 | DataType::U32))
+            })
+            .or_else(|| self.vector(root, data_type))
+            .or_else(|| Some((FastPath::Lanes(lanes()?.into()), [ZERO; 3])))
+    }
+
+    fn scalar(&self, root: NodeId) -> Option<Shape> {
+        if let Some(leaf) = self.leaf(root) {
+            Some((FastPath::Copy(Width::Scalar), [leaf, ZERO, ZERO]))
         } else if let Expr::Select(condition, a, b) = self.expr(root) {
-            Some((
-                FastPath::Select,
-                [self.leaf(condition)?, self.leaf(a)?, self.leaf(b)?],
-            ))
+            let leaves = [self.leaf(condition)?, self.leaf(a)?, self.leaf(b)?];
+            Some((FastPath::Op(OpKind::Select), leaves))
+        } else if let Expr::Binary(BinaryOp::Add, a, b) = self.expr(root)
+            && let Some(leaves) = self.multiply_add(a, b).or_else(|| self.multiply_add(b, a))
+        {
+            Some((FastPath::Op(OpKind::MulAdd), leaves))
         } else {
-            let (apply, leaves) = self.binary(root)?;
-            Some((FastPath::Binary(apply), leaves))
+            let (op, leaves) = self.binary(root)?;
+            Some((FastPath::Op(op), leaves))
         }
     }
 
-    /// The node as a function of two leaves.
-    fn binary(&self, id: NodeId) -> Option<(Function, [Leaf; 3])> {
-        let (apply, a, b) = match self.expr(id) {
+    fn multiply_add(&self, product: NodeId, sum: NodeId) -> Option<[Leaf; 3]> {
+        let (op, [a, b, _]) = self.binary(product)?;
+        (op == OpKind::Mul).then_some([a, b, self.leaf(sum)?])
+    }
+
+    /// One operator on operands that all have the result's type.
+    fn vector(&self, root: NodeId, data_type: DataType) -> Option<Shape> {
+        let what = match self.expr(root) {
+            // A register extends the sign of a narrow scalar.
+            _ if data_type.bytes() < 4 && data_type.lanes() == 1 => return None,
+            Expr::Binary(op, ..) => Lanewise::Binary(op),
+            Expr::Compare(op, ..) => Lanewise::Compare(op),
+            Expr::Select(..) => Lanewise::Select,
+            Expr::Extract(a, _)
+                if self.meaning.node(a).lanes.resolve(self.data_type) == data_type.lanes() =>
+            {
+                Lanewise::Shuffle
+            }
+            _ => return None,
+        };
+        let mut leaves = [ZERO; 3];
+        for (leaf, child) in leaves.iter_mut().zip(self.expr(root).children()) {
+            let is_zero =
+                self.expr(child) == Expr::Constant(0) && self.element(child) == data_type.element();
+            *leaf = if is_zero {
+                ZERO
+            } else {
+                self.whole(child, data_type)?
+            };
+        }
+        let mask = u128::MAX >> (128 - 8 * data_type.bytes());
+        Some((
+            FastPath::Vector(vector::function(what, data_type)?, mask),
+            leaves,
+        ))
+    }
+
+    /// The node as an op on two leaves.
+    fn binary(&self, id: NodeId) -> Option<(OpKind, [Leaf; 3])> {
+        let (op, a, b) = match self.expr(id) {
             Expr::Binary(op, a, b) => (binary(op, self.element(a).is_signed())?, a, b),
+            Expr::Compare(how @ (Comparison::Gt | Comparison::Ge), a, b) => {
+                (comparison(how, self.element(a).is_signed()), b, a)
+            }
             Expr::Compare(how, a, b) => (comparison(how, self.element(a).is_signed()), a, b),
             _ => return None,
         };
-        Some((apply, [self.leaf(a)?, self.leaf(b)?, ZERO]))
+        Some((op, [self.leaf(a)?, self.leaf(b)?, ZERO]))
     }
 
     /// The two terms of the address of an access that always happens.
@@ -182,131 +253,37 @@ impl Recogniser<'_> {
     }
 }
 
-fn binary(op: BinaryOp, signed: bool) -> Option<Function> {
+fn binary(op: BinaryOp, signed: bool) -> Option<OpKind> {
     Some(match (op, signed) {
-        (BinaryOp::Add, _) => u32::wrapping_add,
-        (BinaryOp::Sub, _) => u32::wrapping_sub,
-        (BinaryOp::Mul, _) => u32::wrapping_mul,
-        (BinaryOp::And, _) => |a, b| a & b,
-        (BinaryOp::Or, _) => |a, b| a | b,
-        (BinaryOp::Xor, _) => |a, b| a ^ b,
-        (BinaryOp::Min, false) => u32::min,
-        (BinaryOp::Max, false) => u32::max,
-        (BinaryOp::Min, true) => |a, b| (a as i32).min(b as i32) as u32,
-        (BinaryOp::Max, true) => |a, b| (a as i32).max(b as i32) as u32,
-        (BinaryOp::Shl, _) => u32::wrapping_shl,
-        (BinaryOp::Shr, false) => u32::wrapping_shr,
-        (BinaryOp::Shr, true) => |a, b| (a as i32).wrapping_shr(b) as u32,
+        (BinaryOp::Add, _) => OpKind::Add,
+        (BinaryOp::Sub, _) => OpKind::Sub,
+        (BinaryOp::Mul, _) => OpKind::Mul,
+        (BinaryOp::Div, false) => OpKind::Div,
+        (BinaryOp::Rem, false) => OpKind::Rem,
+        (BinaryOp::Div, true) => OpKind::SignedDiv,
+        (BinaryOp::Rem, true) => OpKind::SignedRem,
+        (BinaryOp::And, _) => OpKind::And,
+        (BinaryOp::Or, _) => OpKind::Or,
+        (BinaryOp::Xor, _) => OpKind::Xor,
+        (BinaryOp::Min, false) => OpKind::Min,
+        (BinaryOp::Max, false) => OpKind::Max,
+        (BinaryOp::Min, true) => OpKind::SignedMin,
+        (BinaryOp::Max, true) => OpKind::SignedMax,
+        (BinaryOp::Shl, _) => OpKind::Shl,
+        (BinaryOp::Shr, false) => OpKind::Shr,
+        (BinaryOp::Shr, true) => OpKind::SignedShr,
         _ => return None,
     })
 }
 
-fn comparison(how: Comparison, signed: bool) -> Function {
+/// For `Gt` and `Ge` it takes the operands in the other order.
+fn comparison(how: Comparison, signed: bool) -> OpKind {
     match (how, signed) {
-        (Comparison::Eq, _) => |a, b| (a == b).into(),
-        (Comparison::Ne, _) => |a, b| (a != b).into(),
-        (Comparison::Lt, false) => |a, b| (a < b).into(),
-        (Comparison::Le, false) => |a, b| (a <= b).into(),
-        (Comparison::Gt, false) => |a, b| (a > b).into(),
-        (Comparison::Ge, false) => |a, b| (a >= b).into(),
-        (Comparison::Lt, true) => |a, b| ((a as i32) < b as i32).into(),
-        (Comparison::Le, true) => |a, b| (a as i32 <= b as i32).into(),
-        (Comparison::Gt, true) => |a, b| (a as i32 > b as i32).into(),
-        (Comparison::Ge, true) => |a, b| (a as i32 >= b as i32).into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use bowyer_model::{Contents, Environment, Fault, Outcome, Target};
-    use bowyer_testing::{showcase, tile};
-
-    #[test]
-    fn fast_paths_agree_with_the_evaluator() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut compared = 0;
-        for target in [tile("black-arrow"), tile("dsp"), showcase("")] {
-            for operation in target.isa.operations.iter() {
-                for &data_type in operation.types.iter().flat_map(|it| [it; 200]) {
-                    let pick = |_| {
-                        let edges = [0, 1, 32, 1 << 31, u32::MAX.into(), 1 << 32, random.u128(..)];
-                        random.choice(edges)
-                    };
-                    let operands: Vec<_> = operation.operands.iter().map(pick).collect();
-                    compared += compare(operation, data_type, &operands);
-                }
-            }
-        }
-        assert!(compared > 8000);
-    }
-
-    #[test]
-    fn stepping_accesses_and_loop_branches_are_fast_in_every_part() {
-        let target: Target = showcase("");
-        for name in ["ldpi", "stpi", "blt", "endloop"] {
-            let operation = target.isa.operation(target.isa.opcode(name).unwrap());
-            for &data_type in operation.types.iter() {
-                assert!(
-                    FastPath::of_action(operation, data_type).is_some(),
-                    "{name}"
-                );
-                for index in usize::from(operation.has_result())..operation.meaning.results.len() {
-                    assert!(
-                        FastPath::of_result(operation, data_type, index).is_some(),
-                        "{name}"
-                    );
-                }
-            }
-        }
-    }
-
-    /// Compares each part of the operation that has a fast path, and counts them.
-    fn compare(operation: &Operation, data_type: DataType, operands: &[Contents]) -> usize {
-        let context = format!("{} {data_type} {operands:?}", operation.name);
-        let environment = Environment::default();
-        let results = (0..operation.meaning.results.len())
-            .map(|index| (index, FastPath::of_result(operation, data_type, index)));
-        let parts = results.chain([(0, FastPath::of_action(operation, data_type))]);
-        let mut compared = 0;
-        for (index, (fast_path, leaves)) in parts.filter_map(|(index, it)| Some((index, it?))) {
-            let [a, b, c] = leaves.map(|leaf| match leaf {
-                Leaf::Operand(index) => operands[usize::from(index)].unwrap(),
-                Leaf::Constant(bits) => bits.into(),
-            });
-            let result = || {
-                operation
-                    .result(index, data_type, operands, environment)
-                    .unwrap()
-                    .unwrap()
-            };
-            let sum = (a as u32).wrapping_add(b as u32);
-            let agrees = match (
-                fast_path,
-                operation.evaluate(data_type, operands, environment),
-            ) {
-                (FastPath::Move, _) => result() == a,
-                (FastPath::Scalar, _) => result() == u128::from(a as u32),
-                (FastPath::Double, _) => result() == u128::from(a as u64),
-                (FastPath::Binary(apply), _) => result() == u128::from(apply(a as u32, b as u32)),
-                (FastPath::Select, _) => {
-                    result() == u128::from(if a as u32 != 0 { b } else { c } as u32)
-                }
-                (FastPath::Branch(test), outcome) => {
-                    outcome == Ok(Outcome::Branch(test(a as u32, b as u32) != 0))
-                }
-                (FastPath::Load(_), Ok(Outcome::Load { address, .. })) => address == sum,
-                (FastPath::Store(bytes), Ok(Outcome::Store { address, value, .. })) => {
-                    address == sum && (value.unwrap() ^ c) << (128 - 8 * bytes) == 0
-                }
-                (_, Ok(Outcome::None) | Err(Fault::Misaligned { .. })) => {
-                    !sum.is_multiple_of(data_type.bytes())
-                }
-                _ => false,
-            };
-            assert!(agrees, "{context}");
-            compared += 1;
-        }
-        compared
+        (Comparison::Eq, _) => OpKind::Equal,
+        (Comparison::Ne, _) => OpKind::Unequal,
+        (Comparison::Lt | Comparison::Gt, false) => OpKind::Less,
+        (Comparison::Le | Comparison::Ge, false) => OpKind::AtMost,
+        (Comparison::Lt | Comparison::Gt, true) => OpKind::SignedLess,
+        (Comparison::Le | Comparison::Ge, true) => OpKind::SignedAtMost,
     }
 }

@@ -43,7 +43,7 @@ impl Start {
         (machine.memory.0, machine.common.0) = (self.local, self.common);
         let numbers = RegisterNumbers::new(target);
         for (register, value) in argument_registers(target).zip(self.registers) {
-            machine.cells[numbers.of(register) as usize] = Some(value.into());
+            machine.cells.set(numbers.of(register), Some(value.into()));
         }
         self.values
     }

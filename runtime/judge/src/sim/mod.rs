@@ -1,18 +1,28 @@
 //! The cycle-accurate simulator. It reads the declared datapath and the operations' meanings.
 //!
-//! The listing is decoded once, so that every operand is an index into one array of cells. In each
-//! cycle all of a bundle's instructions read their cells. Their results and stores wait in a ring of
-//! queues, one for each cycle to come, and are written when their latency has passed. A stall
-//! freezes all of that, so it only adds to the count of cycles.
+//! The listing is decoded once, into steps whose operands are numbered cells. As a run reaches them,
+//! runs of bundles are translated to *superblocks* of simple ops, in which no timing is left to do.
+//! A stall freezes the whole tile, so it only adds to the count of cycles.
 
+mod cells;
+mod clock;
 mod decode;
 mod fast_path;
+mod inner_loop;
+mod lane_program;
+mod link;
+mod liveness;
 mod load;
 mod machine;
 mod memory;
+mod ops;
 mod stalls;
 mod stop;
+mod superblock;
+#[cfg(test)]
+mod tests;
 mod trace;
+mod vector;
 
 pub use load::{Start, start};
 pub use stalls::{Stall, Stalls};
@@ -22,13 +32,13 @@ use bowyer_ir::channel::Channel;
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::Listing;
 use bowyer_model::{Contents, Target};
-use decode::Code;
+use link::Linker;
 use machine::Machine;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// How many cycles run between two checks of the interrupt flag.
-const BATCH: u64 = 1 << 16;
+/// How many bundles issue between two checks of the interrupt flag.
+const BATCH: u64 = 1 << 14;
 
 pub struct Settings<'a> {
     pub cycle_limit: u64,
@@ -68,39 +78,43 @@ pub fn simulate<'a>(
     output: &mut dyn Channel,
     mut settings: Settings,
 ) -> Result<Finish, Stop<'a>> {
-    let code = decode::decode(listing, target);
-    let mut machine = Machine::new(&code, target);
+    let mut code = decode::decode(listing, target);
     if settings.starts_zeroed {
-        (machine.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
+        (code.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
     }
+    let (mut machine, mut linker) = (Machine::new(&code, target), Linker::new(&code));
     let start = start(inputs, listing, target).map_err(Stop::Refused)?;
     let values = start.load(target, &mut machine);
+    let mut registers = vec![None; code.registers as usize];
     while machine.bundle < listing.bundles.len() {
-        if machine.cycle >= settings.cycle_limit {
+        let cycle = machine.cycle();
+        if cycle >= settings.cycle_limit {
             return Err(Stop::CycleLimit);
         }
         if settings.interrupt.load(Ordering::Relaxed) {
-            return Err(Stop::Interrupted {
-                cycle: machine.cycle,
-            });
+            return Err(Stop::Interrupted { cycle });
         }
         if settings.trace.is_some() || settings.watcher.is_some() {
-            settings.step(&mut machine, &code, target, output)?;
+            settings.step(&mut machine, &mut linker, &mut registers, target, output)?;
         } else {
-            let until = machine.cycle.saturating_add(BATCH);
-            machine.run(&code, until.min(settings.cycle_limit), output)?;
+            // No bundle may start past the limit, however long the others stall.
+            let safe = (settings.cycle_limit - cycle) / code.slowest_bundle;
+            let bundles = safe
+                .saturating_sub(superblock::LENGTH.into())
+                .clamp(1, BATCH);
+            machine.run(&mut linker, bundles, output)?;
         }
     }
-    if machine.cycle > settings.cycle_limit {
+    if machine.cycle() > settings.cycle_limit {
         return Err(Stop::CycleLimit);
     }
     if let Some(watcher) = &mut settings.watcher {
-        watcher(moment(&machine));
+        watcher(moment(&machine, &mut registers));
     }
-    machine.all_stores_landed(&code)?;
+    machine.all_stores_landed(&linker)?;
     Ok(Finish {
-        cycles: machine.cycle,
-        stalls: machine.stalls,
+        cycles: machine.cycle(),
+        stalls: machine.clock.stalls,
         outputs: Outputs::collect(listing.result.as_ref(), inputs, &values, &machine.memory.0),
     })
 }
@@ -110,20 +124,22 @@ impl Settings<'_> {
     fn step<'a>(
         &mut self,
         machine: &mut Machine<'a>,
-        code: &Code<'a>,
+        linker: &mut Linker<'_, 'a>,
+        registers: &mut [Contents],
         target: &Target,
         output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
-        let (cycle, bundle, before) = (machine.cycle, machine.bundle, machine.stalls);
-        let text = || trace::next_bundle(machine, code, target);
-        self.show(moment(machine), text, output)?;
-        machine.run(code, cycle + 1, output)?;
-        for (cycle, stall) in (cycle + 1..self.cycle_limit).zip(machine.stalls.since(before)) {
+        let (cycle, bundle, before) = (machine.cycle(), machine.bundle, machine.clock.stalls);
+        let text = || trace::next_bundle(machine, linker.code, target);
+        self.show(moment(machine, registers), text, output)?;
+        machine.run(linker, 1, output)?;
+        for (cycle, stall) in (cycle + 1..self.cycle_limit).zip(machine.clock.stalls.since(before))
+        {
             let stalled = Moment {
                 cycle,
                 bundle,
                 stall: Some(stall),
-                ..moment(machine)
+                ..moment(machine, registers)
             };
             self.show(stalled, || trace::stall(cycle, bundle, stall), output)?;
         }
@@ -148,12 +164,15 @@ impl Settings<'_> {
     }
 }
 
-fn moment<'m>(machine: &'m Machine) -> Moment<'m> {
+fn moment<'m>(machine: &'m Machine, registers: &'m mut [Contents]) -> Moment<'m> {
+    (0..)
+        .zip(&mut *registers)
+        .for_each(|(cell, it)| *it = machine.cells.get(cell));
     Moment {
-        cycle: machine.cycle,
+        cycle: machine.cycle(),
         bundle: machine.bundle,
         stall: None,
-        registers: &machine.cells,
+        registers,
         memory: &machine.memory.0,
     }
 }

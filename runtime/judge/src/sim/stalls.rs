@@ -48,6 +48,14 @@ pub(super) struct BankQueues {
 }
 
 impl BankQueues {
+    /// What the accesses of this bundle have stalled for so far.
+    pub fn stall_of(&self, tick: u64) -> u64 {
+        match self.tick == tick {
+            true => self.deeper_than.len().saturating_sub(1) as u64,
+            false => 0,
+        }
+    }
+
     /// Adds an access to these banks. Returns the cycles by which that makes the stall longer.
     pub fn join(&mut self, tick: u64, mut banks: u64) -> u64 {
         if std::mem::replace(&mut self.tick, tick) != tick {

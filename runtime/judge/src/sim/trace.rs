@@ -13,7 +13,7 @@ use bowyer_model::{Contents, DataType, Fault, Outcome, Target};
 /// 2    @2  7 idiv s32 2 b 5 b 7             (4, 2) e7 = 2
 /// ```
 pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
-    let prefix = prefix(machine.cycle, machine.bundle);
+    let prefix = prefix(machine.cycle(), machine.bundle);
     let steps = code.bundle(machine.bundle).unwrap_or_default().iter();
     let mut issued: Vec<_> = steps
         .filter(|step| matches!(step.job, Job::Move(_) | Job::Act { .. }))
@@ -29,7 +29,10 @@ pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
             let (operation, own) = machine.operation(step)?;
             Some(operation.meaning.parameters[index].data_type(own))
         };
-        let operands = machine.operands(step).into_iter().enumerate();
+        let operands = machine
+            .operands(&machine.site(step))
+            .into_iter()
+            .enumerate();
         let operands: Vec<_> = operands
             .map(|(index, it)| number(it, typed(index)))
             .collect();
@@ -60,8 +63,8 @@ fn effects(
     step: &Step,
     target: &Target,
 ) -> Result<Vec<String>, Fault> {
-    let bundle = machine.bundle as u32;
-    let outcome = machine.outcome(step, bundle)?;
+    let site = machine.site(step);
+    let outcome = machine.outcome(&site)?;
     let (response, mut source) = match outcome {
         Outcome::Load {
             address,
@@ -89,10 +92,10 @@ fn effects(
         let data_type = operation.and_then(|(it, own)| it.result_types(own).nth(index));
         let number = |contents| number(contents, data_type);
         let value = match response {
-            _ if !is_response => number(machine.result(step, index, bundle, 0)?),
+            _ if !is_response => number(machine.result(&site, index, 0)?),
             _ if matches!(outcome, Outcome::Host { .. }) => "the host's answer".into(),
             Some(bits) => {
-                std::mem::take(&mut source) + &number(machine.result(step, index, bundle, bits)?)
+                std::mem::take(&mut source) + &number(machine.result(&site, index, bits)?)
             }
             None => std::mem::take(&mut source) + &number(None),
         };
