@@ -313,40 +313,48 @@ impl<'t> Decoder<'t> {
                 Effect::Pure
             };
             (step.is_store, step.is_branch) = (effect == Effect::Store, effect == Effect::Branch);
-            let values = SmallVec::<[Contents; 4]>::from_iter(
-                operands.iter().map(|&it| self.cells[it as usize]),
-            );
-            let environment = Environment {
-                next_bundle: bundle + 1,
-                ..Environment::default()
-            };
-            if let Some(index) = step.result() {
-                step.width = operation
-                    .result_types(data_type)
-                    .nth(index)
-                    .map_or(Width::Word, Width::of);
-                // What the immediates alone decide is a constant.
-                if (effect == Effect::Pure
-                    && !operation
-                        .meaning
-                        .reads_response(operation.meaning.results[index].value))
-                    && !reads_clock(operation)
-                    && let Ok(Some(bits)) = operation.result(index, data_type, &values, environment)
-                    && (values.iter().all(Option::is_some) || !operation.divides())
-                {
+            let mut widths = operation.result_types(data_type).map(Width::of);
+            step.width = step
+                .result()
+                .and_then(|it| widths.nth(it))
+                .unwrap_or(Width::Word);
+            step.operands.clone_from(&operands);
+            if !reads_clock(operation) && (effect == Effect::Pure || step.is_branch) {
+                self.fold(&mut step, operation, data_type, bundle);
+            }
+            steps.push(step);
+        }
+    }
+
+    /// Makes a constant of a result, or a fixed jump of a branch, that the immediates alone decide.
+    fn fold(&mut self, step: &mut Step, operation: &Operation, data_type: DataType, bundle: u32) {
+        let values = SmallVec::<[Contents; 4]>::from_iter(
+            step.operands.iter().map(|&it| self.cells[it as usize]),
+        );
+        // With other operands it might fault.
+        if operation.divides() && values.contains(&None) {
+            return;
+        }
+        let environment = Environment {
+            next_bundle: bundle + 1,
+            ..Environment::default()
+        };
+        let meaning = &operation.meaning;
+        match step.result() {
+            Some(index) if meaning.reads_response(meaning.results[index].value) => {}
+            Some(index) => {
+                if let Ok(Some(bits)) = operation.result(index, data_type, &values, environment) {
                     (step.fast_path, step.sources) =
                         (FastPath::Copy(Width::Word), [self.constant(bits); 3]);
                 }
-            } else if step.is_branch
-                && !reads_clock(operation)
-                && let Ok(Outcome::Branch(_)) = operation.evaluate(data_type, &values, environment)
-                && instruction.fixed_direction(target, None).is_some()
-                && !operation.divides()
-            {
-                step.fast_path = FastPath::Fixed;
             }
-            step.operands.clone_from(&operands);
-            steps.push(step);
+            None => {
+                if let Ok(Outcome::Branch(is_taken)) =
+                    operation.evaluate(data_type, &values, environment)
+                {
+                    step.fast_path = FastPath::Fixed(is_taken);
+                }
+            }
         }
     }
 

@@ -28,8 +28,8 @@ pub enum FastPath {
     },
     /// Of the instruction's own operands.
     Lanes(Rc<LaneProgram>),
-    /// A branch whose immediates decide where it goes.
-    Fixed,
+    /// A branch whose immediates decide whether it goes to its label.
+    Fixed(bool),
 }
 
 /// Where a source comes from.
@@ -60,7 +60,7 @@ impl FastPath {
             FastPath::Copy(Width::Word) => OpKind::Move,
             FastPath::Op(op) | FastPath::Access { op, .. } => op,
             FastPath::Vector(..) => OpKind::Vector,
-            FastPath::None | FastPath::Lanes(_) | FastPath::Fixed => OpKind::Evaluate,
+            FastPath::None | FastPath::Lanes(_) | FastPath::Fixed(_) => OpKind::Evaluate,
         }
     }
 }

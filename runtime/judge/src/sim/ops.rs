@@ -1,7 +1,6 @@
 //! The operations that a listing is translated to. Each reads cells and writes at most one at once.
 
 use super::cells::Cell;
-use super::decode::Step;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
@@ -138,17 +137,6 @@ impl OpKind {
             _ => return None,
         })
     }
-}
-
-/// A step, at its place in a superblock.
-pub struct Site<'c, 'a> {
-    pub step: &'c Step<'a>,
-    pub bundle: u32,
-    pub elapsed: Elapsed,
-    /// The cells that hold its operands there.
-    pub operands: SmallVec<[Cell; 4]>,
-    /// The cell for the value of a store, if that has to be computed.
-    pub stored: Option<Cell>,
 }
 
 /// The time since a superblock was entered.

@@ -7,7 +7,7 @@
 use super::cells::{Cell, Cells};
 use super::decode::{Code, Job, Step, Successor};
 use super::fast_path::FastPath;
-use super::ops::{Elapsed, Op, OpKind, Site};
+use super::ops::{Elapsed, Op, OpKind};
 use bowyer_model::{UnitId, Width};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -40,6 +40,17 @@ pub struct Exit {
     pub flights: Vec<Flight>,
     /// Its superblock has one bundle, and leaves every register in its cell.
     pub is_single: bool,
+}
+
+/// A step, at its place in a superblock.
+pub struct Site<'c, 'a> {
+    pub step: &'c Step<'a>,
+    pub bundle: u32,
+    pub elapsed: Elapsed,
+    /// The cells that hold its operands there.
+    pub operands: SmallVec<[Cell; 4]>,
+    /// The cell for the value of a store, if that has to be computed.
+    pub stored: Option<Cell>,
 }
 
 /// What all superblocks are written to.
@@ -117,7 +128,7 @@ type Operands = SmallVec<[Cell; 4]>;
 /// A branch, which leaves once the rest of its bundle has run.
 struct Branch<'c, 'a> {
     step: &'c Step<'a>,
-    /// `None` if its direction is fixed.
+    /// `None` if it is always taken.
     test: Option<Op>,
 }
 
@@ -138,7 +149,7 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
         for (index, (step, operands)) in (0..).zip(steps.iter().zip(operands)) {
             if step.is_branch {
                 held.clone_from(&operands);
-                branch = Some(self.branch(step, operands));
+                branch = self.branch(step, operands);
                 continue;
             }
             operands.iter().for_each(|&cell| self.release(cell));
@@ -284,9 +295,11 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
         [extent, value]
     }
 
-    fn branch(&mut self, step: &'c Step<'a>, operands: Operands) -> Branch<'c, 'a> {
+    /// `None` if it is never taken.
+    fn branch(&mut self, step: &'c Step<'a>, operands: Operands) -> Option<Branch<'c, 'a>> {
         let test = match step.fast_path {
-            FastPath::Fixed => None,
+            FastPath::Fixed(false) => return None,
+            FastPath::Fixed(true) => None,
             FastPath::Op(kind) => Some(self.op(kind, 0, step, operands)),
             _ => {
                 let target = self.temporary();
@@ -294,7 +307,7 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
                 Some(Op::new(OpKind::DispatchIfTaken, 0, [target; 3]))
             }
         };
-        Branch { step, test }
+        Some(Branch { step, test })
     }
 
     /// Ends what is due with this bundle.
