@@ -130,12 +130,19 @@ module tile_multiplier_tree #(
         reg [WIDTH+2:0] below;
         always @* begin
           {lanes, s, r, q, p} = above;
-          inner = {ROWS / 2 >> level{~bottoms(lanes)}};
-          odd = p ^ r;
-          carry = (p & r | odd & q) << 1 & inner;
-          odd = odd ^ q;
-          p = odd ^ s;
-          below = {lanes, (odd & s | p & carry) << 1 & inner, p ^ carry};
+`ifdef VERILATOR
+          {inner, odd, carry} = 0;
+          below = {lanes, {WIDTH{1'b0}}};
+          if (above[2*WIDTH-1:0] != 0)  // not idle
+`endif
+          begin
+            inner = {ROWS / 2 >> level{~bottoms(lanes)}};
+            odd = p ^ r;
+            carry = (p & r | odd & q) << 1 & inner;
+            odd = odd ^ q;
+            p = odd ^ s;
+            below = {lanes, (odd & s | p & carry) << 1 & inner, p ^ carry};
+          end
         end
         assign made = below;
       end
