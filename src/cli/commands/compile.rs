@@ -10,6 +10,8 @@ use clap::{Args, ValueEnum};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
+// The variant of `Command` that holds this has the same name, which two groups may not.
+#[group(skip)]
 pub struct Compile {
     #[command(flatten)]
     pub build: Build,
