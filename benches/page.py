@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run every benchmark, and write docs/benchmarks.md. Exits with status 1 if a goal is missed.
 
-Needs Linux, two idle cores, GNU time and `pip install ortools pyyaml`.
+Needs Linux, two idle cores, GNU time, Yosys, qflow-tech-osu018 and `pip install ortools pyyaml`.
 """
 
 import os
@@ -78,6 +78,12 @@ runs on a small and a large argument, and the difference is timed, so that start
 How fast [`explore`](explore.md) tries tiles for the ten loops in `examples/explore/loops.yaml`. The second
 table gives their cycles on the best tile that it finds at no more than the hardware cost of `black-arrow`.
 Hardware costs are estimates.""",
+    ),
+    "synthesis": (
+        "The estimate of area and period",
+        """\
+How near [`synth --estimate`](synthesis.md#the-estimate) comes to `synth`, with the osu018 cells. The model was fitted to
+none of these tiles. The first eight are in `benches/synthesis`; then come the two example extensions, and the built-in tiles.""",
     ),
     "probe": (
         "Probing this processor",

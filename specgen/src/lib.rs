@@ -43,6 +43,7 @@ pub mod design {
     pub use crate::emit::verilog::{
         LIBRARY, memory_arrays, operator_instance, register_path, unit_instance,
     };
+    pub use crate::encoding::{constant_bytes, most_constants};
     pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
     pub use crate::load::format::{BANKS, BUSES, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS};

@@ -2,6 +2,7 @@
 
 mod build_options;
 mod commands;
+mod cost;
 mod failure;
 mod files;
 mod host;

@@ -112,6 +112,33 @@ fn an_analysis_keeps_every_key_of_a_stored_one() {
     assert_covers(&new, &old, "analysis");
 }
 
+#[test]
+fn an_estimate_and_a_runs_energy_keep_every_key_of_stored_ones() {
+    let folder = samples(1);
+    let (model, run) = (
+        "--model model.json",
+        "run loop.kc --target tiny --solver fast",
+    );
+    folder.expect(
+        0,
+        &format!("synth tiny --estimate {model} --report new-synthesis.json"),
+    );
+    folder.expect(
+        0,
+        &format!("{run} {model} --energy new-energy.json -- @a.txt 3"),
+    );
+    for name in ["synthesis.json", "energy.json"] {
+        let [old, new] = ["", "new-"].map(|it| {
+            folder
+                .read(&format!("{it}{name}"))
+                .parse::<Value>()
+                .unwrap()
+        });
+        assert_eq!(old["format"], new["format"]);
+        assert_covers(&new, &old, name);
+    }
+}
+
 const RESUME: &str = "explore explored.yaml -o explored";
 
 fn tiles(folder: &Folder, file: &str) -> Vec<String> {

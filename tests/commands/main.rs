@@ -14,6 +14,7 @@ mod outputs;
 mod probe;
 mod rtl;
 mod scheduling;
+mod synth;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};

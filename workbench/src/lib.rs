@@ -5,5 +5,7 @@ pub mod analyze;
 mod columns;
 pub mod explore;
 pub mod probe;
+mod process;
 pub mod rtl;
+pub mod synth;
 pub mod view;

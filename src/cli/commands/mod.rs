@@ -8,6 +8,7 @@ mod new;
 mod probe;
 mod rtl;
 mod run;
+mod synth;
 mod tiles;
 mod view;
 
@@ -55,6 +56,8 @@ pub enum Command {
     Analyze(analyze::Analyze),
     /// Search for the tiles that run some programs best for their cost
     Explore(explore::Explore),
+    /// Find a tile's area and clock period, by synthesis or as an estimate
+    Synth(synth::Synth),
     /// Recover a tile's description by running listings, or time this processor
     Probe(probe::Probe),
     /// Print the JSON Schema of a kind of YAML file, for an editor
@@ -77,6 +80,7 @@ pub fn execute(command: Command, grammar: fn() -> clap::Command) -> Result<u8, F
         Command::Run(job) => return run::run(&job),
         Command::Rtl(job) => rtl::rtl(&job),
         Command::Explore(job) => explore::explore(&job),
+        Command::Synth(job) => synth::synth(&job),
         Command::View(job) => view::view(&job),
         Command::Analyze(job) => analyze::analyze(&job),
     };

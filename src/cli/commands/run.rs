@@ -5,8 +5,10 @@ use crate::cli::failure::Failure;
 use crate::cli::files::{self, Pipe};
 use crate::cli::outputs::Output;
 use crate::cli::program::{self, Inputs};
-use crate::cli::{host, terminal, verilog};
+use crate::cli::{cost, host, terminal, verilog};
 use bowyer::{Argument, OptLevel, Program, RunOptions, Solver};
+use bowyer_runtime::inspect;
+use bowyer_workbench::analyze::Counts;
 use bowyer_workbench::rtl;
 use clap::Args;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -27,6 +29,12 @@ pub struct Run {
     /// Write how often each block ran to this file
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
+    /// Write an estimate of the run's energy to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    energy: Option<PathBuf>,
+    /// Estimate it with this model, from `synth --fit` [default: one fitted to osu018]
+    #[arg(long, value_name = "FILE", requires = "energy")]
+    model: Option<PathBuf>,
     /// After the run, write the array that is argument N, counted from 1, to a file
     #[arg(long, value_name = "N=FILE", value_parser = saving)]
     save: Vec<(usize, PathBuf)>,
@@ -53,11 +61,14 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
         .save
         .iter()
         .map(|(_, path)| Some(Output::new(path, "csv")));
-    let mut inputs = compile::prepare(
-        job,
-        &arguments,
-        saved.chain([Output::of(&run.profile, "json")]),
-    )?;
+    let outputs = saved.chain([&run.profile, &run.energy].map(|it| Output::of(it, "json")));
+    let mut inputs = compile::prepare(job, &arguments, outputs)?;
+    run.model.iter().try_for_each(|it| inputs.add(it))?;
+    let model = run
+        .energy
+        .as_ref()
+        .map(|_| cost::model(run.model.as_deref()));
+    let model = model.transpose()?;
     if job.emit == CodeFormat::Bach && inputs.is_scheduled() {
         return Err(Failure::Usage(
             "`run` executes a listing as it stands; `compile` can give it Bach's format".into(),
@@ -67,7 +78,7 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
     (options.cycle_limit, options.interrupt) = (run.max_cycles, terminal::interrupt());
     let comparison = run.comparison.prepare(&mut inputs, &options.interrupt)?;
     run.access.grant(&options, || inputs.files(&job.build))?;
-    if run.profile.is_some() {
+    if run.profile.is_some() || run.energy.is_some() {
         options.host.repeat_first_run();
     }
     let program = program::load(&job.build, &inputs, &options.interrupt)?;
@@ -99,6 +110,11 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
             .profile(&arguments, &options)?;
         files::write(Some(path), &counts)?;
     }
+    if let Some(model) = model {
+        let (counts, _) = Counts::measure(&program, &arguments, &mut io::sink(), &options)?;
+        let energy = model.energy(&inputs.target, &inspect::code(&program), &counts);
+        files::write(run.energy.as_deref(), &energy.to_json())?;
+    }
     compile::write_figures(job, &report)?;
     Ok(if run.status { report.status() } else { 0 })
 }
@@ -109,6 +125,10 @@ fn check_usage(run: &Run, arguments: &[Argument]) -> Result<(), String> {
             "`run` executes a listing as it stands, on its `--target`; `--from` is for `compile`"
                 .into(),
         );
+    }
+    let is_pipe = |it: &Argument| matches!(it, Argument::File(path) if files::is_stream(path));
+    if run.energy.is_some() && arguments.iter().any(is_pipe) {
+        return Err("`--energy` repeats the run, so its arrays must be files and not pipes".into());
     }
     for (position, _) in &run.save {
         let argument = arguments.get(position.wrapping_sub(1));

@@ -6,7 +6,7 @@
 
 mod compare;
 mod memories;
-mod process;
+
 mod testbench;
 mod tool;
 mod trace;
@@ -14,10 +14,10 @@ mod trace;
 pub use bowyer_runtime::inspect::hardware::Run;
 pub use tool::Tool;
 
+use crate::process::Workspace;
 use bowyer_runtime::inspect::{self, hardware::Load};
 use bowyer_runtime::{Argument, Error, Program, Target};
 use bowyer_specgen::Format;
-use process::Workspace;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

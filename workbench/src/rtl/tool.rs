@@ -1,6 +1,6 @@
 //! The two Verilog simulators: finding them, choosing between them, and building a design with them.
 
-use super::process::Workspace;
+use crate::process::Workspace;
 use bowyer_runtime::Error;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Reads what the testbench writes for a comparison: a letter and up to two hexadecimal numbers a line.
 
-use super::process::Process;
+use crate::process::Process;
 use bowyer_runtime::Error;
 
 /// `None` if some bit is x or z.

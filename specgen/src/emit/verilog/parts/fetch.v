@@ -97,7 +97,7 @@ module tile_fetch #(
       localparam NUMBER = $clog2(ENTRIES);
       tile_sram #(.LANE(ADDRESS), .LANES(1), .WORDS(ENTRIES), .ADDRESS(NUMBER)) directory (
           .clk(FALLING_EDGE != 0 ? !clk : clk),
-          .read(branches && is_computed),
+          .read(is_computed),  // Waiting for `taken` would lengthen a path of half a period.
           .read_address(target[NUMBER-1:0]),
           .read_data(entry),
           .write(directory_write && host_word < ENTRIES),

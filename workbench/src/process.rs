@@ -20,7 +20,7 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn new(interrupt: &'a AtomicBool) -> Result<Self, Error> {
-        let folder = TempDir::with_prefix("bowyer-rtl-").map_err(cannot_write)?;
+        let folder = TempDir::with_prefix("bowyer-").map_err(cannot_write)?;
         Ok(Workspace { folder, interrupt })
     }
 
@@ -101,7 +101,7 @@ impl Process<'_> {
                 std::thread::sleep(Duration::from_millis(50));
             }
             if self.workspace.interrupt.load(Ordering::Relaxed) {
-                return Err(Error::new("the comparison was interrupted"));
+                return Err(Error::new("the command was interrupted"));
             }
             match chunk {
                 Ok(chunk) => self.buffer.extend(chunk),
