@@ -8,7 +8,7 @@ use crate::{BinaryOp, Comparison, DataType, Name, StateId, Table, UnaryOp};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Meaning {
-    /// As the ISA file writes it.
+    /// As the ISA file writes it: a line for each statement, and then for each function that it calls.
     pub text: Name,
     /// One for each operand.
     pub parameters: Table<Parameter>,
