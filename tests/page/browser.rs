@@ -66,9 +66,11 @@ impl Browser {
         }
     }
 
-    /// The value of an expression, once the page has had a frame in which to answer earlier input.
+    /// The value of an expression, once the page has drawn its answer to earlier input. A frame's
+    /// callback comes before that frame is drawn, while `content-visibility` still hides new text.
     pub fn value(&mut self, expression: &str) -> Value {
-        let expression = format!("new Promise(requestAnimationFrame).then(() => ({expression}))");
+        let frame = "new Promise(requestAnimationFrame)";
+        let expression = format!("{frame}.then(() => {frame}).then(() => ({expression}))");
         let question =
             json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
         let mut answer = self.call("Runtime.evaluate", question);
