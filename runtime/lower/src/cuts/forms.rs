@@ -5,8 +5,11 @@ use bowyer_model::{
     Behaviour, BinaryOp, DataType, Expr, ISSUE_COST, Meaning, NodeId, Opcode, OperandKind,
     Operation, Storage, Target, UnaryOp, Width,
 };
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::mem::discriminant;
 
 /// The ways to bind more operands than this are too many to try.
 const MOST_SLOTS: usize = 6;
@@ -36,6 +39,8 @@ pub struct Form<'t> {
     pub lane_widths: u32,
     /// The size of the largest cone that might be a spelling of it.
     pub most_steps: usize,
+    /// A hash of all that decides which bindings suit it. A collision could only cost a match, since each is proved.
+    pub fingerprint: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,7 +149,10 @@ impl<'t> Form<'t> {
             shifts_right: false,
             lane_widths: 0,
             most_steps: 0,
+            fingerprint: 0,
         };
+        let states = target.isa.states.iter();
+        form.fingerprint = FxBuildHasher.hash_one(Vec::from_iter(states.map(|it| it.is_predicate)));
         form.survey()?;
         let is_slot = |index| form.slots.iter().any(|slot| slot.operand == Some(index));
         let is_bound = |index: u8| match role {
@@ -247,6 +255,26 @@ impl<'t> Form<'t> {
         let vectors = self.types().filter(|ty| ty.lanes() > 1);
         self.lane_widths = vectors.fold(0, |all, ty| all | ty.bits().min(32));
         self.slots.sort_by_key(|slot| slot.operand);
+        let nodes = Vec::from_iter(
+            meaning
+                .nodes
+                .iter()
+                .map(|it| (it.expr, it.element, it.lanes)),
+        );
+        let slots = Vec::from_iter(
+            self.slots
+                .iter()
+                .map(|it| (it.operand, it.data_type, discriminant(&it.kind))),
+        );
+        let types = (own, self.result_type, self.width.bits());
+        self.fingerprint = FxBuildHasher.hash_one((
+            self.fingerprint,
+            nodes,
+            self.node,
+            slots,
+            types,
+            discriminant(&self.role),
+        ));
         Some(())
     }
 

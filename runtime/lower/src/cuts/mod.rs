@@ -16,6 +16,7 @@ mod enumerate;
 mod forms;
 mod idioms;
 mod lanes;
+mod memo;
 mod outline;
 mod permuters;
 mod samples;

@@ -4,6 +4,7 @@ use super::bindings::{Binding, literals};
 use super::circuits::prove;
 use super::cone::{Cone, Goal};
 use super::forms::{self, Form, Role};
+use super::memo::{Answers, Bindings, with_answers};
 use super::outline::Outline;
 use super::samples::{SAMPLES, Samples};
 use bowyer_ir::Operand;
@@ -38,7 +39,7 @@ pub struct Guess<'t> {
     cone: Rc<Cone>,
     verdict: Rc<OnceCell<bool>>,
     pub form: Rc<Form<'t>>,
-    bindings: SmallVec<[Binding; 4]>,
+    bindings: Bindings,
 }
 
 /// What an instruction is given for a slot.
@@ -88,7 +89,7 @@ impl<'t> Matcher<'t> {
             return Rc::clone(known);
         }
         let cone = Rc::new(cone.clone());
-        let guesses: Rc<[_]> = self.search(&cone).into();
+        let guesses: Rc<[_]> = with_answers(&cone, |it| self.search(&cone, it)).into();
         self.guesses.insert(cone, Rc::clone(&guesses));
         guesses
     }
@@ -117,7 +118,7 @@ impl<'t> Matcher<'t> {
         suitable.find(|it| self.proves(it)).cloned()
     }
 
-    fn search(&self, cone: &Rc<Cone>) -> Vec<Guess<'t>> {
+    fn search(&self, cone: &Rc<Cone>, answers: &mut Answers) -> Vec<Guess<'t>> {
         let literals = literals(cone);
         let outline = Outline::of(cone, &literals);
         let mut search = Search {
@@ -134,14 +135,18 @@ impl<'t> Matcher<'t> {
                         && guesses.iter().all(|it| it.form.opcode != form.opcode)
                 }
             };
-            if !is_wanted || !search.fits(form) {
-                continue;
-            }
-            let choices = |slot| form.choices(slot, cone, &literals, &self.target.isa);
-            let choices = Vec::from_iter(form.slots.iter().map(choices));
-            let mut bindings = SmallVec::new();
-            search.trials = 0;
-            if search.bind(form, &choices, &mut bindings, (1 << cone.leaves.len()) - 1)
+            let find = || {
+                search.fits(form).then_some(())?;
+                let choices = |slot| form.choices(slot, cone, &literals, &self.target.isa);
+                let choices = Vec::from_iter(form.slots.iter().map(choices));
+                let (mut bindings, unbound) = (Bindings::new(), (1 << cone.leaves.len()) - 1);
+                search.trials = 0;
+                search
+                    .bind(form, &choices, &mut bindings, unbound)
+                    .then_some(bindings)
+            };
+            if is_wanted
+                && let Some(bindings) = answers.get_or_search(form.fingerprint, find)
                 && form.fits_bundle(&bindings, self.target)
             {
                 if !search.samples.tell_anything() {
@@ -179,10 +184,10 @@ impl Search<'_> {
         &mut self,
         form: &Form,
         choices: &[Vec<Binding>],
-        bindings: &mut SmallVec<[Binding; 4]>,
+        bindings: &mut Bindings,
         unbound: u32,
     ) -> bool {
-        if unbound.count_ones() as usize > choices.len() || self.trials >= MOST_TRIALS {
+        if self.trials >= MOST_TRIALS {
             return false;
         }
         let [first, rest @ ..] = choices else {
@@ -193,6 +198,9 @@ impl Search<'_> {
                 Binding::Leaf(index) => 1 << index,
                 Binding::Constant(_) => 0,
             };
+            if (unbound & !bound).count_ones() as usize > rest.len() {
+                continue;
+            }
             bindings.push(binding);
             if self.bind(form, rest, bindings, unbound & !bound) {
                 return true;
