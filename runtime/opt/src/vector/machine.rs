@@ -14,6 +14,8 @@ pub struct Machine<'a> {
     pub size: u32,
     /// Whether a store may write bytes back as they were. A fetch in flight could be changing them.
     pub may_write_back: bool,
+    /// Whether vectors are put together from aligned blocks, even if the tile loads from any address.
+    pub realigns_loads: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -22,6 +24,7 @@ impl<'a> Machine<'a> {
             costs: context.costs_for_speed()?,
             selection: context.settings.selection,
             size: 0,
+            realigns_loads: false,
             may_write_back: !context.shares_memory,
         };
         let has_vectors = |&size: &u32| {
@@ -59,7 +62,8 @@ impl<'a> Machine<'a> {
             align: Some(1),
             ..Access::plain(self.size as u8)
         };
-        self.costs.accesses.unaligned(access, is_store).is_some()
+        (is_store || !self.realigns_loads)
+            && self.costs.accesses.unaligned(access, is_store).is_some()
     }
 
     pub fn estimator(self, function: &Function) -> Estimator<'a> {

@@ -59,6 +59,7 @@ pub struct Planner<'p, 'a> {
 struct Variant<'v> {
     graph: Graph,
     recurrences: &'v Recurrences,
+    realigns_loads: bool,
 }
 
 struct Trial {
@@ -213,7 +214,19 @@ impl Planner<'_, '_> {
             .into_iter()
             .chain(packed)
             .flat_map(|it| with_widths(it, self.streams, self.machine));
-        graphs.map(|graph| Variant { graph, recurrences }).collect()
+        let mut variants = Vec::new();
+        for graph in graphs {
+            // Unaligned loads of overlapping windows can keep the memory ports busier than realigning does the rest.
+            let twin = (self.machine.has_unaligned(false) && has_windows(&graph, self.streams))
+                .then(|| (graph.clone(), true));
+            let variant = |(graph, realigns_loads)| Variant {
+                graph,
+                recurrences,
+                realigns_loads,
+            };
+            variants.extend([(graph, false)].into_iter().chain(twin).map(variant));
+        }
+        variants
     }
 
     fn in_scalars<'v>(&self, recurrences: &'v Recurrences) -> Option<Variant<'v>> {
@@ -225,7 +238,11 @@ impl Planner<'_, '_> {
         let mut graph = Builder::new(self.region, self.streams, machine, None)
             .of_loop(recurrences, self.bounds[1])?;
         widths::assign(&mut graph, &Default::default(), self.streams, machine);
-        Some(Variant { graph, recurrences })
+        Some(Variant {
+            graph,
+            recurrences,
+            realigns_loads: false,
+        })
     }
 
     /// A pipeline leaves unrolling little to gain, unless an iteration takes a single cycle. A copy
@@ -358,7 +375,10 @@ impl Planner<'_, '_> {
             },
             recurrences: variant.recurrences,
             legality: self.legality,
-            machine: self.machine,
+            machine: Machine {
+                realigns_loads: variant.realigns_loads,
+                ..self.machine
+            },
             bounds: self.bounds,
         }
     }
@@ -511,6 +531,19 @@ impl Planner<'_, '_> {
             least,
         }
     }
+}
+
+/// Whether one iteration loads, as lanes, elements that another loads too.
+fn has_windows(graph: &Graph, streams: &Streams) -> bool {
+    graph.live_nodes().any(|(_, node)| match &node.kind {
+        Kind::Load(elements) if node.width.is_some() => {
+            let stream = &streams.streams[elements.stream];
+            stream
+                .stride
+                .is_some_and(|it| it != 0 && stream.span > it.abs())
+        }
+        _ => false,
+    })
 }
 
 /// The graph as it is, with the tile's idioms, and in words. One without vectors is left out.
