@@ -13,6 +13,8 @@ use bowyer_lower::link;
 use bowyer_machine::lir;
 use bowyer_model::Target;
 use bowyer_schedule as schedule;
+use std::fmt::Write;
+use std::sync::Arc;
 
 /// Runs a stage within a span of the log, which is also what times it.
 macro_rules! stage {
@@ -33,12 +35,27 @@ pub fn compile<'t>(
 }
 
 /// A program that has been read and has had its scalar optimisation. Unless it came from a listing,
-/// it serves every tile with the same instruction set and memory.
+/// it serves every tile with the same memory and the same instruction set, or one that extends that.
 #[doc(hidden)]
+pub struct Prepared(pub(crate) Stage);
+
+/// A program that has been optimised for a tile. It is right for any tile that a [`Prepared`] one
+/// serves, and suits those with the same operations.
+#[doc(hidden)]
+pub struct Optimised(Stage);
+
+/// A program in the operations of one tile, which are yet to be scheduled.
+#[doc(hidden)]
+pub struct Lowered {
+    stage: Stage,
+    pub(crate) program: lir::Program,
+}
+
+/// The IR at some point of the pipeline, with what it was made from.
 #[derive(Clone)]
-pub struct Prepared {
-    pub(crate) as_read: ir::Program,
-    optimised: ir::Program,
+pub(crate) struct Stage {
+    pub program: Arc<ir::Program>,
+    pub as_read: Arc<ir::Program>,
     sources: Vec<Source>,
 }
 
@@ -50,26 +67,95 @@ impl Prepared {
             let is_reshaped = reading.optimise && read::may_have_promises(sources, &reading);
             profile::apply(counts, &mut as_read, is_reshaped.then_some(sources))?;
         }
-        let mut optimised = as_read.clone();
-        stage!(
-            "optimise",
-            optimise::for_isa(&mut optimised, target, options)
-        )?;
-        Ok(Prepared {
+        let mut program = as_read.clone();
+        stage!("optimise", optimise::for_isa(&mut program, target, options))?;
+        Ok(Prepared(Stage {
+            program: Arc::new(program),
+            as_read: Arc::new(as_read),
             sources: sources.to_vec(),
-            as_read,
-            optimised,
-        })
+        }))
     }
 
-    pub fn compile<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
+    pub fn compile<'t>(&self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
         let lapsing = options
             .bach_format
             .then(|| bowyer_machine::asm::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
-        let (optimised, lowered) = self.optimise_and_lower(machine, options)?;
-        let settings = options.for_scheduling();
+        let lowered = self.optimise(machine, options)?.lower(machine, options)?;
+        lowered.schedule_as(machine, target, options)
+    }
+
+    pub fn optimise(&self, target: &Target, options: &Options) -> Result<Optimised> {
+        let mut program = ir::Program::clone(&self.0.program);
+        stage!(
+            "optimise",
+            optimise::for_tile(&mut program, target, options)
+        )?;
+        Ok(Optimised(Stage {
+            program: Arc::new(program),
+            ..self.0.clone()
+        }))
+    }
+
+    /// A text that changes with the program's code or data, headers included, but not its comments.
+    pub fn content(&self) -> String {
+        ir::text::print(&self.0.as_read)
+    }
+}
+
+impl Optimised {
+    pub fn lower(&self, target: &Target, options: &Options) -> Result<Lowered> {
+        let library = &|name: &str| optimise::routine(name, target);
+        let may_reorder = options.opt_level >= OptLevel::O1;
+        let lower = || lower::lower(&self.0.program, target, library, may_reorder);
+        Ok(Lowered {
+            program: stage!("lower", lower())?,
+            stage: self.0.clone(),
+        })
+    }
+
+    /// Its IR, as text.
+    pub fn content(&self) -> String {
+        ir::text::print(&self.0.program)
+    }
+}
+
+impl Lowered {
+    /// A text that tells scheduling problems apart, among tiles that differ only in their operations.
+    pub fn content(&self, target: &Target) -> String {
+        let mut text = ir::text::print(&self.stage.program);
+        let blocks = self
+            .program
+            .functions
+            .values()
+            .flat_map(|it| it.blocks.values());
+        for operation in blocks.flat_map(|it| &it.operations) {
+            for form in &operation.alternatives {
+                let name = &target.isa.operation(form.opcode).name;
+                _ = write!(text, "{name}.{} {:?}", form.data_type, form.operands);
+                for it in target.placements(form.opcode, form.data_type) {
+                    _ = write!(text, " {} {} {}", it.unit, it.latency, it.occupancy);
+                }
+            }
+            text.push('\n');
+        }
+        text
+    }
+
+    /// The target must be the one that it was lowered for.
+    pub fn schedule<'t>(self, target: &'t Target, options: &Options) -> Result<Program<'t>> {
+        self.schedule_as(target, target, options)
+    }
+
+    /// `machine` is the target as the listing's format lets code use it.
+    fn schedule_as<'t>(
+        self,
+        machine: &Target,
+        target: &'t Target,
+        options: &Options,
+    ) -> Result<Program<'t>> {
+        let (lowered, settings) = (self.program, options.for_scheduling());
         let schedule = stage!("schedule", schedule::schedule(&lowered, machine, &settings))
             .map_err(Error::new)?;
         let (mut listing, layout) =
@@ -83,43 +169,15 @@ impl Prepared {
             target,
             listing,
             code_size,
-            sources: self.sources,
+            sources: self.stage.sources,
             compiled: Some(Compiled {
-                as_read: self.as_read,
-                optimised,
+                as_read: self.stage.as_read,
+                optimised: self.stage.program,
                 lowered,
                 schedule,
                 opt_level: options.opt_level,
                 objective: options.objective,
             }),
         })
-    }
-
-    pub(crate) fn lower(&self, target: &Target, options: &Options) -> Result<lir::Program> {
-        Ok(self.optimise_and_lower(target, options)?.1)
-    }
-
-    fn optimise_and_lower(
-        &self,
-        target: &Target,
-        options: &Options,
-    ) -> Result<(ir::Program, lir::Program)> {
-        let (mut optimised, may_reorder) =
-            (self.optimised.clone(), options.opt_level >= OptLevel::O1);
-        stage!(
-            "optimise",
-            optimise::for_tile(&mut optimised, target, options)
-        )?;
-        let library = &|name: &str| optimise::routine(name, target);
-        let lowered = stage!(
-            "lower",
-            lower::lower(&optimised, target, library, may_reorder)
-        )?;
-        Ok((optimised, lowered))
-    }
-
-    /// A text that changes with the program's code or data, headers included, but not its comments.
-    pub fn content(&self) -> String {
-        ir::text::print(&self.as_read)
     }
 }

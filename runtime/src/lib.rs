@@ -25,7 +25,7 @@ pub use arguments::{Argument, Array};
 pub use bowyer_ir::diagnostics::{Error, Source};
 pub use bowyer_ir::{Number, Returned};
 pub use bowyer_model::Target;
-pub use compile::{Prepared, compile};
+pub use compile::{Lowered, Optimised, Prepared, compile};
 pub use host::Host;
 pub use options::{Objective, OptLevel, Options, Progress, Solver};
 pub use program::Program;

@@ -29,6 +29,16 @@ pub fn for_isa(program: &mut Program, target: &Target, options: &Options) -> Res
 
 /// The rest, which depends on the tile's units.
 pub fn for_tile(program: &mut Program, target: &Target, options: &Options) -> Result<()> {
+    for_tile_observed(program, target, options, |_| {})
+}
+
+/// `on_vectorised` is shown the program before legalisation takes its vectors and wide values apart.
+pub fn for_tile_observed(
+    program: &mut Program,
+    target: &Target,
+    options: &Options,
+    on_vectorised: impl FnOnce(&Program),
+) -> Result<()> {
     if options.opt_level == OptLevel::O0 {
         return Ok(());
     }
@@ -37,6 +47,7 @@ pub fn for_tile(program: &mut Program, target: &Target, options: &Options) -> Re
         .then(|| Costs::new(target, lower::estimator(target, for_speed)));
     with_optimiser(target, options, costs.as_ref(), |optimiser| {
         optimiser.optimise_nests(program);
+        on_vectorised(program);
         let legalised = lower::legalise(program, target, &|name| routine(name, target), for_speed)?;
         optimiser.finish(program, &legalised);
         Ok(())

@@ -33,7 +33,7 @@ pub struct Options<'a> {
     pub objective: Objective,
     /// Replaces the search's deterministic budget, so that the result may vary from run to run.
     pub time_limit: Option<Duration>,
-    /// The share of the deterministic budget that the search may spend, if not all.
+    /// The share of its deterministic budget that the solver may spend, if not all.
     #[doc(hidden)]
     pub effort: Option<f64>,
     /// The function to start in. Otherwise `main`, or else the last function.

@@ -17,7 +17,6 @@
 mod build;
 mod emit;
 mod encoding;
-mod enlarge;
 mod error;
 mod expand;
 mod grammar;
@@ -25,6 +24,7 @@ mod grammar;
 pub mod hardware;
 mod links;
 mod load;
+mod resize;
 mod variation;
 mod warnings;
 #[doc(hidden)]
@@ -38,16 +38,21 @@ pub use load::Spec;
 /// Making tiles and describing their files, for Bowyer's other crates.
 #[doc(hidden)]
 pub mod design {
+    pub use crate::emit::manual::html;
+    pub use crate::emit::omissions::type_names;
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
     pub use crate::emit::verilog::{
         LIBRARY, memory_arrays, operator_instance, register_path, unit_instance,
     };
     pub use crate::encoding::{constant_bytes, most_constants};
-    pub use crate::enlarge::enlarged;
     pub use crate::links::LinkRule;
-    pub use crate::load::format::{BANKS, BUSES, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS};
+    pub use crate::load::TypeSets;
+    pub use crate::load::format::{
+        BANKS, BUSES, CODE_MEMORY, DEFAULT_BANK_BYTES, LATENCY, MEMORY, REGISTERS,
+    };
     pub use crate::load::format::{InstructionSet as IsaSchema, Tile as TileSchema};
+    pub use crate::resize::{enlarged, with_code_memory};
     pub use crate::variation::Variation;
     pub use crate::warnings::warnings;
 }

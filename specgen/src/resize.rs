@@ -1,4 +1,4 @@
-//! A very large tile with the timing and the limits of a given one, to see what more hardware could do.
+//! Tiles that differ from a given one in size alone, and so need no YAML.
 
 use crate::{encoding, expand};
 use bowyer_model::{Target, Unit, UnitId};
@@ -9,7 +9,16 @@ const UNITS_IN_ALL: usize = 120;
 const BUSES: u16 = 8;
 const REGISTERS: u16 = 64;
 
-/// Adds copies of the tile's units, except of the one that branches. Every unit reads every other,
+pub fn with_code_memory(tile: &Target, bytes: u32) -> Target {
+    let mut resized = tile.clone();
+    resized.datapath.code_memory = Some(bytes);
+    resized.encoding = encoding::derive(&resized.isa, &resized.datapath);
+    resized
+}
+
+/// A very large tile with the same timing and limits, to see what more hardware could do.
+///
+/// It adds copies of the tile's units, except of the one that branches. Every unit reads every other,
 /// and there are many buses and registers. A copy leaves out what its model does, and the tile keeps
 /// its banks and its limit on immediates.
 pub fn enlarged(tile: &Target) -> Target {

@@ -24,3 +24,9 @@ impl From<bowyer::Error> for Failure {
         })
     }
 }
+
+impl From<bowyer_workbench::space::Error> for Failure {
+    fn from(error: bowyer_workbench::space::Error) -> Self {
+        Failure::Input(error.0)
+    }
+}

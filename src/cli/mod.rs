@@ -9,6 +9,7 @@ mod host;
 mod logging;
 mod outputs;
 mod program;
+mod synthesis;
 mod terminal;
 mod tile;
 mod verilog;

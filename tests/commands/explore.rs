@@ -11,16 +11,16 @@ const DOT: &str = "void dot(int *restrict x, int *restrict y, int n) {
   for (i = 0; i < n; i++) sum += x[i] * y[i];
   printLn(sum >> n);
 }";
-const PROGRAMS: &str = "programs:
+pub const PROGRAMS: &str = "programs:
   - {file: dot.kc, arguments: '@many.txt @many.txt 60', weight: 3}
   - {file: sum.kc, arguments: [[10, -20, 70], 3, -90]}
 ";
 const SEARCH: &str = "search: {tiles: 24, budgets: [45, 60, 90], refine: 2, effort: 2}";
 
-type Row = BTreeMap<String, String>;
+pub type Row = BTreeMap<String, String>;
 
 impl Folder {
-    fn with_space(rest: &str) -> Self {
+    pub fn with_space(rest: &str) -> Self {
         let folder = Folder::new();
         folder.put("dot.kc", DOT);
         folder.put("many.txt", &"3 -1 4 ".repeat(20));
@@ -39,19 +39,24 @@ impl Folder {
     }
 
     /// Every file of a result but the journals.
-    fn results(&self, name: &str) -> BTreeMap<String, String> {
+    pub fn results(&self, name: &str) -> BTreeMap<String, String> {
         let tiles = fs::read_dir(self.path(&format!("{name}/front"))).unwrap();
         let tiles = tiles.map(|it| format!("front/{}", it.unwrap().file_name().display()));
-        let files = tiles.chain(["front.csv", "tiles.csv", "front.svg"].map(String::from));
+        let files =
+            tiles.chain(["front.csv", "tiles.csv", "front.svg", "front.html"].map(String::from));
         (files.map(|file| (file.clone(), self.read(&format!("{name}/{file}"))))).collect()
     }
 
+    /// The measurements on its whole lines.
     fn journal_lines(&self) -> usize {
-        let text = fs::read_to_string(self.path("out/journal.jsonl"));
-        text.unwrap_or_default().matches('\n').count()
+        let text = fs::read_to_string(self.path("out/journal.jsonl")).unwrap_or_default();
+        (text
+            .split_inclusive('\n')
+            .filter(|it| it.contains("\"solver\"") && it.ends_with('\n')))
+        .count()
     }
 
-    /// Starts a search into `out`, and waits until its journal has this many lines.
+    /// Starts a search into `out`, and waits until its journal has this many measurements.
     fn explore_until(&self, lines: usize) -> Child {
         let mut command = self.command("explore space.yaml -o out -j 1");
         command.stdout(Stdio::null()).stderr(Stdio::piped());
@@ -64,7 +69,7 @@ impl Folder {
     }
 }
 
-fn number(row: &Row, column: &str) -> f64 {
+pub fn number(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap()
 }
 
@@ -92,7 +97,7 @@ fn the_front_is_unbeaten_and_its_tiles_run_as_it_says() {
         "{table}"
     );
     assert!(table.contains("estimates") && front.iter().any(|it| it["solver"] == "optimal"));
-    assert_eq!(folder.results("out").len(), 3 + front.len());
+    assert_eq!(folder.results("out").len(), 4 + front.len());
     for row in front.iter().filter(|row| row["tile"] != "tiny") {
         let (tile, solver) = (&row["tile"], &row["solver"]);
         let (dot, sum) = (number(row, "cycles:dot"), number(row, "cycles:sum"));
@@ -116,7 +121,7 @@ fn threads_kills_and_damage_leave_the_result_alone() {
         let journal = folder.read("out/journal.jsonl");
         folder.put("out/journal.jsonl", &(journal + "{\"tile\":\"12"));
     }
-    let kept = folder.journal_lines() - 1;
+    let kept = folder.journal_lines();
     let summary = folder.expect(0, "explore space.yaml -o out").1;
     assert!(
         summary.contains(&format!(", {kept} found in the journal\n")),
@@ -127,6 +132,7 @@ fn threads_kills_and_damage_leave_the_result_alone() {
     let line = folder
         .read("out/journal.jsonl")
         .lines()
+        .filter(|it| it.contains("\"solver\""))
         .nth(9)
         .unwrap()
         .to_owned();
@@ -148,7 +154,17 @@ fn a_finished_search_goes_further_and_another_seed_goes_elsewhere() {
     folder.put("out/front/notes.yaml", "mine");
     folder.change("space.yaml", "tiles: 4", "tiles: 14");
     let summary = folder.expect(0, "explore space.yaml -o out").1;
-    assert!(summary.contains("20 runs made, 10 found"), "{summary}");
+    assert!(
+        summary.starts_with("15 tiles screened") && !summary.contains(" 0 found"),
+        "{summary}"
+    );
+    assert_eq!(
+        folder
+            .read("out/journal.jsonl")
+            .matches("\"draft\"")
+            .count(),
+        2 * 15
+    );
     fs::remove_file(folder.path("out/front/notes.yaml")).unwrap();
     assert_eq!(folder.results("out"), folder.results("whole"));
     folder.change("space.yaml", "refine", "seed: 2, refine");
@@ -169,6 +185,7 @@ fn ctrl_c_gives_the_front_so_far_and_a_second_run_is_kept_out() {
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("resumes"));
     assert!(folder.rows("out/tiles.csv").len() >= 5);
+    assert_eq!(folder.rows("out/tiles.csv")[1]["solver"], "counted");
     assert!(!folder.read("out/journal.jsonl").contains("interrupted"));
 }
 
@@ -186,10 +203,10 @@ fn shards_under_gnu_parallel_merge_to_the_result_of_one_run() {
     parallel.args("explore space.yaml -o out -j 1 --shard {}/3 ::: 1 2 3".split(' '));
     let output = parallel.stdin(Stdio::null()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    let summary = folder.expect(0, "explore space.yaml -o out --merge").1;
+    folder.expect(0, "explore space.yaml -o out --merge");
     assert!(
-        summary.contains(" 6 runs made"),
-        "only to refine: {summary}"
+        !folder.read("out/journal.jsonl").contains("\"draft\""),
+        "the merge screens nothing"
     );
     folder.expect(0, "explore space.yaml -o whole");
     assert_eq!(folder.results("out"), folder.results("whole"));
@@ -232,7 +249,7 @@ fn a_journal_refuses_a_changed_space_or_program() {
         ("space.yaml", "tiles", "seed: 7, tiles", "`seed`"),
         (
             "out/journal.jsonl",
-            "\"version\":1",
+            "\"version\":2",
             "\"version\":9",
             "version 9",
         ),
@@ -279,7 +296,7 @@ fn a_front_tile_that_was_edited_is_neither_replaced_nor_removed() {
         assert_eq!(folder.read(&file), edited);
         assert_eq!(
             folder.results("out").len(),
-            3 + 2,
+            4 + 2,
             "the base and the edited tile"
         );
     }
@@ -315,33 +332,67 @@ fn another_clang_measures_again_and_a_changed_header_is_refused() {
         let mut command = folder.command("explore space.yaml -o out");
         String::from_utf8(command.env("BOWYER_CLANG", clang).output().unwrap().stderr).unwrap()
     };
-    assert!(explore(one).contains("1 runs made"));
-    assert!(explore(other).contains("1 runs made"));
-    assert!(explore(one).contains("0 runs made"));
+    assert!(explore(one).contains(" 0 found in"));
+    assert!(explore(other).contains(" 0 found in"));
+    assert!(explore(one).contains(" 0 runs made"));
     assert!(folder.path("out/earlier-2/front.csv").exists());
     folder.put("k.h", "#define K 4");
     assert!(explore(one).contains("change in the code"));
 }
 
 #[test]
-fn tiles_that_fail_are_recorded_and_stop_nothing() {
-    let folder = Folder::with_space("limits: {units: {ALU: 0}}\nsearch: {tiles: 5, refine: 1}");
+fn no_tile_is_proposed_that_cannot_compile_the_programs() {
+    let folder = Folder::with_space(
+        "limits: {units: {ALU: 0}}\nsearch: {tiles: 3, budgets: [60], refine: 0}",
+    );
     let (table, summary) = folder.expect(0, "explore space.yaml -o out");
     assert!(table.contains("No tile within the limits"), "{table}");
     assert!(
-        summary.contains("6 tiles screened, 1 refined, 5 failed"),
+        summary.starts_with("1 tiles screened") && summary.contains(" 0 failed"),
         "{summary}"
     );
-    let last = &folder.rows("out/tiles.csv")[5];
-    let (tile, cause) = (
-        &last["tile"],
-        last["failure"].strip_prefix("dot: ").unwrap(),
+    assert!(
+        summary.contains("3 turns found no new tile that compiles every program, as in dot: "),
+        "{summary}"
+    );
+}
+
+#[test]
+fn tiles_that_fail_are_recorded_and_stop_nothing() {
+    // Small files make the programs spill, and memory has no room for that.
+    let folder =
+        Folder::with_space("limits: {registers: 2}\nsearch: {tiles: 4, budgets: [90], refine: 0}");
+    let base = folder.expect(0, "gen dual-port --emit tile").0;
+    folder.put("base.yaml", &base.replace("memory: 1048576", "memory: 16"));
+    let values = Vec::from_iter((0..30).map(|it| format!("v{it} = n * (n ^ {it})"))).join(", ");
+    let steps = String::from_iter((0..30).map(|it| format!("v{it} += v{} >> 1; ", (it + 1) % 30)));
+    folder.put(
+        "wide.kc",
+        &format!("void wide(int n) {{ int {values}; while (n--) {{ {steps} }} printLn(v0); }}"),
+    );
+    folder.change(
+        "space.yaml",
+        &format!("tiny\n{PROGRAMS}"),
+        "base.yaml\nprograms: [{file: wide.kc, arguments: 40}]\n",
+    );
+    let summary = folder.expect(0, "explore space.yaml -o out").1;
+    assert!(
+        summary.starts_with("5 tiles screened") && summary.contains(" 4 failed"),
+        "{summary}"
+    );
+    let last = &folder.rows("out/tiles.csv")[4];
+    assert!(
+        last["failure"].starts_with("wide: ") && last["failure"].contains("memory"),
+        "{last:?}"
     );
     let again = folder.expect(
         1,
-        &format!("compile dot.kc --target out/failed/{tile}.yaml"),
+        &format!(
+            "compile wide.kc --solver fast --target out/failed/{}.yaml",
+            last["tile"]
+        ),
     );
-    assert!(again.1.contains(cause), "{cause}");
+    assert!(again.1.contains("memory"), "{}", again.1);
 }
 
 #[test]
@@ -380,6 +431,7 @@ fn names_stay_text_in_the_csv_the_plot_and_the_tiles() {
         let plot = roxmltree::Document::parse(&results["front.svg"]).unwrap();
         let texts = plot.descendants().filter(|it| it.has_tag_name("text"));
         assert_eq!(texts.filter(|it| it.text() == Some(name)).count(), 2);
+        assert!(!results["front.html"].contains("</script>"));
         for tile in results.keys().filter(|it| it.ends_with(".yaml")) {
             folder.expect(0, &format!("check {out}/{tile}"));
         }
@@ -401,6 +453,15 @@ fn a_faulty_space_is_refused_at_its_line() {
         ("limits: {registers: 2..8}", "as in `[1, 4]`"),
         ("costs: {link: -1}", "a cost cannot be -1"),
         ("costs: {bus: .nan}", "a cost cannot be NaN"),
+        ("period: 0", "a period cannot be 0"),
+        ("limits: {area: -1}", "an area cannot be -1"),
+        ("limits: {memory: 8}", "from 16 to"),
+        ("general: 3", "true"),
+        ("check: [missing.kc]", "cannot read missing.kc"),
+        (
+            "costs: {}\nlimits: {area: 9}",
+            "`area` does not go with `costs`",
+        ),
         ("search: {tiles: 1000000}", "from 0 to 100000"),
         ("search: {budgets: []}", "budgets"),
         ("search: {walks: 2}", "from 4 to"),
@@ -415,7 +476,7 @@ fn a_faulty_space_is_refused_at_its_line() {
     ] {
         folder.put("space.yaml", &format!("{PROGRAMS}{line}\n"));
         let refusal = folder.expect(1, "explore space.yaml -o out").1;
-        let is_placed = refusal.contains("space.yaml:4:");
+        let is_placed = refusal.contains(&format!("space.yaml:{}:", 3 + line.lines().count()));
         assert!(is_placed && refusal.contains(cause), "{line}: {refusal}");
     }
     assert!(!folder.path("out").exists());

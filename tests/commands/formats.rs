@@ -1,6 +1,7 @@
 //! Files of every format version, stored as they were written, keep their meaning.
 
 use crate::Folder;
+use crate::explore::Row;
 use serde_json::Value;
 use std::fs;
 use std::path::Path;
@@ -207,6 +208,21 @@ fn a_stored_journal_that_was_cut_short_or_is_a_shards_resumes() {
     folder.expect(0, "explore explored.yaml -o merged --merge explored");
     folder.expect(0, "explore explored.yaml -o merged");
     assert_eq!(tiles(&folder, "merged/tiles.csv"), stored);
+}
+
+#[test]
+fn a_stored_exploration_keeps_its_measure_though_its_space_names_none() {
+    let folder = samples(1);
+    folder.expect(0, "explore unweighted.yaml -o unweighted");
+    let [new, old] = ["", "earlier-1/"].map(|it| folder.rows(&format!("unweighted/{it}tiles.csv")));
+    let costs = |rows: &[Row]| {
+        Vec::from_iter(
+            rows.iter()
+                .map(|it| [&it["tile"], &it["estimated_cost"]].map(String::clone)),
+        )
+    };
+    assert_eq!(costs(&new), costs(&old));
+    assert_eq!(new[0].len(), old[0].len());
 }
 
 #[test]

@@ -4,7 +4,9 @@ mod analyze;
 mod arguments;
 #[path = "../common/mod.rs"]
 mod common;
+mod discover;
 mod explore;
+mod explore_area;
 mod formats;
 mod images;
 mod inside;

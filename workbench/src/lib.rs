@@ -3,9 +3,12 @@
 
 pub mod analyze;
 mod columns;
+pub mod discover;
 pub mod explore;
 pub mod probe;
 mod process;
+mod prose;
 pub mod rtl;
+pub mod space;
 pub mod synth;
 pub mod view;

@@ -19,6 +19,7 @@ mod branching;
 mod call_tables;
 mod cuts;
 mod edge_frequencies;
+pub mod fragments;
 mod intervals;
 mod jumps;
 mod legalise;

@@ -8,7 +8,7 @@ use crate::modulo::{Family, Loop};
 use crate::problem::{Cost, CostRange, Network, Problem};
 use crate::search::{self, Reported, SearchState};
 use crate::settings::{Progress, Settings, Solver};
-use crate::variant::{self, Original, Variant};
+use crate::variant::{self, Original, RouterEffort, Variant};
 use crate::{emit, parallel, sat};
 use bowyer_machine::lir::{Function, FunctionCode, FunctionId, Program};
 use bowyer_model::Target;
@@ -87,15 +87,22 @@ pub fn schedule(
 
 fn run(functions: &mut [Original], mut budget: TotalBudget) -> Option<Schedule> {
     let searches = budget.settings.solver == Solver::Optimal;
-    // Effort goes by what it can save of this.
     let whole = functions
         .iter()
         .map(Original::min_cost)
         .sum::<Cost>()
         .max(1) as f64;
-    route_loops(functions, whole);
+    let effort = RouterEffort {
+        whole,
+        share: if searches {
+            1.0
+        } else {
+            budget.settings.effort
+        },
+    };
+    route_loops(functions, effort);
     let safe: Vec<_> = functions.iter().map(|it| it.safe_pipelining()).collect();
-    let mut candidates = Candidates::new(&safe, whole)?;
+    let mut candidates = Candidates::new(&safe, effort)?;
     let progress = Progress::total(&candidates.ranges(functions));
     tracing::debug!(?progress, "routed");
     if searches {
@@ -108,7 +115,7 @@ fn run(functions: &mut [Original], mut budget: TotalBudget) -> Option<Schedule> 
             it.plain_length = state.plan.blocks[it.block].length;
         }
     }
-    route_loops(functions, whole);
+    route_loops(functions, effort);
     let (mut promising, mut marginal) = (Vec::new(), Vec::new());
     for (function, safe) in functions.iter().zip(&safe) {
         match function.is_worth_speculating(safe, whole) {
@@ -149,22 +156,21 @@ struct Candidates<'a> {
     variants: Vec<&'a Variant<'a>>,
     states: Vec<SearchState<'a>>,
     functions: usize,
-    /// About what the program costs.
-    whole: f64,
+    effort: RouterEffort,
 }
 
 impl<'a> Candidates<'a> {
-    fn new(variants: &'a [Variant], whole: f64) -> Option<Self> {
+    fn new(variants: &'a [Variant], effort: RouterEffort) -> Option<Self> {
         Some(Candidates {
             variants: variants.iter().collect(),
-            states: variant::route(variants, whole)?,
-            whole,
+            states: variant::route(variants, effort)?,
+            effort,
             functions: variants.len(),
         })
     }
 
     fn add(&mut self, variants: &'a [Variant]) -> Option<()> {
-        self.states.extend(variant::route(variants, self.whole)?);
+        self.states.extend(variant::route(variants, self.effort)?);
         self.variants.extend(variants);
         self.put_cheapest_first();
         Some(())
@@ -218,7 +224,8 @@ impl<'a> Candidates<'a> {
             self.states[function.id.index()].reported = self.reported(function);
         }
         let count = self.states.len();
-        self.states.extend(variant::route(relaxations, self.whole)?);
+        self.states
+            .extend(variant::route(relaxations, self.effort)?);
         search::search(&mut self.states, budget);
         let relaxed = self.states.split_off(count);
         self.put_cheapest_first();
@@ -259,20 +266,24 @@ fn weighed<'f, 'a>(families: Vec<Family<'f, 'a>>) -> impl Iterator<Item = (Famil
 }
 
 /// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains
-/// most of the program's cost, `whole`.
-fn route_loops(functions: &mut [Original], whole: f64) {
+/// most of the program's cost.
+fn route_loops(functions: &mut [Original], effort: RouterEffort) {
     let mut routed = families(functions);
     routed.retain_mut(Family::route);
+    routed.retain(|_| effort.share > 0.0);
     let (vectors, scalars): (Vec<_>, Vec<_>) = routed.into_iter().partition(Family::has_vectors);
     let mut jobs = Vec::new();
     for (families, work) in [(vectors, VECTOR_LOOPS_WORK), (scalars, SCALAR_LOOPS_WORK)] {
         jobs.extend(budget::shares(weighed(families), work, work / 64));
     }
     let improve = |(mut it, work): (Family, u64), _: &dyn Fn(())| {
-        let work = work.min((WORK_PER_GAP as f64 * it.gap() / whole) as u64);
+        let most = (WORK_PER_GAP as f64 * it.gap() / effort.whole) as u64;
+        let work = (work.min(most) as f64 * effort.share) as u64;
         it.improve(&mut Budget::new(&Cancellation::default(), work, 0));
     };
-    parallel::parallel_map(jobs.into_iter(), improve, drop);
+    if !jobs.is_empty() {
+        parallel::parallel_map(jobs.into_iter(), improve, drop);
+    }
 }
 
 /// Returns the functions in which some loop got a better kernel.

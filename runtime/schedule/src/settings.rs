@@ -40,7 +40,8 @@ pub struct Settings<'a> {
     pub objective: Objective,
     /// Replaces the deterministic budget.
     pub time_limit: Option<Duration>,
-    /// Scales the deterministic budget.
+    /// Scales the deterministic budget of the search. Without a search, it scales what the router spends
+    /// on improving its first schedule.
     pub effort: f64,
     /// A bus that keeps its value for only one cycle cannot carry it into a block with several
     /// predecessors.

@@ -19,6 +19,15 @@ const MOST_ROUND_EFFORT: u64 = 40_000;
 /// About the work for each task of a first schedule.
 const EFFORT_PER_TASK: f64 = 15.0;
 
+/// What the router may spend on improving its first schedules.
+#[derive(Clone, Copy)]
+pub struct RouterEffort {
+    /// About what the program costs. Work goes by what it can save of this.
+    pub whole: f64,
+    /// The part of the usual work.
+    pub share: f64,
+}
+
 /// A function to schedule, with its loops.
 pub struct Original<'a> {
     pub id: FunctionId,
@@ -120,9 +129,8 @@ impl<'a> Original<'a> {
     }
 }
 
-/// Gives each variant a first schedule. That fails only on a tile that `check` refuses. `whole` is
-/// about what the program costs.
-pub fn route<'a>(variants: &'a [Variant], whole: f64) -> Option<Vec<SearchState<'a>>> {
+/// Gives each variant a first schedule. That fails only on a tile that `check` refuses.
+pub fn route<'a>(variants: &'a [Variant], allowed: RouterEffort) -> Option<Vec<SearchState<'a>>> {
     let first = |it: &'a Variant| Router::new(&it.problem, &it.webs, it.network);
     let routers: Vec<Router> = variants.iter().map(first).collect::<Option<_>>()?;
     let blocks: usize = variants.iter().map(|it| it.problem.blocks.len()).sum();
@@ -131,9 +139,9 @@ pub fn route<'a>(variants: &'a [Variant], whole: f64) -> Option<Vec<SearchState<
     let weight = |router: &Router| (router.gap() * router.work() as f64).sqrt();
     let total = routers.iter().map(weight).sum::<f64>().max(1.0);
     let improve = |(router, variant): (Router, &'a Variant)| {
-        let share = |work: u64| (work as f64 * weight(&router) / total) as u64;
+        let share = |work: u64| (work as f64 * weight(&router) / total * allowed.share) as u64;
         let (work, extra) = (share(effort), share(effort.min(MOST_ROUND_EFFORT)));
-        let plan = router.improve(work, extra, whole);
+        let plan = router.improve(work, extra, allowed.whole);
         SearchState::new(&variant.problem, &variant.webs, variant.network, plan)
     };
     Some(routers.into_iter().zip(variants).map(improve).collect())

@@ -77,7 +77,8 @@ pub fn unscheduled_graphs(
     options: &Options,
 ) -> Result<Graphs> {
     let prepared = Prepared::new(sources, target, options)?;
-    of_program(&prepared.as_read, &prepared.lower(target, options)?, target)
+    let lowered = prepared.optimise(target, options)?.lower(target, options)?;
+    of_program(&prepared.0.as_read, &lowered.program, target)
 }
 
 fn of_program(as_read: &ir::Program, lowered: &lir::Program, target: &Target) -> Result<Graphs> {

@@ -4,6 +4,7 @@
 
 mod code;
 mod describe;
+mod fragments;
 mod graph;
 mod location;
 mod mutant;
@@ -12,11 +13,13 @@ mod regions;
 pub use crate::run::hardware;
 pub use bowyer_front::{cache_folder, clang_version};
 pub use bowyer_judge::sim::{Moment, Stall};
+pub use bowyer_lower::fragments as dataflow;
 pub use bowyer_machine::asm::{Kind, Write as RegisterWrite, all_registers as registers};
 pub use bowyer_machine::binary::is_image;
 pub use bowyer_schedule::{SOLVER_TRACE_VARIABLES, Wait};
 pub use code::{Block, Branch, Code, Exit, Instruction, Loop, Operand, Pipeline, Repetition, Role};
 pub use describe::code;
+pub use fragments::{Fragment, HotCode, Phase, hot_code};
 pub use graph::{Choice, Dependence, Graph, Graphs, Node, graphs, unscheduled_graphs};
 pub use location::Location;
 pub use mutant::{Mutant, mutants};
@@ -30,6 +33,21 @@ use std::path::PathBuf;
 
 pub fn target<'t>(program: &Program<'t>) -> &'t Target {
     program.target
+}
+
+pub fn code_size(program: &Program) -> Option<bowyer_machine::binary::CodeSize> {
+    program.code_size
+}
+
+/// Which block may follow which, in the order of [`Code::blocks`]. Two programs with the same optimised
+/// IR and the same such text run their blocks alike.
+pub fn control_flow(program: &Program) -> String {
+    let functions = (program.compiled.iter()).flat_map(|it| it.lowered.functions.values());
+    let successors = |block: &bowyer_machine::lir::BlockData| {
+        let edges = block.exit.edges().map(|edge| format!("{} ", edge.to));
+        edges.collect::<String>() + "\n"
+    };
+    (functions.flat_map(|it| it.blocks.values()).map(successors)).collect()
 }
 
 /// The files that compiling these sources reads through `#include`.

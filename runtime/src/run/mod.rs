@@ -19,6 +19,7 @@ use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_ir::interpret;
 use bowyer_judge::sim::{self, Finish, Stop};
+use bowyer_model::Target;
 use compare::{Ending, Observed, Recorder, Recording};
 use explain::explain;
 use std::io::Write;
@@ -83,13 +84,14 @@ impl Program<'_> {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
         let inputs = Bound::new(arguments, &self.listing.arguments)?.inputs;
-        let count = |channel: &mut dyn Channel| {
-            interpret::count_blocks(as_read, self.target, &inputs, self.limits(options), channel)
-        };
         options.host.protect(self.files());
-        let (counts, _) = options.host.serve(&mut std::io::sink(), false, count)?;
-        let counts =
-            counts.map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))?;
+        let counts = count_blocks(
+            as_read,
+            self.target,
+            &inputs,
+            self.listing.reserved,
+            options,
+        )?;
         Ok(profile::write(as_read, &counts))
     }
 
@@ -165,16 +167,6 @@ impl Program<'_> {
         Ending::new(outputs, &self.listing.arguments, arrays)
     }
 
-    fn limits<'a>(&self, options: &'a RunOptions) -> interpret::Limits<'a> {
-        /// One cycle does the work of many steps, the more so once it is optimised.
-        const STEPS_PER_CYCLE: u64 = 64;
-        interpret::Limits {
-            steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
-            reserved: self.listing.reserved,
-            interrupt: Some(&options.interrupt),
-        }
-    }
-
     fn interpret(
         &self,
         as_read: &ir::Program,
@@ -182,7 +174,7 @@ impl Program<'_> {
         transcript: Transcript,
         options: &RunOptions,
     ) -> Result<Observed> {
-        let limits = self.limits(options);
+        let limits = limits(self.listing.reserved, options);
         // Scheduled code may load past the end of an array on purpose.
         let has_objects = self.sources[0].extension() != "s";
         let mut output = Recording::default();
@@ -214,5 +206,30 @@ impl Program<'_> {
             written,
             ending,
         })
+    }
+}
+
+/// Interprets a program for its counts, and drops what it prints. Array arguments go above `reserved`.
+pub(crate) fn count_blocks(
+    program: &ir::Program,
+    target: &Target,
+    inputs: &[Input],
+    reserved: u32,
+    options: &RunOptions,
+) -> Result<interpret::BlockCounts> {
+    let count = |channel: &mut dyn Channel| {
+        interpret::count_blocks(program, target, inputs, limits(reserved, options), channel)
+    };
+    let (counts, _) = options.host.serve(&mut std::io::sink(), false, count)?;
+    counts.map_err(|stop| Error::new(format!("cannot profile the run: {}", stop.cause)))
+}
+
+fn limits<'a>(reserved: u32, options: &'a RunOptions) -> interpret::Limits<'a> {
+    /// One cycle does the work of many steps, the more so once it is optimised.
+    const STEPS_PER_CYCLE: u64 = 64;
+    interpret::Limits {
+        steps: options.cycle_limit.saturating_mul(STEPS_PER_CYCLE),
+        reserved,
+        interrupt: Some(&options.interrupt),
     }
 }

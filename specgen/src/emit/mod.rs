@@ -1,9 +1,9 @@
 //! Everything that can be written from a target. Each emitter only prints what expansion made.
 
 mod listing;
-mod manual;
+pub(crate) mod manual;
 mod notes;
-mod omissions;
+pub(crate) mod omissions;
 pub(crate) mod rust;
 mod specsgen;
 pub(crate) mod svg;

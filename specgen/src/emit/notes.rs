@@ -60,7 +60,7 @@ fn unit_facts(target: &Target, id: UnitId) -> String {
         let (name, cycles) = (&isa.operation(opcode).name, target.occupancy(id, opcode));
         facts.extend((cycles > 1).then(|| format!("busy for {cycles} cycles with {name}")));
     }
-    let Omissions { only, without } = Omissions::of(unit, isa);
+    let Omissions { only, without } = Omissions::of(unit, isa, &Default::default());
     for (word, names) in [("only", only), ("without", without)] {
         facts
             .extend((!names.is_empty()).then(|| format!("{word} {}", abridged(&names).join(", "))));

@@ -2,7 +2,7 @@
 
 use super::omissions::Omissions;
 use super::text::{joined, text};
-use crate::load::format;
+use crate::load::{TypeSets, format};
 use crate::yaml::{help, scalar};
 use bowyer_model::{
     AddressRange, Banks, Datapath, Immediates, Isa, Opcode, Target, UNPIPELINED, Unit, Width,
@@ -17,11 +17,15 @@ pub struct TileFile<'a> {
     pub isa_reference: &'a str,
     pub isa: &'a Isa,
     pub datapath: &'a Datapath,
+    /// Those of its instruction set that it may use, to be shorter.
+    pub type_sets: &'a TypeSets,
 }
 
 impl<'a> TileFile<'a> {
     pub fn of(target: &'a Target) -> Self {
+        static NONE: TypeSets = TypeSets::new();
         TileFile {
+            type_sets: &NONE,
             name: &target.name,
             isa_reference: &target.origins.isa,
             isa: &target.isa,
@@ -137,7 +141,7 @@ impl<'a> TileFile<'a> {
         if unit.width != self.default_width() {
             fields.push(format!("width: {}", unit.width.bits()));
         }
-        let Omissions { only, without } = Omissions::of(unit, self.isa);
+        let Omissions { only, without } = Omissions::of(unit, self.isa, self.type_sets);
         for (key, names) in [("only", only), ("without", without)] {
             if !names.is_empty() {
                 fields.push(format!(

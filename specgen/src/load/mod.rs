@@ -5,6 +5,8 @@ mod isa;
 mod tile;
 mod timing;
 
+pub use isa::TypeSets;
+
 use crate::error::{Error, Report};
 use crate::yaml::{self, Document, NodeId};
 use crate::{encoding, expand, grammar};
@@ -16,6 +18,7 @@ pub struct Spec {
     target: Target,
     /// The files that were read, for a build script to watch.
     pub(crate) files: Vec<PathBuf>,
+    type_sets: TypeSets,
     tile: Document,
     name: NodeId,
 }
@@ -66,6 +69,7 @@ impl Spec {
                 origins,
             },
             files: tile.sources.files,
+            type_sets: tile.sources.type_sets,
             tile: document,
             name: tile.name_node,
         })
@@ -79,6 +83,11 @@ impl Spec {
     /// The files that were read: the tile's own, and those of its instruction set.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    #[doc(hidden)]
+    pub fn type_sets(&self) -> &TypeSets {
+        &self.type_sets
     }
 
     /// The expanded tile, without its sources.

@@ -25,7 +25,7 @@ enum FileKind {
     Tile,
     /// An instruction set
     Isa,
-    /// What `explore` searches
+    /// What `discover` and `explore` search
     Space,
 }
 
@@ -41,7 +41,7 @@ pub fn schema(job: &Schema) -> Result<(), Failure> {
     let text = match job.kind {
         FileKind::Tile => yaml::schema::<TileSchema>(),
         FileKind::Isa => yaml::schema::<IsaSchema>(),
-        FileKind::Space => bowyer_workbench::explore::Space::schema(),
+        FileKind::Space => bowyer_workbench::space::Space::schema(),
     };
     files::write(job.output.as_deref(), &text)
 }

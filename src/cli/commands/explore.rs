@@ -2,8 +2,12 @@
 
 use crate::cli::failure::Failure;
 use crate::cli::outputs::{self, Output};
-use crate::cli::{files, terminal};
-use bowyer_workbench::explore::{self, Part, Progress, Request, Shard, Space};
+use crate::cli::{cost, files, synthesis, terminal};
+use bowyer_runtime::inspect;
+use bowyer_workbench::explore::{self, Part, Progress, Request, Shard};
+use bowyer_workbench::rtl::{self, Tool};
+use bowyer_workbench::space::{self, Space};
+use bowyer_workbench::synth::{Flow, Library};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::path::PathBuf;
@@ -18,6 +22,21 @@ pub struct Explore {
     /// The folder for the results; if it has a journal, the search resumes
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Let the tiles have the operations of this instruction set too, as from `discover`
+    #[arg(long, value_name = "ISA.yaml")]
+    isa: Option<PathBuf>,
+    /// Estimate area, period and energy with this model, from `synth --fit` [default: one fitted to osu018]
+    #[arg(long, value_name = "FILE")]
+    model: Option<PathBuf>,
+    /// Synthesise the base and the front, or only its COUNT tiles with the least area times run time
+    #[arg(long, value_name = "COUNT", num_args = 0..=1, require_equals = true, conflicts_with = "shard")]
+    synth: Option<Option<usize>>,
+    /// Do that with this library of cells [default: that of Debian's qflow-tech-osu018]
+    #[arg(long, value_name = "FILE", requires = "synth")]
+    liberty: Option<PathBuf>,
+    /// Run the programs on the Verilog of the front, or of as many tiles, and compare with the simulator
+    #[arg(long, value_name = "COUNT", num_args = 0..=1, require_equals = true, conflicts_with = "shard")]
+    rtl: Option<Option<usize>>,
     /// How many programs to compile at once [default: one for each core]
     #[arg(short, long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -30,7 +49,8 @@ pub struct Explore {
 }
 
 pub fn explore(job: &Explore) -> Result<(), Failure> {
-    let space = Space::load(&job.space, bowyer::targets())?;
+    let model = cost::model(job.model.as_deref())?;
+    let mut space = Space::load(&job.space, bowyer::targets(), job.isa.as_deref())?;
     let part = match (job.shard, &job.merge) {
         (Some(shard), _) if shard.number > space.walks() => {
             terminal::tell(format!(
@@ -47,17 +67,58 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
     };
     let replaceable = explore::replaceable_files(&job.output, part);
     let outputs = replaceable.iter().map(|path| Output::new(path, "tile"));
-    outputs::check(outputs, &space.files())?;
+    let inputs = space
+        .files()
+        .into_iter()
+        .chain(&job.model)
+        .chain(&job.liberty);
+    outputs::check(outputs, &Vec::from_iter(inputs))?;
+    // A missing tool is refused before a long search.
+    let (interrupt, synthesis_log) = (terminal::interrupt(), synthesis::Log::default());
+    let library = job
+        .synth
+        .map(|_| Library::load(job.liberty.as_deref()))
+        .transpose()?;
+    let show = |event: bowyer_workbench::synth::Event| synthesis_log.show(event);
+    let flow = library
+        .as_ref()
+        .map(|it| Flow::new(it, &interrupt, &show))
+        .transpose()?;
+    job.rtl.map(|_| Tool::installed(None)).transpose()?;
     let progress_log = ProgressLog::start();
     let request = Request {
         folder: &job.output,
         part,
+        model: &model,
         jobs: job.jobs.map(usize::from),
-        interrupt: terminal::interrupt(),
+        interrupt: interrupt.clone(),
         on_progress: &|progress| progress_log.show(progress),
     };
-    let findings = explore::explore(&space, &request)?;
+    let mut findings = explore::explore(&mut space, &request)?;
     progress_log.bar.finish_and_clear();
+    // Whatever the tools make of them, the results so far are written.
+    let mut confirm = || {
+        if let Some((count, flow)) = job
+            .synth
+            .zip(flow.as_ref())
+            .filter(|_| !findings.is_interrupted())
+        {
+            let tell = |name: &str| terminal::tell(format_args!("synthesising {name}"));
+            findings.synthesise(count.unwrap_or(usize::MAX), flow, &tell)?;
+        }
+        if let Some(count) = job.rtl.filter(|_| !findings.is_interrupted()) {
+            let options = rtl::Options {
+                cache: inspect::cache_folder(),
+                interrupt: interrupt.clone(),
+                ..rtl::Options::default()
+            };
+            let tell = |name: &str| terminal::tell(format_args!("running the Verilog of {name}"));
+            findings.run_verilog(count.unwrap_or(usize::MAX), &options, &tell)?;
+        }
+        Ok::<_, space::Error>(())
+    };
+    let confirmed = confirm();
+    synthesis_log.finish();
     if job.shard.is_none() {
         let results = findings.prepare_folder(&job.output)?;
         (results.notes.iter()).for_each(|note| terminal::tell(format_args!("note: {note}")));
@@ -67,12 +128,13 @@ pub fn explore(job: &Explore) -> Result<(), Failure> {
         files::write(None, &findings.table())?;
     }
     terminal::tell(findings.summary());
-    match findings.is_interrupted() {
-        true => Err(Failure::message(
-            "the search was interrupted; the same command resumes it".into(),
-        )),
-        false => Ok(()),
-    }
+    confirmed?;
+    let interrupted = findings
+        .is_interrupted()
+        .then(|| "the search was interrupted; the same command resumes it".into());
+    interrupted
+        .or(findings.verilog_difference())
+        .map_or(Ok(()), |cause| Err(Failure::message(cause)))
 }
 
 /// A bar on a terminal. Elsewhere, as in a batch job's log, a line now and then.
@@ -101,8 +163,8 @@ impl ProgressLog {
                 self.bar.set_prefix(name);
             }
             Progress::Step => self.bar.inc(1),
-            Progress::Best(share) => {
-                let message = format!("best: {:.1}% of the base's cycles", 100.0 * share);
+            Progress::Best(share, figure) => {
+                let message = format!("best: {:.1}% of the base's {figure}", 100.0 * share);
                 self.bar.set_message(message);
             }
         }
@@ -132,10 +194,4 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
             .then_some(Shard { number, count })
     };
     parse().ok_or("expected I/N with I from 1 to N, such as 1/4")
-}
-
-impl From<explore::Error> for Failure {
-    fn from(error: explore::Error) -> Self {
-        Failure::Input(error.0)
-    }
 }

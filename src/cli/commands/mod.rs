@@ -2,6 +2,7 @@
 
 mod analyze;
 mod compile;
+mod discover;
 mod editors;
 mod explore;
 mod new;
@@ -54,7 +55,9 @@ pub enum Command {
     View(view::View),
     /// Show how parallel each block is on an ideal machine, and where a tile's cycles go
     Analyze(analyze::Analyze),
-    /// Search for the tiles that run some programs best for their cost
+    /// Find the operations that would speed up some programs most, and write them as an instruction set
+    Discover(discover::Discover),
+    /// Search for the tiles that run some programs in the least time for their area
     Explore(explore::Explore),
     /// Find a tile's area and clock period, by synthesis or as an estimate
     Synth(synth::Synth),
@@ -79,6 +82,7 @@ pub fn execute(command: Command, grammar: fn() -> clap::Command) -> Result<u8, F
         Command::Compile { job, as_is } => compile::compile(&job, as_is),
         Command::Run(job) => return run::run(&job),
         Command::Rtl(job) => rtl::rtl(&job),
+        Command::Discover(job) => discover::discover(&job),
         Command::Explore(job) => explore::explore(&job),
         Command::Synth(job) => synth::synth(&job),
         Command::View(job) => view::view(&job),

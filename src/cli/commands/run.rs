@@ -10,6 +10,7 @@ use bowyer::{Argument, OptLevel, Program, RunOptions, Solver};
 use bowyer_runtime::inspect;
 use bowyer_workbench::analyze::Counts;
 use bowyer_workbench::rtl;
+use bowyer_workbench::synth::Activity;
 use clap::Args;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
@@ -112,7 +113,8 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
     }
     if let Some(model) = model {
         let (counts, _) = Counts::measure(&program, &arguments, &mut io::sink(), &options)?;
-        let energy = model.energy(&inputs.target, &inspect::code(&program), &counts);
+        let activity = Activity::new(&inputs.target, &inspect::code(&program), &counts);
+        let energy = model.energy(&inputs.target, &activity);
         files::write(run.energy.as_deref(), &energy.to_json())?;
     }
     compile::write_figures(job, &report)?;

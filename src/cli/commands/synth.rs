@@ -2,13 +2,10 @@
 
 use crate::cli::failure::Failure;
 use crate::cli::outputs::{self, Output};
-use crate::cli::terminal::{self, Status};
-use crate::cli::{cost, files, tile};
-use bowyer_workbench::synth::{DEFAULT_LIBERTY, Event, Flow, Library, Model, Synthesis};
+use crate::cli::{cost, files, synthesis, terminal, tile};
+use bowyer_workbench::synth::{DEFAULT_LIBERTY, Flow, Library, Model, Synthesis};
 use clap::Args;
-use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 #[derive(Args)]
 pub struct Synth {
@@ -90,23 +87,12 @@ pub fn synth(job: &Synth) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Shows the progress on one line of a terminal, and elsewhere with a line for each run of Yosys.
 fn with_flow<T>(job: &Synth, work: impl FnOnce(&Flow) -> Result<T, Failure>) -> Result<T, Failure> {
-    let library = Library::load(job.liberty.as_deref())?;
-    let (status, sample) = (Status::start("synthesising"), Mutex::new(String::new()));
-    let show = |event: Event| {
-        let mut sample = sample.lock().unwrap_or_else(|it| it.into_inner());
-        match event {
-            Event::Module { name, done, found } => {
-                let line = format!("{sample}{done} of {found} modules done; synthesising {name}");
-                match std::io::stderr().is_terminal() {
-                    true => status.say(line),
-                    false => terminal::tell(line),
-                }
-            }
-            Event::Sample { done, all } => *sample = format!("sample {} of {all}: ", done + 1),
-            Event::Warning(text) => terminal::tell(format!("warning: {text}")),
-        }
-    };
-    work(&Flow::new(&library, &terminal::interrupt(), &show)?)
+    let (library, log) = (
+        Library::load(job.liberty.as_deref())?,
+        synthesis::Log::default(),
+    );
+    work(&Flow::new(&library, &terminal::interrupt(), &|event| {
+        log.show(event)
+    })?)
 }

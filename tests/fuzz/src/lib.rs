@@ -4,7 +4,7 @@ use bowyer_runtime::{
     Argument, Error, OptLevel, Options, Prepared, Program, RunOptions, Solver, Source, Target,
 };
 use bowyer_specgen::{Format, Spec};
-use bowyer_workbench::{explore::Space, probe};
+use bowyer_workbench::{probe, space::Space};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use tempfile::TempDir;
@@ -66,7 +66,7 @@ pub fn isa(text: &str) {
 
 pub fn space(text: &str) {
     write("sum.kc", SUM);
-    _ = Space::load(&write("space.yaml", text), &[&TILE]);
+    _ = Space::load(&write("space.yaml", text), &[&TILE], None);
 }
 
 /// The small formats: array files, arguments, profiles and the sequences of `probe --host`.

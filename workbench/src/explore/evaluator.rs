@@ -1,26 +1,25 @@
 //! Measures tiles on all cores, unless the journal already has the answer.
 
-use super::candidate::{Candidate, Cycles, Outcome};
-use super::error::Error;
-use super::journal::Journal;
-use super::measurements::Key;
+use super::assessment::Assessor;
+use super::candidate::{Candidate, Trial};
+use super::journal::{Journal, Record};
+use super::measurements::{Key, Measurement};
 use super::request::{Progress, Request};
-use super::space::Space;
-use super::workload::{Engine, Measurement};
+use super::screen::Screen;
+use crate::space::{Effort, Error, Space};
+use crate::synth::Report;
 use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
-use std::sync::{Mutex, OnceLock};
-
-/// A run that takes this many times the base's cycles is taken never to end.
-const CYCLE_LIMIT_FACTOR: u64 = 100;
-const LEAST_CYCLE_LIMIT: u64 = 100_000;
 
 pub struct Evaluator<'a> {
     space: &'a Space,
     request: &'a Request<'a>,
     pub journal: Journal,
+    pub screen: Screen<'a>,
     /// By program, once the base is measured.
-    cycle_limits: Vec<u64>,
+    base_cycles: Vec<u64>,
     made: usize,
     recalled: usize,
 }
@@ -29,12 +28,11 @@ pub struct Evaluator<'a> {
 pub struct Statistics {
     pub made: usize,
     pub recalled: usize,
-    pub damaged: usize,
     pub interrupted: bool,
-    /// The digest of the compiler that made them all.
-    pub compiler: String,
-    pub has_other_compilers: bool,
 }
+
+/// With the cost model's report, if the measure is area.
+pub type Screened = (Trial, Option<Report>);
 
 impl<'a> Evaluator<'a> {
     pub fn new(space: &'a Space, request: &'a Request, journal: Journal) -> Self {
@@ -42,50 +40,131 @@ impl<'a> Evaluator<'a> {
             space,
             request,
             journal,
-            cycle_limits: Vec::new(),
+            screen: Screen::new(space, &request.interrupt),
+            base_cycles: Vec::new(),
             made: 0,
             recalled: 0,
         }
     }
 
-    /// Measures the base. If a program fails there, nothing is recorded, since the user must change
-    /// that program and a journal would then refuse it.
-    pub fn baseline(&mut self, base: &Candidate) -> Result<Cycles, Error> {
-        let mut results = Vec::new();
-        self.run_missing(&[base], Engine::Fast, |_, key, measurement| {
-            results.push((key, measurement));
-            Ok(())
-        })?;
-        for (program, workload) in self.space.programs.iter().enumerate() {
-            let own = Key::new(base.id, program, Engine::Fast);
-            if let Some((_, Measurement::Failed(error))) = results.iter().find(|it| it.0 == own) {
-                return Err(Error(format!(
-                    "{error}\n\nerror: the program `{}` must run on the base tile, `{}`",
-                    workload.name, base.name
-                )));
+    /// Screens and verifies the base. If a program fails there, nothing is recorded, since the user must
+    /// change that program and a journal would then refuse it.
+    pub fn baseline(&mut self, base: &Candidate) -> Result<Screened, Error> {
+        let interrupted = || Error::new("interrupted before any tile was measured");
+        let mut made = self.run_on_base(base, Effort::Draft)?;
+        let (mut trial, report) = self.assessor().trial(base).ok_or_else(interrupted)?;
+        loop {
+            made.extend(self.run_on_base(&trial.tile, Effort::Fast)?);
+            if !self.assessor().make_room(&mut trial, Effort::Fast) {
+                break;
             }
         }
-        for (key, measurement) in results {
-            self.journal.record(key, measurement)?;
+        for record in made {
+            self.journal.record(record)?;
         }
-        let Some(Ok(cycles)) = (self.journal.own).outcome(self.space, base.id, Engine::Fast) else {
-            return Err(Error::new("interrupted before any tile was measured"));
+        self.assessor().add_runs(&mut trial, Effort::Fast);
+        let cycles = |program| {
+            self.journal
+                .own
+                .get(trial.tile.id, program, Effort::Fast)?
+                .cycles()
+                .ok()
         };
-        let limit = |it: &u64| it.saturating_mul(CYCLE_LIMIT_FACTOR).max(LEAST_CYCLE_LIMIT);
-        self.cycle_limits = cycles.by_program.iter().map(limit).collect();
-        Ok(cycles)
+        self.base_cycles = (0..self.space.programs.len())
+            .map(cycles)
+            .collect::<Option<_>>()
+            .ok_or_else(interrupted)?;
+        Ok((trial, report))
     }
 
-    /// After an interrupt, some tiles have no outcome.
-    pub fn measure(
+    /// The journal knows what this gives, but has yet to store it.
+    fn run_on_base(&mut self, base: &Candidate, effort: Effort) -> Result<Vec<Record>, Error> {
+        let (mut made, programs) = (Vec::new(), 0..self.space.programs.len());
+        self.run_missing(&[base], programs.clone(), effort, |journal, record| {
+            made.push(record.clone());
+            journal.note(record);
+            Ok(())
+        })?;
+        for program in programs {
+            if let Some(Measurement::Failed(error)) = self.journal.own.get(base.id, program, effort)
+            {
+                return Err(self.space.programs[program].fails_on(&self.space.base, error));
+            }
+        }
+        Ok(made)
+    }
+
+    /// After an interrupt, some tiles have no trial. Those that another walk has brought are `is_known`.
+    pub fn screen(
         &mut self,
         tiles: &[&Candidate],
-        engine: Engine,
-    ) -> Result<Vec<Option<Outcome>>, Error> {
-        self.run_missing(tiles, engine, Journal::record)?;
-        self.journal.sync()?;
-        let outcome = |tile: &&Candidate| self.journal.own.outcome(self.space, tile.id, engine);
-        Ok(tiles.iter().map(outcome).collect())
+        mut is_known: impl FnMut(&Candidate) -> bool,
+    ) -> Result<Vec<Option<Screened>>, Error> {
+        let new = Vec::from_iter(tiles.iter().copied().filter(|it| !is_known(it)));
+        self.measure(&new, 0..self.space.searched().len(), Effort::Draft)?;
+        let assessor = self.assessor();
+        Ok(tiles.par_iter().map(|it| assessor.trial(it)).collect())
+    }
+
+    /// Runs the chosen trials at this effort, unless they have been. A tile that turns out to need more
+    /// code memory gets it, and has then not been run.
+    pub fn run(
+        &mut self,
+        trials: &mut [Trial],
+        chosen: &[usize],
+        effort: Effort,
+    ) -> Result<(), Error> {
+        // The programs that are only checked need no more than the fast solver.
+        let (stage, programs) = match effort {
+            Effort::Fast => ("verifying", 0..self.space.programs.len()),
+            _ => ("refining", 0..self.space.searched().len()),
+        };
+        let is_due = |it: &Trial| {
+            if effort == Effort::Fast {
+                &it.verified
+            } else {
+                &it.refined
+            }
+            .is_none()
+        };
+        let due = trials
+            .iter_mut()
+            .enumerate()
+            .filter(|it| chosen.contains(&it.0) && is_due(it.1));
+        let mut due = Vec::from_iter(due.map(|it| it.1));
+        self.screen.forget();
+        self.report(Progress::Stage(stage, due.len() * programs.len()));
+        self.measure(
+            &Vec::from_iter(due.iter().map(|it| &it.tile)),
+            programs,
+            effort,
+        )?;
+        let assessor = self.assessor();
+        due.par_iter_mut().for_each(|trial| {
+            if !assessor.make_room(trial, effort) {
+                assessor.add_runs(trial, effort);
+            }
+        });
+        Ok(())
+    }
+
+    fn measure(
+        &mut self,
+        tiles: &[&Candidate],
+        programs: Range<usize>,
+        effort: Effort,
+    ) -> Result<(), Error> {
+        self.run_missing(tiles, programs, effort, Journal::record)?;
+        self.journal.sync()
+    }
+
+    fn assessor(&self) -> Assessor<'_> {
+        Assessor {
+            space: self.space,
+            model: self.request.model,
+            screen: &self.screen,
+            measurements: &self.journal.own,
+        }
     }
 
     pub fn report(&self, progress: Progress) {
@@ -96,15 +175,13 @@ impl<'a> Evaluator<'a> {
         self.request.interrupt.load(Ordering::Relaxed)
     }
 
-    pub fn finish(self) -> Statistics {
-        Statistics {
+    pub fn finish(self) -> (Journal, Statistics) {
+        let statistics = Statistics {
             made: self.made,
             recalled: self.recalled,
-            damaged: self.journal.damaged,
             interrupted: self.is_interrupted(),
-            compiler: self.journal.compiler().into(),
-            has_other_compilers: !self.journal.others.is_empty(),
-        }
+        };
+        (self.journal, statistics)
     }
 
     /// Runs each program on each tile unless the journal has that run, and hands each measurement
@@ -112,33 +189,31 @@ impl<'a> Evaluator<'a> {
     fn run_missing(
         &mut self,
         tiles: &[&Candidate],
-        engine: Engine,
-        keep: impl FnMut(&mut Journal, Key, Measurement) -> Result<(), Error> + Send,
+        programs: Range<usize>,
+        effort: Effort,
+        keep: impl FnMut(&mut Journal, Record) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let (space, request) = (self.space, self.request);
-        let targets: Vec<_> = tiles.iter().map(|_| OnceLock::new()).collect();
         let mut jobs = Vec::new();
-        for (&tile, target) in tiles.iter().zip(&targets) {
-            for program in 0..space.programs.len() {
-                if self.journal.own.get(tile.id, program, engine).is_none() {
-                    jobs.push((tile, target, program));
-                } else {
-                    self.recalled += 1;
-                    self.report(Progress::Step);
-                }
+        for (&tile, program) in tiles
+            .iter()
+            .flat_map(|tile| programs.clone().map(move |it| (tile, it)))
+        {
+            if self.journal.own.get(tile.id, program, effort).is_none() {
+                jobs.push((tile, program));
+            } else {
+                self.recalled += 1;
+                self.report(Progress::Step);
             }
         }
+        let (request, screen, base_cycles) = (self.request, &self.screen, &self.base_cycles);
         let is_interrupted = || request.interrupt.load(Ordering::Relaxed);
         let shared = Mutex::new((&mut self.journal, &mut self.made, keep));
-        (jobs.into_iter().par_bridge()).try_for_each(|(tile, target, program)| {
+        (jobs.into_iter().par_bridge()).try_for_each(|(tile, program)| {
             if is_interrupted() {
                 return Ok(());
             }
-            let (workload, limit) = (&space.programs[program], self.cycle_limits.get(program));
-            let measurement = match target.get_or_init(|| tile.target(space)) {
-                Ok(target) => workload.measure(target, engine, limit.copied(), &request.interrupt),
-                Err(error) => Measurement::Failed(error.to_string()),
-            };
+            let measurement =
+                screen.measure(tile, program, effort, base_cycles.get(program).copied());
             // An interrupt may have cut this measurement short, so a resumed search repeats it.
             if is_interrupted() {
                 return Ok(());
@@ -146,7 +221,12 @@ impl<'a> Evaluator<'a> {
             (request.on_progress)(Progress::Step);
             let (journal, made, keep) = &mut *shared.lock().expect("recording does not panic");
             **made += 1;
-            keep(journal, Key::new(tile.id, program, engine), measurement)
+            let key = Key {
+                tile: tile.id,
+                program,
+                effort,
+            };
+            keep(journal, Record::Run { key, measurement })
         })
     }
 }

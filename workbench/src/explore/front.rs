@@ -1,24 +1,26 @@
-//! Pareto fronts of cycles against cost, and the choice of tiles to refine.
+//! Pareto fronts of time against cost, and the choice of tiles to refine.
 
 use super::candidate::Trial;
-use super::space::Space;
+use crate::space::{Measure, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
     /// An index into the trials.
     pub index: usize,
     pub cost: f64,
-    pub cycles: f64,
+    pub time: f64,
 }
 
 /// The tiles that ran every program and are within the space's limits. The base may not be.
 pub fn points(space: &Space, trials: &[Trial]) -> Vec<Point> {
     let point = |(index, trial): (usize, &Trial)| {
-        let cycles = trial.best().ok()?.mean;
-        space.limits.admit(&trial.tile.datapath).then_some(Point {
+        let figures = trial.best().ok()?;
+        let is_within =
+            space.limits.admit(&trial.tile.datapath) && trial.excess(space, figures) == 0.0;
+        is_within.then_some(Point {
             index,
             cost: trial.tile.cost,
-            cycles,
+            time: trial.time(figures),
         })
     };
     trials.iter().enumerate().filter_map(point).collect()
@@ -27,20 +29,44 @@ pub fn points(space: &Space, trials: &[Trial]) -> Vec<Point> {
 /// The points that no other beats, cheapest first. Of equal ones, the earliest stands.
 pub fn pareto(points: &[Point]) -> Vec<Point> {
     let mut front = points.to_vec();
-    front.sort_by(|a, b| (a.cost.total_cmp(&b.cost)).then(a.cycles.total_cmp(&b.cycles)));
+    front.sort_by(|a, b| (a.cost.total_cmp(&b.cost)).then(a.time.total_cmp(&b.time)));
     let mut fewest = f64::INFINITY;
     front.retain(|point| {
-        let is_faster = point.cycles < fewest;
-        fewest = fewest.min(point.cycles);
+        let is_faster = point.time < fewest;
+        fewest = fewest.min(point.time);
         is_faster
     });
     front
 }
 
+/// The trials on the front, cheapest first.
+pub fn members(space: &Space, trials: &[Trial]) -> Vec<usize> {
+    pareto(&points(space, trials))
+        .iter()
+        .map(|it| it.index)
+        .collect()
+}
+
+/// The front of the tiles that have only been counted, and that of the rest of them. A count is rough, so
+/// a tile near the front may belong on it.
+pub fn leaders(space: &Space, trials: &[Trial]) -> Vec<usize> {
+    let mut rest = points(space, trials);
+    rest.retain(|it| trials[it.index].verified.is_none());
+    let first = pareto(&rest);
+    rest.retain(|it| !first.contains(it));
+    (first.iter().chain(&pareto(&rest)).map(|it| it.index)).collect()
+}
+
+/// The point with the least cost times time comes first.
+pub fn by_product(mut points: Vec<Point>) -> Vec<Point> {
+    points.sort_by(|a, b| (a.cost * a.time).total_cmp(&(b.cost * b.time)));
+    points
+}
+
 /// Chooses the base, so that the comparison is fair, and then the front. If there is room left, it
 /// goes on with the front of the remaining tiles.
 pub fn worth_refining(space: &Space, trials: &[Trial]) -> Vec<usize> {
-    let room = space.search.refine;
+    let room = space.refined_tiles();
     if room == 0 {
         return Vec::new();
     }
@@ -48,11 +74,12 @@ pub fn worth_refining(space: &Space, trials: &[Trial]) -> Vec<usize> {
     rest.retain(|point| point.index != 0);
     let mut chosen = vec![0];
     while chosen.len() <= room && !rest.is_empty() {
-        let layer = thinned(
-            pareto(&rest),
-            room + 1 - chosen.len(),
-            &space.search.budgets,
-        );
+        let front = pareto(&rest);
+        let aims = match space.measure {
+            Measure::Weights => space.search.budgets.clone(),
+            Measure::Area => vec![by_product(front.clone())[0].cost],
+        };
+        let layer = thinned(front, room + 1 - chosen.len(), &aims);
         rest.retain(|point| !layer.contains(point));
         chosen.extend(layer.iter().map(|point| point.index));
     }
@@ -66,7 +93,7 @@ fn thinned(mut front: Vec<Point>, most: usize, budgets: &[f64]) -> Vec<Point> {
         let worth = |at: usize| {
             let (own, cheaper) = (front[at], at.checked_sub(1).map(|it| front[it]));
             let until = front.get(at + 1).map_or(f64::INFINITY, |next| next.cost);
-            let gain = cheaper.map_or(1.0, |it| 1.0 - own.cycles / it.cycles);
+            let gain = cheaper.map_or(1.0, |it| 1.0 - own.time / it.time);
             let wins_budget = budgets.iter().any(|it| (own.cost..until).contains(it));
             (wins_budget, gain * (1.0 - own.cost / until))
         };
@@ -82,11 +109,7 @@ mod tests {
     use super::*;
 
     fn numbered(figures: impl IntoIterator<Item = (f64, f64)>) -> Vec<Point> {
-        let point = |(index, (cost, cycles))| Point {
-            index,
-            cost,
-            cycles,
-        };
+        let point = |(index, (cost, time))| Point { index, cost, time };
         figures.into_iter().enumerate().map(point).collect()
     }
 
@@ -97,8 +120,8 @@ mod tests {
             let mut figure = || f64::from(random.u8(1..9));
             let all = numbered((0..size).map(|_| (figure(), figure())));
             let beats = |a: &Point, b: &Point| {
-                let is_better = a.cost < b.cost || a.cycles < b.cycles || a.index < b.index;
-                a.cost <= b.cost && a.cycles <= b.cycles && is_better
+                let is_better = a.cost < b.cost || a.time < b.time || a.index < b.index;
+                a.cost <= b.cost && a.time <= b.time && is_better
             };
             let mut expected = all.clone();
             expected.retain(|point| !all.iter().any(|other| beats(other, point)));

@@ -1,25 +1,18 @@
 //! The files that hold an exploration's measurements.
 //!
-//! A journal is a header and then a line of JSON for each measurement, and is only ever appended to.
+//! A journal is a header and then a line of JSON for each record, and is only ever appended to.
 //! A folder has one journal for each shard and each compiler, so no file mixes compilers.
 
-use super::candidate::Candidate;
-use super::digest::{digest, executable_digest};
-use super::error::Error;
-use super::measurements::{Key, Measurements};
-use super::request::Part;
-use super::space::Space;
-use super::workload::Measurement;
+use super::candidate::{Candidate, TileId};
+use super::header::Header;
+use super::measurements::{Key, Measurement, Measurements, Proposal, Synthesis};
+use super::request::{Part, Request};
+use crate::space::{Effort, Error, Measure, Space, digest};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-
-const FORMAT: &str = "bowyer-explore-journal";
-const VERSION: u32 = 1;
-/// The header's key for the digest of the compiler.
-const COMPILER: &str = "Bowyer's version";
 
 pub struct Journal {
     /// What this compiler has measured.
@@ -36,36 +29,62 @@ pub struct Journal {
     is_empty: bool,
 }
 
-#[derive(Deserialize, Serialize)]
-struct Header {
-    format: String,
-    version: u32,
-    /// A digest of each thing that the measurements or the search depend on.
-    #[serde(default)]
-    of: BTreeMap<String, String>,
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum Record {
+    Run {
+        #[serde(flatten)]
+        key: Key,
+        #[serde(flatten)]
+        measurement: Measurement,
+    },
+    Proposal {
+        turn: usize,
+        proposal: Proposal,
+    },
+    Synthesis {
+        tile: TileId,
+        synthesis: Synthesis,
+    },
+    Comparison {
+        tile: TileId,
+        verilog: Result<(), String>,
+    },
 }
 
-#[derive(Deserialize, Serialize)]
-struct Record {
-    #[serde(flatten)]
-    key: Key,
-    #[serde(flatten)]
-    measurement: Measurement,
+impl Record {
+    /// Returns whether it is new.
+    fn add_to(self, known: &mut Measurements) -> bool {
+        match self {
+            Record::Run { key, measurement } => known.runs.insert(key, measurement).is_none(),
+            Record::Proposal { turn, proposal } => known.proposals.insert(turn, proposal).is_none(),
+            Record::Synthesis { tile, synthesis } => {
+                known.syntheses.insert(tile, synthesis).is_none()
+            }
+            Record::Comparison { tile, verilog } => {
+                known.comparisons.insert(tile, verilog).is_none()
+            }
+        }
+    }
 }
 
 impl Journal {
     /// Reads every journal of the folder, and locks the one that this part will write.
-    pub fn open(space: &Space, folder: &Path, part: Part) -> Result<Self, Error> {
-        let header = Header::of(space)?;
+    pub fn open(space: &Space, request: &Request) -> Result<Self, Error> {
+        let (header, folder, part) = (
+            Header::of(space, request.model)?,
+            request.folder,
+            request.part,
+        );
         fs::create_dir_all(folder).map_err(|cause| Error::on_file("create", folder, cause))?;
         let mut path = first_journal(folder, part);
         let (mut file, mut text) = lock_and_read(&path)?;
-        if Header::read(&text, &path)?.is_some_and(|it| it.compiler() != header.compiler()) {
+        if header_of(&text, &path)?.is_some_and(|it| it.compiler() != header.compiler()) {
             path.set_extension(format!("{}.jsonl", header.compiler()));
             (file, text) = lock_and_read(&path)?;
         }
         let mut journal = Journal {
-            own: Measurements::default(),
+            own: Measurements::new(Effort::Draft),
             others: BTreeMap::new(),
             damaged: 0,
             is_empty: lines(&text).next().is_none(),
@@ -73,18 +92,20 @@ impl Journal {
             path: path.clone(),
             file,
         };
-        journal.load(space, &text, &path)?;
+        journal.load(&text, &path)?;
         for other in journals_in(folder)?.iter().filter(|it| **it != path) {
-            journal.load(space, &read(other)?, other)?;
+            journal.load(&read(other)?, other)?;
         }
         if let Part::Merge(sources) = part {
             for source in sources {
-                journal.import(space, source)?;
+                journal.import(source)?;
             }
         }
-        // Every exploration measures its base first, so that shows which base it had.
+        // Version 1 has no digest of the base that holds for every compiler, but measures the base first.
         let base = Candidate::base(space).id;
-        let lacks_base = |it: &Measurements| !it.0.is_empty() && !it.has_tried(space, base);
+        let lacks_base = |it: &Measurements| {
+            it.screening == Effort::Fast && !it.runs.is_empty() && !it.has_tried(space, base)
+        };
         if journal.damaged == 0 && journal.others.values().any(lacks_base) {
             return Err(other_exploration(folder, "`base`"));
         }
@@ -97,12 +118,21 @@ impl Journal {
         self.header.compiler()
     }
 
-    /// Once this returns, the measurement survives a kill.
-    pub fn record(&mut self, key: Key, measurement: Measurement) -> Result<(), Error> {
-        let record = Record { key, measurement };
+    /// What this or any other compiler proposed at that turn.
+    pub fn proposal(&self, turn: usize) -> Option<&Proposal> {
+        ([&self.own].into_iter().chain(self.others.values())).find_map(|it| it.proposals.get(&turn))
+    }
+
+    /// Keeps it for this process only.
+    pub fn note(&mut self, record: Record) {
+        record.add_to(&mut self.own);
+    }
+
+    /// Once this returns, the record survives a kill.
+    pub fn record(&mut self, record: Record) -> Result<(), Error> {
         let header = std::mem::take(&mut self.is_empty).then(|| json_line(&self.header));
         let text = header.unwrap_or_default() + &json_line(&record);
-        self.own.0.insert(record.key, record.measurement);
+        self.note(record);
         (self.file.write_all(text.as_bytes())).map_err(|it| Error::on_file("write", &self.path, it))
     }
 
@@ -113,7 +143,7 @@ impl Journal {
 
     /// Loads another folder's journals. Those with anything new are copied, so that a later run
     /// needs only this folder.
-    fn import(&mut self, space: &Space, source: &Path) -> Result<(), Error> {
+    fn import(&mut self, source: &Path) -> Result<(), Error> {
         let paths = journals_in(source)?;
         if paths.is_empty() {
             return Err(Error::new(format!(
@@ -123,7 +153,7 @@ impl Journal {
         }
         for path in paths {
             let text = read(&path)?;
-            if self.load(space, &text, &path)? {
+            if self.load(&text, &path)? {
                 let name = digest(&String::from_utf8_lossy(&text));
                 let copy = (self.path).with_file_name(format!("journal-merged-{name:016x}.jsonl"));
                 fs::write(&copy, text).map_err(|cause| Error::on_file("write", &copy, cause))?;
@@ -133,77 +163,75 @@ impl Journal {
     }
 
     /// Adds a journal's measurements to those of its compiler. Returns whether any was new.
-    fn load(&mut self, space: &Space, text: &[u8], path: &Path) -> Result<bool, Error> {
-        let Some(header) = Header::read(text, path)? else {
+    fn load(&mut self, text: &[u8], path: &Path) -> Result<bool, Error> {
+        let Some(header) = header_of(text, path)? else {
             return Ok(false);
         };
-        let is_own = header.compiler() == self.compiler();
-        // The other digests are of what a compiler made of the files, and so differ between two.
-        let is_comparable = |what: &str| is_own || space.settings().iter().any(|it| it.0 == what);
-        let mut digests = self.header.of.iter().filter(|it| is_comparable(it.0));
-        if let Some((what, _)) = digests.find(|(what, own)| header.of.get(*what) != Some(own)) {
+        if let Some(what) = self.header.change_since(&header) {
             return Err(other_exploration(path, what));
         }
-        let known = match is_own {
-            true => &mut self.own,
-            false => self.others.entry(header.compiler().into()).or_default(),
+        let screening = if header.version == 1 {
+            Effort::Fast
+        } else {
+            Effort::Draft
         };
-        let before = known.0.len();
+        let known = match header.compiler() == self.compiler() {
+            true => &mut self.own,
+            false => self
+                .others
+                .entry(header.compiler().into())
+                .or_insert_with(|| Measurements::new(screening)),
+        };
+        let mut has_news = false;
         for line in lines(text).skip(1) {
-            match serde_json::from_slice(line) {
-                Ok(Record { key, measurement }) => _ = known.0.insert(key, measurement),
+            match serde_json::from_slice::<Record>(line) {
+                Ok(record) => has_news |= record.add_to(known),
                 Err(_) => self.damaged += 1,
             }
         }
-        Ok(known.0.len() > before)
+        Ok(has_news)
     }
 }
 
-impl Header {
-    fn of(space: &Space) -> Result<Self, Error> {
-        let settings = space
-            .settings()
-            .map(|(what, text)| (what.into(), digest(&text)));
-        let compiler = (COMPILER.into(), compiler_digest(space)?);
-        let digests = (settings.into_iter().chain(space.input_digests())).chain([compiler]);
-        Ok(Header {
-            format: FORMAT.into(),
-            version: VERSION,
-            of: (digests.map(|(what, digest)| (what, format!("{digest:016x}")))).collect(),
-        })
-    }
+/// An empty journal has none.
+fn header_of(text: &[u8], path: &Path) -> Result<Option<Header>, Error> {
+    lines(text)
+        .next()
+        .map(|line| Header::parse(line, path))
+        .transpose()
+}
 
-    /// An empty journal has none.
-    fn read(text: &[u8], path: &Path) -> Result<Option<Self>, Error> {
-        let Some(line) = lines(text).next() else {
-            return Ok(None);
-        };
-        let header = serde_json::from_slice::<Header>(line).ok();
-        let cause = match header.filter(|it| it.format == FORMAT) {
-            Some(header) if header.version == VERSION => return Ok(Some(header)),
-            Some(Header { version, .. }) => {
-                format!(
-                    "this journal has version {version}, and this Bowyer reads version {VERSION}"
-                )
+/// The measure of the exploration that these folders hold, if they hold one.
+pub fn measure_in(folder: &Path, part: Part) -> Result<Option<Measure>, Error> {
+    let sources = if let Part::Merge(sources) = part {
+        sources
+    } else {
+        &[]
+    };
+    for folder in sources
+        .iter()
+        .map(PathBuf::as_path)
+        .chain([folder])
+        .filter(|it| it.is_dir())
+    {
+        for path in journals_in(folder)? {
+            let (mut text, cannot_read) =
+                (Vec::new(), |cause| Error::on_file("read", &path, cause));
+            let mut file = BufReader::new(File::open(&path).map_err(cannot_read)?);
+            while lines(&text).next().is_none()
+                && file.read_until(b'\n', &mut text).map_err(cannot_read)? > 0
+            {}
+            if let Some(header) = text
+                .ends_with(b"\n")
+                .then(|| header_of(&text, &path))
+                .transpose()?
+                .flatten()
+            {
+                return Ok(Some(header.measure));
             }
-            None => "this is not the journal of an exploration".into(),
-        };
-        Err(Error::new(format!("{}:1: {cause}", path.display())))
+        }
     }
-
-    fn compiler(&self) -> &str {
-        self.of.get(COMPILER).map_or("", String::as_str)
-    }
-}
-
-/// Identifies all that turns the programs into figures. A version number would not, since builds
-/// between two releases share one. The executable holds the C library, the simulator and the SAT
-/// solver too, so only clang is outside it.
-fn compiler_digest(space: &Space) -> Result<u64, Error> {
-    let executable = executable_digest()
-        .map_err(|cause| Error::new(format!("cannot read Bowyer's own executable: {cause}")))?;
-    let clang = space.programs.iter().find_map(|it| it.clang.as_deref());
-    Ok(digest(&(executable + clang.unwrap_or_default())))
+    Ok(None)
 }
 
 fn other_exploration(path: &Path, what: &str) -> Error {

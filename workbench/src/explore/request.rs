@@ -1,8 +1,6 @@
 //! The options of an exploration, and its reports of progress.
-//!
-//! An exploration has two stages. *Screening* measures many tiles with the fast solver, in several
-//! independent searches called walks. *Refining* measures the best again with the optimal solver.
 
+use crate::synth::Model;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -11,6 +9,7 @@ pub struct Request<'a> {
     /// The folder of the journal, which records each measurement so that a search can resume.
     pub folder: &'a Path,
     pub part: Part<'a>,
+    pub model: &'a Model,
     /// How many measurements run at once. The default is one for each core.
     pub jobs: Option<usize>,
     /// Setting this ends the search early, with the results so far.
@@ -22,9 +21,9 @@ pub struct Request<'a> {
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
     Whole,
-    /// Screens some of the walks, and refines nothing.
+    /// Screens some of the walks, and goes no further.
     Shard(Shard),
-    /// Refines what shards have screened, in the request's folder and in these.
+    /// Finishes what shards have screened, in the request's folder and in these.
     Merge(&'a [PathBuf]),
 }
 
@@ -42,7 +41,6 @@ pub enum Progress {
     Stage(&'static str, usize),
     /// One measurement was made, or found in the journal.
     Step,
-    /// The fewest cycles so far of a tile that costs no more than the base tile, as a fraction of
-    /// the base's cycles.
-    Best(f64),
+    /// The best tile so far, as a fraction of the base's figure that is named.
+    Best(f64, &'static str),
 }

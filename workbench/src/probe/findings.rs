@@ -37,6 +37,7 @@ impl Findings<'_> {
             isa_reference,
             isa: &self.outline.isa,
             datapath: &self.datapath(),
+            type_sets: &Default::default(),
         };
         let mut text = format!(
             "# Measured with {} listings.\n{}",

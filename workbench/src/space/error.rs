@@ -1,4 +1,4 @@
-//! Why an exploration could not be done.
+//! Why a search of a space could not be done.
 
 use std::path::Path;
 
@@ -7,15 +7,15 @@ use std::path::Path;
 pub struct Error(pub String);
 
 impl Error {
-    pub(super) fn new(message: impl std::fmt::Display) -> Self {
+    pub(crate) fn new(message: impl std::fmt::Display) -> Self {
         Error(format!("error: {message}"))
     }
 
-    pub(super) fn help(self, help: impl std::fmt::Display) -> Self {
+    pub(crate) fn help(self, help: impl std::fmt::Display) -> Self {
         Error(format!("{}\n  = help: {help}", self.0))
     }
 
-    pub(super) fn on_file(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn on_file(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Self {
         Error::new(format!("cannot {verb} {}: {cause}", path.display()))
     }
 }

@@ -6,6 +6,7 @@
     reason = "values are read one by one, so that every fault is reported"
 )]
 
+use bowyer_specgen::design::{CODE_MEMORY, MEMORY};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -19,6 +20,8 @@ pub const REGISTERS: RangeInclusive<usize> = 1..=1024;
 pub const WEIGHT: RangeInclusive<f64> = 1e-6..=1e6;
 pub const COST: RangeInclusive<f64> = 0.0..=1e6;
 pub const BUDGET: RangeInclusive<f64> = 0.0..=1e9;
+pub const PERIOD: RangeInclusive<f64> = 1e-3..=1e6;
+pub const LIMIT: RangeInclusive<f64> = 1e-6..=1e18;
 pub const TILES: RangeInclusive<usize> = 0..=100_000;
 pub const WALKS: RangeInclusive<usize> = 1..=4096;
 pub const REFINE: RangeInclusive<usize> = 0..=1000;
@@ -36,7 +39,8 @@ pub const DEFAULT_BUS_COST: f64 = 4.0;
 pub const DEFAULT_LINK_COST: f64 = 0.5;
 pub const DEFAULT_REGISTER_COST: f64 = 0.25;
 pub const DEFAULT_TILES: usize = 400;
-pub const DEFAULT_REFINE: usize = 12;
+pub const DEFAULT_REFINE: usize = 1;
+pub const DEFAULT_REFINE_BY_WEIGHTS: usize = 12;
 pub const DEFAULT_EFFORT: u32 = 100;
 /// As multiples of the base's cost.
 pub const DEFAULT_BUDGETS: [f64; 4] = [0.5, 0.75, 1.0, 1.5];
@@ -57,6 +61,15 @@ pub struct Space {
     /// A tile's figure is the weighted geometric mean of these programs' cycles.
     #[schemars(length(min = 1, max = MAX_PROGRAMS))]
     programs: Vec<Entry>,
+    /// Programs that do not steer the search, and are only run on the tiles of its front.
+    #[schemars(length(max = MAX_PROGRAMS))]
+    check: Option<Vec<Entry>>,
+    /// Whether every tile keeps each operation of the base on some unit, and the base's memories.
+    #[schemars(extend("default" = false))]
+    general: Option<bool>,
+    /// The nanoseconds that an operation's logic may take in one cycle. By default `discover` allows a 32-bit multiplication's, and `explore` varies it.
+    #[schemars(range(min = *PERIOD.start(), max = *PERIOD.end()))]
+    period: Option<f64>,
     limits: Option<Limits>,
     costs: Option<Costs>,
     search: Option<Search>,
@@ -131,6 +144,21 @@ pub struct Limits {
     /// The most places in the row that a link may span, unless it leads to the unit that branches.
     #[schemars(range(max = MAX_UNITS))]
     reach: Option<u16>,
+    /// The most area of logic and memories together, in the unit of the library of cells.
+    #[schemars(range(min = *LIMIT.start(), max = *LIMIT.end()))]
+    area: Option<f64>,
+    /// The most energy of a run in picojoules, as the weighted geometric mean over the programs.
+    #[schemars(range(min = *LIMIT.start(), max = *LIMIT.end()))]
+    energy: Option<f64>,
+    /// The most bytes of code of any one program.
+    #[schemars(range(min = 1))]
+    code_bytes: Option<u32>,
+    /// The bytes of local memory. The default is what the programs need.
+    #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()))]
+    memory: Option<u32>,
+    /// The bytes of code memory. The default is what the programs need on each tile.
+    #[schemars(range(min = *CODE_MEMORY.start(), max = *CODE_MEMORY.end()))]
+    code_memory: Option<u32>,
 }
 
 #[derive(JsonSchema)]
@@ -142,7 +170,7 @@ enum Range {
     Between([u16; 2]),
 }
 
-/// Estimates of what the hardware costs, in any one unit of measure.
+/// Your own weights for the hardware, in any one unit of measure. With these the front is of cycles against their sum, and not of time against area.
 #[derive(JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Costs {
@@ -173,14 +201,14 @@ pub struct Search {
     /// How many tiles to propose. Raise it to go on with a finished search.
     #[schemars(range(max = *TILES.end()), extend("default" = DEFAULT_TILES))]
     tiles: Option<u32>,
-    /// The costs that the walks aim at, in turn. The default is 0.5, 0.75, 1 and 1.5 times the base's.
+    /// Sums of `costs` that the walks aim at, in turn. With `costs`, the default is 0.5, 0.75, 1 and 1.5 times the base's.
     #[schemars(length(min = 1, max = *WALKS.end()))]
     budgets: Option<Vec<f64>>,
-    /// The number of independent searches, and so the most shards. The default is one a budget.
+    /// The number of independent searches, and so the most shards. The default is 4, or one a budget.
     #[schemars(range(min = *WALKS.start(), max = *WALKS.end()))]
     walks: Option<u32>,
-    /// How many of the best tiles the exact engine compiles for, besides the base.
-    #[schemars(range(max = *REFINE.end()), extend("default" = DEFAULT_REFINE))]
+    /// How many of the best tiles the exact engine compiles for, besides the base. The default is 1, or 12 with `costs` or `budgets`.
+    #[schemars(range(max = *REFINE.end()))]
     refine: Option<u32>,
     /// The exact engine's budget, in hundredths of what `bowyer run` gives it.
     #[schemars(range(min = *EFFORT.start(), max = *EFFORT.end()), extend("default" = DEFAULT_EFFORT))]

@@ -1,21 +1,45 @@
 //! What to explore: the programs, the tiles that are allowed, their costs, and how hard to look.
 
-use crate::explore::digest::digest;
-use crate::explore::workload::Workload;
-use bowyer_model::{Datapath, Target, Unit, UnitType, Width};
+use super::format::{DEFAULT_REFINE, DEFAULT_REFINE_BY_WEIGHTS};
+use super::workload::Workload;
+use bowyer_model::{Datapath, Opcode, Target, Unit, UnitType, Width};
+use bowyer_specgen::Spec;
+use bowyer_specgen::design::{TileFile, TypeSets};
+use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub struct Space {
     pub(crate) name: String,
-    /// Where the search starts. Every tile has its instruction set, memory and limit on immediates.
+    /// Where the search starts. Every tile has its instruction set and its size of local memory.
     pub(crate) base: Target,
+    pub(crate) type_sets: TypeSets,
+    /// The operations of that instruction set which the base was not written with, and leaves out.
+    pub(crate) added: Vec<Opcode>,
+    /// Those that are searched on, and then those that are only checked.
     pub(crate) programs: Vec<Workload>,
+    pub(crate) measure: Measure,
+    /// Whether the file has a key that only its measure has.
+    pub(crate) is_measure_given: bool,
+    pub(crate) is_general: bool,
+    /// In nanoseconds.
+    pub(crate) period: Option<f64>,
     pub(crate) limits: Limits,
     pub(crate) costs: Costs,
     pub(crate) search: Search,
     /// The space's own file, and those of its base.
     pub(super) files: Vec<PathBuf>,
+}
+
+/// What tiles are compared by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Measure {
+    /// Cycles against a sum of the space's [`Costs`].
+    #[default]
+    Weights,
+    /// Run time against area, by the cost model.
+    Area,
 }
 
 pub struct Limits {
@@ -27,8 +51,20 @@ pub struct Limits {
     pub reach: usize,
     /// By unit type. There is only one unit that branches, so it may read conditions from anywhere.
     pub ignores_reach: Vec<bool>,
+    pub physical: PhysicalLimits,
 }
 
+/// The limits that only the measure of area has.
+#[derive(Debug, Default)]
+pub struct PhysicalLimits {
+    pub area: Option<f64>,
+    pub energy: Option<f64>,
+    pub code_bytes: Option<u32>,
+    pub memory: Option<u32>,
+    pub code_memory: Option<u32>,
+}
+
+#[derive(Clone)]
 pub struct Costs {
     /// By unit type.
     pub units: Vec<f64>,
@@ -43,7 +79,7 @@ pub struct Search {
     /// The costs that the walks aim at. The walks take them in turn.
     pub budgets: Vec<f64>,
     pub walks: usize,
-    pub refine: usize,
+    pub refine: Option<usize>,
     /// A percentage of the optimal solver's usual budget.
     pub effort: u32,
 }
@@ -60,49 +96,34 @@ impl Space {
         self.search.walks
     }
 
-    /// The settings that must not change under a journal, each with its name in messages. How far
-    /// the search goes may change. Stored journals hold digests of these very texts.
-    pub(crate) fn settings(&self) -> [(&'static str, String); 4] {
-        let (costs, limits, search) = (&self.costs, &self.limits, &self.search);
-        let shares: Vec<_> = self.programs.iter().map(|it| it.share).collect();
-        let costs = format!(
-            "Costs {{ units: {:?}, bus: {:?}, link: {:?}, register: {:?} }}",
-            costs.units, costs.bus, costs.link, costs.register
-        );
-        let limits = format!(
-            "Limits {{ units: {:?}, buses: {:?}, registers: {:?}, neighbours: {}, reach: {}, \
-             reads_afar: {:?} }}",
-            limits.units,
-            limits.buses,
-            limits.registers,
-            limits.neighbours,
-            limits.reach,
-            limits.ignores_reach
-        );
-        let search = format!("{:?}", (search.seed, search.walks, &search.budgets));
-        [
-            ("`costs`", costs),
-            ("`limits`", limits),
-            ("the programs' number or weights", format!("{shares:?}")),
-            ("the search's `seed`, `walks` or `budgets`", search),
-        ]
+    pub(crate) fn searched(&self) -> &[Workload] {
+        &self.programs[..self.programs.partition_point(|it| it.share > 0.0)]
     }
 
-    /// Digests of the base and the programs, as this compiler has read them.
-    pub(crate) fn input_digests(&self) -> impl Iterator<Item = (String, u64)> {
-        let base = digest(&format!("{:?}", (&self.base.datapath, &self.base.isa)));
-        let programs = self.programs.iter().zip(1..).map(|(it, number)| {
-            let what = format!("the code or arguments of program {number}");
-            (what, it.digest)
-        });
-        programs.chain([("`base`".into(), base)])
+    pub(crate) fn checked(&self) -> &[Workload] {
+        &self.programs[self.searched().len()..]
     }
 
-    /// The weighted geometric mean. `libm` gives the same bits on every machine of a cluster.
-    pub(crate) fn mean(&self, cycles: &[u64]) -> f64 {
-        let term =
-            |(program, &cycles): (&Workload, &u64)| program.share * libm::log(cycles.max(1) as f64);
-        libm::exp(self.programs.iter().zip(cycles).map(term).sum())
+    /// Whether each tile gets the code memory that the programs need on it.
+    pub(crate) fn fits_code_memory(&self) -> bool {
+        self.measure == Measure::Area
+            && !self.is_general
+            && self.limits.physical.code_memory.is_none()
+    }
+
+    /// How many tiles the optimal solver compiles for, besides the base.
+    pub(crate) fn refined_tiles(&self) -> usize {
+        self.search.refine.unwrap_or(match self.measure {
+            Measure::Weights => DEFAULT_REFINE_BY_WEIGHTS,
+            Measure::Area => DEFAULT_REFINE,
+        })
+    }
+
+    /// The weighted geometric mean of a figure of each program. `libm` gives the same bits on every
+    /// machine of a cluster.
+    pub(crate) fn mean(&self, figures: impl IntoIterator<Item = f64>) -> f64 {
+        let term = |(program, figure): (&Workload, f64)| program.share * libm::log(figure.max(1.0));
+        libm::exp(self.searched().iter().zip(figures).map(term).sum())
     }
 
     pub(crate) fn unit_type(&self, unit_type: u16) -> &UnitType {
@@ -171,4 +192,9 @@ impl Costs {
 pub fn count(datapath: &Datapath, unit_type: u16) -> usize {
     let units = datapath.units.iter();
     units.filter(|unit| unit.unit_type == unit_type).count()
+}
+
+/// A tile through its text, so that it is what a user would get from the same file.
+pub fn reread(file: TileFile) -> Result<Spec, bowyer_specgen::Error> {
+    Spec::parse(&file.plain(), "the base tile")
 }

@@ -1,46 +1,49 @@
 //! The programs of a space: their entries in the file, and then their code.
 
+use super::digest::digest;
+use super::error::Error;
 use super::format::{self, MAX_PROGRAMS, WEIGHT};
-use crate::explore::digest::digest;
-use crate::explore::error::Error;
-use crate::explore::workload::Workload;
+use super::workload::{Text, Workload};
 use bowyer_model::Target;
-use bowyer_runtime::{Argument, Options, Prepared, Source, inspect};
+use bowyer_runtime::{Argument, Source, inspect};
 use bowyer_specgen::yaml::{Fields, Node, Reader, Value, keys};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Entry {
     name: String,
-    sources: Vec<Source>,
+    text: Text,
     /// Each with a text that changes when its value does.
     arguments: Vec<(Argument, String)>,
+    /// It is 0 for a program that is only checked.
     weight: f64,
-    function: Option<String>,
-    include_folders: Vec<PathBuf>,
-    definitions: Vec<String>,
 }
 
+/// Those that are searched on come first, and then those that are only checked.
 pub fn read<'a>(reader: &mut Reader<'a>, top: &Fields<'a>, folder: &Path) -> Vec<Entry> {
-    let example = "[{file: sieve.c, arguments: [100]}]";
-    let Some(list) = reader.required(top, "programs", example) else {
-        return Vec::new();
-    };
-    let Some(nodes) = reader.list(list, "programs") else {
-        return Vec::new();
-    };
-    if !(1..=MAX_PROGRAMS).contains(&nodes.len()) {
-        let cause = format!("a space has from 1 to {MAX_PROGRAMS} programs");
-        reader.error(list, cause);
-        return Vec::new();
-    }
+    let searched = reader.required(top, "programs", "[{file: sieve.c, arguments: [100]}]");
+    let checked = top
+        .get("check")
+        .filter(|it| !matches!(it.value, Value::Null));
     let mut entries: Vec<Entry> = Vec::new();
-    for node in nodes {
-        let mut entry = entry(reader, node, folder).unwrap_or_default();
-        if entries.iter().any(|other| other.name == entry.name) {
-            entry.name = format!("{} {}", entry.name, entries.len() + 1);
+    for (list, least) in [(searched, 1), (checked, 0)] {
+        let Some((list, nodes)) = list.and_then(|it| Some((it, reader.list(it, "programs")?)))
+        else {
+            continue;
+        };
+        if !(least..=MAX_PROGRAMS - entries.len()).contains(&nodes.len()) {
+            let cause = format!("a space has from 1 to {MAX_PROGRAMS} programs");
+            reader.error(list, cause);
+            continue;
         }
-        entries.push(entry);
+        for node in nodes {
+            let mut entry = entry(reader, node, folder).unwrap_or_default();
+            if entries.iter().any(|other| other.name == entry.name) {
+                entry.name = format!("{} {}", entry.name, entries.len() + 1);
+            }
+            entry.weight *= least as f64;
+            entries.push(entry);
+        }
     }
     entries
 }
@@ -49,24 +52,21 @@ pub fn read<'a>(reader: &mut Reader<'a>, top: &Fields<'a>, folder: &Path) -> Vec
 pub fn prepare(entries: Vec<Entry>, base: &Target) -> Result<Vec<Workload>, Error> {
     let total: f64 = entries.iter().map(|entry| entry.weight).sum();
     let prepare = |entry: Entry| {
-        let mut options = Options::default();
-        options.entry = entry.function;
-        options.include_folders = entry.include_folders;
-        options.definitions = entry.definitions;
-        let program = Prepared::new(&entry.sources, base, &options)?;
+        let (program, sources) = (entry.text.prepare(base)?, &entry.text.sources);
         let (arguments, values): (Vec<_>, Vec<_>) = entry.arguments.into_iter().unzip();
-        let mut files = inspect::headers(&entry.sources, base, &options)?;
-        files.extend(entry.sources.iter().map(|it| it.path().into()));
+        let mut files = inspect::headers(sources, base, &entry.text.options())?;
+        files.extend(sources.iter().map(|it| it.path().into()));
         files.extend(arguments.iter().filter_map(|argument| match argument {
             Argument::File(path) => Some(path.clone()),
             _ => None,
         }));
         Ok(Workload {
             files,
-            clang: inspect::clang_version(&entry.sources, base),
+            clang: inspect::clang_version(sources, base),
             name: entry.name,
             share: entry.weight / total,
             digest: digest(&format!("{}{values:?}", program.content())),
+            text: entry.text,
             program,
             arguments,
         })
@@ -98,10 +98,12 @@ fn entry<'a>(reader: &mut Reader<'a>, node: &'a Node, folder: &Path) -> Option<E
         ),
         arguments: get("arguments").map_or(Vec::new(), |it| arguments(reader, it, folder)),
         weight: weight.unwrap_or(1.0),
-        function: function.map(Into::into),
-        include_folders: includes.iter().map(|it| folder.join(it)).collect(),
-        definitions: definitions.into_iter().map(Into::into).collect(),
-        sources,
+        text: Text {
+            entry: function.map(Into::into),
+            include_folders: includes.iter().map(|it| folder.join(it)).collect(),
+            definitions: definitions.into_iter().map(Into::into).collect(),
+            sources,
+        },
     })
 }
 

@@ -1,14 +1,15 @@
-//! Reads a design space: the YAML file that tells `explore` which programs and tiles to try.
+//! Reads a design space: the YAML file that tells `discover` and `explore` which programs and tiles to try.
 //!
 //! A bad value is recorded in the [`Reader`] and replaced by its default, and reading goes on. So
 //! one run reports every error, each with its line.
 
+use super::error::Error;
 use super::format::{self, *};
-use super::model::{Costs, Limits, Search, Space, count};
+use super::model::{Costs, Limits, Measure, PhysicalLimits, Search, Space, count, reread};
 use super::programs;
-use crate::explore::error::Error;
-use bowyer_model::Target;
+use bowyer_model::{Opcode, Target};
 use bowyer_specgen::Spec;
+use bowyer_specgen::design::{CODE_MEMORY, MEMORY, TileFile};
 use bowyer_specgen::yaml::{self, Document, Fields, Node, Reader, Value, keys};
 use schemars::JsonSchema;
 use std::ops::RangeInclusive;
@@ -21,7 +22,8 @@ impl Space {
     }
 
     /// Reads a space's file and its programs. Its `base` may name one of the `built_in` tiles.
-    pub fn load(path: &Path, built_in: &[&Target]) -> Result<Space, Error> {
+    /// The tiles may also have the operations of `isa`, which extends the base's instruction set.
+    pub fn load(path: &Path, built_in: &[&Target], isa: Option<&Path>) -> Result<Space, Error> {
         let text = yaml::read_text(path).map_err(|cause| Error::on_file("read", path, cause))?;
         let document = Document::parse(&path.display().to_string(), &text)?;
         let (reader, folder) = (&mut Reader::new(&document), path.parent().unwrap_or(path));
@@ -31,27 +33,129 @@ impl Space {
         };
         let name = top.get("name").and_then(|node| reader.name(node));
         let programs = programs::read(reader, &top, folder);
-        let Some((base, base_files)) = base(reader, &top, folder, built_in)? else {
+        let Some((mut base, mut files)) = base(reader, &top, folder, built_in)? else {
             return Err(recorded_errors(reader));
         };
+        let mut added = Vec::new();
+        if let Some(isa) = isa {
+            (base, added) = extended(&base, isa, &mut files)?;
+        }
+        files.push(path.into());
         let limits = section::<format::Limits>(reader, &top, "limits", "`limits`");
-        let limits = read_limits(reader, limits.as_ref(), &top, &base);
         let costs = section::<format::Costs>(reader, &top, "costs", "`costs`");
-        let costs = read_costs(reader, costs.as_ref(), &top, &base, &limits);
         let search = section::<format::Search>(reader, &top, "search", "`search`");
+        let measure = measure(
+            reader,
+            &top,
+            limits.as_ref(),
+            search.as_ref(),
+            isa.is_some(),
+        );
+        let limits = read_limits(reader, limits.as_ref(), &top, &base);
+        let needs_costs = measure == Some(Measure::Weights);
+        let costs = read_costs(
+            reader,
+            costs.as_ref(),
+            &top,
+            &base,
+            needs_costs.then_some(&limits),
+        );
         let search = read_search(reader, search.as_ref(), costs.of(&base.datapath));
+        let period = top
+            .get("period")
+            .and_then(|it| reader.real(it, "a period", PERIOD));
+        let is_general = reader.flag(&top, "general", false);
         reader.check()?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         Ok(Space {
             name: name.unwrap_or(&stem).into(),
             programs: programs::prepare(programs, &base)?,
+            measure: measure.unwrap_or(Measure::Area),
+            is_measure_given: measure.is_some(),
+            type_sets: reread(TileFile::of(&base))?.type_sets().clone(),
             base,
+            added,
+            is_general,
+            period,
             limits,
             costs,
             search,
-            files: [base_files, vec![path.into()]].concat(),
+            files,
         })
     }
+}
+
+/// The measure that the keys ask for, if any does.
+fn measure<'a>(
+    reader: &mut Reader<'a>,
+    top: &Fields<'a>,
+    limits: Option<&Fields<'a>>,
+    search: Option<&Fields<'a>>,
+    adds_operations: bool,
+) -> Option<Measure> {
+    let physical = ["area", "energy", "code_bytes", "memory", "code_memory"];
+    let of_area = physical.into_iter().find_map(|key| limits?.entry(key));
+    let Some(of_weights) = top
+        .entry("costs")
+        .or(search.and_then(|it| it.entry("budgets")))
+    else {
+        return (of_area.is_some() || adds_operations).then_some(Measure::Area);
+    };
+    let name = of_weights.name;
+    let help = format!("leave out `{name}` to compare tiles by run time and area");
+    if let Some(other) = of_area {
+        let cause = format!("`{}` does not go with `{name}`", other.name);
+        reader.error(other.key, cause).help(help);
+    } else if adds_operations {
+        let cause = format!("`{name}` cannot price the operations of `--isa`");
+        reader.error(of_weights.key, cause).help(help);
+    }
+    Some(Measure::Weights)
+}
+
+/// The base in a larger instruction set, and the operations of that which it leaves out.
+fn extended(
+    base: &Target,
+    isa: &Path,
+    files: &mut Vec<PathBuf>,
+) -> Result<(Target, Vec<Opcode>), Error> {
+    let whole = (isa.canonicalize()).map_err(|cause| Error::on_file("read", isa, cause))?;
+    let isa_reference = &whole.display().to_string();
+    let unfit = |error| {
+        let (isa, own) = (isa.display(), &base.isa.name);
+        Error(format!(
+            "{error}\n\nerror: {isa} must be an instruction set that extends `{own}`"
+        ))
+    };
+    let spec = reread(TileFile {
+        isa_reference,
+        ..TileFile::of(base)
+    })
+    .map_err(unfit)?;
+    files.extend_from_slice(spec.files());
+    let (larger, mut datapath) = (&spec.target().isa, spec.target().datapath.clone());
+    let is_new = |&it: &Opcode| base.isa.opcode(&larger.operation(it).name).is_none();
+    let added = Vec::from_iter(larger.opcodes().filter(is_new));
+    for unit in datapath.units.to_mut() {
+        let own = added
+            .iter()
+            .filter(|&&it| larger.operation(it).unit_types.contains(&unit.unit_type));
+        let forms = own.flat_map(|&opcode| {
+            larger
+                .operation(opcode)
+                .types
+                .iter()
+                .map(move |&it| (opcode, it))
+        });
+        let omitted =
+            std::collections::BTreeSet::from_iter(forms.chain(unit.omitted.iter().copied()));
+        unit.omitted = omitted.into_iter().collect();
+    }
+    let file = TileFile {
+        datapath: &datapath,
+        ..TileFile::of(spec.target())
+    };
+    Ok((reread(file).map_err(unfit)?.into_target(), added))
 }
 
 /// The errors so far, for when reading cannot go on.
@@ -132,6 +236,22 @@ fn read_limits<'a>(
         ignores_reach: (0..base.isa.unit_types.len() as u16)
             .map(|it| base.isa.can_branch(it))
             .collect(),
+        physical: fields
+            .map(|it| read_physical_limits(reader, it))
+            .unwrap_or_default(),
+    }
+}
+
+fn read_physical_limits<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>) -> PhysicalLimits {
+    let mut real = |key, what| reader.real(fields.get(key)?, what, LIMIT);
+    let (area, energy) = (real("area", "an area"), real("energy", "an energy"));
+    let mut bytes = |key, range| reader.number(fields.get(key)?, "a number of bytes", range);
+    PhysicalLimits {
+        area,
+        energy,
+        code_bytes: bytes("code_bytes", 1..=u32::MAX),
+        memory: bytes("memory", MEMORY),
+        code_memory: bytes("code_memory", CODE_MEMORY),
     }
 }
 
@@ -227,12 +347,13 @@ fn range(
     Some(range)
 }
 
+/// Given `limits`, each type of unit that they allow must have a cost.
 fn read_costs<'a>(
     reader: &mut Reader<'a>,
     fields: Option<&Fields<'a>>,
     top: &Fields<'a>,
     base: &Target,
-    limits: &Limits,
+    limits: Option<&Limits>,
 ) -> Costs {
     let default = |name: &str| DEFAULT_UNIT_COSTS.iter().find(|it| it.0 == name);
     let types = &base.isa.unit_types;
@@ -241,8 +362,9 @@ fn read_costs<'a>(
         units[usize::from(unit_type)] = reader.real(node, "a cost", COST).or(Some(0.0));
     }
     for (index, unit_type) in types.iter().enumerate() {
-        let occurs = *limits.units[index].end() > 0 || count(&base.datapath, index as u16) > 0;
-        if units[index].is_none() && occurs {
+        let occurs =
+            |it: &Limits| *it.units[index].end() > 0 || count(&base.datapath, index as u16) > 0;
+        if units[index].is_none() && limits.is_some_and(occurs) {
             let (node, name) = (top.get("costs").or(top.get("base")), &unit_type.name);
             let cause = format!("there is no default cost for a unit of type {name}");
             (reader.error(node.unwrap_or(top.node), cause)).help(format!(
@@ -272,7 +394,7 @@ fn read_search<'a>(reader: &mut Reader<'a>, fields: Option<&Fields<'a>>, base_co
         tiles: number("tiles", "the number of tiles", TILES).unwrap_or(DEFAULT_TILES),
         walks: number("walks", "with these budgets, the number of walks", walks)
             .unwrap_or(budgets.len()),
-        refine: number("refine", "the number of tiles to refine", REFINE).unwrap_or(DEFAULT_REFINE),
+        refine: number("refine", "the number of tiles to refine", REFINE),
         effort: effort.unwrap_or(DEFAULT_EFFORT),
         budgets,
     }

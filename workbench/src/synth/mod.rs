@@ -14,7 +14,7 @@ mod report;
 mod sram;
 mod text;
 
-pub use estimate::{Energy, EnergyParts, Model};
+pub use estimate::{Activity, Energy, EnergyParts, Model};
 pub use liberty::{DEFAULT_LIBERTY, Library};
 pub use mapping::{Event, Flow};
 pub use measure::Synthesis;

@@ -2,21 +2,13 @@
 
 use super::report::Report;
 use crate::columns::aligned;
+use crate::prose::amount;
 
 /// The first column is set to the left, and the others to the right.
 fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let heading = Vec::from_iter(heading.iter().map(|&it| it.to_owned()));
     let rows = Vec::from_iter([heading].into_iter().chain(rows));
     aligned(&rows, |column| column > 0).concat()
-}
-
-/// With its thousands set apart.
-fn amount(value: f64) -> String {
-    let mut digits = format!("{value:.0}");
-    for place in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(place, ',');
-    }
-    digits
 }
 
 impl Report {

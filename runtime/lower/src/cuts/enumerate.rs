@@ -43,8 +43,15 @@ pub struct Cuts<'f> {
     stored_bytes: SecondaryMap<Value, (u32, u8)>,
     sites: SecondaryMap<Value, Option<Site<'f>>>,
     cuts: SecondaryMap<Value, Vec<Cut>>,
-    most_leaves: usize,
-    most_steps: usize,
+    limits: Limits,
+}
+
+/// Which cuts are wanted.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub leaves: usize,
+    pub steps: usize,
+    pub is_step: fn(&Inst, &Function) -> bool,
 }
 
 /// A cone, and what it stands for in the function.
@@ -97,11 +104,26 @@ impl<'f> Cuts<'f> {
         matcher: &Matcher,
         params: &[Range],
     ) -> Self {
-        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
         let has_vectors = function.values.values().any(|ty| !ty.is_scalar());
         let forms = matcher
             .forms()
             .filter(|form| has_vectors || !form.has_long_vectors());
+        let leaves = forms.clone().map(Form::registers).max();
+        let limits = Limits {
+            leaves: leaves.unwrap_or(0).min(MOST_LEAVES),
+            steps: forms.map(|form| form.most_steps).max().unwrap_or(0),
+            is_step,
+        };
+        Self::within(limits, function, globals, params)
+    }
+
+    pub fn within(
+        limits: Limits,
+        function: &'f Function,
+        globals: &'f PrimaryMap<GlobalId, Global>,
+        params: &[Range],
+    ) -> Self {
+        let (cfg, definitions) = (Cfg::new(function), Definitions::new(function));
         let mut cuts = Cuts {
             function,
             ranges: Ranges::with_params(function, &cfg, &definitions, globals, params),
@@ -109,13 +131,7 @@ impl<'f> Cuts<'f> {
             stored_bytes: SecondaryMap::new(),
             sites: SecondaryMap::new(),
             cuts: SecondaryMap::new(),
-            most_leaves: forms
-                .clone()
-                .map(Form::registers)
-                .max()
-                .unwrap_or(0)
-                .min(MOST_LEAVES),
-            most_steps: forms.map(|form| form.most_steps).max().unwrap_or(0),
+            limits,
         };
         for &block in &cfg.order {
             for (index, inst) in function.blocks[block].insts.iter().enumerate() {
@@ -247,7 +263,7 @@ impl<'f> Cuts<'f> {
             return;
         };
         self.sites[result] = Some(site);
-        if !is_step(site.inst, self.function) {
+        if !(self.limits.is_step)(site.inst, self.function) {
             return;
         }
         let mut cuts = vec![Cut {
@@ -259,7 +275,7 @@ impl<'f> Cuts<'f> {
         }
         // A sum of sizes counts a shared step twice, so measure the cones that seem too large.
         cuts.retain_mut(|cut| {
-            cut.steps <= self.most_steps
+            cut.steps <= self.limits.steps
                 || self
                     .piece(result, cut, Goal::Value)
                     .map(|it| cut.steps = it.values.len())
@@ -295,7 +311,7 @@ impl<'f> Cuts<'f> {
                         .copied()
                         .filter(|it| !cut.leaves.contains(it)),
                 );
-                if leaves.len() <= self.most_leaves {
+                if leaves.len() <= self.limits.leaves {
                     leaves.sort_unstable();
                     merged.push(Cut {
                         leaves,
@@ -332,7 +348,7 @@ impl<'f> Cuts<'f> {
         if cut.leaves.contains(&operand) {
             piece.leaves.push(operand);
             Some(piece.cone.leaf(ty, self.range(operand)))
-        } else if depth + piece.values.len() < self.most_steps {
+        } else if depth + piece.values.len() < self.limits.steps {
             let value = operand.as_value()?;
             let inst = self.definition(value)?;
             let args = inst

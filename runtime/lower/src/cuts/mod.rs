@@ -23,8 +23,8 @@ mod samples;
 mod search;
 
 pub use accumulations::accumulations;
-pub use cone::{Arg, Cone, Goal, is_step};
-pub use enumerate::{Cuts, Match, Piece};
+pub use cone::{Arg, Cone, Goal, Leaf, Step, is_step};
+pub use enumerate::{Cuts, Limits, Match, Piece};
 pub use forms::{Form, Role, Slot};
 pub use idioms::IdiomFinder;
 pub use permuters::Permuters;

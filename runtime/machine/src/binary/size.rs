@@ -17,10 +17,15 @@ impl CodeSize {
         self.code + self.entries * u64::from(target.encoding.address_bytes)
     }
 
+    /// The least code memory that holds both.
+    pub fn capacity(self) -> u64 {
+        (self.code).max(self.entries * u64::from(BYTES_PER_DIRECTORY_ENTRY))
+    }
+
     /// Refuses a program that the tile's hardware could not hold.
     pub fn check(self, target: &Target) -> Result<()> {
         let capacity = u64::from(target.datapath.code_capacity());
-        let needed = (self.code).max(self.entries * u64::from(BYTES_PER_DIRECTORY_ENTRY));
+        let needed = self.capacity();
         if needed <= capacity {
             return Ok(());
         }

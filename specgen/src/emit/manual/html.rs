@@ -1,4 +1,4 @@
-//! The pieces of the page. Text from a tile or an ISA goes through [`code`] or `escaped`, and never
+//! The pieces of a page. Text from a tile or an ISA goes through [`code`] or `escaped`, and never
 //! into an attribute. All other arguments are HTML.
 
 use crate::emit::svg::escaped;
@@ -7,6 +7,29 @@ use bowyer_model::{DataType, Opcode, Target};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::Hash;
+
+/// A whole page, with `links` to its parts along the top.
+pub fn document(title: &str, links: &str, main: &str) -> String {
+    let style = include_str!("style.css");
+    format!(
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<nav>{links}</nav>
+<main>
+{main}</main>
+</body>
+</html>
+"#
+    )
+}
 
 pub fn code(text: impl Display) -> String {
     format!("<code>{}</code>", escaped(&text.to_string()))

@@ -4,7 +4,7 @@
 
 mod calls;
 mod encoding;
-mod html;
+pub mod html;
 mod machine;
 mod operations;
 
@@ -35,27 +35,12 @@ pub fn page(target: &Target) -> String {
         sections +=
             &format!("<section id=\"{anchor}\">\n<h2>{heading}</h2>\n{content}</section>\n");
     }
-    let style = include_str!("style.css");
-    format!(
-        r#"<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{name}: reference manual</title>
-<style>
-{style}</style>
-</head>
-<body>
-<nav>{contents}</nav>
-<main>
-<h1>{name}</h1>
+    let main = format!(
+        "<h1>{name}</h1>
 <p>This is the reference manual of a VLIW processor with an exposed datapath and the instruction set {isa}.
 In each cycle it issues one <em>bundle</em>, in which each unit may start an operation. Nothing is forwarded or
 interlocked: each instruction names the registers and wires that its operands come from.</p>
-{sections}</main>
-</body>
-</html>
-"#
-    )
+{sections}"
+    );
+    html::document(&format!("{name}: reference manual"), &contents, &main)
 }

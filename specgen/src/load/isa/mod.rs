@@ -15,7 +15,7 @@ use bowyer_model::{DataType, Isa, Name, Opcode, Operation, Roles, UnitType, Unit
 use operation::Scope;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 const MAX_EXTENSIONS: usize = 8;
 const MAX_UNIT_TYPES: usize = 64;
@@ -27,6 +27,9 @@ const MAX_STATES: usize = 16;
 static ISA_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::InstructionSet>);
 static UNIT_TYPE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::UnitType>);
 static ROLE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Roles>);
+/// Each built-in set is read once, since a search loads hundreds of tiles.
+static BUILT: LazyLock<Vec<OnceLock<IsaBuilder>>> =
+    LazyLock::new(|| BUILT_IN.iter().map(|_| OnceLock::new()).collect());
 const ROLES: [&str; 3] = ["copy", "load", "store"];
 /// Each with the name of the operation that has it, if the files give it to none.
 const PRINT_ROLES: [(&str, &str); 3] = [
@@ -35,18 +38,21 @@ const PRINT_ROLES: [(&str, &str); 3] = [
     ("print_char", "printChar"),
 ];
 
+/// The names that an instruction set gives to lists of types.
+pub type TypeSets = BTreeMap<String, Vec<DataType>>;
+
 /// What an instruction set's files hold besides the [`Isa`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sources {
     pub files: Vec<PathBuf>,
     /// By opcode, as `file:line`.
     pub operations: Vec<Name>,
     pub identities: Vec<Identity>,
-    pub type_sets: BTreeMap<String, Vec<DataType>>,
+    pub type_sets: TypeSets,
 }
 
 /// An instruction set as far as it has been read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct IsaBuilder {
     name: String,
     read_ports: u8,
@@ -114,11 +120,15 @@ fn resolve<'a>(
             .help("check that they do not form a circle");
         return Ok(None);
     }
-    if let Some((name, text)) = BUILT_IN
+    if let Some(((name, text), built)) = BUILT_IN
         .iter()
-        .find(|(known, _)| known.eq_ignore_ascii_case(name))
+        .zip(&*BUILT)
+        .find(|it| it.0.0.eq_ignore_ascii_case(name))
     {
-        return read_file(Path::new(&format!("{name}.yaml")), text, depth).map(Some);
+        if built.get().is_none() {
+            _ = built.set(read_file(Path::new(&format!("{name}.yaml")), text, 0)?);
+        }
+        return Ok(built.get().cloned());
     }
     let path = from.parent().unwrap_or(from).join(name);
     match yaml::read_text(&path) {

@@ -20,7 +20,7 @@ static RULE_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Rule>);
 const RESERVED: &[&str] = &["wreg", "gl", "nop", "ret", "phi", "copy"];
 
 /// The names that an operation or a rule can refer to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scope {
     pub unit_types: Vec<UnitType>,
     pub type_sets: BTreeMap<String, Vec<DataType>>,

@@ -1,16 +1,19 @@
 //! The files of the results, and what becomes of those that an earlier run left.
 
-use super::findings::{Findings, figure, one_line};
-use super::{plot, sheet};
-use crate::explore::candidate::{self, Failure, Trial};
-use crate::explore::error::Error;
+use super::findings::{Findings, figure};
+use super::{page, plot, sheet};
+use crate::explore::candidate::{self, Failure, Figures, Trial};
 use crate::explore::journal;
 use crate::explore::request::Part;
+use crate::prose::{as_comment, percent};
+use crate::space::Error;
 use bowyer_specgen::yaml::read_text;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-const SUMMARIES: [&str; 3] = ["front.csv", "tiles.csv", "front.svg"];
+const SUMMARIES: [&str; 4] = ["front.csv", "tiles.csv", "front.svg", "front.html"];
+/// The tile of the front with the least area times run time.
+const BEST: &str = "best.yaml";
 const FRONT: &str = "front";
 const FAILED: &str = "failed";
 const FAILURES_KEPT: usize = 20;
@@ -28,7 +31,7 @@ pub struct Results {
 
 /// Refuses a folder in which files of the user's own would be replaced.
 pub fn check_folder(folder: &Path) -> Result<(), Error> {
-    let names = SUMMARIES.iter().chain(&[FRONT, FAILED]);
+    let names = SUMMARIES.iter().chain(&[FRONT, FAILED, BEST]);
     match names.map(|name| folder.join(name)).find(|it| it.exists()) {
         Some(path) if journal::journals_in(folder)?.is_empty() => Err(Error::new(format!(
             "{} exists, and has no journal beside it",
@@ -41,7 +44,7 @@ pub fn check_folder(folder: &Path) -> Result<(), Error> {
 
 /// The files already in a folder that this part of an exploration might change, move or remove.
 pub fn replaceable_files(folder: &Path, part: Part) -> Vec<PathBuf> {
-    let names = SUMMARIES.iter().chain(&[STAMP]);
+    let names = SUMMARIES.iter().chain(&[STAMP, BEST]);
     let mut paths: Vec<_> = names.map(|name| folder.join(name)).collect();
     paths.push(journal::first_journal(folder, part));
     paths.extend(
@@ -62,8 +65,8 @@ impl Findings<'_> {
 
     fn results(&self, folder: &Path) -> io::Result<Results> {
         let mut results = Results::default();
-        let stamp = format!("{}\n", self.statistics.compiler);
-        let is_foreign = self.statistics.has_other_compilers
+        let stamp = format!("{}\n", self.journal.compiler());
+        let is_foreign = !self.journal.others.is_empty()
             && read_text(&folder.join(STAMP)).ok().as_ref() != Some(&stamp);
         if is_foreign && SUMMARIES.iter().any(|name| folder.join(name).exists()) {
             let archive = self.archive(folder)?;
@@ -78,6 +81,7 @@ impl Findings<'_> {
             sheet::csv(self, &self.front),
             sheet::csv(self, &all),
             plot::svg(self),
+            page::html(self),
         ];
         results.files.push((folder.join(STAMP), stamp));
         (results.files).extend(
@@ -87,14 +91,16 @@ impl Findings<'_> {
                 .zip(summaries),
         );
         self.add_front(&folder.join(FRONT), &mut results)?;
+        self.add_best(&folder.join(BEST), &mut results)?;
         for (trial, failure) in self.failures().take(FAILURES_KEPT) {
             fs::create_dir_all(folder.join(FAILED))?;
             // One that is there already has this text, unless the user has changed it.
             let path = folder.join(FAILED).join(trial.tile.file_name());
             if !is_present(&path) {
-                results
-                    .files
-                    .push((path, self.tile_file(trial, &self.failure_comment(failure))));
+                results.files.push((
+                    path,
+                    as_comment(&self.failure_comment(failure)) + &trial.tile.yaml(self.space),
+                ));
             }
         }
         Ok(results)
@@ -127,48 +133,69 @@ impl Findings<'_> {
 
     /// Replaces or removes only the tiles that are still as an earlier run wrote them.
     fn add_front(&self, folder: &Path, results: &mut Results) -> io::Result<()> {
-        for trial in self.front.iter().map(|&index| &self.trials[index]) {
+        for (trial, figures) in self.front_figures() {
             fs::create_dir_all(folder)?;
-            let path = folder.join(trial.tile.file_name());
-            if is_present(&path) && !self.is_unedited(&path) {
-                results.notes.push(format!(
-                    "{} has been edited, and is kept; delete it to get the tile that was measured",
-                    path.display()
-                ));
-            } else if let Ok(cycles) = trial.best() {
-                let comment = self.front_comment(trial.tile.cost, self.share(cycles));
-                results.files.push((path, self.tile_file(trial, &comment)));
-            }
+            let text = self.front_comment(trial, figures) + &trial.tile.yaml(self.space);
+            self.add_tile(folder.join(trial.tile.file_name()), text, results);
         }
         let has_left = |path: &PathBuf| results.files.iter().all(|it| it.0 != *path);
         let mut stale = tile_files(folder).filter(|it| has_left(it) && self.is_unedited(it));
         stale.try_for_each(fs::remove_file)
     }
 
+    fn add_best(&self, path: &Path, results: &mut Results) -> io::Result<()> {
+        let best = self
+            .best_first()
+            .first()
+            .map(|&it| &self.trials[it])
+            .filter(|_| self.is_by_area());
+        match best.and_then(|it| Some((it, it.best().ok()?))) {
+            Some((trial, figures)) => {
+                let text = self.front_comment(trial, figures)
+                    + &trial.tile.renamed(self.space).yaml(self.space);
+                self.add_tile(path.into(), text, results);
+            }
+            None if self.is_unedited(path) => fs::remove_file(path)?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn add_tile(&self, path: PathBuf, text: String, results: &mut Results) {
+        match is_present(&path) && !self.is_unedited(&path) {
+            true => results.notes.push(format!(
+                "{} has been edited, and is kept; delete it to get the tile that was measured",
+                path.display()
+            )),
+            false => results.files.push((path, text)),
+        }
+    }
+
     /// Only the figures in a front tile's first line may differ from what would be written now.
     fn is_unedited(&self, path: &Path) -> bool {
         let without_figures =
             |line: &str| line.replace(|c: char| c.is_ascii_digit() || c == '.', "");
-        let expected = without_figures(&as_comment(&self.front_comment(0.0, 0.0)));
+        let expected = without_figures(&self.front_comment(&self.trials[0], self.baseline()));
         let text = read_text(path).unwrap_or_default();
         let (comment, tile) = text.split_once('\n').unwrap_or_default();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         without_figures(comment).trim_end() == expected.trim_end()
-            && candidate::is_unedited(self.space, &name, tile)
+            && candidate::is_unedited(self.space, (!path.ends_with(BEST)).then_some(&stem), tile)
     }
 
-    fn tile_file(&self, trial: &Trial, comment: &str) -> String {
-        as_comment(comment) + &trial.tile.yaml(self.space)
-    }
-
-    fn front_comment(&self, cost: f64, share: f64) -> String {
-        format!(
-            "Found by `bowyer explore`. Its estimated cost is {}, and it takes {:.1}% of the \
-             cycles of {}.",
-            figure(cost),
-            100.0 * share,
-            self.space.base.name
-        )
+    fn front_comment(&self, trial: &Trial, figures: &Figures) -> String {
+        let cost = match trial.hardware {
+            Some(it) => format!(
+                "area is {:.0} and its period {} ns",
+                trial.tile.cost,
+                figure(it.period_ns)
+            ),
+            None => format!("cost is {}", figure(trial.tile.cost)),
+        };
+        let (share, base) = (percent(self.share(figures)), &self.space.base.name);
+        as_comment(&format!(
+            "Found by `bowyer explore`. Its estimated {cost}, and it takes {share} of the cycles of {base}."
+        ))
     }
 
     fn failure_comment(&self, failure: &Failure) -> String {
@@ -178,12 +205,6 @@ impl Findings<'_> {
             failure.error
         )
     }
-}
-
-fn as_comment(text: &str) -> String {
-    text.lines()
-        .map(|it| format!("# {}\n", one_line(it)))
-        .collect()
 }
 
 fn tile_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

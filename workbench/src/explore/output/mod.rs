@@ -1,7 +1,9 @@
 //! What an exploration found, as text for the terminal and as files.
 
+mod differences;
 mod findings;
 mod folder;
+mod page;
 mod plot;
 mod sheet;
 mod table;

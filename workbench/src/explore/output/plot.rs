@@ -1,7 +1,8 @@
-//! The tiles as an SVG scatter plot of cycles against cost, with the front as a staircase.
+//! The tiles as an SVG scatter plot of time against cost, with the front as a staircase.
 
-use super::findings::{Findings, figure, one_line};
+use super::findings::{Findings, figure};
 use crate::explore::front::{self, Point};
+use crate::prose::one_line;
 use bowyer_specgen::design::escaped;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -34,14 +35,14 @@ pub fn svg(findings: &Findings) -> String {
     let base = Point {
         index: 0,
         cost: findings.trials[0].tile.cost,
-        cycles: findings.baseline().mean,
+        time: findings.trials[0].time(findings.baseline()),
     };
     // A few very slow tiles must not flatten the rest.
     let framed = || front.iter().chain([&base]);
     let mut plot = Plot {
         findings,
         x: Axis::new(tried.iter().chain([&base]).map(|it| it.cost), ACROSS),
-        y: Axis::new(framed().map(|it| it.cycles), UPWARDS),
+        y: Axis::new(framed().map(|it| it.time), UPWARDS),
         elements: Vec::new(),
     };
     plot.axes();
@@ -49,11 +50,12 @@ pub fn svg(findings: &Findings) -> String {
     plot.front(&front);
     plot.base(base);
     plot.legend(tried.len() - shown);
+    let [across, upwards] = plot.quantities();
     let title = escaped(&one_line(&findings.space.name));
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{HEIGHT}\" \
          viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\">\n\
-         <title>{title}: cycles against estimated cost</title>\n<style>{STYLE}</style>\n\
+         <title>{title}: {upwards} against {across}</title>\n<style>{STYLE}</style>\n\
          <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n\
          <text class=\"title\" x=\"{}\" y=\"28\">{title}</text>\n{}\n</svg>\n",
         ACROSS.start,
@@ -62,12 +64,25 @@ pub fn svg(findings: &Findings) -> String {
 }
 
 impl Plot<'_> {
+    /// Of the two axes.
+    fn quantities(&self) -> [&'static str; 2] {
+        match self.findings.is_by_area() {
+            true => ["estimated area", "estimated ns"],
+            false => ["estimated cost", "cycles"],
+        }
+    }
+
     fn axes(&mut self) {
+        let [across, upwards] = self.quantities();
         let ((left, right), (bottom, top)) =
             ((ACROSS.start, ACROSS.end), (UPWARDS.start, UPWARDS.end));
         for (value, x) in self.x.ticks() {
             self.path("grid", &format!("M{x:.1} {top}V{bottom}"));
-            self.text((x, bottom + 18.0), "text-anchor=\"middle\"", &figure(value));
+            self.text(
+                (x, bottom + 18.0),
+                "text-anchor=\"middle\"",
+                &abridged(value),
+            );
         }
         for (value, y) in self.y.ticks() {
             self.path("grid", &format!("M{left} {y:.1}H{right}"));
@@ -78,15 +93,19 @@ impl Plot<'_> {
             );
         }
         let below = (left.midpoint(right), bottom + 44.0);
-        self.text(below, "text-anchor=\"middle\"", "estimated cost");
+        self.text(below, "text-anchor=\"middle\"", across);
         let turned = "text-anchor=\"middle\" transform=\"rotate(-90)\"";
         let beside = (-top.midpoint(bottom), 20.0);
-        self.text(beside, turned, "cycles (weighted geometric mean)");
+        self.text(
+            beside,
+            turned,
+            &format!("{upwards} (weighted geometric mean)"),
+        );
     }
 
     /// Draws one dot for tiles that fall on one pixel. Returns how many are within the frame.
     fn tried(&mut self, points: &[Point]) -> usize {
-        let framed = points.iter().filter(|it| it.cycles <= self.y.values.end);
+        let framed = points.iter().filter(|it| it.time <= self.y.values.end);
         let pixels: Vec<_> = framed.map(|&it| self.place(it)).collect();
         for (x, y) in BTreeSet::from_iter(pixels.iter().map(|&(x, y)| (x as i32, y as i32))) {
             self.dot("tried", (x.into(), y.into()), 2.5, "");
@@ -135,17 +154,18 @@ impl Plot<'_> {
 
     fn hover(&self, point: Point) -> String {
         let trial = &self.findings.trials[point.index];
+        let [across, upwards] = self.quantities();
         format!(
-            "{}: {}; estimated cost {}, {:.0} cycles",
+            "{}: {}; {across} {}, {:.0} {upwards}",
             trial.tile.name,
             self.findings.unit_mix(trial),
             figure(point.cost),
-            point.cycles
+            point.time
         )
     }
 
     fn place(&self, point: Point) -> (f64, f64) {
-        (self.x.pixel(point.cost), self.y.pixel(point.cycles))
+        (self.x.pixel(point.cost), self.y.pixel(point.time))
     }
 
     fn path(&mut self, class: &str, data: &str) {
@@ -203,10 +223,10 @@ impl Axis {
 }
 
 /// Short enough to fit beside the axis.
-fn abridged(cycles: f64) -> String {
-    match cycles {
-        1e9.. => format!("{}G", cycles.round() / 1e9),
-        1e6.. => format!("{}M", cycles.round() / 1e6),
-        _ => figure(cycles),
+fn abridged(number: f64) -> String {
+    match number {
+        1e9.. => format!("{}G", number.round() / 1e9),
+        1e6.. => format!("{}M", number.round() / 1e6),
+        _ => figure(number),
     }
 }

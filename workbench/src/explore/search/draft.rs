@@ -1,10 +1,10 @@
 //! A tile that is being changed. Each part carries its *load*: the share of the cycles in which the
 //! runs on the parent tile used it.
 
-use crate::explore::space::Space;
 use crate::explore::usage::Usage;
-use bowyer_model::{Datapath, Unit, UnitId};
-use std::collections::BTreeMap;
+use crate::space::{Costs, Measure, Space};
+use bowyer_model::{Banks, Datapath, Immediates, Isa, Opcode, Unit, UnitId, Width};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The load given to a part that a move has just added, so that it is the last to be removed.
 pub const NEW_PART_LOAD: f64 = 1e3;
@@ -22,6 +22,13 @@ pub struct Draft {
     /// By unit type: the share of the time that more such units would save.
     pub scarcity: BTreeMap<u16, f64>,
     pub spills: f64,
+    pub immediates: Option<Immediates>,
+    pub banks: Option<Banks>,
+    pub costs: Costs,
+    pub clock: Clock,
+    /// Operations that it must keep, though no program that is searched on may need them.
+    pub kept: BTreeSet<Opcode>,
+    pub is_base: bool,
     next_key: usize,
 }
 
@@ -35,17 +42,50 @@ pub struct DraftUnit {
     pub moves: f64,
     pub registers_used: u16,
     pub links: BTreeMap<UnitKey, f64>,
+    /// The operations that the programs' code has on it.
+    pub uses: BTreeMap<Opcode, Use>,
+    /// Only the measure of area has these.
+    pub area: f64,
+    pub prices: BTreeMap<Opcode, Price>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub load: f64,
+    /// That of its widest form.
+    pub width: Width,
+}
+
+/// What the cost model says of one operation on one unit.
+#[derive(Clone, Copy, Default)]
+pub struct Price {
+    /// Of the operators that it uses, and of what only it uses.
+    pub area: f64,
+    pub own_area: f64,
+    /// The delay of its longest stage, times its latency.
+    pub delay: f64,
+    pub sets_period: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Clock {
+    pub period: f64,
+    /// What the longest path takes outside units, as in decoding.
+    pub overhead: f64,
 }
 
 impl Draft {
     /// `runs` has each program's counts, with the factor that makes them shares of the time.
-    pub fn new(datapath: &Datapath, runs: &[(f64, Usage)]) -> Self {
+    pub fn new(space: &Space, datapath: &Datapath, runs: &[(f64, &Usage)]) -> Self {
         let slot = |(index, unit): (usize, &Unit)| DraftUnit {
             key: UnitKey(index),
             unit: unit.clone(),
             work: 0.0,
             moves: 0.0,
             registers_used: 0,
+            uses: BTreeMap::new(),
+            area: 0.0,
+            prices: BTreeMap::new(),
             links: (unit
                 .neighbours
                 .iter()
@@ -58,12 +98,36 @@ impl Draft {
             detours: BTreeMap::new(),
             scarcity: BTreeMap::new(),
             spills: 0.0,
+            immediates: datapath.immediates,
+            banks: datapath.banks,
+            costs: space.costs.clone(),
+            clock: Clock::default(),
+            kept: BTreeSet::new(),
+            is_base: datapath.units == space.base.datapath.units,
             next_key: datapath.units.len(),
         };
         for (factor, usage) in runs {
             draft.add_usage(usage, |count| factor * count as f64);
+            draft.add_uses(&space.base.isa, usage, *factor);
         }
         draft
+    }
+
+    fn add_uses(&mut self, isa: &Isa, usage: &Usage, factor: f64) {
+        for (form, issues) in usage.activity.forms(isa) {
+            // A copy of a whole register needs no more width than the unit happens to have.
+            let width = match form.opcode == isa.roles.copy {
+                true => Width::Scalar,
+                false => isa.operation(form.opcode).width(form.data_type),
+            };
+            if let Some(slot) = self.units.get_mut(usize::from(form.unit)) {
+                let own = slot
+                    .uses
+                    .entry(form.opcode)
+                    .or_insert(Use { load: 0.0, width });
+                (own.load, own.width) = (own.load + factor * issues, own.width.max(width));
+            }
+        }
     }
 
     fn add_usage(&mut self, usage: &Usage, load: impl Fn(u64) -> f64) {
@@ -102,15 +166,29 @@ impl Draft {
                 ..slot.unit.clone()
             }
         };
+        let (base, is_by_area) = (&space.base.datapath, space.measure == Measure::Area);
         Datapath {
+            immediates: self.immediates,
+            banks: self
+                .banks
+                .filter(|_| !is_by_area || self.memory_ports(space) > 1),
+            code_memory: base.code_memory.filter(|_| !is_by_area),
             buses: self.buses.len() as u16,
             units: self.units.iter().map(unit).collect(),
-            ..space.base.datapath.clone()
+            ..base.clone()
         }
     }
 
     pub fn cost(&self, space: &Space) -> f64 {
-        space.costs.of(&self.datapath(space))
+        self.costs.of(&self.datapath(space))
+    }
+
+    pub fn memory_ports(&self, space: &Space) -> usize {
+        let isa = &space.base.isa;
+        self.units
+            .iter()
+            .filter(|it| it.unit.runs_at_some_type(isa, isa.roles.load))
+            .count()
     }
 
     pub fn count(&self, unit_type: u16) -> usize {
@@ -166,8 +244,14 @@ impl Draft {
         // A copied link gets less load than its original, so that it is removed first.
         const COPIED_SHARE: f64 = 0.5;
         const LEAST_LOAD: f64 = 0.02;
-        let mut unit = space.new_unit(unit_type);
         let original = self.units[model].clone();
+        // Where units have their own operations and timing, a new one has those of its kin.
+        let mut kin = std::iter::once(&original)
+            .chain(&self.units)
+            .filter(|_| space.measure == Measure::Area);
+        let kin = kin.find(|it| it.unit.unit_type == unit_type).cloned();
+        let kin = kin.as_ref();
+        let mut unit = kin.map_or_else(|| space.new_unit(unit_type), |it| it.unit.clone());
         if unit.registers > 0 && original.unit.registers > 0 {
             unit.registers = original.unit.registers;
         }
@@ -179,6 +263,9 @@ impl Draft {
             moves: 0.0,
             registers_used: original.registers_used,
             links: BTreeMap::new(),
+            uses: kin.map(|it| it.uses.clone()).unwrap_or_default(),
+            area: kin.map_or(0.0, |it| it.area),
+            prices: kin.map(|it| it.prices.clone()).unwrap_or_default(),
         };
         self.next_key += 1;
         self.units.insert(at, slot);

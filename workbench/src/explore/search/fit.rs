@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, UnitKey};
 use super::weighted::weighted;
-use crate::explore::space::Space;
+use crate::space::Space;
 use fastrand::Rng;
 
 /// Adds what the limits demand, and removes the least used of what they forbid.
@@ -49,7 +49,13 @@ enum Cut {
 
 /// Removes the parts that seem to save the fewest cycles for their cost, until the budget is met or
 /// nothing more can go.
-pub fn trim_to_budget(draft: &mut Draft, space: &Space, budget: f64, random: &mut Rng) {
+pub fn trim_to_budget(
+    draft: &mut Draft,
+    space: &Space,
+    budget: f64,
+    random: &mut Rng,
+) -> Option<String> {
+    (draft.cost(space) > budget).then_some(())?;
     // The estimates are rough, so they get a random factor for each kind of part and for each part.
     let mut noise = || 0.4 + 2.0 * random.f64() * random.f64();
     let kind_factors = [noise(), noise(), noise(), noise()].map(|factor| factor * factor);
@@ -71,6 +77,7 @@ pub fn trim_to_budget(draft: &mut Draft, space: &Space, budget: f64, random: &mu
             None => break,
         }
     }
+    Some("remove the least used parts".into())
 }
 
 /// Each cut, with the share of the time that it might add, and the cost that it saves.
@@ -80,7 +87,7 @@ fn cuts(draft: &Draft, space: &Space) -> Vec<(Cut, f64, f64)> {
     /// Removing even an unused part does some harm, as it gave the scheduler a choice.
     const LEAST_HARM: f64 = 0.001;
     const SPILL_HARM: f64 = 0.002;
-    let (costs, limits) = (&space.costs, &space.limits);
+    let (costs, limits) = (&draft.costs, &space.limits);
     let mut cuts = Vec::new();
     for (at, slot) in draft.units.iter().enumerate() {
         if draft.can_remove(space, at) {
@@ -114,8 +121,14 @@ fn cuts(draft: &Draft, space: &Space) -> Vec<(Cut, f64, f64)> {
 }
 
 /// Spends what is left on links: those that would have saved a detour, and those between busy units.
-pub fn spend_on_links(draft: &mut Draft, space: &Space, budget: f64, random: &mut Rng) {
-    while draft.cost(space) + space.costs.link <= budget {
+pub fn spend_on_links(
+    draft: &mut Draft,
+    space: &Space,
+    budget: f64,
+    random: &mut Rng,
+) -> Option<String> {
+    let before = draft.cost(space);
+    while draft.cost(space) + draft.costs.link <= budget {
         let load = |at: usize| draft.units[at].load().min(0.5) + 0.01;
         let weight = |(from, to)| {
             let weight = draft.detour(from, to) + 0.1 * load(from) * load(to);
@@ -127,6 +140,7 @@ pub fn spend_on_links(draft: &mut Draft, space: &Space, budget: f64, random: &mu
         };
         draft.link(space, from, to, 0.0);
     }
+    (draft.cost(space) > before).then(|| "spend the rest on links".into())
 }
 
 fn least<T>(loads: impl Iterator<Item = (T, f64)>) -> Option<T> {

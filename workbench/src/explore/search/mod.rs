@@ -1,30 +1,34 @@
-//! Screening: a local search by independent walks, each for the fastest tile within a cost budget.
+//! Screening: a local search by independent walks, each with an aim of its own.
 //!
 //! A walk keeps its few best tiles, its *elite*. In each generation it mutates some of them, and the
 //! results are measured and may join the elite. A walk sees only its own results, and each proposal
 //! has a seed of its own, so neither threads, shards nor kills can change what is tried.
 //!
-//! A stored journal names its tiles only by their digests, and this search finds them again. So a
-//! change to what it proposes means that older folders no longer get the same tiles measured again.
+//! Version 1 of the journal names its tiles only by their digests, and the search by weights finds them
+//! again. So a change to what `moves` proposes there means that those folders no longer get the same
+//! tiles measured again.
 
+mod change;
 mod draft;
 mod fit;
 mod moves;
+mod operations;
+mod prices;
+mod sizes;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod walk;
 mod weighted;
 
 use super::candidate::{Candidate, Trial};
-use super::error::Error;
 use super::evaluator::Evaluator;
-use super::journal::Journal;
+use super::journal::{Journal, Record};
 use super::request::{Part, Progress};
-use super::space::Space;
-use super::workload::Engine;
+use crate::space::{Error, Measure, Space};
 use rayon::prelude::*;
 use std::collections::HashSet;
-use walk::Walk;
+use walk::{Turn, Walk};
 
 /// Every distinct tile that this part's walks try, in order, with the base first.
 pub fn screen(space: &Space, evaluator: &mut Evaluator, part: Part) -> Result<Vec<Trial>, Error> {
@@ -34,46 +38,88 @@ pub fn screen(space: &Space, evaluator: &mut Evaluator, part: Part) -> Result<Ve
     };
     let indices = (0..space.search.walks).filter(is_ours);
     let proposals: usize = indices.clone().map(|it| walk::turns(space, it).len()).sum();
-    evaluator.report(Progress::Stage(
-        "screening",
-        (proposals + 1) * space.programs.len(),
-    ));
+    let runs = proposals * space.searched().len() + 2 * space.programs.len();
+    evaluator.report(Progress::Stage("screening", runs));
     let base = Candidate::base(space);
     let baseline = evaluator.baseline(&base)?;
-    let start = |index| Walk::new(space, index, &base, &evaluator.journal);
+    let start = |index| Walk::new(space, index, &base, &baseline, &evaluator.journal);
     let mut walks: Vec<_> = indices.map(start).collect();
-    let (base_cost, base_cycles, mut best) = (base.cost, baseline.mean, 1.0);
     let mut tried = HashSet::from([base.id]);
-    let mut trials = vec![Trial::new(base, Ok(baseline))];
+    let (mut listed, mut trials) = (HashSet::from([baseline.0.tile.id]), vec![baseline.0]);
     for generation in 0..walk::generations(space) {
-        let propose = |walk: &mut Walk| walk.propose(generation, &evaluator.journal);
+        evaluator.screen.forget();
+        let propose =
+            |walk: &mut Walk| walk.propose(generation, &evaluator.journal, &evaluator.screen);
         let batches: Vec<_> = walks.par_iter_mut().map(propose).collect();
         if let Part::Merge(_) = part {
             check_shards(space, &batches, &evaluator.journal)?;
         }
-        let tiles: Vec<_> = (batches.iter().flatten().filter(|it| tried.insert(it.id))).collect();
-        for (&tile, outcome) in tiles.iter().zip(evaluator.measure(&tiles, Engine::Fast)?) {
-            if let (Some(Ok(cycles)), true) = (&outcome, tile.cost <= base_cost) {
-                best = f64::min(best, cycles.mean / base_cycles);
+        let mut tiles: Vec<&Candidate> = Vec::new();
+        for Turn {
+            number,
+            tile,
+            proposal,
+        } in batches.iter().flatten()
+        {
+            if !evaluator.journal.own.proposals.contains_key(number) {
+                (evaluator.journal).record(Record::Proposal {
+                    turn: *number,
+                    proposal: proposal.clone(),
+                })?;
             }
-            trials.extend(outcome.map(|outcome| Trial::new(tile.clone(), outcome)));
+            tiles.extend(
+                tile.iter()
+                    .filter(|new| tiles.iter().all(|it| it.id != new.id))
+                    .collect::<Vec<_>>(),
+            );
         }
+        let screened = evaluator.screen(&tiles, |it| !tried.insert(it.id))?;
+        for (walk, batch) in walks.iter_mut().zip(&batches) {
+            for tile in batch.iter().filter_map(|it| it.tile.as_ref()) {
+                let place = tiles.iter().position(|it| it.id == tile.id);
+                if let Some(screened) = place.and_then(|it| screened[it].as_ref()) {
+                    walk.learn(tile, screened, &evaluator.journal);
+                }
+            }
+        }
+        trials.extend(
+            screened
+                .into_iter()
+                .flatten()
+                .map(|it| it.0)
+                .filter(|it| listed.insert(it.tile.id)),
+        );
         if evaluator.is_interrupted() {
             break;
         }
-        evaluator.report(Progress::Best(best));
-        for (walk, batch) in walks.iter_mut().zip(&batches) {
-            (batch.iter()).for_each(|tile| walk.learn(tile, &evaluator.journal));
-        }
+        evaluator.report(best_so_far(space, &trials));
     }
     Ok(trials)
 }
 
+fn best_so_far(space: &Space, trials: &[Trial]) -> Progress {
+    let figure = |trial: &Trial| {
+        let time = trial.time(trial.screened.as_ref().ok()?);
+        match space.measure {
+            Measure::Area => Some(time * trial.tile.cost),
+            Measure::Weights => (trial.tile.cost <= trials[0].tile.cost).then_some(time),
+        }
+    };
+    let best = trials.iter().filter_map(figure).fold(f64::MAX, f64::min);
+    let name = if space.measure == Measure::Area {
+        "area times run time"
+    } else {
+        "cycles"
+    };
+    Progress::Best(figure(&trials[0]).map_or(1.0, |base| best / base), name)
+}
+
 /// A merge must not quietly do a lost shard's work on a machine that was not meant for it.
-fn check_shards(space: &Space, batches: &[Vec<Candidate>], journal: &Journal) -> Result<(), Error> {
-    let is_screened = |tile: &Candidate| {
+fn check_shards(space: &Space, batches: &[Vec<Turn>], journal: &Journal) -> Result<(), Error> {
+    let is_screened = |turn: &Turn| {
         let mut compilers = journal.others.values().chain([&journal.own]);
-        compilers.any(|it| it.outcome(space, tile.id, Engine::Fast).is_some())
+        (turn.tile.iter())
+            .all(|tile| compilers.any(|it| it.outcome(space, tile.id, it.screening).is_some()))
     };
     match batches.iter().position(|it| !it.iter().all(is_screened)) {
         None => Ok(()),

@@ -1,44 +1,16 @@
-//! The mutations of a tile. Most relieve a bottleneck that its runs showed, and the rest are random.
+//! The moves that change a tile's units, links, buses and files. Most relieve a bottleneck that its runs
+//! showed, and the rest are random.
 
 use super::draft::{Draft, NEW_PART_LOAD};
-use super::fit;
 use super::weighted::weighted;
-use crate::explore::space::Space;
+use crate::space::Space;
 use fastrand::Rng;
 
 /// Changes a draft, and says how. It gives up if the limits leave it nothing to change.
-type Move = fn(&mut Draft, &Space, &mut Rng) -> Option<String>;
-
-/// Makes a few moves, and fits the result to the limits and the budget. Returns what was done.
-pub fn change(draft: &mut Draft, space: &Space, budget: f64, random: &mut Rng) -> Vec<String> {
-    const TRIM_PROBABILITY: f64 = 0.15;
-    const LINK_PROBABILITY: f64 = 0.7;
-    let mut changes = Vec::new();
-    let trims = random.f64() < TRIM_PROBABILITY;
-    if trims {
-        drop_unused(draft, space, random);
-        changes.push("drop what is unused".into());
-    } else {
-        for _ in 0..*random.choice(&[1, 1, 2, 2, 3, 4]).unwrap_or(&1) {
-            let chosen = weighted(moves(draft), random);
-            changes.extend(chosen.and_then(|chosen| chosen(draft, space, random)));
-        }
-    }
-    fit::enforce_limits(draft, space, random);
-    if draft.cost(space) > budget {
-        fit::trim_to_budget(draft, space, budget, random);
-        changes.push("remove the least used parts".into());
-    }
-    let cost = draft.cost(space);
-    if !trims && random.f64() < LINK_PROBABILITY {
-        fit::spend_on_links(draft, space, budget, random);
-        changes.extend((draft.cost(space) > cost).then(|| "spend the rest on links".into()));
-    }
-    changes
-}
+pub type Move = fn(&mut Draft, &Space, &mut Rng) -> Option<String>;
 
 /// Each move with its weight, which grows with the bottleneck that the move relieves.
-fn moves(draft: &Draft) -> [(Move, f64); 10] {
+pub fn all(draft: &Draft) -> [(Move, f64); 10] {
     const RANDOM_MOVE: f64 = 0.25;
     let scarcity = draft.scarcity.values().sum::<f64>();
     let detours: f64 = draft.detours.values().sum();
@@ -111,7 +83,7 @@ fn grow_full_files(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option
 
 /// Sometimes keeps a part of what is unused, since the solver may not find the same schedule on a
 /// tile that has only what the schedule needs.
-fn drop_unused(draft: &mut Draft, space: &Space, random: &mut Rng) {
+pub fn drop_unused(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {
     let probability = if random.bool() { 1.0 } else { random.f64() };
     for at in (0..draft.units.len()).rev() {
         let slot = &mut draft.units[at];
@@ -124,6 +96,7 @@ fn drop_unused(draft: &mut Draft, space: &Space, random: &mut Rng) {
         }
     }
     draft.buses.retain(|&load| load > 0.0);
+    Some("drop what is unused".into())
 }
 
 fn add_any_unit(draft: &mut Draft, space: &Space, random: &mut Rng) -> Option<String> {

@@ -1,9 +1,10 @@
-use super::draft::Draft;
-use super::moves;
+use super::change;
+use super::draft::{Draft, Use};
 use crate::explore::candidate::Candidate;
-use crate::explore::space::{Space, count};
 use crate::explore::usage::Usage;
-use bowyer_model::{Datapath, Target, Unit};
+use crate::space::{Measure, Space, count};
+use crate::synth::Model;
+use bowyer_model::{Datapath, Target, Unit, Width};
 use fastrand::Rng;
 
 const BASE: &str = "name: base
@@ -26,12 +27,12 @@ fn space(limits: &str) -> Space {
 
 fn space_around(base: &str, limits: &str) -> Space {
     let folder = tempfile::tempdir().unwrap();
-    let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}");
+    let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}\ncosts: {{}}");
     let program = "void one() { printLn(1); }";
     for (name, text) in [("base.yaml", base), ("one.kc", program), ("s.yaml", &space)] {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    Space::load(&folder.path().join("s.yaml"), &[]).unwrap()
+    Space::load(&folder.path().join("s.yaml"), &[], None).unwrap()
 }
 
 /// A run of 100 cycles with no bottleneck, and the DIST unit is idle.
@@ -42,15 +43,15 @@ fn no_bottleneck() -> Usage {
         detours: Vec::new(),
         buses: vec![10, 5],
         scarcity: vec![0; 5],
-        spills: 0,
+        ..Usage::default()
     }
 }
 
 fn children(space: &Space, usage: Usage, budget: f64) -> Vec<Datapath> {
-    let parent = Draft::new(&space.base.datapath, &[(0.01, usage)]);
+    let parent = Draft::new(space, &space.base.datapath, &[(0.01, &usage)]);
     let child = |seed| {
         let mut draft = parent.clone();
-        moves::change(&mut draft, space, budget, &mut Rng::with_seed(seed));
+        change::within_budget(&mut draft, space, budget, &mut Rng::with_seed(seed));
         draft.datapath(space)
     };
     (0..200).map(child).collect()
@@ -165,4 +166,62 @@ fn tiles_keep_the_bases_limits_and_stalls_and_are_told_apart_by_them() {
         }
     });
     assert!(checked.count() > 4);
+}
+
+#[test]
+fn by_area_the_children_vary_everything_and_survive_the_journal() {
+    let base = BASE
+        .replace("black-arrow-0.5", "dsp-1.0")
+        .replace("DIST", "MAC")
+        .replace("buses: 2", "buses: 3");
+    let mut space = space_around(
+        &(base + "\n  - {type: MEM, neighbours: [1, 2, 6], latency: 2}"),
+        "",
+    );
+    space.measure = Measure::Area;
+    let model = Model::parse(include_str!("../../../../specs/cost/osu018.json")).unwrap();
+    let mut parent = Draft::new(&space, &space.base.datapath, &[(0.01, &no_bottleneck())]);
+    parent.take_prices(&space, &model.estimate(&space.base));
+    let isa = &space.base.isa;
+    let [product, division, unneeded] = ["mac", "idiv", "cmul"].map(|it| isa.opcode(it).unwrap());
+    for opcode in [product, division, isa.opcode("sad").unwrap()] {
+        let used = Use {
+            load: 0.1,
+            width: Width::Word,
+        };
+        parent
+            .units
+            .iter_mut()
+            .for_each(|it| _ = it.uses.insert(opcode, used));
+    }
+    let child = |seed| {
+        let mut draft = parent.clone();
+        change::freely(&mut draft, &space, &mut Rng::with_seed(seed));
+        let tile = Candidate::new(&space, draft.datapath(&space), String::new());
+        let stored = Candidate::stored(&space, &tile.datapath_yaml(&space), "")?;
+        assert_eq!(stored.id, tile.id, "{}", tile.yaml(&space));
+        Some(stored.datapath)
+    };
+    let children = Vec::from_iter((0..160).filter_map(child));
+    assert!(children.len() > 130, "{}", children.len());
+    let some_unit = |has: &dyn Fn(&Unit) -> bool| {
+        children
+            .iter()
+            .filter(|it| it.units.iter().any(has))
+            .count()
+    };
+    assert!(some_unit(&|it| it.runs_at_some_type(isa, unneeded)) < 8);
+    assert!(some_unit(&|it| it.width == Width::Scalar) > 0);
+    assert!(
+        some_unit(&|it| it.runs_at_some_type(isa, product) && it.latency_of(isa, product) != 2) > 0
+    );
+    assert!(
+        some_unit(&|it| it.runs_at_some_type(isa, division) && it.occupancy_of(isa, division) == 1)
+            > 0
+    );
+    assert!(some_unit(&|it| isa.can_branch(it.unit_type) && it.latency == 2) > 0);
+    assert!(
+        children.iter().any(|it| it.banks.is_some())
+            && children.iter().any(|it| it.immediates.is_some())
+    );
 }

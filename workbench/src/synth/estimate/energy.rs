@@ -2,16 +2,14 @@
 //!
 //! A use of some logic changes a fixed share of its outputs, and logic that is not used stays still.
 
+use super::activity::{Activity, Form, bits};
 use super::model::Model;
 use super::terms::Sum;
 use super::tile::Tile;
-use crate::analyze::Counts;
 use crate::synth::part::{Figures, Part};
-use crate::synth::report::rounded;
+use crate::synth::report::{Report, rounded};
 use crate::synth::sram::Memory;
-use bowyer_model::{DataType, Opcode, Register, Target, UnitId};
-use bowyer_runtime::inspect::{Code, Instruction, Kind, Operand};
-use bowyer_specgen::hardware::Design;
+use bowyer_model::Target;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -77,38 +75,49 @@ impl EnergyParts {
 struct Meter<'a> {
     model: &'a Model,
     tile: &'a Tile<'a>,
-    areas: &'a BTreeMap<Part, Sum>,
+    gates: BTreeMap<Part, f64>,
     parts: EnergyParts,
     operations: BTreeMap<String, f64>,
 }
 
 impl Model {
-    /// `counts` says how often each bundle of the code issued.
-    pub fn energy(&self, target: &Target, code: &Code, counts: &Counts) -> Energy {
-        let design = Design::of(target);
-        let tile = Tile::new(target, &design);
-        let areas = tile.areas();
+    pub fn energy(&self, target: &Target, run: &Activity) -> Energy {
+        self.estimate_with_runs(target, &[run]).1.remove(0)
+    }
+
+    /// The estimate of the tile, and the energy of each run on it.
+    pub fn estimate_with_runs(&self, target: &Target, runs: &[&Activity]) -> (Report, Vec<Energy>) {
+        self.estimate_and(target, |tile, areas, figures| {
+            runs.iter()
+                .map(|it| self.meter(tile, areas, figures, it))
+                .collect()
+        })
+    }
+
+    fn meter(
+        &self,
+        tile: &Tile,
+        areas: &BTreeMap<Part, Sum>,
+        figures: &Figures,
+        activity: &Activity,
+    ) -> Energy {
         let mut meter = Meter {
             model: self,
-            tile: &tile,
-            areas: &areas,
+            gates: areas
+                .iter()
+                .map(|(&part, sum)| (part, sum.value(&self.area)))
+                .collect(),
+            tile,
             parts: EnergyParts::default(),
             operations: BTreeMap::new(),
         };
-        for (bundle, &count) in code
-            .bundles
-            .iter()
-            .zip(&counts.issues)
-            .filter(|it| *it.1 > 0.0)
-        {
-            meter.fetch(count);
-            bundle.iter().for_each(|it| meter.issue(it, count));
+        let cycles = activity.cycles;
+        meter.fetch(activity.bundles);
+        meter.carry(activity);
+        for (form, count) in activity.forms(&tile.target.isa).filter(|it| it.1 > 0.0) {
+            meter.operate(form, count);
         }
-        let (figures, cycles) = (
-            self.figures(&tile, &areas),
-            counts.cycles(0..code.bundles.len()),
-        );
-        meter.stand(&figures, cycles);
+        meter.stand(figures, cycles);
         let Meter {
             mut parts,
             mut operations,
@@ -132,10 +141,7 @@ impl Model {
 impl Meter<'_> {
     /// The picojoules of one use of a whole part.
     fn logic(&self, part: Part) -> f64 {
-        let gates = self
-            .areas
-            .get(&part)
-            .map_or(0.0, |it| it.value(&self.model.area));
+        let gates = self.gates.get(&part).copied().unwrap_or(0.0);
         ACTIVITY * gates * self.model.switching_pj
     }
 
@@ -170,58 +176,34 @@ impl Meter<'_> {
         self.parts.leakage = cycles * figures.critical.period() * leakage_nw * 1e-6;
     }
 
-    fn issue(&mut self, instruction: &Instruction, count: f64) {
-        let target = self.tile.target;
-        // The share of its unit's width that the instruction's values take.
-        let mut share = 1.0;
-        if let Kind::Main {
-            unit,
-            opcode,
-            data_type,
-        } = instruction.kind
+    /// A read goes through one port's multiplexer, and a write reaches the input of every register.
+    fn carry(&mut self, activity: &Activity) {
+        let slots = self.tile.target.encoding.slots.iter();
+        let muxes: usize = slots.map(|it| it.selects.len()).sum();
+        self.parts.interconnect = activity.moves * self.logic(Part::Interconnect) / muxes as f64;
+        for (unit, uses) in (0..)
+            .zip(&activity.files)
+            .take(self.tile.target.datapath.units.len())
         {
-            share =
-                (f64::from(bits(data_type)) / f64::from(target.unit(unit).width.bits())).min(1.0);
-            self.parts.units += count * share * self.logic(Part::Unit(unit));
-            self.operate(unit, opcode, data_type, count);
+            let ports = self.tile.read_ports(unit).len() + 1;
+            self.parts.files += uses * self.logic(Part::File(unit)) / ports as f64;
         }
-        let muxes: usize = target
-            .encoding
-            .slots
-            .iter()
-            .map(|it| it.selects.len())
-            .sum();
-        let moves = instruction
-            .operands
-            .iter()
-            .filter(|it| !matches!(it, Operand::Immediate(_)));
-        let uses = count * share;
-        self.parts.interconnect +=
-            uses * moves.count() as f64 * self.logic(Part::Interconnect) / muxes as f64;
-        // A read goes through one port's multiplexer, and a write reaches the input of every register.
-        let read = instruction.operands.iter().filter_map(|it| match it {
-            Operand::Register(register) => Some(*register),
-            _ => None,
-        });
-        for register in read.chain(instruction.writes.iter().map(|it| it.register)) {
-            self.parts.files += match register {
-                Register::File(unit, _) => {
-                    uses * self.logic(Part::File(unit))
-                        / (self.tile.read_ports(unit).len() + 1) as f64
-                }
-                Register::State(file, _) => {
-                    let index = target.state_files().iter().position(|&it| it == file);
-                    count * index.map_or(0.0, |it| self.logic(Part::State(it))) / 2.0
-                }
-                Register::Result(_) | Register::Bus(_) => 0.0,
-            };
+        for (index, uses) in activity.states.iter().enumerate() {
+            self.parts.files += uses * self.logic(Part::State(index)) / 2.0;
         }
     }
 
-    fn operate(&mut self, unit: UnitId, opcode: Opcode, data_type: DataType, count: f64) {
+    fn operate(&mut self, form: Form, count: f64) {
+        let Form {
+            unit,
+            opcode,
+            data_type,
+        } = form;
         let (Some(kind), memory) = (self.tile.kind_of(unit), &self.tile.design.memory) else {
             return;
         };
+        self.parts.units +=
+            count * form.share_of_unit(self.tile.target) * self.logic(Part::Unit(unit));
         let (forms, operation) = (&kind.design.forms, self.tile.target.isa.operation(opcode));
         let own = forms
             .iter()
@@ -251,9 +233,4 @@ impl Meter<'_> {
             self.parts.local_memory += count * (words * self.access(Part::LocalMemory) + port);
         }
     }
-}
-
-/// A narrow scalar still fills a word.
-fn bits(data_type: DataType) -> u32 {
-    (8 * data_type.bytes()).max(32)
 }

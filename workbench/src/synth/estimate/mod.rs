@@ -3,6 +3,7 @@
 //! `operators`, `unit` and `tile` count what each part is built from, and `paths` the logic along
 //! each path. A [`Model`] gives each such term a weight, which `fit` finds by synthesis.
 
+mod activity;
 mod energy;
 mod fit;
 mod model;
@@ -15,5 +16,6 @@ mod terms;
 mod tile;
 mod unit;
 
+pub use activity::Activity;
 pub use energy::{Energy, EnergyParts};
 pub use model::Model;

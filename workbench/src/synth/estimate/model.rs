@@ -80,14 +80,24 @@ impl Model {
 
     /// The report has each operation's price too.
     pub fn estimate(&self, target: &Target) -> Report {
+        self.estimate_and(target, |_, _, _| ()).0
+    }
+
+    /// `more` can use what has been worked out for the report.
+    pub(super) fn estimate_and<T>(
+        &self,
+        target: &Target,
+        more: impl FnOnce(&Tile, &BTreeMap<Part, Sum>, &Figures) -> T,
+    ) -> (Report, T) {
         let design = Design::of(target);
         let tile = Tile::new(target, &design);
         let areas = tile.areas();
         let figures = self.figures(&tile, &areas);
-        Report {
+        let report = Report {
             operations: prices::prices(&tile, &areas, &self.area, &self.delay, &self.technology),
             ..Report::new(target, &design, &self.technology, &figures, true)
-        }
+        };
+        (report, more(&tile, &areas, &figures))
     }
 
     pub(super) fn figures(&self, tile: &Tile, areas: &BTreeMap<Part, Sum>) -> Figures {

@@ -67,6 +67,7 @@ pub enum Operator {
 }
 
 /// A function that an ISA file defines. Its text is parsed again at each call.
+#[derive(Clone)]
 pub struct Helper {
     pub name: String,
     pub parameters: Vec<String>,
