@@ -49,6 +49,11 @@ def references(*sets: str, table: Path = PROGRAMS / "reference.tsv") -> dict[str
         return {row["program"]: row for row in rows if row["program"].startswith(sets)}
 
 
+def rows(path: Path) -> list[dict[str, str]]:
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def referee_cycles(listing: Path, *given: str) -> int:
     referee, tile = ROOT / "tools/referee.py", ROOT / f"specs/tiles/{TILE}.yaml"
     figures = run(sys.executable, str(referee), str(tile), str(listing), *given)

@@ -1,13 +1,10 @@
 #!/usr/bin/env python3
 """Explore tiles for the ten loop kernels: the rate, the gain from a second core, and the best tile.
 
-The best tile's cycles are counted again by `bowyer run`. Prints Markdown. Exits with status 1 if a
-goal is missed. Needs Linux and two idle cores.
+Prints Markdown. Exits with status 1 if a goal is missed. Needs Linux and two idle cores.
 """
 
-import csv
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,11 +12,10 @@ import time
 from pathlib import Path
 
 from checkout import ROOT, argument_parser, build
-from common import PROGRAMS, TILE, arguments, run, verdict
+from common import rows, verdict
 
 SPACE = ROOT / "examples/explore/loops.yaml"
-LEAST_TILES = 200
-MOST_SHARE_OF_CYCLES = 0.85
+LEAST_RATE = 20
 
 
 def main() -> int:
@@ -27,7 +23,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         whole, single, sharded = (Path(scratch, name) for name in ("whole", "single", "sharded"))
 
-        # A shard only screens, so these times leave out the exact engine.
+        # A shard only screens, so these times leave out verifying and refining.
         one = explore(bowyer, 1, single, ["--shard", "1/1"])
         two = explore(bowyer, 2, whole, ["--shard", "1/1"])
         refining = explore(bowyer, 2, whole, [])
@@ -39,13 +35,15 @@ def main() -> int:
         for name, seconds in ("one core", one), ("two cores", two), ("two shards on two cores", shards):
             print(f"| {name} | {seconds:.1f} | {len(tiles) / seconds:.1f} | {one / seconds:.2f} |")
         failed = sum(bool(tile["failure"]) for tile in tiles)
-        print(f"\nRefining took {refining:.1f} s more on two cores. Each tile runs ten programs.\n")
+        print(f"\nVerifying and refining took {refining:.1f} s more on two cores. Each tile runs ten programs.\n")
         same = (whole / "front.csv").read_text() == (sharded / "front.csv").read_text()
+        best = min(rows(whole / "front.csv"), key=lambda tile: float(tile["estimated_area_time_of_base"]))
+        share = float(best["estimated_area_time_of_base"])
+        print(f"The best tile is {best['units']}, with an estimated {share:.1%} of the base's area times run time.")
+        rate = len(tiles) / two
         met = [
-            best_tile(bowyer, whole, float(tiles[0]["estimated_cost"])),
-            verdict(
-                f"{len(tiles)} tiles tried, {failed} failed", f"{LEAST_TILES}", len(tiles) >= LEAST_TILES
-            ),
+            verdict(f"{rate:.1f} tiles a second on two cores", f"{LEAST_RATE}", rate >= LEAST_RATE),
+            verdict(f"{failed} of {len(tiles)} tiles failed", "none", failed == 0),
             verdict(f"merged shards give {'the same' if same else 'another'} front", "the same", same),
         ]
     return 0 if all(met) else 1
@@ -64,33 +62,6 @@ def explore(bowyer: str, cores: int, folder: Path, *processes: list[str]) -> flo
     if any(statuses):
         sys.exit("an exploration failed")
     return time.perf_counter() - start
-
-
-def best_tile(bowyer: str, folder: Path, budget: float) -> bool:
-    best = [tile for tile in rows(folder / "front.csv") if float(tile["estimated_cost"]) <= budget][-1]
-    path = next((folder / "front").glob(f"{best['tile']}*.yaml"))
-    print(f"| kernel | `{TILE}` | `{best['tile']}` |\n|---|--:|--:|")
-    shares = []
-    for program in sorted(PROGRAMS.glob("loops/*.kc")):
-        before, after = (cycles(bowyer, program, tile) for tile in (TILE, str(path)))
-        shares.append(after / before)
-        print(f"| {program.stem} | {before} | {after} |")
-    share = statistics.geometric_mean(shares)
-    figure = (
-        f"{best['units']}, at an estimated cost of {best['estimated_cost']} against {budget:g}, "
-        f"takes {share:.1%} of the cycles by geometric mean"
-    )
-    return verdict(figure, f"{MOST_SHARE_OF_CYCLES:.0%}", share <= MOST_SHARE_OF_CYCLES)
-
-
-def cycles(bowyer: str, program: Path, tile: str) -> int:
-    summary = run(bowyer, "run", str(program), "--verify", "--target", tile, "--", *arguments(program))
-    return int(summary.split()[0])
-
-
-def rows(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 if __name__ == "__main__":

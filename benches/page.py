@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run every benchmark, and write docs/benchmarks.md. Exits with status 1 if a goal is missed.
 
-Needs Linux, two idle cores, GNU time, Yosys, qflow-tech-osu018 and `pip install ortools pyyaml`.
+Needs Linux, two idle cores, GNU time, Yosys, Verilator, qflow-tech-osu018 and `pip install ortools pyyaml`.
 """
 
 import os
@@ -75,9 +75,13 @@ runs on a small and a large argument, and the difference is timed, so that start
     "explore": (
         "Exploration",
         """\
-How fast [`explore`](explore.md) tries tiles for the ten loops in `examples/explore/loops.yaml`. The second
-table gives their cycles on the best tile that it finds at no more than the hardware cost of `black-arrow`.
-Hardware costs are estimates.""",
+How fast [`explore`](explore.md) screens tiles for the ten loops in `examples/explore/loops.yaml`.""",
+    ),
+    "design": (
+        "From C to a tile",
+        """\
+What [`discover`](discover.md) and [`explore`](explore.md) find for the twelve programs of `tests/programs/signal`, with
+default options and two cores. The spaces are in `examples/explore`. Synthesis is with the osu018 cells.""",
     ),
     "synthesis": (
         "The estimate of area and period",
@@ -128,7 +132,7 @@ This page records how fast Bowyer compiles and simulates, and how good its code 
 ```shell
 benches/loops.py              # prints one section's figures
 benches/page.py --only loops  # writes them into this page
-benches/page.py               # writes the whole page, in about half an hour
+benches/page.py               # writes the whole page, in about an hour
 ```
 
 Times vary from run to run, so most goals are ratios within one run.

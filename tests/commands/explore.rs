@@ -8,7 +8,7 @@ use std::time::Duration;
 
 const DOT: &str = "void dot(int *restrict x, int *restrict y, int n) {
   int i, sum = 0;
-  for (i = 0; i < n; i++) sum += x[i] * y[i];
+  for (i = 0; i < n; i++) sum = sum * 3 + x[i] * y[i];
   printLn(sum >> n);
 }";
 pub const PROGRAMS: &str = "programs:
@@ -220,7 +220,8 @@ fn a_merge_takes_other_folders_and_names_what_is_missing() {
     assert!(refusal.contains("walk 2 of 2"), "{refusal}");
     folder.expect(0, "explore space.yaml -o b --shard 2/2");
     folder.expect(0, "explore space.yaml -o out --merge a b");
-    assert_eq!(folder.rows("out/tiles.csv").len(), 7);
+    folder.expect(0, "explore space.yaml -o whole");
+    assert_eq!(folder.results("out"), folder.results("whole"));
     let warning = folder.expect(0, "explore space.yaml -o c --shard 3/3").1;
     assert!(warning.contains("nothing to do"), "{warning}");
     for shard in ["0/2", "3/2", "1", "1/2 --merge"] {

@@ -32,8 +32,6 @@ pub enum Shape {
         access: Access,
         mode: Mode,
     },
-    /// A branch on a counter that its loop steps.
-    CountedBranch,
 }
 
 /// What an access could do besides.
@@ -104,8 +102,12 @@ impl<'f> Finder<'f> {
                 found.extend(pieces.map(|it| self.occurrence(it, 0, Shape::Term)));
             }
         }
-        if let Terminator::Branch { condition, .. } = data.terminator {
-            found.extend(self.branches(block, condition));
+        if let Terminator::Branch {
+            condition: Operand::Value(condition),
+            ..
+        } = data.terminator
+        {
+            found.extend(self.branches(condition));
         }
         found
     }
@@ -263,21 +265,12 @@ impl<'f> Finder<'f> {
     }
 
     /// Lowering may turn a branch round, so both senses count.
-    fn branches(&self, block: Block, condition: Operand) -> Vec<Occurrence> {
-        let value = condition.as_value();
-        let Some((value, inst)) = value.and_then(|it| Some((it, self.cuts.definition(it)?))) else {
-            return Vec::new();
-        };
+    fn branches(&self, condition: Value) -> impl Iterator<Item = Occurrence> {
         let goals = [false, true].map(|if_zero| Goal::Branch { if_zero });
-        let pieces = goals.into_iter().flat_map(|it| self.cuts.pieces(value, it));
-        let mut found = Vec::from_iter(pieces.map(|it| self.occurrence(it, 0, Shape::Computation)));
-        let is_counter = |&arg: &Operand| self.is_stepped(block, arg);
-        found.extend(inst.args.iter().any(is_counter).then_some(Occurrence {
-            shape: Shape::CountedBranch,
-            saving: 1,
-            has_costly_step: false,
-        }));
-        found
+        let pieces = goals
+            .into_iter()
+            .flat_map(move |it| self.cuts.pieces(condition, it));
+        pieces.map(|it| self.occurrence(it, 0, Shape::Computation))
     }
 }
 

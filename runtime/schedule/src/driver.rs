@@ -251,10 +251,15 @@ impl<'a> Candidates<'a> {
     }
 }
 
-fn families<'f, 'a>(functions: &'f mut [Original<'a>]) -> Vec<Family<'f, 'a>> {
+fn families<'f, 'a>(
+    functions: &'f mut [Original<'a>],
+    with_remainders: bool,
+) -> Vec<Family<'f, 'a>> {
     Family::all(functions.iter_mut().flat_map(|function| {
         let (id, network) = (function.id, function.network);
-        function.loops.iter_mut().map(move |it| (id, it, network))
+        let loops = function.loops.iter_mut();
+        (loops.filter(move |it| with_remainders || !it.is_remainder))
+            .map(move |it| (id, it, network))
     }))
 }
 
@@ -268,7 +273,7 @@ fn weighed<'f, 'a>(families: Vec<Family<'f, 'a>>) -> impl Iterator<Item = (Famil
 /// Finds first kernels for the loops that have IIs left to try, and then better ones where that gains
 /// most of the program's cost.
 fn route_loops(functions: &mut [Original], effort: RouterEffort) {
-    let mut routed = families(functions);
+    let mut routed = families(functions, effort.share > 0.0);
     routed.retain_mut(Family::route);
     routed.retain(|_| effort.share > 0.0);
     let (vectors, scalars): (Vec<_>, Vec<_>) = routed.into_iter().partition(Family::has_vectors);
@@ -289,7 +294,7 @@ fn route_loops(functions: &mut [Original], effort: RouterEffort) {
 /// Returns the functions in which some loop got a better kernel.
 fn search_kernels(functions: &mut [Original], total: &mut TotalBudget) -> BTreeSet<FunctionId> {
     let work = (total.work() as f64 * KERNEL_SHARE) as u64;
-    let jobs = budget::shares(weighed(families(functions)), work, SECOND / 4);
+    let jobs = budget::shares(weighed(families(functions, true)), work, SECOND / 4);
     let cancellation = total.cancellation(KERNEL_SHARE);
     let search = |(mut it, work): (Family, u64), _: &dyn Fn(())| {
         let mut budget = Budget::new(&cancellation, work, 1);

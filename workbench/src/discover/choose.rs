@@ -27,8 +27,17 @@ const MORE_UNITS_COST: f64 = 0.01;
 const SERVED: f64 = 0.02;
 const SHARING_BONUS: f64 = 0.1;
 /// The rounds that may end with no choice, and the choices that may be taken back.
-const MOST_IDLE_ROUNDS: usize = 5;
+const MOST_IDLE_ROUNDS: usize = 3;
 const MOST_RETRACTIONS: usize = 3;
+
+/// How much of some programs is mined.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    /// The best candidates that have not been tried.
+    Whole,
+    /// Those among the best that the last choice has brought up. It does not change the scalar code.
+    News,
+}
 
 struct Entry {
     candidate: Candidate,
@@ -81,19 +90,21 @@ pub fn choose(
         pool: Vec::new(),
         seen: HashSet::new(),
     };
-    let (mut idle, mut retractions, mut phases) =
-        (0, 0, &[Phase::Scalar, Phase::Vectorised, Phase::Legal][..]);
+    let (mut idle, mut retractions, mut depth) = (0, 0, Depth::Whole);
     (request.on_progress)("mining the hot code, and trying the candidates".into());
     search.measure(&changed)?;
     loop {
         if search.chosen.len() < request.count && idle < MOST_IDLE_ROUNDS {
-            search.mine(&std::mem::take(&mut changed), phases)?;
-            // What the scalar code shows does not depend on the operations.
-            phases = &[Phase::Vectorised, Phase::Legal];
+            search.mine(&std::mem::take(&mut changed), depth)?;
             let Some(best) = search.best()? else {
-                idle += 1;
+                (idle, depth, changed) = (
+                    idle + 1,
+                    Depth::Whole,
+                    Vec::from_iter(0..search.shares.len()),
+                );
                 continue;
             };
+            depth = Depth::News;
             changed = search.take(best)?;
             let (name, left) = (
                 &search.chosen[search.chosen.len() - 1].name,
@@ -149,7 +160,9 @@ impl Search<'_> {
     }
 
     /// Adds the candidates that these programs now suggest, each tried on the programs that suggest it.
-    fn mine(&mut self, programs: &[usize], phases: &[Phase]) -> Result<(), Error> {
+    fn mine(&mut self, programs: &[usize], depth: Depth) -> Result<(), Error> {
+        let phases =
+            &[Phase::Scalar, Phase::Vectorised, Phase::Legal][usize::from(depth == Depth::News)..];
         let (bench, tile) = (self.bench, self.bench.tile(&self.chosen)?);
         let values = mine::most_registers(&tile.target);
         let hot = programs
@@ -159,14 +172,10 @@ impl Search<'_> {
             .collect::<Vec<Result<_, Error>>>()
             .into_iter()
             .collect::<Result<Vec<_>, _>>()?;
-        let mut found = mine::candidates(&hot, &tile.target, &self.shares);
-        found.retain(|it| {
-            (self.seen).insert(format!(
-                "{}{:?}",
-                it.definition.identity(),
-                it.definition.types
-            ))
-        });
+        let key = |it: &Candidate| format!("{}{:?}", it.definition.identity(), it.definition.types);
+        let is_open = |it: &Candidate| depth == Depth::News || !self.seen.contains(&key(it));
+        let mut found = mine::candidates(&hot, &tile.target, &self.shares, is_open);
+        found.retain(|it| self.seen.insert(key(it)));
         let enter = |mut candidate: Candidate| {
             self.pricer.time(&mut candidate).then_some(())?;
             let programs = Vec::from_iter(candidate.promise.keys().copied());

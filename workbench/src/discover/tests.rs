@@ -55,6 +55,7 @@ fn candidates(programs: &[String]) -> Vec<Candidate> {
         &Vec::from_iter(hot),
         &tile.target,
         &vec![1.0; programs.len()],
+        |_| true,
     );
     // The base must be able to take each.
     let definitions = Vec::from_iter(found.iter().map(|it| it.definition.clone()));

@@ -9,6 +9,7 @@ use super::{bounds, expand, sat};
 use crate::budget::{Budget, Cancellation, SECOND};
 use crate::problem::{Block, Cost, Network, Problem, Task, weight_of};
 use crate::settings::Objective;
+use bowyer_ir::LoopRole;
 use bowyer_ir::{DEEPEST_PIPELINE, LARGEST_PIPELINED_LOOP};
 use bowyer_machine::lir::{BlockData, Function, LoopOutcome, Repeat, Width};
 use bowyer_model::Target;
@@ -40,6 +41,8 @@ pub struct Loop<'a> {
     pub entries: Cost,
     /// Pipelining buys speed with size, so it serves only the objective of time.
     pub may_pipeline: bool,
+    /// It runs the few iterations that a vector loop leaves.
+    pub is_remainder: bool,
     /// The length of the block without pipelining, which a pipeline has to beat.
     pub plain_length: u32,
     /// The router has tried the IIs below this.
@@ -73,6 +76,8 @@ impl<'a> Loop<'a> {
                 bounds,
                 entries: weight_of(repeat.entries).min(data.weight),
                 may_pipeline: problem.objective == Objective::Time,
+                is_remainder: (function.loops.iter())
+                    .any(|it| it.blocks[0] == block && it.role == LoopRole::Remainder),
                 plain_length: data.min_length,
                 pipeline: None,
                 kernel: None,

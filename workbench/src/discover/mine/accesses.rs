@@ -1,10 +1,10 @@
-//! Candidates for the modes of loads and stores, and for a branch that counts.
+//! Candidates for the modes of loads and stores.
 
 use super::candidate::{Candidate, Family};
 use crate::discover::definition::Definition;
-use bowyer_model::{DataType, Target};
+use bowyer_model::Target;
 use bowyer_runtime::inspect::dataflow::{Mode, Shape};
-use bowyer_runtime::inspect::{HotCode, Phase};
+use bowyer_runtime::inspect::{Fragment, HotCode, Phase};
 
 pub fn candidates(code: &HotCode, program: usize, tile: &Target) -> Vec<Candidate> {
     // Legalisation takes apart the accesses that the tile lacks, and pointers step only after it.
@@ -12,20 +12,16 @@ pub fn candidates(code: &HotCode, program: usize, tile: &Target) -> Vec<Candidat
         Mode::Unaligned => code.phase == Phase::Vectorised,
         _ => code.phase == Phase::Legal,
     };
-    let candidate = |shape: &Shape| match shape {
-        Shape::Access { is_store, mode, .. } if is_shown(mode) => {
-            Some((access(*is_store, mode, tile)?, Family::Access))
-        }
-        Shape::CountedBranch if code.phase == Phase::Legal => {
-            Some((counted_branch(), Family::Branch))
-        }
+    let candidate = |fragment: &Fragment| match &fragment.shape {
+        Shape::Access { is_store, mode, .. } if is_shown(mode) => Some(Candidate::new(
+            access(*is_store, mode, tile)?,
+            Family::Access,
+            program,
+            fragment.saving,
+        )),
         _ => None,
     };
-    let found = code.fragments.iter().filter_map(|fragment| {
-        let (definition, family) = candidate(&fragment.shape)?;
-        Some(Candidate::new(definition, family, program, fragment.saving))
-    });
-    found.collect()
+    code.fragments.iter().filter_map(candidate).collect()
 }
 
 fn access(is_store: bool, mode: &Mode, tile: &Target) -> Option<Definition> {
@@ -79,11 +75,4 @@ fn access(is_store: bool, mode: &Mode, tile: &Target) -> Option<Definition> {
         Definition::new(name, summary, role.types.to_vec(), meaning)
             .with_operands(&[first, last].concat()),
     )
-}
-
-fn counted_branch() -> Definition {
-    let summary = "Counts down, and branches unless that gives 0.";
-    let meaning = "branch(count != 1, start); count = count - 1";
-    Definition::new("loop", summary, vec![DataType::U32], meaning)
-        .with_operands(&["count", "label start"])
 }

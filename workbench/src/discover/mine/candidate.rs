@@ -60,7 +60,7 @@ impl Candidate {
 
     /// Candidates of one class tend to be variants of each other, so few of each are tried.
     pub(super) fn class(&self) -> (Family, usize, usize) {
-        let size = |it: &Pattern| (it.size() / 2).min(4).next_power_of_two();
+        let size = |it: &Pattern| it.size().clamp(1, 8).ilog2() as usize;
         let measures = self.pattern.as_ref().map(|it| (it.registers(), size(it)));
         let (registers, size) = measures.unwrap_or_default();
         (self.family, registers, size)

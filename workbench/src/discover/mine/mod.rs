@@ -19,6 +19,8 @@ use std::collections::{BTreeMap, HashMap};
 
 /// A candidate that would spare less of a program's operations is not worth a trial there.
 const LEAST_PROMISE: f64 = 0.01;
+/// The programs share so many places in each class, but have one each at least.
+const FAVOURITES: usize = 6;
 /// Besides each program's favourites, so many are taken for what they promise over all programs.
 const MOST_SHARED: usize = 24;
 
@@ -35,8 +37,14 @@ pub fn multiplication(tile: &Target) -> Option<Definition> {
     placement::place(&mut candidate, tile).then_some(candidate.definition)
 }
 
-/// Each program comes with its index. `shares` has the weight of every program.
-pub fn candidates(hot: &[(usize, Vec<HotCode>)], tile: &Target, shares: &[f64]) -> Vec<Candidate> {
+/// Each program comes with its index. `shares` has the weight of every program. Only candidates that are
+/// `is_open` compete.
+pub fn candidates(
+    hot: &[(usize, Vec<HotCode>)],
+    tile: &Target,
+    shares: &[f64],
+    is_open: impl Fn(&Candidate) -> bool,
+) -> Vec<Candidate> {
     let mut found = computations::candidates(hot, tile);
     for (program, phases) in hot {
         for code in phases {
@@ -45,7 +53,7 @@ pub fn candidates(hot: &[(usize, Vec<HotCode>)], tile: &Target, shares: &[f64]) 
         }
     }
     let mut found = merged(found);
-    found.retain_mut(|it| placement::place(it, tile));
+    found.retain_mut(|it| is_open(it) && placement::place(it, tile));
     shortlist(found, shares)
 }
 
@@ -68,6 +76,18 @@ fn merged(found: Vec<Candidate>) -> Vec<Candidate> {
     all
 }
 
+/// How many of its class are tried for each of so many programs.
+fn room(candidate: &Candidate, programs: usize) -> usize {
+    // Single operators are no variants of each other, nor are the two senses of a branch.
+    let is_single = candidate.pattern.as_ref().is_none_or(|it| it.size() <= 1);
+    let least = if is_single || candidate.family == Family::Branch {
+        6
+    } else {
+        1
+    };
+    least.max(FAVOURITES / programs)
+}
+
 fn shortlist(found: Vec<Candidate>, shares: &[f64]) -> Vec<Candidate> {
     let mut is_chosen = vec![false; found.len()];
     let best = |promise: &dyn Fn(&Candidate) -> f64| {
@@ -84,8 +104,7 @@ fn shortlist(found: Vec<Candidate>, shares: &[f64]) -> Vec<Candidate> {
         let mut taken = BTreeMap::<_, usize>::new();
         for index in best(&own) {
             let count = taken.entry(found[index].class()).or_default();
-            let room = if found[index].pattern.is_some() { 1 } else { 4 };
-            is_chosen[index] |= *count < room;
+            is_chosen[index] |= *count < room(&found[index], shares.len());
             *count += 1;
         }
     }

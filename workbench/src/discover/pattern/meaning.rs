@@ -66,6 +66,14 @@ pub fn write(pattern: &Pattern, lanes: u32) -> Text {
             format!("sum + terms[first]{}", String::from_iter(rest))
         }
     };
+    // A line that starts so would continue the one before it.
+    if let Some(before) = writer
+        .statements
+        .last_mut()
+        .filter(|_| last.starts_with(['(', '-']))
+    {
+        before.push(';');
+    }
     writer.statements.push(last);
     Text {
         operands,
@@ -252,7 +260,7 @@ impl<'p> Writer<'p> {
             Kind::Binary(Binary::Add)
                 if args[1]
                     .constant()
-                    .is_some_and(|it| (-0xffff..0).contains(&it)) =>
+                    .is_some_and(|it| (-0x7fff_ffff..0).contains(&it)) =>
             {
                 let subtrahend = literal(-args[1].constant().unwrap_or_default());
                 return Written(

@@ -14,7 +14,7 @@ pub fn html(findings: &Findings) -> String {
     // A drawing's style sheet would reach the plot, unless that stands in a tree of its own.
     let mut main = format!(
         "<h1>{title}</h1>\n<section id=\"front\">\n<h2>The front</h2>\n\
-         <figure class=\"scroll\"><template shadowrootmode=\"open\">{}</template></figure>\n{}",
+         <div class=\"scroll\"><template shadowrootmode=\"open\">{}</template></div>\n{}",
         plot::svg(findings),
         linked_table(findings.front_rows())
     );
@@ -24,12 +24,7 @@ pub fn html(findings: &Findings) -> String {
     ] {
         main.extend(rows.map(|it| html::heading(heading) + &linked_table(it)));
     }
-    main.extend(
-        findings
-            .sentences()
-            .iter()
-            .map(|it| html::paragraph(&text(it))),
-    );
+    main += &html::paragraph(&text(&findings.sentences().join(" ")));
     main += "</section>\n";
     let mut links = html::link("front", "The front");
     for (label, trial, figures) in findings.labelled() {

@@ -25,10 +25,18 @@ impl Findings<'_> {
                 .flatten()
                 .map(text),
         );
+        let results = self.space.programs.iter().zip(&self.baseline().returned);
+        let results = results.filter_map(|(program, it)| {
+            Some(format!(
+                "On the base, {} returned {}.",
+                one_line(&program.name),
+                it.as_ref()?
+            ))
+        });
         parts.push(
-            self.sentences()
-                .iter()
-                .map(|it| format!("{it}\n"))
+            results
+                .chain(self.sentences())
+                .map(|it| it + "\n")
                 .collect(),
         );
         parts.join("\n")
@@ -173,13 +181,6 @@ impl Findings<'_> {
         }
         if self.labelled().any(|it| it.2.effort == Effort::Draft) {
             sentences.push("A row that says `counted` has not been run.".into());
-        }
-        for (program, result) in self.space.programs.iter().zip(&self.baseline().returned) {
-            sentences.extend(
-                result
-                    .iter()
-                    .map(|it| format!("On the base, {} returned {it}.", one_line(&program.name))),
-            );
         }
         for (_, trial, _) in self.labelled() {
             let mut runs = self.space.checked().iter().zip(&trial.checked);

@@ -27,12 +27,14 @@ fn space(limits: &str) -> Space {
 
 fn space_around(base: &str, limits: &str) -> Space {
     let folder = tempfile::tempdir().unwrap();
-    let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}\ncosts: {{}}");
+    let space = format!("base: base.yaml\nprograms: [one.kc]\nlimits: {{{limits}}}");
     let program = "void one() { printLn(1); }";
     for (name, text) in [("base.yaml", base), ("one.kc", program), ("s.yaml", &space)] {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    Space::load(&folder.path().join("s.yaml"), &[], None).unwrap()
+    let mut space = Space::load(&folder.path().join("s.yaml"), &[], None).unwrap();
+    space.measure = Measure::Weights;
+    space
 }
 
 /// A run of 100 cycles with no bottleneck, and the DIST unit is idle.

@@ -10,6 +10,7 @@ use bowyer_machine::lir::{Alternative, Operand};
 use bowyer_model::{BinaryOp, DataType, Expr, Opcode, OperandKind, Operation, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 
 /// With more operands than this that are not inputs, there are too many immediates to try.
 const MOST_FIXED: usize = 2;
@@ -120,20 +121,25 @@ impl<'t> LaneMoves<'t> {
         let search = || {
             let forms = target.isa.opcodes().flat_map(|opcode| {
                 let operation = target.isa.operation(opcode);
-                let candidates = arrangements(operation, wanted, shape);
-                operation.types.iter().filter_map(move |&data_type| {
-                    let is_sized =
-                        operation.result_type(data_type).bytes() == wanted.result_bytes(shape);
-                    let mut candidates = candidates.iter().filter(|_| is_sized);
-                    let slots =
-                        candidates.find(|it| does(operation, data_type, it, wanted, shape))?;
-                    Some(LaneMove {
-                        cost: Cost::of_placements(target.placements(opcode, data_type))?,
-                        opcode,
-                        data_type,
-                        slots: slots.clone(),
+                let candidates = LazyCell::new(move || arrangements(operation, wanted, shape));
+                let is_sized = move |it: &&DataType| {
+                    operation.result_type(**it).bytes() == wanted.result_bytes(shape)
+                };
+                operation
+                    .types
+                    .iter()
+                    .filter(is_sized)
+                    .filter_map(move |&data_type| {
+                        let cost = Cost::of_placements(target.placements(opcode, data_type))?;
+                        let slots = (candidates.iter())
+                            .find(|it| does(operation, data_type, it, wanted, shape))?;
+                        Some(LaneMove {
+                            cost,
+                            opcode,
+                            data_type,
+                            slots: slots.clone(),
+                        })
                     })
-                })
             });
             forms.min_by(|a, b| {
                 (a.cost.work.cmp(&b.cost.work)).then(a.cost.interval.total_cmp(&b.cost.interval))
