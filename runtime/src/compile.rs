@@ -3,16 +3,14 @@
 use crate::compiled::Compiled;
 use crate::options::{OptLevel, Options};
 use crate::program::{Program, measure_code};
-use crate::{Error, optimise, profile};
+use crate::{Error, optimise, profile, streams};
 use bowyer_front as read;
 use bowyer_ir as ir;
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_judge::check;
 use bowyer_lower as lower;
 use bowyer_lower::link;
-use bowyer_machine::lir;
 use bowyer_model::Target;
-use bowyer_schedule as schedule;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -48,7 +46,7 @@ pub struct Optimised(Stage);
 #[doc(hidden)]
 pub struct Lowered {
     stage: Stage,
-    pub(crate) program: lir::Program,
+    pub(crate) code: lower::Lowered,
 }
 
 /// The IR at some point of the pipeline, with what it was made from.
@@ -82,8 +80,28 @@ impl Prepared {
             .then(|| bowyer_machine::asm::bach::without_holding(target))
             .transpose()?;
         let machine = lapsing.as_ref().unwrap_or(target);
-        let lowered = self.optimise(machine, options)?.lower(machine, options)?;
-        lowered.schedule_as(machine, target, options)
+        let optimised = self.optimise(machine, options)?;
+        let compile = |it: &Optimised, options: &Options| {
+            it.lower(machine, options)?
+                .schedule_as(machine, target, options)
+        };
+        match compile(&optimised, options) {
+            // A cluster may lack an operation, and the memories may have no room for the streams.
+            Err(error)
+                if optimised
+                    .0
+                    .program
+                    .functions
+                    .values()
+                    .any(|it| it.is_parallel)
+                    && !error.is_internal() =>
+            {
+                tracing::debug!(%error, "compiling again for lockstep");
+                let lockstep = options.in_lockstep();
+                compile(&self.optimise(machine, &lockstep)?, &lockstep)
+            }
+            outcome => outcome,
+        }
     }
 
     pub fn optimise(&self, target: &Target, options: &Options) -> Result<Optimised> {
@@ -108,9 +126,10 @@ impl Optimised {
     pub fn lower(&self, target: &Target, options: &Options) -> Result<Lowered> {
         let library = &|name: &str| optimise::routine(name, target);
         let may_reorder = options.opt_level >= OptLevel::O1;
-        let lower = || lower::lower(&self.0.program, target, library, may_reorder);
+        let count = streams::count(target, options);
+        let lower = || lower::lower(&self.0.program, target, library, may_reorder, count);
         Ok(Lowered {
-            program: stage!("lower", lower())?,
+            code: stage!("lower", lower())?,
             stage: self.0.clone(),
         })
     }
@@ -126,9 +145,9 @@ impl Lowered {
     pub fn content(&self, target: &Target) -> String {
         let mut text = ir::text::print(&self.stage.program);
         let blocks = self
-            .program
-            .functions
-            .values()
+            .code
+            .programs()
+            .flat_map(|it| it.functions.values())
             .flat_map(|it| it.blocks.values());
         for operation in blocks.flat_map(|it| &it.operations) {
             for form in &operation.alternatives {
@@ -155,9 +174,10 @@ impl Lowered {
         target: &'t Target,
         options: &Options,
     ) -> Result<Program<'t>> {
-        let (lowered, settings) = (self.program, options.for_scheduling());
-        let schedule = stage!("schedule", schedule::schedule(&lowered, machine, &settings))
-            .map_err(Error::new)?;
+        let settings = options.for_scheduling();
+        let (lowered, schedule) =
+            stage!("schedule", streams::schedule(self.code, machine, settings))
+                .map_err(Error::new)?;
         let (mut listing, layout) =
             stage!("link", link::link(&lowered, &schedule.functions, machine))?;
         stage!("check", check::check(&lowered, &listing, &layout, machine))?;

@@ -18,6 +18,7 @@ mod program;
 pub mod reach;
 mod report;
 mod run;
+mod streams;
 #[cfg(test)]
 mod tests;
 

@@ -3,6 +3,7 @@
 use bowyer_ir::diagnostics::Source;
 use bowyer_model::Target;
 pub use bowyer_schedule::{Objective, Progress, Solver};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -22,7 +23,7 @@ pub enum OptLevel {
 }
 
 /// How to [`compile`](crate::compile). Start from [`Options::default`] and set fields.
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options<'a> {
     /// How far to optimise.
@@ -31,6 +32,11 @@ pub struct Options<'a> {
     pub solver: Solver,
     /// What the schedule's cost counts.
     pub objective: Objective,
+    /// The most instruction streams that loops are mapped to, if not as many as the tile has. 1 is lockstep.
+    pub streams: Option<NonZeroU16>,
+    /// Maps every loop that can be mapped, whatever the estimate says. It is for tests.
+    #[doc(hidden)]
+    pub maps_eagerly: bool,
     /// Replaces the search's deterministic budget, so that the result may vary from run to run.
     pub time_limit: Option<Duration>,
     /// The share of its deterministic budget that the solver may spend, if not all.
@@ -66,6 +72,14 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
+    pub(crate) fn in_lockstep(&self) -> Self {
+        let streams = Some(NonZeroU16::MIN);
+        Options {
+            streams,
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn for_reading(&self) -> bowyer_front::Options<'_> {
         bowyer_front::Options {
             optimise: self.opt_level >= OptLevel::O1,

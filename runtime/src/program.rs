@@ -1,7 +1,7 @@
 //! A program that is ready to write out or to run.
 
 use crate::compiled::Compiled;
-use crate::report::{Report, loop_reports, reshaped_loops};
+use crate::report::{Report, distinct_loop_reports, reshaped_loops};
 use bowyer_ir::diagnostics::{Result, Source};
 use bowyer_lower::link;
 use bowyer_machine::asm::{Listing, read_legal};
@@ -77,7 +77,7 @@ impl<'t> Program<'t> {
             code_bytes: self.code_size.map(|size| size.total(self.target)),
             reshaped: self.compiled.iter().flat_map(reshaped_loops).collect(),
             loops: (self.compiled.iter())
-                .flat_map(|it| loop_reports(it, self.target))
+                .flat_map(|it| distinct_loop_reports(it, self.target))
                 .collect(),
             ..Report::default()
         }

@@ -4,9 +4,9 @@
 //! that the unit can read. Routing a value is then a series of copies from class to class.
 
 use bowyer_model::{
-    ClassId, ClassMember, CopyInstruction, CopyKind, DataType, Datapath, Isa, Opcode, Placement,
-    Register, RegisterClass, Resource, ResourceId, StateFile, Storage, Tables, Unit, UnitId,
-    UnitType, Width,
+    ClassId, ClassMember, CopyInstruction, CopyKind, DataType, Datapath, Effect, Isa, Opcode,
+    Placement, Register, RegisterClass, Resource, ResourceId, StateFile, Storage, Tables, Unit,
+    UnitId, UnitType, Width,
 };
 use std::collections::BTreeMap;
 
@@ -181,9 +181,12 @@ fn placements(
             result: classes.results[index].filter(|_| operation.has_result()),
         }
     };
+    // In lockstep the first sequencer branches for all.
+    let may_run = |it: &&TypedUnit| it.unit.sequencer == 0 || operation.effect() != Effect::Branch;
     units
         .iter()
         .filter(|it| operation.unit_types.contains(&it.unit.unit_type))
+        .filter(may_run)
         .map(place)
         .filter(|placement| placement.types != 0)
         .collect()

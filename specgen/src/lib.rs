@@ -15,6 +15,7 @@
 //! several formats. Nothing here knows how a program is compiled.
 
 mod build;
+mod clusters;
 mod emit;
 mod encoding;
 mod error;
@@ -43,7 +44,7 @@ pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
     pub use crate::emit::verilog::{
-        LIBRARY, memory_arrays, operator_instance, register_path, unit_instance,
+        LIBRARY, memory_arrays, of_sequencer, operator_instance, register_path, unit_instance,
     };
     pub use crate::encoding::{constant_bytes, most_constants};
     pub use crate::links::LinkRule;

@@ -18,9 +18,9 @@ pub fn with_code_memory(tile: &Target, bytes: u32) -> Target {
 
 /// A very large tile with the same timing and limits, to see what more hardware could do.
 ///
-/// It adds copies of the tile's units, except of the one that branches. Every unit reads every other,
+/// It adds copies of the tile's units, except of those that branch. Every unit reads every other,
 /// and there are many buses and registers. A copy leaves out what its model does, and the tile keeps
-/// its banks and its limit on immediates.
+/// its banks and its limit on immediates. It runs in lockstep.
 pub fn enlarged(tile: &Target) -> Target {
     let (isa, own) = (&tile.isa, &tile.datapath.units);
     let kind = |unit: &Unit| &isa.unit_types[usize::from(unit.unit_type)];
@@ -41,6 +41,7 @@ pub fn enlarged(tile: &Target) -> Target {
     }
     // The grammar depends only on each operation's least latency, so it stays as it is.
     let mut large = tile.clone();
+    large.clusters = Default::default();
     large.datapath.units = units.into();
     large.datapath.buses = large.datapath.buses.max(BUSES);
     large.tables = expand::tables(isa, &large.datapath);

@@ -63,17 +63,19 @@ impl Variation<'_> {
         lines.push("units:".into());
         let (units, registers) = (&model.datapath.units, file.commonest_file_size());
         if self.units.is_empty() {
-            lines.extend(
-                units
-                    .iter()
-                    .map(|unit| file.unit(unit, keeps_links, registers)),
-            );
+            let line = |(unit, nearest)| file.unit(unit, keeps_links, registers, nearest);
+            lines.extend(units.iter().zip(file.nearest_sequencers()).map(line));
         }
         for name in self.units.iter().map(|name| name.trim()) {
             let mut numbers = 0..units.len() as u16;
             lines.push(
                 match numbers.find(|&it| model.unit_type(it).name.eq_ignore_ascii_case(name)) {
-                    Some(like) => file.unit(model.unit(like), false, registers),
+                    Some(like) => file.unit(
+                        model.unit(like),
+                        false,
+                        registers,
+                        model.unit(like).sequencer,
+                    ),
                     None => format!("  - {}", scalar(name)),
                 },
             );

@@ -2,6 +2,7 @@
 
 use bowyer::{Objective, OptLevel, Solver};
 use clap::{Args, ValueEnum};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -22,6 +23,12 @@ pub struct Build {
     /// What to minimise
     #[arg(long, default_value = "time", ignore_case = true)]
     pub objective: Goal,
+    /// Map loops to at most this many instruction streams; 1 is lockstep
+    #[arg(long, value_name = "N")]
+    pub streams: Option<NonZeroU16>,
+    /// Repeats a failure of the campaign
+    #[arg(long, hide = true)]
+    pub map_eagerly: bool,
     /// Search for this long, instead of on the deterministic budget
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     pub time_limit: Option<Duration>,
@@ -93,6 +100,7 @@ impl Build {
             Engine::Fast => Solver::Fast,
             Engine::Optimal => Solver::Optimal,
         };
+        (options.streams, options.maps_eagerly) = (self.streams, self.map_eagerly);
         options.objective = match self.objective {
             Goal::Time => Objective::Time,
             Goal::Bundles => Objective::Bundles,

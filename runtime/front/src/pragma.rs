@@ -9,6 +9,8 @@ use bowyer_ir::{LoopHints, Unrolling, Vectorising};
 const FIELD_BITS: u32 = 10;
 const OFF: u32 = 1;
 const ON: u32 = (1 << FIELD_BITS) - 1;
+/// As a safe distance: any, and the iterations may also run at once.
+const PARALLEL: u32 = ON - 1;
 /// Tells the number from one that the user wrote.
 const MARK: u32 = 1 << (3 * FIELD_BITS);
 
@@ -18,6 +20,7 @@ enum Setting {
     Unset,
     Off,
     On,
+    Parallel,
     /// A constant expression.
     Count(String),
 }
@@ -28,13 +31,13 @@ pub struct LoopPragmas {
     unroll: Setting,
     vectorise: Setting,
     safe_distance: Setting,
-    /// The variables of `reduction` clauses. An array among them does carry dependences.
-    reduced: Vec<String>,
+    /// The variables of clauses that make copies. An array among them does carry dependences.
+    copied: Vec<String>,
 }
 
 impl LoopPragmas {
     /// Each pragma that [`Self::add`] accepts has one of these words.
-    pub const KEYWORDS: [&str; 8] = [
+    pub const KEYWORDS: [&str; 9] = [
         "unroll",
         "nounroll",
         "novector",
@@ -43,6 +46,7 @@ impl LoopPragmas {
         "nounroll_and_jam",
         "clang",
         "simd",
+        "parallel",
     ];
 
     /// Takes in the tokens after `#pragma`, and says whether they are a pragma for a loop.
@@ -55,9 +59,12 @@ impl LoopPragmas {
             ["ivdep"] => self.safe_distance = Setting::On,
             ["unroll_and_jam" | "nounroll_and_jam", ..] => {}
             ["clang", "loop", rest @ ..] => self.add_options(rest),
-            ["omp", "simd", rest @ ..]
-            | ["omp", "for", "simd", rest @ ..]
-            | ["omp", "parallel", "for", "simd", rest @ ..] => self.add_simd(rest),
+            ["omp", "simd", rest @ ..] | ["omp", "for", "simd", rest @ ..] => self.add_simd(rest),
+            ["omp", "parallel", "for", "simd", rest @ ..] => {
+                self.add_simd(rest);
+                self.add_parallel(rest);
+            }
+            ["omp", "parallel", "for", rest @ ..] => self.add_parallel(rest),
             _ => return false,
         }
         true
@@ -91,10 +98,7 @@ impl LoopPragmas {
             match name {
                 "safelen" => distance = Setting::Count(argument.join(" ")),
                 "simdlen" => self.vectorise = Setting::Count(argument.join(" ")),
-                "reduction" if !argument.contains(&"[") => {
-                    let list = argument.rsplit(|&it| it == ":").next().unwrap_or_default();
-                    (self.reduced).extend(list.split(|&it| it == ",").map(|it| it.join(" ")));
-                }
+                "reduction" if !argument.contains(&"[") => self.add_copied(argument),
                 "aligned" | "linear" | "nontemporal" | "order" | "private" | "lastprivate" => {}
                 // With `collapse`, `if` and the like, the promise is not about this loop alone.
                 _ => promises = false,
@@ -103,6 +107,31 @@ impl LoopPragmas {
         if promises {
             self.safe_distance = distance;
         }
+    }
+
+    fn add_parallel(&mut self, tokens: &[&str]) {
+        let mut copied = Vec::new();
+        for (name, argument) in clauses(tokens) {
+            match name {
+                "reduction" | "private" | "firstprivate" | "lastprivate"
+                    if !argument.contains(&"[") =>
+                {
+                    copied.push(argument)
+                }
+                "default" if matches!(argument, ["shared" | "none"]) => {}
+                "shared" | "schedule" | "num_threads" | "proc_bind" | "collapse" | "order"
+                | "simdlen" | "aligned" => {}
+                _ => return,
+            }
+        }
+        copied.into_iter().for_each(|it| self.add_copied(it));
+        self.safe_distance = Setting::Parallel;
+    }
+
+    /// Takes a clause's list of variables, which may follow a colon.
+    fn add_copied(&mut self, argument: &[&str]) {
+        let list = argument.rsplit(|&it| it == ":").next().unwrap_or_default();
+        (self.copied).extend(list.split(|&it| it == ",").map(|it| it.join(" ")));
     }
 
     fn want_vectors(&mut self) {
@@ -119,7 +148,9 @@ impl LoopPragmas {
     pub fn expression(&self) -> String {
         let field = |setting: &Setting| match setting {
             Setting::Count(n) => {
-                format!("(({n}) < {OFF} ? {OFF} : ({n}) < {ON} ? (int)({n}) : {ON} - 1)")
+                format!(
+                    "(({n}) < {OFF} ? {OFF} : ({n}) < {PARALLEL} ? (int)({n}) : {PARALLEL} - 1)"
+                )
             }
             fixed => fixed.field().to_string(),
         };
@@ -131,14 +162,14 @@ impl LoopPragmas {
             field(&self.unroll),
             field(&self.vectorise),
             field(&self.safe_distance),
-            String::from_iter(self.reduced.iter().map(is_scalar)),
+            String::from_iter(self.copied.iter().map(is_scalar)),
         )
     }
 
     /// The packed number, without a compiler's help. So a count must be a decimal number, and a
     /// loop with a reduction promises nothing.
     pub fn number(&self) -> u32 {
-        let promise = self.safe_distance.field() * u32::from(self.reduced.is_empty());
+        let promise = self.safe_distance.field() * u32::from(self.copied.is_empty());
         MARK | self.unroll.field()
             | self.vectorise.field() << FIELD_BITS
             | promise << (2 * FIELD_BITS)
@@ -151,9 +182,10 @@ impl Setting {
             Setting::Unset => 0,
             Setting::Off => OFF,
             Setting::On => ON,
+            Setting::Parallel => PARALLEL,
             Setting::Count(text) => {
                 let count = text.trim_matches(['(', ' ', ')']).parse();
-                count.map_or(0, |count: u32| count.clamp(OFF, ON - 1))
+                count.map_or(0, |count: u32| count.clamp(OFF, PARALLEL - 1))
             }
         }
     }
@@ -180,9 +212,10 @@ pub fn unpack(number: u32) -> LoopHints {
         },
         safe_distance: match field(2) {
             OFF => 0,
-            ON => LoopHints::INDEPENDENT,
+            ON | PARALLEL => LoopHints::INDEPENDENT,
             distance => distance as u16,
         },
+        is_parallel: field(2) == PARALLEL,
         ..LoopHints::default()
     }
 }

@@ -63,6 +63,11 @@ impl<'a> Mnemonic<'a> {
     pub fn check_results(&self, named: usize) -> Result<()> {
         let (text, meaning) = (self.text, &self.operation.meaning);
         let cause = match (named, meaning.results.len()) {
+            _ if self.operation.steers_streams() => {
+                format!(
+                    "`{text}` is for several streams, so only the compiler and listings can use it"
+                )
+            }
             _ if self.operation.effect() == Effect::Branch && meaning.plain_branch().is_none() => {
                 format!(
                     "`{text}` does more than branch to a label, so only the compiler can use it"

@@ -35,6 +35,10 @@ pub struct Layout {
     globals: PrimaryMap<GlobalId, u32>,
     constants: FxHashMap<u128, u32>,
     scratch: Option<u32>,
+    /// How many objects have been allocated that are not constants.
+    pub variables: usize,
+    /// Once streams are lowered, the bytes of each one's stack.
+    stream_stack: Option<u32>,
     end: u64,
     argument_bytes: u32,
     datapath: Datapath,
@@ -48,6 +52,8 @@ impl Layout {
             globals: PrimaryMap::new(),
             constants: FxHashMap::default(),
             scratch: None,
+            variables: 0,
+            stream_stack: None,
             end: program.reserved.max(argument_bytes(program, target)).into(),
             argument_bytes: argument_bytes(program, target),
             datapath: target.datapath.clone(),
@@ -102,17 +108,31 @@ impl Layout {
         let start = (self.datapath.reserved).first_fit(from, size.into(), align.max(1).into());
         if size > 0 {
             self.end = start + u64::from(size);
+            self.variables += 1;
         }
         start as u32
     }
 
+    /// What is allocated from now on is for one of so many streams alone, but for constants.
+    pub fn start_stream(&mut self, streams: usize) {
+        self.scratch = None;
+        self.stream_stack = self
+            .stream_stack
+            .or(Some(self.room_for_stacks() / streams as u32));
+    }
+
     /// Half of what is free, which leaves the rest for spill slots and array arguments.
-    pub fn allocate_stack(&mut self, align: u32) -> Range<u32> {
-        let size = (self
-            .datapath
+    fn room_for_stacks(&self) -> u32 {
+        self.datapath
             .room_from(self.end.try_into().unwrap_or(u32::MAX))
-            / 2)
-        .min(LARGEST_STACK);
+            / 2
+    }
+
+    pub fn allocate_stack(&mut self, align: u32) -> Range<u32> {
+        let size = self
+            .stream_stack
+            .unwrap_or(self.room_for_stacks())
+            .min(LARGEST_STACK);
         let size = size - size % align;
         let start = self.allocate(size, align);
         start..start.saturating_add(size)
@@ -124,6 +144,7 @@ impl Layout {
             return address;
         }
         let address = self.allocate(16, 16);
+        self.variables -= 1;
         self.data.push((address, bits.to_le_bytes().into()));
         self.constants.insert(bits, address);
         address

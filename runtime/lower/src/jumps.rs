@@ -137,9 +137,8 @@ fn always_taken(
 ) -> Option<SmallVec<[Operand; 3]>> {
     let is_free = |index| index != address.base && Some(index) != address.offset;
     let mut kinds = operation.operands.iter().enumerate();
-    let varies = |expr| matches!(expr, Expr::Cycle | Expr::Fetching);
     if kinds.any(|(index, kind)| is_free(index) && matches!(kind, OperandKind::State(_)))
-        || operation.meaning.nodes.iter().any(|node| varies(node.expr))
+        || operation.meaning.is_volatile()
     {
         return None;
     }

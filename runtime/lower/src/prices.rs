@@ -88,6 +88,7 @@ impl<'t> Pricer<'t> {
         linkage[id].registers = vec![register; count];
         (linkage[id].returns).insert(function.entry(), (id, function.entry()));
         let context = ProgramContext {
+            is_alone: true,
             optimise: false,
             program,
             linkage: &linkage,

@@ -2,10 +2,11 @@
 
 use crate::analysis::call_graph::Reachable;
 use crate::analysis::summaries::Summaries;
-use crate::analysis::{Change, Context, Settings};
-use crate::nest::preheaders;
-use crate::pipeline::{self, Pass};
+use crate::analysis::{Context, Settings};
+use crate::nest::{preheaders, remarks};
+use crate::pipeline::{self, Pass, Runner};
 use crate::scalar::{arguments, inline::Inliner, prune};
+use crate::streams::{self, Mapper, Streams};
 use crate::whole::{callbacks, clone::Cloner, constants, early_exits, pad, weigh};
 use bowyer_ir::{Function, FunctionId, Inlining, Op, Program};
 
@@ -19,6 +20,8 @@ pub type Observer<'a> = &'a dyn Fn(&str, &Program, FunctionId);
 #[derive(Clone, Copy)]
 pub struct Optimiser<'a> {
     pub settings: Settings<'a>,
+    /// Present if loops may be mapped to several streams.
+    pub streams: Option<&'a Streams<'a>>,
     pub observer: Option<Observer<'a>>,
 }
 
@@ -61,6 +64,7 @@ impl Optimiser<'_> {
                     self.spread_constants(program, pipeline::INFORMED);
                 }
             }
+            self.map_loops(program);
             let first = if costs.multiplies_by_call() {
                 pipeline::PRODUCTS
             } else {
@@ -97,6 +101,7 @@ impl Optimiser<'_> {
             pipeline::CALLBACKS => _ = self.specialise_callbacks(program),
             pipeline::EARLY_EXITS => self.peel_early_exits(program, &[]),
             pipeline::PAD => self.pad(program),
+            pipeline::MAP => self.map_loops(program),
             pipeline::WEIGH => self.weigh(program),
             pipeline::CLONE => _ = self.clone_callees(program, &[]),
             _ => self.run_alone(program, name),
@@ -116,8 +121,7 @@ impl Optimiser<'_> {
     /// Finds constant globals, and runs the passes wherever those or constant arguments are new.
     fn spread_constants(&self, program: &mut Program, passes: &[&Pass]) {
         for _ in 0..MOST_ROUNDS {
-            let reachable = Reachable::new(program);
-            let summaries = Summaries::new(program, &reachable, self.settings.isa);
+            let (reachable, summaries) = self.analyse(program);
             let mut informed = constants::run(program, &reachable, &summaries);
             (informed.iter()).for_each(|&id| self.note_change(pipeline::CONSTANTS, program, id));
             informed.extend(reachable.functions.iter().filter(|&&id| {
@@ -132,6 +136,70 @@ impl Optimiser<'_> {
             (informed.iter()).for_each(|&id| self.run(program, id, passes, Some(&summaries)));
             prune::run(program);
         }
+    }
+
+    /// Takes callers first, since a loop that is mapped takes its callees with it.
+    fn map_loops(&self, program: &mut Program) {
+        let mapper = (self.streams).and_then(|it| Mapper::new(program, self.settings, it));
+        if let Some(mut mapper) = mapper {
+            let (mut workers, mut known) = (Vec::new(), None);
+            for id in Reachable::new(program).functions.into_iter().rev() {
+                let (reachable, summaries) = known.get_or_insert_with(|| self.analyse(program));
+                if reachable.functions.contains(&id) && !program.functions[id].is_routine() {
+                    let count = workers.len();
+                    workers.extend(self.map_loops_of(program, id, &mut mapper, summaries));
+                    known.take_if(|_| workers.len() > count);
+                }
+            }
+            if !workers.is_empty() {
+                prune::run(program);
+                self.run_on_all(program, |id| match workers.contains(&id) {
+                    true => pipeline::INFORMED.to_vec(),
+                    false => Vec::new(),
+                });
+            }
+        }
+        program
+            .functions
+            .values_mut()
+            .for_each(streams::forget_scopes);
+    }
+
+    /// Gives the workers. A function with no mapped loop stays just as it would without streams.
+    fn map_loops_of(
+        &self,
+        program: &mut Program,
+        id: FunctionId,
+        mapper: &mut Mapper,
+        summaries: &Summaries,
+    ) -> Vec<FunctionId> {
+        let original = program.functions[id].clone();
+        let add_preheaders = |program: &mut Program| {
+            let context = Context::new(self.settings, &program.globals, id, None);
+            preheaders::insert(&mut program.functions[id], &context);
+        };
+        self.run(program, id, pipeline::BEFORE_MAPPING, Some(summaries));
+        add_preheaders(program);
+        let (choice, mut workers) = (mapper.choose(program, id, summaries), Vec::new());
+        for chosen in choice.loops {
+            add_preheaders(program);
+            let (_, summaries) = self.analyse(program);
+            let worker = mapper.map(program, id, &summaries, chosen);
+            (worker.iter().flat_map(|&it| [id, it]))
+                .for_each(|it| self.note_change(pipeline::MAP, program, it));
+            workers.extend(worker);
+        }
+        if workers.is_empty() {
+            program.functions[id] = original;
+        }
+        (choice.refusals.into_iter()).for_each(|it| remarks::add(&mut program.functions[id], it));
+        workers
+    }
+
+    fn analyse(&self, program: &Program) -> (Reachable, Summaries) {
+        let reachable = Reachable::new(program);
+        let summaries = Summaries::new(program, &reachable, self.settings.isa);
+        (reachable, summaries)
     }
 
     fn weigh(&self, program: &mut Program) {
@@ -218,8 +286,7 @@ impl Optimiser<'_> {
     }
 
     fn run_on_all<'p>(&self, program: &mut Program, passes: impl Fn(FunctionId) -> Vec<&'p Pass>) {
-        let reachable = Reachable::new(program);
-        let summaries = Summaries::new(program, &reachable, self.settings.isa);
+        let (reachable, summaries) = self.analyse(program);
         for id in reachable.functions {
             self.run(program, id, &passes(id), Some(&summaries));
         }
@@ -232,25 +299,14 @@ impl Optimiser<'_> {
         passes: &[&Pass],
         summaries: Option<&Summaries>,
     ) {
-        let mut context = Context::new(self.settings, &program.globals, id, summaries);
-        let mut pending: Vec<&Pass> = passes.iter().rev().copied().collect();
-        while let Some(pass) = pending.pop() {
-            let function = &mut program.functions[id];
-            if pass.needs_preheaders {
-                let change = preheaders::insert(function, &context);
-                context.invalidate(change);
-            }
-            let change = (pass.run)(function, &mut context);
-            context.invalidate(change);
-            if change != Change::None {
-                self.note_change(pass.name, program, id);
-                pending.extend(pass.cleanup.iter().rev());
-            }
-            debug_assert!(
-                context.is_current(&program.functions[id]),
-                "`{}` hid a change",
-                pass.name
-            );
+        let streams = self
+            .streams
+            .filter(|_| summaries.is_some_and(|it| it.in_streams.contains(&id)));
+        let settings = streams.map_or(self.settings, |it| it.settings);
+        let mut context = Context::new(settings, &program.globals, id, summaries);
+        let mut runner = Runner::new(passes);
+        while let Some(pass) = runner.next_change(&mut program.functions[id], &mut context) {
+            self.note_change(pass.name, program, id);
         }
     }
 

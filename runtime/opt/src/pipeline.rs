@@ -16,6 +16,37 @@ pub struct Pass {
 
 pub type Sequence = &'static [&'static Pass];
 
+/// Runs passes on one function, each followed by its clean-up if it has changed anything.
+pub struct Runner<'p>(Vec<&'p Pass>);
+
+impl<'p> Runner<'p> {
+    pub fn new(passes: &[&'p Pass]) -> Self {
+        Runner(passes.iter().rev().copied().collect())
+    }
+
+    /// Goes on until a pass has changed the function, and gives that pass.
+    pub fn next_change(
+        &mut self,
+        function: &mut Function,
+        context: &mut Context,
+    ) -> Option<&'p Pass> {
+        loop {
+            let pass = self.0.pop()?;
+            if pass.needs_preheaders {
+                let change = nest::preheaders::insert(function, context);
+                context.invalidate(change);
+            }
+            let change = (pass.run)(function, context);
+            context.invalidate(change);
+            debug_assert!(context.is_current(function), "`{}` hid a change", pass.name);
+            if change != Change::None {
+                self.0.extend(pass.cleanup.iter().rev());
+                return Some(pass);
+            }
+        }
+    }
+}
+
 /// For each function before it is inlined anywhere, so that its true size is known.
 pub static SCALAR: Sequence = &[
     &RAISE,
@@ -65,6 +96,12 @@ pub static PEELED: Sequence = &[&SIMPLIFY, &FORWARD, &THREAD];
 
 /// On a tile without a multiplier, takes products out of loops before they become calls.
 pub static PRODUCTS: Sequence = &[&STRENGTH];
+
+/// Takes away the branches that lockstep code will not have either, before loops are weighed for streams.
+pub static BEFORE_MAPPING: Sequence = &[&ALIGN, &IF_CONVERT, &EXTEND];
+
+/// What lockstep code will gain by, beyond what the vectoriser can foresee.
+pub static RESHAPING: Sequence = &[&INTERCHANGE, &FUSE, &ACCUMULATE, &FLATTEN];
 
 /// Shapes loops for the pipeliner, while indices and types are still as the source has them.
 pub static NESTS: Sequence = &[
@@ -184,11 +221,21 @@ pub const EARLY_EXITS: &str = "early-exits";
 pub const CONSTANTS: &str = "constants";
 pub const PAD: &str = "pad";
 pub const CLONE: &str = "clone";
+pub const MAP: &str = "map";
 pub const WEIGH: &str = "weigh";
 
 /// The names that an [`Observer`](crate::Observer) is called with.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
-    [INLINE, CALLBACKS, EARLY_EXITS, CONSTANTS, PAD, CLONE, WEIGH]
-        .into_iter()
-        .chain(ALL.iter().map(|pass| pass.name))
+    [
+        INLINE,
+        CALLBACKS,
+        EARLY_EXITS,
+        CONSTANTS,
+        PAD,
+        CLONE,
+        MAP,
+        WEIGH,
+    ]
+    .into_iter()
+    .chain(ALL.iter().map(|pass| pass.name))
 }

@@ -38,6 +38,7 @@ impl<'t> Bench<'t> {
         };
         Optimiser {
             settings,
+            streams: None,
             observer: None,
         }
     }

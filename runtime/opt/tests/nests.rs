@@ -130,6 +130,7 @@ fn nest(rng: &mut Rng) -> String {
 fn check(pass: &str, loops: impl Fn(&mut Rng) -> String) {
     let (bench, changes) = (Bench::new(&TILE), Cell::new(0));
     let optimiser = Optimiser {
+        streams: None,
         observer: Some(&|name, _, _| changes.set(changes.get() + u32::from(name == pass))),
         ..bench.optimiser(true)
     };

@@ -61,6 +61,7 @@ fn each_pass_keeps_the_meaning_in_any_order() {
     let idle = RefCell::new(passes.clone());
     let bench = Bench::new(&TILE);
     let optimiser = Optimiser {
+        streams: None,
         observer: Some(&|pass, _, _| idle.borrow_mut().retain(|&it| it != pass)),
         ..bench.optimiser(true)
     };

@@ -198,7 +198,7 @@ fn add_function(
                 operation.map_or_else(|| added_role(linked, target), |_| Role::Operation);
         }
         code.blocks.push(Block {
-            name: format!("{} {block}", function.name),
+            name: format!("{} {block}", function.title()),
             bundles,
             frequency: data.frequency,
             taken: data.taken,

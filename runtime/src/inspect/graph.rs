@@ -70,15 +70,16 @@ pub fn graphs(program: &Program) -> Graphs {
         .expect("the program has been scheduled")
 }
 
-/// Compiles as far as the scheduler, and no further.
+/// Compiles for lockstep as far as the scheduler, and no further.
 pub fn unscheduled_graphs(
     sources: &[Source],
     target: &Target,
     options: &Options,
 ) -> Result<Graphs> {
+    let options = &options.in_lockstep();
     let prepared = Prepared::new(sources, target, options)?;
     let lowered = prepared.optimise(target, options)?.lower(target, options)?;
-    of_program(&prepared.0.as_read, &lowered.program, target)
+    of_program(&prepared.0.as_read, &lowered.code.program, target)
 }
 
 fn of_program(as_read: &ir::Program, lowered: &lir::Program, target: &Target) -> Result<Graphs> {
@@ -88,7 +89,7 @@ fn of_program(as_read: &ir::Program, lowered: &lir::Program, target: &Target) ->
     let graph = |((function, (block, data)), rows): ((&lir::Function, (_, &lir::BlockData)), _)| {
         let operations = data.operations.iter().zip(rows);
         Graph {
-            name: format!("{} {block}", function.name),
+            name: format!("{} {block}", function.title()),
             frequency: data.frequency,
             nodes: (operations.map(|(it, row)| node(it, row, data, target))).collect(),
         }

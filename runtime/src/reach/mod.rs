@@ -59,6 +59,7 @@ fn fixed_reach(target: &Target, opcode: Opcode) -> Option<Reach> {
         .iter()
         .any(|node| node.expr == Expr::Fetching);
     Some(match operation.effect() {
+        _ if operation.steers_streams() || operation.is_ticket() => Reach::Purpose("for streams"),
         _ if operation.listings_only => Reach::Never("it is only for listings"),
         _ if target.tables.placements_of(opcode).is_empty() => {
             Reach::Never("no unit of this tile runs it")
@@ -157,7 +158,7 @@ fn selected(
     target: &Target,
     may_reorder: bool,
 ) -> Option<BTreeSet<Opcode>> {
-    let options = Options::default();
+    let options = Options::default().in_lockstep();
     optimise::for_isa(&mut program, target, &options).ok()?;
     optimise::for_tile(&mut program, target, &options).ok()?;
     let lowered = bowyer_lower::lower(
@@ -165,8 +166,10 @@ fn selected(
         target,
         &|name| optimise::routine(name, target),
         may_reorder,
+        1,
     )
-    .ok()?;
+    .ok()?
+    .program;
     let blocks = lowered
         .functions
         .values()

@@ -42,6 +42,8 @@ pub struct LoopReport {
     /// What the optimiser did to it, or why not. The wording may change too.
     pub remarks: Vec<String>,
     #[serde(skip)]
+    pub(crate) stream: Option<u16>,
+    #[serde(skip)]
     pub(crate) blocks: Vec<(bowyer_machine::lir::FunctionId, bowyer_machine::lir::Block)>,
 }
 
@@ -49,7 +51,11 @@ pub struct LoopReport {
 pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
     let mut reports = Vec::new();
     for (id, function) in &compiled.lowered.functions {
-        for inner in function.loops.iter().filter(|it| it.is_innermost) {
+        for inner in function
+            .loops
+            .iter()
+            .filter(|it| it.is_innermost && it.role != LoopRole::Wait)
+        {
             let (data, code) = (
                 &function.blocks[inner.blocks[0]],
                 &compiled.schedule.functions[id].blocks[inner.blocks[0]],
@@ -69,6 +75,7 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
             reports.push(LoopReport {
                 blocks: inner.blocks.iter().map(|&block| (id, block)).collect(),
                 function: function.name.clone(),
+                stream: function.stream,
                 file: (compiled
                     .as_read
                     .files
@@ -99,6 +106,25 @@ pub fn loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
         (file.is_none(), file, it.line)
     });
     reports
+}
+
+/// Without the copies of a loop that later streams run alike.
+pub fn distinct_loop_reports(compiled: &Compiled, target: &Target) -> Vec<LoopReport> {
+    let all = loop_reports(compiled, target);
+    let figures = |it: &LoopReport| {
+        (
+            it.function.clone(),
+            it.line,
+            it.iterations,
+            it.ii,
+            it.pipelined,
+        )
+    };
+    let repeats = |own: &LoopReport| {
+        all.iter()
+            .any(|it| it.stream.is_some() && it.stream < own.stream && figures(it) == figures(own))
+    };
+    all.iter().filter(|it| !repeats(it)).cloned().collect()
 }
 
 fn bound(outcome: &LoopOutcome) -> u32 {

@@ -3,7 +3,7 @@
 mod loops;
 mod remarks;
 
-pub use loops::{LoopReport, loop_reports};
+pub use loops::{LoopReport, distinct_loop_reports, loop_reports};
 pub use remarks::{ReshapedLoop, reshaped_loops};
 
 use crate::arguments::{Array, as_double};

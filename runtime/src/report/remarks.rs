@@ -40,12 +40,18 @@ pub fn remarks_on(compiled: &Compiled, function: &str, inner: &Loop) -> Vec<Stri
 /// In source order.
 pub fn reshaped_loops(compiled: &Compiled) -> Vec<ReshapedLoop> {
     let mut found: Vec<(Location, ReshapedLoop)> = Vec::new();
-    for code in compiled.lowered.functions.values() {
+    for code in compiled
+        .lowered
+        .functions
+        .values()
+        .filter(|it| it.stream <= Some(0))
+    {
         let is_gone = |at: Location| {
-            !code
-                .loops
-                .iter()
-                .any(|it| it.is_innermost && it.role != LoopRole::Remainder && it.location == at)
+            !code.loops.iter().any(|it| {
+                it.is_innermost
+                    && !matches!(it.role, LoopRole::Remainder | LoopRole::Wait)
+                    && it.location == at
+            })
         };
         let functions = compiled
             .optimised

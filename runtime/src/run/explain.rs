@@ -2,9 +2,9 @@
 
 use crate::program::Program;
 use bowyer_ir::diagnostics::Error;
-use bowyer_judge::sim::{Cause, Stop};
+use bowyer_judge::sim::{Awaited, Cause, Stop, Wait};
 use bowyer_machine::asm::Instruction;
-use bowyer_model::Fault;
+use bowyer_model::{Fault, Sequencers};
 
 pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
     match stop {
@@ -16,17 +16,19 @@ pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
             cycle,
         } => {
             let text = instruction.display(program.target);
-            let label =
-                (program.listing.labels.iter()).rfind(|(start, _)| *start as usize <= bundle);
-            let block = label.map_or(String::new(), |(_, name)| format!(" ({name})"));
-            let error = error_at(program, instruction, cause.to_string()).note(format!(
-                "in cycle {cycle}, at `{text}` in bundle {bundle}{block}"
-            ));
+            let bundle = describe_bundle(program, bundle);
+            let error = error_at(program, instruction, cause.to_string())
+                .note(format!("in cycle {cycle}, at `{text}` in {bundle}"));
             if cause == Cause::Meaning(Fault::Undefined) && !program.target.datapath.bus_holds {
                 return error
                     .help("on this tile a bus is defined only in the cycle after its `gl`");
             }
             error
+        }
+        Stop::Deadlock { cycle, waits } => {
+            let lines = Vec::from_iter(waits.iter().map(|it| describe_wait(program, it)));
+            Error::new(format!("the streams are in a deadlock, by cycle {cycle}"))
+                .note(lines.join("\n"))
         }
         Stop::CycleLimit => Error::new(format!(
             "the program is still running at the cycle limit of {cycle_limit}"
@@ -37,6 +39,47 @@ pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
         }
         Stop::Host(cause, instruction) => error_at(program, instruction, cause),
         Stop::Output(cause) => Error::new(format!("cannot write the program's output: {cause}")),
+    }
+}
+
+fn describe_bundle(program: &Program, bundle: usize) -> String {
+    let label = (program.listing.labels.iter()).rfind(|(start, _)| *start as usize <= bundle);
+    let block = label.map_or(String::new(), |(_, name)| format!(" ({name})"));
+    format!("bundle {bundle}{block}")
+}
+
+fn describe_wait(program: &Program, wait: &Wait) -> String {
+    let target = program.target;
+    let what = wait
+        .awaited
+        .map_or("spins".into(), |(awaited, instruction)| {
+            let instruction = instruction.display(target);
+            match awaited {
+                Awaited::Flag(flag, set) => {
+                    let name = &target.isa.flags[usize::from(flag)];
+                    format!(
+                        "waits for `{name}`, which is set in {}, by `{instruction}`",
+                        sequencers(set)
+                    )
+                }
+                Awaited::Memory(address) => {
+                    format!("waits for memory at address {address} to change, by `{instruction}`")
+                }
+            }
+        });
+    let (own, bundle) = (
+        sequencers(wait.sequencers),
+        describe_bundle(program, wait.bundle),
+    );
+    format!("the stream of {own} {what} in {bundle}")
+}
+
+fn sequencers(set: Sequencers) -> String {
+    let members = (0..Sequencers::BITS).filter(|it| set >> it & 1 == 1);
+    match &Vec::from_iter(members.map(|it| it.to_string()))[..] {
+        [] => "no sequencer".into(),
+        [one] => format!("sequencer {one}"),
+        [others @ .., last] => format!("sequencers {} and {last}", others.join(", ")),
     }
 }
 

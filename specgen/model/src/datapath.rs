@@ -1,8 +1,8 @@
 //! The tile as its designer declared it.
 
 use crate::{
-    Behaviour, DataType, Isa, Meaning, Opcode, Operation, StateFile, Storage, Table, UnitTypeId,
-    Width,
+    Behaviour, DataType, Effect, Isa, Meaning, Opcode, Operation, StateFile, Storage, Table,
+    UnitTypeId, Width,
 };
 use std::fmt;
 use std::str::FromStr;
@@ -143,6 +143,8 @@ impl Datapath {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unit {
     pub unit_type: UnitTypeId,
+    /// The one whose bundle it runs. Sequencers count from 0, in the order of the units that branch.
+    pub sequencer: u16,
     /// The units whose result registers this one reads.
     pub neighbours: Table<UnitId>,
     /// Size of the register file; 0 for a type that has none.
@@ -176,6 +178,11 @@ impl Unit {
     pub fn runs_at_some_type(&self, isa: &Isa, opcode: Opcode) -> bool {
         let mut types = isa.operation(opcode).types.iter();
         types.any(|&data_type| self.runs(isa, opcode, data_type))
+    }
+
+    pub fn branches(&self, isa: &Isa) -> bool {
+        let is_branch = |&it: &Opcode| isa.operation(it).effect() == Effect::Branch;
+        (isa.opcodes().filter(is_branch)).any(|it| self.runs_at_some_type(isa, it))
     }
 
     /// The widest value that it can spill or reload, if `role` is the store or the load. It can do

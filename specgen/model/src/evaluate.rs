@@ -5,8 +5,8 @@
 use crate::data_type::low_bits;
 use crate::operator::{Lane, convert_lane, wrap};
 use crate::{
-    Behaviour, BinaryOp, BranchTarget, DataType, Expr, Meaning, MemoryAccess, Node, NodeId,
-    Operation, PrintItem,
+    Behaviour, BinaryOp, BranchTarget, DataType, Expr, MOST_FLAGS, Meaning, MemoryAccess, Node,
+    NodeId, Operation, PrintItem, Sequencers,
 };
 use std::cell::RefCell;
 use std::fmt;
@@ -20,9 +20,10 @@ pub struct Environment {
     pub cycle: u64,
     /// Whether a fetch from common memory is in flight.
     pub fetching: bool,
+    pub flags: [Sequencers; MOST_FLAGS],
     /// The address of the bundle after the instruction's.
     pub next_bundle: u32,
-    /// For the results: the bytes that were loaded, little-endian, or the host's answer.
+    /// For the results: the bytes that were loaded, little-endian, the host's answer or the ticket.
     pub response: u128,
 }
 
@@ -60,6 +61,14 @@ pub enum Outcome {
         common: u32,
         bytes: u32,
     },
+    /// These sequencers go to the label. The tile may lack some.
+    Fork(Sequencers),
+    SetFlag {
+        flag: u8,
+        is_set: bool,
+    },
+    /// The response is the ticket counter, before this is added.
+    Ticket(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,6 +233,12 @@ impl<'a> Evaluator<'a> {
                 common: self.defined(common, 0)? as u32,
                 bytes: self.defined(bytes, 0)? as u32,
             },
+            Behaviour::Fork { mask, .. } => Outcome::Fork(self.defined(mask, 0)? as u32),
+            Behaviour::SetFlag { flag, value } => Outcome::SetFlag {
+                flag,
+                is_set: self.defined(value, 0)? != 0,
+            },
+            Behaviour::Ticket { step } => Outcome::Ticket(self.defined(step, 0)? as u32),
         })
     }
 
@@ -370,6 +385,7 @@ impl<'a> Evaluator<'a> {
             Expr::Lane => Some(k.into()),
             Expr::Cycle => Some(self.environment.cycle.into()),
             Expr::Fetching => Some(self.environment.fetching.into()),
+            Expr::Flags(flag) => Some(self.environment.flags[usize::from(flag)].into()),
             Expr::ReturnAddress => Some(self.environment.next_bundle.into()),
             Expr::Response => self.response(element, k)?,
             Expr::Unary(op, a) => self.lane(a, k)?.map(|a| op.on_lane(element, a)),

@@ -13,6 +13,8 @@ pub struct Isa {
     pub name: Name,
     pub unit_types: Table<UnitType>,
     pub states: Table<State>,
+    /// The names of the states that have one bit for each sequencer.
+    pub flags: Table<Name>,
     /// The moves into a register file (`wreg`) and onto a bus (`gl`) belong to the datapath, and are
     /// not listed.
     pub operations: Table<Operation>,
@@ -61,7 +63,7 @@ impl Isa {
         (0..self.operations.len() as u16).map(Opcode)
     }
 
-    /// Whether units of this type branch. A tile has exactly one such unit.
+    /// Whether units of this type branch. Each is a sequencer.
     pub fn can_branch(&self, unit_type: u16) -> bool {
         let mut operations = self.operations.iter();
         operations.any(|it| it.effect() == Effect::Branch && it.unit_types.contains(&unit_type))
@@ -153,8 +155,11 @@ impl Operation {
             Behaviour::None => Effect::Pure,
             Behaviour::Load(_) => Effect::Load,
             Behaviour::Store { .. } | Behaviour::Fetch { .. } => Effect::Store,
-            Behaviour::Print(_) | Behaviour::Host { .. } => Effect::Print,
-            Behaviour::Branch { .. } => Effect::Branch,
+            Behaviour::Print(_)
+            | Behaviour::Host { .. }
+            | Behaviour::SetFlag { .. }
+            | Behaviour::Ticket { .. } => Effect::Print,
+            Behaviour::Branch { .. } | Behaviour::Fork { .. } => Effect::Branch,
         }
     }
 
@@ -185,6 +190,31 @@ impl Operation {
             && matches!(*self.meaning.results, [it] if self.meaning.node(it.value).expr == Expr::Response)
             && self.has_result()
             && !self.listings_only
+    }
+
+    pub fn draws_ticket(&self) -> bool {
+        matches!(self.meaning.action, Behaviour::Ticket { .. })
+    }
+
+    /// Whether the meaning is `ticket(a)` of its one register operand, as mapped loops need.
+    pub fn is_ticket(&self) -> bool {
+        let expr = |id| self.meaning.node(id).expr;
+        matches!(self.meaning.action, Behaviour::Ticket { step } if expr(step) == Expr::Operand(0))
+            && *self.operands == [OperandKind::Any]
+            && matches!(*self.meaning.results, [it] if expr(it.value) == Expr::Response)
+            && self.types.contains(&DataType::U32)
+            && self.has_result()
+            && !self.listings_only
+    }
+
+    /// Whether it forks, or reads or writes a flag. What those do depends on the unit that runs them,
+    /// so no program can name one.
+    pub fn steers_streams(&self) -> bool {
+        let mut nodes = self.meaning.nodes.iter();
+        matches!(
+            self.meaning.action,
+            Behaviour::Fork { .. } | Behaviour::SetFlag { .. }
+        ) || nodes.any(|it| matches!(it.expr, Expr::Flags(_)))
     }
 
     /// How many of its operands may be registers.
@@ -230,7 +260,7 @@ pub enum Effect {
     Load,
     /// Writes local memory.
     Store,
-    /// Prints, or sends the host a request. All of these keep their order.
+    /// Prints, or sends the host a request, or signals to other streams. All of these keep their order.
     Print,
     Branch,
 }

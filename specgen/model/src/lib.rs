@@ -20,6 +20,7 @@ mod meaning;
 mod operator;
 mod state;
 mod storage;
+mod streams;
 mod tables;
 mod target;
 
@@ -34,5 +35,6 @@ pub use meaning::*;
 pub use operator::*;
 pub use state::*;
 pub use storage::*;
+pub use streams::*;
 pub use tables::*;
 pub use target::*;

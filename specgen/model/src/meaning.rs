@@ -84,6 +84,10 @@ impl Meaning {
         }
     }
 
+    pub fn is_volatile(&self) -> bool {
+        self.nodes.iter().any(|it| it.expr.is_volatile())
+    }
+
     /// Whether a node's value depends on what the action gives.
     pub fn reads_response(&self, id: NodeId) -> bool {
         let mut reads: Vec<bool> = Vec::new();
@@ -217,9 +221,11 @@ pub enum Expr {
     Cycle,
     /// 1 while a fetch from common memory is in flight. Only prints and branches read it.
     Fetching,
+    /// One of the [flags](crate::Isa::flags), with a bit for each sequencer. Only prints and branches read it.
+    Flags(u8),
     /// The address of the next bundle. Only an operation that branches reads it.
     ReturnAddress,
-    /// What the action gives: the loaded value, or the host's answer. A lane that is not loaded is 0.
+    /// What the action gives: the loaded value, the host's answer or the ticket. A lane that is not loaded is 0.
     Response,
     Unary(UnaryOp, NodeId),
     /// Both sides have the node's type.
@@ -239,6 +245,11 @@ pub enum Expr {
 }
 
 impl Expr {
+    /// Whether it reads a part of the machine that changes as time passes.
+    pub fn is_volatile(self) -> bool {
+        matches!(self, Expr::Cycle | Expr::Fetching | Expr::Flags(_))
+    }
+
     pub fn children(self) -> impl Iterator<Item = NodeId> {
         let children = match self {
             Expr::Unary(_, a) | Expr::Convert(a) | Expr::Reduce(_, a) => [Some(a), None, None],
@@ -290,6 +301,21 @@ pub enum Behaviour {
         local: NodeId,
         common: NodeId,
         bytes: NodeId,
+    },
+    /// Sends the sequencers that have a bit in the mask to the `label` operand with this index, where
+    /// they are one stream. The lowest of them branches for all.
+    Fork {
+        mask: NodeId,
+        label: u8,
+    },
+    /// Sets the bit of the unit's sequencer unless the value is 0, and else clears it.
+    SetFlag {
+        flag: u8,
+        value: NodeId,
+    },
+    /// Gives the tile's ticket counter, and adds to it. The units of one cycle draw in their order.
+    Ticket {
+        step: NodeId,
     },
 }
 

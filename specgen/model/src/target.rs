@@ -1,8 +1,8 @@
 //! One tile with its instruction set, and all that is derived from the two.
 
 use crate::{
-    DataType, Datapath, Encoding, Grammar, Isa, Name, Opcode, OperandKind, Placement, Register,
-    StateFile, StateId, Storage, Table, Tables, Unit, UnitId, UnitType,
+    Cluster, DataType, Datapath, Encoding, Grammar, Isa, Name, Opcode, OperandKind, Placement,
+    Register, StateFile, StateId, Storage, Table, Tables, Unit, UnitId, UnitType,
 };
 
 /// Everything that the compiler and the simulator know about one tile.
@@ -26,6 +26,9 @@ pub struct Target {
     /// The assembler and the hardware's decoder read this.
     #[doc(hidden)]
     pub encoding: Encoding,
+    /// Iteration mapping reads this. It is empty unless the tile can run several compiled streams.
+    #[doc(hidden)]
+    pub clusters: Table<Cluster>,
     #[doc(hidden)]
     pub origins: Origins,
 }

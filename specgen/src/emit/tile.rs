@@ -121,14 +121,34 @@ impl<'a> TileFile<'a> {
 
     fn units(&self) -> Vec<String> {
         let registers = self.commonest_file_size();
-        let line = |unit| self.unit(unit, true, registers);
-        self.datapath.units.iter().map(line).collect()
+        (self.datapath.units.iter().zip(self.nearest_sequencers()))
+            .map(|(unit, nearest)| self.unit(unit, true, registers, nearest))
+            .collect()
     }
 
-    /// An entry of `units`. `registers` is the tile's default size, which is left out.
-    pub(crate) fn unit(&self, unit: &Unit, is_linked: bool, registers: u16) -> String {
+    /// By unit, the sequencer that it has unless it says otherwise.
+    pub(crate) fn nearest_sequencers(&self) -> impl Iterator<Item = u16> {
+        self.datapath.units.iter().scan(0, |nearest, unit| {
+            if unit.sequencer > *nearest && unit.branches(self.isa) {
+                *nearest = unit.sequencer;
+            }
+            Some(*nearest)
+        })
+    }
+
+    /// An entry of `units`. `registers` and `sequencer` are its defaults, which are left out.
+    pub(crate) fn unit(
+        &self,
+        unit: &Unit,
+        is_linked: bool,
+        registers: u16,
+        sequencer: u16,
+    ) -> String {
         let unit_type = self.isa.unit_type(unit.unit_type);
         let mut fields = vec![format!("type: {}", scalar(&unit_type.name))];
+        if unit.sequencer != sequencer {
+            fields.push(format!("sequencer: {}", unit.sequencer));
+        }
         if is_linked {
             fields.push(format!(
                 "neighbours: [{}]",

@@ -20,6 +20,10 @@ pub enum Signal {
     State(StateId, u8),
     Cycle,
     Fetching,
+    /// One of the flags, with a bit for each sequencer.
+    Flags(u8),
+    /// What the ticket counter gives this unit.
+    Ticket,
     Loaded,
     /// The host's answer.
     Answer,

@@ -7,8 +7,8 @@ use super::request;
 use super::sink::{Destination, Port, Sink, state_bits};
 use crate::encoding::bits_for;
 use bowyer_model::{
-    Behaviour, BranchTarget, DataType, Layout, MemoryAccess, NodeId, Opcode, OperandKind,
-    Operation, Place, Slot, Storage, Target, UnitId,
+    Behaviour, BranchTarget, DataType, Layout, MOST_SEQUENCERS, MemoryAccess, NodeId, Opcode,
+    OperandKind, Operation, Place, Slot, Storage, Target, UnitId,
 };
 
 pub struct Form {
@@ -128,7 +128,9 @@ impl<'a> Builder<'a> {
         for (index, kind) in site.operation.operands.iter().enumerate() {
             let (bits, spread) = site.operand(index, form.data_type);
             form.drives.extend(spread);
-            if matches!(meaning.action, Behaviour::Branch { target: BranchTarget::Label(it), .. } if usize::from(it) == index)
+            if matches!(meaning.action,
+                Behaviour::Branch { target: BranchTarget::Label(it), .. } | Behaviour::Fork { label: it, .. }
+                    if usize::from(it) == index)
             {
                 label.clone_from(&bits);
             }
@@ -214,6 +216,23 @@ impl<'a> Builder<'a> {
                 self.drive(Port::Target, to);
                 self.drive(Port::IsComputed, vec![is_computed]);
                 self.drive(Port::Stall, constant((self.latency() - 1).into(), 6));
+            }
+            Behaviour::Fork { mask, .. } => {
+                let mask = self.word(mask, ONE);
+                self.drive(Port::Forks, vec![ONE]);
+                self.drive(Port::Forked, resized(&mask, MOST_SEQUENCERS.into(), false));
+                self.drive(Port::Target, resized(&self.label, 32, false));
+                self.drive(Port::Stall, constant((self.latency() - 1).into(), 6));
+            }
+            Behaviour::SetFlag { flag, value } => {
+                self.check(value, 1, ONE);
+                let bit = self.lowering.holds(value, 1);
+                self.drive(Port::SetsFlag(flag), vec![ONE]);
+                self.drive(Port::Flag, bit);
+            }
+            Behaviour::Ticket { step } => {
+                let step = self.word(step, ONE);
+                self.drive(Port::TicketStep, step);
             }
             Behaviour::Print(ref items) => {
                 for (id, lanes) in request::printed(items, lanes) {

@@ -2,7 +2,7 @@
 
 use super::bits::{Bit, Bits, Signal, ZERO, constant, resized, slice, value_of, wires};
 use super::circuit::{Circuit, Lanes};
-use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, Meaning, NodeId};
+use bowyer_model::{Behaviour, BinaryOp, DataType, Expr, MOST_SEQUENCERS, Meaning, NodeId};
 use std::collections::HashMap;
 
 pub struct Lowering<'a> {
@@ -95,6 +95,7 @@ impl<'a> Lowering<'a> {
             Expr::Lane => each(&|k| constant(k as u128, size)),
             Expr::Cycle => all(&wires(Signal::Cycle, 0, 64)),
             Expr::Fetching => all(&wires(Signal::Fetching, 0, 1)),
+            Expr::Flags(flag) => all(&wires(Signal::Flags(flag), 0, MOST_SEQUENCERS.into())),
             Expr::ReturnAddress => all(&self.return_address),
             Expr::Response => self.response(size, lanes),
             Expr::Unary(op, a) => {
@@ -154,6 +155,7 @@ impl<'a> Lowering<'a> {
     fn response(&mut self, size: usize, lanes: &[usize]) -> Lanes {
         let whole = match self.meaning.action {
             Behaviour::Load(_) => wires(Signal::Loaded, 0, 8 * self.data_type.bytes() as usize),
+            Behaviour::Ticket { .. } => wires(Signal::Ticket, 0, 32),
             _ => wires(Signal::Answer, 0, 32),
         };
         let loaded = Lanes::from_iter(lanes.iter().map(|k| slice(&whole, k * size % 128, size)));

@@ -136,6 +136,8 @@ impl LocalMemory {
 /// bundle from any address.
 #[derive(Clone, Debug)]
 pub struct CodeMemory {
+    /// Each sequencer has its own, and the host writes them all at once.
+    pub copies: u32,
     pub banks: u32,
     pub bank_bytes: u32,
     pub rows: u32,
@@ -153,11 +155,14 @@ impl CodeMemory {
     pub fn of(target: &Target) -> Self {
         let (mut quickest, mut quickest_computed) = (u16::MAX, u16::MAX);
         for (unit, opcode) in operations(target) {
-            if let Behaviour::Branch { target: to, .. } =
-                target.isa.operation(opcode).meaning.action
-            {
+            let operation = target.isa.operation(opcode);
+            if operation.effect() == Effect::Branch {
                 quickest = quickest.min(target.latency(unit, opcode));
-                if matches!(to, BranchTarget::Computed(_)) {
+                if let Behaviour::Branch {
+                    target: BranchTarget::Computed(_),
+                    ..
+                } = operation.meaning.action
+                {
                     quickest_computed = quickest_computed.min(target.latency(unit, opcode));
                 }
             }
@@ -170,6 +175,7 @@ impl CodeMemory {
         }
         let has_decode_stage = quickest > 1;
         CodeMemory {
+            copies: target.datapath.sequencers().into(),
             banks: row / bank_bytes(row),
             bank_bytes: bank_bytes(row),
             rows: capacity.div_ceil(row),
@@ -183,7 +189,7 @@ impl CodeMemory {
 
     pub fn sram(&self) -> Sram {
         Sram {
-            count: self.banks,
+            count: self.copies * self.banks,
             words: self.rows,
             bits: 8 * self.bank_bytes,
             reads: 1,
@@ -193,7 +199,7 @@ impl CodeMemory {
 
     pub fn directory(&self) -> Option<Sram> {
         (self.directory_entries > 0).then_some(Sram {
-            count: 1,
+            count: self.copies,
             words: self.directory_entries,
             bits: self.address_bits,
             reads: 1,

@@ -84,6 +84,7 @@ pub fn main_slots(target: &Target) -> impl Iterator<Item = (UnitId, &Slot)> {
 fn kind_key(unit: &Unit, slot: &Slot) -> Unit {
     let names_registers = !slot.indices.is_empty();
     Unit {
+        sequencer: 0,
         neighbours: Default::default(),
         registers: if names_registers { unit.registers } else { 0 },
         ..unit.clone()

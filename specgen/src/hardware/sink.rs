@@ -46,6 +46,14 @@ pub enum Port {
     Target,
     /// The cycles that a taken branch stalls for.
     Stall,
+    Forks,
+    /// A bit for each sequencer that it sends to its target.
+    Forked,
+    SetsFlag(u8),
+    /// The bit that it gives a flag.
+    Flag,
+    /// What it adds to the ticket counter.
+    TicketStep,
     Fetches,
     /// Its local address, common address and size.
     Fetch,
@@ -66,7 +74,16 @@ impl Sink {
             Sink::Start(_)
                 | Sink::Writes(_)
                 | Sink::DividesByZero(_)
-                | Sink::Port(Loads | Stores(_) | Taken | Fetches | Requests)
+                | Sink::Port(
+                    Loads
+                        | Stores(_)
+                        | Taken
+                        | Forks
+                        | SetsFlag(_)
+                        | TicketStep
+                        | Fetches
+                        | Requests
+                )
         )
     }
 

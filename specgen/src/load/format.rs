@@ -7,7 +7,7 @@
 )]
 
 use crate::links::LinkRule;
-use bowyer_model::DEFAULT_CODE_MEMORY;
+use bowyer_model::{DEFAULT_CODE_MEMORY, MOST_SEQUENCERS};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -72,7 +72,7 @@ pub struct Tile {
     width: Option<Width>,
     /// The neighbours of every unit that names none of its own.
     neighbours: Option<Neighbours>,
-    /// The units, numbered from 0. Exactly one branches, and at least one loads and stores.
+    /// The units, numbered from 0. At least one branches, and at least one loads and stores.
     #[schemars(length(max = MAX_UNITS))]
     units: Vec<Entry>,
 }
@@ -135,6 +135,9 @@ pub struct Unit {
     /// How many such units stand here in a row.
     #[schemars(range(min = 1, max = MAX_UNITS), extend("default" = 1))]
     repeat: Option<u16>,
+    /// Which unit that branches sequences it, counting those from 0. By default, the last one before it.
+    #[schemars(range(max = MOST_SEQUENCERS - 1))]
+    sequencer: Option<u16>,
     /// The units whose result registers it reads without a bus; its own only if it is among them.
     neighbours: Option<Neighbours>,
     /// The size of its own register file; 0 only for a type that has none.
@@ -283,8 +286,11 @@ pub struct Function {
 pub struct State {
     /// What a register holds, such as `s64`, `4s32` or `bool`.
     r#type: String,
-    /// The unit types that have it, and run its `get` and `set`.
-    units: Vec<String>,
+    /// The unit types that have it, and run its `get` and `set`. Only a state that is `per_sequencer` has none.
+    units: Option<Vec<String>>,
+    /// It is one `bool` for each sequencer, and a branch reads them all as the bits of a number.
+    #[schemars(extend("default" = false))]
+    per_sequencer: Option<bool>,
     /// How many registers it has.
     #[schemars(range(min = *STATE_REGISTERS.start(), max = *STATE_REGISTERS.end()), extend("default" = 1))]
     count: Option<u16>,

@@ -9,7 +9,7 @@ pub use isa::TypeSets;
 
 use crate::error::{Error, Report};
 use crate::yaml::{self, Document, NodeId};
-use crate::{encoding, expand, grammar};
+use crate::{clusters, encoding, expand, grammar};
 use bowyer_model::{Origins, Target};
 use std::path::{Path, PathBuf};
 
@@ -49,6 +49,13 @@ impl Spec {
         let tables = expand::tables(&tile.isa, &tile.datapath);
         let grammar = grammar::derive(&tile.isa, &tile.sources.identities, &tables);
         let encoding = encoding::derive(&tile.isa, &tile.datapath);
+        let is_valid = |part: &_| tile::is_valid(&document, &tile.isa, part);
+        let clusters = clusters::derive(
+            &tile.isa,
+            &tile.sources.identities,
+            &tile.datapath,
+            is_valid,
+        );
         let origins = Origins {
             isa: tile.isa_reference.into(),
             units: tile
@@ -66,6 +73,7 @@ impl Spec {
                 tables,
                 grammar,
                 encoding,
+                clusters: clusters.into(),
                 origins,
             },
             files: tile.sources.files,

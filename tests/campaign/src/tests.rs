@@ -33,6 +33,7 @@ const RATES: pairs::Rates = pairs::Rates {
     full_c: 0,
     nests: 0,
     control: 4,
+    streams: 0,
     again: 5,
     effort: 0.012,
 };
@@ -56,6 +57,21 @@ fn random_programs_run_right_on_random_tiles() {
 }
 
 #[test]
+fn mapped_loops_run_right_on_tiles_with_several_sequencers() {
+    let rates = pairs::Rates {
+        streams: 1,
+        optimal: 0,
+        again: 0,
+        ..RATES
+    };
+    let tally = slice(48, pairs::cases(rates, Features::ALL));
+    for words in ["mapped", "reduction", "take turns"] {
+        let count = tally.count(&format!("with a mapped loop whose remark says `{words}`"));
+        assert!(count > 4, "{tally}");
+    }
+}
+
+#[test]
 fn random_tiles_pass_the_lint_and_agree_with_their_verilog() {
     if !common::available("iverilog", &["-V"]) {
         return;
@@ -64,6 +80,7 @@ fn random_tiles_pass_the_lint_and_agree_with_their_verilog() {
         rounds: 2,
         built_in: 16.try_into().unwrap(),
         cycles: 1000,
+        streams: 0,
         tool: Tool::Icarus,
         no_lint: !common::available("verilator", &["--version"]),
     };

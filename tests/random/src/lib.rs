@@ -7,6 +7,7 @@ pub mod host;
 pub mod isa;
 pub mod kernels;
 pub mod loops;
+pub mod mapped;
 pub mod mir;
 pub mod nests;
 pub mod tile;

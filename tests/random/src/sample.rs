@@ -3,7 +3,7 @@
 use crate::choice::number;
 use crate::features::Features;
 use crate::input::Input;
-use crate::{c, control, kernels, loops, mir, nests, unstructured};
+use crate::{c, control, kernels, loops, mapped, mir, nests, unstructured};
 use bowyer_model::Isa;
 use fastrand::Rng;
 
@@ -52,6 +52,13 @@ impl Sample {
     /// With branches, calls and recursion. It is C if it `uses_clang`, and else Kudzul-C.
     pub fn control(rng: &mut Rng, uses_clang: bool) -> Sample {
         let text = control::program(rng, uses_clang);
+        let language = if uses_clang { "c" } else { "kc" };
+        Sample::new(language, text.clone(), Some(text), integers(rng, 2))
+    }
+
+    /// With loops for several streams. It is C if it `uses_clang`, and else Kudzul-C.
+    pub fn mapped(rng: &mut Rng, uses_clang: bool) -> Sample {
+        let text = mapped::program(rng, uses_clang);
         let language = if uses_clang { "c" } else { "kc" };
         Sample::new(language, text.clone(), Some(text), integers(rng, 2))
     }

@@ -169,6 +169,7 @@ impl Findings<'_> {
         let omitted = refused.filter(|&&it| it.unit == id && self.outline.width(it) <= width);
         let mut unit = Unit {
             unit_type: self.outline.unit_types[index],
+            sequencer: 0,
             neighbours: self.wiring.neighbours[index]
                 .clone()
                 .unwrap_or_default()

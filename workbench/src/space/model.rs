@@ -138,6 +138,7 @@ impl Space {
         let registers = self.limits.file_size(model.map_or(8, |it| it.registers));
         Unit {
             unit_type,
+            sequencer: 0,
             neighbours: Vec::new().into(),
             registers: registers * u16::from(self.unit_type(unit_type).has_file),
             latency: model.map_or(1, |it| it.latency),

@@ -82,11 +82,14 @@ fn critical(timing: &Timing) -> Path {
 fn parts(target: &Target, design: &Design) -> HashMap<(Part, String), Part> {
     let mut parts = HashMap::new();
     let mut tops = vec![
-        ("fetch".to_owned(), Part::Fetch),
-        ("decode".to_owned(), Part::Decode),
+        ("streams".to_owned(), Part::Fetch),
         ("links".to_owned(), Part::Interconnect),
         ("memory".to_owned(), Part::MemoryPorts),
     ];
+    for sequencer in 0..target.datapath.sequencers() {
+        let own = [("fetch", Part::Fetch), ("decode", Part::Decode)];
+        tops.extend(own.map(|(name, part)| (design::of_sequencer(target, name, sequencer), part)));
+    }
     let holder = |register| {
         let path = design::register_path(target, register).unwrap_or_default();
         path.split('.').next().unwrap_or_default().to_owned()

@@ -78,11 +78,13 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
 /// Addresses of code may then be anywhere in the listing's data, and moving the code would make them wrong.
 fn refuse_unfollowed(listing: &Listing, tile: &Target, source: &Source) -> Result<()> {
     for instruction in listing.instructions() {
-        let Some(Operation { name, meaning, .. }) = instruction.operation(tile) else {
+        let Some(operation @ Operation { name, meaning, .. }) = instruction.operation(tile) else {
             continue;
         };
         let cause = if instruction.is_computed_branch(tile) {
             "branches to a computed address"
+        } else if operation.steers_streams() || operation.draws_ticket() {
+            "is for several streams"
         } else if meaning
             .nodes
             .iter()

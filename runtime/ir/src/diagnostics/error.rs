@@ -6,6 +6,8 @@ use std::ops::Range;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const INTERNAL: &str = "this is a bug in Bowyer, not in the program";
+
 /// Bad input, or a fault in a running program. It displays as rustc's errors do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);
@@ -46,7 +48,12 @@ impl Error {
     /// A fault of Bowyer's own, caught before it could do harm.
     #[doc(hidden)]
     pub fn internal(message: String) -> Self {
-        Error::new(message).note("this is a bug in Bowyer, not in the program")
+        Error::new(message).note(INTERNAL)
+    }
+
+    #[doc(hidden)]
+    pub fn is_internal(&self) -> bool {
+        self.0.note.as_deref() == Some(INTERNAL)
     }
 
     /// Adds a fact that helps to understand it.

@@ -103,6 +103,7 @@ struct Interpreter<'a> {
     tile_reserved: AddressRange,
     memory: Memory,
     /// By the address of the name, which is quicker to look up than its text.
+    tickets: u32,
     operations: FxHashMap<*const u8, &'a Operation>,
     /// For each unfinished call, its values and then the addresses of its frame objects.
     registers: Vec<u128>,
@@ -151,6 +152,7 @@ impl<'a> Interpreter<'a> {
             memory: Memory::new(target.datapath.memory),
             tile_reserved: target.datapath.reserved,
             layout: Layout::new(program, target),
+            tickets: 0,
             operations: FxHashMap::default(),
             registers: Vec::new(),
             provenance: Vec::new(),

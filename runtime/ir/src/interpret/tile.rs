@@ -43,6 +43,13 @@ impl<'a> Interpreter<'a> {
         match outcome {
             Outcome::None | Outcome::Branch(_) => {}
             Outcome::BranchTo(_) => return Err("the IR has no branch to a register".into()),
+            Outcome::Fork(_) | Outcome::SetFlag { .. } => {
+                return Err("the IR has one stream".into());
+            }
+            Outcome::Ticket(step) => {
+                let next = self.tickets.wrapping_add(step);
+                return Ok(std::mem::replace(&mut self.tickets, next).into());
+            }
             Outcome::Load {
                 address,
                 bytes,

@@ -2,7 +2,7 @@
 
 use crate::{Op, Operand, TileOp, Type, sign_extend};
 use bowyer_model::{
-    Contents, DataType, Environment, Expr, Isa, OperandKind, Operation, Outcome, State, convert,
+    Contents, DataType, Environment, Isa, OperandKind, Operation, Outcome, State, convert,
 };
 use smallvec::SmallVec;
 
@@ -92,12 +92,7 @@ impl TileOp {
         isa: &Isa,
         args: &[Operand],
     ) -> Option<bool> {
-        if operation
-            .meaning
-            .nodes
-            .iter()
-            .any(|node| matches!(node.expr, Expr::Cycle | Expr::Fetching))
-        {
+        if operation.meaning.is_volatile() {
             return None;
         }
         let contents = self.contents(operation, isa, args, |arg| arg.as_const().map(u128::from));

@@ -1,8 +1,8 @@
 //! A function: its blocks, the types of its values, and its frame.
 
 use crate::{
-    Block, FrameId, InlinedCalls, Inst, Location, LoopHints, Operand, RestrictSet, Terminator,
-    Type, Value,
+    Block, FrameId, FrameSet, InlinedCalls, Inst, Location, LoopHints, Operand, RestrictSet,
+    Terminator, Type, Value,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::sync::Arc;
@@ -23,7 +23,11 @@ pub struct Function {
     pub restrict: Vec<Value>,
     /// The other `restrict` pointers whose scopes run at most once in a call.
     pub restrict_once: RestrictSet,
+    /// The frame objects that are dead on every back edge whose [hints](LoopHints::live_objects) omit them.
+    pub scoped: FrameSet,
     pub inlining: Inlining,
+    /// Every stream may run a call of it at once, to the same effect as one would. It returns nothing.
+    pub is_parallel: bool,
     pub location: Location,
     /// What [`Location::inlined`] indexes.
     pub inlined: InlinedCalls,

@@ -24,7 +24,7 @@ pub use function::{
     BlockData, DEEPEST_PIPELINE, FrameObject, Function, HIGHEST_FREQUENCY, Inlining,
     LARGEST_PIPELINED_LOOP, Remark,
 };
-pub use hints::{LoopHints, LoopRole, Unrolling, Vectorising};
+pub use hints::{FrameSet, LoopHints, LoopRole, Unrolling, Vectorising, frame_bit};
 pub use inlined::{InlinedCall, InlinedCalls};
 pub use inst::{Inst, MemoryOp};
 pub use op::{Access, Op, Speculation, TileOp};

@@ -138,6 +138,19 @@ impl Binary {
         matches!(self, Add | Mul | And | Or | Xor | MinS | MinU | MaxS | MaxU)
     }
 
+    /// For one that [can reduce](Self::can_reduce), the operand that leaves the other as it is.
+    pub fn identity(self, ty: crate::Type) -> crate::Operand {
+        let sign = 1 << (ty.bits() - 1);
+        let bits = match self {
+            Binary::Mul => 1,
+            Binary::And | Binary::MinU => u64::MAX,
+            Binary::MinS => sign - 1,
+            Binary::MaxS => sign,
+            _ => 0,
+        };
+        crate::Operand::constant(ty, bits)
+    }
+
     /// The operation that gives the same result with its operands exchanged.
     pub fn swapped(self) -> Option<Self> {
         let (operator, signed) = self.operator();

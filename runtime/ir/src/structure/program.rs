@@ -38,6 +38,15 @@ pub struct Global {
     pub constant: bool,
 }
 
+impl Global {
+    /// The start of the name of each variable of the C library.
+    pub const LIBRARY_PREFIX: &str = "__";
+
+    pub fn is_library_state(&self) -> bool {
+        !self.constant && self.name.starts_with(Self::LIBRARY_PREFIX)
+    }
+}
+
 /// Four bytes of a global that start as the address of a global or a function, plus `addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {

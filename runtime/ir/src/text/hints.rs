@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use crate::diagnostics::Result;
 use crate::{LoopHints, LoopRole, RestrictSet, Restrictions, Unrolling, Vectorising};
 
-const A_HINT: &str = "`unroll`, `vectorise`, `safe_distance`, `restrict`, `widened` or `remainder`";
+const A_HINT: &str = "`unroll`, `vectorise`, `safe_distance`, `parallel`, `restrict`, `widened`, `remainder` or `wait`";
 
 /// What follows an edge, which is nothing for the default.
 pub fn print_hints(hints: LoopHints) -> String {
@@ -29,9 +29,11 @@ pub fn print_hints(hints: LoopHints) -> String {
     let role = match hints.role {
         LoopRole::Whole => String::new(),
         LoopRole::Widened(count) => format!("widened {count}"),
+        LoopRole::Wait => "wait".into(),
         LoopRole::Remainder => "remainder".into(),
     };
-    let mut items = vec![unrolling, vectorising, promise, restrict, role];
+    let parallel = if hints.is_parallel { "parallel" } else { "" }.into();
+    let mut items = vec![unrolling, vectorising, promise, parallel, restrict, role];
     items.retain(|item| !item.is_empty());
     match &items[..] {
         [] => String::new(),
@@ -71,10 +73,14 @@ fn parse_hint(cursor: &mut Cursor, hints: &mut LoopHints) -> Result<()> {
             "any" => Some(LoopHints::INDEPENDENT),
             _ => count(token),
         })?;
+    } else if cursor.eat("parallel") {
+        hints.is_parallel = true;
     } else if cursor.token == "restrict" {
         hints.restrict = parse_set(cursor, "restrict")?;
     } else if cursor.eat("widened") {
         hints.role = LoopRole::Widened(cursor.take("a count", count)?);
+    } else if cursor.eat("wait") {
+        hints.role = LoopRole::Wait;
     } else if cursor.eat("remainder") {
         hints.role = LoopRole::Remainder;
     } else {

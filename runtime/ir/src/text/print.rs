@@ -171,6 +171,7 @@ impl<'a> FunctionPrinter<'a> {
             text += &format!(" -> {}", list(&function.results));
         }
         text += match function.inlining {
+            _ if function.is_parallel => " parallel",
             Inlining::Auto => "",
             Inlining::Never => " noinline",
             Inlining::Always => " always_inline",

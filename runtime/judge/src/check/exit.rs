@@ -8,7 +8,7 @@ use super::subject::{Subject, Verdict};
 use bowyer_machine::asm::{Instruction, Kind, Operand};
 use bowyer_machine::lir::{self, Block, Callee, Exit, FunctionId};
 use bowyer_model::{
-    Behaviour, BranchTarget, Contents, DataType, Environment, Expr, NodeId, Operation, Register,
+    Behaviour, BranchTarget, Contents, DataType, Environment, NodeId, Operation, Register,
 };
 use std::collections::BTreeMap;
 
@@ -49,6 +49,20 @@ pub fn check(
             ..
         } => (Lead::Bundle(starts[*caller][*resume]), None),
         Exit::Switch { .. } | Exit::Call { .. } | Exit::Return { .. } => (Lead::Register, None),
+        Exit::Fork { to, next } => {
+            let forks = |it: &&Instruction| {
+                it.operation(subject.target)
+                    .is_some_and(|it| matches!(it.meaning.action, Behaviour::Fork { .. }))
+            };
+            let label = closing
+                .filter(forks)
+                .and_then(|it| it.branch_target(subject.target));
+            let falls_right = next.iter().all(|it| own[it.to] == end && it.to > block);
+            return match label == Some(starts[to.0][to.1]) && falls_right {
+                true => Ok(()),
+                false => Err("its fork leads to the wrong blocks".into()),
+            };
+        }
         Exit::End if branch.is_none() && end == bundles => return Ok(()),
         Exit::End => (Lead::Bundle(bundles), None),
     };
@@ -176,9 +190,8 @@ impl<'a> Branch<'a> {
     /// A node's value, if the immediates alone decide it.
     fn fixed(&self, node: NodeId) -> Option<u128> {
         let meaning = &self.operation.meaning;
-        let varies = |expr| matches!(expr, Expr::Cycle | Expr::Fetching);
         let value = meaning.lane_of(node, 0, self.data_type, &self.known).ok()?;
-        value.filter(|_| !meaning.nodes.iter().any(|it| varies(it.expr)))
+        value.filter(|_| !meaning.is_volatile())
     }
 
     fn is_always_taken(&self) -> bool {

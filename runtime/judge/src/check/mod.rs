@@ -27,6 +27,7 @@
 //! - [`flow`]: each operand, and each register that a call or a return passes, holds
 //!   its value on every path.
 //! - [`slots`]: each spill slot has bytes of its own.
+//! - [`streams`]: no two streams contend for a unit, a bus or a state.
 //! - Here: the blocks cover the listing, in order.
 //!
 //! It knows nothing of the schedulers or their tables. The linker's hints, where blocks start,
@@ -45,6 +46,7 @@ mod mutate;
 mod pipeline;
 mod reservations;
 mod slots;
+mod streams;
 mod subject;
 mod writes;
 
@@ -99,7 +101,7 @@ impl Subject<'_> {
             flow::check(function, &blocks, self, &reentering, &writes)
                 .map_err(|cause| format!("{} {cause}", function.name))?;
         }
-        Ok(())
+        streams::check(self)
     }
 
     fn summarise(

@@ -1,7 +1,8 @@
 //! The registers that a call of each function may write, read from the listing itself.
 
 use super::subject::{Place, Subject};
-use bowyer_machine::lir::FunctionId;
+use bowyer_machine::asm::all_registers;
+use bowyer_machine::lir::{Exit, FunctionId};
 use bowyer_model::Register;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -29,6 +30,19 @@ impl Writes {
                 }
             }
             end = start;
+        }
+        // What the streams write is not followed: a function that forks may write every register.
+        for (id, function) in &subject.program.functions {
+            if function
+                .blocks
+                .values()
+                .any(|it| matches!(it.exit, Exit::Fork { .. }))
+            {
+                let registers = all_registers(subject.target).into_iter();
+                let lasting =
+                    registers.filter(|it| matches!(it, Register::File(..) | Register::State(..)));
+                lasting.for_each(|it| writes.add(id, subject.place(it), callers));
+            }
         }
         let blocks = (subject.program.functions.values()).flat_map(|it| it.blocks.values());
         let arrivals = blocks.flat_map(|it| &it.arrivals).map(|pin| pin.register);

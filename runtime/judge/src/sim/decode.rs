@@ -6,15 +6,16 @@
 
 use super::cells::Cell;
 use super::fast_path::{FastPath, Leaf, Shape};
-use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers};
+use bowyer_machine::asm::{Instruction, Kind, Listing, Operand, RegisterNumbers, Successor};
 use bowyer_model::{
-    Behaviour, Contents, DataType, Effect, Environment, Expr, Opcode, Operation, Outcome, Register,
+    Behaviour, Contents, DataType, Effect, Environment, Opcode, Operation, Outcome, Register,
     Target, UnitId, Width,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 pub struct Code<'a> {
+    pub target: &'a Target,
     steps: Vec<Step<'a>>,
     /// Where each bundle's steps start, and then where the last ends.
     starts: Vec<u32>,
@@ -25,16 +26,9 @@ pub struct Code<'a> {
     pub registers: Cell,
     /// By bundle.
     pub successors: Vec<Successor>,
+    needs_streams: Vec<bool>,
     /// At least the cycles of any bundle, with its stalls.
     pub slowest_bundle: u64,
-}
-
-/// Where control may go after a bundle.
-#[derive(Clone, Copy)]
-pub struct Successor {
-    pub label: Option<u32>,
-    pub falls: bool,
-    pub is_computed: bool,
 }
 
 #[derive(Clone)]
@@ -50,9 +44,11 @@ pub struct Step<'a> {
     /// It is the action of a store or a fetch, or of a branch.
     pub is_store: bool,
     pub is_branch: bool,
-    /// It is an access that may meet another of its bundle in a bank.
+    /// It is an access that may meet another of its cycle in a bank.
     pub is_banked: bool,
     pub job: Job,
+    /// Among the steps of its bundle.
+    pub position: u32,
     /// The cells of all the instruction's operands.
     pub operands: SmallVec<[u32; 4]>,
     /// `None` for the move that a `g` operand implies, or that empties a bus.
@@ -78,6 +74,19 @@ impl<'a> Code<'a> {
     pub fn bundle(&self, index: usize) -> Option<&[Step<'a>]> {
         let end = *self.starts.get(index + 1)?;
         Some(&self.steps[self.starts[index] as usize..end as usize])
+    }
+
+    pub fn needs_streams(&self, bundle: usize) -> bool {
+        self.needs_streams.get(bundle) == Some(&true)
+    }
+
+    /// `None` for a bundle that no superblock can hold.
+    pub fn lockstep_bundle(&self, index: usize) -> Option<&[Step<'a>]> {
+        self.bundle(index).filter(|_| !self.needs_streams(index))
+    }
+
+    pub fn empties_bus(&self, step: &Step) -> bool {
+        step.instruction.is_none() && step.sources[0] == self.registers
     }
 
     pub fn bundles(&self) -> usize {
@@ -106,6 +115,7 @@ impl Step<'_> {
             is_branch: false,
             is_banked: false,
             job,
+            position: 0,
             operands: SmallVec::new(),
             instruction: None,
         }
@@ -122,7 +132,7 @@ impl Step<'_> {
     }
 }
 
-pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
+pub fn decode<'a>(listing: &'a Listing, target: &'a Target) -> Code<'a> {
     let mut decoder = Decoder::new(listing, target);
     let (mut steps, mut starts) = (Vec::new(), vec![0]);
     for index in 0..listing.bundles.len() {
@@ -141,11 +151,14 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
         1 + steps.iter().map(cycles).sum::<u32>()
     };
     Code {
-        slowest_bundle: starts.windows(2).map(slowest).max().unwrap_or(1).into(),
-        successors: listing
-            .bundles
-            .iter()
-            .map(|it| successor(it, target))
+        slowest_bundle: u64::from(starts.windows(2).map(slowest).max().unwrap_or(1))
+            * u64::from(target.datapath.sequencers()),
+        target,
+        successors: (0..listing.bundles.len())
+            .map(|it| listing.successor(it, target))
+            .collect(),
+        needs_streams: (listing.bundles.iter())
+            .map(|bundle| bundle.iter().any(|it| needs_streams(it, target)))
             .collect(),
         registers: decoder.undefined(),
         steps,
@@ -154,19 +167,13 @@ pub fn decode<'a>(listing: &'a Listing, target: &Target) -> Code<'a> {
     }
 }
 
-fn successor(bundle: &[Instruction], target: &Target) -> Successor {
-    let branch = bundle.iter().find(|it| it.effect(target) == Effect::Branch);
-    let is_taken = branch.map_or(Some(false), |it| it.fixed_direction(target, None));
-    let branch = branch.filter(|_| is_taken != Some(false));
-    Successor {
-        label: branch.and_then(|it| it.branch_target(target)),
-        falls: is_taken != Some(true),
-        is_computed: branch.is_some_and(|it| it.is_computed_branch(target)),
-    }
-}
-
-fn reads_clock(operation: &Operation) -> bool {
-    (operation.meaning.nodes.iter()).any(|it| matches!(it.expr, Expr::Cycle | Expr::Fetching))
+/// Whether it matters to the instruction which streams there are.
+fn needs_streams(instruction: &Instruction, target: &Target) -> bool {
+    let unit = instruction.kind.unit();
+    (instruction.operation(target).zip(unit)).is_some_and(|(operation, unit)| {
+        operation.steers_streams()
+            || operation.effect() == Effect::Branch && target.unit(unit).sequencer > 0
+    })
 }
 
 struct Decoder<'t> {
@@ -232,8 +239,9 @@ impl<'t> Decoder<'t> {
         let is_access = |it: &Instruction| {
             (it.operation(target)).is_some_and(|operation| operation.meaning.access().is_some())
         };
-        let is_banked =
-            target.datapath.banks.is_some() && bundle.iter().filter(|it| is_access(it)).count() > 1;
+        let is_banked = target.datapath.banks.is_some()
+            && (bundle.iter().filter(|it| is_access(it)).count() > 1
+                || target.datapath.sequencers() > 1);
         for instruction in bundle {
             let start = steps.len();
             self.instruction(instruction, index as u32, steps);
@@ -255,6 +263,7 @@ impl<'t> Decoder<'t> {
             Job::Occupy(_) | Job::WritePort(_) => 2,
             _ => 3,
         });
+        (steps[first..].iter_mut().zip(0..)).for_each(|(step, position)| step.position = position);
     }
 
     fn instruction(&mut self, instruction: &Instruction, bundle: u32, steps: &mut Vec<Step>) {
@@ -281,7 +290,10 @@ impl<'t> Decoder<'t> {
         let gives_result = !writes.is_empty()
             && matches!(
                 operation.meaning.action,
-                Behaviour::None | Behaviour::Load(_) | Behaviour::Host { .. }
+                Behaviour::None
+                    | Behaviour::Load(_)
+                    | Behaviour::Host { .. }
+                    | Behaviour::Ticket { .. }
             );
         let further = (usize::from(gives_result)..writes.len()).map(Job::Result);
         for job in [Job::Act { gives_result }].into_iter().chain(further) {
@@ -319,7 +331,7 @@ impl<'t> Decoder<'t> {
                 .and_then(|it| widths.nth(it))
                 .unwrap_or(Width::Word);
             step.operands.clone_from(&operands);
-            if !reads_clock(operation) && (effect == Effect::Pure || step.is_branch) {
+            if !operation.meaning.is_volatile() && (effect == Effect::Pure || step.is_branch) {
                 self.fold(&mut step, operation, data_type, bundle);
             }
             steps.push(step);

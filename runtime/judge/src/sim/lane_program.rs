@@ -138,7 +138,11 @@ impl Step {
                 out.fill(wrap(element, total));
             }
             Expr::Extract(a, index) => fill!(|k| row(a)[row(index)[k] as usize & (width - 1)]),
-            Expr::Cycle | Expr::Fetching | Expr::ReturnAddress | Expr::Response => return None,
+            Expr::Cycle
+            | Expr::Fetching
+            | Expr::Flags(_)
+            | Expr::ReturnAddress
+            | Expr::Response => return None,
         }
         Some(())
     }
@@ -166,7 +170,7 @@ impl Builder<'_> {
         let (expr, element) = (self.meaning.node(id).expr, self.element(id));
         let reads_more = matches!(
             expr,
-            Expr::Cycle | Expr::Fetching | Expr::ReturnAddress | Expr::Response
+            Expr::Cycle | Expr::Fetching | Expr::Flags(_) | Expr::ReturnAddress | Expr::Response
         );
         if reads_more || element == DataType::Word {
             return None;

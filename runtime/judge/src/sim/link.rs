@@ -8,6 +8,7 @@ use super::decode::Code;
 use super::liveness;
 use super::ops::{Op, OpKind};
 use super::superblock::{Flight, Translation, translate};
+use super::unscheduled::{self, Unscheduled};
 use rustc_hash::FxHashMap;
 
 /// Past so many ops all are dropped, so that no listing can fill the memory.
@@ -28,6 +29,8 @@ pub struct Linker<'c, 'a> {
     numbers: FxHashMap<Entry, u32>,
     /// By entry, the first op of its long superblock and of its single bundle.
     starts: Vec<[Option<u32>; 2]>,
+    /// By bundle.
+    unscheduled: Vec<Option<Box<Unscheduled<'c, 'a>>>>,
     /// Cell 0 of these breaks a cycle of moves, and the others carry flights.
     carriers: Vec<Cell>,
 }
@@ -42,6 +45,7 @@ impl<'c, 'a> Linker<'c, 'a> {
             entries: Vec::new(),
             numbers: FxHashMap::default(),
             starts: Vec::new(),
+            unscheduled: Vec::new(),
             carriers: Vec::new(),
         };
         linker.number(Entry::default());
@@ -67,13 +71,14 @@ impl<'c, 'a> Linker<'c, 'a> {
         self.entries.clear();
         self.numbers.clear();
         self.starts.clear();
+        self.unscheduled.clear();
         self.number(kept)
     }
 
     pub fn start(&mut self, entry: u32, is_single: bool, cells: &mut Cells) -> u32 {
         let Entry { bundle, flights } = &self.entries[entry as usize];
         *self.starts[entry as usize][usize::from(is_single)].get_or_insert_with(|| {
-            if (*bundle as usize) < self.code.bundles() {
+            if self.code.lockstep_bundle(*bundle as usize).is_some() {
                 return translate(
                     &mut self.translation,
                     self.code,
@@ -86,6 +91,27 @@ impl<'c, 'a> Linker<'c, 'a> {
                 .ops
                 .push(Op::new(OpKind::End, 0, [entry; 3]));
             self.translation.ops.len() as u32 - 1
+        })
+    }
+
+    /// The entry of a bundle at which nothing is in flight.
+    pub fn quiet_entry(&mut self, bundle: u32) -> u32 {
+        let flights = Vec::new();
+        self.number(Entry { bundle, flights })
+    }
+
+    #[inline]
+    pub fn unscheduled(&mut self, bundle: usize, cells: &mut Cells) -> &Unscheduled<'c, 'a> {
+        if self.unscheduled.is_empty() {
+            self.unscheduled.resize_with(self.code.bundles(), || None);
+        }
+        self.unscheduled[bundle].get_or_insert_with(|| {
+            Box::new(unscheduled::translate(
+                &mut self.translation,
+                self.code,
+                cells,
+                bundle as u32,
+            ))
         })
     }
 

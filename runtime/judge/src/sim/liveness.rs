@@ -1,7 +1,8 @@
 //! Finds registers whose values will not be read, by looking a short way ahead.
 
 use super::cells::Cell;
-use super::decode::{Code, Successor};
+use super::decode::Code;
+use bowyer_machine::asm::Successor;
 use rustc_hash::FxHashMap;
 
 /// How many bundles are looked at. What is undecided then counts as live.
@@ -26,7 +27,7 @@ pub fn live(code: &Code, bundle: u32, registers: &[Cell]) -> u64 {
         let Some(steps) = code.bundle(bundle as usize).filter(|_| undecided != 0) else {
             continue;
         };
-        if budget == 0 {
+        if budget == 0 || code.needs_streams(bundle as usize) {
             live |= undecided;
             continue;
         }

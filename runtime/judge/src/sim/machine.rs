@@ -12,7 +12,10 @@ use super::stop::{Cause, Stop};
 use super::superblock::{Cargo, Site};
 use bowyer_ir::channel::Channel;
 use bowyer_machine::asm::Kind;
-use bowyer_model::{Behaviour, Contents, DataType, Environment, Fault, Operation, Outcome, Target};
+use bowyer_model::{
+    Behaviour, Contents, DataType, Environment, Fault, MOST_FLAGS, Operation, Outcome, Sequencers,
+    Target,
+};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -24,7 +27,7 @@ pub struct Machine<'a> {
     pub clock: Clock,
     /// The next to run, and its entry.
     pub bundle: usize,
-    entry: u32,
+    pub entry: u32,
     /// How many bundles the program has.
     end: usize,
     /// The ticks in which each fetch from common memory is seen in flight. That starts with the
@@ -32,13 +35,23 @@ pub struct Machine<'a> {
     fetches: Vec<Range<u64>>,
     /// What the last action gave, for the results that follow it.
     response: u128,
+    spare: Cell,
+    /// As branches see them, and as they will in the next cycle.
+    pub flags: [Sequencers; MOST_FLAGS],
+    pub next_flags: [Sequencers; MOST_FLAGS],
+    pub tickets: u32,
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(code: &Code, target: &'a Target) -> Self {
+    pub fn new(code: &Code<'a>) -> Self {
+        let (target, mut cells) = (code.target, Cells::new(&code.cells));
         Machine {
             target,
-            cells: Cells::new(&code.cells),
+            spare: cells.add(None),
+            cells,
+            flags: [0; MOST_FLAGS],
+            next_flags: [0; MOST_FLAGS],
+            tickets: 0,
             memory: Memory::default(),
             common: Memory::default(),
             clock: Clock::new(target.datapath.banks),
@@ -64,39 +77,60 @@ impl<'a> Machine<'a> {
         output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
         let (entry, until) = (linker.trim(self.entry), self.clock.tick + bundles);
-        let mut next = linker.start(entry, bundles == 1, &mut self.cells) as usize;
-        self.entry = loop {
-            match inner_loop::run(
-                &mut self.cells,
-                &mut self.memory.0,
-                &mut self.clock,
-                linker,
-                next,
-                until,
-            ) {
-                Pause::Entered(entry) => break entry,
-                Pause::At(index) => next = self.finish(linker, index, output)?,
-            }
-        };
+        let first = linker.start(entry, bundles == 1, &mut self.cells);
+        self.entry = self.run_from(linker, first, until, output)?;
         self.bundle = linker.entries[self.entry as usize].bundle as usize;
         Ok(())
     }
 
-    pub fn all_stores_landed(&self, linker: &Linker<'_, 'a>) -> Result<(), Stop<'a>> {
-        for flight in &linker.entries[self.entry as usize].flights {
-            if let (Cargo::Store(bundle, index), Some(extent)) = (flight.cargo, flight.cells[0])
-                && !matches!(self.extent(extent), Extent::None)
-                && let Some(steps) = linker.code.bundle(bundle as usize)
-            {
-                return Err(fault(
-                    Cause::StoreNeverLands,
-                    &steps[index as usize],
-                    bundle,
-                    self.cycle(),
-                ));
+    /// Runs ops from the first of an [unscheduled](super::unscheduled) bundle, and gives what they end with.
+    pub fn run_ops(
+        &mut self,
+        linker: &mut Linker<'_, 'a>,
+        first: u32,
+        output: &mut dyn Channel,
+    ) -> Result<u32, Stop<'a>> {
+        self.run_from(linker, first, 0, output)
+    }
+
+    fn run_from(
+        &mut self,
+        linker: &mut Linker<'_, 'a>,
+        first: u32,
+        until: u64,
+        output: &mut dyn Channel,
+    ) -> Result<u32, Stop<'a>> {
+        let mut next = first as usize;
+        loop {
+            let (cells, memory) = (&mut self.cells, &mut self.memory.0);
+            match inner_loop::run(cells, memory, &mut self.clock, linker, next, until) {
+                Pause::Entered(entry) => return Ok(entry),
+                Pause::At(index) => next = self.finish(linker, index, output)?,
             }
         }
-        Ok(())
+    }
+
+    /// Runs a step that neither stores nor branches by its meaning, and gives its result.
+    pub fn evaluate(
+        &mut self,
+        step: &Step<'a>,
+        bundle: u32,
+        output: &mut dyn Channel,
+    ) -> Result<Contents, Stop<'a>> {
+        let op = Op::new(OpKind::Evaluate, self.spare, [0; 3]);
+        self.execute(&op, &self.site(step, bundle), output)?;
+        Ok(self.cells.get(self.spare))
+    }
+
+    /// The bundle and the step of a store that has yet to land.
+    pub fn store_in_flight(&self, linker: &Linker) -> Option<(u32, u32)> {
+        let mut flights = linker.entries[self.entry as usize].flights.iter();
+        flights.find_map(
+            |flight| match (flight.cargo, self.extent(flight.cells[0]?)) {
+                (Cargo::Result(_) | Cargo::Busy(_), _) | (_, Extent::None) => None,
+                (Cargo::Store(bundle, step), _) => Some((bundle, step)),
+            },
+        )
     }
 
     /// Runs an op that the inner loop has left, and gives the next.
@@ -136,7 +170,7 @@ impl<'a> Machine<'a> {
         self.cells.get(cell).map_or(Extent::None, Extent::of)
     }
 
-    fn land(&mut self, extent: Extent, value: Contents) {
+    pub fn land(&mut self, extent: Extent, value: Contents) {
         // Memory has no undefined bytes: an undefined value is stored as 0.
         let bits = value.unwrap_or(0);
         match extent {
@@ -194,8 +228,8 @@ impl<'a> Machine<'a> {
         done.map_err(|cause| fault(cause, step, site.bundle, self.clock.cycle_at(site.elapsed)))
     }
 
-    /// Does an action that stays within the tile. A store leaves its extent in the op's cell, and a
-    /// branch its target.
+    /// Does an action that stays within the tile. A store leaves its extent in the op's cell, a
+    /// branch its target, and a fork its mask.
     fn act(&mut self, outcome: Outcome, op: &Op, site: &Site) -> Result<(), Cause> {
         let step = site.step;
         self.response = 0;
@@ -250,6 +284,22 @@ impl<'a> Machine<'a> {
             Outcome::Branch(is_taken) => {
                 return self.branch(op, is_taken.then_some(step.destination));
             }
+            Outcome::Fork(mask) => {
+                self.cells.set(op.to, Some(mask.into()));
+                return Ok(());
+            }
+            Outcome::SetFlag { flag, is_set } => {
+                let unit = step.instruction.and_then(|it| it.kind.unit());
+                let bit = 1 << self.target.unit(unit.expect("a unit runs it")).sequencer;
+                let bits = &mut self.next_flags[usize::from(flag)];
+                *bits = if is_set { *bits | bit } else { *bits & !bit };
+                return Ok(());
+            }
+            Outcome::Ticket(step) => {
+                self.response = self.tickets.into();
+                self.tickets = self.tickets.wrapping_add(step);
+                return Ok(());
+            }
             Outcome::None if step.is_store => (Extent::None, None),
             Outcome::None | Outcome::Print(_) | Outcome::Host { .. } => return Ok(()),
         };
@@ -284,11 +334,11 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// A step of the next bundle, for a look at what it will do.
-    pub fn site<'c>(&self, step: &'c Step<'a>) -> Site<'c, 'a> {
+    /// A step of a bundle that is about to issue.
+    pub fn site<'c>(&self, step: &'c Step<'a>, bundle: u32) -> Site<'c, 'a> {
         Site {
             step,
-            bundle: self.bundle as u32,
+            bundle,
             elapsed: Elapsed::default(),
             operands: step.operands.clone(),
             stored: None,
@@ -340,13 +390,14 @@ impl<'a> Machine<'a> {
         Environment {
             cycle: self.clock.cycle_at(site.elapsed),
             fetching: self.fetches.iter().any(|it| it.contains(&tick)),
+            flags: self.flags,
             next_bundle: site.bundle + 1,
             response,
         }
     }
 }
 
-fn fault<'a>(cause: Cause, step: &Step<'a>, bundle: u32, cycle: u64) -> Stop<'a> {
+pub fn fault<'a>(cause: Cause, step: &Step<'a>, bundle: u32, cycle: u64) -> Stop<'a> {
     Stop::Fault {
         cause,
         instruction: step.instruction.expect("an implied move cannot fault"),

@@ -2,10 +2,12 @@
 //!
 //! The listing is decoded once, into steps whose operands are numbered cells. As a run reaches them,
 //! runs of bundles are translated to *superblocks* of simple ops, in which no timing is left to do.
-//! A stall freezes the whole tile, so it only adds to the count of cycles.
+//! A stall freezes the whole tile, so it only adds to the count of cycles. While the tile has several
+//! streams, the same ops run a bundle at a time.
 
 mod cells;
 mod clock;
+mod deadlock;
 mod decode;
 mod fast_path;
 mod inner_loop;
@@ -18,24 +20,28 @@ mod memory;
 mod ops;
 mod stalls;
 mod stop;
+mod streams;
 mod superblock;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod trace;
+mod unscheduled;
 mod vector;
 
 pub use load::{Start, start};
 pub use stalls::{Stall, Stalls};
-pub use stop::{Cause, Stop};
+pub use stop::{Awaited, Cause, Stop, Wait};
+pub use streams::Stream;
 
 use bowyer_ir::channel::Channel;
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::Listing;
 use bowyer_model::{Contents, Target};
-use link::Linker;
 use machine::Machine;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use tile::Tile;
 
 /// How many bundles issue between two checks of the interrupt flag.
 const BATCH: u64 = 1 << 14;
@@ -55,6 +61,8 @@ pub struct Moment<'a> {
     pub cycle: u64,
     /// The one that issues, or that has caused the stall. Once the program has ended, it is past the last.
     pub bundle: usize,
+    /// Every stream. The first has that bundle, and in lockstep it is the only one.
+    pub streams: &'a [Stream],
     /// Why no bundle issues in this cycle, if none does.
     pub stall: Option<Stall>,
     /// The tile's registers come first.
@@ -82,12 +90,12 @@ pub fn simulate<'a>(
     if settings.starts_zeroed {
         (code.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
     }
-    let (mut machine, mut linker) = (Machine::new(&code, target), Linker::new(&code));
+    let mut tile = Tile::new(&code);
     let start = start(inputs, listing, target).map_err(Stop::Refused)?;
-    let values = start.load(target, &mut machine);
+    let values = start.load(target, &mut tile.machine);
     let mut registers = vec![None; code.registers as usize];
-    while machine.bundle < listing.bundles.len() {
-        let cycle = machine.cycle();
+    while !tile.has_ended() {
+        let cycle = tile.machine.cycle();
         if cycle >= settings.cycle_limit {
             return Err(Stop::CycleLimit);
         }
@@ -95,23 +103,24 @@ pub fn simulate<'a>(
             return Err(Stop::Interrupted { cycle });
         }
         if settings.trace.is_some() || settings.watcher.is_some() {
-            settings.step(&mut machine, &mut linker, &mut registers, target, output)?;
+            settings.step(&mut tile, &mut registers, output)?;
         } else {
             // No bundle may start past the limit, however long the others stall.
             let safe = (settings.cycle_limit - cycle) / code.slowest_bundle;
             let bundles = safe
                 .saturating_sub(superblock::LENGTH.into())
                 .clamp(1, BATCH);
-            machine.run(&mut linker, bundles, output)?;
+            tile.run(bundles, output)?;
         }
     }
+    let machine = &tile.machine;
     if machine.cycle() > settings.cycle_limit {
         return Err(Stop::CycleLimit);
     }
     if let Some(watcher) = &mut settings.watcher {
-        watcher(moment(&machine, &mut registers));
+        watcher(moment(machine, &tile.streams(), &mut registers));
     }
-    machine.all_stores_landed(&linker)?;
+    tile.all_stores_landed()?;
     Ok(Finish {
         cycles: machine.cycle(),
         stalls: machine.clock.stalls,
@@ -123,23 +132,28 @@ impl Settings<'_> {
     /// Runs one bundle, and shows its cycle and those that it stalls for.
     fn step<'a>(
         &mut self,
-        machine: &mut Machine<'a>,
-        linker: &mut Linker<'_, 'a>,
+        tile: &mut Tile<'_, 'a>,
         registers: &mut [Contents],
-        target: &Target,
         output: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
+        let (machine, streams) = (&tile.machine, tile.streams());
         let (cycle, bundle, before) = (machine.cycle(), machine.bundle, machine.clock.stalls);
-        let text = || trace::next_bundle(machine, linker.code, target);
-        self.show(moment(machine, registers), text, output)?;
-        machine.run(linker, 1, output)?;
+        let text = || {
+            streams
+                .iter()
+                .map(|it| trace::bundle(machine, tile.code, it.bundle))
+                .collect()
+        };
+        self.show(moment(machine, &streams, registers), text, output)?;
+        tile.run(1, output)?;
+        let machine = &tile.machine;
         for (cycle, stall) in (cycle + 1..self.cycle_limit).zip(machine.clock.stalls.since(before))
         {
             let stalled = Moment {
                 cycle,
                 bundle,
                 stall: Some(stall),
-                ..moment(machine, registers)
+                ..moment(machine, &streams, registers)
             };
             self.show(stalled, || trace::stall(cycle, bundle, stall), output)?;
         }
@@ -164,13 +178,18 @@ impl Settings<'_> {
     }
 }
 
-fn moment<'m>(machine: &'m Machine, registers: &'m mut [Contents]) -> Moment<'m> {
+fn moment<'m>(
+    machine: &'m Machine,
+    streams: &'m [Stream],
+    registers: &'m mut [Contents],
+) -> Moment<'m> {
     (0..)
         .zip(&mut *registers)
         .for_each(|(cell, it)| *it = machine.cells.get(cell));
     Moment {
         cycle: machine.cycle(),
         bundle: machine.bundle,
+        streams,
         stall: None,
         registers,
         memory: &machine.memory.0,

@@ -1,7 +1,7 @@
 //! The ways in which a run can fail to finish.
 
 use bowyer_machine::asm::{FaultAddress, Instruction};
-use bowyer_model::{Fault, UnitId};
+use bowyer_model::{Fault, Sequencers, UnitId};
 use std::{fmt, io};
 
 /// Why a run did not finish.
@@ -15,6 +15,11 @@ pub enum Stop<'a> {
         bundle: usize,
         cycle: u64,
     },
+    /// The machine has come back to a state, and so will never go on.
+    Deadlock {
+        cycle: u64,
+        waits: Vec<Wait<'a>>,
+    },
     CycleLimit,
     Interrupted {
         cycle: u64,
@@ -22,6 +27,22 @@ pub enum Stop<'a> {
     Output(io::Error),
     /// The host ended the run at this instruction's request.
     Host(String, &'a Instruction),
+}
+
+/// One stream of a deadlock.
+#[derive(Debug)]
+pub struct Wait<'a> {
+    pub sequencers: Sequencers,
+    pub bundle: usize,
+    /// With the instruction that reads it. `None` for a stream that only spins.
+    pub awaited: Option<(Awaited, &'a Instruction)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Awaited {
+    /// A flag, and the sequencers that have it set.
+    Flag(u8, Sequencers),
+    Memory(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +62,10 @@ pub enum Cause {
     WritePortBusy(UnitId),
     /// A computed branch leads to this bundle, past the program's end.
     BranchOutside(u32),
+    /// The unit's sequencer is at another bundle.
+    OtherStream(UnitId),
+    /// The unit branches, though a lower sequencer is in its stream.
+    FollowerBranches(UnitId),
 }
 
 impl fmt::Display for Cause {
@@ -71,6 +96,13 @@ impl fmt::Display for Cause {
                 write!(
                     f,
                     "two writes reach the file of unit {unit} in the same cycle"
+                )
+            }
+            Cause::OtherStream(unit) => write!(f, "unit {unit} belongs to another stream"),
+            Cause::FollowerBranches(unit) => {
+                write!(
+                    f,
+                    "unit {unit} cannot branch while its sequencer follows a lower one"
                 )
             }
             Cause::BranchOutside(to) => write!(f, "the branch to bundle {to} leaves the program"),

@@ -5,9 +5,10 @@
 //! be in its own cell until an exit.
 
 use super::cells::{Cell, Cells};
-use super::decode::{Code, Job, Step, Successor};
+use super::decode::{Code, Job, Step};
 use super::fast_path::FastPath;
 use super::ops::{Elapsed, Op, OpKind};
+use bowyer_machine::asm::Successor;
 use bowyer_model::{UnitId, Width};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -63,7 +64,28 @@ pub struct Translation<'c, 'a> {
     temporaries: Vec<Cell>,
 }
 
-impl Translation<'_, '_> {
+impl<'c, 'a> Translation<'c, 'a> {
+    pub fn temporary(&mut self, index: usize, cells: &mut Cells) -> Cell {
+        if index == self.temporaries.len() {
+            self.temporaries.push(cells.add(None));
+        }
+        self.temporaries[index]
+    }
+
+    /// Adds the site, and gives an op for it.
+    pub fn op(&mut self, kind: OpKind, to: u32, sources: [Cell; 3], site: Site<'c, 'a>) -> Op {
+        let mut op = Op::new(kind, to, sources);
+        (op.is_banked, op.site) = (site.step.is_banked, self.sites.len() as u32);
+        if let FastPath::Access {
+            bytes, is_aligned, ..
+        } = site.step.fast_path
+        {
+            (op.bytes, op.alignment) = (bytes, if is_aligned { bytes - 1 } else { 0 });
+        }
+        self.sites.push(site);
+        op
+    }
+
     pub fn clear(&mut self) {
         self.ops.clear();
         self.sites.clear();
@@ -135,7 +157,7 @@ struct Branch<'c, 'a> {
 impl<'c, 'a> Builder<'_, 'c, 'a> {
     /// Whether the superblock goes on.
     fn next_bundle(&mut self) -> bool {
-        let Some(steps) = self.code.bundle(self.bundle as usize) else {
+        let Some(steps) = self.code.lockstep_bundle(self.bundle as usize) else {
             self.leave(Op::new(OpKind::Jump, 0, [0; 3]), Some(self.bundle), 0);
             return false;
         };
@@ -146,14 +168,14 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
         );
         operands.iter().flatten().for_each(|&cell| self.hold(cell));
         let (mut branch, mut held) = (None, Operands::new());
-        for (index, (step, operands)) in (0..).zip(steps.iter().zip(operands)) {
+        for (step, operands) in steps.iter().zip(operands) {
             if step.is_branch {
                 held.clone_from(&operands);
                 branch = self.branch(step, operands);
                 continue;
             }
             operands.iter().for_each(|&cell| self.release(cell));
-            if self.step(step, index, operands).is_none() {
+            if self.step(step, operands).is_none() {
                 return false;
             }
         }
@@ -183,11 +205,8 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
     }
 
     fn temporary(&mut self) -> Cell {
-        if self.temporaries == self.out.temporaries.len() {
-            self.out.temporaries.push(self.cells.add(None));
-        }
         self.temporaries += 1;
-        self.out.temporaries[self.temporaries - 1]
+        self.out.temporary(self.temporaries - 1, self.cells)
     }
 
     /// The register's own cell, if nothing can tell that it is written now.
@@ -199,22 +218,15 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
     }
 
     fn op(&mut self, kind: OpKind, to: u32, step: &'c Step<'a>, operands: Operands) -> Op {
-        let mut op = Op::new(kind, to, step.sources.map(|it| self.place(it)));
-        (op.is_banked, op.site) = (step.is_banked, self.out.sites.len() as u32);
-        if let FastPath::Access {
-            bytes, is_aligned, ..
-        } = step.fast_path
-        {
-            (op.bytes, op.alignment) = (bytes, if is_aligned { bytes - 1 } else { 0 });
-        }
-        self.out.sites.push(Site {
+        let site = Site {
             step,
             bundle: self.bundle,
             elapsed: self.elapsed,
             operands,
             stored: None,
-        });
-        op
+        };
+        let sources = step.sources.map(|it| self.place(it));
+        self.out.op(kind, to, sources, site)
     }
 
     fn emit(&mut self, kind: OpKind, to: u32, step: &'c Step<'a>, operands: Operands) -> Op {
@@ -224,7 +236,7 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
     }
 
     /// `None` if the step is sure to fault.
-    fn step(&mut self, step: &'c Step<'a>, index: u32, operands: Operands) -> Option<()> {
+    fn step(&mut self, step: &'c Step<'a>, operands: Operands) -> Option<()> {
         let (cargo, cells) = match step.job {
             Job::Occupy(unit) => (Cargo::Busy(unit), [None; 2]),
             Job::WritePort(_) => (Cargo::Result(step.destination), [None; 2]),
@@ -233,7 +245,7 @@ impl<'c, 'a> Builder<'_, 'c, 'a> {
                 [Some(self.value(step, operands)), None],
             ),
             _ if step.is_store => (
-                Cargo::Store(self.bundle, index),
+                Cargo::Store(self.bundle, step.position),
                 self.store(step, operands).map(Some),
             ),
             _ => {

@@ -119,7 +119,7 @@ fn compare(target: &Target, instruction: Instruction, random: &mut fastrand::Rng
     let (code, numbers) = (decode(&listing, target), RegisterNumbers::new(target));
     let mut compared = 0;
     for _ in 0..40 {
-        let (mut machine, mut linker) = (Machine::new(&code, target), Linker::new(&code));
+        let (mut machine, mut linker) = (Machine::new(&code), Linker::new(&code));
         machine.memory.0 = memory();
         let mut operands = Vec::new();
         for (index, &operand) in instruction.operands.iter().enumerate() {

@@ -1,8 +1,9 @@
 //! The lines that `run --trace` prints for the cycle that is about to run.
 
-use super::decode::{Code, Job, Step};
+use super::decode::{Code, Job};
 use super::machine::Machine;
 use super::stalls::Stall;
+use super::superblock::Site;
 use bowyer_machine::asm::Instruction;
 use bowyer_model::{Contents, DataType, Fault, Outcome, Target};
 
@@ -12,9 +13,9 @@ use bowyer_model::{Contents, DataType, Fault, Outcome, Target};
 /// ```text
 /// 2    @2  7 idiv s32 2 b 5 b 7             (4, 2) e7 = 2
 /// ```
-pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
-    let prefix = prefix(machine.cycle(), machine.bundle);
-    let steps = code.bundle(machine.bundle).unwrap_or_default().iter();
+pub fn bundle(machine: &Machine, code: &Code, bundle: usize) -> String {
+    let (target, prefix) = (code.target, prefix(machine.cycle(), bundle));
+    let steps = code.bundle(bundle).unwrap_or_default().iter();
     let mut issued: Vec<_> = steps
         .filter(|step| matches!(step.job, Job::Move(_) | Job::Act { .. }))
         .filter_map(|step| Some((step.instruction?, step)))
@@ -29,14 +30,12 @@ pub fn next_bundle(machine: &Machine, code: &Code, target: &Target) -> String {
             let (operation, own) = machine.operation(step)?;
             Some(operation.meaning.parameters[index].data_type(own))
         };
-        let operands = machine
-            .operands(&machine.site(step))
-            .into_iter()
-            .enumerate();
+        let site = machine.site(step, bundle as u32);
+        let operands = machine.operands(&site).into_iter().enumerate();
         let operands: Vec<_> = operands
             .map(|(index, it)| number(it, typed(index)))
             .collect();
-        let effects = effects(machine, instruction, step, target);
+        let effects = effects(machine, instruction, &site, target);
         text += &format!(
             "{prefix}  {:<32} ({}) {}\n",
             instruction.display(target).to_string(),
@@ -60,11 +59,10 @@ fn prefix(cycle: u64, bundle: usize) -> String {
 fn effects(
     machine: &Machine,
     instruction: &Instruction,
-    step: &Step,
+    site: &Site,
     target: &Target,
 ) -> Result<Vec<String>, Fault> {
-    let site = machine.site(step);
-    let outcome = machine.outcome(&site)?;
+    let outcome = machine.outcome(site)?;
     let (response, mut source) = match outcome {
         Outcome::Load {
             address,
@@ -80,7 +78,7 @@ fn effects(
         }
         _ => (Some(0), String::new()),
     };
-    let operation = machine.operation(step);
+    let operation = machine.operation(site.step);
     let mut effects = Vec::from_iter(action(
         &outcome,
         operation.map(|it| it.1),
@@ -92,11 +90,10 @@ fn effects(
         let data_type = operation.and_then(|(it, own)| it.result_types(own).nth(index));
         let number = |contents| number(contents, data_type);
         let value = match response {
-            _ if !is_response => number(machine.result(&site, index, 0)?),
+            _ if !is_response => number(machine.result(site, index, 0)?),
             _ if matches!(outcome, Outcome::Host { .. }) => "the host's answer".into(),
-            Some(bits) => {
-                std::mem::take(&mut source) + &number(machine.result(&site, index, bits)?)
-            }
+            _ if matches!(outcome, Outcome::Ticket(_)) => "the ticket".into(),
+            Some(bits) => std::mem::take(&mut source) + &number(machine.result(site, index, bits)?),
             None => std::mem::take(&mut source) + &number(None),
         };
         let register = target.register_name(write.register);
@@ -111,7 +108,11 @@ fn effects(
 /// `None` if the results tell all.
 fn action(outcome: &Outcome, data_type: Option<DataType>, latency: u32) -> Option<String> {
     Some(match *outcome {
-        Outcome::None | Outcome::Load { .. } | Outcome::Host { .. } => return None,
+        Outcome::None | Outcome::Load { .. } | Outcome::Host { .. } | Outcome::Ticket(_) => {
+            return None;
+        }
+        Outcome::Fork(mask) => format!("takes the sequencers {mask:#b}"),
+        Outcome::SetFlag { is_set, .. } => format!("its sequencer's bit = {}", u8::from(is_set)),
         Outcome::Store {
             address,
             bytes,

@@ -69,7 +69,11 @@ fn level(
 ) -> Option<usize> {
     let blocks = || function.blocks.values();
     let is_long = blocks().any(|it| it.operations.len() > MOST_OPERATIONS);
-    if is_long || function.blocks.len() > MOST_BLOCKS || below == Some(usize::MAX) {
+    if source.is_parallel
+        || is_long
+        || function.blocks.len() > MOST_BLOCKS
+        || below == Some(usize::MAX)
+    {
         return None;
     }
     let mut all = EntitySet::new();

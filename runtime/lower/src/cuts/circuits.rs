@@ -288,7 +288,7 @@ impl MeaningCircuit<'_> {
                 let (lanes, index) = (self.all_lanes(vector)?, self.lane(index, k)?);
                 self.netlist.pick(lanes, &index)
             }
-            Expr::Cycle | Expr::Fetching | Expr::ReturnAddress => return None,
+            Expr::Cycle | Expr::Fetching | Expr::Flags(_) | Expr::ReturnAddress => return None,
         })
     }
 }

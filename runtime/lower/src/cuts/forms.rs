@@ -228,7 +228,7 @@ impl<'t> Form<'t> {
             };
             node.expr.children().for_each(|child| reach(child, count));
             match node.expr {
-                Expr::Cycle | Expr::Fetching | Expr::ReturnAddress => return None,
+                Expr::Cycle | Expr::Fetching | Expr::Flags(_) | Expr::ReturnAddress => return None,
                 Expr::Operand(index) => self.add_slot(Some(index), count),
                 Expr::Gather(first) => {
                     (0..lanes as u8).for_each(|k| self.add_slot(Some(first + k), count))

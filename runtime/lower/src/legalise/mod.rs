@@ -16,7 +16,7 @@ mod vectors;
 mod wide;
 
 pub use accesses::name_accesses;
-pub use indirect::resolve_pointers;
+pub use indirect::{find_live, resolve_pointers};
 pub use routines::Library;
 pub use scalar::{Planner, estimate};
 

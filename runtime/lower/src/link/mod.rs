@@ -57,7 +57,7 @@ pub fn link(
             if scheduled.length > 0 {
                 listing
                     .labels
-                    .push((start, format!("{} {block}", function.name)));
+                    .push((start, format!("{} {block}", function.title())));
             }
             let malformed =
                 || Error::internal(format!("{} {block} has malformed code", function.name));
@@ -85,6 +85,7 @@ fn branch_target(function: FunctionId, exit: &Exit, starts: &Starts) -> Option<u
             ..
         } => Some(starts[*callee][Block::from_u32(0)]),
         Exit::Return { to, .. } => to.map(|(function, block)| starts[function][block]),
+        Exit::Fork { to, .. } => Some(starts[to.0][to.1]),
         Exit::Call { .. } | Exit::Switch { .. } | Exit::End => None,
     }
 }

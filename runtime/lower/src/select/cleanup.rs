@@ -82,7 +82,7 @@ pub fn for_each_use(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
         Exit::Call { pins, .. } | Exit::Return { pins, .. } => {
             pins.iter_mut().for_each(|pin| visit(&mut pin.value));
         }
-        Exit::Switch { .. } | Exit::End => {}
+        Exit::Switch { .. } | Exit::Fork { .. } | Exit::End => {}
     }
 }
 

@@ -166,7 +166,7 @@ impl Selector<'_, '_> {
             _ => {
                 let is_last =
                     self.context.positions[&self.id].0.index() + 1 == self.context.positions.len();
-                if following.is_some() || !is_last {
+                if following.is_some() || !is_last || !self.context.is_alone {
                     self.jump();
                 }
                 Exit::End

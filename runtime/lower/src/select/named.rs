@@ -71,6 +71,11 @@ impl Selector<'_, '_> {
             ))
         })?;
         let operation = target.isa.operation(opcode);
+        if operation.steers_streams() {
+            return Err(refuse(format!(
+                "`{name}` is for several streams, so only the compiler and listings can use it"
+            )));
+        }
         if !operation.types.contains(&data_type) {
             return Err(refuse(format!("`{name}` has no type {data_type}")));
         }

@@ -5,7 +5,7 @@
 
 use super::cleanup::for_each_use;
 use bowyer_machine::lir::{Block, Function, Operand, Operation, Value, Width};
-use bowyer_model::{Effect, Expr, OperandKind, Target};
+use bowyer_model::{Effect, OperandKind, Target};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -226,7 +226,6 @@ impl Walk<'_> {
         let form = &operation.alternatives[0];
         let declared = self.target.isa.operation(form.opcode);
         let mut placements = self.target.placements(form.opcode, form.data_type);
-        let varies = |expr| matches!(expr, Expr::Cycle | Expr::Fetching);
         let is_quick = match declared.effect() {
             Effect::Load => true,
             Effect::Pure => placements.any(|it| it.latency == 1) && operands(operation).len() <= 1,
@@ -235,7 +234,7 @@ impl Walk<'_> {
         is_quick
             && operation.outputs.is_empty()
             && !(declared.operands.iter()).any(|it| matches!(it, OperandKind::State(_)))
-            && !declared.meaning.nodes.iter().any(|it| varies(it.expr))
+            && !declared.meaning.is_volatile()
     }
 
     /// Whether the value's operation gives the same at `position`, from operands that are live there

@@ -27,6 +27,8 @@ pub struct ProgramContext<'a> {
     pub positions: &'a FxHashMap<ir::FunctionId, (lir::FunctionId, BlockPositions)>,
     /// Whether an operation may be repeated to save a spill.
     pub optimise: bool,
+    /// No streams follow its code.
+    pub is_alone: bool,
 }
 
 pub type BlockPositions = SecondaryMap<ir::Block, Option<lir::Block>>;

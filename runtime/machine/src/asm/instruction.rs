@@ -191,7 +191,9 @@ impl Instruction {
             return None;
         };
         let operation = target.isa.operation(opcode);
-        if reads(operation, Expr::Cycle) || fetching.is_none() && reads(operation, Expr::Fetching) {
+        let is_unknown =
+            |expr: Expr| expr.is_volatile() && (expr != Expr::Fetching || fetching.is_none());
+        if operation.meaning.nodes.iter().any(|it| is_unknown(it.expr)) {
             return None;
         }
         let known = |(index, operand): (usize, &Operand)| match operand {
@@ -234,9 +236,7 @@ fn depends_on(operation: &Operation, id: NodeId, leaf: Expr) -> bool {
 
 /// Whether the operation's meaning depends on more of the machine than its operands.
 pub fn reads_machine(operation: &Operation) -> bool {
-    [Expr::Cycle, Expr::Fetching, Expr::ReturnAddress]
-        .into_iter()
-        .any(|it| reads(operation, it))
+    operation.meaning.is_volatile() || reads(operation, Expr::ReturnAddress)
 }
 
 fn reads(operation: &Operation, state: Expr) -> bool {

@@ -6,7 +6,7 @@ use super::listing::{DESTINATIONS, Listing};
 use super::read::read;
 use bowyer_ir::diagnostics::{Error, Source};
 use bowyer_model::{
-    DataType, Opcode, OperandKind, Operation, StateId, Storage, Target, UnitId, Width,
+    DataType, Effect, Opcode, OperandKind, Operation, StateId, Storage, Target, UnitId, Width,
 };
 
 /// Reads a listing, and refuses an illegal one with its line.
@@ -47,6 +47,10 @@ pub fn legal<'a>(listing: &'a Listing, target: &Target) -> Result<(), Illegal<'a
                 taken.push(kind.subunit());
             }
             count_long(&mut long, instruction, target).map_err(refuse)?;
+            let branches = |it: &Instruction| it.effect(target) == Effect::Branch;
+            if branches(instruction) && instructions[..index].iter().any(branches) {
+                return Err(refuse("a bundle has one branch at most".into()));
+            }
             let end = listing.bundles.len();
             if instruction
                 .branch_target(target)

@@ -76,12 +76,27 @@ impl Listing {
 
     /// The bundles that may run right after this one, but for the targets of a computed branch.
     pub(crate) fn successors(&self, bundle: usize, target: &Target) -> impl Iterator<Item = usize> {
+        let Successor { label, falls, .. } = self.successor(bundle, target);
+        let next = label.map(|to| to as usize).into_iter();
+        (next.chain(falls.then_some(bundle + 1))).filter(|&next| next < self.bundles.len())
+    }
+
+    pub fn successor(&self, bundle: usize, target: &Target) -> Successor {
         let branch = (self.bundles[bundle].iter()).find(|it| it.effect(target) == Effect::Branch);
         let is_taken = branch.map_or(Some(false), |it| it.fixed_direction(target, None));
-        let label = branch.and_then(|it| it.branch_target(target));
-        let taken = label.filter(|_| is_taken != Some(false));
-        let falls = (is_taken != Some(true)).then_some(bundle + 1);
-        let next = taken.map(|to| to as usize).into_iter().chain(falls);
-        next.filter(|&next| next < self.bundles.len())
+        let branch = branch.filter(|_| is_taken != Some(false));
+        Successor {
+            label: branch.and_then(|it| it.branch_target(target)),
+            falls: is_taken != Some(true),
+            is_computed: branch.is_some_and(|it| it.is_computed_branch(target)),
+        }
     }
+}
+
+/// Where control may go after a bundle.
+#[derive(Clone, Copy)]
+pub struct Successor {
+    pub label: Option<u32>,
+    pub falls: bool,
+    pub is_computed: bool,
 }

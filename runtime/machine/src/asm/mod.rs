@@ -13,7 +13,7 @@ mod stamp;
 pub use fault::FaultAddress;
 pub use instruction::{Claim, Instruction, Kind, Operand, Write, reads_machine};
 pub use legal::{legal, read_legal};
-pub use listing::Listing;
+pub use listing::{Listing, Successor};
 pub use read::{is_for, read};
 pub use registers::{RegisterNumbers, all_registers, argument_registers};
 pub use stamp::{stamp, stamp_in};

@@ -44,6 +44,9 @@ pub fn digest(target: &Target) -> u64 {
             ty.name, unit.registers, ty.takes_arguments
         ));
     }
+    if datapath.sequencers() > 1 {
+        facts.push(list(&*datapath.units, |it| it.sequencer.to_string()));
+    }
     for state in isa.states.iter() {
         let (name, ty) = (&state.name, state.data_type);
         facts.push(format!(
@@ -185,6 +188,9 @@ fn action(action: &Behaviour, tree: impl Fn(NodeId) -> String) -> String {
             common,
             bytes,
         } => format!("fetch {}", list([local, common, bytes], &tree)),
+        Behaviour::Fork { mask, label } => format!("fork {} label {label}", tree(mask)),
+        Behaviour::SetFlag { flag, value } => format!("flag {flag} {}", tree(value)),
+        Behaviour::Ticket { step } => format!("ticket {}", tree(step)),
     }
 }
 
@@ -210,6 +216,7 @@ fn operator(expr: Expr) -> String {
         Expr::Gather(index) => return format!("gather {index}"),
         Expr::Constant(bits) => return format!("constant {bits}"),
         Expr::Reduce(op, _) => return format!("reduce {}", binary(op)),
+        Expr::Flags(flag) => return format!("flags {flag}"),
         Expr::Lane => "lane",
         Expr::Cycle => "cycle",
         Expr::Fetching => "fetching",

@@ -61,6 +61,8 @@ pub struct Table<Entry> {
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub name: String,
+    /// The stream that runs it, unless the tile is then in lockstep.
+    pub stream: Option<u16>,
     /// In layout order, all reachable. The first is the entry, and no edge leads to it.
     pub blocks: PrimaryMap<Block, BlockData>,
     pub values: PrimaryMap<Value, Width>,
@@ -158,6 +160,11 @@ pub enum Exit {
         to: Option<(FunctionId, Block)>,
         pins: Vec<Pin>,
     },
+    /// The closing fork sends some sequencers to `to`, with no register in use. The others fall into `next`.
+    Fork {
+        to: (FunctionId, Block),
+        next: Option<Edge>,
+    },
     /// The program ends: by the closing jump, or by falling off the last block of the last function.
     #[default]
     End,
@@ -242,6 +249,14 @@ impl<Entry> Table<Entry> {
             address: self.address,
             entries: self.entries.iter().map(convert).collect(),
         }
+    }
+}
+
+impl Function {
+    /// Tells it from other streams' copies.
+    pub fn title(&self) -> String {
+        self.stream
+            .map_or(self.name.clone(), |it| format!("{}.stream{it}", self.name))
     }
 }
 
@@ -393,10 +408,19 @@ impl Alternative {
 }
 
 impl Exit {
+    /// A jump to a function that takes no arguments, and does not come back.
+    pub fn to_start_of(function: FunctionId) -> Exit {
+        Exit::Return {
+            to: Some((function, Block(0))),
+            pins: Vec::new(),
+        }
+    }
+
     /// The edges along which registers keep their values.
     pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         let (pair, more): (_, &[Edge]) = match self {
             Exit::Local { taken, next } => ([taken.as_ref(), next.as_ref()], &[]),
+            Exit::Fork { next, .. } => ([None, next.as_ref()], &[]),
             Exit::Switch { edges, .. } => ([None, None], edges),
             _ => ([None, None], &[]),
         };
@@ -406,6 +430,7 @@ impl Exit {
     pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
         let (pair, more): (_, &mut [Edge]) = match self {
             Exit::Local { taken, next } => ([taken.as_mut(), next.as_mut()], &mut []),
+            Exit::Fork { next, .. } => ([None, next.as_mut()], &mut []),
             Exit::Switch { edges, .. } => ([None, None], edges),
             _ => ([None, None], &mut []),
         };

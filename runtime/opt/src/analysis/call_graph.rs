@@ -83,6 +83,33 @@ impl Reachable {
     }
 }
 
+/// These functions, and all that they may call directly.
+pub fn called_from(
+    program: &Program,
+    roots: impl IntoIterator<Item = FunctionId>,
+) -> Vec<FunctionId> {
+    let (mut found, mut seen) = (Vec::new(), EntitySet::new());
+    found.extend(roots.into_iter().filter(|&it| seen.insert(it)));
+    let mut visited = 0;
+    while let Some(&id) = found.get(visited) {
+        let callees = program.functions[id].insts().filter_map(|it| it.callee());
+        found.extend(callees.filter(|&it| seen.insert(it)));
+        visited += 1;
+    }
+    found
+}
+
+/// The workers of mapped loops, and all that they call.
+pub fn run_by_streams(program: &Program) -> Vec<FunctionId> {
+    called_from(
+        program,
+        program
+            .functions
+            .keys()
+            .filter(|&it| program.functions[it].is_parallel),
+    )
+}
+
 /// Visits each mention of a symbol in a function or a global.
 pub fn for_each_symbol(program: &Program, within: Symbol, mut visit: impl FnMut(Symbol)) {
     match within {

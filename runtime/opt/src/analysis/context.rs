@@ -84,7 +84,8 @@ impl<'a> Context<'a> {
             globals,
             id,
             arguments: summaries.map_or(&[], |it| &it.arguments[id]),
-            shares_memory: summaries.is_none_or(|it| it.shares_memory),
+            shares_memory: summaries
+                .is_none_or(|it| it.shares_memory || it.in_streams.contains(&id)),
             mod_refs: summaries.map(|it| &it.mod_refs),
             callers: summaries.map(|it| it.callers_of(id)),
             flow: OnceCell::new(),

@@ -133,6 +133,14 @@ impl ModRef {
         own
     }
 
+    pub fn without(&self, is_left_out: impl Fn(Object) -> bool) -> Self {
+        let mut rest = self.clone();
+        for reach in [&mut rest.reads, &mut rest.writes] {
+            reach.objects.retain(|&it| !is_left_out(it));
+        }
+        rest
+    }
+
     fn add(&mut self, other: &ModRef) {
         self.reads.add(&other.reads);
         self.writes.add(&other.writes);
@@ -159,6 +167,18 @@ impl Reach {
             || self.has_unknown && pointees.has_escaped
             || self.has_escaped && pointees.has_unknown
             || pointees.objects.iter().any(is_listed)
+    }
+
+    pub fn overlaps(&self, other: &Reach) -> bool {
+        let covers = |a: &Reach, b: &Reach| {
+            a.is_all && *b != Reach::default() || a.has_unknown && b.has_escaped
+        };
+        covers(self, other) || covers(other, self) || !self.objects.is_disjoint(&other.objects)
+    }
+
+    /// Whether it has such an object other than through an unknown pointer.
+    pub fn may_name(&self, is_wanted: impl Fn(Object) -> bool) -> bool {
+        self.is_all || self.objects.iter().any(|&it| is_wanted(it))
     }
 
     fn insert(&mut self, pointees: &Pointees, points_to: &PointsTo) {

@@ -86,3 +86,8 @@ impl Polynomial {
         }
     }
 }
+
+/// It is never negative.
+pub fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}

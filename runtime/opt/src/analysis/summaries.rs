@@ -6,7 +6,7 @@
 //! Inlining and legalisation add objects and calls, so the facts must be found again after them.
 
 use super::arguments::{self, Argument};
-use super::call_graph::Reachable;
+use super::call_graph::{Reachable, run_by_streams};
 use super::effects::fetches;
 use super::mod_ref::ModRefs;
 use super::origin::Untracked::Unknown;
@@ -25,6 +25,8 @@ pub struct Summaries {
     pub arguments: SecondaryMap<FunctionId, Vec<Argument>>,
     /// Whether the program fetches into its memory, which goes on while it runs.
     pub shares_memory: bool,
+    /// The functions that run while other streams write memory.
+    pub in_streams: Vec<FunctionId>,
     pub mod_refs: ModRefs,
     params: SecondaryMap<FunctionId, Vec<Origin>>,
     aliases: SecondaryMap<FunctionId, Vec<Parameters>>,
@@ -100,6 +102,7 @@ impl Summaries {
                 .iter()
                 .flat_map(|&id| program.functions[id].insts())
                 .any(|inst| fetches(inst, isa)),
+            in_streams: run_by_streams(program),
             mod_refs: ModRefs::default(),
             params,
             aliases,

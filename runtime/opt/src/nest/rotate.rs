@@ -75,6 +75,11 @@ fn pass_hints(
             hints.safe_distance = 0;
         }
     }
+    let writes =
+        |it: &Inst| it.op == Op::Call || it.memory_op().is_some_and(|it| it.stored.is_some());
+    if function.blocks[copy].insts.iter().any(writes) {
+        (hints.live_objects, hints.is_parallel) = (None, false);
+    }
     let own = flow.loops.innermost(header);
     for edge in function.blocks[copy].terminator.edges_mut() {
         if flow.cfg.predecessors[edge.to][..] == [header] && flow.loops.innermost(edge.to) == own {

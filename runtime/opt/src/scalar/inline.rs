@@ -329,6 +329,10 @@ pub fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Functio
         .frame
         .values()
         .for_each(|&object| _ = caller.frame.push(object));
+    // The copy's objects are dead round the caller's loops. Round its own, those without a scope are live.
+    let own_objects = callee.frame.keys().fold(0, |all, it| all | frame_bit(it));
+    let shifted = |objects: FrameSet| objects.unbounded_shl(first_object as u32);
+    caller.scoped |= shifted(own_objects);
     let blocks: SecondaryMap<_, _> = callee
         .layout
         .iter()
@@ -358,9 +362,12 @@ pub fn splice(caller: &mut Function, block: Block, call: &Inst, callee: &Functio
             .iter_mut()
             .chain(results)
             .for_each(|value| *value = new_value(*value));
-        data.terminator
-            .edges_mut()
-            .for_each(|edge| edge.to = new_block(edge.to));
+        for edge in data.terminator.edges_mut() {
+            edge.to = new_block(edge.to);
+            let live = |it: FrameSet| !shifted(own_objects & callee.scoped & !it);
+            edge.hints.live_objects = edge.hints.live_objects.map(live);
+            edge.hints.is_parallel &= own_objects & !callee.scoped == 0;
+        }
         if let Terminator::Return(args) = data.terminator {
             data.terminator = Terminator::Jump(Edge::new(rest, args));
         }

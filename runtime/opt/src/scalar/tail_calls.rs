@@ -40,7 +40,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> Change {
         first.push(outer.into());
     }
     let total = op.map(|op| (op, function.add_param(header, function.results[0])));
-    first.extend(op.map(|op| identity(op, function.results[0])));
+    first.extend(op.map(|op| op.identity(function.results[0])));
     function.blocks[entry].terminator = Terminator::Jump(Edge::new(header, first));
     function.layout.insert(0, entry);
     function.restrict_once = 0;
@@ -129,16 +129,4 @@ fn returned(function: &Function, block: Block) -> Option<Vec<Operand>> {
         },
         _ => None,
     }
-}
-
-fn identity(op: Binary, ty: Type) -> Operand {
-    let sign = 1 << (ty.bits() - 1);
-    let bits = match op {
-        Binary::Mul => 1,
-        Binary::And | Binary::MinU => u64::MAX,
-        Binary::MinS => sign - 1,
-        Binary::MaxS => sign,
-        _ => 0,
-    };
-    Operand::constant(ty, bits)
 }

@@ -6,6 +6,7 @@
 use super::graph::StreamId;
 use super::region::{Refusal, Region, at_line, is_sunk};
 use super::streams::{Member, Path, Stream, Streams};
+use crate::analysis::polynomial::gcd;
 use bowyer_ir::{Binary, Footprint, LoopHints, Object};
 
 /// Each costs a few operations before the loop.
@@ -308,8 +309,4 @@ impl Pair<'_, '_> {
             _ => format!("the load{other} may read what the store{store} has just written"),
         }
     }
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }

@@ -31,3 +31,6 @@ mod streams;
 mod survey;
 mod widths;
 mod words;
+
+pub use machine::Machine;
+pub use survey::Survey;

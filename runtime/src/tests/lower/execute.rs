@@ -152,6 +152,9 @@ impl Machine<'_> {
             }
             Outcome::Branch(taken) => return Ok(taken),
             Outcome::Print(text) => self.output.extend(text),
+            Outcome::Fork(_) | Outcome::SetFlag { .. } | Outcome::Ticket(_) => {
+                unreachable!("these tests have one stream")
+            }
             Outcome::Host { .. } => unreachable!("these tests have no host"),
             Outcome::Fetch { .. } => unreachable!("these tests have no common memory"),
         }

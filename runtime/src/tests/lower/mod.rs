@@ -30,7 +30,7 @@ pub fn lower(
     optimise: bool,
 ) -> Result<lir::Program, crate::Error> {
     let library = &|name: &str| crate::optimise::routine(name, target);
-    bowyer_lower::lower(program, target, library, optimise)
+    bowyer_lower::lower(program, target, library, optimise, 1).map(|it| it.program)
 }
 
 fn spare_tile() -> Target {

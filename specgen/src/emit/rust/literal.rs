@@ -127,7 +127,11 @@ structs! {
     MemoryAccess { address, guard, is_unaligned, never_faults }
     Parameter { name, element, scalar, lanes }
     Node { expr, element, lanes, is_shared }
-    Unit { unit_type, neighbours, registers, latency, latencies, occupancies, width, omitted }
+    Unit { unit_type, sequencer, neighbours, registers, latency, latencies, occupancies, width, omitted }
+    Datapath { buses, bus_holds, memory, code_memory, reserved, immediates, banks, units }
+    Tables { classes, resources, placements, copies, arguments, stack_pointer }
+    Grammar { rules, joint }
+    Cluster { sequencers, units, buses, datapath, tables, grammar, encoding }
     RegisterClass { name, members }
     Resource { name }
     Placement { unit, types, resource, latency, occupancy, write_port, operands, result }
@@ -149,7 +153,7 @@ enums! {
     Width: Scalar, Double, Word;
     BranchTarget: Label(index), Computed(address);
     Element: Own, Int { signed, bits }, Float;
-    Expr: Operand(index), Constant(bits), Lane, Cycle, Fetching, ReturnAddress, Response,
+    Expr: Operand(index), Constant(bits), Lane, Cycle, Fetching, Flags(flag), ReturnAddress, Response,
         Unary(op, a), Binary(op, a, b),
         Compare(op, a, b), Select(c, a, b), Convert(a), Reduce(op, a), Extract(a, b), Gather(first);
     UnaryOp: Not, Neg, Abs, Sqrt, LeadingZeros, TrailingZeros, Popcount, BitReverse, ByteSwap;
@@ -158,7 +162,7 @@ enums! {
     Comparison: Eq, Ne, Lt, Le, Gt, Ge;
     Behaviour: None, Load(access), Store { access, value },
         Branch { condition, target }, Print(items), Host { request, argument },
-        Fetch { local, common, bytes };
+        Fetch { local, common, bytes }, Fork { mask, label }, SetFlag { flag, value }, Ticket { step };
     PrintItem: Number(a), Lanes(a), Byte(a), Literal(byte);
     Register: Result(unit), Bus(bus), File(unit, index), State(file, index);
     SlotKind: Main(unit), Write(unit), Global(bus);

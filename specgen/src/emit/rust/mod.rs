@@ -87,6 +87,7 @@ impl Module<'_> {
             name,
             grammar,
             encoding,
+            clusters,
             origins,
             ..
         } = self.target;
@@ -103,8 +104,9 @@ impl Module<'_> {
         );
         let grammar = quote!(Grammar { rules: #rules, joint: #joint });
         let encoding = self.constant("ENCODING", "The slots of a bundle.", encoding);
+        let clusters = self.table("CLUSTERS", "The parts that run compiled streams.", clusters);
         let origins = self.constant("ORIGINS", "Where each part was written.", origins);
-        let target = construct!(self.pool, [Target] {name, isa, datapath, tables, grammar, encoding, origins});
+        let target = construct!(self.pool, [Target] {name, isa, datapath, tables, grammar, encoding, clusters, origins});
         let items = self.items;
         quote! {
             /// The tile, ready to compile for.
@@ -179,6 +181,7 @@ impl Module<'_> {
             name,
             unit_types,
             states,
+            flags,
             operations,
             read_ports,
             roles,
@@ -187,7 +190,7 @@ impl Module<'_> {
         let unit_types = self.table("UNIT_TYPES", "The kinds of unit.", unit_types);
         let describe = |index, _: &_| describe_operation(target, Opcode(index));
         let operations = self.described_table("OPERATIONS", "By opcode.", operations, describe);
-        construct!(self.pool, [Isa] {name, unit_types, states, operations, read_ports, roles, hidden_arguments})
+        construct!(self.pool, [Isa] {name, unit_types, states, flags, operations, read_ports, roles, hidden_arguments})
     }
 
     fn tables(&mut self) -> TokenStream {

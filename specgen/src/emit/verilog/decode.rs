@@ -9,12 +9,17 @@ use crate::encoding::{bits_for, constant_bytes, most_constants};
 use crate::hardware::CodeMemory;
 use bowyer_model::{Field, IMMEDIATE_SIZES, Slot, Source, Target};
 
-pub fn module(target: &Target, code: &CodeMemory) -> Module {
+/// It gives the instructions of one sequencer's units, and those of the buses.
+pub fn module(target: &Target, code: &CodeMemory, sequencer: u16) -> Module {
     let about = "Takes a bundle apart. Its header has a bit for each slot. The fields of the slots that are \
         there follow, and then their constants.";
     let encoding = &target.encoding;
     let mut writer = Writer {
-        module: Module::new("tile_decode", about),
+        module: Module::new(
+            &names::of_sequencer(target, "tile_decode", sequencer),
+            about,
+        ),
+        sequencer,
         target,
         offset_bits: bits_for(encoding.longest + 1).into(),
         is_staged: code.has_decode_stage,
@@ -34,6 +39,7 @@ pub fn module(target: &Target, code: &CodeMemory) -> Module {
 struct Writer<'a> {
     module: Module,
     target: &'a Target,
+    sequencer: u16,
     /// The bits of a number of bytes within a bundle.
     offset_bits: usize,
     is_staged: bool,
@@ -96,6 +102,9 @@ impl Writer<'_> {
         let ends = self.sums("constants_end", sizes);
         let with_constants = slots.iter().enumerate().filter(|it| constants(it.1) > 0);
         for ((index, slot), start) in with_constants.zip(&ends) {
+            if !self.is_own(slot) {
+                continue;
+            }
             let before = most_constants(
                 isa,
                 &self.target.datapath,
@@ -123,6 +132,10 @@ impl Writer<'_> {
                 .for_each(|it| line!(self.module, "    {it} <= {it}_next;"));
             self.module.line("  end");
         }
+    }
+
+    fn is_own(&self, slot: &Slot) -> bool {
+        (self.target.sequencer_of(slot.kind)).is_none_or(|it| it == self.sequencer)
     }
 
     fn offset(&self, bytes: usize) -> String {
@@ -211,6 +224,10 @@ impl Writer<'_> {
     /// Declares an output, and gives the variable that the decoder sets for it.
     fn output(&mut self, slot: &Slot, field: &str, bits: usize) -> String {
         let name = format!("{}_{field}", names::slot(self.target, slot.kind));
+        if !self.is_own(slot) {
+            self.module.leave_unused(&name);
+            return self.module.declare(Role::Register, &name, bits);
+        }
         self.module.declare(Role::OutputRegister, &name, bits);
         if !self.is_staged {
             return name;

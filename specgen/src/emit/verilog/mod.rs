@@ -12,6 +12,7 @@ mod library;
 mod memory;
 mod module;
 mod names;
+mod sequencers;
 mod top;
 mod unit;
 mod wiring;
@@ -19,7 +20,9 @@ mod writeback;
 
 pub use library::MODULES as LIBRARY;
 pub use memory::memory_arrays;
-pub use names::{operator as operator_instance, register_path, unit as unit_instance};
+pub use names::{
+    of_sequencer, operator as operator_instance, register_path, unit as unit_instance,
+};
 
 use crate::hardware::{Design, UnitDesign, main_slots};
 use bowyer_model::Target;
@@ -39,20 +42,18 @@ pub fn source(target: &Target) -> String {
         Some(unit::module(target, slot, kind))
     };
     let parts = top::Parts {
-        decode: decode::module(target, &design.code),
+        decoders: (0..target.datapath.sequencers())
+            .map(|it| decode::module(target, &design.code, it))
+            .collect(),
         interconnect: interconnect::module(target, &design),
         memory: memory::module(target, &design.memory),
         units: design.kinds.iter().filter_map(unit).collect(),
     };
     let top = top::module(target, &design, &parts);
-    let generated = [&top, &parts.decode, &parts.interconnect, &parts.memory];
-    let generated = Vec::from_iter(
-        generated
-            .into_iter()
-            .chain(&parts.units)
-            .map(module::Module::text),
-    )
-    .join("\n");
+    let generated =
+        ([&top].into_iter().chain(&parts.decoders)).chain([&parts.interconnect, &parts.memory]);
+    let generated =
+        Vec::from_iter(generated.chain(&parts.units).map(module::Module::text)).join("\n");
     let library = Vec::from_iter(library::needed_by(&generated).map(|it| it.1)).join("\n");
     format!("{PREAMBLE}\n{generated}\n{library}\n`default_nettype wire\n")
 }

@@ -294,6 +294,11 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|it| !it.is_empty() && !it.starts_with('.'))
 }
 
+/// Ports that take the wires of their own names.
+pub fn same(names: &'static str) -> Vec<(&'static str, String)> {
+    names.split_whitespace().map(|it| (it, it.into())).collect()
+}
+
 pub fn number(bits: usize, value: u128) -> String {
     match value {
         ..256 => format!("{bits}'d{value}"),

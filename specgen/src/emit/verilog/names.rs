@@ -25,6 +25,18 @@ pub fn state(target: &Target, state: StateId) -> String {
     format!("s{}_{}", state.0, target.isa.state(state).name)
 }
 
+pub fn flag(target: &Target, flag: u8) -> String {
+    format!("flags{flag}_{}", target.isa.flags[usize::from(flag)])
+}
+
+/// Something that each sequencer has one of.
+pub fn of_sequencer(target: &Target, name: &str, sequencer: u16) -> String {
+    match target.datapath.sequencers() {
+        1 => name.into(),
+        _ => format!("{name}_of{sequencer}"),
+    }
+}
+
 pub fn state_file(target: &Target, file: StateFile) -> String {
     let owner = file.owner.map(|unit| format!("_of{unit}"));
     state(target, file.state) + &owner.unwrap_or_default()
@@ -68,6 +80,11 @@ pub fn port(port: Port) -> String {
         Port::IsComputed => "is_computed".into(),
         Port::Target => "target".into(),
         Port::Stall => "stall".into(),
+        Port::Forks => "forks".into(),
+        Port::Forked => "forked".into(),
+        Port::SetsFlag(flag) => format!("sets_flag{flag}"),
+        Port::Flag => "flag".into(),
+        Port::TicketStep => "ticket_step".into(),
         Port::Fetches => "fetches".into(),
         Port::Fetch => "fetch".into(),
         Port::Requests => "requests".into(),
@@ -129,6 +146,8 @@ impl<'a> UnitNames<'a> {
             Signal::State(id, field) => state_operand(self.target, id, field),
             Signal::Cycle => "cycle".into(),
             Signal::Fetching => "fetching".into(),
+            Signal::Flags(index) => flag(self.target, index),
+            Signal::Ticket => "ticket".into(),
             Signal::Loaded => "loaded".into(),
             Signal::Answer => "answer".into(),
             Signal::Output(index, output) => {

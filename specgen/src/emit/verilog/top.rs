@@ -3,14 +3,15 @@
 //! The ports of the generated modules are named after the wires that they take, and a unit's after
 //! what follows the unit's name.
 
-use super::module::{Module, Role, line, number};
-use super::{events, files, names};
-use crate::hardware::{Design, Port, Signal, state_bits};
+use super::module::{Module, Role, line, same};
+use super::{events, files, names, sequencers};
+use crate::hardware::{Design, Signal, state_bits};
 use bowyer_model::{Register, Target, UnitId};
 
 /// The generated modules below the top.
 pub struct Parts {
-    pub decode: Module,
+    /// One for each sequencer.
+    pub decoders: Vec<Module>,
     pub interconnect: Module,
     pub memory: Module,
     /// One for each of the design's kinds.
@@ -30,14 +31,11 @@ pub fn module(target: &Target, design: &Design, parts: &Parts) -> Module {
     };
     writer.declare();
     writer.host();
-    writer.fetch();
-    for (part, name) in [
-        (&parts.decode, "decode"),
-        (&parts.interconnect, "links"),
-        (&parts.memory, "memory"),
-    ] {
-        writer.top.line("");
+    sequencers::write(&mut writer.top, target, &design.code, &parts.decoders);
+    writer.top.section("The interconnect and local memory.");
+    for (part, name) in [(&parts.interconnect, "links"), (&parts.memory, "memory")] {
         writer.connect(part, name, |port| port.into());
+        writer.top.line("");
     }
     (0..target.datapath.units.len() as UnitId).for_each(|unit| writer.unit(unit));
     for file in target.state_files() {
@@ -57,14 +55,11 @@ struct Writer<'a> {
     parts: &'a Parts,
 }
 
-fn same(names: &'static str) -> Vec<(&'static str, String)> {
-    names.split_whitespace().map(|it| (it, it.into())).collect()
-}
-
 /// The wire at one of a unit's ports.
 fn wire(target: &Target, unit: UnitId, port: &str) -> String {
     match port {
         "clk" | "rst" | "advance" | "cycle" | "fetching" | "item" | "host_data" => port.into(),
+        _ if port.starts_with("flags") => port.into(),
         "result" => Register::Result(unit).to_string(),
         _ => format!("{}_{port}", names::unit(target, unit)),
     }
@@ -100,7 +95,7 @@ impl<'a> Writer<'a> {
             .iter()
             .filter(|it| it.has("item"))
             .map(|it| it.bits("item"));
-        let flags = "advance issuing counting waiting at_end start step answered memory_read memory_write \
+        let flags = "advance issuing counting waiting at_end start answered memory_read memory_write \
             code_write directory_write argument_write common_write";
         let wires = [
             (flags, 1),
@@ -109,7 +104,6 @@ impl<'a> Writer<'a> {
             ("cycles cycle", 64),
             ("pc shown_pc code_end bundles", address),
             ("item", items.max().unwrap_or(1)),
-            ("bundle", parts.decode.bits("bundle")),
             ("fetching", 1),
         ];
         for (names, bits) in wires {
@@ -117,11 +111,11 @@ impl<'a> Writer<'a> {
                 .split_whitespace()
                 .for_each(|it| _ = self.top.declare(Role::Wire, it, bits));
         }
-        for part in [&parts.decode, &parts.interconnect, &parts.memory] {
+        for part in (parts.decoders.iter()).chain([&parts.interconnect, &parts.memory]) {
             let from_files = |name: &str| name.starts_with("file") && name.ends_with("_read_data");
             let outputs = part
                 .ports()
-                .filter(|it| it.role != Role::Input || from_files(&it.name));
+                .filter(|it| it.role != Role::Input && it.name != "length" || from_files(&it.name));
             outputs.for_each(|it| _ = self.top.declare(Role::Wire, &it.name, it.bits));
         }
         for unit in 0..target.datapath.units.len() as UnitId {
@@ -188,52 +182,6 @@ impl<'a> Writer<'a> {
         self.top.instance("tile_host", &parameters, "host", &ports);
     }
 
-    /// A port of the unit that branches.
-    fn branch(&mut self, port: Port, bits: usize) -> String {
-        let mut units = 0..self.target.datapath.units.len() as UnitId;
-        let unit = units.find(|&it| {
-            self.top
-                .has(&wire(self.target, it, &names::port(Port::Taken)))
-        });
-        unit.map_or(number(bits, 0), |it| {
-            self.top
-                .fit(&wire(self.target, it, &names::port(port)), bits)
-        })
-    }
-
-    fn fetch(&mut self) {
-        let code = &self.design.code;
-        let parameters = [
-            ("ADDRESS", code.address_bits),
-            ("BANKS", code.banks),
-            ("BANK_BYTES", code.bank_bytes),
-            ("ROWS", code.rows),
-            ("LONGEST", self.target.encoding.longest),
-            ("DECODE_STAGE", code.has_decode_stage.into()),
-            ("ENTRIES", code.directory_entries),
-            ("FALLING_EDGE", code.directory_on_falling_edge.into()),
-        ];
-        let mut ports = same(
-            "clk rst start advance bundle length step pc code_write directory_write host_word host_data",
-        );
-        ports.extend([
-            ("taken", self.branch(Port::Taken, 1)),
-            ("is_computed", self.branch(Port::IsComputed, 1)),
-            (
-                "target",
-                self.branch(Port::Target, code.address_bits as usize),
-            ),
-        ]);
-        self.top
-            .section("Fetch, decode, the interconnect and local memory.");
-        self.top.instance(
-            "tile_fetch",
-            &parameters.map(|(name, it)| (name, it as usize)),
-            "fetch",
-            &ports,
-        );
-    }
-
     fn unit(&mut self, unit: UnitId) {
         let (target, result) = (self.target, wire(self.target, unit, "result"));
         self.top.section(&format!(
@@ -258,7 +206,6 @@ impl<'a> Writer<'a> {
         self.top.section(
             "Control. An instruction reads the cycle in which its bundle had its first turn.",
         );
-        self.top.line("assign at_end = pc == code_end;");
         match self.top.has("turn") {
             true => line!(
                 self.top,
@@ -268,14 +215,10 @@ impl<'a> Writer<'a> {
             false => self.top.line("assign cycle = cycles;"),
         }
         let mut ports = same(
-            "clk rst start pc at_end fault fault_address requests serving item is_last_item answered waiting issuing \
+            "clk rst start pc at_end taken stall fault fault_address requests serving item is_last_item answered waiting issuing \
             advance counting status cycles first_fault first_fault_address shown_pc",
         );
-        ports.extend([
-            ("taken", self.branch(Port::Taken, 1)),
-            ("stall", self.branch(Port::Stall, 6)),
-            ("contended", self.top.fit("contended", 1)),
-        ]);
+        ports.push(("contended", self.top.fit("contended", 1)));
         let parameters = [
             ("ADDRESS", self.design.code.address_bits as usize),
             ("DECODE_STAGE", self.design.code.has_decode_stage.into()),

@@ -4,10 +4,10 @@ use super::meaning::{self, Helper, Signature};
 use super::operands::QUALIFIERS;
 use super::operation::{Scope, report, unit_types};
 use crate::load::format::{self, LATENCY, STATE_REGISTERS};
-use crate::yaml::{Entry, Node, Reader, is_identifier, keys};
+use crate::yaml::{Entry, Fields, Node, Reader, is_identifier, keys};
 use bowyer_model::{
-    DataType, Element, LaneCount, Opcode, OperandKind, Operation, Parameter, State, StateId,
-    Storage,
+    DataType, Element, LaneCount, MOST_FLAGS, Opcode, OperandKind, Operation, Parameter, State,
+    StateId, Storage,
 };
 
 /// The words that a meaning reads as something else than a state.
@@ -44,27 +44,56 @@ pub fn read_helper<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>)
     Some(helper)
 }
 
-/// Its operations are to have the opcode `get` and the one after.
-pub fn read_state<'a>(
+/// The keys of a state whose name is free.
+pub fn state_fields<'a>(
     reader: &mut Reader<'a>,
     scope: &Scope,
     entry: Entry<'a>,
-    get: Opcode,
-) -> Option<State> {
+) -> Option<Fields<'a>> {
     let name = entry.name;
     let is_taken = |other: &str| other.eq_ignore_ascii_case(name);
+    let states = scope.states.iter().map(|it| &it.name);
     // A listing writes a state's name where it has one letter for other operands.
     if name.len() == 1
         || meaning::is_built_in(name)
         || RESERVED.into_iter().chain(QUALIFIERS).any(is_taken)
-        || scope.states.iter().any(|it| is_taken(&it.name))
+        || states.chain(&scope.flags).any(|it| is_taken(it))
     {
         reader
             .error(entry.key, format!("a state cannot be called `{name}`"))
             .help("choose a name of two or more letters that means nothing else");
         return None;
     }
-    let fields = reader.fields(entry.value, "a state", &keys::<format::State>())?;
+    reader.fields(entry.value, "a state", &keys::<format::State>())
+}
+
+/// A state with a bit for each sequencer has no more to say than that it is a `bool`.
+pub fn check_flag<'a>(reader: &mut Reader<'a>, scope: &Scope, fields: &Fields<'a>) -> Option<()> {
+    for key in ["units", "count", "shared", "latency"] {
+        if let Some(entry) = fields.entry(key) {
+            let message = format!("a state that is `per_sequencer` has no `{key}`");
+            reader.error(entry.key, message).help("remove it");
+        }
+    }
+    let node = reader.required(fields, "type", "bool")?;
+    if state_type(reader, node)?.is_some() {
+        reader.error(node, "a state that is `per_sequencer` is a `bool`");
+    }
+    if scope.flags.len() == MOST_FLAGS {
+        let message = format!("at most {MOST_FLAGS} states can be `per_sequencer`");
+        reader.error(fields.node, message);
+        return None;
+    }
+    Some(())
+}
+
+/// Its operations are to have the opcode `get` and the one after.
+pub fn read_state<'a>(
+    reader: &mut Reader<'a>,
+    scope: &Scope,
+    (name, fields): (&str, Fields<'a>),
+    get: Opcode,
+) -> Option<State> {
     let data_type = (reader.required(&fields, "type", "s64")).and_then(|it| state_type(reader, it));
     let units = reader.required(&fields, "units", "[ALU]")?;
     let unit_types = unit_types(reader, scope, units)?;

@@ -84,6 +84,7 @@ pub fn read<'a>(
         name: builder.name.into(),
         unit_types: builder.scope.unit_types.into(),
         states: builder.scope.states.into(),
+        flags: builder.scope.flags.into(),
         operations: builder.operations.into(),
         read_ports: builder.read_ports,
         roles: Roles {
@@ -285,8 +286,15 @@ impl IsaBuilder {
     }
 
     fn add_state<'a>(&mut self, reader: &mut Reader<'a>, entry: Entry<'a>) {
-        let get = Opcode(self.operations.len() as u16);
-        let Some(state) = definitions::read_state(reader, &self.scope, entry, get) else {
+        let Some(fields) = definitions::state_fields(reader, &self.scope, entry) else {
+            return;
+        };
+        if reader.flag(&fields, "per_sequencer", false) {
+            let checked = definitions::check_flag(reader, &self.scope, &fields);
+            return (self.scope.flags).extend(checked.map(|()| entry.name.to_owned().into()));
+        }
+        let (get, named) = (Opcode(self.operations.len() as u16), (entry.name, fields));
+        let Some(state) = definitions::read_state(reader, &self.scope, named, get) else {
             return;
         };
         self.scope.states.push(state);

@@ -8,8 +8,8 @@ use crate::load::format::{self, LATENCY};
 use crate::load::timing;
 use crate::yaml::{Entry, Fields, Node, Reader, keys};
 use bowyer_model::{
-    DataType, Effect, Meaning, OperandKind, Operation, State, StateId, UNPIPELINED, UnitType,
-    UnitTypeId,
+    Behaviour, DataType, Effect, Meaning, Name, OperandKind, Operation, State, StateId,
+    UNPIPELINED, UnitType, UnitTypeId,
 };
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -26,6 +26,7 @@ pub struct Scope {
     pub type_sets: BTreeMap<String, Vec<DataType>>,
     pub helpers: Vec<Helper>,
     pub states: Vec<State>,
+    pub flags: Vec<Name>,
 }
 
 impl Scope {
@@ -33,6 +34,7 @@ impl Scope {
         Definitions {
             helpers: &self.helpers,
             states: &self.states,
+            flags: &self.flags,
         }
     }
 }
@@ -79,6 +81,7 @@ pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Opt
         latency: None,
         occupancy: 1,
     };
+    operation.listings_only |= operation.steers_streams();
     read_timing(reader, &fields, &mut operation);
     check_states(reader, scope, fields.get("meaning")?, &operation);
     Some(operation)
@@ -88,7 +91,13 @@ fn read_timing<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, operation: &mut
     if let Some(node) = fields.get("latency") {
         operation.latency = reader.number(node, "a latency", LATENCY);
         if operation.effect() == Effect::Print && operation.meaning.results.is_empty() {
-            (reader.error(node, "a print has no latency")).help("remove `latency`");
+            let message = match operation.meaning.action {
+                Behaviour::SetFlag { .. } => {
+                    "a write to a sequencer's bit is visible after one cycle"
+                }
+                _ => "a print has no latency",
+            };
+            reader.error(node, message).help("remove `latency`");
         }
     }
     if let Some(node) = fields.get("occupancy") {
@@ -117,6 +126,7 @@ pub fn read_rule<'a>(reader: &mut Reader<'a>, scope: &Scope, node: &'a Node) -> 
     let mut signature = signature(reader, scope, &fields);
     let definitions = Definitions {
         states: &[],
+        flags: &[],
         ..scope.definitions()
     };
     let [pattern, replacement] = ["pattern", "replacement"]

@@ -5,6 +5,8 @@ mod neighbours;
 mod units;
 mod validity;
 
+pub use validity::is_valid;
+
 use super::isa::{self, Sources};
 use crate::error::Error;
 use crate::load::format::{self, BUSES, CODE_MEMORY, DEFAULT_MEMORY, MEMORY};

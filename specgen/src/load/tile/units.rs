@@ -5,7 +5,7 @@ use super::neighbours::{KnownUnits, Neighbours};
 use crate::load::format::{self, LATENCY, MAX_UNITS, REGISTERS};
 use crate::load::timing;
 use crate::yaml::{Fields, Node, Reader, Value, keys};
-use bowyer_model::{Isa, Opcode, Unit, UnitType, UnitTypeId, Width};
+use bowyer_model::{Isa, MOST_SEQUENCERS, Opcode, Unit, UnitType, UnitTypeId, Width};
 use std::sync::LazyLock;
 
 static UNIT_KEYS: LazyLock<Vec<String>> = LazyLock::new(keys::<format::Unit>);
@@ -79,7 +79,52 @@ impl<'a> UnitList<'a> {
                 ..unit.clone()
             })
         };
-        self.order.iter().enumerate().map(link).collect()
+        let mut units: Vec<_> = self
+            .order
+            .iter()
+            .enumerate()
+            .map(link)
+            .collect::<Option<_>>()?;
+        self.assign_sequencers(reader, isa, &mut units)?;
+        Some(units)
+    }
+
+    fn assign_sequencers(
+        &self,
+        reader: &mut Reader<'a>,
+        isa: &Isa,
+        units: &mut [Unit],
+    ) -> Option<()> {
+        let branching = Vec::from_iter((0..units.len()).filter(|&it| units[it].branches(isa)));
+        if let Some(&extra) = branching.get(usize::from(MOST_SEQUENCERS)) {
+            (reader.error(
+                self.entries[self.order[extra]].node,
+                "the tile has too many sequencers",
+            ))
+            .help(format!("at most {MOST_SEQUENCERS} units can branch"));
+            return None;
+        }
+        let last = branching.len().saturating_sub(1) as u16;
+        for (entry, fields) in self.entries.iter().enumerate() {
+            let node = fields.get("sequencer");
+            let given =
+                node.and_then(|it| reader.number(it, "the number of a sequencer", 0..=last));
+            for index in (0..units.len()).filter(|&it| self.order[it] == entry) {
+                let nearest = branching
+                    .partition_point(|&it| it <= index)
+                    .saturating_sub(1) as u16;
+                units[index].sequencer = given.unwrap_or(nearest);
+                if branching.contains(&index) && units[index].sequencer != nearest {
+                    (reader.error(
+                        node?,
+                        format!("unit {index} branches, and is sequencer {nearest}"),
+                    ))
+                    .help("remove `sequencer`");
+                    return None;
+                }
+            }
+        }
+        Some(())
     }
 }
 
@@ -178,6 +223,7 @@ fn read_unit<'a>(
     let ((isa, sets), unit_type) = known?;
     let mut unit = Unit {
         unit_type,
+        sequencer: 0,
         neighbours: Vec::new().into(),
         omitted: forms::omitted(reader, fields, (isa, sets), unit_type).into(),
         registers: registers?,

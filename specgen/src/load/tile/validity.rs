@@ -4,8 +4,10 @@
 //! a time. A tile is valid when that always works, for the widest value that each unit can have, and
 //! with no file register needed on the way.
 
-use crate::yaml::{Node, Reader};
-use bowyer_model::{DataType, Datapath, Effect, Isa, Opcode, Operation, Storage, UnitType, Width};
+use crate::yaml::{Document, Node, Reader};
+use bowyer_model::{
+    Behaviour, DataType, Datapath, Effect, Isa, Opcode, Operation, Storage, UnitType, Width,
+};
 
 pub fn check(
     reader: &mut Reader,
@@ -37,6 +39,19 @@ pub fn check(
         check_operands(reader, &tile, unit, nodes[unit]);
         check_states(reader, &tile, unit, nodes[unit]);
     }
+}
+
+/// The same for a datapath that the document does not describe.
+pub fn is_valid(document: &Document, isa: &Isa, datapath: &Datapath) -> bool {
+    let (mut reader, root) = (Reader::new(document), &document.root);
+    check(
+        &mut reader,
+        isa,
+        datapath,
+        root,
+        &vec![root; datapath.units.len()],
+    );
+    !reader.has_errors()
 }
 
 struct Tile<'a> {
@@ -124,9 +139,7 @@ impl Tile<'_> {
 
 fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: &[&Node]) {
     let is_branch = |operation: &&Operation| operation.effect() == Effect::Branch;
-    let mut branching = tile
-        .units()
-        .filter(|&unit| tile.operations(unit).any(|op| is_branch(&op)));
+    let mut branching = (tile.units()).filter(|&it| tile.datapath.units[it].branches(tile.isa));
     let Some(first) = branching.next() else {
         let types = tile
             .isa
@@ -137,10 +150,11 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
         let types = types.unwrap_or_else(|| "branch".into());
         reader
             .error(units_key, format!("the tile has no {types} unit"))
-            .help("add one: every tile has exactly one unit that branches");
+            .help("add one: every tile has a unit that branches");
         return;
     };
-    for unit in branching {
+    let is_fork = |it: &Operation| matches!(it.meaning.action, Behaviour::Fork { .. });
+    for unit in branching.filter(|_| !tile.operations(first).any(is_fork)) {
         reader
             .error(
                 nodes[unit],
@@ -151,7 +165,7 @@ fn check_branch_unit(reader: &mut Reader, tile: &Tile, units_key: &Node, nodes: 
             )
             .label(format!("unit {unit} branches too"))
             .other(nodes[first], "this one branches")
-            .help("keep one: every tile has exactly one unit that branches");
+            .help("keep one, or let the first run an operation that forks, as in `isa: ximd-1.0`");
     }
 }
 

@@ -20,7 +20,12 @@ pub fn issued(
     let (mut has_issued, mut kinds) = (vec![false; bundles.len() + 1], BTreeSet::new());
     for (inputs, _) in runs {
         let (arguments, options) = (bowyer_random::arguments(inputs), RunOptions::default());
-        let note = &mut |moment: Moment| has_issued[moment.bundle] = true;
+        let note = &mut |moment: Moment| {
+            moment
+                .streams
+                .iter()
+                .for_each(|it| has_issued[it.bundle] = true)
+        };
         let report = inspect::watch(program, &arguments, &mut std::io::sink(), &options, note);
         let stalls = report.expect("this run has ended well before").stalls;
         kinds.extend((stalls.branch > 0).then_some("a branch that stalled"));

@@ -37,6 +37,9 @@ pub struct Rates {
     /// Let one in N of the other programs be control code, with branches, calls and recursion
     #[arg(long, default_value_t = 3, value_name = "N")]
     pub control: u64,
+    /// Give one tile in N several sequencers, and map most loops that can be, whether or not that pays
+    #[arg(long, default_value_t = 7, value_name = "N")]
+    pub streams: u64,
     /// Schedule one listing in N again
     #[arg(long, default_value_t = 13, value_name = "N")]
     pub again: u64,
@@ -49,6 +52,7 @@ pub struct Rates {
 pub struct Pair {
     pub sample: Sample,
     is_nest: bool,
+    maps_eagerly: bool,
     pub tile: Tile,
     pub features: Features,
     level: OptLevel,
@@ -66,18 +70,29 @@ pub fn cases(rates: Rates, allowed: Features) -> impl FnMut(u64) -> Pair {
         (Tile::with(features, rng, &ANY), features)
     });
     let mut vector_tiles = driver::tiles(move |rng| Tile::for_vectors(allowed, rng));
+    let mut stream_tiles = driver::tiles(move |rng| Tile::for_streams(allowed, rng));
     move |seed| {
         let rng = &mut Rng::with_seed(seed);
         let is_turn_of = |period: u64| seed.checked_rem(period) == Some(0);
-        let is_nest = (seed / driver::SEEDS_PER_TILE).checked_rem(rates.nests) == Some(0);
-        let (tile, features) = if is_nest {
+        let is_tiles_turn_of =
+            |period| (seed / driver::SEEDS_PER_TILE).checked_rem(period) == Some(0);
+        let (is_nest, has_streams) = (
+            is_tiles_turn_of(rates.nests),
+            is_tiles_turn_of(rates.streams),
+        );
+        let is_mapped = has_streams && rng.u8(..4) > 0;
+        let (tile, features) = if has_streams {
+            stream_tiles(seed)
+        } else if is_nest {
             vector_tiles(seed)
         } else {
             tiles(seed)
         };
         let isa = &tile.target.isa;
         let is_control = !is_nest && rates.control > 0 && rng.u64(..rates.control) == 0;
-        let mut sample = if is_nest {
+        let mut sample = if is_mapped {
+            Sample::mapped(rng, is_turn_of(rates.full_c))
+        } else if is_nest {
             Sample::nests(rng, is_turn_of(2 * rates.full_c))
         } else if is_control {
             Sample::control(rng, is_turn_of(2 * rates.full_c))
@@ -89,17 +104,18 @@ pub fn cases(rates: Rates, allowed: Features) -> impl FnMut(u64) -> Pair {
         if sample.language == "kc" && is_turn_of(rates.clang) {
             sample.language = "c";
         }
-        let (level, objective) = match is_nest && rng.u8(..20) > 0 || is_control && rng.u8(..3) > 0
-        {
-            true => (O2, Time),
-            false => (
-                pick(rng, &[O0, O1, O2, O2]),
-                pick(rng, &[Time, Time, Time, Bundles, Instructions]),
-            ),
-        };
+        let (level, objective) =
+            match has_streams || is_nest && rng.u8(..20) > 0 || is_control && rng.u8(..3) > 0 {
+                true => (O2, Time),
+                false => (
+                    pick(rng, &[O0, O1, O2, O2]),
+                    pick(rng, &[Time, Time, Time, Bundles, Instructions]),
+                ),
+            };
         Pair {
             sample,
-            is_nest,
+            is_nest: is_nest || is_mapped,
+            maps_eagerly: has_streams && rng.u8(..8) > 0,
             tile,
             features,
             level,
@@ -127,6 +143,25 @@ impl Case for Pair {
         let pipelines = report.loops.iter().any(|it| it.pipelined);
         tally.note("with a pipelined loop", pipelines);
         check_bound(&report, report.cost)?;
+        let remarks = (report.loops.iter().flat_map(|it| &it.remarks))
+            .chain(report.reshaped.iter().flat_map(|it| &it.remarks));
+        let mapped = Vec::from_iter(remarks.filter(|it| it.starts_with("It is mapped")));
+        tally.note(
+            "on a tile with several sequencers",
+            self.tile.target.datapath.sequencers() > 1,
+        );
+        for words in [
+            "mapped",
+            "reduction",
+            "take turns",
+            "iterations apart",
+            "the output",
+        ] {
+            tally.note(
+                &format!("with a mapped loop whose remark says `{words}`"),
+                mapped.iter().any(|it| it.contains(words)),
+            );
+        }
         for feature in self.features.iter() {
             tally.add(&format!("on a tile with `{feature}`"), 1);
         }
@@ -217,6 +252,11 @@ impl Case for Pair {
         for inputs in &self.sample.runs {
             let (file, level) = (self.file_name(), self.level);
             commands += &format!("bowyer run {file} --target tile.yaml -{level:?} --verify");
+            commands += if self.maps_eagerly {
+                " --map-eagerly"
+            } else {
+                ""
+            };
             commands += &format!(" --objective {objective} \"$@\" --");
             for input in inputs {
                 commands += &match input {
@@ -254,6 +294,7 @@ impl Pair {
         let mut options = Options::default();
         (options.opt_level, options.objective) = (self.level, objective);
         (options.solver, options.effort) = (solver, self.effort);
+        options.maps_eagerly = self.maps_eagerly;
         options.listing_tile = source
             .path()
             .ends_with("listing.s")

@@ -23,6 +23,9 @@ pub struct Effort {
     /// Compare a program's longest run of at most N cycles, or else the first N cycles of one
     #[arg(long, default_value_t = 5000, value_name = "N")]
     pub cycles: u64,
+    /// Give one tile in N several sequencers
+    #[arg(long, default_value_t = 7, value_name = "N")]
+    pub streams: u64,
     /// icarus or verilator
     #[arg(long, default_value = "icarus", value_parser = steps::parse_tool)]
     pub tool: Tool,
@@ -46,6 +49,7 @@ pub fn cases(effort: Effort, features: Features) -> impl FnMut(u64) -> HardwareP
         full_c: 5,
         nests: 0,
         control: 3,
+        streams: effort.streams,
         again: 0,
         effort: 0.0,
     };

@@ -129,7 +129,6 @@ impl Extension {
 
 impl fmt::Display for Extension {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "name: random\nextends: black-arrow-0.5")?;
         let unit_types = [
             self.branch_unit_copies.then_some("BR: {runs: [icopy]}"),
             self.has_mac_unit().then_some("MAC: {runs: [icopy]}"),

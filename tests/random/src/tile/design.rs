@@ -27,6 +27,7 @@ pub struct Design {
 #[derive(Clone, Default, PartialEq)]
 pub struct Unit {
     pub kind: &'static str,
+    pub sequencer: Option<usize>,
     pub neighbours: Vec<usize>,
     pub registers: usize,
     pub latency: usize,
@@ -40,7 +41,21 @@ pub struct Unit {
 impl Design {
     /// The text of its [`ISA_FILE`], unless it has the built-in instruction set.
     pub fn isa_file(&self) -> Option<String> {
-        (self.extension != Extension::default()).then(|| self.extension.to_string())
+        let text = || {
+            format!(
+                "name: random\nextends: {}\n{}",
+                self.base_isa(),
+                self.extension
+            )
+        };
+        (self.extension != Extension::default()).then(text)
+    }
+
+    fn base_isa(&self) -> &'static str {
+        match self.units.iter().filter(|it| it.kind == "BR").count() {
+            ..2 => "black-arrow-0.5",
+            _ => "ximd-1.0",
+        }
     }
 
     /// The designs that are simpler in one way, for shrinking a failure. Some may be invalid.
@@ -122,7 +137,7 @@ impl fmt::Display for Design {
         if let Some(text) = self.built_in {
             return f.write_str(text);
         }
-        let isa = self.isa_file().map_or("black-arrow-0.5", |_| ISA_FILE);
+        let isa = self.isa_file().map_or(self.base_isa(), |_| ISA_FILE);
         writeln!(f, "name: random\nisa: {isa}\nregisters: 1")?;
         writeln!(f, "buses: {}", self.buses)?;
         if let Some((local, code)) = self.memories {
@@ -154,6 +169,7 @@ impl fmt::Display for Unit {
         )?;
         let keys = [
             optional("registers", (self.registers > 0).then_some(self.registers)),
+            optional("sequencer", self.sequencer),
             optional("width", self.width),
             list("without", &self.without.join(", ")),
             list("only", &self.only.join(", ")),

@@ -3,6 +3,7 @@
 mod design;
 mod keys;
 mod scale;
+mod sequencers;
 
 pub use design::{Design, ISA_FILE, Unit};
 pub use scale::{ANY, EXTREME, ROOMY, SMALL, Scale};
@@ -18,6 +19,8 @@ static BLACK_ARROW: LazyLock<Tile> =
     LazyLock::new(|| Tile::built_in(include_str!("../../../../specs/tiles/black-arrow.yaml")));
 static DSP: LazyLock<Tile> =
     LazyLock::new(|| Tile::built_in(include_str!("../../../../specs/tiles/dsp.yaml")));
+static XIMD: LazyLock<Tile> =
+    LazyLock::new(|| Tile::built_in(include_str!("../../../../specs/tiles/ximd.yaml")));
 
 /// A valid tile, as declared and as expanded.
 #[derive(Clone)]
@@ -74,6 +77,25 @@ impl Tile {
             _ => (more.filter(|&it| it != Feature::Narrow).collect(), &ROOMY),
         };
         (Tile::with(features, rng, scale), features)
+    }
+
+    /// A tile with several sequencers, and its features. Some are built in.
+    pub fn for_streams(allowed: Features, rng: &mut Rng) -> (Tile, Features) {
+        if percent(rng, 15) {
+            return (XIMD.clone(), Features::NONE);
+        }
+        loop {
+            let features = if percent(rng, 25) {
+                Features::NONE
+            } else {
+                allowed.some(rng)
+            };
+            let scale = pick(rng, &[&ROOMY, &ROOMY, &ANY, &SMALL]);
+            let one = Tile::with(features, rng, scale).design;
+            if let Some(tile) = Tile::valid(sequencers::repeated(&one, rng)) {
+                return (tile, features);
+            }
+        }
     }
 
     /// With what only its hardware feels: memories of other sizes, and often operations on floats. It

@@ -235,6 +235,11 @@ impl Analysis<'_> {
         let code = &self.tile.design.code;
         let bits = levels(code.address_bits);
         let branch = self.port(|it| matches!(it, Port::Taken | Port::Target | Port::IsComputed));
+        let branch = self.after(
+            &branch,
+            Part::Fetch,
+            [("choice", 3.0 * levels(code.copies))],
+        );
         let mut causes = vec![self.after(length, Part::Fetch, [("sum", 2.0 * bits)])];
         causes.extend([branch, advance.clone()]);
         if code.directory_entries > 0 {
@@ -356,7 +361,14 @@ impl UnitAnalysis<'_, '_> {
             Signal::Immediate(_) | Signal::Constants => self.constants.clone(),
             Signal::Index(_) => self.fields.clone(),
             Signal::State(state, _) => file(part, tile.tile.target.isa.state(state).registers),
-            Signal::Cycle | Signal::Fetching | Signal::Answer => tile.launch(Part::Control),
+            Signal::Cycle | Signal::Fetching | Signal::Flags(_) | Signal::Answer => {
+                tile.launch(Part::Control)
+            }
+            // It waits for the sum of the steps of the units before this one.
+            Signal::Ticket => {
+                let steps = tile.port(|it| it == Port::TicketStep);
+                tile.after(&steps, Part::Control, [("copies", 15.0)])
+            }
             Signal::Loaded => {
                 let memory = &tile.tile.design.memory;
                 let rotation = 1.5 * levels(memory.word * memory.ways);

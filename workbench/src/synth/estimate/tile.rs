@@ -177,16 +177,25 @@ impl<'a> Tile<'a> {
             f64::from(code.banks) * (2.0 * levels(code.rows) + f64::from(code.bank_bytes)),
         );
         sum.add_flip_flops(address * (1.0 + when(code.has_decode_stage)));
-        sum
+        let (mut all, copies) = (Sum::new("fetch"), f64::from(code.copies));
+        all.add_scaled(&sum, copies);
+        // Each sequencer may take its branch from any other.
+        all.add("addresses", 3.0 * address * copies * (copies - 1.0));
+        all.add_flip_flops(copies * (copies - 1.0));
+        all
     }
 
     fn decode(&self) -> Sum {
         let (target, mut sum) = (self.target, Sum::new("decode"));
         let (slots, address_bytes) = (&target.encoding.slots, target.encoding.address_bytes);
         let fields: u32 = slots.iter().map(|it| u32::from(it.bytes)).sum();
-        let (mut before, mut sizes) = (0, 0);
+        // Every sequencer's decoder needs all the fields, to find its own slots' constants.
+        let (mut before, mut sizes, copies) = (0, 0, f64::from(self.design.code.copies));
         for (index, slot) in slots.iter().enumerate() {
-            sum.add("fields", shifter(slot.bytes.into(), before + 1, fields));
+            sum.add(
+                "fields",
+                copies * shifter(slot.bytes.into(), before + 1, fields),
+            );
             before += u32::from(slot.bytes);
             let bytes = constant_bytes(&target.isa, slot, address_bytes, 4);
             let selects = if bytes > 0 {
@@ -220,8 +229,8 @@ impl<'a> Tile<'a> {
             sum.add_flip_flops(f64::from(bits) * when(self.design.code.has_decode_stage));
         }
         let adders = |terms: usize| terms as f64 * levels(terms) * levels(target.encoding.longest);
-        sum.add("field sums", adders(slots.len()));
-        sum.add("constant sums", 3.0 * adders(sizes + 1));
+        sum.add("field sums", copies * adders(slots.len()));
+        sum.add("constant sums", 3.0 * copies * adders(sizes + 1));
         sum
     }
 
@@ -261,6 +270,7 @@ impl<'a> Tile<'a> {
             match sink {
                 Sink::Port(Port::RequestData(0)) => sum.add("requests", 2.0 * mux.bits() as f64),
                 Sink::Port(Port::Address) => sum.add("faults", 100.0),
+                Sink::Port(Port::TicketStep) => sum.add("copies", 300.0),
                 Sink::Port(Port::Fetch) => sum.add("copies", 1000.0),
                 _ => {}
             }

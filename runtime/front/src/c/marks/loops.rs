@@ -5,14 +5,35 @@ use super::tokens::{Edit, Kind, Token, split, until};
 use crate::pragma::LoopPragmas;
 use rustc_hash::FxHashMap;
 
-/// Within a loop, these OpenMP directives allow dependences that `omp simd` otherwise rules out.
-const ORDERING: [&str; 3] = ["ordered", "atomic", "scan"];
+/// Within a loop, these OpenMP directives allow dependences that the loop's own otherwise rules out.
+const ORDERING: [&str; 6] = [
+    "ordered",
+    "atomic",
+    "scan",
+    "critical",
+    "flush",
+    "threadprivate",
+];
+/// So do the words that start with these.
+const ATOMICS: [&str; 6] = [
+    "_Atomic",
+    "__atomic_",
+    "__c11_atomic_",
+    "__sync_",
+    "_Thread_local",
+    "__thread",
+];
 
 pub fn edits(tokens: &[Token]) -> Vec<Edit> {
     let is_pragma =
         |token: &Token| token.kind == Kind::Directive && token.text.starts_with("#pragma");
     let orders = |token: &Token| matches!(token.words()[..], [_, "omp", word, ..] if ORDERING.contains(&word));
-    let has_ordering = tokens.iter().any(|it| is_pragma(it) && orders(it));
+    let is_atomic = |token: &Token| {
+        token.text == "thread_local" || ATOMICS.iter().any(|it| token.text.starts_with(it))
+    };
+    let has_ordering = tokens
+        .iter()
+        .any(|it| is_pragma(it) && orders(it) || is_atomic(it));
     let (mut edits, mut macros) = (Vec::new(), FxHashMap::default());
     let mut pending: Option<LoopPragmas> = None;
     for (index, token) in tokens.iter().enumerate() {

@@ -8,6 +8,7 @@ mod bits;
 mod builder;
 mod float;
 mod integer;
+mod lifetimes;
 mod memory;
 mod promises;
 mod value;

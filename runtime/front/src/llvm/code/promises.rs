@@ -1,6 +1,7 @@
 //! What the source promises or asks besides its operations: loop hints, aligned pointers and the
 //! scopes of `restrict` pointers. They are noted while a function is read, and applied to the whole.
 
+use super::lifetimes::Lifetimes;
 use bowyer_ir::{
     Block, Cfg, Dominators, Function, LoopHints, Loops, Operand, RestrictScope, RestrictSet,
     Terminator, Value,
@@ -16,6 +17,8 @@ pub struct Promises {
     /// The blocks whose branches had a loop's metadata.
     pub latches: Vec<(Block, LoopHints)>,
     pub alignments: Vec<Alignment>,
+    /// Only iteration mapping needs them.
+    pub lifetimes: Option<Lifetimes>,
     /// A scope's index is its bit.
     pub scopes: Vec<RestrictScope>,
     /// Each mark of a local pointer's scope, with the index of the instruction that it comes before.
@@ -46,7 +49,13 @@ impl Promises {
         bit.unwrap_or(0)
     }
 
-    pub fn apply(self, function: &mut Function) {
+    pub fn apply(mut self, function: &mut Function) {
+        let lifetimes = self.lifetimes.take();
+        self.apply_promises(function);
+        lifetimes.into_iter().for_each(|it| it.apply(function));
+    }
+
+    fn apply_promises(self, function: &mut Function) {
         if self.latches.is_empty() && self.alignments.is_empty() && self.scopes.is_empty() {
             return;
         }

@@ -28,6 +28,8 @@ pub fn read_function(
         linker.source_map.location(definition),
     );
     code.moves_vectors_whole = module.calls_tile();
+    let may_map = linker.optimises && linker.target.isa.operations.iter().any(|it| it.is_ticket());
+    code.promises.lifetimes = may_map.then(Default::default);
     let mut body = Body {
         header: module.header(item)?,
         outline: Outline::new(module, item)?,

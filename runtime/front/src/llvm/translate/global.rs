@@ -37,8 +37,11 @@ impl Reader<'_, '_> {
         let size = self
             .linker
             .checked_size(size, &format!("`{name}`"), self.code.location)?;
+        let is_state = self.module.kind == ModuleKind::Library
+            && !constant
+            && !name.starts_with(Global::LIBRARY_PREFIX);
         let mut global = Global {
-            name: name.into(),
+            name: [if is_state { Global::LIBRARY_PREFIX } else { "" }, name].concat(),
             size,
             constant,
             ..Global::default()

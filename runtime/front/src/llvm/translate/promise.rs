@@ -7,7 +7,9 @@ use crate::llvm::text::lexer::Token;
 use crate::llvm::text::types::Ty;
 use bowyer_ir::diagnostics::Result;
 use bowyer_ir::writer::number;
-use bowyer_ir::{Binary, Block, Op, Operand, RestrictScope, RestrictSet, Restrictions, Type};
+use bowyer_ir::{
+    Binary, Block, Op, Operand, RestrictScope, RestrictSet, Restrictions, Symbol, Type,
+};
 
 /// No access needs more.
 const LARGEST_ALIGNMENT: u32 = 16;
@@ -31,6 +33,19 @@ impl Reader<'_, '_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// The object is the last argument.
+    pub fn lifetime(&mut self, starts: bool) -> Result<()> {
+        let object = match self.arguments()?.pop().map(|it| it.typed.value) {
+            Some(Val::One(Operand::Address(Symbol::Frame(id), 0), _)) => Some(id),
+            _ => None,
+        };
+        let lifetimes = self.code.promises.lifetimes.as_mut();
+        lifetimes
+            .into_iter()
+            .for_each(|it| it.mark(self.code.block, object, starts));
         Ok(())
     }
 

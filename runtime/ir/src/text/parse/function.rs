@@ -143,7 +143,8 @@ impl<'a> FunctionParser<'a, '_> {
         if self.cursor.eat("->") {
             self.function.results = self.list(|parser| parser.cursor.parse(A_TYPE))?;
         }
-        if self.cursor.eat("noinline") {
+        self.function.is_parallel = self.function.results.is_empty() && self.cursor.eat("parallel");
+        if self.function.is_parallel || self.cursor.eat("noinline") {
             self.function.inlining = Inlining::Never;
         } else if self.cursor.eat("always_inline") {
             self.function.inlining = Inlining::Always;

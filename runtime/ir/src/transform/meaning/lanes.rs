@@ -130,7 +130,7 @@ impl Expander<'_, '_> {
                 }
                 lanes[0]
             }
-            Expr::Cycle | Expr::Fetching | Expr::ReturnAddress => {
+            Expr::Cycle | Expr::Fetching | Expr::Flags(_) | Expr::ReturnAddress => {
                 unreachable!("the meaning was checked")
             }
         }

@@ -65,6 +65,9 @@ fn check_expressible(instance: Instance) -> Result<(), &'static str> {
     };
     match &meaning.action {
         Behaviour::Host { .. } => return Err("reach the host"),
+        Behaviour::Fork { .. } | Behaviour::SetFlag { .. } | Behaviour::Ticket { .. } => {
+            return Err("signal to other streams");
+        }
         Behaviour::Fetch { .. } => return Err("read common memory"),
         Behaviour::Branch {
             target: BranchTarget::Computed(_),
@@ -77,6 +80,7 @@ fn check_expressible(instance: Instance) -> Result<(), &'static str> {
     }
     meaning.nodes.iter().try_for_each(|node| match node.expr {
         Expr::Cycle => Err("read the cycle counter"),
+        Expr::Flags(_) => Err("read the sequencers' bits"),
         Expr::Fetching => Err("tell whether a fetch is in flight"),
         Expr::ReturnAddress => Err("give a return address"),
         Expr::Unary(UnaryOp::Sqrt, _) if instance.square_root.is_none() => {

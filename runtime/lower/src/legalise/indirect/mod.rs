@@ -15,7 +15,8 @@ use bowyer_ir::{
 };
 use bowyer_machine::asm::FaultAddress;
 use bowyer_machine::lir::TableId;
-use candidates::{find_candidates, find_live, is_indirect, parameter_types};
+pub use candidates::find_live;
+use candidates::{find_candidates, is_indirect, parameter_types};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A call with more candidates than this goes through a table or a shared dispatcher, so that code does

@@ -6,7 +6,7 @@ use super::syntax::{Access, Form, Operator, Result, Term, arguments};
 use crate::error::suggest;
 use bowyer_model::{
     Behaviour, BinaryOp, BranchTarget, Comparison, DataType, Element, Expr, LaneCount,
-    MemoryAccess, Node, NodeId, OperandKind, UnaryOp,
+    MemoryAccess, Name, Node, NodeId, OperandKind, UnaryOp,
 };
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -18,7 +18,7 @@ const MAX_NODES: usize = 4096;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Context {
     pub lanes: LaneCount,
-    /// Whether `cycle` and `fetching` may be read. A result may not, since it would then depend on
+    /// Whether `cycle`, `fetching` and flags may be read. A result may not, since it would then depend on
     /// where the operation is scheduled.
     pub may_read_machine: bool,
     pub is_in_reduction: bool,
@@ -46,9 +46,9 @@ pub struct Builder<'s> {
 }
 
 impl<'s> Builder<'s> {
-    pub fn new(signature: &'s Signature, branches: bool) -> Self {
+    pub fn new(signature: &'s Signature, flags: &'s [Name], branches: bool) -> Self {
         Builder {
-            inference: Inference::new(signature),
+            inference: Inference::new(signature, flags),
             signature,
             branches,
             nodes: Vec::new(),
@@ -207,6 +207,12 @@ impl<'s> Builder<'s> {
                 self.set_action(term, action)?;
                 Expr::Response
             }
+            Form::Call("ticket", given) => {
+                let [step] = arguments(term, given)?;
+                let step = self.node(step, Element::ADDRESS, Context::of(LaneCount::Own))?;
+                self.set_action(term, Behaviour::Ticket { step })?;
+                Expr::Response
+            }
             Form::Call(name, given) => self.call(term, name, given, element, context)?,
         })
     }
@@ -261,9 +267,13 @@ impl<'s> Builder<'s> {
             }
             (_, "lane") if self.is_float(element) => Err(term.error("`lane` is an integer")),
             (_, "lane") => Ok(Expr::Lane),
-            (_, "cycle" | "fetching") if !context.may_read_machine => {
+            _ if !context.may_read_machine
+                && (matches!(name, "cycle" | "fetching")
+                    || self.inference.flag(name).is_some()) =>
+            {
                 Err(term.error(format!("only a print or a branch can read `{name}`")))
             }
+            _ if let Some(flag) = self.inference.flag(name) => Ok(Expr::Flags(flag)),
             (_, "cycle") => Ok(Expr::Cycle),
             (_, "fetching") => Ok(Expr::Fetching),
             (_, "return_address") if self.branches => Ok(Expr::ReturnAddress),
@@ -442,9 +452,12 @@ impl<'s> Builder<'s> {
         }
     }
 
-    /// Whether the node is an answer of the host, or is made of reductions and scalars alone.
+    /// Whether the node is an answer of the host or a ticket, or is made of reductions and scalars alone.
     pub fn is_scalar(&self, id: NodeId) -> bool {
-        let is_host = matches!(self.action, Some((_, Behaviour::Host { .. })));
+        let is_word = matches!(
+            self.action,
+            Some((_, Behaviour::Host { .. } | Behaviour::Ticket { .. }))
+        );
         // For each node: whether its lanes may differ, and whether a reduction lies below it.
         let mut facts: Vec<(bool, bool)> = Vec::new();
         for node in &self.nodes[..=usize::from(id)] {
@@ -454,7 +467,7 @@ impl<'s> Builder<'s> {
                 Expr::Operand(index) => {
                     (!self.signature.parameters[usize::from(index)].scalar, false)
                 }
-                Expr::Response => (!is_host, is_host),
+                Expr::Response => (!is_word, is_word),
                 Expr::Lane | Expr::Gather(_) => (true, false),
                 Expr::Reduce(..) => (false, true),
                 Expr::Extract(_, index) => (facts[usize::from(index)].0, below.1),
@@ -476,5 +489,6 @@ impl<'s> Builder<'s> {
         let label = BranchTarget::Label(index);
         self.nodes.iter().any(reads)
             || matches!(self.action, Some((_, Behaviour::Branch { target, .. })) if target == label)
+            || matches!(self.action, Some((_, Behaviour::Fork { label, .. })) if label == index)
     }
 }

@@ -3,7 +3,7 @@
 
 use super::signature::{Function, Signature, element_named, function};
 use super::syntax::{Form, Operator, Term};
-use bowyer_model::{Element, LaneCount};
+use bowyer_model::{Element, LaneCount, Name};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -20,13 +20,18 @@ pub struct Inferred {
 
 pub struct Inference<'s> {
     pub signature: &'s Signature,
+    flags: &'s [Name],
     known: HashMap<usize, Inferred>,
 }
 
 impl<'s> Inference<'s> {
-    pub fn new(signature: &'s Signature) -> Self {
+    pub fn new(signature: &'s Signature, flags: &'s [Name]) -> Self {
         let known = HashMap::new();
-        Inference { signature, known }
+        Inference {
+            signature,
+            flags,
+            known,
+        }
     }
 
     pub fn operand(&self, term: &Term) -> Option<usize> {
@@ -34,6 +39,13 @@ impl<'s> Inference<'s> {
             return None;
         };
         (self.signature.parameters.iter()).position(|parameter| parameter.name == name)
+    }
+
+    /// An operand hides a flag of the same name.
+    pub fn flag(&self, name: &str) -> Option<u8> {
+        let is_hidden = self.signature.parameters.iter().any(|it| it.name == name);
+        let index = self.flags.iter().position(|it| it == name && !is_hidden)?;
+        Some(index as u8)
     }
 
     pub fn is_float(&self, element: Element) -> bool {
@@ -61,9 +73,9 @@ impl<'s> Inference<'s> {
             return Some(self.signature.parameters[index].element);
         }
         match &term.form {
-            Form::Name("cycle" | "fetching" | "return_address") | Form::Call("host", _) => {
-                Some(Element::ADDRESS)
-            }
+            Form::Name("cycle" | "fetching" | "return_address")
+            | Form::Call("host" | "ticket", _) => Some(Element::ADDRESS),
+            Form::Name(name) if self.flag(name).is_some() => Some(Element::ADDRESS),
             Form::Name(_) | Form::Integer(_) | Form::Real(_) | Form::Text(_) => None,
             Form::Access(_) => Some(Element::Own),
             Form::Prefix(_, inner) => self.of(inner).element,

@@ -88,7 +88,7 @@ pub const FUNCTIONS: &[(&str, Function)] = &[
 
 /// The calls that are statements, or parts of one.
 const ACTIONS: &[&str] = &[
-    "load", "store", "fetch", "branch", "print", "host", "each", "byte",
+    "load", "store", "fetch", "branch", "print", "host", "fork", "ticket", "each", "byte",
 ];
 
 pub fn function(name: &str) -> Option<Function> {

@@ -7,8 +7,8 @@ use super::signature::{Signature, state_parameter};
 use super::syntax::{Form, Helper, MeaningError, Result, Statement, Term, arguments};
 use crate::error::suggest;
 use bowyer_model::{
-    Assignment, Behaviour, BranchTarget, Comparison, Element, Expr, LaneCount, Meaning, NodeId,
-    OperandKind, PrintItem, State, StateId, Storage,
+    Assignment, Behaviour, BranchTarget, Comparison, Element, Expr, LaneCount, Meaning, Name,
+    NodeId, OperandKind, PrintItem, State, StateId, Storage,
 };
 use std::rc::Rc;
 
@@ -17,6 +17,7 @@ use std::rc::Rc;
 pub struct Definitions<'a> {
     pub helpers: &'a [Helper],
     pub states: &'a [State],
+    pub flags: &'a [Name],
 }
 
 /// Each state that the meaning reads by name is added to the signature, as an operand.
@@ -42,7 +43,11 @@ pub fn compile(
     }
     let is_branch = |it: &Statement| matches!(it.term.form, Form::Call("branch", _));
     let mut checker = Checker {
-        builder: Builder::new(signature, statements.iter().any(is_branch)),
+        builder: Builder::new(
+            signature,
+            definitions.flags,
+            statements.iter().any(is_branch),
+        ),
         signature,
         states: definitions.states,
         results: Vec::new(),
@@ -88,6 +93,12 @@ impl Checker<'_> {
             && let Some(action) = self.action(term)?
         {
             return self.builder.set_action(term, action);
+        }
+        if let Some(flag) = (target.as_ref()).and_then(|it| self.builder.inference.flag(it.0)) {
+            let value = self.builder.condition(term, Context::of(LaneCount::Own))?;
+            return self
+                .builder
+                .set_action(term, Behaviour::SetFlag { flag, value });
         }
         let first = self.signature.results.first().map_or("", |it| &it.name);
         let (name, span) = target.clone().unwrap_or((first, term.span.clone()));
@@ -215,6 +226,14 @@ impl Checker<'_> {
                     target: self.branch_target(target)?,
                     condition: self.builder.condition(condition, watching)?,
                 }
+            }
+            Form::Call("fork", given) => {
+                let [mask, target] = arguments(term, given)?;
+                let mask = builder.node(mask, address, own)?;
+                let BranchTarget::Label(label) = self.branch_target(target)? else {
+                    return Err(target.error("a fork goes to a `label` operand"));
+                };
+                Behaviour::Fork { mask, label }
             }
             Form::Call("print", given) => {
                 let items = given.iter().map(|it| print_items(builder, it, watching));

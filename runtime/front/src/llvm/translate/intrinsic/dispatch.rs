@@ -35,6 +35,9 @@ impl<'m> Reader<'m, '_> {
     pub fn intrinsic(&mut self, name: &str, result: Ty) -> Result<Typed> {
         let parts: Vec<_> = name.split('.').collect();
         let value = match &parts[..] {
+            ["lifetime", mark, ..] if self.code.promises.lifetimes.is_some() => self
+                .lifetime(*mark == "start")
+                .map(|()| Some(Val::zero(&result)))?,
             name if is_hint(name) => self.lexer.skip_group().map(|()| Some(Val::zero(&result)))?,
             ["assume", ..] => self.assumption().map(|()| Some(Val::zero(&result)))?,
             ["experimental", "noalias", ..] => {
