@@ -58,12 +58,19 @@ def explore(bowyer: str, folder: Path) -> list[bool]:
     timed(*command, "--synth=1", "--rtl=1")
     tiles = rows(folder / "tiles.csv")
     base, best = tiles[0], next(tile for tile in tiles if tile["verilog"])
-    print("| tile | units | cycles | synthesised logic | its estimate | period, ns | its estimate | memories |")
+    print(
+        "| tile | units | cycles | synthesised logic | its estimate | period, ns | its estimate | memories |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for tile in base, best:
         areas = (f"{float(tile[it + '_area']):,.0f}" for it in ("synthesised_logic", "estimated_logic"))
         periods = (f"{float(tile[it + '_period_ns']):.1f}" for it in ("synthesised", "estimated"))
-        cells = [f"{float(tile['cycles']):,.0f}", *areas, *periods, f"{float(tile['estimated_memory_area']):,.0f}"]
+        cells = [
+            f"{float(tile['cycles']):,.0f}",
+            *areas,
+            *periods,
+            f"{float(tile['estimated_memory_area']):,.0f}",
+        ]
         print(f"| `{tile['tile']}` | {tile['units']} | {' | '.join(cells)} |")
     whole, logic = (product(best, memories) / product(base, memories) for memories in (True, False))
     rate = len(tiles) / screening

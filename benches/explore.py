@@ -35,11 +35,15 @@ def main() -> int:
         for name, seconds in ("one core", one), ("two cores", two), ("two shards on two cores", shards):
             print(f"| {name} | {seconds:.1f} | {len(tiles) / seconds:.1f} | {one / seconds:.2f} |")
         failed = sum(bool(tile["failure"]) for tile in tiles)
-        print(f"\nVerifying and refining took {refining:.1f} s more on two cores. Each tile runs ten programs.\n")
+        print(
+            f"\nVerifying and refining took {refining:.1f} s more on two cores. Each tile runs ten programs.\n"
+        )
         same = (whole / "front.csv").read_text() == (sharded / "front.csv").read_text()
         best = min(rows(whole / "front.csv"), key=lambda tile: float(tile["estimated_area_time_of_base"]))
         share = float(best["estimated_area_time_of_base"])
-        print(f"The best tile is {best['units']}, with an estimated {share:.1%} of the base's area times run time.")
+        print(
+            f"The best tile is {best['units']}, with an estimated {share:.1%} of the base's area times run time."
+        )
         rate = len(tiles) / two
         met = [
             verdict(f"{rate:.1f} tiles a second on two cores", f"{LEAST_RATE}", rate >= LEAST_RATE),

@@ -54,6 +54,16 @@ The programs are in `tests/programs`. Those of `signal` are in textbook style, a
 written as DSP, image and inference libraries write theirs. Those of `control` branch and call:
 a parser, an interpreter, a search tree and the like. RV32 is a scalar RISC-V core, counted in the same way.""",
     ),
+    "streams": (
+        "Several streams",
+        """\
+The cycles on `ximd` with [loops mapped to its four streams](streams.md), and with `--streams 1`, both under `--solver fast`. The
+first two tables leave out the programs in which no loop is mapped.
+
+The third has the first 14 Livermore loops, in our own C (`tests/programs/c/livermore.c`), on 100 elements. Each gives the host's
+result. The tile has no floating-point unit, so `float` means calls. The cycles leave out the filling and summing of the arrays.
+The first gain is that of `-O2` in lockstep over `-O1`, and the second that of streams over lockstep.""",
+    ),
     "code_size": (
         "Code size",
         """\

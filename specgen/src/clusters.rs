@@ -4,7 +4,7 @@
 
 use crate::grammar::{self, Identity};
 use crate::{encoding, expand};
-use bowyer_model::{Cluster, Datapath, Isa, Sequencers, Unit, UnitId};
+use bowyer_model::{Cluster, Datapath, Isa, Sequencers, Unit, UnitId, UnitTypeId};
 use std::ops::Range;
 
 /// A cluster's units and buses in the whole tile, and the tile that they make.
@@ -16,7 +16,7 @@ struct Part {
 }
 
 /// As many as there can be, or none if that is fewer than two. Each takes sequencers in order until it
-/// `is_valid`.
+/// `is_valid` and, if possible, has each type of unit of which the tile has enough to go round.
 pub fn derive(
     isa: &Isa,
     identities: &[Identity],
@@ -24,7 +24,14 @@ pub fn derive(
     is_valid: impl Fn(&Datapath) -> bool,
 ) -> Vec<Cluster> {
     let mut counts = (2..=datapath.sequencers()).rev();
-    let parts = counts.find_map(|count| partition(isa, datapath, count, &is_valid));
+    let parts = counts.find_map(|count| {
+        let has_its_share = |part: &Datapath| {
+            let mut types = 0..isa.unit_types.len() as UnitTypeId;
+            types.all(|it| number_of(it, part) > 0 || number_of(it, datapath) < count.into())
+        };
+        partition(isa, datapath, count, |it| has_its_share(it) && is_valid(it))
+            .or_else(|| partition(isa, datapath, count, &is_valid))
+    });
     let mut clusters: Vec<Cluster> = Vec::new();
     for part in parts.unwrap_or_default() {
         let twin = clusters.iter().find(|it| it.datapath == part.datapath);
@@ -43,6 +50,11 @@ pub fn derive(
         });
     }
     clusters
+}
+
+fn number_of(unit_type: UnitTypeId, datapath: &Datapath) -> usize {
+    let units = datapath.units.iter();
+    units.filter(|it| it.unit_type == unit_type).count()
 }
 
 fn partition(

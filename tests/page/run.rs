@@ -150,3 +150,33 @@ fn standard_error_is_shown_apart_from_the_output() {
     assert_eq!(page.texts("#output, #errors"), ["no newline", "out\n"]);
     assert!(page.shows_whole("#output pre, #errors pre"));
 }
+
+#[test]
+fn streams_are_shown_side_by_side() {
+    let Some(mut fixture) = Fixture::new() else {
+        return;
+    };
+    let source = "int out[40];
+        void orbits() {
+          for (int i = 0; i < 40; i++) {
+            int steps = 0;
+            for (int n = i + 1; n != 1; steps++) if (n & 1) n = 3 * n + 1; else n = n >> 1;
+            out[i] = steps;
+          }
+          printLn(out[26]);
+        }";
+    fixture.write("orbits.kc", source);
+    let line = "orbits.kc --target ximd --map-eagerly";
+    fixture.bowyer(0, &format!("run {line} --solver fast --report report.json"));
+    let report = std::fs::read(fixture.folder.path().join("report.json")).unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
+    let page = fixture.view(0, line);
+    assert_eq!(
+        number(&page.texts("#figures li")[0]),
+        report["cycles"].as_u64().unwrap()
+    );
+    (0..40).for_each(|_| page.press("."));
+    assert_eq!(page.texts("#streams th").len(), 5);
+    assert_eq!(page.texts("#streams .current td[title]").len(), 4);
+    assert_eq!(page.texts(".cursor").len(), 3);
+}

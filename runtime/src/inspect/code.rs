@@ -104,6 +104,8 @@ pub struct Block {
     pub taken: f64,
     /// The innermost loop that holds it, or else its function.
     pub region: RegionId,
+    /// The stream that runs it, unless the tile runs it in lockstep.
+    pub stream: Option<u16>,
     pub exit: Exit,
     pub repetition: Option<Repetition>,
     pub pipeline: Option<Pipeline>,

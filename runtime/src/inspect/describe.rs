@@ -97,6 +97,7 @@ fn blocks_between_branches(bundles: &[Vec<Instruction>]) -> Vec<Block> {
         frequency: 1.0,
         taken: 0.0,
         region: RegionId::FIRST,
+        stream: None,
         exit: Exit::Local,
         repetition: None,
         pipeline: None,
@@ -203,9 +204,14 @@ fn add_function(
             frequency: data.frequency,
             taken: data.taken,
             region: regions.of_block(block),
+            stream: function.stream,
             exit: match data.exit {
                 lir::Exit::Call { resume, .. } => Exit::Call(first_block + resume.index()),
-                lir::Exit::Return { .. } => Exit::Return,
+                // The first stream goes on from function to function, until it joins the others.
+                lir::Exit::Return {
+                    to: Some((_, to)), ..
+                } if to.index() == 0 => Exit::Local,
+                lir::Exit::Return { .. } | lir::Exit::Fork { next: None, .. } => Exit::Return,
                 _ => Exit::Local,
             },
             repetition: repetition(data, scheduled, compiled.objective),

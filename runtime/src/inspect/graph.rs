@@ -123,6 +123,7 @@ fn node(
         ) => it.to.to_string(),
         (_, lir::Exit::Call { .. }) => "call".into(),
         (_, lir::Exit::Return { .. }) => "return".into(),
+        (_, lir::Exit::Fork { .. }) => "fork".into(),
         _ => "end".into(),
     };
     let operands: Vec<_> = form.operands.iter().map(operand).collect();

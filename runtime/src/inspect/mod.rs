@@ -12,7 +12,7 @@ mod regions;
 
 pub use crate::run::hardware;
 pub use bowyer_front::{cache_folder, clang_version};
-pub use bowyer_judge::sim::{Moment, Stall};
+pub use bowyer_judge::sim::{Moment, Stall, Stream};
 pub use bowyer_lower::fragments as dataflow;
 pub use bowyer_machine::asm::{Kind, Write as RegisterWrite, all_registers as registers};
 pub use bowyer_machine::binary::is_image;

@@ -14,3 +14,4 @@ mod profile;
 mod schedule;
 mod simulator;
 mod simulator_features;
+mod streams;

@@ -8,6 +8,7 @@ mod expansion;
 mod hardware;
 mod manual;
 mod meanings;
+mod sequencers;
 mod specsgen;
 mod statements;
 mod units;

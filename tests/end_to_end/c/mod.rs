@@ -11,6 +11,7 @@ mod library;
 mod pragmas;
 mod programs;
 mod restrict;
+mod streams;
 mod tile_header;
 
 use crate::common::clangs;

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 /// A project for each clang that holds one of the programs, and what it must print.
-fn prepared(file: &str) -> impl Iterator<Item = (Project, String)> {
+pub fn prepared(file: &str) -> impl Iterator<Item = (Project, String)> {
     let read = |name: &str| {
         fs::read_to_string(Path::new(ROOT).join("tests/programs/c").join(name)).unwrap()
     };
@@ -39,7 +39,7 @@ macro_rules! as_on_the_host {
 }
 
 as_on_the_host!(
-    ".c": calls, floats, formats, halves, integers, jumps, lanes, layout, library, math, overlaps, recursion, runtime,
+    ".c": calls, floats, formats, halves, integers, jumps, lanes, layout, library, livermore, math, overlaps, recursion, runtime,
     scanning, special, vectors, wide, words
 );
 as_on_the_host!(".cpp": classes, headers);

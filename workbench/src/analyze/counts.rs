@@ -1,5 +1,8 @@
 //! How often each bundle issues, and how long it stalls the tile.
+//!
+//! Time is charged to the first stream, whose bundles and stalls add up to the run's cycles.
 
+use bowyer_model::{MOST_SEQUENCERS, Sequencers};
 use bowyer_runtime::inspect::{self, Block, Code, Moment, Pipeline, Stall};
 use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
 use serde::Serialize;
@@ -9,6 +12,8 @@ use std::ops::Range;
 pub struct Counts {
     /// By bundle.
     pub issues: Vec<f64>,
+    /// By bundle, those of its issues that were not the first stream's.
+    pub alongside: Vec<f64>,
     /// By bundle, how often control went from it to any bundle but the next.
     pub jumps: Vec<f64>,
     /// By bundle, the cycles for which it has stalled the tile.
@@ -55,15 +60,20 @@ impl Counts {
         mut on_cycle: impl FnMut(&Moment),
     ) -> (Counts, Result<Report, Error>) {
         let bundles = program.report().bundles;
-        let (mut counts, mut last) = (Counts::zero(bundles), None);
+        let (mut counts, mut last) = (Counts::zero(bundles), LastBundles::default());
         let mut count = |moment: Moment| {
             let bundle = moment.bundle;
-            if moment.stall.is_none()
-                && let Some(last) = last.replace(bundle).filter(|last| last + 1 != bundle)
-            {
-                counts.jumps[last] += 1.0;
+            if moment.stall.is_none() {
+                last.follow(&moment, &mut counts.jumps);
             }
             if bundle < bundles {
+                for other in moment.streams[1..]
+                    .iter()
+                    .filter(|_| moment.stall.is_none())
+                {
+                    counts.issues[other.bundle] += 1.0;
+                    counts.alongside[other.bundle] += 1.0;
+                }
                 *match moment.stall {
                     None => &mut counts.issues[bundle],
                     Some(Stall::Branch) => &mut counts.stalls[bundle].branch,
@@ -90,6 +100,10 @@ impl Counts {
             } else if let Some(last) = block.bundles.clone().last() {
                 counts.issues[block.bundles.clone()].fill(block.frequency);
                 counts.jumps[last] = block.frequency - entries;
+            }
+            if block.stream.is_some_and(|it| it > 0) {
+                let bundles = block.bundles.clone();
+                counts.alongside[bundles.clone()].copy_from_slice(&counts.issues[bundles]);
             }
         }
         counts.estimate_branch_stalls(code);
@@ -129,6 +143,7 @@ impl Counts {
     fn zero(bundles: usize) -> Counts {
         Counts {
             issues: vec![0.0; bundles],
+            alongside: vec![0.0; bundles],
             jumps: vec![0.0; bundles],
             stalls: vec![StallCycles::default(); bundles],
         }
@@ -159,11 +174,32 @@ impl Counts {
     /// The cycles spent in these bundles, their stalls included.
     pub fn cycles(&self, bundles: Range<usize>) -> f64 {
         let stalls = self.stalled(bundles.clone()).total();
-        self.issues[bundles].iter().fold(stalls, |sum, it| sum + it)
+        bundles.fold(stalls, |sum, it| sum + self.issues[it] - self.alongside[it])
     }
 
     pub fn stalled(&self, bundles: Range<usize>) -> StallCycles {
         (self.stalls[bundles].iter().copied()).fold(StallCycles::default(), StallCycles::plus)
+    }
+}
+
+/// What each stream has issued in the cycle before, by its lowest sequencer.
+#[derive(Default)]
+struct LastBundles {
+    bundles: [usize; MOST_SEQUENCERS as usize],
+    leaders: Sequencers,
+}
+
+impl LastBundles {
+    fn follow(&mut self, moment: &Moment, jumps: &mut [f64]) {
+        let known = std::mem::take(&mut self.leaders);
+        for stream in moment.streams {
+            let leader = stream.sequencers.trailing_zeros();
+            let last = std::mem::replace(&mut self.bundles[leader as usize], stream.bundle);
+            if known >> leader & 1 == 1 && last + 1 != stream.bundle {
+                jumps[last] += 1.0;
+            }
+            self.leaders |= 1 << leader;
+        }
     }
 }
 

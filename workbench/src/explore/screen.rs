@@ -217,8 +217,9 @@ impl<'s> Screen<'s> {
             &self.space.programs[program].arguments,
         );
         let simulate = || Counts::measure(compiled, arguments, &mut sink(), run).map(|it| it.0);
-        // Stalls at banks depend on the addresses, which no profile has.
-        if inspect::target(compiled).datapath.banks.is_some() {
+        // Stalls at banks depend on the addresses, and each stream's share of a loop on its speed.
+        let has_streams = code.blocks.iter().any(|it| it.stream.is_some());
+        if has_streams || inspect::target(compiled).datapath.banks.is_some() {
             return Ok(measurement(compiled, &code, &simulate()?, None));
         }
         let sizes = String::from_iter(

@@ -29,6 +29,8 @@ struct Page<'a> {
     regions: Vec<Value>,
     tree: Vec<Value>,
     issues: &'a [f64],
+    /// Those that take none of the first stream's time.
+    alongside: &'a [f64],
     jumps: &'a [f64],
     /// By bundle, of those that stall.
     stalls: BTreeMap<usize, StallCycles>,
@@ -164,6 +166,7 @@ pub fn json(program: &Program, given: &[Source], run: Option<&Run>) -> String {
         regions: code.regions.values().map(region).collect(),
         tree: tree.iter().map(node).collect(),
         issues: &counts.issues,
+        alongside: &counts.alongside,
         jumps: &counts.jumps,
         stalls: (counts.stalls.iter().copied().enumerate())
             .filter(|it| it.1.total() > 0.0)
@@ -252,6 +255,7 @@ fn tile(target: &Target) -> Value {
         json!({
             "type": unit_type.name,
             "typeIndex": unit.unit_type,
+            "sequencer": unit.sequencer,
             "registers": unit.registers,
             "latency": unit.latency,
             "latencies": latencies.filter(|it| it.1 != unit.latency).collect::<Vec<_>>(),

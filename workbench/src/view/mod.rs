@@ -34,6 +34,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/find.js"),
     include_str!("page/source.js"),
     include_str!("page/time.js"),
+    include_str!("page/streams.js"),
     include_str!("page/run.js"),
     include_str!("page/panels.js"),
     include_str!("page/stepper.js"),

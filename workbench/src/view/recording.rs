@@ -7,7 +7,7 @@
 use super::call_tree::{Profile, Profiler};
 use super::output::{ByteCounter, Output, SharedOutput};
 use crate::analyze::Counts;
-use bowyer_model::Contents;
+use bowyer_model::{Contents, Sequencers};
 use bowyer_runtime::inspect::{self, Moment};
 use bowyer_runtime::{Argument, Error, Program, Report, RunOptions};
 use serde::Serialize;
@@ -35,6 +35,8 @@ pub(super) struct Recording {
     cycles: Vec<u64>,
     /// The one that issues, or that has caused the stall.
     bundles: Vec<usize>,
+    /// The sequencers and the bundle of every stream, by the index of a moment that has several.
+    streams: BTreeMap<usize, Vec<(Sequencers, usize)>>,
     /// The cause of each stall, by the index of its moment.
     stalls: BTreeMap<usize, String>,
     /// The registers that differ from the moment before, each with its number.
@@ -63,7 +65,8 @@ impl Run {
             });
         let cycles = counts.cycles(0..counts.issues.len()) as u64;
         let moments = cycles + u64::from(ending.is_ok());
-        let widest = code.bundles.iter().map(Vec::len).max();
+        let streams = usize::from(inspect::target(program).datapath.sequencers());
+        let widest = code.bundles.iter().map(|it| it.len() * streams).max();
         let most = MOST_CYCLES.min(MOST_INSTRUCTIONS / widest.unwrap_or(0).max(1) as u64);
         let stretches = match (first, &ending) {
             (_, Err(error)) if cycles == 0 => return Err(Refusal::Arguments(error.clone())),
@@ -119,6 +122,10 @@ fn record(
                 .stall
                 .map(|it| (recording.cycles.len(), it.to_string()));
             recording.stalls.extend(stall);
+            if moment.streams.len() > 1 {
+                let streams = moment.streams.iter().map(|it| (it.sequencers, it.bundle));
+                (recording.streams).insert(recording.cycles.len(), streams.collect());
+            }
             recording.cycles.push(moment.cycle);
             recording.bundles.push(moment.bundle);
             recording

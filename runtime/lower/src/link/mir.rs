@@ -37,15 +37,11 @@ pub fn bundled_mir(
 
 /// Quoted unless it is plain text to both YAML and MIR.
 fn name(function: &lir::Function) -> String {
-    let name = &function.name;
+    let name = function.title();
     let plain = name
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    if plain {
-        name.clone()
-    } else {
-        format!("{name:?}")
-    }
+    if plain { name } else { format!("{name:?}") }
 }
 
 struct BlockPrinter<'a> {
@@ -201,7 +197,9 @@ impl BlockPrinter<'_> {
                 callee: Callee::Direct(callee),
                 ..
             } => format!("@{}", function(*callee)),
-            Exit::Return { to: Some(to), .. } => format!("@{}:{}", function(to.0), label(to.1)),
+            Exit::Return { to: Some(to), .. } | Exit::Fork { to, .. } => {
+                format!("@{}:{}", function(to.0), label(to.1))
+            }
             _ => "%end".to_owned(),
         }
     }

@@ -100,15 +100,31 @@ pub fn storage(target: &Target) -> String {
              {long} of a bundle's may be long, with up to 32 bits. Branch targets do not count."
         ),
     };
+    let sequencers = (datapath.sequencers() > 1).then(|| ("sequencers", sequencers(target)));
     let results = "Each keeps its unit's last result until the next one arrives.";
-    definitions([
-        ("result registers", results.into()),
-        ("register files", files),
-        ("buses", buses),
-        ("immediates", immediates),
-        ("local memory", local_memory(target)),
-        ("code memory", code_memory(target)),
-    ]) + &states(target)
+    definitions(
+        [
+            ("result registers", results.into()),
+            ("register files", files),
+            ("buses", buses),
+            ("immediates", immediates),
+            ("local memory", local_memory(target)),
+            ("code memory", code_memory(target)),
+        ]
+        .into_iter()
+        .chain(sequencers),
+    ) + &states(target)
+}
+
+fn sequencers(target: &Target) -> String {
+    let sentence = |own: u16| {
+        let units = 0..target.datapath.units.len() as UnitId;
+        let units = Vec::from_iter(units.filter(|&it| target.unit(it).sequencer == own));
+        format!("Sequencer {own} has the units {}. ", numbers(&units))
+    };
+    String::from_iter((0..target.datapath.sequencers()).map(sentence))
+        + "All start as one stream, which a fork parts. The lowest sequencer of a stream branches \
+           for all of it. A stall holds up every stream."
 }
 
 fn local_memory(target: &Target) -> String {

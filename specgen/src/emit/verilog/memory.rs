@@ -1,6 +1,6 @@
 //! The module of local memory, with a port for each unit that loads or stores.
 
-use super::module::{Module, Role, any_of, joined, number};
+use super::module::{Module, Role, any_of, joined, number, same};
 use super::names;
 use crate::encoding::bits_for;
 use crate::hardware::{LocalMemory, Port};
@@ -109,10 +109,6 @@ impl Writer<'_> {
             .input(&self.name(unit, &names::port(port)), bits)
     }
 
-    fn same(names: &[&'static str]) -> Vec<(&'static str, String)> {
-        names.iter().map(|&it| (it, it.into())).collect()
-    }
-
     fn shape(&self) -> Vec<(&'static str, usize)> {
         let LocalMemory {
             bytes, word, ways, ..
@@ -166,10 +162,7 @@ impl Writer<'_> {
         let Some(banks) = self.memory.banks else {
             return;
         };
-        let (units, mut ports) = (
-            self.memory.units(),
-            Self::same(&["clk", "issuing", "turn", "contended"]),
-        );
+        let (units, mut ports) = (self.memory.units(), same("clk issuing turn contended"));
         for (port, signal) in [
             ("happens", "happens"),
             ("addresses", "address"),
@@ -223,7 +216,7 @@ impl Writer<'_> {
             let low = self.module.fit(&loaded, 32);
             self.module.assign(Role::Output, "memory_data", 32, &low);
         }
-        let mut ports = Self::same(&["clk"]);
+        let mut ports = same("clk");
         ports.extend([
             ("advance", advance),
             ("loads", loads),
@@ -264,7 +257,7 @@ impl Writer<'_> {
             self.name(unit, "happens")
         );
         let is_first = self.memory.writers[0] == (unit, latency);
-        let mut ports = Self::same(&["clk", "rst", "advance", "host_data"]);
+        let mut ports = same("clk rst advance host_data");
         ports.extend([
             ("stores", stores),
             (
@@ -345,7 +338,7 @@ impl Writer<'_> {
                 ("TURN", self.turn_bits()),
                 ("FALLING_EDGE", memory.on_falling_edge.into()),
             ]);
-            ports.extend(Self::same(&["clk", "turn"]));
+            ports.extend(same("clk turn"));
             ports.push(("advance", "advance || memory_read".into()));
             "tile_banked_way"
         } else {

@@ -78,9 +78,14 @@ fn forms(target: &Target) -> impl Iterator<Item = (UnitId, Form)> {
             .map(move |form| (unit, form))
     };
     let units = 0..target.datapath.units.len() as UnitId;
-    units
-        .flat_map(all)
-        .filter(|&(unit, (opcode, ty))| target.runs(unit, opcode, ty))
+    // A listing runs in lockstep, where only the first sequencer branches.
+    let is_for_lockstep = |unit, operation: &Operation| {
+        let may_run = operation.effect() != Effect::Branch || target.unit(unit).sequencer == 0;
+        may_run && !operation.steers_streams() && !operation.draws_ticket()
+    };
+    units.flat_map(all).filter(move |&(unit, (opcode, ty))| {
+        target.runs(unit, opcode, ty) && is_for_lockstep(unit, target.isa.operation(opcode))
+    })
 }
 
 /// What is awkward depends on the lanes of the operands, so each kind of lane has listings of its own.

@@ -6,6 +6,8 @@ const drawnRows = new Map();
 const hottest = greatest(data.issues);
 const jumps = layOutJumps();
 const cursor = html("div", { id: "cursor" });
+/** Holds a cursor for each stream but the first. */
+const otherCursors = html("div");
 /** For each instruction on a route in view, the route's colour. */
 let lit = new Map();
 
@@ -14,7 +16,7 @@ function drawGrid() {
   place(gutter, { width: GUTTER_WIDTH });
   place(cells, { minWidth: sheetWidth, height: sheetHeight });
   const lane = ({ left, width }) => place(html("div.lane"), { left, width });
-  fill(cells, {}, [columns.filter((_, index) => index % 2 === 0).map(lane), cursor]);
+  fill(cells, {}, [columns.filter((_, index) => index % 2 === 0).map(lane), cursor, otherCursors]);
   scroller.setAttribute("aria-rowcount", bundles.length);
   scroller.addEventListener("scroll", drawRowsInSight);
   new ResizeObserver(drawRowsInSight).observe(scroller);
@@ -75,7 +77,8 @@ function drawRow(row) {
 
 function blockCaption(block) {
   const times = run && !block.runs ? "not finished" : counted(block.runs, block.kernel ? "iteration" : "time");
-  const weight = block.cycles ? `${times}, ${percent(block.cycles, usage.cycles)} of the cycles` : "never run";
+  const idle = data.alongside[block.start] > 0 ? `${times}, beside the first stream` : "never run";
+  const weight = block.cycles ? `${times}, ${percent(block.cycles, usage.cycles)} of the cycles` : idle;
   return [
     html("b", {}, block.name),
     (run || isCompiled) && html("span.muted", {}, weight),
@@ -215,6 +218,9 @@ function drawEdge({ from, to }, colour) {
 function placeCursor() {
   const bundle = state.isStepping && bundles[run.bundles[state.moment]];
   cursor.classList.toggle("shown", Boolean(bundle));
+  const others = bundle ? streamsAt(state.moment).slice(1) : [];
+  const mark = ([, index]) => place(html("div.cursor"), { top: bundles[index].top, height: bundles[index].height });
+  setChildren(otherCursors, others.map(mark));
   if (!bundle) return;
   // The row of a bundle's stalls lies under it.
   const isStall = state.moment in run.stalls;

@@ -23,7 +23,7 @@ function showInstruction() {
     run && issues > 0 && targets && `jumps ${percent(data.jumps[bundle], issues)}`,
   ];
   const name = operationName(instruction) + (isTall(instruction) && type !== "none" ? `.${type}` : "");
-  const isNow = state.isStepping && issuedAt[state.moment] === bundle;
+  const isNow = state.isStepping && issuedAt(state.moment).includes(bundle);
   setChildren(
     byId("inspector"),
     html(

@@ -6,8 +6,9 @@ const blocks = data.blocks.filter((block) => block.end > block.start);
 const stallCycles = (stalls) => (stalls ? stalls.branch + stalls.bank : 0);
 const bundles = data.issues.map((issues, index) => {
   const stalls = data.stalls[index];
+  const cycles = issues - data.alongside[index] + stallCycles(stalls);
   /** `occupiers` are the earlier instructions that keep a unit busy here. */
-  return { issues, stalls, cycles: issues + stallCycles(stalls), instructions: [], occupiers: [] };
+  return { issues, stalls, cycles, instructions: [], occupiers: [] };
 });
 const stateRegisters = new Map(tile.states.map((it) => [it.name, it]));
 const isCompiled = data.split !== null;

@@ -16,8 +16,17 @@ for (const [moment, changes] of run?.changes.entries() ?? []) {
 /** Whether cycles that were not recorded come just before this moment. */
 const followsGap = (moment) => run.cycles[moment] !== (run.cycles[moment - 1] ?? -1) + 1;
 
-/** By moment, the bundle that issues, or -1 in a stall. */
-const issuedAt = run?.bundles.map((bundle, moment) => (moment in run.stalls ? -1 : bundle));
+/** Each stream's sequencers, with a bit for each, and its bundle. */
+const streamsAt = (moment) => run.streams[moment] ?? [[-1, run.bundles[moment]]];
+
+/** The bundles that issue. */
+const issuedAt = (moment) => (moment in run.stalls ? [] : streamsAt(moment).map(([, bundle]) => bundle));
+
+/** The bundle that a unit is at. */
+function bundleOf(unit, moment) {
+  const own = 1 << tile.units[unit].sequencer;
+  return streamsAt(moment).find(([sequencers]) => sequencers & own)[1];
+}
 
 /** The moment so many bundles away, if that was recorded. Stalls do not count, since they freeze the tile. */
 function momentAfter(moment, count) {
@@ -60,8 +69,8 @@ function describeIssue(instruction, moment) {
     const landing = momentAfter(moment, latency);
     return landing !== undefined && `${register} = ${formatValue(valueAt(register, landing), type)}`;
   });
-  const next = run.bundles[momentAfter(moment, 1)];
-  if (targets && next !== undefined) {
+  if (targets && momentAfter(moment, 1) !== undefined) {
+    const next = bundleOf(instruction.owner, momentAfter(moment, 1));
     outcomes.unshift(label === undefined ? `on to bundle ${next}` : next === targets[0] ? "taken" : "not taken");
   }
   return [reads.join(", "), outcomes.filter(Boolean).join(", ")].filter(Boolean).join(" ⇒ ");
@@ -69,9 +78,10 @@ function describeIssue(instruction, moment) {
 
 /** The nearest moment in this direction at which the bundle issues. */
 function nextIssue(bundle, moment, direction) {
-  if (direction < 0 && moment === 0) return undefined;
-  const found = issuedAt[direction > 0 ? "indexOf" : "lastIndexOf"](bundle, moment + direction);
-  return found < 0 ? undefined : found;
+  for (let other = moment + direction; other >= 0 && other <= lastMoment; other += direction) {
+    if (issuedAt(other).includes(bundle)) return other;
+  }
+  return undefined;
 }
 
 /** The stretches of cycles that were recorded, as their first and last moments. */
@@ -80,4 +90,4 @@ const stretches = range(0, run ? lastMoment + 1 : 0)
   .map((first, index, firsts) => [first, (firsts[index + 1] ?? lastMoment + 1) - 1]);
 
 /** The instructions of the cycle that is being stepped. */
-const issuingNow = () => (state.isStepping && bundles[issuedAt[state.moment]]?.instructions) || [];
+const issuingNow = () => (state.isStepping ? issuedAt(state.moment).flatMap((it) => bundles[it]?.instructions ?? []) : []);

@@ -9,12 +9,12 @@ const outcome = () => `ended${run.returned === null ? "" : `, and returned ${run
 const showsEnd = () => !state.isStepping || run.cycles[state.moment] + (run.stop ? 1 : 0) >= usage.cycles;
 
 function runPanel() {
-  const [now, issuing, registers] = ["now", "issuing", "registers"].map((id) => html("div", { id }));
+  const [now, streams, issuing, registers] = ["now", "streams", "issuing", "registers"].map((id) => html("div", { id }));
   const output = html("div.printed", { id: "output", tabindex: 0, "aria-label": "Output" });
   const showOutput = printer(output, run.output);
   const outputTitle = html("span");
   const hex = html("input", { type: "checkbox", change: () => update({ hex: hex.checked }) });
-  const machine = html("div", {}, issuing, html("h3", {}, "Registers", html("label.muted", {}, hex, "hexadecimal")), registers);
+  const machine = html("div", {}, streams, issuing, html("h3", {}, "Registers", html("label.muted", {}, hex, "hexadecimal")), registers);
   const errors = errorsSection();
   const show = () => {
     if (state.tab !== "Run") return;
@@ -24,6 +24,7 @@ function runPanel() {
     machine.hidden = !state.isStepping;
     output.classList.toggle("whole", !state.isStepping);
     showOutput(showsEnd() ? Infinity : run.printed[state.moment]);
+    setChildren(streams, state.isStepping && streamsTable());
     setChildren(issuing, table([], issuingNow().map(describeIssuing)));
     setChildren(registers, describeRegisters());
   };
@@ -44,7 +45,9 @@ function describeMoment() {
   const ending = run.stop ? "stopped before its end" : outcome();
   const stall = run.stalls[state.moment];
   const verb = stall ? `stalls for the ${stall} in` : "issues";
-  const title = bundle ? `Cycle ${inFull(run.cycles[state.moment])} ${verb} bundle ${bundle.index}` : `The program ${ending}`;
+  const indices = streamsAt(state.moment).map(([, index]) => index);
+  const named = `${indices.length > 1 ? "bundles" : "bundle"} ${indices.join(", ")}`;
+  const title = bundle ? `Cycle ${inFull(run.cycles[state.moment])} ${verb} ${named}` : `The program ${ending}`;
   return [html("h3", {}, title), run.stop && showsEnd() && html("pre.fault", {}, run.stop.text)];
 }
 

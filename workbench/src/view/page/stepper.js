@@ -51,7 +51,7 @@ const stepBy = (moments) => stepTo(state.moment + (state.isStepping ? moments : 
 
 function runToBundle(bundle, direction) {
   const moment = nextIssue(bundle, state.isStepping ? state.moment : -direction, direction);
-  if (moment !== undefined && issuedAt[moment] === bundle) return stepTo(moment);
+  if (moment !== undefined) return stepTo(moment);
   showPosition(`bundle ${bundle} issues in no ${direction > 0 ? "later" : "earlier"} recorded cycle`);
 }
 
