@@ -64,6 +64,12 @@ The third has the first 14 Livermore loops, in our own C (`tests/programs/c/live
 result. The tile has no floating-point unit, so `float` means calls. The cycles leave out the filling and summing of the arrays.
 The first gain is that of `-O2` in lockstep over `-O1`, and the second that of streams over lockstep.""",
     ),
+    "grid": (
+        "Several tiles",
+        """\
+The cycles of `examples/grid/blur.c` on [grids](grid.md) of the tile `grid`, for an image of 256 by 1,024 bytes, with default
+options. Its common memory moves 32 bytes a cycle. Every grid must give the same image.""",
+    ),
     "code_size": (
         "Code size",
         """\

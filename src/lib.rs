@@ -56,8 +56,9 @@ extern crate self as bowyer;
 #[doc(hidden)]
 pub use bowyer_model as __model;
 pub use bowyer_runtime::{
-    Argument, Array, Error, Host, LoopReport, Number, Objective, OptLevel, Options, Program,
-    Progress, Report, ReshapedLoop, Returned, RunOptions, Solver, Source, Stalls, Target, compile,
+    Argument, Array, Error, Grid, Host, LoopReport, Number, Objective, OptLevel, Options, Program,
+    Progress, Report, ReshapedLoop, Returned, RunOptions, Solver, Source, Stalls, Target,
+    TileReport, compile,
 };
 pub use bowyer_specgen::Error as TileError;
 

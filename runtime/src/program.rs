@@ -42,6 +42,11 @@ impl<'t> Program<'t> {
         })
     }
 
+    /// Makes it run on every tile of a grid. Its listing and its image then say so.
+    pub fn set_grid(&mut self, grid: bowyer_model::Grid) {
+        self.listing.grid = grid;
+    }
+
     /// The listing, as text.
     pub fn assembly(&self) -> String {
         self.listing.display(self.target).to_string()

@@ -7,5 +7,6 @@
 pub const BUILT_IN: &[(&str, &str)] = &[
     ("black-arrow-0.5", include_str!("black-arrow-0.5.yaml")),
     ("dsp-1.0", include_str!("dsp-1.0.yaml")),
+    ("grid-1.0", include_str!("grid-1.0.yaml")),
     ("ximd-1.0", include_str!("ximd-1.0.yaml")),
 ];

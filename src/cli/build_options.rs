@@ -26,6 +26,9 @@ pub struct Build {
     /// Map loops to at most this many instruction streams; 1 is lockstep
     #[arg(long, value_name = "N")]
     pub streams: Option<NonZeroU16>,
+    /// Run the program on a grid of so many tiles across and down, such as 2x2
+    #[arg(long, value_name = "AxD")]
+    pub tiles: Option<bowyer::Grid>,
     /// Repeats a failure of the campaign
     #[arg(long, hide = true)]
     pub map_eagerly: bool,

@@ -150,10 +150,12 @@ pub fn load<'t>(
         return build(job, inputs, interrupt);
     }
     let (source, target) = (&inputs.sources[0], &inputs.target);
-    Ok(match &inputs.image {
+    let mut program = match &inputs.image {
         Some(image) => Program::from_image(source.path(), image, target)?,
         None => Program::from_assembly(source, target)?,
-    })
+    };
+    job.tiles.into_iter().for_each(|it| program.set_grid(it));
+    Ok(program)
 }
 
 /// Compiles, and shows the search's progress on a terminal.
@@ -167,8 +169,9 @@ pub fn build<'t>(
     let mut options = inputs.options(job);
     options.interrupt = interrupt.clone();
     options.on_progress = Some(&show);
-    let program = bowyer::compile(&inputs.sources, &inputs.target, &options)
+    let mut program = bowyer::compile(&inputs.sources, &inputs.target, &options)
         .map_err(|error| inputs.failure(error))?;
+    job.tiles.into_iter().for_each(|it| program.set_grid(it));
     // A Ctrl-C that ended the search must not also stop the run.
     interrupt.store(false, Ordering::Relaxed);
     Ok(program)

@@ -8,6 +8,7 @@ mod discover;
 mod explore;
 mod explore_area;
 mod formats;
+mod grid;
 mod images;
 mod inside;
 mod limits;

@@ -43,6 +43,19 @@ impl Outputs {
         }
     }
 
+    /// Takes the arrays in common memory from what that now holds.
+    pub fn read_common(&mut self, inputs: &[Input], values: &[u32], common: &[u8]) {
+        for ((array, input), &address) in self.arrays.iter_mut().zip(inputs).zip(values) {
+            if let Input::Array {
+                bytes,
+                common: true,
+            } = input
+            {
+                array.copy_from_slice(&common[address as usize..][..bytes.len()]);
+            }
+        }
+    }
+
     pub fn returned(&self) -> Option<Returned> {
         self.result.as_ref().map(|(ty, bytes)| ty.returned(bytes))
     }

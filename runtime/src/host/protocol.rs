@@ -1,6 +1,7 @@
 //! The words that pass between a program and its host. docs/library.md describes them, and the C
 //! library's `src/stream.c` is the other end.
 
+use bowyer_model::{ASK_TILE_COUNT, ASK_TILE_NUMBER};
 use std::io::{self, ErrorKind, SeekFrom};
 
 /// A stream's number: bits 8 to 31 of a request.
@@ -28,6 +29,8 @@ pub enum Request {
     Open(Mode),
     Remove,
     Rename,
+    /// The host of one tile alone gives this answer.
+    Known(u32),
     Unknown,
 }
 
@@ -45,6 +48,8 @@ pub fn decode(request: u32, argument: u32) -> (Request, Stream) {
         9 => Request::Open(Mode(argument)),
         10 => Request::Remove,
         11 => Request::Rename,
+        ASK_TILE_NUMBER => Request::Known(0),
+        ASK_TILE_COUNT => Request::Known(1),
         _ => Request::Unknown,
     };
     (kind, Stream(request >> 8))

@@ -81,6 +81,7 @@ impl System {
                 let (old, new) = names.split_once('\0').ok_or(ErrorKind::InvalidInput)?;
                 folder.rename(old.as_ref(), new.as_ref())?;
             }
+            (Request::Known(answer), _) => return Ok(answer),
             (Request::Unknown, _) => return Err(ErrorKind::Unsupported.into()),
             _ => return Err(Failure::BAD_STREAM),
         }

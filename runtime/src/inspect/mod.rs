@@ -73,3 +73,12 @@ pub fn watch(
     };
     program.run(arguments, output, options)
 }
+
+/// Whether it runs on several tiles, or calls the grid.
+pub fn uses_grid(program: &Program) -> bool {
+    program.listing.uses_grid(program.target)
+}
+
+pub fn tiles(program: &Program) -> usize {
+    program.listing.grid.tiles()
+}

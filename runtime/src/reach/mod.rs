@@ -60,6 +60,7 @@ fn fixed_reach(target: &Target, opcode: Opcode) -> Option<Reach> {
         .any(|node| node.expr == Expr::Fetching);
     Some(match operation.effect() {
         _ if operation.steers_streams() || operation.is_ticket() => Reach::Purpose("for streams"),
+        _ if operation.calls_grid() => Reach::Purpose("for the grid"),
         _ if operation.listings_only => Reach::Never("it is only for listings"),
         _ if target.tables.placements_of(opcode).is_empty() => {
             Reach::Never("no unit of this tile runs it")

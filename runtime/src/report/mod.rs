@@ -43,6 +43,12 @@ pub struct Report {
     /// Those of the run's cycles in which the tile stood still.
     #[serde(skip_serializing_if = "Stalls::is_empty")]
     pub stalls: Stalls,
+    /// Each tile's part in a run on a grid. The stalls and the result are the first one's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tiles: Vec<TileReport>,
+    /// Those of that run's cycles in which common memory moved bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub common_busy: Option<u64>,
     /// The run's [`result`](Self::result) as an `int`, if it is an integer that has a signed or an
     /// unsigned form of 32 bits.
     #[serde(skip)]
@@ -73,6 +79,25 @@ pub struct Stalls {
     pub branch: u64,
     /// Accesses of one bundle take turns at a bank of local memory.
     pub bank: u64,
+    /// The tile waits for a copy to or from common memory, or at the barrier.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub grid: u64,
+}
+
+fn is_zero(cycles: &u64) -> bool {
+    *cycles == 0
+}
+
+/// One tile of a grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TileReport {
+    /// When it ended.
+    pub cycles: u64,
+    /// Those of them in which it waited for its copies.
+    pub copy_waits: u64,
+    /// Those in which it waited for other tiles.
+    pub barrier_waits: u64,
 }
 
 impl Stalls {
@@ -166,6 +191,21 @@ impl fmt::Display for Report {
         ];
         for (cycles, noun) in stalls.into_iter().filter(|it| it.0 > 0) {
             write!(f, "{}, ", counted(cycles as usize, noun))?;
+        }
+        if let Some((busy, cycles)) = self.common_busy.zip(self.cycles) {
+            let waits: u64 = self
+                .tiles
+                .iter()
+                .map(|it| it.copy_waits + it.barrier_waits)
+                .sum();
+            let percent = |part: u64, whole: u64| 100.0 * part as f64 / whole.max(1) as f64;
+            write!(
+                f,
+                "{} waiting {:.0}% of the time, common memory busy {:.0}%, ",
+                counted(self.tiles.len(), "tile"),
+                percent(waits, cycles * self.tiles.len() as u64),
+                percent(busy, cycles)
+            )?;
         }
         write!(f, "{}, ", counted(self.bundles, "bundle"))?;
         f.write_str(&counted(self.instructions, "instruction"))?;

@@ -136,6 +136,12 @@ impl Observed {
 }
 
 impl Recording {
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.start
+            .extend(bytes.iter().take(KEPT - self.start.len()));
+        self.length += bytes.len() as u64;
+    }
+
     /// The line that holds this byte, or as much of it as is near.
     fn around(&self, at: usize) -> String {
         const NEAR: usize = 40;
@@ -167,9 +173,7 @@ pub struct Recorder<'a> {
 impl Write for Recorder<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.onward.write_all(bytes)?;
-        let Recording { start, length } = self.recording;
-        start.extend(bytes.iter().take(KEPT - start.len()));
-        *length += bytes.len() as u64;
+        self.recording.add(bytes);
         Ok(bytes.len())
     }
 

@@ -2,9 +2,9 @@
 
 use crate::program::Program;
 use bowyer_ir::diagnostics::Error;
-use bowyer_judge::sim::{Awaited, Cause, Stop, Wait};
+use bowyer_judge::sim::{Access, Awaited, Cause, Race, Stop, Wait};
 use bowyer_machine::asm::Instruction;
-use bowyer_model::{Fault, Sequencers};
+use bowyer_model::{Fault, GridCall, Sequencers};
 
 pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
     match stop {
@@ -30,6 +30,39 @@ pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
             Error::new(format!("the streams are in a deadlock, by cycle {cycle}"))
                 .note(lines.join("\n"))
         }
+        Stop::Race(race) => {
+            let Race {
+                address,
+                earlier,
+                later,
+            } = *race;
+            let place = (earlier.instruction.location.line > 0)
+                .then(|| format!(", at line {}", earlier.instruction.location.line));
+            let tell = |it: Access| {
+                format!(
+                    "tile {} {} in cycle {}",
+                    it.tile,
+                    GridCall::Copy(it.transfer),
+                    it.cycle
+                )
+            };
+            let message = format!(
+                "a race: tiles {} and {} both touch common address {address}, and one writes it",
+                earlier.tile, later.tile
+            );
+            error_at(program, later.instruction, message)
+                .note(format!(
+                    "{}{}\n{}, here",
+                    tell(earlier),
+                    place.unwrap_or_default(),
+                    tell(later)
+                ))
+                .help("put `tile_barrier()` between the two")
+        }
+        Stop::Abandoned { waiting, ended } => Error::new(format!(
+            "the tiles are in a deadlock: tile {waiting} waits at the barrier, but tile {ended} has ended"
+        )),
+        Stop::OnTile(tile, stop) => on_tile(explain(program, *stop, cycle_limit), tile),
         Stop::CycleLimit => Error::new(format!(
             "the program is still running at the cycle limit of {cycle_limit}"
         ))
@@ -40,6 +73,10 @@ pub fn explain(program: &Program, stop: Stop, cycle_limit: u64) -> Error {
         Stop::Host(cause, instruction) => error_at(program, instruction, cause),
         Stop::Output(cause) => Error::new(format!("cannot write the program's output: {cause}")),
     }
+}
+
+pub fn on_tile(error: Error, tile: usize) -> Error {
+    error.note(format!("on tile {tile}"))
 }
 
 fn describe_bundle(program: &Program, bundle: usize) -> String {

@@ -43,6 +43,11 @@ impl Load {
         }: &Program,
         bound: &Bound,
     ) -> Result<Self> {
+        if listing.uses_grid(target) {
+            return Err(Error::new(
+                "the Verilog is of one tile, and cannot run a program for the grid",
+            ));
+        }
         Ok(Load {
             code: binary::assemble(listing, target)?,
             start: sim::start(&bound.inputs, listing, target).map_err(Error::new)?,
@@ -176,6 +181,7 @@ impl<'p> Run<'p> {
         let settings = sim::Settings {
             cycle_limit: self.cycle_limit,
             starts_zeroed: true,
+            checks_grid: false,
             interrupt,
             trace: None,
             watcher,

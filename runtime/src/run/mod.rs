@@ -4,6 +4,7 @@ mod compare;
 mod explain;
 pub mod hardware;
 mod options;
+mod replay;
 
 pub use options::RunOptions;
 
@@ -12,16 +13,17 @@ use crate::compiled::Compiled;
 use crate::host::{self, Record, Transcript};
 use crate::profile;
 use crate::program::Program;
-use crate::report::{Report, Stalls};
+use crate::report::{Report, Stalls, TileReport};
 use bowyer_ir as ir;
 use bowyer_ir::channel::Channel;
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_ir::interpret;
-use bowyer_judge::sim::{self, Finish, Stop};
+use bowyer_judge::sim::{self, Finish, Stop, TileFinish};
 use bowyer_model::Target;
 use compare::{Ending, Observed, Recorder, Recording};
-use explain::explain;
+use explain::{explain, on_tile};
+use replay::Replay;
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -50,6 +52,15 @@ impl Program<'_> {
                 let (finish, _) = self.simulate(inputs, output, options)?;
                 finish.map_err(|stop| explain(self, stop, options.cycle_limit))?
             }
+            (Some(compiled), true) if self.listing.uses_grid(self.target) => {
+                let (finish, _) = self.simulate(inputs, output, options)?;
+                let mut finish = finish.map_err(|stop| explain(self, stop, options.cycle_limit))?;
+                for (number, tile) in finish.tiles.iter_mut().enumerate() {
+                    (self.verify_tile(&compiled.as_read, inputs, tile, options))
+                        .map_err(|error| on_tile(error, number))?;
+                }
+                finish
+            }
             (Some(compiled), true) => {
                 self.run_verified(&compiled.as_read, inputs, output, options)?
             }
@@ -71,7 +82,16 @@ impl Program<'_> {
             stalls: Stalls {
                 branch: finish.stalls.branch,
                 bank: finish.stalls.bank,
+                grid: finish.stalls.grid,
             },
+            tiles: (finish.tiles.iter())
+                .map(|it| TileReport {
+                    cycles: it.cycles,
+                    copy_waits: it.waits.copies,
+                    barrier_waits: it.waits.barrier,
+                })
+                .collect(),
+            common_busy: (!finish.tiles.is_empty()).then_some(finish.common_busy),
             arrays: bound.arrays(std::mem::take(&mut finish.outputs.arrays)),
             ..self.report().with_result(finish.outputs.returned())
         }
@@ -113,6 +133,7 @@ impl Program<'_> {
         let settings = sim::Settings {
             cycle_limit: options.cycle_limit,
             starts_zeroed: false,
+            checks_grid: options.verify,
             interrupt: &options.interrupt,
             trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),
             watcher: options.watcher.as_mut().map(|it| it as _),
@@ -162,6 +183,32 @@ impl Program<'_> {
         }
     }
 
+    /// Interprets the program as one tile of the grid, which gets what the simulated one did.
+    fn verify_tile(
+        &self,
+        as_read: &ir::Program,
+        inputs: &[Input],
+        tile: &mut TileFinish,
+        options: &RunOptions,
+    ) -> Result<()> {
+        let (mut replay, output) = Replay::new(tile.log.take().expect("a verified run keeps it"));
+        let limits = limits(self.listing.reserved, options);
+        let ending = interpret::observe(as_read, self.target, inputs, limits, true, &mut replay);
+        if options.interrupt.load(Ordering::Relaxed) {
+            return Err(Error::new("the verification was interrupted"));
+        }
+        let ending =
+            (self.interpreted_ending(as_read, ending)?).and_then(|it| replay.finish().map(|()| it));
+        let own = Ok(self.comparable(tile.outputs.clone()));
+        let [simulated, interpreted] =
+            [(output, own), (replay.output, ending)].map(|(output, ending)| Observed {
+                output,
+                written: 0,
+                ending,
+            });
+        compare::difference(&simulated, &interpreted).map_or(Ok(()), Err)
+    }
+
     fn comparable(&self, outputs: Outputs) -> Ending {
         let arrays = self.listing.reserved..self.target.datapath.memory;
         Ending::new(outputs, &self.listing.arguments, arrays)
@@ -186,7 +233,20 @@ impl Program<'_> {
             host::replay(transcript, &mut recorder, |channel| {
                 interpret::observe(as_read, self.target, inputs, limits, has_objects, channel)
             })?;
-        let ending = match ending {
+        Ok(Observed {
+            output,
+            written,
+            ending: self.interpreted_ending(as_read, ending)?,
+        })
+    }
+
+    /// What the interpreter alone can notice is an error, and any other fault an ending.
+    fn interpreted_ending(
+        &self,
+        as_read: &ir::Program,
+        ending: std::result::Result<Outputs, interpret::Stop>,
+    ) -> Result<std::result::Result<Ending, String>> {
+        Ok(match ending {
             Ok(outputs) => Ok(self.comparable(outputs)),
             Err(stop) if stop.is_out_of_bounds => {
                 let error = (stop.location).error(&as_read.files, &self.sources, stop.cause);
@@ -200,11 +260,6 @@ impl Program<'_> {
                 Some(file) if location.line > 0 => format!("{cause}, at {file}:{}", location.line),
                 _ => cause,
             }),
-        };
-        Ok(Observed {
-            output,
-            written,
-            ending,
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The tile as its designer declared it.
 
 use crate::{
-    Behaviour, DataType, Effect, Isa, Meaning, Opcode, Operation, StateFile, Storage, Table,
-    UnitTypeId, Width,
+    Behaviour, CommonMemory, DataType, Effect, Isa, Meaning, Opcode, Operation, StateFile, Storage,
+    Table, UnitTypeId, Width,
 };
 use std::fmt;
 use std::str::FromStr;
@@ -28,6 +28,8 @@ pub struct Datapath {
     pub immediates: Option<Immediates>,
     /// `None` if accesses never hold each other up.
     pub banks: Option<Banks>,
+    /// `None` unless the tile's file describes it.
+    pub common_memory: Option<CommonMemory>,
     pub units: Table<Unit>,
 }
 
@@ -194,6 +196,10 @@ impl Unit {
 
     /// The cycles until its result or its store is visible. A taken branch stalls for one less.
     pub fn latency_of(&self, isa: &Isa, opcode: Opcode) -> u16 {
+        // Every earlier store has then landed when the grid is called.
+        if isa.operation(opcode).calls_grid() {
+            return 1;
+        }
         let own = exception(&self.latencies, opcode).or(isa.operation(opcode).latency);
         own.unwrap_or(self.latency)
     }

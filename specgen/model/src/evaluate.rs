@@ -5,8 +5,8 @@
 use crate::data_type::low_bits;
 use crate::operator::{Lane, convert_lane, wrap};
 use crate::{
-    Behaviour, BinaryOp, BranchTarget, DataType, Expr, MOST_FLAGS, Meaning, MemoryAccess, Node,
-    NodeId, Operation, PrintItem, Sequencers,
+    Behaviour, BinaryOp, BranchTarget, DataType, Expr, GridCall, MOST_FLAGS, Meaning, MemoryAccess,
+    Node, NodeId, Operation, PrintItem, Sequencers,
 };
 use std::cell::RefCell;
 use std::fmt;
@@ -61,6 +61,7 @@ pub enum Outcome {
         common: u32,
         bytes: u32,
     },
+    Grid(GridCall),
     /// These sequencers go to the label. The tile may lack some.
     Fork(Sequencers),
     SetFlag {
@@ -233,6 +234,13 @@ impl<'a> Evaluator<'a> {
                 common: self.defined(common, 0)? as u32,
                 bytes: self.defined(bytes, 0)? as u32,
             },
+            Behaviour::Grid {
+                action,
+                ref operands,
+            } => {
+                let words = operands.iter().map(|&it| Ok(self.defined(it, 0)? as u32));
+                Outcome::Grid(action.with(&words.collect::<Result<Vec<_>, Fault>>()?))
+            }
             Behaviour::Fork { mask, .. } => Outcome::Fork(self.defined(mask, 0)? as u32),
             Behaviour::SetFlag { flag, value } => Outcome::SetFlag {
                 flag,

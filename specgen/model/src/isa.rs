@@ -154,7 +154,9 @@ impl Operation {
         match self.meaning.action {
             Behaviour::None => Effect::Pure,
             Behaviour::Load(_) => Effect::Load,
-            Behaviour::Store { .. } | Behaviour::Fetch { .. } => Effect::Store,
+            Behaviour::Store { .. } | Behaviour::Fetch { .. } | Behaviour::Grid { .. } => {
+                Effect::Store
+            }
             Behaviour::Print(_)
             | Behaviour::Host { .. }
             | Behaviour::SetFlag { .. }
@@ -190,6 +192,10 @@ impl Operation {
             && matches!(*self.meaning.results, [it] if self.meaning.node(it.value).expr == Expr::Response)
             && self.has_result()
             && !self.listings_only
+    }
+
+    pub fn calls_grid(&self) -> bool {
+        matches!(self.meaning.action, Behaviour::Grid { .. })
     }
 
     pub fn draws_ticket(&self) -> bool {

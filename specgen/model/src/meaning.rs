@@ -302,6 +302,11 @@ pub enum Behaviour {
         common: NodeId,
         bytes: NodeId,
     },
+    /// Calls the grid at the end of the cycle. The tile stalls while it waits.
+    Grid {
+        action: crate::GridAction,
+        operands: Table<NodeId>,
+    },
     /// Sends the sequencers that have a bit in the mask to the `label` operand with this index, where
     /// they are one stream. The lowest of them branches for all.
     Fork {

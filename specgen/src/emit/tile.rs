@@ -5,7 +5,8 @@ use super::text::{joined, text};
 use crate::load::{TypeSets, format};
 use crate::yaml::{help, scalar};
 use bowyer_model::{
-    AddressRange, Banks, Datapath, Immediates, Isa, Opcode, Target, UNPIPELINED, Unit, Width,
+    AddressRange, Banks, CommonMemory, Datapath, Immediates, Isa, Opcode, Target, UNPIPELINED,
+    Unit, Width,
 };
 use std::collections::BTreeMap;
 
@@ -96,6 +97,15 @@ impl<'a> TileFile<'a> {
         );
         if let Some(Banks { count, bytes }) = self.datapath.banks {
             settings.push(("banks", format!("{{count: {count}, bytes: {bytes}}}")));
+        }
+        if let Some(CommonMemory {
+            bytes,
+            latency,
+            bandwidth,
+        }) = self.datapath.common_memory
+        {
+            let keys = format!("{{bytes: {bytes}, latency: {latency}, bandwidth: {bandwidth}}}");
+            settings.push(("common_memory", keys));
         }
         if let Some(Immediates { bits, long }) = self.datapath.immediates {
             settings.push(("immediates", format!("{{bits: {bits}, long: {long}}}")));

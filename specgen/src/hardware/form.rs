@@ -245,6 +245,13 @@ impl<'a> Builder<'a> {
                 let words = [request, argument].map(|it| self.word(it, ONE));
                 self.request(vec![request::of_call(words.concat())]);
             }
+            Behaviour::Grid {
+                action,
+                ref operands,
+            } => {
+                let words = operands.iter().map(|&it| self.word(it, ONE)).collect();
+                self.request(vec![request::of_grid(action, words)]);
+            }
             Behaviour::Fetch {
                 local,
                 common,

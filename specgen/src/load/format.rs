@@ -29,6 +29,8 @@ pub const IMMEDIATE_BITS: RangeInclusive<u8> = 2..=31;
 pub const LONG_IMMEDIATES: RangeInclusive<u16> = 1..=64;
 pub const BANKS: RangeInclusive<u16> = 1..=64;
 pub const BANK_BYTES: RangeInclusive<u32> = 4..=1 << 30;
+pub const COMMON_LATENCY: RangeInclusive<u32> = 0..=1 << 16;
+pub const BANDWIDTH: RangeInclusive<u32> = 1..=1 << 16;
 pub const DEFAULT_BANK_BYTES: u32 = 16;
 pub const MAX_HIDDEN_ARGUMENTS: usize = 16;
 pub const DEFAULT_HIDDEN_ARGUMENTS: [&str; 2] = ["local_base", "self"];
@@ -65,6 +67,8 @@ pub struct Tile {
     reserved: Option<Reserved>,
     /// Local memory as interleaved banks. Accesses of one cycle that meet in a bank stall the tile.
     banks: Option<Banks>,
+    /// The memory that the tiles of a grid share.
+    common_memory: Option<CommonMemory>,
     /// Limits the width of immediates, and the number of long ones in a bundle.
     immediates: Option<Immediates>,
     /// The bits in each unit's registers, unless the unit gives its own.
@@ -98,6 +102,21 @@ pub struct Banks {
     /// The bytes in a row that lie in one bank: a power of two.
     #[schemars(range(min = *BANK_BYTES.start(), max = *BANK_BYTES.end()), extend("default" = DEFAULT_BANK_BYTES))]
     bytes: Option<u32>,
+}
+
+/// A memory that serves one copy at a time.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct CommonMemory {
+    /// Its size.
+    #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()), extend("default" = bowyer_model::CommonMemory::default().bytes))]
+    bytes: Option<u32>,
+    /// The cycles from the end of a copy's turn until it is complete.
+    #[schemars(range(max = *COMMON_LATENCY.end()), extend("default" = bowyer_model::CommonMemory::default().latency))]
+    latency: Option<u32>,
+    /// The bytes that it moves in a cycle.
+    #[schemars(range(min = *BANDWIDTH.start(), max = *BANDWIDTH.end()), extend("default" = bowyer_model::CommonMemory::default().bandwidth))]
+    bandwidth: Option<u32>,
 }
 
 /// The room that a bundle has for immediates.

@@ -83,6 +83,9 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
         options.host.repeat_first_run();
     }
     let program = program::load(&job.build, &inputs, &options.interrupt)?;
+    if model.is_some() && inspect::tiles(&program) > 1 {
+        return Err(Failure::Usage("`--energy` is for one tile".into()));
+    }
     if job.output.is_some() {
         compile::write_code(job, &program)?;
     }

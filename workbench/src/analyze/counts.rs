@@ -24,17 +24,24 @@ pub struct Counts {
 pub struct StallCycles {
     pub branch: f64,
     pub bank: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub grid: f64,
+}
+
+fn is_zero(cycles: &f64) -> bool {
+    *cycles == 0.0
 }
 
 impl StallCycles {
     pub fn total(self) -> f64 {
-        self.branch + self.bank
+        self.branch + self.bank + self.grid
     }
 
     pub fn plus(self, other: StallCycles) -> StallCycles {
         StallCycles {
             branch: self.branch + other.branch,
             bank: self.bank + other.bank,
+            grid: self.grid + other.grid,
         }
     }
 }
@@ -78,6 +85,7 @@ impl Counts {
                     None => &mut counts.issues[bundle],
                     Some(Stall::Branch) => &mut counts.stalls[bundle].branch,
                     Some(Stall::Bank) => &mut counts.stalls[bundle].bank,
+                    Some(Stall::Grid) => &mut counts.stalls[bundle].grid,
                 } += 1.0;
                 on_cycle(&moment);
             }

@@ -138,9 +138,10 @@ impl Analysis {
         });
         let stalls = (it.stalls.total() > 0.0).then(|| match self.measured {
             true => format!(
-                "Counted: the tile stalls for {} cycles after taken branches, and {} in bank conflicts.\n",
+                "Counted: the tile stalls for {} cycles after taken branches, and {} in bank conflicts.{}\n",
                 figure(it.stalls.branch),
-                figure(it.stalls.bank)
+                figure(it.stalls.bank),
+                (it.stalls.grid > 0.0).then(|| format!(" It waits {} for the grid.", figure(it.stalls.grid))).unwrap_or_default()
             ),
             false => format!(
                 "Estimated: the tile stalls for {} {cycles} after taken branches.\n",

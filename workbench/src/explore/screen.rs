@@ -217,9 +217,12 @@ impl<'s> Screen<'s> {
             &self.space.programs[program].arguments,
         );
         let simulate = || Counts::measure(compiled, arguments, &mut sink(), run).map(|it| it.0);
-        // Stalls at banks depend on the addresses, and each stream's share of a loop on its speed.
+        // No profile tells the stalls at banks or for the grid, or each stream's share of a loop.
         let has_streams = code.blocks.iter().any(|it| it.stream.is_some());
-        if has_streams || inspect::target(compiled).datapath.banks.is_some() {
+        if has_streams
+            || inspect::uses_grid(compiled)
+            || inspect::target(compiled).datapath.banks.is_some()
+        {
             return Ok(measurement(compiled, &code, &simulate()?, None));
         }
         let sizes = String::from_iter(

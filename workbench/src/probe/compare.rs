@@ -91,7 +91,10 @@ impl Findings<'_> {
             let Meaning { action, nodes, .. } = &isa.operation(opcode).meaning;
             matches!(
                 action,
-                Behaviour::Print(_) | Behaviour::Host { .. } | Behaviour::Fetch { .. }
+                Behaviour::Print(_)
+                    | Behaviour::Host { .. }
+                    | Behaviour::Fetch { .. }
+                    | Behaviour::Grid { .. }
             ) || nodes.iter().any(|it| it.expr == Expr::Fetching)
         };
         let is_absent = |&it: &Opcode| {

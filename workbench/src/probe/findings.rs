@@ -146,6 +146,7 @@ impl Findings<'_> {
             bus_holds: self.bus_holds.unwrap_or(true),
             memory: *self.memory.start(),
             code_memory: None,
+            common_memory: None,
             reserved: Default::default(),
             immediates: self.immediates.limit,
             banks: self.conflicts.as_ref().and_then(Conflicts::banks),

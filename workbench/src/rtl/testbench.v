@@ -241,7 +241,8 @@ module testbench;
         end
         3, 4: answer = stream <= 2 ? 0 : -EBADF;
         5, 6, 7: answer = stream <= 2 ? -ESPIPE : -EBADF;
-        8: answer = 0;
+        8, 12: answer = 0;
+        13: answer = 1;
         9, 10, 11: answer = -EACCES;
         default: answer = -ENOSYS;
       endcase

@@ -1,7 +1,10 @@
 //! `<tile.h>`: a function for each operation of the tile's instruction set, at each of its types.
 
 use crate::intrinsic::{Intrinsic, Member};
-use bowyer_model::{DataType, Effect, Operation, Target};
+use bowyer_model::{
+    ASK_TILE_COUNT, ASK_TILE_NUMBER, Behaviour, DataType, Effect, Expr, GridAction, Isa, Operation,
+    Target,
+};
 use std::collections::BTreeSet;
 
 const PREAMBLE: &str = "#ifndef _TILE_H
@@ -44,14 +47,64 @@ pub fn tile_header(target: &Target) -> String {
         )
     };
     let typedefs: String = vectors.into_iter().map(typedef).collect();
-    format!("{PREAMBLE}{typedefs}\n{functions}\n#ifdef __cplusplus\n}}\n#endif\n\n#endif\n")
+    let grid = grid_macros(&target.isa);
+    format!("{PREAMBLE}{typedefs}\n{functions}{grid}\n#ifdef __cplusplus\n}}\n#endif\n\n#endif\n")
+}
+
+/// Names for what a grid offers, whatever its operations are called. As macros they take pointers,
+/// and messages cite the line that uses them.
+fn grid_macros(isa: &Isa) -> String {
+    let mut text = String::new();
+    for (wanted, definition, operands) in [
+        (
+            GridAction::CopyIn,
+            "tile_get(to, from, bytes)",
+            "(unsigned)(to), (unsigned)(from), (bytes)",
+        ),
+        (
+            GridAction::CopyOut,
+            "tile_put(to, from, bytes)",
+            "(unsigned)(from), (unsigned)(to), (bytes)",
+        ),
+        (GridAction::AwaitCopies, "tile_wait(left)", "left"),
+        (GridAction::Barrier, "tile_barrier()", ""),
+    ] {
+        let is_plain = |it: &&Operation| {
+            let Behaviour::Grid { action, operands } = &it.meaning.action else {
+                return false;
+            };
+            let given = (0..it.operands.len() as u8).map(Expr::Operand);
+            *action == wanted
+                && it.meaning.results.is_empty()
+                && operands
+                    .iter()
+                    .map(|&id| it.meaning.node(id).expr)
+                    .eq(given)
+        };
+        if let Some(operation) = isa.operations.iter().find(is_plain) {
+            let name = function_name(operation, operation.types[0]);
+            text += &format!("#define {definition} {name}({operands})\n");
+        }
+    }
+    let host = isa.operations.iter().find(|it| it.is_host_call());
+    if let Some(operation) = host.filter(|_| !text.is_empty()) {
+        let name = function_name(operation, operation.types[0]);
+        for (what, request) in [("number", ASK_TILE_NUMBER), ("count", ASK_TILE_COUNT)] {
+            text += &format!("#define tile_{what}() ((int){name}({request}, 0))\n");
+        }
+    }
+    text
+}
+
+fn function_name(operation: &Operation, data_type: DataType) -> String {
+    match data_type {
+        DataType::None => format!("tile_{}", operation.name),
+        _ => format!("tile_{}_{data_type:#}", operation.name),
+    }
 }
 
 fn declaration(operation: &Operation, data_type: DataType, intrinsic: &Intrinsic) -> String {
-    let name = match data_type {
-        DataType::None => format!("tile_{}", operation.name),
-        _ => format!("tile_{}_{data_type:#}", operation.name),
-    };
+    let name = function_name(operation, data_type);
     let member = |Member {
                       name, data_type, ..
                   }: &Member| {

@@ -77,6 +77,11 @@ pub fn read(source: &Source, options: &Options, target: &Target) -> Result<Progr
 
 /// Addresses of code may then be anywhere in the listing's data, and moving the code would make them wrong.
 fn refuse_unfollowed(listing: &Listing, tile: &Target, source: &Source) -> Result<()> {
+    if listing.grid.tiles() > 1 {
+        let error =
+            source.error_on_line(1, "a listing for several tiles cannot be scheduled again");
+        return Err(error.help("start it with `1 1`, and give `--tiles`"));
+    }
     for instruction in listing.instructions() {
         let Some(operation @ Operation { name, meaning, .. }) = instruction.operation(tile) else {
             continue;
@@ -85,6 +90,8 @@ fn refuse_unfollowed(listing: &Listing, tile: &Target, source: &Source) -> Resul
             "branches to a computed address"
         } else if operation.steers_streams() || operation.draws_ticket() {
             "is for several streams"
+        } else if operation.calls_grid() {
+            "calls the grid"
         } else if meaning
             .nodes
             .iter()

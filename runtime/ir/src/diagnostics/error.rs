@@ -59,7 +59,8 @@ impl Error {
     /// Adds a fact that helps to understand it.
     #[doc(hidden)]
     pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.0.note = Some(note.into());
+        let earlier = self.0.note.take().map(|it| it + "\n");
+        self.0.note = Some(earlier.unwrap_or_default() + &note.into());
         self
     }
 

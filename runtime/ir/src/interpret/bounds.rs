@@ -55,7 +55,7 @@ pub struct Object {
 /// An access to check.
 #[derive(Clone, Copy)]
 pub struct Reach {
-    /// `load`, `store` or `fetch`.
+    /// `load`, `store`, `fetch` or `copy`.
     pub kind: &'static str,
     pub address: u32,
     pub bytes: u32,

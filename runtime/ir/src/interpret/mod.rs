@@ -4,6 +4,7 @@
 //! their own, and every one starts as zeros.
 
 mod bounds;
+mod copies;
 mod memory;
 mod tile;
 mod tracking;
@@ -102,8 +103,9 @@ struct Interpreter<'a> {
     /// The addresses that the tile's file keeps the compiler out of.
     tile_reserved: AddressRange,
     memory: Memory,
-    /// By the address of the name, which is quicker to look up than its text.
+    copies: copies::Copies,
     tickets: u32,
+    /// By the address of the name, which is quicker to look up than its text.
     operations: FxHashMap<*const u8, &'a Operation>,
     /// For each unfinished call, its values and then the addresses of its frame objects.
     registers: Vec<u128>,
@@ -152,6 +154,7 @@ impl<'a> Interpreter<'a> {
             memory: Memory::new(target.datapath.memory),
             tile_reserved: target.datapath.reserved,
             layout: Layout::new(program, target),
+            copies: Default::default(),
             tickets: 0,
             operations: FxHashMap::default(),
             registers: Vec::new(),
@@ -168,7 +171,9 @@ impl<'a> Interpreter<'a> {
     }
 
     fn finish(&mut self, inputs: &[Input], limits: Limits) -> Result<Option<i32>, Stop> {
-        self.run(inputs, limits).map_err(|cause| Stop {
+        let returned = self.run(inputs, limits);
+        let returned = returned.and_then(|it| self.complete_copies(0).map(|()| it));
+        returned.map_err(|cause| Stop {
             cause,
             location: self.location,
             is_out_of_bounds: self.is_out_of_bounds,

@@ -12,6 +12,9 @@ impl<'a> Interpreter<'a> {
         let contents = op.contents(operation, self.isa, args, |arg| Some(self.read(arg)));
         let outcome = operation.evaluate(op.data_type, &contents, Environment::default());
         let outcome = outcome.map_err(|fault| fault.to_string())?;
+        if let Outcome::Grid(call) = outcome {
+            self.complete_copies(call.copies_left())?;
+        }
         self.track_tile(operation, op.data_type, &outcome, args, results)?;
         let is_taken = outcome == Outcome::Branch(true);
         let environment = Environment {
@@ -86,6 +89,7 @@ impl<'a> Interpreter<'a> {
                 common,
                 bytes,
             } => self.memory.fetch(local, common, bytes)?,
+            Outcome::Grid(call) => self.call_grid(call)?,
             Outcome::Host { request, argument } => {
                 return self.output.request(request, argument).map(u128::from);
             }

@@ -5,7 +5,7 @@ use super::bounds::{self, Provenance, Reach};
 use super::memory::Step;
 use crate::input::Input;
 use crate::{Binary, Function, Inst, MemoryOp, Op, Operand, Parameter, Symbol, Value};
-use bowyer_model::{DataType, Expr, Operation, Outcome};
+use bowyer_model::{DataType, Expr, GridCall, Operation, Outcome};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 
@@ -189,6 +189,16 @@ impl Interpreter<'_> {
                 checked.inspect_err(|_| self.is_out_of_bounds = true)?;
                 ("fetch", local, bytes, None)
             }
+            Outcome::Grid(GridCall::Copy(it)) if it.bytes > 0 => {
+                let checked = bounds.check_common(Reach {
+                    kind: "copy",
+                    address: it.common,
+                    bytes: it.bytes,
+                });
+                checked.inspect_err(|_| self.is_out_of_bounds = true)?;
+                let stored = (!it.is_outward).then_some(Provenance::UNKNOWN);
+                ("copy", it.local, it.bytes, stored)
+            }
             _ => return Ok(None),
         };
         let reach = Reach {
@@ -207,7 +217,9 @@ impl Interpreter<'_> {
         stored: Option<Provenance>,
     ) -> Step<Provenance> {
         let bounds = self.bounds.as_mut().expect("only a checked run tracks");
-        (bounds.check(reach, address)).inspect_err(|_| self.is_out_of_bounds = true)?;
+        (bounds.check(reach, address))
+            .and_then(|()| self.copies.check(reach, stored.is_some()))
+            .inspect_err(|_| self.is_out_of_bounds = true)?;
         Ok(match stored {
             Some(value) => {
                 bounds.store(reach, value);

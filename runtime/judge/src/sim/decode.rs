@@ -167,11 +167,12 @@ pub fn decode<'a>(listing: &'a Listing, target: &'a Target) -> Code<'a> {
     }
 }
 
-/// Whether it matters to the instruction which streams there are.
+/// Whether it matters to the instruction which streams there are, or the run must pause after it.
 fn needs_streams(instruction: &Instruction, target: &Target) -> bool {
     let unit = instruction.kind.unit();
     (instruction.operation(target).zip(unit)).is_some_and(|(operation, unit)| {
         operation.steers_streams()
+            || operation.calls_grid()
             || operation.effect() == Effect::Branch && target.unit(unit).sequencer > 0
     })
 }

@@ -1,10 +1,12 @@
 //! Sets up the machine for a run.
 
-use super::machine::Machine;
 use super::memory::Memory;
+use super::tile::Tile;
 use bowyer_ir::input::{Input, copy_into, place_inputs};
 use bowyer_machine::asm::{Listing, RegisterNumbers, argument_registers};
-use bowyer_model::Target;
+use bowyer_model::{Behaviour, Target};
+
+const MOST_LOCAL_BYTES: usize = 1 << 32;
 
 /// What a tile holds before its first cycle.
 pub struct Start {
@@ -18,6 +20,15 @@ pub struct Start {
 
 /// Places the listing's data and the arrays, and puts the arguments where the tile expects them.
 pub fn start(inputs: &[Input], listing: &Listing, target: &Target) -> Result<Start, String> {
+    let mut operations = listing.instructions().filter_map(|it| it.operation(target));
+    if let Some(fetch) = operations.find(|it| matches!(it.meaning.action, Behaviour::Fetch { .. }))
+        && listing.uses_grid(target)
+    {
+        return Err(format!(
+            "`{}` takes no turn at common memory, so a program for the grid must use `tile_get` instead",
+            fetch.name
+        ));
+    }
     let mut memory = Memory(vec![0; target.datapath.memory as usize]);
     for (address, bytes) in &listing.data {
         memory.write(*address, bytes);
@@ -38,13 +49,45 @@ pub fn start(inputs: &[Input], listing: &Listing, target: &Target) -> Result<Sta
 }
 
 impl Start {
-    /// Gives each input's value.
-    pub(super) fn load(self, target: &Target, machine: &mut Machine) -> Vec<u32> {
-        (machine.memory.0, machine.common.0) = (self.local, self.common);
+    /// Gives each input's value, and the common memory of a grid. A tile that does not use the grid
+    /// has that memory to itself.
+    pub(super) fn load(
+        self,
+        uses_grid: bool,
+        tiles: &mut [Tile],
+    ) -> Result<(Vec<u32>, Vec<u8>), String> {
+        let target = tiles[0].code.target;
         let numbers = RegisterNumbers::new(target);
-        for (register, value) in argument_registers(target).zip(self.registers) {
-            machine.cells.set(numbers.of(register), Some(value.into()));
+        for tile in &mut *tiles {
+            for (register, &value) in argument_registers(target).zip(&self.registers) {
+                tile.machine
+                    .cells
+                    .set(numbers.of(register), Some(value.into()));
+            }
         }
-        self.values
+        if tiles.len() > 1 && tiles.len() * self.local.len() > MOST_LOCAL_BYTES {
+            return Err("the tiles of a grid may have 4 GiB of local memory in all".into());
+        }
+        (tiles[1..].iter_mut()).for_each(|it| it.machine.memory.0.clone_from(&self.local));
+        tiles[0].machine.memory.0 = self.local;
+        let size = target
+            .datapath
+            .common_memory
+            .or(uses_grid.then(Default::default));
+        let (size, needed) = (
+            size.map_or(usize::MAX, |it| it.bytes as usize),
+            self.common.len(),
+        );
+        if needed > size {
+            return Err(format!(
+                "the program and its arguments need {needed} bytes of common memory, but there are {size}"
+            ));
+        } else if !uses_grid {
+            tiles[0].machine.common.0 = self.common;
+            return Ok((self.values, Vec::new()));
+        }
+        let mut common = vec![0; size];
+        common[..needed].copy_from_slice(&self.common);
+        Ok((self.values, common))
     }
 }

@@ -13,10 +13,11 @@ use super::superblock::{Cargo, Site};
 use bowyer_ir::channel::Channel;
 use bowyer_machine::asm::Kind;
 use bowyer_model::{
-    Behaviour, Contents, DataType, Environment, Fault, MOST_FLAGS, Operation, Outcome, Sequencers,
-    Target,
+    Behaviour, Contents, DataType, Environment, Fault, GridCall, MOST_FLAGS, Operation, Outcome,
+    Sequencers, Target,
 };
 use smallvec::SmallVec;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 pub struct Machine<'a> {
@@ -40,6 +41,15 @@ pub struct Machine<'a> {
     pub flags: [Sequencers; MOST_FLAGS],
     pub next_flags: [Sequencers; MOST_FLAGS],
     pub tickets: u32,
+    /// Those of the last cycle that the grid has yet to serve.
+    pub calls: VecDeque<Call<'a>>,
+}
+
+pub struct Call<'a> {
+    pub call: GridCall,
+    pub step: Step<'a>,
+    pub bundle: u32,
+    pub cycle: u64,
 }
 
 impl<'a> Machine<'a> {
@@ -52,6 +62,7 @@ impl<'a> Machine<'a> {
             flags: [0; MOST_FLAGS],
             next_flags: [0; MOST_FLAGS],
             tickets: 0,
+            calls: VecDeque::new(),
             memory: Memory::default(),
             common: Memory::default(),
             clock: Clock::new(target.datapath.banks),
@@ -230,7 +241,7 @@ impl<'a> Machine<'a> {
 
     /// Does an action that stays within the tile. A store leaves its extent in the op's cell, a
     /// branch its target, and a fork its mask.
-    fn act(&mut self, outcome: Outcome, op: &Op, site: &Site) -> Result<(), Cause> {
+    fn act(&mut self, outcome: Outcome, op: &Op, site: &Site<'_, 'a>) -> Result<(), Cause> {
         let step = site.step;
         self.response = 0;
         let (extent, value) = match outcome {
@@ -279,6 +290,15 @@ impl<'a> Machine<'a> {
                     },
                     Some(common.into()),
                 )
+            }
+            Outcome::Grid(call) => {
+                self.calls.push_back(Call {
+                    call,
+                    step: step.clone(),
+                    bundle: site.bundle,
+                    cycle: self.clock.cycle_at(site.elapsed),
+                });
+                (Extent::None, None)
             }
             Outcome::BranchTo(to) => return self.branch(op, Some(to)),
             Outcome::Branch(is_taken) => {

@@ -18,39 +18,45 @@ mod load;
 mod machine;
 mod memory;
 mod ops;
+mod port;
+mod races;
 mod stalls;
 mod stop;
 mod streams;
 mod superblock;
+mod system;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod trace;
 mod unscheduled;
 mod vector;
+mod watch;
 
 pub use load::{Start, start};
+pub use races::{Access, Race};
 pub use stalls::{Stall, Stalls};
 pub use stop::{Awaited, Cause, Stop, Wait};
 pub use streams::Stream;
+pub use system::Waits;
 
-use bowyer_ir::channel::Channel;
+use bowyer_ir::channel::{Channel, Log};
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::Listing;
 use bowyer_model::{Contents, Target};
-use machine::Machine;
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
+use system::System;
 use tile::Tile;
-
-/// How many bundles issue between two checks of the interrupt flag.
-const BATCH: u64 = 1 << 14;
 
 pub struct Settings<'a> {
     pub cycle_limit: u64,
     /// Registers start as 0, as the hardware's do, and not undefined.
     pub starts_zeroed: bool,
+    /// If the listing uses the grid, a race stops the run, and each tile keeps a log.
+    pub checks_grid: bool,
     pub interrupt: &'a AtomicBool,
+    /// This and the watcher follow the first tile.
     pub trace: Option<&'a mut dyn Write>,
     /// Is shown every cycle, and then the end.
     pub watcher: Option<&'a mut dyn FnMut(Moment)>,
@@ -72,13 +78,27 @@ pub struct Moment<'a> {
 
 #[derive(Debug)]
 pub struct Finish {
-    /// The stalls are among them.
+    /// Those of the tile that ends last. The stalls are among them.
     pub cycles: u64,
+    /// These two are the first tile's, but for the arrays in common memory.
     pub stalls: Stalls,
     pub outputs: Outputs,
+    /// Each tile's own, if the listing uses the grid.
+    pub tiles: Vec<TileFinish>,
+    /// The cycles in which common memory has moved bytes.
+    pub common_busy: u64,
 }
 
-/// Runs a listing, which must be legal.
+#[derive(Debug)]
+pub struct TileFinish {
+    pub cycles: u64,
+    pub waits: Waits,
+    /// Its arrays in common memory are as they were given.
+    pub outputs: Outputs,
+    pub log: Option<Log>,
+}
+
+/// Runs a listing, which must be legal, on each tile of its grid.
 pub fn simulate<'a>(
     listing: &'a Listing,
     target: &'a Target,
@@ -90,108 +110,44 @@ pub fn simulate<'a>(
     if settings.starts_zeroed {
         (code.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
     }
-    let mut tile = Tile::new(&code);
+    let uses_grid = listing.uses_grid(target);
+    let mut tiles = Vec::from_iter((0..listing.grid.tiles()).map(|_| Tile::new(&code)));
     let start = start(inputs, listing, target).map_err(Stop::Refused)?;
-    let values = start.load(target, &mut tile.machine);
-    let mut registers = vec![None; code.registers as usize];
-    while !tile.has_ended() {
-        let cycle = tile.machine.cycle();
-        if cycle >= settings.cycle_limit {
-            return Err(Stop::CycleLimit);
-        }
-        if settings.interrupt.load(Ordering::Relaxed) {
-            return Err(Stop::Interrupted { cycle });
-        }
-        if settings.trace.is_some() || settings.watcher.is_some() {
-            settings.step(&mut tile, &mut registers, output)?;
-        } else {
-            // No bundle may start past the limit, however long the others stall.
-            let safe = (settings.cycle_limit - cycle) / code.slowest_bundle;
-            let bundles = safe
-                .saturating_sub(superblock::LENGTH.into())
-                .clamp(1, BATCH);
-            tile.run(bundles, output)?;
-        }
-    }
-    let machine = &tile.machine;
-    if machine.cycle() > settings.cycle_limit {
+    let (values, common) = start.load(uses_grid, &mut tiles).map_err(Stop::Refused)?;
+    let mut system = System::new(tiles, common, uses_grid && settings.checks_grid);
+    system.run(&mut settings, output)?;
+
+    let ends = system.members.iter().map(|it| it.tile.machine.cycle());
+    let (cycles, first) = (ends.max().unwrap_or(0), &system.members[0].tile);
+    if cycles > settings.cycle_limit {
         return Err(Stop::CycleLimit);
     }
-    if let Some(watcher) = &mut settings.watcher {
-        watcher(moment(machine, &tile.streams(), &mut registers));
+    settings.show_end(first);
+    (system.members.iter()).try_for_each(|it| it.tile.all_stores_landed())?;
+    let collect = |tile: &Tile| {
+        Outputs::collect(
+            listing.result.as_ref(),
+            inputs,
+            &values,
+            &tile.machine.memory.0,
+        )
+    };
+    let (mut outputs, stalls) = (collect(first), first.machine.clock.stalls);
+    if uses_grid {
+        outputs.read_common(inputs, &values, &system.common.0);
     }
-    tile.all_stores_landed()?;
+    let tiles = system.members.into_iter().filter(|_| uses_grid);
+    let tiles = tiles.map(|it| TileFinish {
+        cycles: it.tile.machine.cycle(),
+        waits: it.waits,
+        outputs: collect(&it.tile),
+        log: it.log,
+    });
     Ok(Finish {
-        cycles: machine.cycle(),
-        stalls: machine.clock.stalls,
-        outputs: Outputs::collect(listing.result.as_ref(), inputs, &values, &machine.memory.0),
+        cycles,
+        stalls,
+        outputs,
+        tiles: tiles.collect(),
+        common_busy: system.busy,
     })
-}
-
-impl Settings<'_> {
-    /// Runs one bundle, and shows its cycle and those that it stalls for.
-    fn step<'a>(
-        &mut self,
-        tile: &mut Tile<'_, 'a>,
-        registers: &mut [Contents],
-        output: &mut dyn Channel,
-    ) -> Result<(), Stop<'a>> {
-        let (machine, streams) = (&tile.machine, tile.streams());
-        let (cycle, bundle, before) = (machine.cycle(), machine.bundle, machine.clock.stalls);
-        let text = || {
-            streams
-                .iter()
-                .map(|it| trace::bundle(machine, tile.code, it.bundle))
-                .collect()
-        };
-        self.show(moment(machine, &streams, registers), text, output)?;
-        tile.run(1, output)?;
-        let machine = &tile.machine;
-        for (cycle, stall) in (cycle + 1..self.cycle_limit).zip(machine.clock.stalls.since(before))
-        {
-            let stalled = Moment {
-                cycle,
-                bundle,
-                stall: Some(stall),
-                ..moment(machine, &streams, registers)
-            };
-            self.show(stalled, || trace::stall(cycle, bundle, stall), output)?;
-        }
-        Ok(())
-    }
-
-    fn show(
-        &mut self,
-        moment: Moment,
-        text: impl FnOnce() -> String,
-        output: &mut dyn Channel,
-    ) -> Result<(), Stop<'static>> {
-        if let Some(trace) = &mut self.trace {
-            (output.flush())
-                .and_then(|()| trace.write_all(text().as_bytes()))
-                .map_err(Stop::Output)?;
-        }
-        if let Some(watcher) = &mut self.watcher {
-            watcher(moment);
-        }
-        Ok(())
-    }
-}
-
-fn moment<'m>(
-    machine: &'m Machine,
-    streams: &'m [Stream],
-    registers: &'m mut [Contents],
-) -> Moment<'m> {
-    (0..)
-        .zip(&mut *registers)
-        .for_each(|(cell, it)| *it = machine.cells.get(cell));
-    Moment {
-        cycle: machine.cycle(),
-        bundle: machine.bundle,
-        streams,
-        stall: None,
-        registers,
-        memory: &machine.memory.0,
-    }
 }

@@ -7,6 +7,7 @@ use std::fmt;
 pub struct Stalls {
     pub branch: u64,
     pub bank: u64,
+    pub grid: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,18 +16,21 @@ pub enum Stall {
     Branch,
     /// Accesses of one bundle take turns at a bank.
     Bank,
+    /// The tile waits for a copy, or at the barrier.
+    Grid,
 }
 
 impl Stalls {
     #[inline(always)]
     pub fn total(self) -> u64 {
-        self.branch + self.bank
+        self.branch + self.bank + self.grid
     }
 
     /// The cause of each cycle that one bundle has added to `before`. Its accesses come first.
     pub(super) fn since(self, before: Stalls) -> impl Iterator<Item = Stall> {
         let bank = (before.bank..self.bank).map(|_| Stall::Bank);
         bank.chain((before.branch..self.branch).map(|_| Stall::Branch))
+            .chain((before.grid..self.grid).map(|_| Stall::Grid))
     }
 }
 
@@ -35,6 +39,7 @@ impl fmt::Display for Stall {
         f.write_str(match self {
             Stall::Branch => "taken branch",
             Stall::Bank => "bank conflict",
+            Stall::Grid => "grid",
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The ways in which a run can fail to finish.
 
+use super::races::Race;
 use bowyer_machine::asm::{FaultAddress, Instruction};
 use bowyer_model::{Fault, Sequencers, UnitId};
 use std::{fmt, io};
@@ -20,6 +21,14 @@ pub enum Stop<'a> {
         cycle: u64,
         waits: Vec<Wait<'a>>,
     },
+    Race(Box<Race<'a>>),
+    /// One tile waits at the barrier for another that has ended.
+    Abandoned {
+        waiting: usize,
+        ended: usize,
+    },
+    /// It happened to the tile with this number, of several.
+    OnTile(usize, Box<Stop<'a>>),
     CycleLimit,
     Interrupted {
         cycle: u64,

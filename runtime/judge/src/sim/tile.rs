@@ -12,6 +12,8 @@ use smallvec::{SmallVec, smallvec};
 pub struct Tile<'c, 'a> {
     pub code: &'c Code<'a>,
     pub machine: Machine<'a>,
+    /// Those of the last cycle that was shown.
+    pub last_streams: SmallVec<[Stream; 4]>,
     linker: Linker<'c, 'a>,
     streams: Streams<'a>,
     detector: Detector,
@@ -22,6 +24,7 @@ impl<'c, 'a> Tile<'c, 'a> {
         Tile {
             code,
             machine: Machine::new(code),
+            last_streams: SmallVec::new(),
             linker: Linker::new(code),
             streams: Streams::new(code.target, code.registers),
             detector: Detector::default(),
@@ -55,7 +58,7 @@ impl<'c, 'a> Tile<'c, 'a> {
         for _ in 0..bundles {
             (self.streams).cycle(&mut self.machine, &mut self.linker, output)?;
             (self.streams).try_stopping(&mut self.machine, &mut self.linker);
-            if self.streams.all.is_empty() || self.has_ended() {
+            if self.streams.all.is_empty() || self.has_ended() || !self.machine.calls.is_empty() {
                 break;
             }
             if let Some(period) = self

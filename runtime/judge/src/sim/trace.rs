@@ -111,6 +111,7 @@ fn action(outcome: &Outcome, data_type: Option<DataType>, latency: u32) -> Optio
         Outcome::None | Outcome::Load { .. } | Outcome::Host { .. } | Outcome::Ticket(_) => {
             return None;
         }
+        Outcome::Grid(call) => call.to_string(),
         Outcome::Fork(mask) => format!("takes the sequencers {mask:#b}"),
         Outcome::SetFlag { is_set, .. } => format!("its sequencer's bit = {}", u8::from(is_set)),
         Outcome::Store {

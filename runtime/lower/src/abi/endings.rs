@@ -4,7 +4,7 @@ use super::call_graph::CallGraph;
 use bowyer_ir::writer::{Writer, block_like, number};
 use bowyer_ir::{Edge, Function, Inst, Op, Operand, Program, ResultArea, Terminator, TileOp, Type};
 use bowyer_machine::asm::FaultAddress;
-use bowyer_model::{Behaviour, Expr, Target};
+use bowyer_model::{Behaviour, Expr, Isa, Target};
 
 /// The branch that waits for fetches from common memory, if the program makes any.
 pub fn fetch_wait(program: &Program, calls: &CallGraph, target: &Target) -> Option<TileOp> {
@@ -32,6 +32,23 @@ pub fn fetch_wait(program: &Program, calls: &CallGraph, target: &Target) -> Opti
             if operation.meaning.node(condition).expr == Expr::Fetching)
     })?;
     Some(TileOp::new(&waits.name, waits.types[0]))
+}
+
+/// Gives each call of the grid a block of its own, so that no print or access shares its cycle.
+pub fn fence_grid_calls(function: &mut Function, isa: &Isa) {
+    let calls = |inst: &Inst| matches!(&inst.op, Op::Tile(op) if op.find(isa).is_some_and(|it| it.calls_grid()));
+    for block in function
+        .blocks
+        .values_mut()
+        .filter(|it| it.insts.iter().any(calls))
+    {
+        for inst in std::mem::take(&mut block.insts) {
+            let fence = calls(&inst).then(|| Inst::new(Op::Fence, &[], None, inst.location));
+            block
+                .insts
+                .extend(fence.clone().into_iter().chain([inst]).chain(fence));
+        }
+    }
 }
 
 /// Removes each fence, or makes it a loop that waits. It has ended its block, which is enough to

@@ -31,7 +31,7 @@ use bowyer_ir::{FunctionId, Op, Program};
 use bowyer_model::Target;
 use call_sites::{choose_ways_back, code_sites, pass_ways_back};
 use cranelift_entity::SecondaryMap;
-use endings::{fetch_wait, lower_endings, lower_fences};
+use endings::{fence_grid_calls, fetch_wait, lower_endings, lower_fences};
 use frames::place_static_frames;
 use linkage::WayBack;
 use memory_arguments::MemoryArguments;
@@ -52,6 +52,7 @@ pub fn apply(
     for &id in &calls.order {
         let function = &mut program.functions[id];
         linkage[id].original_values = function.values.len();
+        fence_grid_calls(function, &target.isa);
         split_after(function, |inst| matches!(inst.op, Op::Call | Op::Fence));
         lower_fences(function, wait.as_ref());
         lower_endings(function, id == program.entry, layout.result.as_ref());

@@ -24,6 +24,7 @@ pub fn link(
     let (starts, end) = place_blocks(code);
     let (slots, reserved) = place_slots(program, code, target)?;
     let mut listing = Listing {
+        grid: Default::default(),
         arguments: program.arguments.clone(),
         reserved,
         data: program.data.clone(),

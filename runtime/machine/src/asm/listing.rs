@@ -2,7 +2,7 @@
 
 use super::instruction::{Instruction, Kind, Operand};
 use bowyer_ir::{Parameter, ResultArea};
-use bowyer_model::{Effect, Target};
+use bowyer_model::{Effect, Grid, Target};
 
 /// The version of the text form, as `.format` gives it.
 pub const FORMAT: u32 = 1;
@@ -12,6 +12,7 @@ pub const DESTINATIONS: &str = ">";
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
+    pub grid: Grid,
     pub arguments: Vec<Parameter>,
     /// Bytes from address 0 that are the program's. Array arguments go above.
     pub reserved: u32,
@@ -32,6 +33,12 @@ impl Listing {
         for bundle in &mut self.bundles {
             bundle.sort_by_key(|instruction| instruction.kind.subunit());
         }
+    }
+
+    /// Whether it runs on several tiles, or calls the grid.
+    pub fn uses_grid(&self, target: &Target) -> bool {
+        let calls = |it: &Instruction| it.operation(target).is_some_and(|it| it.calls_grid());
+        self.grid.tiles() > 1 || self.instructions().any(calls)
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {

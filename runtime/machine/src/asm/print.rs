@@ -33,7 +33,8 @@ impl Listing {
 
     fn write_header(&self, f: &mut Formatter, target: &Target) -> fmt::Result {
         let units = target.datapath.units.len() as UnitId;
-        write!(f, "1 1\n{units}")?;
+        let [across, down] = self.grid.sides();
+        write!(f, "{across} {down}\n{units}")?;
         for unit in 0..units {
             write!(f, " {}", target.unit_type(unit).name)?;
         }

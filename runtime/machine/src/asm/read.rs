@@ -4,13 +4,14 @@ use super::instruction::{Instruction, Kind, Operand};
 use super::listing::{DESTINATIONS, FORMAT, Listing};
 use bowyer_ir::diagnostics::{Error, Result, Source};
 use bowyer_ir::{Element, Location, ResultArea};
-use bowyer_model::{StateId, Target, UnitId};
+use bowyer_model::{Grid, StateId, Target, UnitId};
 use smallvec::{SmallVec, smallvec};
 use std::num::NonZeroU32;
 use std::str::{FromStr, SplitWhitespace};
 
 pub fn read(source: &Source, target: &Target) -> Result<Listing> {
     let mut lines = lines(source);
+    let grid = grid(source, &mut lines)?;
     let (units, line) = unit_types(source, &mut lines)?;
     if !same_units(&units, target) {
         let message = format!(
@@ -21,7 +22,10 @@ pub fn read(source: &Source, target: &Target) -> Result<Listing> {
             .error(message)
             .help("name its own tile with `--target`, or reschedule it with `bowyer compile`"));
     }
-    let mut listing = Listing::default();
+    let mut listing = Listing {
+        grid,
+        ..Listing::default()
+    };
     let mut line = header_line(source, &mut lines, "the arguments")?;
     for name in line.counted_words("arguments")? {
         let argument = name
@@ -54,10 +58,9 @@ pub fn read(source: &Source, target: &Target) -> Result<Listing> {
 
 /// Whether the listing's header names this tile's units.
 pub fn is_for(source: &Source, target: &Target) -> Result<bool> {
-    Ok(same_units(
-        &unit_types(source, &mut lines(source))?.0,
-        target,
-    ))
+    let mut lines = lines(source);
+    grid(source, &mut lines)?;
+    Ok(same_units(&unit_types(source, &mut lines)?.0, target))
 }
 
 fn same_units(names: &[&str], target: &Target) -> bool {
@@ -66,16 +69,20 @@ fn same_units(names: &[&str], target: &Target) -> bool {
     names.len() == target.datapath.units.len() && (0..).zip(names).all(same)
 }
 
-/// Reads the first two lines.
+fn grid<'a>(source: &'a Source, lines: &mut impl Iterator<Item = Line<'a>>) -> Result<Grid> {
+    check_format(source)?;
+    let line = header_line(source, lines, "the number of tiles")?;
+    let grid = match Vec::from_iter(line.words.clone().map(str::parse))[..] {
+        [Ok(across), Ok(down)] => Grid::new(across, down),
+        _ => Err("a listing starts with its tiles across and down, such as `1 1`".into()),
+    };
+    grid.map_err(|cause| line.error(cause))
+}
+
 fn unit_types<'a>(
     source: &'a Source,
     lines: &mut impl Iterator<Item = Line<'a>>,
 ) -> Result<(Vec<&'a str>, Line<'a>)> {
-    check_format(source)?;
-    let tiles = header_line(source, lines, "the number of tiles")?;
-    if !tiles.words.clone().eq(["1", "1"]) {
-        return Err(tiles.error("a listing starts with `1 1`: one tile across and one down"));
-    }
     let mut line = header_line(source, lines, "the units")?;
     Ok((line.counted_words("units")?, line))
 }

@@ -188,6 +188,16 @@ fn action(action: &Behaviour, tree: impl Fn(NodeId) -> String) -> String {
             common,
             bytes,
         } => format!("fetch {}", list([local, common, bytes], &tree)),
+        Behaviour::Grid {
+            action,
+            ref operands,
+        } => {
+            format!(
+                "grid {} {}",
+                action as u8,
+                list(operands.iter().copied(), &tree)
+            )
+        }
         Behaviour::Fork { mask, label } => format!("fork {} label {label}", tree(mask)),
         Behaviour::SetFlag { flag, value } => format!("flag {flag} {}", tree(value)),
         Behaviour::Ticket { step } => format!("ticket {}", tree(step)),

@@ -11,7 +11,7 @@ use super::disassemble::disassemble;
 use crate::asm::{Kind, Listing, Operand, read_legal};
 use bowyer_ir::ResultArea;
 use bowyer_ir::diagnostics::{Error, Source};
-use bowyer_model::Target;
+use bowyer_model::{Grid, Target};
 use std::path::Path;
 use std::str::FromStr;
 
@@ -104,7 +104,8 @@ fn encode(listing: &Listing, target: &Target, tile: &str) -> Result<Vec<u8>, Err
         body.word(*address).block(bytes);
     });
     body.block(&listing.common);
-    body.word(listing.reserved);
+    let [across, down] = listing.grid.sides();
+    body.word(listing.reserved).word(across).word(down);
     body.list(&listing.arguments, |body, it| body.block(it.to_string()));
     body.list(listing.result.as_slice(), |body, area| {
         body.word(area.address).block(area.ty.to_string());
@@ -152,6 +153,7 @@ fn decode(rest: &mut Cursor, target: &Target) -> Result<Listing, Damage> {
         }
     })?;
     let (common, reserved) = (rest.block()?.to_vec(), rest.number(4)?);
+    let grid = Grid::new(rest.number(4)?, rest.number(4)?)?;
     let arguments = rest.list(Cursor::text)?;
     let mut results = rest.list(|rest| {
         let (address, ty) = (rest.number(4)?, rest.text()?);
@@ -167,6 +169,7 @@ fn decode(rest: &mut Cursor, target: &Target) -> Result<Listing, Damage> {
         }
     }
     Ok(Listing {
+        grid,
         arguments,
         reserved,
         data,

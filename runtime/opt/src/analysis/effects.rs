@@ -78,8 +78,13 @@ pub fn is_print(inst: &Inst, isa: &Isa) -> bool {
     inst.memory_op().is_none() && Effect::of(inst, isa) == Effect::Visible
 }
 
-/// Whether the instruction starts a copy into local memory.
+/// Whether the instruction may start a copy that touches local memory while the program goes on.
 pub fn fetches(inst: &Inst, isa: &Isa) -> bool {
-    let is_fetch = |it: &Operation| matches!(it.meaning.action, Behaviour::Fetch { .. });
+    let is_fetch = |it: &Operation| {
+        matches!(
+            it.meaning.action,
+            Behaviour::Fetch { .. } | Behaviour::Grid { .. }
+        )
+    };
     matches!(&inst.op, Op::Tile(op) if op.find(isa).is_some_and(is_fetch))
 }

@@ -156,7 +156,9 @@ impl Machine<'_> {
                 unreachable!("these tests have one stream")
             }
             Outcome::Host { .. } => unreachable!("these tests have no host"),
-            Outcome::Fetch { .. } => unreachable!("these tests have no common memory"),
+            Outcome::Fetch { .. } | Outcome::Grid(_) => {
+                unreachable!("these tests have no common memory")
+            }
         }
         Ok(false)
     }

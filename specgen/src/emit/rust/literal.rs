@@ -117,6 +117,7 @@ structs! {
     State { name, data_type, is_predicate, registers, unit_types, is_shared, latency, get, set }
     Immediates { bits, long }
     Banks { count, bytes }
+    CommonMemory { bytes, latency, bandwidth }
     Origins { isa, units, operations }
     AddressRange { start, bytes }
     Roles { copy, load, store, print, print_line, print_char }
@@ -128,7 +129,7 @@ structs! {
     Parameter { name, element, scalar, lanes }
     Node { expr, element, lanes, is_shared }
     Unit { unit_type, sequencer, neighbours, registers, latency, latencies, occupancies, width, omitted }
-    Datapath { buses, bus_holds, memory, code_memory, reserved, immediates, banks, units }
+    Datapath { buses, bus_holds, memory, code_memory, reserved, immediates, banks, common_memory, units }
     Tables { classes, resources, placements, copies, arguments, stack_pointer }
     Grammar { rules, joint }
     Cluster { sequencers, units, buses, datapath, tables, grammar, encoding }
@@ -162,7 +163,9 @@ enums! {
     Comparison: Eq, Ne, Lt, Le, Gt, Ge;
     Behaviour: None, Load(access), Store { access, value },
         Branch { condition, target }, Print(items), Host { request, argument },
-        Fetch { local, common, bytes }, Fork { mask, label }, SetFlag { flag, value }, Ticket { step };
+        Fetch { local, common, bytes }, Fork { mask, label }, SetFlag { flag, value }, Ticket { step },
+        Grid { action, operands };
+    GridAction: CopyIn, CopyOut, AwaitCopies, Barrier;
     PrintItem: Number(a), Lanes(a), Byte(a), Literal(byte);
     Register: Result(unit), Bus(bus), File(unit, index), State(file, index);
     SlotKind: Main(unit), Write(unit), Global(bus);

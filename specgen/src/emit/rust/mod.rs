@@ -166,13 +166,14 @@ impl Module<'_> {
             reserved,
             immediates,
             banks,
+            common_memory,
             units,
         } = &target.datapath;
         let units = self.described_table("UNITS", "The units, in order.", units, |id, _| {
             let origin = &target.origins.units[usize::from(id)];
             format!("Unit {id} ({}), from {origin}.", target.unit_type(id).name)
         });
-        construct!(self.pool, [Datapath] {buses, bus_holds, memory, code_memory, reserved, immediates, banks, units})
+        construct!(self.pool, [Datapath] {buses, bus_holds, memory, code_memory, reserved, immediates, banks, common_memory, units})
     }
 
     fn isa(&mut self) -> TokenStream {

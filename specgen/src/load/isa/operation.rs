@@ -90,11 +90,14 @@ pub fn read<'a>(reader: &mut Reader<'a>, scope: &Scope, entry: Entry<'a>) -> Opt
 fn read_timing<'a>(reader: &mut Reader<'a>, fields: &Fields<'a>, operation: &mut Operation) {
     if let Some(node) = fields.get("latency") {
         operation.latency = reader.number(node, "a latency", LATENCY);
-        if operation.effect() == Effect::Print && operation.meaning.results.is_empty() {
+        if operation.effect() == Effect::Print && operation.meaning.results.is_empty()
+            || operation.calls_grid()
+        {
             let message = match operation.meaning.action {
                 Behaviour::SetFlag { .. } => {
                     "a write to a sequencer's bit is visible after one cycle"
                 }
+                Behaviour::Grid { .. } => "a call of the grid takes as long as the grid does",
                 _ => "a print has no latency",
             };
             reader.error(node, message).help("remove `latency`");

@@ -11,7 +11,7 @@ use super::isa::{self, Sources};
 use crate::error::Error;
 use crate::load::format::{self, BUSES, CODE_MEMORY, DEFAULT_MEMORY, MEMORY};
 use crate::yaml::{Document, Node, NodeId, Reader, keys};
-use bowyer_model::{AddressRange, Banks, Datapath, Immediates, Isa, Width};
+use bowyer_model::{AddressRange, Banks, CommonMemory, Datapath, Immediates, Isa, Width};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use units::{Defaults, UnitList};
@@ -58,6 +58,7 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
         .and_then(|node| reader.number(node, "the size of code memory", CODE_MEMORY));
     let reserved = (fields.get("reserved")).and_then(|node| reserved_range(reader, node, memory?));
     let banks = fields.get("banks").and_then(|node| banks(reader, node));
+    let common_memory = (fields.get("common_memory")).and_then(|node| common_memory(reader, node));
     let immediates = fields
         .get("immediates")
         .and_then(|it| immediates(reader, it));
@@ -92,6 +93,7 @@ fn read_tile(reader: &mut Reader, path: &Path) -> Result<Option<Tile>, Error> {
                 reserved: reserved.unwrap_or_default(),
                 immediates,
                 banks,
+                common_memory,
                 units: units?.into(),
             },
             name_node: fields.get("name")?.id,
@@ -140,6 +142,34 @@ fn banks<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<Banks> {
     Some(Banks {
         count: count? as u16,
         bytes: bytes?,
+    })
+}
+
+fn common_memory<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<CommonMemory> {
+    let fields = reader.fields(node, "`common_memory`", &keys::<format::CommonMemory>())?;
+    let usual = CommonMemory::default();
+    let [bytes, latency, bandwidth] = [
+        ("bytes", "the size of common memory", MEMORY, usual.bytes),
+        (
+            "latency",
+            "its latency",
+            format::COMMON_LATENCY,
+            usual.latency,
+        ),
+        (
+            "bandwidth",
+            "its bytes a cycle",
+            format::BANDWIDTH,
+            usual.bandwidth,
+        ),
+    ]
+    .map(|(key, what, range, usual)| {
+        (fields.get(key)).map_or(Some(usual), |node| reader.number(node, what, range))
+    });
+    Some(CommonMemory {
+        bytes: bytes?,
+        latency: latency?,
+        bandwidth: bandwidth?,
     })
 }
 

@@ -81,7 +81,10 @@ fn forms(target: &Target) -> impl Iterator<Item = (UnitId, Form)> {
     // A listing runs in lockstep, where only the first sequencer branches.
     let is_for_lockstep = |unit, operation: &Operation| {
         let may_run = operation.effect() != Effect::Branch || target.unit(unit).sequencer == 0;
-        may_run && !operation.steers_streams() && !operation.draws_ticket()
+        may_run
+            && !operation.steers_streams()
+            && !operation.draws_ticket()
+            && !operation.calls_grid()
     };
     units.flat_map(all).filter(move |&(unit, (opcode, ty))| {
         target.runs(unit, opcode, ty) && is_for_lockstep(unit, target.isa.operation(opcode))

@@ -38,7 +38,10 @@ pub fn irreplaceable<'u>(space: &Space, runs: impl Iterator<Item = &'u Usage>) -
 
 fn is_outward(operation: &Operation) -> bool {
     operation.effect() == Effect::Print
-        || matches!(operation.meaning.action, Behaviour::Fetch { .. })
+        || matches!(
+            operation.meaning.action,
+            Behaviour::Fetch { .. } | Behaviour::Grid { .. }
+        )
         || operation
             .meaning
             .nodes

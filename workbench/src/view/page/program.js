@@ -3,7 +3,7 @@
 const data = JSON.parse(byId("data").textContent);
 const { tile, instructions, usage } = data;
 const blocks = data.blocks.filter((block) => block.end > block.start);
-const stallCycles = (stalls) => (stalls ? stalls.branch + stalls.bank : 0);
+const stallCycles = (stalls) => (stalls ? stalls.branch + stalls.bank + (stalls.grid ?? 0) : 0);
 const bundles = data.issues.map((issues, index) => {
   const stalls = data.stalls[index];
   const cycles = issues - data.alongside[index] + stallCycles(stalls);
@@ -83,10 +83,11 @@ function shownOperands(instruction) {
 }
 
 /** Such as "4 cycles after the taken branch". */
-function describeStalls({ branch, bank }) {
+function describeStalls({ branch, bank, grid }) {
   const causes = [
     bank > 0 && `${counted(bank, "cycle")} in bank conflicts`,
     branch > 0 && `${counted(branch, "cycle")} after the taken branch`,
+    grid > 0 && `${counted(grid, "cycle")} for the grid`,
   ];
   return causes.filter(Boolean).join(", and ");
 }

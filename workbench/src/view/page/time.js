@@ -114,7 +114,7 @@ const splitParts = ({ dependence_schedule, unit_schedule, cycles, stalls }) => [
 
 function splitSummary() {
   const parts = splitParts(data.split);
-  const names = { dependences: "dependences", units: "unit counts", routing: "routing", branch: "branch stalls", bank: "bank stalls" };
+  const names = { dependences: "dependences", units: "unit counts", routing: "routing", branch: "branch stalls", bank: "bank stalls", grid: "waits for the grid" };
   const entry = ([name, cycles]) => [name, `${names[name]} ${percent(cycles, data.split.cycles)}`];
   return [bar(parts, data.split.cycles), legend(parts.map(entry))];
 }

@@ -68,6 +68,7 @@ fn check_expressible(instance: Instance) -> Result<(), &'static str> {
         Behaviour::Fork { .. } | Behaviour::SetFlag { .. } | Behaviour::Ticket { .. } => {
             return Err("signal to other streams");
         }
+        Behaviour::Grid { .. } => return Err("call the grid"),
         Behaviour::Fetch { .. } => return Err("read common memory"),
         Behaviour::Branch {
             target: BranchTarget::Computed(_),

@@ -384,7 +384,13 @@ impl<'a, 'e> Parser<'a, 'e> {
     }
 
     fn call(&mut self, name: &'a str, at: Range<usize>) -> Result<Rc<Term<'a>>> {
-        let arguments = self.arguments()?;
+        let arguments = match name {
+            "barrier" => self
+                .expect("(")
+                .and_then(|()| self.expect(")"))
+                .map(|()| Vec::new())?,
+            _ => self.arguments()?,
+        };
         let span = at.start..self.tokens[self.next - 1].end;
         let Some(index) = self.helpers.iter().rposition(|it| it.name == name) else {
             if is_built_in(name) {

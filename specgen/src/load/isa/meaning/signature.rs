@@ -88,7 +88,20 @@ pub const FUNCTIONS: &[(&str, Function)] = &[
 
 /// The calls that are statements, or parts of one.
 const ACTIONS: &[&str] = &[
-    "load", "store", "fetch", "branch", "print", "host", "fork", "ticket", "each", "byte",
+    "load",
+    "store",
+    "fetch",
+    "branch",
+    "print",
+    "host",
+    "fork",
+    "ticket",
+    "each",
+    "byte",
+    "copy_in",
+    "copy_out",
+    "await_copies",
+    "barrier",
 ];
 
 pub fn function(name: &str) -> Option<Function> {

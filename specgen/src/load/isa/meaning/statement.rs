@@ -7,8 +7,8 @@ use super::signature::{Signature, state_parameter};
 use super::syntax::{Form, Helper, MeaningError, Result, Statement, Term, arguments};
 use crate::error::suggest;
 use bowyer_model::{
-    Assignment, Behaviour, BranchTarget, Comparison, Element, Expr, LaneCount, Meaning, Name,
-    NodeId, OperandKind, PrintItem, State, StateId, Storage,
+    Assignment, Behaviour, BranchTarget, Comparison, Element, Expr, GridAction, LaneCount, Meaning,
+    Name, NodeId, OperandKind, PrintItem, State, StateId, Storage,
 };
 use std::rc::Rc;
 
@@ -226,6 +226,17 @@ impl Checker<'_> {
                     target: self.branch_target(target)?,
                     condition: self.builder.condition(condition, watching)?,
                 }
+            }
+            Form::Call(name, given)
+                if let Some(&(action, _, count)) =
+                    GridAction::ALL.iter().find(|it| it.1 == *name) =>
+            {
+                if given.len() != count {
+                    return Err(super::syntax::wrong_count(&term.span, count, given.len()));
+                }
+                let operands = given.iter().map(|it| builder.node(it, address, own));
+                let operands = operands.collect::<Result<Vec<_>>>()?.into();
+                Behaviour::Grid { action, operands }
             }
             Form::Call("fork", given) => {
                 let [mask, target] = arguments(term, given)?;

@@ -1,0 +1,242 @@
+//! The tiles of a grid, around their common memory. One tile alone is a grid too.
+//!
+//! Tiles affect each other only by their calls to the grid. So each runs undisturbed up to its next
+//! call, and the calls are served in the order of their cycles. Common memory takes copies in that
+//! order, which fixes the end of each as soon as it is asked for.
+
+use super::Settings;
+use super::machine::{Call, fault};
+use super::memory::Memory;
+use super::port::Port;
+use super::races::{self, Access};
+use super::stop::Stop;
+use super::tile::Tile;
+use bowyer_ir::channel::{Channel, Exchange, Log};
+use bowyer_model::{CommonMemory, GridCall, Transfer};
+use std::collections::VecDeque;
+
+pub struct System<'c, 'a> {
+    pub members: Vec<Member<'c, 'a>>,
+    pub common: Memory,
+    timing: CommonMemory,
+    /// The cycle in which common memory can start another copy.
+    free_from: u64,
+    /// For how many cycles it has moved bytes.
+    pub busy: u64,
+    races: Option<races::Detector<'a>>,
+}
+
+pub struct Member<'c, 'a> {
+    pub tile: Tile<'c, 'a>,
+    pub waits: Waits,
+    pub log: Option<Log>,
+    state: State,
+    /// The oldest comes first.
+    copies: VecDeque<Flight>,
+}
+
+/// The cycles for which a tile has stalled for the grid.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Waits {
+    pub copies: u64,
+    pub barrier: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+struct Flight {
+    ends: u64,
+    local: u32,
+    /// What it brings in. The tile sees that only once it has waited.
+    bytes: Vec<u8>,
+}
+
+impl<'c, 'a> System<'c, 'a> {
+    /// With `is_checked`, a race stops the run, and each tile keeps a log.
+    pub fn new(tiles: Vec<Tile<'c, 'a>>, common: Vec<u8>, is_checked: bool) -> Self {
+        let timing = tiles[0]
+            .code
+            .target
+            .datapath
+            .common_memory
+            .unwrap_or_default();
+        let member = |tile| Member {
+            tile,
+            waits: Waits::default(),
+            log: is_checked.then(Log::default),
+            state: State::Running,
+            copies: VecDeque::new(),
+        };
+        System {
+            members: tiles.into_iter().map(member).collect(),
+            common: Memory(common),
+            timing,
+            free_from: 0,
+            busy: 0,
+            races: is_checked.then(races::Detector::default),
+        }
+    }
+
+    pub fn run(&mut self, settings: &mut Settings, host: &mut dyn Channel) -> Result<(), Stop<'a>> {
+        let count = self.members.len();
+        loop {
+            let running = (0..count).filter(|&it| self.members[it].state == State::Running);
+            let Some(number) = running.min_by_key(|&it| self.members[it].tile.machine.cycle())
+            else {
+                if self.members.iter().all(|it| it.state == State::Ended) {
+                    return Ok(());
+                }
+                self.pass_barrier(settings, host)?;
+                continue;
+            };
+            self.advance(number, settings, host)
+                .map_err(|stop| match stop {
+                    Stop::Fault { .. } | Stop::Deadlock { .. } if count > 1 => {
+                        Stop::OnTile(number, stop.into())
+                    }
+                    _ => stop,
+                })?;
+        }
+    }
+
+    /// Takes the tile's next step: a wait, a call, its end, or a run up to one of those.
+    fn advance(
+        &mut self,
+        number: usize,
+        settings: &mut Settings,
+        host: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        let count = self.members.len() as u32;
+        let member = &mut self.members[number];
+        let left = member
+            .tile
+            .machine
+            .calls
+            .front()
+            .map(|it| it.call.copies_left());
+        if let Some(left) = left.filter(|&it| it < member.copies.len()) {
+            // While it waits, other tiles may come before it.
+            return member.await_copies(left, number, settings, host);
+        } else if let Some(call) = member.tile.machine.calls.pop_front() {
+            return self.serve(number, call);
+        } else if member.tile.has_ended() {
+            member.state = State::Ended;
+            return member.await_copies(0, number, settings, host);
+        }
+        let mut port = Port {
+            host,
+            number: number as u32,
+            count,
+            log: member.log.as_mut(),
+        };
+        settings.run(&mut member.tile, number, &mut port)
+    }
+
+    fn serve(&mut self, number: usize, call: Call<'a>) -> Result<(), Stop<'a>> {
+        let bytes = match call.call {
+            GridCall::Copy(transfer) => self.copy(number, transfer, &call)?,
+            GridCall::Await(_) => Vec::new(),
+            GridCall::Barrier => {
+                self.members[number].state = State::AtBarrier;
+                Vec::new()
+            }
+        };
+        if let Some(log) = &mut self.members[number].log {
+            log.push(Exchange::Call(call.call, bytes));
+        }
+        Ok(())
+    }
+
+    /// Gives the bytes that it moves.
+    fn copy(
+        &mut self,
+        tile: usize,
+        transfer: Transfer,
+        call: &Call<'a>,
+    ) -> Result<Vec<u8>, Stop<'a>> {
+        let Transfer {
+            is_outward,
+            local,
+            common,
+            bytes,
+        } = transfer;
+        let member = &mut self.members[tile];
+        let machine = &member.tile.machine;
+        (self.common.check(common, bytes, true))
+            .and_then(|()| machine.memory.check(local, bytes, false))
+            .map_err(|cause| fault(cause, &call.step, call.bundle, call.cycle))?;
+        if let Some(races) = &mut self.races {
+            let instruction = call.step.instruction.expect("a call is an instruction");
+            let access = Access {
+                tile,
+                transfer,
+                instruction,
+                cycle: call.cycle,
+            };
+            races.add(access).map_err(Stop::Race)?;
+        }
+        let moved = match is_outward {
+            true => machine.memory.bytes(local, bytes).to_vec(),
+            false => self.common.bytes(common, bytes).to_vec(),
+        };
+        if is_outward {
+            self.common.write(common, &moved);
+        }
+        let turn = u64::from(bytes.div_ceil(self.timing.bandwidth));
+        self.free_from = self.free_from.max(machine.cycle()) + turn;
+        self.busy += turn;
+        member.copies.push_back(Flight {
+            ends: self.free_from + u64::from(self.timing.latency),
+            local,
+            bytes: if is_outward {
+                Vec::new()
+            } else {
+                moved.clone()
+            },
+        });
+        Ok(moved)
+    }
+
+    /// No tile is running.
+    fn pass_barrier(
+        &mut self,
+        settings: &mut Settings,
+        host: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        let first_in = |state| self.members.iter().position(|it| it.state == state);
+        if let Some((waiting, ended)) = first_in(State::AtBarrier).zip(first_in(State::Ended)) {
+            return Err(Stop::Abandoned { waiting, ended });
+        }
+        let last = self.members.iter().map(|it| it.tile.machine.cycle()).max();
+        for (number, member) in self.members.iter_mut().enumerate() {
+            member.waits.barrier +=
+                settings.wait(&mut member.tile, number, last.unwrap_or(0), host)?;
+            member.state = State::Running;
+        }
+        self.races
+            .iter_mut()
+            .for_each(races::Detector::pass_barrier);
+        Ok(())
+    }
+}
+
+impl<'a> Member<'_, 'a> {
+    fn await_copies(
+        &mut self,
+        left: usize,
+        number: usize,
+        settings: &mut Settings,
+        host: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        for flight in self.copies.drain(..self.copies.len().saturating_sub(left)) {
+            self.waits.copies += settings.wait(&mut self.tile, number, flight.ends, host)?;
+            self.tile.machine.memory.write(flight.local, &flight.bytes);
+        }
+        Ok(())
+    }
+}

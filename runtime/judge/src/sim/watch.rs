@@ -1,0 +1,149 @@
+//! Runs one tile within a run's limits, and shows its cycles to the trace and the watcher.
+
+use super::machine::Machine;
+use super::stalls::Stalls;
+use super::stop::Stop;
+use super::streams::Stream;
+use super::tile::Tile;
+use super::{Moment, Settings, superblock, trace};
+use bowyer_ir::channel::Channel;
+use bowyer_model::Contents;
+use std::sync::atomic::Ordering;
+
+/// How many bundles issue between two checks of the interrupt flag.
+const BATCH: u64 = 1 << 14;
+
+impl Settings<'_> {
+    /// Runs the tile with this number until it ends, or calls the grid.
+    pub(super) fn run<'a>(
+        &mut self,
+        tile: &mut Tile<'_, 'a>,
+        number: usize,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        let mut registers = Vec::new();
+        while !tile.has_ended() && tile.machine.calls.is_empty() {
+            let cycle = tile.machine.cycle();
+            if cycle >= self.cycle_limit {
+                return Err(Stop::CycleLimit);
+            }
+            if self.interrupt.load(Ordering::Relaxed) {
+                return Err(Stop::Interrupted { cycle });
+            }
+            if self.follows(number) {
+                self.step(tile, &mut registers, output)?;
+            } else {
+                // No bundle may start past the limit, however long the others stall.
+                let safe = (self.cycle_limit - cycle) / tile.code.slowest_bundle;
+                let bundles = safe.saturating_sub(superblock::LENGTH.into());
+                tile.run(bundles.clamp(1, BATCH), output)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Stalls the tile until a cycle, and gives for how long.
+    pub(super) fn wait(
+        &mut self,
+        tile: &mut Tile,
+        number: usize,
+        until: u64,
+        output: &mut dyn Channel,
+    ) -> Result<u64, Stop<'static>> {
+        let (cycle, before) = (tile.machine.cycle(), tile.machine.clock.stalls);
+        let cycles = until.saturating_sub(cycle);
+        tile.machine.clock.stalls.grid += cycles;
+        if cycles > 0 && self.follows(number) {
+            let streams = tile.last_streams.clone();
+            self.show_stalls(tile, &streams, (cycle, before), &mut Vec::new(), output)?;
+        }
+        Ok(cycles)
+    }
+
+    pub(super) fn show_end(&mut self, tile: &Tile) {
+        if let Some(watcher) = &mut self.watcher {
+            watcher(moment(tile, &tile.streams(), &mut Vec::new()));
+        }
+    }
+
+    fn follows(&self, tile: usize) -> bool {
+        tile == 0 && (self.trace.is_some() || self.watcher.is_some())
+    }
+
+    /// Runs one bundle, and shows its cycle and those that it stalls for.
+    fn step<'a>(
+        &mut self,
+        tile: &mut Tile<'_, 'a>,
+        registers: &mut Vec<Contents>,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'a>> {
+        let (machine, streams) = (&tile.machine, tile.streams());
+        let (cycle, before) = (machine.cycle(), machine.clock.stalls);
+        let text = || {
+            let lines = |it: &Stream| trace::bundle(machine, tile.code, it.bundle);
+            streams.iter().map(lines).collect()
+        };
+        self.show(moment(tile, &streams, registers), text, output)?;
+        tile.run(1, output)?;
+        self.show_stalls(tile, &streams, (cycle + 1, before), registers, output)?;
+        tile.last_streams = streams;
+        Ok(())
+    }
+
+    /// Shows the stalls that these streams have added to `before`, from the cycle `first` on.
+    fn show_stalls(
+        &mut self,
+        tile: &Tile,
+        streams: &[Stream],
+        (first, before): (u64, Stalls),
+        registers: &mut Vec<Contents>,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'static>> {
+        let (bundle, stalls) = (streams[0].bundle, tile.machine.clock.stalls);
+        for (cycle, stall) in (first..self.cycle_limit).zip(stalls.since(before)) {
+            let stalled = Moment {
+                cycle,
+                bundle,
+                stall: Some(stall),
+                ..moment(tile, streams, registers)
+            };
+            self.show(stalled, || trace::stall(cycle, bundle, stall), output)?;
+        }
+        Ok(())
+    }
+
+    fn show(
+        &mut self,
+        moment: Moment,
+        text: impl FnOnce() -> String,
+        output: &mut dyn Channel,
+    ) -> Result<(), Stop<'static>> {
+        if let Some(trace) = &mut self.trace {
+            (output.flush())
+                .and_then(|()| trace.write_all(text().as_bytes()))
+                .map_err(Stop::Output)?;
+        }
+        if let Some(watcher) = &mut self.watcher {
+            watcher(moment);
+        }
+        Ok(())
+    }
+}
+
+fn moment<'m>(
+    tile: &'m Tile,
+    streams: &'m [Stream],
+    registers: &'m mut Vec<Contents>,
+) -> Moment<'m> {
+    let machine: &Machine = &tile.machine;
+    registers.clear();
+    registers.extend((0..tile.code.registers).map(|cell| machine.cells.get(cell)));
+    Moment {
+        cycle: machine.cycle(),
+        bundle: machine.bundle,
+        streams,
+        stall: None,
+        registers,
+        memory: &machine.memory.0,
+    }
+}

@@ -1,0 +1,157 @@
+//! Programs that run on several tiles.
+
+use crate::Folder;
+use crate::common::clangs;
+use serde_json::{Value, json};
+use std::fs;
+
+const TILE: &str = "{name: t, isa: grid-1.0, buses: 1, registers: 8, neighbours: all,
+    common_memory: {bytes: 4096, latency: 10, bandwidth: 4}, units: [BR, {type: MEM, latency: 3}, ALU, SHIFT]}";
+
+/// Runs a listing for so many tiles of [`TILE`]. `;` breaks a line.
+fn run_listing(status: i32, tiles: &str, body: &str) -> (String, String) {
+    let folder = Folder::new();
+    folder.put("t.yaml", TILE);
+    let body = body.replace(';', "\n");
+    folder.put("a.s", &format!("{tiles}\n4 BR MEM ALU SHIFT\n0\n{body}"));
+    folder.expect(status, "run a.s --target t.yaml --report -")
+}
+
+/// Verifies the body of a C function on two tiles. Gives `None` if there is no clang.
+fn run_c(status: i32, body: &str) -> Option<(String, String)> {
+    clangs().first()?;
+    let folder = Folder::new();
+    folder.put("t.yaml", TILE);
+    let opening =
+        "#include <stdio.h>\n#include <tile.h>\nint own[4];\nvoid run(common int *shared) {";
+    folder.put("a.c", &format!("{opening}\n{body}\n}}"));
+    let line = "run a.c --target t.yaml --tiles 2x1 --solver fast --verify -- zeros:8";
+    Some(folder.expect(status, line))
+}
+
+#[test]
+fn copies_take_turns_and_overlap_with_computing() {
+    let body = "* 1 cmGet none 3 i 0 i 0 i 30; *; *; * 1 cmWait none 1 i 0; * 1 cmBarrier none 0";
+    let report: Value = run_listing(0, "2 1", body).0.parse().unwrap();
+    // The turns are cycles 1 to 9 and 9 to 17. Each tile asks to wait at the end of cycle 3.
+    let tiles = json!([
+        {"cycles": 28, "copy_waits": 15, "barrier_waits": 8},
+        {"cycles": 28, "copy_waits": 23, "barrier_waits": 0},
+    ]);
+    assert_eq!(
+        (&report["tiles"], &report["common_busy"]),
+        (&tiles, &json!(16))
+    );
+}
+
+#[test]
+fn a_ninth_copy_waits_for_the_first_and_the_end_for_all() {
+    let report = |copies| {
+        let body = "* 1 cmPut none 3 i 0 i 0 i 4;".repeat(copies) + &"*;".repeat(20);
+        run_listing(0, "1 1", &body).0.parse::<Value>().unwrap()
+    };
+    assert_eq!(report(8)["cycles"], 28);
+    // The first is complete in cycle 12, and the ninth is asked for in cycle 9.
+    assert_eq!(report(9)["cycles"], 32);
+    let last: Value = run_listing(0, "1 1", "* 1 cmPut none 3 i 0 i 0 i 4")
+        .0
+        .parse()
+        .unwrap();
+    assert_eq!(last["cycles"], 12);
+}
+
+#[test]
+fn what_goes_wrong_is_named_with_its_tile() {
+    let first_alone = "* 2 hostCall u32 2 i 12 i 0; * 0 brnz u32 2 b 2 i 3; * 1 cmBarrier none 0";
+    for (tiles, body, phrase) in [
+        (
+            "1 2",
+            first_alone,
+            "tile 0 waits at the barrier, but tile 1 has ended",
+        ),
+        (
+            "1 2",
+            "* 1 cmGet none 3 i 0 i 4090 i 7",
+            "outside common memory",
+        ),
+        ("1 2", "* 2 idiv s32 2 i 1 i 0", "on tile 0"),
+        (
+            "1 2",
+            "* 1 cmGetD none 3 i 0 i 0 i 0; *; *",
+            "must use `tile_get`",
+        ),
+        ("0 2", "*", "a grid has 1 to 256 tiles"),
+        ("2x2", "*", "tiles across and down"),
+    ] {
+        let (_, error) = run_listing(1, tiles, body);
+        assert!(error.contains(phrase), "{error}");
+    }
+}
+
+#[test]
+fn a_barrier_orders_copies_and_prints() {
+    let body = "int me = tile_number(), got;
+        own[0] = 7 + me;
+        tile_put(shared + me, own, 4);
+        if (me == 1) puts(\"first\");
+        tile_barrier();
+        tile_get(&got, shared + 1 - me, 4);
+        tile_wait(0);
+        if (me == 0) printf(\"%d of %d\\n\", got, tile_count());";
+    if let Some((output, _)) = run_c(0, body) {
+        assert_eq!(output, "first\n8 of 2\n");
+    }
+}
+
+#[test]
+fn races_are_named_with_their_lines() {
+    for (body, phrase) in [
+        (
+            "tile_put(shared + tile_number(), own, 4);\ntile_wait(0); tile_get(own, shared, 8);",
+            "a race: tiles",
+        ),
+        (
+            "tile_get(own, shared, 16);\nputchar(own[3]);",
+            "a race: this load",
+        ),
+        (
+            "tile_put(shared + 4 * tile_number(), own, 16);\nown[1] = 2;",
+            "a race: this store",
+        ),
+    ] {
+        if let Some((_, error)) = run_c(1, body) {
+            assert!(error.contains(phrase) && error.contains("a.c:6"), "{error}");
+        }
+    }
+}
+
+#[test]
+fn the_example_blurs_alike_on_any_grid() {
+    if clangs().is_empty() {
+        return;
+    }
+    let (folder, width, rows) = (Folder::new(), 256, 64);
+    let image = Vec::from_iter((0..width * (rows + 2)).map(|it| (it * it / 7 + it) as u8));
+    fs::write(folder.path("in.raw"), &image).unwrap();
+    folder.put("blur.c", include_str!("../../examples/grid/blur.c"));
+    let blurred = |at: usize| {
+        let (row, x) = (at - at % width, at % width);
+        let column = |x: usize| [0, 1, 1, 2].map(|y| u32::from(image[row + y * width + x]));
+        let near = [x.saturating_sub(1), x, x, (x + 1).min(width - 1)];
+        ((near.into_iter().flat_map(column).sum::<u32>() + 8) / 16) as u8
+    };
+    let expected = Vec::from_iter((0..width * rows).map(blurred));
+    let cycles = |program: &str| {
+        let options = "--target grid --report - --save 2=out.raw -- @in.raw zeros:16384 16";
+        let (report, _) = folder.expect(0, &format!("run {program} {options}"));
+        assert!(
+            fs::read(folder.path("out.raw")).unwrap() == expected,
+            "{program}"
+        );
+        report.parse::<Value>().unwrap()["cycles"].as_f64().unwrap()
+    };
+    let four = cycles("blur.c --solver fast --tiles 2x2 --verify --emit image -o blur.img");
+    assert_eq!(cycles("blur.img"), four);
+    assert!(cycles("blur.img --tiles 1x1") > 3.2 * four);
+    cycles("blur.img --tiles 7x3");
+}
