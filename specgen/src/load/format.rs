@@ -140,7 +140,7 @@ struct Width(u8);
 enum Entry {
     /// A unit of this type, with every default.
     Type(String),
-    Unit(Unit),
+    Unit(Box<Unit>),
     Group(Group),
 }
 

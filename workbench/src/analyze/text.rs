@@ -141,7 +141,10 @@ impl Analysis {
                 "Counted: the tile stalls for {} cycles after taken branches, and {} in bank conflicts.{}\n",
                 figure(it.stalls.branch),
                 figure(it.stalls.bank),
-                (it.stalls.grid > 0.0).then(|| format!(" It waits {} for the grid.", figure(it.stalls.grid))).unwrap_or_default()
+                match it.stalls.grid {
+0.0 => String::new(),
+grid => format!(" It waits {} for the grid.", figure(grid)),
+}
             ),
             false => format!(
                 "Estimated: the tile stalls for {} {cycles} after taken branches.\n",

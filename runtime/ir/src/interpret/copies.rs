@@ -1,8 +1,7 @@
 //! The copies between local and common memory that a tile of a grid has in flight.
 
-use super::Interpreter;
 use super::bounds::Reach;
-use super::memory::Step;
+use super::memory::{Memory, Step};
 use bowyer_model::{GridCall, Transfer};
 use std::collections::VecDeque;
 
@@ -11,6 +10,19 @@ use std::collections::VecDeque;
 pub struct Copies(VecDeque<(Transfer, Vec<u8>)>);
 
 impl Copies {
+    pub fn start(&mut self, transfer: Transfer, received: Vec<u8>) {
+        self.0.push_back((transfer, received));
+    }
+
+    /// Completes all but the last so many.
+    pub fn complete(&mut self, left: usize, memory: &mut Memory) -> Step<()> {
+        let count = self.0.len().saturating_sub(left);
+        for (transfer, bytes) in self.0.drain(..count).filter(|it| !it.1.is_empty()) {
+            (memory.bytes(transfer.local, transfer.bytes)?).copy_from_slice(&bytes);
+        }
+        Ok(())
+    }
+
     /// An access races with a copy of the same local bytes, unless both only read them.
     pub fn check(&self, reach: Reach, writes: bool) -> Step<()> {
         let end = |start: u32, bytes: u32| u64::from(start) + u64::from(bytes);
@@ -27,31 +39,5 @@ impl Copies {
             )),
             None => Ok(()),
         }
-    }
-}
-
-impl Interpreter<'_> {
-    /// The copies that it waits for must have been completed.
-    pub(super) fn call_grid(&mut self, call: GridCall) -> Step<()> {
-        let sent = match call {
-            GridCall::Copy(it) if it.is_outward && it.bytes > 0 => {
-                self.memory.bytes(it.local, it.bytes)?
-            }
-            _ => &mut [],
-        };
-        let received = self.output.call(call, sent)?;
-        if let GridCall::Copy(transfer) = call {
-            self.copies.0.push_back((transfer, received));
-        }
-        Ok(())
-    }
-
-    /// Completes all but the last so many.
-    pub(super) fn complete_copies(&mut self, left: usize) -> Step<()> {
-        let count = self.copies.0.len().saturating_sub(left);
-        for (transfer, bytes) in self.copies.0.drain(..count).filter(|it| !it.1.is_empty()) {
-            (self.memory.bytes(transfer.local, transfer.bytes)?).copy_from_slice(&bytes);
-        }
-        Ok(())
     }
 }

@@ -172,7 +172,8 @@ impl<'a> Interpreter<'a> {
 
     fn finish(&mut self, inputs: &[Input], limits: Limits) -> Result<Option<i32>, Stop> {
         let returned = self.run(inputs, limits);
-        let returned = returned.and_then(|it| self.complete_copies(0).map(|()| it));
+        let returned =
+            returned.and_then(|it| self.copies.complete(0, &mut self.memory).map(|()| it));
         returned.map_err(|cause| Stop {
             cause,
             location: self.location,

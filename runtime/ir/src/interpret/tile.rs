@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::memory::{STACK_START, Step};
 use crate::{Operand, TileOp, Value};
-use bowyer_model::{Environment, Operation, Outcome};
+use bowyer_model::{Environment, GridCall, Operation, Outcome};
 
 impl<'a> Interpreter<'a> {
     /// Gives whether it is a branch that is taken.
@@ -13,7 +13,7 @@ impl<'a> Interpreter<'a> {
         let outcome = operation.evaluate(op.data_type, &contents, Environment::default());
         let outcome = outcome.map_err(|fault| fault.to_string())?;
         if let Outcome::Grid(call) = outcome {
-            self.complete_copies(call.copies_left())?;
+            self.copies.complete(call.copies_left(), &mut self.memory)?;
         }
         self.track_tile(operation, op.data_type, &outcome, args, results)?;
         let is_taken = outcome == Outcome::Branch(true);
@@ -39,6 +39,21 @@ impl<'a> Interpreter<'a> {
         let operation = op.find(self.isa).ok_or_else(missing)?;
         self.operations.insert(op.name.as_ptr(), operation);
         Ok(operation)
+    }
+
+    /// The copies that it waits for must have been completed.
+    fn call_grid(&mut self, call: GridCall) -> Step<()> {
+        let sent = match call {
+            GridCall::Copy(it) if it.is_outward && it.bytes > 0 => {
+                self.memory.bytes(it.local, it.bytes)?
+            }
+            _ => &mut [],
+        };
+        let received = self.output.call(call, sent)?;
+        if let GridCall::Copy(transfer) = call {
+            self.copies.start(transfer, received);
+        }
+        Ok(())
     }
 
     /// Gives the response.

@@ -39,42 +39,14 @@ pub use stalls::{Stall, Stalls};
 pub use stop::{Awaited, Cause, Stop, Wait};
 pub use streams::Stream;
 pub use system::Waits;
+pub use watch::{Moment, Settings};
 
 use bowyer_ir::channel::{Channel, Log};
 use bowyer_ir::input::{Input, Outputs};
 use bowyer_machine::asm::Listing;
-use bowyer_model::{Contents, Target};
-use std::io::Write;
-use std::sync::atomic::AtomicBool;
+use bowyer_model::Target;
 use system::System;
 use tile::Tile;
-
-pub struct Settings<'a> {
-    pub cycle_limit: u64,
-    /// Registers start as 0, as the hardware's do, and not undefined.
-    pub starts_zeroed: bool,
-    /// If the listing uses the grid, a race stops the run, and each tile keeps a log.
-    pub checks_grid: bool,
-    pub interrupt: &'a AtomicBool,
-    /// This and the watcher follow the first tile.
-    pub trace: Option<&'a mut dyn Write>,
-    /// Is shown every cycle, and then the end.
-    pub watcher: Option<&'a mut dyn FnMut(Moment)>,
-}
-
-/// The machine at the start of a cycle.
-pub struct Moment<'a> {
-    pub cycle: u64,
-    /// The one that issues, or that has caused the stall. Once the program has ended, it is past the last.
-    pub bundle: usize,
-    /// Every stream. The first has that bundle, and in lockstep it is the only one.
-    pub streams: &'a [Stream],
-    /// Why no bundle issues in this cycle, if none does.
-    pub stall: Option<Stall>,
-    /// The tile's registers come first.
-    pub registers: &'a [Contents],
-    pub memory: &'a [u8],
-}
 
 #[derive(Debug)]
 pub struct Finish {

@@ -4,13 +4,13 @@
 //! call, and the calls are served in the order of their cycles. Common memory takes copies in that
 //! order, which fixes the end of each as soon as it is asked for.
 
-use super::Settings;
 use super::machine::{Call, fault};
 use super::memory::Memory;
 use super::port::Port;
 use super::races::{self, Access};
 use super::stop::Stop;
 use super::tile::Tile;
+use super::watch::Settings;
 use bowyer_ir::channel::{Channel, Exchange, Log};
 use bowyer_model::{CommonMemory, GridCall, Transfer};
 use std::collections::VecDeque;

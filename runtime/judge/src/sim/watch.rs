@@ -1,17 +1,45 @@
 //! Runs one tile within a run's limits, and shows its cycles to the trace and the watcher.
 
 use super::machine::Machine;
-use super::stalls::Stalls;
+use super::stalls::{Stall, Stalls};
 use super::stop::Stop;
 use super::streams::Stream;
 use super::tile::Tile;
-use super::{Moment, Settings, superblock, trace};
+use super::{superblock, trace};
 use bowyer_ir::channel::Channel;
 use bowyer_model::Contents;
-use std::sync::atomic::Ordering;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many bundles issue between two checks of the interrupt flag.
 const BATCH: u64 = 1 << 14;
+
+pub struct Settings<'a> {
+    pub cycle_limit: u64,
+    /// Registers start as 0, as the hardware's do, and not undefined.
+    pub starts_zeroed: bool,
+    /// If the listing uses the grid, a race stops the run, and each tile keeps a log.
+    pub checks_grid: bool,
+    pub interrupt: &'a AtomicBool,
+    /// This and the watcher follow the first tile.
+    pub trace: Option<&'a mut dyn Write>,
+    /// Is shown every cycle, and then the end.
+    pub watcher: Option<&'a mut dyn FnMut(Moment)>,
+}
+
+/// The machine at the start of a cycle.
+pub struct Moment<'a> {
+    pub cycle: u64,
+    /// The one that issues, or that has caused the stall. Once the program has ended, it is past the last.
+    pub bundle: usize,
+    /// Every stream. The first has that bundle, and in lockstep it is the only one.
+    pub streams: &'a [Stream],
+    /// Why no bundle issues in this cycle, if none does.
+    pub stall: Option<Stall>,
+    /// The tile's registers come first.
+    pub registers: &'a [Contents],
+    pub memory: &'a [u8],
+}
 
 impl Settings<'_> {
     /// Runs the tile with this number until it ends, or calls the grid.

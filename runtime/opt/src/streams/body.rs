@@ -1,6 +1,6 @@
 //! A counted loop's body, and the points in it that every iteration passes just once.
 
-use super::Refusal;
+use super::machine::Refusal;
 use crate::analysis::Context;
 use crate::analysis::control_flow::ControlFlow;
 use crate::analysis::induction::Induction;

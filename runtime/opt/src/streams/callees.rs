@@ -1,7 +1,7 @@
 //! What the functions that a loop calls may do, and the copies of them that streams run.
 
 use super::body::at;
-use super::{Refusal, Streams};
+use super::machine::{Refusal, Streams};
 use crate::analysis::call_graph::called_from;
 use crate::analysis::effects::{Effect, is_barrier, is_print};
 use bowyer_ir::{FunctionId, Inst, Op, Operand, Program, Symbol, Terminator};

@@ -1,7 +1,7 @@
 //! The pairs of accesses and calls by which one iteration may depend on another through memory.
 
-use super::Refusal;
 use super::body::{Body, Span};
+use super::machine::Refusal;
 use crate::analysis::Context;
 use crate::analysis::call_graph::called_from;
 use crate::analysis::mod_ref::ModRef;
@@ -42,6 +42,7 @@ struct Access {
     kind: Kind,
 }
 
+#[allow(clippy::large_enum_variant, reason = "most are direct")]
 enum Kind {
     Direct {
         pointees: Pointees,
@@ -419,5 +420,16 @@ impl Pattern {
         let farthest = farthest.min(trips.map_or(u32::MAX, |it| it - 1));
         let meets_at = |distance: i64| meets(gap + distance * step) || meets(gap - distance * step);
         (1..=farthest).find(|&it| it > DISTANCES_TRIED || meets_at(it.into()))
+    }
+}
+
+/// Drops the hints that only mapping reads. Some later passes leave a loop with hints alone.
+pub fn forget_scopes(function: &mut Function) {
+    for edge in function
+        .blocks
+        .values_mut()
+        .flat_map(|it| it.terminator.edges_mut())
+    {
+        edge.hints.live_objects = None;
     }
 }

@@ -1,8 +1,8 @@
 //! Estimates a loop's cycles in lockstep and on streams.
 
 use super::body::{Point, Span};
+use super::machine::{Refusal, Streams};
 use super::plan::Plan;
-use super::{Refusal, Streams};
 use crate::analysis::chances::USUAL_TRIPS;
 use crate::analysis::frequencies::propagate;
 use crate::analysis::induction::Induction;
@@ -130,10 +130,10 @@ impl<'a> Estimates<'a> {
         let interval = slowest.map_or(0.0, |it| it.0).max(iteration / count);
         let values =
             plan.variables.live_in.len() + plan.variables.live_out.len() + plan.variables.all.len();
-        // The streams end half an iteration apart.
+        // One stream may run the last iteration alone.
         let overhead = stalls
             * (START + VALUE * values as f32 + COMBINE * plan.reductions().min(1) as f32)
-            + iteration * (1.0 - 1.0 / count) / 2.0;
+            + iteration * (1.0 - 1.0 / count);
         let allowed = plain
             * if slowest.is_some() {
                 MOST_SHARE_IN_TURNS
@@ -212,7 +212,7 @@ impl Timer<'_> {
         let mut context = Context::new(self.settings, &program.globals, id, Some(summaries));
         context.shares_memory |= self.is_cluster;
         let (mut function, mut runner) = (program.functions[id].clone(), Runner::new(passes));
-        super::forget_scopes(&mut function);
+        super::conflicts::forget_scopes(&mut function);
         while runner.next_change(&mut function, &mut context).is_some() {}
         let (mut function, mut context) = close::closed(&function, &context);
         predict::run(&mut function, &mut context);

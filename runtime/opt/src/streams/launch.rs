@@ -1,7 +1,7 @@
 //! Puts a call of a worker in a loop's place.
 
-use super::Streams;
 use super::estimate::Verdict;
+use super::machine::Streams;
 use super::plan::Plan;
 use super::variables::Kind;
 use super::worker::{self, Cells, Inputs};

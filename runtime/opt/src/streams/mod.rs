@@ -17,34 +17,23 @@ mod callees;
 mod conflicts;
 mod estimate;
 mod launch;
+mod machine;
 mod plan;
 mod sections;
 mod variables;
 mod worker;
 
+pub use conflicts::forget_scopes;
+pub use machine::Streams;
+
 use crate::analysis::summaries::Summaries;
 use crate::analysis::{Context, Settings};
 use crate::nest::remarks;
-use bowyer_ir::{Block, Function, FunctionId, LoopId, Op, Program, Remark, TileOp};
+use bowyer_ir::{Block, FunctionId, LoopId, Op, Program, Remark, TileOp};
 use callees::Copies;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use estimate::{Estimates, Verdict};
 use plan::Plan;
-
-/// What a tile offers to mapped loops.
-pub struct Streams<'a> {
-    pub count: u32,
-    /// For code that runs on one cluster.
-    pub settings: Settings<'a>,
-    pub ticket: TileOp,
-    /// Whether every cluster can store a byte or two without touching their neighbours.
-    pub has_narrow_stores: bool,
-    /// No loop is refused for being slower on streams.
-    pub is_eager: bool,
-}
-
-/// Completes "It is not mapped to streams: ".
-type Refusal = String;
 
 pub struct Mapper<'a> {
     settings: Settings<'a>,
@@ -139,16 +128,5 @@ impl<'a> Mapper<'a> {
         self.copies.redirect_calls(program, worker);
         remarks::add(&mut program.functions[worker], remark);
         Some(worker)
-    }
-}
-
-/// Drops the hints that only mapping reads. Some later passes leave a loop with hints alone.
-pub fn forget_scopes(function: &mut Function) {
-    for edge in function
-        .blocks
-        .values_mut()
-        .flat_map(|it| it.terminator.edges_mut())
-    {
-        edge.hints.live_objects = None;
     }
 }

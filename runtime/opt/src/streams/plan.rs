@@ -2,9 +2,9 @@
 
 use super::body::Body;
 use super::conflicts::Conflicts;
+use super::machine::{Refusal, Streams};
 use super::sections::{self, Section};
 use super::variables::{Kind, Variables};
-use super::{Refusal, Streams};
 use crate::analysis::Context;
 use crate::analysis::induction::Induction;
 use bowyer_ir::{FrameId, Object, Program, Value};

@@ -6,8 +6,8 @@
 use super::body::{Body, Span, at};
 use super::callees::{conduct_of, conduct_of_call};
 use super::conflicts::Conflict;
+use super::machine::{Refusal, Streams};
 use super::variables::{Kind, Variables};
-use super::{Refusal, Streams};
 use crate::analysis::Context;
 use bowyer_ir::{Function, Program};
 

@@ -9,9 +9,9 @@
 //!
 //! Each stream draws just one ticket past the count, which gives it its turn at the end.
 
-use super::Streams;
 use super::body::Point;
 use super::estimate::Verdict;
+use super::machine::Streams;
 use super::plan::Plan;
 use super::variables::{Kind, Variable};
 use crate::nest::expand::append_to;
