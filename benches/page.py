@@ -117,7 +117,9 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, help="keep the other sections as they are")
     options = parser.parse_args()
     bowyer = str(options.bowyer or build())
-    old = PAGE.read_text().split("\n## ")[1:] if PAGE.exists() else []
+    opening, *old = PAGE.read_text().split("\n## ")
+    # The old opening says when the sections that stay were measured.
+    opening = opening.strip() if options.only else introduction()
     texts = {text.partition("\n")[0]: text.strip() for text in old}
     status = 0
     for name in options.only or SECTIONS:
@@ -131,7 +133,7 @@ def main() -> int:
         figures = re.sub(r"\n{3,}", "\n\n", done.stdout.strip())
         texts[title] = f"{title}\n\n{method}\n\n{figures}"
         ordered = [texts[title] for title, _ in SECTIONS.values() if title in texts]
-        PAGE.write_text("\n\n## ".join([introduction(), *ordered]) + "\n")
+        PAGE.write_text("\n\n## ".join([opening, *ordered]) + "\n")
     return status
 
 

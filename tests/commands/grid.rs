@@ -155,3 +155,24 @@ fn the_example_blurs_alike_on_any_grid() {
     assert!(cycles("blur.img --tiles 1x1") > 3.2 * four);
     cycles("blur.img --tiles 7x3");
 }
+
+#[test]
+fn copies_are_verified_without_their_padding_and_within_their_objects() {
+    let padded = "volatile int junk[4] = {-1, -1, -1, -1};
+        struct { char c; int i; } own = {1, junk[0]};
+        tile_put(shared + 2 * tile_number(), &own, 8);
+        tile_wait(0);";
+    for (status, body, phrase) in [
+        (0, padded, "verified"),
+        (
+            1,
+            "int more[4]; tile_get(more, shared, 16);",
+            "a race: this return",
+        ),
+        (1, "tile_get(own, own + 2, 4);", "takes a local object"),
+    ] {
+        if let Some((_, said)) = run_c(status, body) {
+            assert!(said.contains(phrase), "{said}");
+        }
+    }
+}

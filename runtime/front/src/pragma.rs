@@ -144,6 +144,13 @@ impl LoopPragmas {
         self.safe_distance = Setting::Unset;
     }
 
+    /// Drops the promise that iterations may run at once.
+    pub fn keep_in_order(&mut self) {
+        if self.safe_distance == Setting::Parallel {
+            self.safe_distance = Setting::On;
+        }
+    }
+
     /// The packed number, as a constant expression of C.
     pub fn expression(&self) -> String {
         let field = |setting: &Setting| match setting {

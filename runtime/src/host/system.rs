@@ -107,8 +107,10 @@ impl System {
 
     fn open(&mut self, stream: Stream, mode: Mode) -> Result<(), Failure> {
         let is_taken = self.files.contains_key(&stream);
+        // The bits above these tell the tiles of a grid apart.
+        let is_too_many = (stream.0 & 0xffff).max(self.files.len() as u32) >= MOST_STREAMS;
         let (folder, name) = self.take_name()?;
-        if stream.0 >= MOST_STREAMS {
+        if is_too_many {
             return Err(Failure::TOO_MANY_STREAMS);
         } else if is_taken {
             return Err(Failure::BAD_STREAM);

@@ -103,6 +103,9 @@ impl Program<'_> {
         let Some(Compiled { as_read, .. }) = &self.compiled else {
             return Err(Error::new("a listing must be compiled to be profiled"));
         };
+        if self.listing.uses_grid(self.target) {
+            return Err(Error::new("a program for the grid cannot be profiled"));
+        }
         let inputs = Bound::new(arguments, &self.listing.arguments)?.inputs;
         options.host.protect(self.files());
         let counts = count_blocks(

@@ -2,6 +2,7 @@
 
 use super::compare::Recording;
 use bowyer_ir::channel::{Channel, Exchange, Log};
+use bowyer_ir::interpret::STACK_START;
 use bowyer_model::GridCall;
 use std::io::{self, Write};
 use std::vec;
@@ -87,10 +88,18 @@ impl Channel for Replay {
             }
             call
         };
+        // The interpreter's frames start as zeros. So that is what it has for padding, where a tile has anything.
+        let is_in_frame = matches!(own, GridCall::Copy(it) if it.local >= STACK_START);
+        let is_same = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .zip(sent)
+                .all(|(a, b)| a == b || is_in_frame && *b == 0)
+        };
         match self.next()? {
             Some(Exchange::Call(call, bytes)) if anywhere(call) == anywhere(own) => match call {
                 GridCall::Copy(it) if !it.is_outward => Ok(bytes),
-                _ if bytes == sent => Ok(Vec::new()),
+                _ if is_same(&bytes) => Ok(Vec::new()),
                 _ => Err(format!("it {own}, but other bytes than the simulated one")),
             },
             other => Err(mismatch(&own.to_string(), other)),

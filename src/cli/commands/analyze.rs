@@ -92,9 +92,14 @@ fn on_tile(
     let mut quick = inputs.options(&job.build);
     (quick.solver, quick.on_warning, quick.on_dump) = (Solver::Fast, None, None);
     // A pipe cannot be read again. A listing, or a program that depends on its timing, may fail on
-    // the other tile. The analysis is true without that tile.
+    // the other tile, which also has no streams. The analysis is true without that tile.
+    let has_streams = inspect::code(&program)
+        .blocks
+        .iter()
+        .any(|it| it.stream.is_some());
     let is_pipe = |it: &Argument| matches!(it, Argument::File(path) if !path.is_file());
-    if !arguments.iter().any(is_pipe)
+    if !has_streams
+        && !arguments.iter().any(is_pipe)
         && let Ok(program) = bowyer::compile(&inputs.sources, &large_tile, &quick)
         && let Ok(run) = count(&program)
     {

@@ -52,6 +52,11 @@ pub fn probe(job: &Probe) -> Result<(), Failure> {
     }
     let claim = job.compare.as_deref().map(tile::find).transpose()?;
     let model = model(job)?;
+    if model.target.datapath.sequencers() > 1 {
+        return Err(Failure::Usage(
+            "`probe` measures machines with one sequencer".into(),
+        ));
+    }
     let sources = model
         .files
         .iter()

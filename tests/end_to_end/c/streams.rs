@@ -52,3 +52,45 @@ fn iterations_that_branch_apart_run_side_by_side() {
     assert!(mapped.contains("returned 1842539"), "{mapped}");
     assert!(cycles(&alone) > 3 * cycles(&mapped), "{alone}{mapped}");
 }
+
+#[test]
+fn what_threads_would_copy_is_not_shared_by_streams() {
+    let steps = "#include <stdio.h>
+        __attribute__((noinline)) void fill(int *to, unsigned n) {
+          for (to[0] = n, to[1] = 0; n != 1; to[1]++) n = n & 1 ? 3 * n + 1 : n >> 1;
+        }";
+    let member = "struct Stats {
+          int total, rest[9];
+          __attribute__((noinline)) void run(int *out) {
+            _Pragma(\"omp parallel for reduction(+:total)\")
+            for (int i = 0; i < 9; i++) {
+              int own[2];
+              fill(own, i + 1);
+              total += out[i] = own[1];
+            }
+          }
+        } a, b;
+        int main() { a.run(b.rest); b.run(a.rest); printf(\"%d\", a.total + b.total); }";
+    let nested = "int shared[2], out[40];
+        int main(void) {
+          _Pragma(\"omp parallel for\")
+          for (int i = 0; i < 40; i++) {
+            int sum = 0;
+            _Pragma(\"omp parallel for private(shared) reduction(+:sum)\")
+            for (int j = 0; j < 2; j++) fill(shared, i + j + 2), sum += shared[0] + shared[1];
+            out[i] = sum;
+          }
+          printf(\"%d\", out[25]);
+        }";
+    for (name, text, expected) in [("a.cpp", member, "122"), ("a.c", nested, "184")] {
+        for project in projects(&[(name, &format!("{steps}\n{text}"))]) {
+            let output = project.run(&format!("{name} {ON_XIMD} --map-eagerly"));
+            assert_eq!(
+                printed(&output).as_deref(),
+                Ok(expected),
+                "{}",
+                project.clang
+            );
+        }
+    }
+}

@@ -174,6 +174,10 @@ impl<'s> Screen<'s> {
                 *digest,
             ))
         };
+        // Whether a loop is mapped depends on the tile's own clusters.
+        if tile.datapath.sequencers() > 1 {
+            return lower(&optimise(target)?);
+        }
         let rough = shared.programs[program].get_or_init(|| optimise(shared.target.as_ref()?));
         // An error must be that of the tile itself.
         (rough.as_ref().map_err(String::clone).and_then(lower))

@@ -75,7 +75,10 @@ impl Run {
             (None, _) if moments <= most => [0..0, 0..moments],
             (None, _) => [0..most / 2, moments - most / 2..moments],
         };
-        options.cycle_limit = cycles.min(stretches[1].end);
+        // Other tiles may go on after the one that is shown.
+        if inspect::tiles(program) == 1 {
+            options.cycle_limit = cycles.min(stretches[1].end);
+        }
         let recording = record(program, arguments, &stretches, &options);
         if recording.cycles.last() != Some(&(stretches[1].end - 1)) {
             return Err(Refusal::Unrepeatable);

@@ -10,8 +10,12 @@ use std::collections::BTreeSet;
 const PREAMBLE: &str = "#ifndef _TILE_H
 #define _TILE_H
 
-/* Marks a parameter of the entry point whose array lies in common memory. */
+/* Marks a parameter of the entry point whose array lies in common memory. In C++, clang would drop the mark. */
+#ifdef __cplusplus
+#define common common_is_only_for_C
+#else
 #define common __attribute__((btf_decl_tag(\"common\")))
+#endif
 
 #ifdef __cplusplus
 extern \"C\" {

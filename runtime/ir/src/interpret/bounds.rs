@@ -24,6 +24,10 @@ impl Provenance {
         Provenance(start)
     }
 
+    pub fn is_object(self) -> bool {
+        self.0 > Self::UNKNOWN.0
+    }
+
     pub fn of_binary(op: Binary, a: Self, b: Self) -> Self {
         match (op, a, b) {
             _ if op.is_comparison() => Self::NUMBER,
@@ -55,7 +59,7 @@ pub struct Object {
 /// An access to check.
 #[derive(Clone, Copy)]
 pub struct Reach {
-    /// `load`, `store`, `fetch` or `copy`.
+    /// Such as `load` or `store`.
     pub kind: &'static str,
     pub address: u32,
     pub bytes: u32,

@@ -9,11 +9,13 @@ mod memory;
 mod tile;
 mod tracking;
 
+pub use memory::STACK_START;
+
 use crate::channel::Channel;
 use crate::input::{Input, Outputs, place_inputs};
 use crate::layout::Layout;
 use crate::*;
-use bounds::{Bounds, Provenance};
+use bounds::{Bounds, Provenance, Reach};
 use bowyer_model::{AddressRange, Fault, Isa, Operation, Target};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use memory::{Memory, Step};
@@ -404,6 +406,12 @@ impl<'a> Interpreter<'a> {
     fn return_values(&mut self, operands: &[Operand]) -> Step<Option<Option<i32>>> {
         let (values, provenance) = (self.read_all(operands), self.track_return(operands));
         self.registers.truncate(self.call.first_register);
+        let frame = Reach {
+            kind: "return",
+            address: STACK_START + self.call.stack_mark,
+            bytes: self.memory.mark() - self.call.stack_mark,
+        };
+        (self.copies.check(frame, true)).inspect_err(|_| self.is_out_of_bounds = true)?;
         self.memory.release(self.call.stack_mark);
         self.call = self.callers.pop().expect("every call has a caller");
         if self.callers.is_empty() {

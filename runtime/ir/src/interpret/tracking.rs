@@ -5,7 +5,7 @@ use super::bounds::{self, Provenance, Reach};
 use super::memory::Step;
 use crate::input::Input;
 use crate::{Binary, Function, Inst, MemoryOp, Op, Operand, Parameter, Symbol, Value};
-use bowyer_model::{DataType, Expr, GridCall, Operation, Outcome};
+use bowyer_model::{Behaviour, DataType, Expr, GridCall, Operation, Outcome};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 
@@ -147,6 +147,13 @@ impl Interpreter<'_> {
         // These loads are meant to reach past the end of an object.
         let may_stray = (meaning.access())
             .is_some_and(|it| it.never_faults || it.guard.is_some() && data_type.lanes() > 1);
+        if let Behaviour::Grid { operands, .. } = &meaning.action
+            && let Some(Expr::Operand(index)) = operands.get(1).map(|&it| meaning.node(it).expr)
+            && self.provenance_of(args[usize::from(index)]).is_object()
+        {
+            self.is_out_of_bounds = true;
+            return Err("this copy takes a local object for common memory, where only a `common` parameter of the entry point points".into());
+        }
         let loaded = match outcome {
             Outcome::Load { .. } if may_stray => Some(Provenance::UNKNOWN),
             _ => self.track_action(outcome, any)?,

@@ -28,6 +28,8 @@ impl Channel for Port<'_> {
         let answer = match request {
             ASK_TILE_NUMBER if self.count > 1 => self.number,
             ASK_TILE_COUNT if self.count > 1 => self.count,
+            // Each tile numbers its own files, after the three standard streams.
+            _ if request >> 8 > 2 => self.host.request(request | self.number << 24, argument)?,
             _ => self.host.request(request, argument)?,
         };
         let exchange = Exchange::Request {

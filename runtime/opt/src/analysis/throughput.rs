@@ -120,6 +120,15 @@ impl<'a> Estimator<'a> {
         overlapped(depth * DETOUR + branch, self.throughput(&work))
     }
 
+    /// The cycles of an instruction by itself, and whether it needs no call.
+    pub fn alone(&self, function: &Function, inst: &Inst) -> (f32, bool) {
+        let price = self.price(function, inst);
+        let depth = advance(&mut FxHashMap::default(), inst, price.as_deref());
+        let mut work = Workload::default();
+        work.add(price.as_deref());
+        (depth.max(self.throughput(&work)).max(1.0), price.is_some())
+    }
+
     /// Of a block that repeats along this edge.
     pub fn repeating(&self, function: &Function, data: &BlockData, back: &Edge) -> Timing {
         let variations = variations(function, data, back);

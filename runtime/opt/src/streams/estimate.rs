@@ -56,6 +56,10 @@ struct Timer<'a> {
 #[derive(Default)]
 struct Times {
     frequencies: SecondaryMap<Block, f32>,
+    /// On a cluster, how each block's cycles are shared among its instructions.
+    shares: SecondaryMap<Block, Vec<f32>>,
+    /// Whether the block is free of calls, even once the tile's routines are called.
+    is_plain: SecondaryMap<Block, bool>,
     /// The cycles in each block, with what it calls.
     cycles: SecondaryMap<Block, f32>,
     /// By header, the cycles that each block takes in an iteration that overlaps no other.
@@ -130,10 +134,14 @@ impl<'a> Estimates<'a> {
         let interval = slowest.map_or(0.0, |it| it.0).max(iteration / count);
         let values =
             plan.variables.live_in.len() + plan.variables.live_out.len() + plan.variables.all.len();
-        // One stream may run the last iteration alone.
+        // The streams end half an iteration apart, or further if the last round is not full.
+        let idle = induction
+            .known_trips(function)
+            .map_or(0.0, |it| (count - it as f32 % count) % count);
+        let tail = idle.max((count - 1.0) / 2.0) / count;
         let overhead = stalls
             * (START + VALUE * values as f32 + COMBINE * plan.reductions().min(1) as f32)
-            + iteration * (1.0 - 1.0 / count);
+            + iteration * tail;
         let allowed = plain
             * if slowest.is_some() {
                 MOST_SHARE_IN_TURNS
@@ -152,7 +160,12 @@ impl<'a> Estimates<'a> {
                 "its iterations would have to take turns for {}",
                 section.cause
             )),
-            _ if interval >= allowed => Err("the whole tile should be about as quick".into()),
+            // A pipeline overlaps such iterations too, and hands over at no cost.
+            _ if interval >= allowed
+                || slowest.is_some() && induction.is_one_block() && cluster.is_plain[header] =>
+            {
+                Err("the whole tile should be about as quick".into())
+            }
             _ if induction
                 .known_trips(function)
                 .is_some_and(|it| it < least.into()) =>
@@ -179,15 +192,18 @@ impl<'a> Estimates<'a> {
             |&(block, cycles): &(Block, f32)| match body.spine.iter().position(|&it| it == block) {
                 Some(place) => {
                     let insts = &function.blocks[block].insts;
-                    let each = (cycles - insts.iter().map(call).sum::<f32>()) / insts.len() as f32;
+                    let own = cycles - insts.iter().map(call).sum::<f32>();
                     let is_inside = |index| {
                         (span.start..span.end).contains(&Point {
                             block: place,
                             index,
                         })
                     };
-                    let inside = insts.iter().enumerate().filter(|it| is_inside(it.0));
-                    inside.map(|(_, inst)| each + call(inst)).sum()
+                    let all = insts.iter().zip(&times.shares[block]).enumerate();
+                    let inside = all.filter(|it| is_inside(it.0));
+                    inside
+                        .map(|(_, (inst, share))| own * share + call(inst))
+                        .sum()
                 }
                 // Closing the loops has added blocks that the plan does not know.
                 None if !function.blocks.is_valid(block) => 0.0,
@@ -225,6 +241,13 @@ impl Timer<'_> {
             let data = &function.blocks[block];
             let calls = data.insts.iter().filter_map(Inst::callee);
             let calls: f32 = calls.map(|it| self.call(program, it, summaries)).sum();
+            if self.is_cluster {
+                let alone =
+                    Vec::from_iter(data.insts.iter().map(|it| estimator.alone(&function, it)));
+                let sum: f32 = alone.iter().map(|it| it.0).sum();
+                times.shares[block] = alone.iter().map(|it| it.0 / sum).collect();
+                times.is_plain[block] = alone.iter().all(|it| it.1);
+            }
             times.frequencies[block] = frequencies[block] as f32;
             times.cycles[block] =
                 times.frequencies[block] * (estimator.straight(&function, data) + calls);

@@ -152,13 +152,13 @@ fn common_memory<'a>(reader: &mut Reader<'a>, node: &'a Node) -> Option<CommonMe
         ("bytes", "the size of common memory", MEMORY, usual.bytes),
         (
             "latency",
-            "its latency",
+            "the latency of common memory",
             format::COMMON_LATENCY,
             usual.latency,
         ),
         (
             "bandwidth",
-            "its bytes a cycle",
+            "the bandwidth",
             format::BANDWIDTH,
             usual.bandwidth,
         ),

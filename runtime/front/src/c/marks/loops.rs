@@ -1,6 +1,7 @@
 //! Replaces the pragmas before each loop by one that only a pipeliner would read. Clang runs none,
 //! and passes the pragma's number on in the loop's metadata.
 
+use super::copies::may_copy_memory;
 use super::tokens::{Edit, Kind, Token, split, until};
 use crate::pragma::LoopPragmas;
 use rustc_hash::FxHashMap;
@@ -34,6 +35,7 @@ pub fn edits(tokens: &[Token]) -> Vec<Edit> {
     let has_ordering = tokens
         .iter()
         .any(|it| is_pragma(it) && orders(it) || is_atomic(it));
+    let copies_memory = may_copy_memory(tokens);
     let (mut edits, mut macros) = (Vec::new(), FxHashMap::default());
     let mut pending: Option<LoopPragmas> = None;
     for (index, token) in tokens.iter().enumerate() {
@@ -57,6 +59,8 @@ pub fn edits(tokens: &[Token]) -> Vec<Edit> {
                     .all(|it| it.kind != Kind::Word || it.text == "true");
             if has_ordering || is_endless || may_store(test) {
                 pragmas.drop_promise();
+            } else if copies_memory {
+                pragmas.keep_in_order();
             }
             edits.push(token.preceded_by(mark(&pragmas, &macros, token.line)));
         }

@@ -3,6 +3,7 @@
 //! Clang would act on a loop's pragmas itself or drop them, and says nothing of a local `restrict`
 //! pointer. `loops.rs` and `pointers.rs` put marks in their place, which the LLVM reader knows.
 
+mod copies;
 mod loops;
 mod pointers;
 mod tokens;
