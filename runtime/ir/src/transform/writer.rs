@@ -87,6 +87,11 @@ impl<'f> Writer<'f> {
 
     pub fn store(&mut self, value: Operand, ty: Type, base: Operand, offset: u32) {
         let access = Access::plain(size_of(ty) as u8);
+        // An edge or a call may pass an integer for a word, but a store takes only its own type.
+        let value = match (self.function.type_of(value), ty) {
+            (Type::I32, Type::Word) => self.compute(Op::Copy, &[value], ty),
+            _ => value,
+        };
         self.push(Op::Store(access), &[value, base, number(offset)], None);
     }
 
