@@ -104,8 +104,7 @@ fn encode(listing: &Listing, target: &Target, tile: &str) -> Result<Vec<u8>, Err
         body.word(*address).block(bytes);
     });
     body.block(&listing.common);
-    let [across, down] = listing.grid.sides();
-    body.word(listing.reserved).word(across).word(down);
+    body.word(listing.reserved);
     body.list(&listing.arguments, |body, it| body.block(it.to_string()));
     body.list(listing.result.as_slice(), |body, area| {
         body.word(area.address).block(area.ty.to_string());
@@ -119,6 +118,10 @@ fn encode(listing: &Listing, target: &Target, tile: &str) -> Result<Vec<u8>, Err
             body.word(position).word(value);
         },
     );
+    if listing.grid.tiles() > 1 {
+        let [across, down] = listing.grid.sides();
+        body.word(across).word(down);
+    }
 
     let mut image = Writer(MAGIC.into());
     let length = MAGIC.len() + 4 + 4 + body.0.len() + 4;
@@ -153,7 +156,6 @@ fn decode(rest: &mut Cursor, target: &Target) -> Result<Listing, Damage> {
         }
     })?;
     let (common, reserved) = (rest.block()?.to_vec(), rest.number(4)?);
-    let grid = Grid::new(rest.number(4)?, rest.number(4)?)?;
     let arguments = rest.list(Cursor::text)?;
     let mut results = rest.list(|rest| {
         let (address, ty) = (rest.number(4)?, rest.text()?);
@@ -168,6 +170,11 @@ fn decode(rest: &mut Cursor, target: &Target) -> Result<Listing, Damage> {
             _ => return Err(format!("operand {position} is no immediate")),
         }
     }
+    // An image for one tile has only its checksum left.
+    let grid = match rest.0.len() > 4 {
+        true => Grid::new(rest.number(4)?, rest.number(4)?)?,
+        false => Grid::default(),
+    };
     Ok(Listing {
         grid,
         arguments,
