@@ -13,6 +13,15 @@ const ON: u32 = (1 << FIELD_BITS) - 1;
 const PARALLEL: u32 = ON - 1;
 /// Tells the number from one that the user wrote.
 const MARK: u32 = 1 << (3 * FIELD_BITS);
+/// The clauses of OpenMP that give each thread its own copy of a variable.
+pub const COPYING: [&str; 6] = [
+    "private",
+    "firstprivate",
+    "lastprivate",
+    "reduction",
+    "linear",
+    "copyin",
+];
 
 #[derive(Clone, Default, PartialEq)]
 enum Setting {
@@ -196,6 +205,11 @@ impl Setting {
             }
         }
     }
+}
+
+/// As [`LoopPragmas::keep_in_order`], on a packed number.
+pub fn in_order(number: u32) -> u32 {
+    number | (u32::from(unpack(number).is_parallel) * ON) << (2 * FIELD_BITS)
 }
 
 /// The hints that a packed number stands for. Any other number stands for none.

@@ -9,6 +9,8 @@
 
 use crate::Bench;
 use bowyer_ir::text::print_function;
+use bowyer_lower::streams::ticket;
+use bowyer_opt::{Optimiser, Streams};
 use bowyer_testing::{outcome, read_text, scalars};
 use std::fs;
 use std::path::Path;
@@ -56,10 +58,23 @@ fn optimise(name: &str, source: &str) -> String {
     let tile = directives(source, "tile").flatten().next();
     let tile = bowyer_testing::tile(tile.unwrap_or("black-arrow"));
     let bench = Bench::new(&tile);
+    let cluster = tile.clusters.first().map(|it| tile.cluster_tile(it));
+    let cluster = cluster.as_ref().map(Bench::new);
+    let streams = cluster.as_ref().map(|it| Streams {
+        count: tile.clusters.len() as u32,
+        settings: it.optimiser(true).settings,
+        ticket: ticket(&tile, tile.clusters.len()).unwrap(),
+        has_narrow_stores: true,
+        is_eager: false,
+    });
     let before = read_text(name, source, &tile).unwrap_or_else(|error| panic!("{error}"));
     let mut after = before.clone();
     for pass in directives(source, "passes").flatten() {
-        bench.optimiser(true).run_pass(&mut after, pass);
+        let optimiser = Optimiser {
+            streams: streams.as_ref(),
+            ..bench.optimiser(true)
+        };
+        optimiser.run_pass(&mut after, pass);
     }
     assert!(
         directives(source, "run").next().is_some(),

@@ -33,7 +33,7 @@ const PRAGMAS: [(&str, &str); 16] = [
         "vectorise 4, safe_distance 8",
     ),
     ("#pragma omp simd collapse(1)", "vectorise wanted"),
-    ("#pragma omp parallel for", ""),
+    ("#pragma omp parallel for", "safe_distance any, parallel"),
     ("#pragma GCC ivdep\n y[0] = 0;", ""),
 ];
 

@@ -1,7 +1,7 @@
 //! Text to tokens, with the little preprocessing that Kudzul-C has: `#define NAME tokens`.
 
 use super::dialect::unsupported;
-use crate::pragma::LoopPragmas;
+use crate::pragma::{self, LoopPragmas};
 use bowyer_ir::diagnostics::{Result, Source};
 use rustc_hash::FxHashMap;
 
@@ -45,6 +45,7 @@ pub fn tokens(source: &Source) -> Result<Vec<Token<'_>>> {
         macros: FxHashMap::default(),
         expanded: 0,
         pragmas: LoopPragmas::default(),
+        has_copies: false,
     };
     let mut tokens = Vec::new();
     loop {
@@ -59,6 +60,9 @@ pub fn tokens(source: &Source) -> Result<Vec<Token<'_>>> {
             next.pragmas = std::mem::take(&mut lexer.pragmas).number();
         }
         if token.kind == Kind::End {
+            if lexer.has_copies {
+                (tokens.iter_mut()).for_each(|it| it.pragmas = pragma::in_order(it.pragmas));
+            }
             return Ok(tokens);
         }
     }
@@ -72,6 +76,8 @@ struct Lexer<'a> {
     expanded: usize,
     /// Those since the last token.
     pragmas: LoopPragmas,
+    /// Some pragma would give threads copies of a variable, which streams might share.
+    has_copies: bool,
 }
 
 impl<'a> Lexer<'a> {
@@ -217,6 +223,7 @@ impl<'a> Lexer<'a> {
         {
             self.expand(token, &mut tokens)?;
         }
+        self.has_copies |= tokens.iter().any(|it| pragma::COPYING.contains(&it.text));
         if !self
             .pragmas
             .add(&Vec::from_iter(tokens.iter().map(|it| it.text)))

@@ -1,15 +1,8 @@
 //! Whether a file's OpenMP clauses may give threads their own copies of memory, which streams would share.
 
 use super::tokens::{Kind, Token};
+use crate::pragma::COPYING;
 
-const COPYING: [&str; 6] = [
-    "private",
-    "firstprivate",
-    "lastprivate",
-    "reduction",
-    "linear",
-    "copyin",
-];
 /// These follow only the name of a number or a pointer.
 const ARITHMETIC: [&str; 13] = [
     "+=", "-=", "*=", "|=", "&=", "^=", "++", "--", "*", "/", "%", "<", ">",
