@@ -44,7 +44,8 @@ pub mod design {
     pub use crate::emit::svg::escaped;
     pub use crate::emit::tile::TileFile;
     pub use crate::emit::verilog::{
-        LIBRARY, memory_arrays, of_sequencer, operator_instance, register_path, unit_instance,
+        LIBRARY, MemoryArray, common_arrays, memory_arrays, of_sequencer, operator_instance,
+        register_path, unit_instance,
     };
     pub use crate::encoding::{constant_bytes, most_constants};
     pub use crate::links::LinkRule;

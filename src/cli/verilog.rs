@@ -56,7 +56,7 @@ impl Comparison {
             tile: tile.map(|it| it.text().into()),
             cache: inspect::cache_folder(),
             interrupt: interrupt.clone(),
-            on_progress: None,
+            ..rtl::Options::default()
         }))
     }
 }
@@ -65,6 +65,7 @@ impl Comparison {
 pub fn compare(run: Run, options: rtl::Options) -> Result<Report, Failure> {
     let status = Status::start("choosing a tool");
     let options = rtl::Options {
+        grid: inspect::grid(run.program),
         on_progress: Some(&|text| status.say(text)),
         ..options
     };

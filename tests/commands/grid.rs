@@ -1,9 +1,10 @@
 //! Programs that run on several tiles.
 
 use crate::Folder;
-use crate::common::clangs;
+use crate::common::{available, clangs};
 use serde_json::{Value, json};
 use std::fs;
+use std::process::Command;
 
 const TILE: &str = "{name: t, isa: grid-1.0, buses: 1, registers: 8, neighbours: all,
     common_memory: {bytes: 4096, latency: 10, bandwidth: 4}, units: [BR, {type: MEM, latency: 3}, ALU, SHIFT]}";
@@ -174,5 +175,98 @@ fn copies_are_verified_without_their_padding_and_within_their_objects() {
         if let Some((_, said)) = run_c(status, body) {
             assert!(said.contains(phrase), "{said}");
         }
+    }
+}
+
+/// A folder with a tile that Icarus builds quickly, and a listing for 2x2 of them. `None` if Icarus is missing.
+fn for_verilog(body: &str) -> Option<Folder> {
+    let folder = available("iverilog", &["-V"]).then(Folder::new)?;
+    let alu = "{type: ALU, only: [icopy, const, iadd.1s32, print, printLn, hostCall]}";
+    let small = format!("{alu}], width: 32, memory: 256, code_memory: 256}}");
+    folder.put("t.yaml", &TILE.replace("ALU, SHIFT]}", &small));
+    let opening = "2 2;3 BR MEM ALU;0;.data 0 0102030405;* 2 hostCall u32 2 i 12 i 0";
+    folder.put("a.s", &format!("{opening};{body}").replace(';', "\n"));
+    Some(folder)
+}
+
+fn testbench(folder: &Folder) -> [String; 2] {
+    folder.expect(0, "rtl a.s --target t.yaml -o out");
+    let mut command = Command::new("sh");
+    command.args(["-c", "iverilog -g2012 tile.v testbench.v && vvp -n a.out"]);
+    let output = command.current_dir(folder.path("out")).output().unwrap();
+    [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap())
+}
+
+#[test]
+fn the_testbench_keeps_the_order_of_prints_and_names_a_deadlock() {
+    let prints = "* 2 print s32 1 b 2; *; * 2 printLn s32 1 b 2";
+    // Tile 0 waits longest, since its copy comes last.
+    let copies =
+        "* 0 brnz u32 2 b 2 i 7; *; *; * 1 cmPut none 3 i 0 b 2 i 5; * 1 cmWait none 1 i 0";
+    let Some(folder) = for_verilog(&format!("{prints}; {copies}; {prints}")) else {
+        return;
+    };
+    let (output, summary) = folder.expect(0, "run a.s --target t.yaml --rtl");
+    assert_eq!(output, "00\n11\n22\n33\n11\n22\n33\n00\n");
+    let cycles = summary.split(' ').next().unwrap();
+    assert_eq!(testbench(&folder)[0], format!("{output}cycles={cycles}\n"));
+
+    let folder = for_verilog("* 0 brnz u32 2 b 2 i 3; * 1 cmBarrier none 0").unwrap();
+    assert!(testbench(&folder)[1].starts_with("error: deadlock"));
+}
+
+#[test]
+fn a_broken_arbiter_or_copier_fails_the_comparison() {
+    let Some(folder) = for_verilog("* 1 cmPut none 3 i 0 b 2 i 5") else {
+        return;
+    };
+    let (verilog, _) = folder.expect(0, "gen t.yaml --emit verilog");
+    for (right, wrong, phrase) in [
+        ("WAIT = LATENCY - 1", "WAIT = LATENCY", "count of cycles"),
+        (
+            "{data, mask,",
+            "{~data, mask,",
+            "the byte at common address 0",
+        ),
+        (".asks(asks)", ".asks(0)", "of tile 1"),
+    ] {
+        assert!(verilog.contains(right));
+        folder.put("broken.v", &verilog.replace(right, wrong));
+        let (_, error) = folder.expect(1, "run a.s --target t.yaml --rtl-file broken.v");
+        assert!(error.contains(phrase), "{error}");
+    }
+}
+
+#[test]
+fn only_a_tile_that_calls_the_grid_has_its_hardware_and_its_price() {
+    let folder = Folder::new();
+    folder.put("a.s", "2 1\n4 BR MEM ALU SHIFT\n0\n*");
+    for line in [
+        "rtl a.s --target tiny -o out",
+        "synth tiny --estimate --tiles 2x2",
+    ] {
+        assert!(
+            folder
+                .expect(1, line)
+                .1
+                .contains("cannot be part of a grid")
+        );
+    }
+    let (report, _) = folder.expect(0, "synth grid --estimate --tiles 3x2 --report -");
+    let report: Value = report.parse().unwrap();
+    let figure = |path| report.pointer(path).unwrap().as_f64().unwrap();
+    let common = &report["grid"]["common_memory"];
+    let bits = ["banks", "words", "bits"].map(|it| common[it].as_u64().unwrap());
+    assert_eq!(bits.iter().product::<u64>(), 8 << 24);
+    for [whole, own, shared] in [
+        ["/grid/area", "/area", "/grid/hub_area"],
+        [
+            "/grid/memory_area",
+            "/memory_area",
+            "/grid/common_memory/area",
+        ],
+    ] {
+        assert!(figure(shared) > 0.0);
+        assert!((figure(whole) - 6.0 * figure(own) - figure(shared)).abs() < 1.0);
     }
 }

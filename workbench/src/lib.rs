@@ -5,6 +5,7 @@ pub mod analyze;
 mod columns;
 pub mod discover;
 pub mod explore;
+mod hub;
 pub mod probe;
 mod process;
 mod prose;

@@ -71,7 +71,7 @@ impl<'a> Workspace<'a> {
     }
 }
 
-fn cannot_write(cause: io::Error) -> Error {
+pub fn cannot_write(cause: io::Error) -> Error {
     Error::new(format!("cannot write to a temporary folder: {cause}"))
 }
 

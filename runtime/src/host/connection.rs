@@ -20,7 +20,7 @@ const MOST_EXCHANGES: usize = 1 << 26;
 pub struct Exchange {
     request: u32,
     argument: u32,
-    pub answer: u32,
+    answer: u32,
 }
 
 pub type Transcript = Rc<Vec<Exchange>>;

@@ -79,6 +79,6 @@ pub fn uses_grid(program: &Program) -> bool {
     program.listing.uses_grid(program.target)
 }
 
-pub fn tiles(program: &Program) -> usize {
-    program.listing.grid.tiles()
+pub fn grid(program: &Program) -> bowyer_model::Grid {
+    program.listing.grid
 }

@@ -20,7 +20,7 @@ use bowyer_ir::diagnostics::{Error, Result};
 use bowyer_judge::sim::{self, Finish, Moment, Stop};
 use bowyer_machine::binary;
 use bowyer_model::Fault;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,6 +30,7 @@ pub struct Load {
     pub code: MachineCode,
     pub start: Start,
     pub result: Option<ResultArea>,
+    pub tiles: usize,
 }
 
 impl Load {
@@ -43,15 +44,11 @@ impl Load {
         }: &Program,
         bound: &Bound,
     ) -> Result<Self> {
-        if listing.uses_grid(target) {
-            return Err(Error::new(
-                "the Verilog is of one tile, and cannot run a program for the grid",
-            ));
-        }
         Ok(Load {
             code: binary::assemble(listing, target)?,
             start: sim::start(&bound.inputs, listing, target).map_err(Error::new)?,
             result: listing.result.clone(),
+            tiles: listing.grid.tiles(),
         })
     }
 }
@@ -59,8 +56,15 @@ impl Load {
 /// The ways to end that hardware can show.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
-    Finished { cycles: u64, result: Option<String> },
-    Fault { cause: Cause, cycle: u64 },
+    Finished {
+        cycles: u64,
+        result: Option<String>,
+    },
+    Fault {
+        tile: usize,
+        cause: Cause,
+        cycle: u64,
+    },
     CycleLimit(u64),
 }
 
@@ -72,14 +76,23 @@ impl Ending {
                 cycles: finish.cycles,
                 result: finish.outputs.returned().map(|it| it.to_string()),
             }),
-            Err(Stop::Fault { cause, cycle, .. }) => match cause {
-                Cause::Meaning(Fault::DivisionByZero | Fault::Misaligned { .. })
-                | Cause::OutsideMemory { .. }
-                | Cause::BranchOutside(_) => Some(Ending::Fault { cause, cycle }),
-                _ => None,
-            },
             Err(Stop::CycleLimit) => Some(Ending::CycleLimit(cycle_limit)),
-            Err(_) => None,
+            Err(Stop::OnTile(tile, ref stop)) => Ending::of_fault(tile, stop),
+            Err(ref stop) => Ending::of_fault(0, stop),
+        }
+    }
+
+    fn of_fault(tile: usize, stop: &Stop) -> Option<Self> {
+        match *stop {
+            Stop::Fault {
+                cause:
+                    cause @ (Cause::Meaning(Fault::DivisionByZero | Fault::Misaligned { .. })
+                    | Cause::OutsideMemory { .. }
+                    | Cause::BranchOutside(_)),
+                cycle,
+                ..
+            } => Some(Ending::Fault { tile, cause, cycle }),
+            _ => None,
         }
     }
 
@@ -91,11 +104,17 @@ impl Ending {
     }
 }
 
-/// What can be seen of a run, in order.
+/// What can be seen of a run, in order. A print or a request is that of the last moment's tile.
 pub enum Event<'a> {
     Moment(Moment<'a>),
     Print(&'a [u8]),
-    Request { request: u32, argument: u32 },
+    Request {
+        request: u32,
+        argument: u32,
+        answer: u32,
+    },
+    /// What common memory holds once a grid has finished.
+    Common(&'a [u8]),
 }
 
 pub struct Run<'p> {
@@ -104,6 +123,10 @@ pub struct Run<'p> {
     pub ending: Ending,
     /// What [`Program::run`] would have given.
     pub report: Result<Report>,
+    /// By tile, the host's answer to each request.
+    pub answers: Vec<Vec<u32>>,
+    /// The last that any tile reaches, which may be after another has faulted.
+    pub last_cycle: u64,
     bound: Bound,
     transcript: Transcript,
     cycle_limit: u64,
@@ -135,8 +158,10 @@ impl<'p> Run<'p> {
                 verified => report = verified,
             }
         }
-        let run = Run {
+        let mut run = Run {
             program,
+            answers: vec![Vec::new(); load.tiles],
+            last_cycle: ending.cycles(),
             load,
             ending,
             report,
@@ -146,11 +171,6 @@ impl<'p> Run<'p> {
         };
         run.check_repetition(printed.0.finish(), record.written, &options.interrupt)?;
         Ok(run)
-    }
-
-    /// The host's answers to all requests but writes, which have none.
-    pub fn answers(&self) -> impl Iterator<Item = u32> {
-        self.transcript.iter().map(|exchange| exchange.answer)
     }
 
     /// Repeats the run under the hardware's rules, until it ends or `see` gives an error.
@@ -164,23 +184,27 @@ impl<'p> Run<'p> {
             }
         };
         let mut watcher = |moment: Moment| show(Event::Moment(moment));
-        host::replay(self.transcript.clone(), &mut io::sink(), |host| {
+        let ((_, common), _) = host::replay(self.transcript.clone(), &mut io::sink(), |host| {
             self.repeat(&mut Tap(&show, host), &stop, Some(&mut watcher))
         })?;
+        if !common.is_empty() {
+            show(Event::Common(&common));
+        }
         shared.into_inner().1
     }
 
+    /// Gives common memory too.
     fn repeat<'a>(
         &self,
         channel: &mut dyn Channel,
         interrupt: &'a AtomicBool,
         watcher: Option<&'a mut dyn FnMut(Moment)>,
-    ) -> Option<Ending> {
+    ) -> (Option<Ending>, Vec<u8>) {
         let mut holding = self.program.target.clone();
         holding.datapath.bus_holds = true;
         let settings = sim::Settings {
             cycle_limit: self.cycle_limit,
-            starts_zeroed: true,
+            is_hardware: true,
             checks_grid: false,
             interrupt,
             trace: None,
@@ -188,14 +212,35 @@ impl<'p> Run<'p> {
         };
         let (listing, inputs) = (&self.program.listing, &self.bound.inputs);
         let outcome = sim::simulate(listing, &holding, inputs, channel, settings);
-        Ending::of(&outcome, self.cycle_limit)
+        let ending = Ending::of(&outcome, self.cycle_limit);
+        (ending, outcome.map(|it| it.common).unwrap_or_default())
     }
 
-    /// The hardware's rules must change nothing that a user sees.
-    fn check_repetition(&self, printed: u64, written: u64, interrupt: &AtomicBool) -> Result<()> {
+    /// The hardware's rules must change nothing that a user sees. Notes each tile's answers on the way.
+    fn check_repetition(
+        &mut self,
+        printed: u64,
+        written: u64,
+        interrupt: &AtomicBool,
+    ) -> Result<()> {
         let mut again = Digest(DefaultHasher::new(), &mut io::sink());
-        let repeat = |host: &mut dyn Channel| self.repeat(host, interrupt, None);
+        let (tile, mut last_cycle) = (Cell::new(0), self.last_cycle);
+        let answers = RefCell::new(std::mem::take(&mut self.answers));
+        let note = |event: Event| {
+            if let Event::Request { answer, .. } = event {
+                answers.borrow_mut()[tile.get()].push(answer);
+            }
+        };
+        let mut follow = |moment: Moment| {
+            tile.set(moment.tile);
+            last_cycle = last_cycle.max(moment.cycle);
+        };
+        let repeat = |host: &mut dyn Channel| {
+            let watcher = (self.load.tiles > 1).then_some(&mut follow as &mut dyn FnMut(Moment));
+            self.repeat(&mut Tap(&note, host), interrupt, watcher).0
+        };
         let (ending, record) = host::replay(self.transcript.clone(), &mut again, repeat)?;
+        (self.answers, self.last_cycle) = (answers.into_inner(), last_cycle);
         let what = if interrupt.load(Ordering::Relaxed) {
             return Err(Error::new("the comparison was interrupted"));
         } else if ending.as_ref() != Some(&self.ending) {
@@ -205,10 +250,16 @@ impl<'p> Run<'p> {
         } else {
             return Ok(());
         };
+        let (cause, note) = match self.program.listing.uses_grid(self.program.target) {
+            true => (" or races with a copy", "; `--verify` names a race"),
+            false => ("", ""),
+        };
         Err(Error::new(format!(
-            "in hardware the program {what}, since it uses an undefined value"
+            "in hardware the program {what}, since it uses an undefined value{cause}"
         ))
-        .note("the hardware's registers start as 0, and its buses always hold"))
+        .note(format!(
+            "the hardware's registers start as 0, and its buses always hold{note}"
+        )))
     }
 }
 
@@ -233,7 +284,7 @@ struct Tap<'a>(&'a dyn Fn(Event), &'a mut dyn Channel);
 impl Write for Tap<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0(Event::Print(bytes));
-        Ok(bytes.len())
+        self.1.write_all(bytes).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -243,7 +294,12 @@ impl Write for Tap<'_> {
 
 impl Channel for Tap<'_> {
     fn request(&mut self, request: u32, argument: u32) -> std::result::Result<u32, String> {
-        self.0(Event::Request { request, argument });
-        self.1.request(request, argument)
+        let answer = self.1.request(request, argument)?;
+        self.0(Event::Request {
+            request,
+            argument,
+            answer,
+        });
+        Ok(answer)
     }
 }

@@ -135,7 +135,7 @@ impl Program<'_> {
     ) -> Result<(std::result::Result<Finish, Stop<'_>>, Record)> {
         let settings = sim::Settings {
             cycle_limit: options.cycle_limit,
-            starts_zeroed: false,
+            is_hardware: false,
             checks_grid: options.verify,
             interrupt: &options.interrupt,
             trace: options.trace.as_mut().map(|trace| trace as &mut dyn Write),

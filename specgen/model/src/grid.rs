@@ -6,6 +6,9 @@ use std::str::FromStr;
 /// A tile has at most so many copies in flight. Starting another first waits for the oldest.
 pub const MOST_COPIES: u32 = 8;
 
+/// The cycles that hardware takes to move bytes between the two memories, and so the least latency.
+pub const COPY_STAGES: u32 = 3;
+
 /// The kinds of request with which a tile asks its host for its number, and for the count of tiles.
 pub const ASK_TILE_NUMBER: u32 = 12;
 pub const ASK_TILE_COUNT: u32 = 13;

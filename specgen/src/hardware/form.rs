@@ -249,8 +249,10 @@ impl<'a> Builder<'a> {
                 action,
                 ref operands,
             } => {
-                let words = operands.iter().map(|&it| self.word(it, ONE)).collect();
-                self.request(vec![request::of_grid(action, words)]);
+                let mut call = constant(action as u128, 2);
+                call.extend(operands.iter().flat_map(|&it| self.word(it, ONE)));
+                self.drive(Port::CallsGrid, vec![ONE]);
+                self.drive(Port::GridCall, resized(&call, 2 + 3 * 32, false));
             }
             Behaviour::Fetch {
                 local,

@@ -17,7 +17,7 @@ pub struct Sram {
 }
 
 /// Each operation of each unit.
-fn operations(target: &Target) -> impl Iterator<Item = (UnitId, Opcode)> {
+pub(super) fn operations(target: &Target) -> impl Iterator<Item = (UnitId, Opcode)> {
     let units = (0..).zip(target.datapath.units.iter());
     units.flat_map(|(id, unit)| {
         let own = target
@@ -26,6 +26,11 @@ fn operations(target: &Target) -> impl Iterator<Item = (UnitId, Opcode)> {
             .filter(|&it| unit.runs_at_some_type(&target.isa, it));
         own.map(move |opcode| (id, opcode))
     })
+}
+
+/// Enough that so many bytes, at any address, need no two words of one way.
+pub(super) fn ways_for(bytes: u32, word: u32) -> u32 {
+    (bytes + word - 1).div_ceil(word).next_power_of_two()
 }
 
 /// Local memory lies in *ways*, which take turns along the addresses, a word each. There are enough
@@ -42,6 +47,8 @@ pub struct LocalMemory {
     pub readers: Vec<UnitId>,
     /// A unit has a write port for each latency of its stores, since those may land together.
     pub writers: Vec<(UnitId, u16)>,
+    /// The bytes of the further read port and write port that a grid's copies have.
+    pub copy_bytes: Option<u32>,
     /// `None` if no two accesses can meet.
     pub banks: Option<Banks>,
     /// Some load has latency 1, so the SRAMs must answer within the cycle.
@@ -49,8 +56,8 @@ pub struct LocalMemory {
 }
 
 impl LocalMemory {
-    pub fn of(target: &Target) -> Self {
-        let (mut bytes, mut unaligned) = (4, 0);
+    pub fn of(target: &Target, copy_bytes: Option<u32>) -> Self {
+        let (mut bytes, mut unaligned) = (4, copy_bytes.unwrap_or(0));
         let (mut readers, mut writers, mut quickest) = (BTreeSet::new(), BTreeSet::new(), u16::MAX);
         for (unit, opcode) in operations(target) {
             let (operation, latency) = (target.isa.operation(opcode), target.latency(unit, opcode));
@@ -80,8 +87,7 @@ impl LocalMemory {
         units.extend(writers.iter().map(|it| it.0));
         let banks = target.datapath.banks.filter(|_| units.len() > 1);
         let word = banks.map_or(bytes, |it| it.bytes.min(bytes));
-        let straddled = (unaligned + word - 1).div_ceil(word);
-        let ways = (bytes / word).max(straddled).next_power_of_two();
+        let ways = (bytes / word).max(ways_for(unaligned, word));
         LocalMemory {
             bytes,
             word,
@@ -89,9 +95,14 @@ impl LocalMemory {
             rows: target.datapath.memory.div_ceil(word * ways),
             readers: readers.into_iter().collect(),
             writers: writers.into_iter().collect(),
+            copy_bytes,
             banks,
             on_falling_edge: quickest == 1,
         }
+    }
+
+    pub fn address_bits(&self) -> u32 {
+        (self.word * self.ways).ilog2() + u32::from(bits_for(self.rows).max(1))
     }
 
     /// The units that load or store.
@@ -115,6 +126,7 @@ impl LocalMemory {
 
     pub fn sram(&self) -> Sram {
         let (low, bits) = self.bank_bits();
+        let copies = u32::from(self.copy_bytes.is_some());
         Sram {
             count: self.ways << bits,
             words: match bits {
@@ -122,12 +134,8 @@ impl LocalMemory {
                 _ => self.rows.div_ceil(1 << (low + bits)) << low,
             },
             bits: 8 * self.word,
-            reads: if self.banks.is_some() {
-                1
-            } else {
-                self.readers.len() as u32
-            },
-            writes: self.writers.len() as u32,
+            reads: copies + self.banks.map_or(self.readers.len() as u32, |_| 1),
+            writes: copies + self.writers.len() as u32,
         }
     }
 }

@@ -9,6 +9,7 @@ mod bind;
 mod bits;
 mod circuit;
 mod form;
+mod hub;
 mod lower;
 mod memories;
 mod mux;
@@ -21,6 +22,7 @@ mod unit;
 
 pub(crate) use bits::resized;
 pub use bits::{Bit, Bits, Signal};
+pub use hub::Hub;
 pub use memories::{CodeMemory, LocalMemory, Sram};
 pub use mux::Mux;
 pub use operator::{LANE_SIZES, OperatorKind};
@@ -35,11 +37,14 @@ pub struct Design {
     pub kinds: Vec<UnitDesign>,
     pub memory: LocalMemory,
     pub code: CodeMemory,
+    /// `None` if the tile cannot be part of a grid.
+    pub hub: Option<Hub>,
 }
 
 impl Design {
     pub fn of(target: &Target) -> Design {
-        let memory = LocalMemory::of(target);
+        let hub = Hub::of(target);
+        let memory = LocalMemory::of(target, hub.map(|it| it.bytes));
         let (mut kinds, mut keys) = (Vec::<UnitDesign>::new(), Vec::new());
         for (unit, slot) in main_slots(target) {
             let key = kind_key(target.unit(unit), slot);
@@ -60,6 +65,7 @@ impl Design {
             kinds,
             memory,
             code: CodeMemory::of(target),
+            hub,
         }
     }
 

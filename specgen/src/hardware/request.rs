@@ -2,7 +2,7 @@
 
 use super::bits::{Bits, constant};
 use super::lower::Lowering;
-use bowyer_model::{DataType, GridAction, NodeId, PrintItem};
+use bowyer_model::{DataType, NodeId, PrintItem};
 
 pub const DESCRIPTOR_BITS: usize = 13;
 pub const DATA_BITS: usize = 128;
@@ -15,7 +15,6 @@ pub enum Kind {
     Float,
     Call,
     Copy,
-    Grid,
 }
 
 pub fn descriptor(kind: Kind, lane_bits: usize, lanes: usize) -> u128 {
@@ -40,12 +39,6 @@ fn request(kind: Kind, lanes: &[Bits]) -> Request {
 
 pub fn of_call(words: Bits) -> Request {
     request(Kind::Call, &[words[..32].into(), words[32..].into()])
-}
-
-pub fn of_grid(action: GridAction, operands: Vec<Bits>) -> Request {
-    let mut words = [vec![constant(action as u128, 32)], operands].concat();
-    words.resize(4, constant(0, 32));
-    request(Kind::Grid, &words)
 }
 
 /// The nodes that are printed, each with its number of lanes.

@@ -57,6 +57,9 @@ pub enum Port {
     Fetches,
     /// Its local address, common address and size.
     Fetch,
+    CallsGrid,
+    /// Its action in two bits, and three operands.
+    GridCall,
     /// Whether it has requests for the host.
     Requests,
     LastRequest,
@@ -82,6 +85,7 @@ impl Sink {
                         | SetsFlag(_)
                         | TicketStep
                         | Fetches
+                        | CallsGrid
                         | Requests
                 )
         )

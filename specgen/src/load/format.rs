@@ -7,6 +7,7 @@
 )]
 
 use crate::links::LinkRule;
+use bowyer_model::COPY_STAGES;
 use bowyer_model::{DEFAULT_CODE_MEMORY, MOST_SEQUENCERS};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
@@ -29,8 +30,8 @@ pub const IMMEDIATE_BITS: RangeInclusive<u8> = 2..=31;
 pub const LONG_IMMEDIATES: RangeInclusive<u16> = 1..=64;
 pub const BANKS: RangeInclusive<u16> = 1..=64;
 pub const BANK_BYTES: RangeInclusive<u32> = 4..=1 << 30;
-pub const COMMON_LATENCY: RangeInclusive<u32> = 0..=1 << 16;
-pub const BANDWIDTH: RangeInclusive<u32> = 1..=1 << 16;
+pub const COMMON_LATENCY: RangeInclusive<u32> = COPY_STAGES..=1 << 16;
+pub const BANDWIDTH: RangeInclusive<u32> = 1..=512;
 pub const DEFAULT_BANK_BYTES: u32 = 16;
 pub const MAX_HIDDEN_ARGUMENTS: usize = 16;
 pub const DEFAULT_HIDDEN_ARGUMENTS: [&str; 2] = ["local_base", "self"];
@@ -112,7 +113,7 @@ pub struct CommonMemory {
     #[schemars(range(min = *MEMORY.start(), max = *MEMORY.end()), extend("default" = bowyer_model::CommonMemory::default().bytes))]
     bytes: Option<u32>,
     /// The cycles from the end of a copy's turn until it is complete.
-    #[schemars(range(max = *COMMON_LATENCY.end()), extend("default" = bowyer_model::CommonMemory::default().latency))]
+    #[schemars(range(min = *COMMON_LATENCY.start(), max = *COMMON_LATENCY.end()), extend("default" = bowyer_model::CommonMemory::default().latency))]
     latency: Option<u32>,
     /// The bytes that it moves in a cycle.
     #[schemars(range(min = *BANDWIDTH.start(), max = *BANDWIDTH.end()), extend("default" = bowyer_model::CommonMemory::default().bandwidth))]

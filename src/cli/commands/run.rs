@@ -83,7 +83,7 @@ pub fn run(run: &Run) -> Result<u8, Failure> {
         options.host.repeat_first_run();
     }
     let program = program::load(&job.build, &inputs, &options.interrupt)?;
-    if model.is_some() && inspect::tiles(&program) > 1 {
+    if model.is_some() && inspect::grid(&program).tiles() > 1 {
         return Err(Failure::Usage("`--energy` is for one tile".into()));
     }
     if job.output.is_some() {

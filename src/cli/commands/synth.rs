@@ -3,6 +3,7 @@
 use crate::cli::failure::Failure;
 use crate::cli::outputs::{self, Output};
 use crate::cli::{cost, files, synthesis, terminal, tile};
+use bowyer::Grid;
 use bowyer_workbench::synth::{DEFAULT_LIBERTY, Flow, Library, Model, Synthesis};
 use clap::Args;
 use std::path::PathBuf;
@@ -21,6 +22,9 @@ pub struct Synth {
     /// Write the cells and their connections to this file, as Verilog
     #[arg(long, value_name = "FILE", conflicts_with = "estimate")]
     netlist: Option<PathBuf>,
+    /// Also give the area of a grid of so many tiles, across and down, with its common memory
+    #[arg(long, value_name = "AxD")]
+    tiles: Option<Grid>,
     /// Estimate the figures at once, with no tool
     #[arg(long)]
     estimate: bool,
@@ -31,7 +35,7 @@ pub struct Synth {
     #[arg(long, requires = "estimate")]
     operations: bool,
     /// Fit the estimate's model to the library of cells, and write it to this file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["tile", "report", "netlist", "estimate", "model", "operations"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["tile", "tiles", "report", "netlist", "estimate", "model", "operations"])]
     fit: Option<PathBuf>,
 }
 
@@ -63,13 +67,22 @@ pub fn synth(job: &Synth) -> Result<(), Failure> {
             let model = with_flow(job, |flow| Ok(Model::fit(&cost::samples(), flow)?))?;
             return files::write(job.fit.as_deref(), &model.to_json());
         }
-        Some(tile) if job.estimate => cost::model(job.model.as_deref())?.estimate(&tile.target),
+        Some(tile) if job.estimate => {
+            let model = cost::model(job.model.as_deref())?;
+            match job.tiles {
+                Some(grid) => model.estimate_grid(&tile.target, grid)?,
+                None => model.estimate(&tile.target),
+            }
+        }
         Some(tile) => with_flow(job, |flow| {
             let synthesis = Synthesis::new(&tile.target, flow)?;
             if let Some(path) = &job.netlist {
                 files::write(Some(path), &synthesis.verilog())?;
             }
-            Ok(synthesis.report())
+            Ok(match job.tiles {
+                Some(grid) => synthesis.report_grid(grid, flow)?,
+                None => synthesis.report(),
+            })
         })?,
     };
     if let Some(path) = &job.report {

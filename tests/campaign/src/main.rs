@@ -12,6 +12,7 @@ mod rtl;
 mod tests;
 
 use bowyer_random::Features;
+use bowyer_workbench::rtl::Tool;
 use clap::{Parser, Subcommand};
 use driver::Driver;
 use std::ops::Range;
@@ -58,6 +59,12 @@ enum Kind {
     Richer,
     /// Lint the Verilog of random tiles, and compare it with the simulator
     Rtl(rtl::Effort),
+    /// Do the same for random grids, with listings that copy and wait at random
+    RtlGrids {
+        /// icarus or verilator
+        #[arg(long, default_value = "icarus", value_parser = rtl::parse_tool)]
+        tool: Tool,
+    },
     /// Compare the Verilog of the project's tiles, on every operation and every test program
     RtlTiles(rtl::Selection),
 }
@@ -77,6 +84,7 @@ fn main() -> ExitCode {
         Kind::Proofs { steps } => driver.run(seeds, proofs::cases(steps, features)),
         Kind::Richer => driver.run(seeds, richer::cases()),
         Kind::Rtl(effort) => driver.run(seeds, rtl::cases(effort, features)),
+        Kind::RtlGrids { tool } => driver.run(seeds, rtl::grid_cases(tool)),
         Kind::RtlTiles(ref selection) => rtl::run_tiles(selection, &driver.out),
     };
     println!("{tally}");

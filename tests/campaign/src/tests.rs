@@ -92,6 +92,15 @@ fn random_tiles_pass_the_lint_and_agree_with_their_verilog() {
 }
 
 #[test]
+fn random_grids_agree_with_their_verilog() {
+    if common::available("iverilog", &["-V"]) && common::available("verilator", &["--version"]) {
+        let tally = slice(3, rtl::grid_cases(Tool::Icarus));
+        let finished = tally.count("runs of listings compared to their end");
+        assert!(finished >= 8, "{tally}");
+    }
+}
+
+#[test]
 fn the_verilog_of_our_own_tiles_agrees_on_every_operation() {
     if !common::available("iverilog", &["-V"]) {
         return;

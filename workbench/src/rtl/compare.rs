@@ -9,6 +9,7 @@ use bowyer_runtime::Error;
 use bowyer_runtime::inspect::hardware::{Cause, Ending, Event, Run};
 use bowyer_runtime::inspect::{self, Moment, Stall};
 use bowyer_specgen::design::register_path;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
 /// No bundle sends the host more than this.
@@ -21,43 +22,62 @@ pub fn in_step(run: &Run, trace: Trace, on_progress: &dyn Fn(u64)) -> Result<(),
     let target = inspect::target(run.program);
     let registers = inspect::registers(target);
     let exists = |&number: &usize| register_path(target, registers[number]).is_some();
-    let mut comparison = Comparison {
+    let trace = RefCell::new(trace);
+    let comparison = |tile| Comparison {
         run,
         target,
-        trace,
+        tile,
+        trace: &trace,
         compared: (0..registers.len()).filter(exists).collect(),
         values: vec![Some(0); registers.len()],
-        registers,
+        registers: &registers,
         sent: VecDeque::new(),
         history: VecDeque::new(),
         place: (0, 0),
         issue: (0, 0),
-        ends_line: true,
     };
+    let mut tiles = Vec::from_iter((0..run.load.tiles).map(comparison));
+    // Whether the output so far is whole lines.
+    let (mut current, mut ends_line) = (0, true);
     run.watch(&mut |event| match event {
         Event::Moment(moment) => {
             if moment.cycle % CYCLES_PER_PROGRESS == 0 {
                 on_progress(moment.cycle);
             }
-            comparison.moment(&moment)
+            current = moment.tile;
+            tiles[current].moment(&moment)
         }
         Event::Print(bytes) => bytes.iter().try_for_each(|&byte| {
-            comparison.ends_line = byte == b'\n';
-            comparison.send(Some(Record::Print(Some(byte.into()))))
+            ends_line = byte == b'\n';
+            tiles[current].send(Some(Record::Print(Some(byte.into()))))
         }),
-        Event::Request { request, argument } => comparison.send(Some(Record::Request {
+        Event::Request {
+            request, argument, ..
+        } => tiles[current].send(Some(Record::Request {
             request: Some(request.into()),
             argument: Some(argument.into()),
         })),
+        Event::Common(bytes) => tiles[0].check_memory(run.load.tiles, bytes),
     })?;
-    comparison.ending()
+    tiles.iter_mut().try_for_each(|it| it.send(None))?;
+    match run.ending {
+        Ending::CycleLimit(_) => Ok(()),
+        Ending::Fault { tile, cause, .. } => tiles[tile].check_fault(cause),
+        Ending::Finished { cycles, ref result } => {
+            let opening = if ends_line { "" } else { "\n" };
+            let result = (result.as_ref()).map_or(String::new(), |it| format!(" returned={it}"));
+            tiles[0].check_last_line(&format!("{opening}cycles={cycles}{result}\n"))
+        }
+    }
 }
 
-struct Comparison<'a> {
+/// That of one tile.
+struct Comparison<'a, 't> {
     run: &'a Run<'a>,
     target: &'a Target,
-    trace: Trace<'a>,
-    registers: Vec<Register>,
+    tile: usize,
+    trace: &'a RefCell<Trace<'t>>,
+    registers: &'a [Register],
     /// The numbers of those that the hardware has.
     compared: Vec<usize>,
     /// What the Verilog's registers hold.
@@ -70,11 +90,13 @@ struct Comparison<'a> {
     place: (u64, usize),
     /// The cycle in which that bundle leaves its banks behind in the simulator, and issues in the Verilog.
     issue: (u64, u64),
-    /// Whether the output so far is whole lines.
-    ends_line: bool,
 }
 
-impl Comparison<'_> {
+impl Comparison<'_, '_> {
+    fn next(&self, owner: usize) -> Result<Option<Record>, Error> {
+        self.trace.borrow_mut().next(owner)
+    }
+
     fn moment(&mut self, moment: &Moment) -> Result<(), Error> {
         if let Some(stall) = moment.stall {
             self.issue.0 += u64::from(stall == Stall::Bank);
@@ -101,7 +123,7 @@ impl Comparison<'_> {
         self.history.push_front(moment.bundle);
         if moment.bundle == addresses.len() - 1 {
             self.check_issue()?;
-            self.check_memory(moment.memory)?;
+            self.check_memory(self.tile, moment.memory)?;
         }
         Ok(())
     }
@@ -109,7 +131,7 @@ impl Comparison<'_> {
     /// Reads up to the next bundle that the Verilog issues, and gives its cycle and address.
     fn read_bundle(&mut self) -> Result<(u64, Value), Error> {
         loop {
-            match self.trace.next()? {
+            match self.next(self.tile)? {
                 Some(Record::Issue { cycle, address }) => return Ok((cycle, address)),
                 Some(Record::Register(number, value)) if number < self.values.len() => {
                     self.values[number] = value;
@@ -143,10 +165,11 @@ impl Comparison<'_> {
         }
     }
 
-    fn check_memory(&mut self, ours: &[u8]) -> Result<(), Error> {
+    /// The owner is this tile, or the one after the last for common memory.
+    fn check_memory(&mut self, owner: usize, ours: &[u8]) -> Result<(), Error> {
         let (mut theirs, mut first) = (vec![0; ours.len()], None);
         loop {
-            match self.trace.next()? {
+            match self.next(owner)? {
                 Some(Record::Word(address, Some(word))) => {
                     // A word may have fewer bytes than this, so its zeros must not be written.
                     let bytes = theirs.iter_mut().skip(address).zip(word.to_le_bytes());
@@ -164,43 +187,37 @@ impl Comparison<'_> {
         first.map_or(Ok(()), |(address, byte)| {
             let own = Some(ours.get(address).copied().unwrap_or(0).into());
             let [ours, theirs] = [own, byte].map(|it| format!("leaves {}", hex(it)));
-            Err(self.difference(&format!("the byte at address {address}"), ours, theirs))
+            let which = if owner == self.tile { "" } else { "common " };
+            Err(self.difference(
+                &format!("the byte at {which}address {address}"),
+                ours,
+                theirs,
+            ))
         })
     }
 
-    fn ending(&mut self) -> Result<(), Error> {
-        self.send(None)?;
-        match self.run.ending {
-            Ending::CycleLimit(_) => Ok(()),
-            Ending::Fault { cause, .. } => match self.trace.next()? {
-                Some(Record::Fault {
-                    cause: code,
-                    address,
-                }) if is_fault(cause, code, address) => {
-                    // The simulator faults before the bundle's accesses have waited for their banks.
-                    let has_waited =
-                        self.target.datapath.banks.is_some() && self.issue.1 > self.issue.0;
-                    if has_waited {
-                        Ok(())
-                    } else {
-                        self.check_issue()
-                    }
+    fn check_fault(&mut self, cause: Cause) -> Result<(), Error> {
+        match self.next(self.tile)? {
+            Some(Record::Fault {
+                cause: code,
+                address,
+            }) if is_fault(cause, code, address) => {
+                // The simulator faults before the bundle's accesses have waited for their banks.
+                let has_waited =
+                    self.target.datapath.banks.is_some() && self.issue.1 > self.issue.0;
+                if has_waited {
+                    Ok(())
+                } else {
+                    self.check_issue()
                 }
-                other => Err(self.unexpected(&format!("faults: {cause}"), other)),
-            },
-            Ending::Finished { cycles, ref result } => {
-                let opening = if self.ends_line { "" } else { "\n" };
-                let result = result
-                    .as_ref()
-                    .map_or(String::new(), |it| format!(" returned={it}"));
-                self.check_last_line(&format!("{opening}cycles={cycles}{result}\n"))
             }
+            other => Err(self.unexpected(&format!("faults: {cause}"), other)),
         }
     }
 
     fn check_last_line(&mut self, ours: &str) -> Result<(), Error> {
         let mut theirs = String::new();
-        while let Some(Record::Print(byte)) = self.trace.next()? {
+        while let Some(Record::Print(byte)) = self.next(self.tile)? {
             theirs.push(byte.map_or('x', |it| char::from(it as u8)));
         }
         let [says, it_says] = [ours, &theirs].map(|it| format!("ends with {it:?}"));
@@ -228,7 +245,7 @@ impl Comparison<'_> {
     }
 
     fn unexpected(&self, ours: &str, theirs: Option<Record>) -> Error {
-        let messages = self.trace.messages();
+        let messages = self.trace.borrow().messages();
         let reason = messages
             .lines()
             .next()
@@ -239,8 +256,10 @@ impl Comparison<'_> {
 
     fn difference(&self, what: &str, ours: String, theirs: String) -> Error {
         let (cycle, bundle) = self.place;
+        let tile = (self.run.load.tiles > 1).then(|| format!(" of tile {}", self.tile));
+        let tile = tile.unwrap_or_default();
         Error::new(format!(
-            "the Verilog and the simulator differ in {what}, in cycle {cycle} at bundle {bundle}"
+            "the Verilog and the simulator differ in {what}, in cycle {cycle} at bundle {bundle}{tile}"
         ))
         .note(format!("the simulator {ours}\nthe Verilog {theirs}"))
     }

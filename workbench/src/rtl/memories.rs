@@ -24,8 +24,17 @@ pub fn texts(load: &Load, target: &Target, cycle_limit: u64) -> [String; 6] {
     ]
 }
 
+/// Those of each tile, after the line at which each tile's start, and that at which they all end.
+pub fn answers(tiles: &[Vec<u32>]) -> String {
+    let mut starts = vec![tiles.len() as u32 + 1];
+    for (index, answers) in tiles.iter().enumerate() {
+        starts.push(starts[index] + answers.len() as u32);
+    }
+    words(starts.into_iter().chain(tiles.concat()))
+}
+
 /// Every line has the same length, so the testbench can seek to a word.
-pub fn words(words: impl Iterator<Item = u32>) -> String {
+fn words(words: impl Iterator<Item = u32>) -> String {
     words.map(|word| format!("{word:08x}\n")).collect()
 }
 
@@ -57,6 +66,7 @@ fn settings(load: &Load, cycle_limit: u64) -> String {
     let numbers = Vec::from_iter(numbers);
     let flag = area.and_then(|it| Some(it.address + it.exit_flag()?));
     let settings = [
+        ("tiles", load.tiles as u64),
         ("code_bytes", load.code.bytes.len() as u64),
         ("bundles", load.code.addresses.len() as u64 - 1),
         ("common_bytes", load.start.common.len() as u64),

@@ -1,12 +1,11 @@
 //! Runs programs on a tile's Verilog, and compares that with the simulator.
 //!
-//! The `testbench` depends on the tile alone, and reads a program from the files of `memories`. So one
+//! The `testbench` depends on the tile and their number alone, and reads a program from the files of `memories`. So one
 //! build by a `tool` serves every program. For a comparison it writes a `trace`, which `compare` reads
 //! as it comes, in step with the simulator.
 
 mod compare;
 mod memories;
-
 mod testbench;
 mod tool;
 mod trace;
@@ -15,6 +14,7 @@ pub use bowyer_runtime::inspect::hardware::Run;
 pub use tool::Tool;
 
 use crate::process::Workspace;
+use bowyer_model::Grid;
 use bowyer_runtime::inspect::{self, hardware::Load};
 use bowyer_runtime::{Argument, Error, Program, Target};
 use bowyer_specgen::Format;
@@ -37,7 +37,7 @@ pub fn folder(
     let (target, load) = (inspect::target(program), Load::new(program, arguments)?);
     let design = [
         bowyer_specgen::emit(target, Format::Verilog),
-        testbench::text(target),
+        testbench::text(target, load.tiles)?,
     ];
     let texts = (design.into_iter()).chain(memories::texts(&load, target, cycle_limit));
     Ok(file_names().zip(texts).collect())
@@ -46,6 +46,7 @@ pub fn folder(
 /// How to make a [`Bench`].
 #[derive(Default)]
 pub struct Options<'a> {
+    pub grid: Grid,
     /// By default, whichever installed tool should be quicker.
     pub tool: Option<Tool>,
     /// Verilog to stand for the tile's own.
@@ -72,7 +73,7 @@ impl<'a> Bench<'a> {
         let generate = || bowyer_specgen::emit(target, Format::Verilog);
         let design = Design {
             tile: options.tile.clone().unwrap_or_else(generate),
-            testbench: testbench::text(target),
+            testbench: testbench::text(target, options.grid.tiles())?,
             cache: options.cache.as_deref(),
         };
         let tool = design.choose(options.tool, cycles)?;
@@ -87,19 +88,19 @@ impl<'a> Bench<'a> {
         })
     }
 
-    /// Repeats a run of a program for the same tile. A difference is an error.
+    /// Repeats a run of a program for the same tiles. A difference is an error.
     pub fn compare(&self, run: &Run) -> Result<(), Error> {
-        let (target, cycles) = (inspect::target(run.program), run.ending.cycles());
+        let (target, cycles) = (inspect::target(run.program), run.last_cycle);
         // The comparison ends by itself. This limit only stops a tile that issues nothing.
         let texts = memories::texts(&run.load, target, cycles.saturating_add(1000));
         for (name, text) in memories::FILES.into_iter().zip(texts) {
             self.workspace.write(name, &text)?;
         }
         self.workspace
-            .write("answers.hex", &memories::words(run.answers()))?;
+            .write("answers.hex", &memories::answers(&run.answers))?;
         let process = self.workspace.start(self.tool.command(&self.built))?;
         let tool = self.tool.name();
-        compare::in_step(run, trace::Trace::new(process), &|cycle| {
+        compare::in_step(run, trace::Trace::new(process, run.load.tiles), &|cycle| {
             (self.on_progress)(format!("comparing under {tool}: cycle {cycle} of {cycles}"));
         })
     }

@@ -1,6 +1,6 @@
-// A host for the module `tile`, written by Bowyer. It loads a program through the Wishbone port, starts it,
-// serves its requests, and prints its cycles and its result. All that depends on the program comes from
-// the files beside this one, so one build runs any program for the tile.
+// A host for the module `tile` or `tile_grid`, written by Bowyer. It loads a program through the Wishbone port,
+// starts it, serves its requests, and prints its cycles and its result. All that depends on the program comes
+// from the files beside this one, so one build runs any program for the same tiles.
 //
 //   iverilog -g2012 tile.v testbench.v && vvp -n a.out
 //
@@ -8,12 +8,14 @@
 
 /* verilator lint_off WIDTH */
 module testbench;
+// <constants>
   localparam [31:0] STDIN = 32'h8000_0000, STDOUT = 32'h8000_0001, STDERR = 32'h8000_0002;
   localparam [31:0] LOCAL = 32'h0000_0000, CODE = 32'h4000_0000, DIRECTORY = 32'h8000_0000;
   localparam [31:0] STATUS = 32'hc000_0000, ARGUMENTS = 32'he000_0000;
   localparam [31:0] CODE_END = STATUS + 4, BUNDLES = STATUS + 8, COMMON_BYTES = STATUS + 12;
   localparam [31:0] CYCLES = STATUS + 16, FAULT = STATUS + 24, FAULT_ADDRESS = STATUS + 28, PC = STATUS + 32;
   localparam [31:0] REQUEST = STATUS + 36, ANSWER = STATUS + 40, DATA = STATUS + 48;
+  localparam [31:0] SELECT = 32'hd000_0000, ALL_TILES = 256, COMMON_MEMORY = 257;
   localparam RUNNING = 1, ASKING = 2, FINISHED = 3, FAULTED = 4;
 
   reg clk = 0, rst = 1;
@@ -22,9 +24,20 @@ module testbench;
   reg [3:0] bus_bytes = 0;
   reg [31:0] to_tile = 0;
   wire [31:0] from_tile;
-  wire ack, irq;
+  wire ack, deadlock;
+  wire [TILES-1:0] irq;
+  reg [TILES-1:0] has_ended = 0;
+  integer current = 0;  // The tile that the host is serving.
 
+`ifdef GRID
+  `define TILE dut.tiles[number].it
+  tile_grid #(.TILES(TILES)) dut (
+      .deadlock(deadlock),
+`else
+  `define TILE dut
+  assign deadlock = 0;
   tile dut (
+`endif
       .clk(clk),
       .rst(rst),
       .wb_cyc_i(strobe),
@@ -58,17 +71,27 @@ module testbench;
 
   reg [63:0] cycles = 0, max_cycles = 0;
   reg [9:0] silence = 0;
+  wire [TILES-1:0] counting;
+  wire [64*TILES-1:0] tile_cycles;
+
+  genvar number;
+  for (number = 0; number < TILES; number = number + 1) begin : clocks
+    reg [63:0] count = 0;
+    assign counting[number] = `TILE.counting;
+    assign tile_cycles[64*number+:64] = count;
+    always @(posedge clk) if (!rst && counting[number]) count <= count + 1;
+  end
 
   task check_limit;
     if (cycles >= max_cycles) begin
-      $fflush(STDOUT);
+      end_output;
       $fdisplay(STDERR, "error: the program is still running at the cycle limit of %0d", max_cycles);
       stop(1);
     end
   endtask
 
   always @(posedge clk)
-    if (!rst && dut.counting) begin
+    if (!rst && counting != 0) begin
       if (cycles >= max_cycles) check_limit;
       cycles <= cycles + 1;
       silence <= 0;
@@ -105,6 +128,15 @@ module testbench;
 
   task read(input [31:0] address);
     transfer(0, address, 4'hf, 0);
+  endtask
+
+  task select(input integer which);
+    begin
+`ifdef GRID
+      if (which != current) write(SELECT, which);
+`endif
+      current = which;
+    end
   endtask
 
   // Reads up to 16 bytes, from any address.
@@ -174,22 +206,48 @@ module testbench;
 
   reg [7:0] last_printed = "\n";
 
-  task put(input [7:0] character);
+  task emit(input [7:0] character);
     begin
       last_printed = character;
-`ifdef COMPARE
-      $display("o %h", character);
-`elsif VERILATOR
+`ifndef COMPARE
+`ifdef VERILATOR
       $c("std::putchar(", character, ");");  // Its $write drops a zero byte.
 `else
       $write("%c", character);
 `endif
+`endif
+    end
+  endtask
+
+// <order>
+  task put(input [7:0] character);
+    begin
+`ifdef COMPARE
+      $display("o %0h %h", current, character);
+`endif
+`ifdef GRID
+      hold(character);
+      emit_held(0);
+`else
+      emit(character);
+`endif
+    end
+  endtask
+
+  task end_output;
+    begin
+`ifdef GRID
+      emit_held(1);
+`endif
+      $fflush(STDOUT);
     end
   endtask
 
 // <decimal>
 
   // ---- Requests ----
+
+  localparam TILE_NUMBER = 12, TILE_COUNT = 13;
 
   task print(input [2:0] kind, input integer bits, input integer count, input [127:0] lanes);
     reg [127:0] lane;
@@ -204,15 +262,29 @@ module testbench;
   endtask
 
 `ifdef COMPARE
-  integer answers;
-  initial open("answers.hex", answers);
+  // The file starts with the line at which each tile's answers start, and that at which they all end.
+  integer answers, place;
+  reg [31:0] next_answer[0:TILES], last_answer[0:TILES];
+  initial begin
+    open("answers.hex", answers);
+    for (place = 0; place <= TILES; place = place + 1) begin
+      read_word(answers, next_answer[place]);
+      if (place > 0) last_answer[place-1] = next_answer[place] - 1;
+    end
+  end
 
   // The simulator's run has had the effects already, and has left the answers.
   task call(input [23:0] stream, input [7:0] kind, input [31:0] argument, output [31:0] answer);
     begin
-      $display("h %h %h", {stream, kind}, argument);
+      // Each tile numbers its own files.
+      $display("h %0h %h %h", current, {stream, kind} | (stream > 2 ? current << 24 : 0), argument);
       answer = 0;
-      if (kind != 1) read_word(answers, answer);
+      // A tile may get further than in the simulator, if another has faulted there.
+      if (next_answer[current] <= last_answer[current]) begin
+        if ($fseek(answers, 9 * next_answer[current], 0) != 0) spoilt;
+        read_word(answers, answer);
+        next_answer[current] = next_answer[current] + 1;
+      end
     end
   endtask
 `else
@@ -241,8 +313,8 @@ module testbench;
         end
         3, 4: answer = stream <= 2 ? 0 : -EBADF;
         5, 6, 7: answer = stream <= 2 ? -ESPIPE : -EBADF;
-        8, 12: answer = 0;
-        13: answer = 1;
+        8, TILE_NUMBER: answer = 0;
+        TILE_COUNT: answer = 1;
         9, 10, 11: answer = -EACCES;
         default: answer = -ENOSYS;
       endcase
@@ -284,8 +356,10 @@ module testbench;
       if (request[2:0] == 5) fetch(data[31:0], data[63:32], data[95:64]);
       else begin
         check_limit;
-        if (request[2:0] == 4) call(data[31:8], data[7:0], data[63:32], answer);
-        else print(request[2:0], 8 << request[6:4], request[12:8], data);
+        if (request[2:0] != 4) print(request[2:0], 8 << request[6:4], request[12:8], data);
+        else if (TILES > 1 && data[31:0] == TILE_NUMBER) answer = current;
+        else if (TILES > 1 && data[31:0] == TILE_COUNT) answer = TILES;
+        else call(data[31:8], data[7:0], data[63:32], answer);
       end
       write(ANSWER, answer);
     end
@@ -294,55 +368,70 @@ module testbench;
   // ---- The trace ----
 
 `ifdef COMPARE
-// <constants>
-  reg [127:0] traced[0:REGISTERS-1];
-  reg has_finished = 0;
-  integer number;
-  initial for (number = 0; number < REGISTERS; number = number + 1) traced[number] = 0;
-
-  task trace(input [7:0] letter, input [63:0] first, input [127:0] second);
+  // Each line of it names its tile. Common memory counts as the tile after the last.
+  task automatic trace(input [7:0] letter, input [31:0] tile, input [63:0] first, input [127:0] second);
 `ifdef VERILATOR
     // Its $display would take longer than the tile.
-    if (second[127:64] == 0) $c("std::printf(\"%c %\" PRIx64 \" %\" PRIx64 \"\\n\",", letter, ", QData(", first, "), QData(", second[63:0], "));");
-    else $display("%c %0h %h", letter, first, second);
+    if (second[127:64] == 0) $c("std::printf(\"%c %x %\" PRIx64 \" %\" PRIx64 \"\\n\",", letter, ", unsigned(", tile, "), QData(", first, "), QData(", second[63:0], "));");
+    else $display("%c %0h %0h %h", letter, tile, first, second);
 `else
-    $display("%c %0h %0h", letter, first, second);
+    $display("%c %0h %0h %0h", letter, tile, first, second);
 `endif
   endtask
 
-  `define TRACE(NUMBER, PATH) \
-    if (PATH !== traced[NUMBER]) begin \
-      traced[NUMBER] = PATH; \
-      trace("r", NUMBER, PATH); \
-    end
-
-  // Before each bundle issues, and once at the end: the registers that have changed, the cycle and the address.
-  always @(posedge clk)
-    if (!rst && dut.advance || has_finished) begin
-// <registers>
-      trace("t", cycles, dut.pc);
+  `define TRACE(REGISTER, PATH) \
+    if (PATH !== traced[REGISTER]) begin \
+      traced[REGISTER] = PATH; \
+      trace("r", number, REGISTER, PATH); \
     end
 
   // The port would take far longer to read all of memory.
-  `define TRACE_MEMORY(PATH, WORDS, ADDRESS) \
+  `define TRACE_MEMORY(OWNER, PATH, WORDS, ADDRESS) \
     for (index = 0; index < WORDS; index = index + 1) \
-      if (PATH[index] !== 0) $display("m %0h %h", ADDRESS, PATH[index]);
+      if (PATH[index] !== 0) $display("m %0h %0h %h", OWNER, ADDRESS, PATH[index]);
+
+  reg has_finished = 0;
+
+  for (number = 0; number < TILES; number = number + 1) begin : traces
+    reg [127:0] traced[0:REGISTERS-1];
+    reg [31:0] index;
+    initial for (index = 0; index < REGISTERS; index = index + 1) traced[index] = 0;
+
+    wire is_over = has_finished && current == number;
+
+    // Before each bundle issues, and once at the end: the registers that have changed, the cycle and the address.
+    always @(posedge clk)
+      if (!rst && `TILE.advance || is_over) begin
+// <registers>
+        trace("t", number, tile_cycles[64*number+:64], `TILE.pc);
+        if (is_over) begin
+// <memory>
+          $display("e %0h", number);
+        end
+      end
+  end
 
   task trace_ending(input [31:0] status);
-    reg [31:0] index, cause;
+    reg [31:0] cause;
     begin
       if (status == FAULTED) begin
         read(FAULT);
         cause = word;
         read(FAULT_ADDRESS);
-        $display("f %h %h", cause, word);
+        $display("f %0h %h %h", current, cause, word);
       end else begin
         has_finished = 1;
         @(posedge clk);
         #1 has_finished = 0;
-// <memory>
-        $display("e");
       end
+    end
+  endtask
+
+  task trace_common;
+    reg [31:0] index;
+    begin
+// <common>
+      $display("e %0h", TILES);
     end
   endtask
 `endif
@@ -355,8 +444,9 @@ module testbench;
       read(FAULT);
       cause = word;
       read(FAULT_ADDRESS);
-      $fflush(STDOUT);
+      end_output;
       $fwrite(STDERR, "error: ");
+      if (TILES > 1) $fwrite(STDERR, "on tile %0d, ", current);
       case (cause)
         1: $fwrite(STDERR, "division by zero");
         2:
@@ -370,7 +460,7 @@ module testbench;
         default: $fwrite(STDERR, "fault %0d", cause);
       endcase
       read(PC);
-      $fdisplay(STDERR, ", in cycle %0d, at code address %0d", cycles - 1, word);
+      $fdisplay(STDERR, ", in cycle %0d, at code address %0d", tile_cycles[64*current+:64] - 1, word);
       stop(1);
     end
   endtask
@@ -423,18 +513,45 @@ module testbench;
 
   // ---- The run ----
 
-  reg [31:0] status;
-  reg [127:0] counted;
+  task end_tile(input [31:0] status);
+    reg [127:0] counted;
+    begin
+      has_ended[current] = 1;
+      read_bytes(CYCLES, 8, counted);
+      if (counted !== tile_cycles[64*current+:64]) begin
+        $fdisplay(STDERR, "error: the tile has counted %0d cycles, but its clock gave %0d", counted, tile_cycles[64*current+:64]);
+        stop(1);
+      end
+`ifdef COMPARE
+      // The others go on, since the simulator may have met their faults first.
+      trace_ending(status);
+`else
+      if (status !== FINISHED) report_fault;
+`endif
+    end
+  endtask
+
+  integer lowest;
 
   initial begin
     repeat (2) @(posedge clk);
     #1 rst = 0;
+`ifdef GRID
+    select(COMMON_MEMORY);
+    load("common.hex", 0);
+`endif
+    select(ALL_TILES);
     load("code.hex", CODE);
     load("directory.hex", DIRECTORY);
     load("local.hex", LOCAL);
     load("arguments.hex", ARGUMENTS);
     open("common.hex", common);
     open("run.txt", settings);
+    read_setting;
+    if (setting != TILES) begin
+      $fdisplay(STDERR, "error: the program is for %0d tiles, but this testbench has %0d", setting, TILES);
+      stop(1);
+    end
     read_setting;
     write(CODE_END, setting);
     read_setting;
@@ -445,24 +562,29 @@ module testbench;
     max_cycles = setting;
     write(STATUS, RUNNING);
 
-    status = RUNNING;
-    while (status == RUNNING || status == ASKING) begin
-      wait (irq);
+    while (!(&has_ended)) begin
+      wait ((irq & ~has_ended) != 0 || deadlock);
       @(posedge clk);
-      #1 read(STATUS);
-      status = word;
-      if (status == ASKING) serve;
+      #1;
+      lowest = 0;
+      while (lowest < TILES && (has_ended[lowest] || !irq[lowest])) lowest = lowest + 1;
+      if (lowest < TILES) begin
+        select(lowest);
+        read(STATUS);
+        if (word == ASKING) serve;
+        else if (word != RUNNING) end_tile(word);
+      end else if (deadlock) begin
+        end_output;
+        $fdisplay(STDERR, "error: deadlock: a tile waits at the barrier, but another has ended");
+        stop(1);
+      end
     end
 
 `ifdef COMPARE
-    trace_ending(status);
+    trace_common;
 `endif
-    read_bytes(CYCLES, 8, counted);
-    if (counted !== cycles) begin
-      $fdisplay(STDERR, "error: the tile has counted %0d cycles, but its clock gave %0d", counted, cycles);
-      stop(1);
-    end
-    if (status !== FINISHED) report_fault;
+    select(0);
+    end_output;
     if (last_printed != "\n") put("\n");
     put_text("cycles=");
     put_integer(cycles, 64, 0);

@@ -49,7 +49,7 @@ pub struct Limits {
     pub registers: RangeInclusive<u16>,
     pub neighbours: usize,
     pub reach: usize,
-    /// By unit type. There is only one unit that branches, so it may read conditions from anywhere.
+    /// By unit type. A stream has only one unit that branches, so that may read conditions from anywhere.
     pub ignores_reach: Vec<bool>,
     pub physical: PhysicalLimits,
 }
@@ -128,6 +128,15 @@ impl Space {
 
     pub(crate) fn unit_type(&self, unit_type: u16) -> &UnitType {
         &self.base.isa.unit_types[usize::from(unit_type)]
+    }
+
+    /// The least and the most units that branch.
+    pub(crate) fn sequencers(&self) -> RangeInclusive<usize> {
+        let counts = (0..).zip(&self.limits.units);
+        let own = counts.filter(|it| self.base.isa.can_branch(it.0));
+        own.fold(0..=0, |all, (_, it)| {
+            all.start() + it.start()..=all.end() + it.end()
+        })
     }
 
     /// With no links, and otherwise like the base's first unit of its type.

@@ -7,7 +7,7 @@ use super::error::Error;
 use super::format::{self, *};
 use super::model::{Costs, Limits, Measure, PhysicalLimits, Search, Space, count, reread};
 use super::programs;
-use bowyer_model::{Opcode, Target};
+use bowyer_model::{MOST_SEQUENCERS, Opcode, Target};
 use bowyer_specgen::Spec;
 use bowyer_specgen::design::{CODE_MEMORY, MEMORY, TileFile};
 use bowyer_specgen::yaml::{self, Document, Fields, Node, Reader, Value, keys};
@@ -265,9 +265,14 @@ fn read_unit_counts<'a>(
     let (isa, datapath) = (&base.isa, &base.datapath);
     let branches = |unit_type| isa.can_branch(unit_type);
     let stores = &isa.operation(isa.roles.store).unit_types;
-    // The number of branch units is fixed, and the only type that can store keeps at least one unit.
+    let has_streams = isa.operations.iter().any(|it| it.draws_ticket());
+    let is_fixed =
+        |unit_type| branches(unit_type) && !(has_streams && count(datapath, unit_type) > 0);
+    let most_sequencers = usize::from(MOST_SEQUENCERS);
+    // The only type that can store keeps at least one unit.
     let default = |unit_type| match count(datapath, unit_type) {
-        count if branches(unit_type) => count..=count,
+        count if is_fixed(unit_type) => count..=count,
+        count if branches(unit_type) => 1..=default_most(count).min(most_sequencers),
         count => usize::from(count > 0 && **stores == [unit_type])..=default_most(count),
     };
     let mut units: Vec<_> = (0..isa.unit_types.len() as u16).map(default).collect();
@@ -276,12 +281,21 @@ fn read_unit_counts<'a>(
             continue;
         };
         let allowed = &mut units[usize::from(unit_type)];
-        if counts.end() < allowed.start() || branches(unit_type) && counts.start() > allowed.end() {
+        let most = match branches(unit_type) {
+            _ if is_fixed(unit_type) => *allowed.end(),
+            true => most_sequencers,
+            false => MAX_UNITS,
+        };
+        if counts.end() < allowed.start() || *counts.start() > most {
             let name = &isa.unit_types[usize::from(unit_type)].name;
-            (reader.error(node, format!("no valid tile has this many {name} units")))
-                .help("a tile has one unit that branches, and at least one that loads and stores");
-        } else if !branches(unit_type) {
-            *allowed = *counts.start().max(allowed.start())..=*counts.end();
+            (reader.error(node, format!("no valid tile has this many {name} units"))).help(
+                format!(
+                    "a tile has a unit that loads and stores, and one that branches, or up to \
+                    {most_sequencers} if its instruction set has streams"
+                ),
+            );
+        } else {
+            *allowed = *counts.start().max(allowed.start())..=most.min(*counts.end());
         }
     }
     let most: usize = units.iter().map(|counts| counts.end()).sum();

@@ -5,7 +5,7 @@ use super::mapping::{Flow, Instance, SRAM, Source, Variant};
 use super::part::{Figures, Part, Path, Size};
 use super::report::Report;
 use super::sram::Memory;
-use bowyer_model::{Register, Target, UnitId};
+use bowyer_model::{Grid, Register, Target, UnitId};
 use bowyer_runtime::Error;
 use bowyer_specgen::hardware::Design;
 use bowyer_specgen::{Format, design, emit};
@@ -57,6 +57,22 @@ impl<'a> Synthesis<'a> {
         Report::new(self.target, &self.design, technology, &figures, false)
     }
 
+    /// The same with the figures of a grid, for which it synthesises the hub.
+    pub fn report_grid(&self, grid: Grid, flow: &Flow) -> Result<Report, Error> {
+        let own = crate::hub::of(self.target)?.parameters();
+        let parameters = own.into_iter().chain([("TILES", grid.tiles() as u32)]);
+        let hub = Variant {
+            module: "tile_hub".into(),
+            parameters: parameters.map(|it| (it.0.into(), it.1.into())).collect(),
+        };
+        let source = Source::new(&emit(self.target, Format::Verilog));
+        let modules = flow.map(&source, std::slice::from_ref(&hub))?;
+        let netlist = gates::link(flow.library, &modules, (&hub, Part::Control), &|it, _| it)?;
+        let area = sizes(&netlist).values().map(|it| it.area).sum();
+        let about = (self.target, &self.design, &flow.library.technology);
+        Ok(self.report().with_grid(about, grid.tiles(), area))
+    }
+
     /// The netlist that was measured, as structural Verilog.
     pub fn verilog(&self) -> String {
         gates::verilog(&self.netlist)
@@ -85,6 +101,7 @@ fn parts(target: &Target, design: &Design) -> HashMap<(Part, String), Part> {
         ("streams".to_owned(), Part::Fetch),
         ("links".to_owned(), Part::Interconnect),
         ("memory".to_owned(), Part::MemoryPorts),
+        ("copier".to_owned(), Part::MemoryPorts),
     ];
     for sequencer in 0..target.datapath.sequencers() {
         let own = [("fetch", Part::Fetch), ("decode", Part::Decode)];

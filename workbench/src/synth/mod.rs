@@ -18,4 +18,6 @@ pub use estimate::{Activity, Energy, EnergyParts, Model};
 pub use liberty::{DEFAULT_LIBERTY, Library};
 pub use mapping::{Event, Flow};
 pub use measure::Synthesis;
-pub use report::{Areas, CriticalPath, MemoryFigures, OperationPrice, Report, Step, UnitArea};
+pub use report::{
+    Areas, CriticalPath, GridFigures, MemoryFigures, OperationPrice, Report, Step, UnitArea,
+};

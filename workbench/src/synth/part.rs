@@ -17,12 +17,14 @@ pub enum Part {
     Interconnect,
     Fetch,
     Decode,
+    /// With the copier, on a tile of a grid.
     MemoryPorts,
     /// With the host's port, requests and faults.
     Control,
     LocalMemory,
     CodeMemory,
     Directory,
+    CommonMemory,
 }
 
 impl Part {
@@ -51,6 +53,7 @@ impl Part {
             Part::LocalMemory => "local memory".into(),
             Part::CodeMemory => "code memory".into(),
             Part::Directory => "directory".into(),
+            Part::CommonMemory => "common memory".into(),
         }
     }
 }

@@ -28,9 +28,24 @@ pub struct Report {
     pub memory_area: f64,
     pub memories: Vec<MemoryFigures>,
     pub critical_path: CriticalPath,
+    /// Only if a grid was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grid: Option<GridFigures>,
     /// Only an estimate has these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operations: Vec<OperationPrice>,
+}
+
+/// So many of the tile, round their hub and common memory.
+#[derive(Clone, Debug, Serialize)]
+pub struct GridFigures {
+    pub tiles: usize,
+    /// Of all the logic, with the hub's.
+    pub area: f64,
+    pub hub_area: f64,
+    /// Of all the memories.
+    pub memory_area: f64,
+    pub common_memory: MemoryFigures,
 }
 
 /// They add up to the report's `area`.
@@ -134,15 +149,7 @@ impl Report {
                 operators: operators.collect(),
             }
         };
-        let memory = |it: Memory| MemoryFigures {
-            name: it.part.name(target, design),
-            banks: it.sram.count,
-            words: it.sram.words,
-            bits: it.sram.bits,
-            ports: it.ports,
-            area: rounded(it.area(technology)),
-            access_ns: rounded(it.access_ns(technology)),
-        };
+        let memory = |it| MemoryFigures::new(it, target, design, technology);
         let memories = Vec::from_iter(Memory::all(design).into_iter().map(memory));
         Report {
             format: FORMAT,
@@ -168,12 +175,46 @@ impl Report {
             memory_area: rounded(memories.iter().map(|it| it.area).sum()),
             memories,
             critical_path: CriticalPath::new(target, design, &figures.critical),
+            grid: None,
             operations: Vec::new(),
         }
     }
 
+    /// The design must have a hub, whose logic has this area.
+    pub(super) fn with_grid(
+        self,
+        (target, design, technology): (&Target, &Design, &Technology),
+        tiles: usize,
+        hub_area: f64,
+    ) -> Report {
+        let common = Memory::of(design, Part::CommonMemory).expect("a hub has common memory");
+        let common_memory = MemoryFigures::new(common, target, design, technology);
+        let grid = Some(GridFigures {
+            tiles,
+            area: rounded(tiles as f64 * self.area + hub_area),
+            hub_area: rounded(hub_area),
+            memory_area: rounded(tiles as f64 * self.memory_area + common_memory.area),
+            common_memory,
+        });
+        Report { grid, ..self }
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report is plain data") + "\n"
+    }
+}
+
+impl MemoryFigures {
+    fn new(memory: Memory, target: &Target, design: &Design, technology: &Technology) -> Self {
+        MemoryFigures {
+            name: memory.part.name(target, design),
+            banks: memory.sram.count,
+            words: memory.sram.words,
+            bits: memory.sram.bits,
+            ports: memory.ports,
+            area: rounded(memory.area(technology)),
+            access_ns: rounded(memory.access_ns(technology)),
+        }
     }
 }
 

@@ -28,6 +28,7 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Those of one tile.
     pub fn all(design: &Design) -> Vec<Memory> {
         let parts = [Part::LocalMemory, Part::CodeMemory, Part::Directory];
         (parts.into_iter().filter_map(|it| Memory::of(design, it))).collect()
@@ -39,6 +40,8 @@ impl Memory {
             (Part::LocalMemory, sram) => (sram, sram.reads + sram.writes),
             (Part::CodeMemory, _) => (design.code.sram(), 1),
             (Part::Directory, _) => (design.code.directory()?, 1),
+            // A beat either reads or writes.
+            (Part::CommonMemory, _) => (design.hub?.sram(), 1),
             _ => return None,
         };
         Some(Memory { part, sram, ports })

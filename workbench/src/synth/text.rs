@@ -1,6 +1,6 @@
 //! A report as tables for a person.
 
-use super::report::Report;
+use super::report::{GridFigures, Report};
 use crate::columns::aligned;
 use crate::prose::amount;
 
@@ -26,14 +26,15 @@ impl Report {
             self.period_ns,
             1e3 / self.period_ns
         );
-        [
+        let mut parts = vec![
             title,
             self.logic(),
             self.units(),
             self.memories(),
             self.path(),
-        ]
-        .join("\n")
+        ];
+        parts.extend(self.grid.as_ref().map(|it| self.whole_grid(it)));
+        parts.join("\n")
     }
 
     /// Each operation's price, which only an estimate has.
@@ -85,7 +86,8 @@ impl Report {
     }
 
     fn memories(&self) -> String {
-        let rows = self.memories.iter().map(|it| {
+        let common = self.grid.iter().map(|it| &it.common_memory);
+        let rows = self.memories.iter().chain(common).map(|it| {
             let mut row = vec![it.name.clone()];
             row.extend([it.banks, it.words, it.bits, it.ports].map(|it| it.to_string()));
             row.extend([amount(it.area), format!("{:.2}", it.access_ns)]);
@@ -101,6 +103,21 @@ impl Report {
             "access, ns",
         ];
         table(&heading, rows)
+    }
+
+    fn whole_grid(&self, grid: &GridFigures) -> String {
+        let tiles = grid.tiles as f64;
+        let rows = [
+            (
+                format!("{} of the tile", grid.tiles),
+                tiles * self.area,
+                tiles * self.memory_area,
+            ),
+            ("the hub".into(), grid.hub_area, grid.common_memory.area),
+            ("in all".into(), grid.area, grid.memory_area),
+        ];
+        let row = |(name, logic, memories)| vec![name, amount(logic), amount(memories)];
+        table(&["grid", "logic", "memories"], rows.map(row))
     }
 
     fn path(&self) -> String {

@@ -76,7 +76,7 @@ impl Run {
             (None, _) => [0..most / 2, moments - most / 2..moments],
         };
         // Other tiles may go on after the one that is shown.
-        if inspect::tiles(program) == 1 {
+        if inspect::grid(program).tiles() == 1 {
             options.cycle_limit = cycles.min(stretches[1].end);
         }
         let recording = record(program, arguments, &stretches, &options);

@@ -59,6 +59,8 @@ pub struct Finish {
     pub tiles: Vec<TileFinish>,
     /// The cycles in which common memory has moved bytes.
     pub common_busy: u64,
+    /// It is empty unless the listing uses the grid.
+    pub common: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -79,11 +81,11 @@ pub fn simulate<'a>(
     mut settings: Settings,
 ) -> Result<Finish, Stop<'a>> {
     let mut code = decode::decode(listing, target);
-    if settings.starts_zeroed {
+    if settings.is_hardware {
         (code.cells.iter_mut()).for_each(|cell| _ = cell.get_or_insert(0));
     }
     let uses_grid = listing.uses_grid(target);
-    let mut tiles = Vec::from_iter((0..listing.grid.tiles()).map(|_| Tile::new(&code)));
+    let mut tiles = Vec::from_iter((0..listing.grid.tiles()).map(|it| Tile::new(it, &code)));
     let start = start(inputs, listing, target).map_err(Stop::Refused)?;
     let (values, common) = start.load(uses_grid, &mut tiles).map_err(Stop::Refused)?;
     let mut system = System::new(tiles, common, uses_grid && settings.checks_grid);
@@ -94,7 +96,7 @@ pub fn simulate<'a>(
     if cycles > settings.cycle_limit {
         return Err(Stop::CycleLimit);
     }
-    settings.show_end(first);
+    (system.members.iter()).for_each(|it| settings.show_end(&it.tile));
     (system.members.iter()).try_for_each(|it| it.tile.all_stores_landed())?;
     let collect = |tile: &Tile| {
         Outputs::collect(
@@ -121,5 +123,6 @@ pub fn simulate<'a>(
         outputs,
         tiles: tiles.collect(),
         common_busy: system.busy,
+        common: system.common.0,
     })
 }

@@ -4,7 +4,7 @@
 //! call, and the calls are served in the order of their cycles. Common memory takes copies in that
 //! order, which fixes the end of each as soon as it is asked for.
 
-use super::machine::{Call, fault};
+use super::machine::{Call, Machine, fault};
 use super::memory::Memory;
 use super::port::Port;
 use super::races::{self, Access};
@@ -12,7 +12,7 @@ use super::stop::Stop;
 use super::tile::Tile;
 use super::watch::Settings;
 use bowyer_ir::channel::{Channel, Exchange, Log};
-use bowyer_model::{CommonMemory, GridCall, Transfer};
+use bowyer_model::{COPY_STAGES, CommonMemory, GridCall, Transfer};
 use std::collections::VecDeque;
 
 pub struct System<'c, 'a> {
@@ -33,6 +33,8 @@ pub struct Member<'c, 'a> {
     state: State,
     /// The oldest comes first.
     copies: VecDeque<Flight>,
+    /// It makes at most one call in a cycle, and the next from this one on.
+    calls_from: u64,
 }
 
 /// The cycles for which a tile has stalled for the grid.
@@ -52,8 +54,21 @@ enum State {
 struct Flight {
     ends: u64,
     local: u32,
-    /// What it brings in. The tile sees that only once it has waited.
+    /// What it brings in. The tile sees that once it has waited, or in hardware a beat at a time.
     bytes: Vec<u8>,
+    /// The last cycle in which hardware shows none of them.
+    unseen_until: u64,
+    delivered: usize,
+}
+
+impl Flight {
+    /// Writes its first bytes, up to so many.
+    fn deliver(&mut self, count: u64, machine: &mut Machine) {
+        let end = count.min(self.bytes.len() as u64) as usize;
+        let address = self.local + self.delivered as u32;
+        (machine.memory).write(address, &self.bytes[self.delivered..end]);
+        self.delivered = end;
+    }
 }
 
 impl<'c, 'a> System<'c, 'a> {
@@ -71,6 +86,7 @@ impl<'c, 'a> System<'c, 'a> {
             log: is_checked.then(Log::default),
             state: State::Running,
             copies: VecDeque::new(),
+            calls_from: 0,
         };
         System {
             members: tiles.into_iter().map(member).collect(),
@@ -119,14 +135,18 @@ impl<'c, 'a> System<'c, 'a> {
             .calls
             .front()
             .map(|it| it.call.copies_left());
-        if let Some(left) = left.filter(|&it| it < member.copies.len()) {
-            // While it waits, other tiles may come before it.
-            return member.await_copies(left, number, settings, host);
+        // While it waits, other tiles may come before it.
+        if left.is_some() && member.tile.machine.cycle() < member.calls_from {
+            member.waits.copies += settings.wait(&mut member.tile, member.calls_from, host)?;
+            return Ok(());
+        } else if let Some(left) = left.filter(|&it| it < member.copies.len()) {
+            return member.await_copies(left, settings, host);
         } else if let Some(call) = member.tile.machine.calls.pop_front() {
+            member.calls_from = member.tile.machine.cycle() + 1;
             return self.serve(number, call);
         } else if member.tile.has_ended() {
             member.state = State::Ended;
-            return member.await_copies(0, number, settings, host);
+            return member.await_copies(0, settings, host);
         }
         let mut port = Port {
             host,
@@ -134,7 +154,16 @@ impl<'c, 'a> System<'c, 'a> {
             count,
             log: member.log.as_mut(),
         };
-        settings.run(&mut member.tile, number, &mut port)
+        let (by_beats, bandwidth) = (settings.is_hardware, u64::from(self.timing.bandwidth));
+        settings.run(&mut member.tile, &mut port, |machine| {
+            let mut has_more = false;
+            for flight in member.copies.iter_mut().filter(|_| by_beats) {
+                let beats = machine.cycle().saturating_sub(flight.unseen_until);
+                flight.deliver(beats.saturating_mul(bandwidth), machine);
+                has_more |= flight.delivered < flight.bytes.len();
+            }
+            has_more
+        })
     }
 
     fn serve(&mut self, number: usize, call: Call<'a>) -> Result<(), Stop<'a>> {
@@ -187,8 +216,9 @@ impl<'c, 'a> System<'c, 'a> {
         if is_outward {
             self.common.write(common, &moved);
         }
-        let turn = u64::from(bytes.div_ceil(self.timing.bandwidth));
-        self.free_from = self.free_from.max(machine.cycle()) + turn;
+        let turn = u64::from(bytes.div_ceil(self.timing.bandwidth).max(1));
+        let start = self.free_from.max(machine.cycle());
+        self.free_from = start + turn;
         self.busy += turn;
         member.copies.push_back(Flight {
             ends: self.free_from + u64::from(self.timing.latency),
@@ -198,6 +228,8 @@ impl<'c, 'a> System<'c, 'a> {
             } else {
                 moved.clone()
             },
+            unseen_until: start + u64::from(COPY_STAGES),
+            delivered: 0,
         });
         Ok(moved)
     }
@@ -213,10 +245,10 @@ impl<'c, 'a> System<'c, 'a> {
             return Err(Stop::Abandoned { waiting, ended });
         }
         let last = self.members.iter().map(|it| it.tile.machine.cycle()).max();
-        for (number, member) in self.members.iter_mut().enumerate() {
-            member.waits.barrier +=
-                settings.wait(&mut member.tile, number, last.unwrap_or(0), host)?;
-            member.state = State::Running;
+        let last = last.unwrap_or(0);
+        for member in &mut self.members {
+            member.waits.barrier += settings.wait(&mut member.tile, last, host)?;
+            (member.state, member.calls_from) = (State::Running, last + 1);
         }
         self.races
             .iter_mut()
@@ -229,13 +261,12 @@ impl<'a> Member<'_, 'a> {
     fn await_copies(
         &mut self,
         left: usize,
-        number: usize,
         settings: &mut Settings,
         host: &mut dyn Channel,
     ) -> Result<(), Stop<'a>> {
-        for flight in self.copies.drain(..self.copies.len().saturating_sub(left)) {
-            self.waits.copies += settings.wait(&mut self.tile, number, flight.ends, host)?;
-            self.tile.machine.memory.write(flight.local, &flight.bytes);
+        for mut flight in self.copies.drain(..self.copies.len().saturating_sub(left)) {
+            self.waits.copies += settings.wait(&mut self.tile, flight.ends, host)?;
+            flight.deliver(u64::MAX, &mut self.tile.machine);
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ use bowyer_ir::channel::Channel;
 use smallvec::{SmallVec, smallvec};
 
 pub struct Tile<'c, 'a> {
+    /// In its grid.
+    pub number: usize,
     pub code: &'c Code<'a>,
     pub machine: Machine<'a>,
     /// Those of the last cycle that was shown.
@@ -20,8 +22,9 @@ pub struct Tile<'c, 'a> {
 }
 
 impl<'c, 'a> Tile<'c, 'a> {
-    pub fn new(code: &'c Code<'a>) -> Self {
+    pub fn new(number: usize, code: &'c Code<'a>) -> Self {
         Tile {
+            number,
             code,
             machine: Machine::new(code),
             last_streams: SmallVec::new(),

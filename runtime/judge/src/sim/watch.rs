@@ -16,8 +16,9 @@ const BATCH: u64 = 1 << 14;
 
 pub struct Settings<'a> {
     pub cycle_limit: u64,
-    /// Registers start as 0, as the hardware's do, and not undefined.
-    pub starts_zeroed: bool,
+    /// As in hardware, registers start as 0, and the bytes of a copy arrive a beat at a time. The
+    /// watcher then follows every tile.
+    pub is_hardware: bool,
     /// If the listing uses the grid, a race stops the run, and each tile keeps a log.
     pub checks_grid: bool,
     pub interrupt: &'a AtomicBool,
@@ -29,6 +30,7 @@ pub struct Settings<'a> {
 
 /// The machine at the start of a cycle.
 pub struct Moment<'a> {
+    pub tile: usize,
     pub cycle: u64,
     /// The one that issues, or that has caused the stall. Once the program has ended, it is past the last.
     pub bundle: usize,
@@ -42,12 +44,13 @@ pub struct Moment<'a> {
 }
 
 impl Settings<'_> {
-    /// Runs the tile with this number until it ends, or calls the grid.
+    /// Runs a tile until it ends, or calls the grid. `deliver` may change its
+    /// memory, and says whether it has more to do before the next bundle.
     pub(super) fn run<'a>(
         &mut self,
         tile: &mut Tile<'_, 'a>,
-        number: usize,
         output: &mut dyn Channel,
+        mut deliver: impl FnMut(&mut Machine) -> bool,
     ) -> Result<(), Stop<'a>> {
         let mut registers = Vec::new();
         while !tile.has_ended() && tile.machine.calls.is_empty() {
@@ -58,8 +61,11 @@ impl Settings<'_> {
             if self.interrupt.load(Ordering::Relaxed) {
                 return Err(Stop::Interrupted { cycle });
             }
-            if self.follows(number) {
+            let has_more = deliver(&mut tile.machine);
+            if self.follows(tile.number) {
                 self.step(tile, &mut registers, output)?;
+            } else if has_more {
+                tile.run(1, output)?;
             } else {
                 // No bundle may start past the limit, however long the others stall.
                 let safe = (self.cycle_limit - cycle) / tile.code.slowest_bundle;
@@ -74,14 +80,13 @@ impl Settings<'_> {
     pub(super) fn wait(
         &mut self,
         tile: &mut Tile,
-        number: usize,
         until: u64,
         output: &mut dyn Channel,
     ) -> Result<u64, Stop<'static>> {
         let (cycle, before) = (tile.machine.cycle(), tile.machine.clock.stalls);
         let cycles = until.saturating_sub(cycle);
         tile.machine.clock.stalls.grid += cycles;
-        if cycles > 0 && self.follows(number) {
+        if cycles > 0 && self.follows(tile.number) {
             let streams = tile.last_streams.clone();
             self.show_stalls(tile, &streams, (cycle, before), &mut Vec::new(), output)?;
         }
@@ -89,13 +94,15 @@ impl Settings<'_> {
     }
 
     pub(super) fn show_end(&mut self, tile: &Tile) {
-        if let Some(watcher) = &mut self.watcher {
+        if self.follows(tile.number)
+            && let Some(watcher) = &mut self.watcher
+        {
             watcher(moment(tile, &tile.streams(), &mut Vec::new()));
         }
     }
 
     fn follows(&self, tile: usize) -> bool {
-        tile == 0 && (self.trace.is_some() || self.watcher.is_some())
+        (tile == 0 || self.is_hardware) && (self.trace.is_some() || self.watcher.is_some())
     }
 
     /// Runs one bundle, and shows its cycle and those that it stalls for.
@@ -167,6 +174,7 @@ fn moment<'m>(
     registers.clear();
     registers.extend((0..tile.code.registers).map(|cell| machine.cells.get(cell)));
     Moment {
+        tile: tile.number,
         cycle: machine.cycle(),
         bundle: machine.bundle,
         streams,

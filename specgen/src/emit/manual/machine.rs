@@ -5,9 +5,10 @@ use super::html::{
     span, table,
 };
 use crate::emit::svg::{self, escaped};
+use crate::hardware::Hub;
 use bowyer_model::{
-    AddressRange, BYTES_PER_DIRECTORY_ENTRY, Banks, Effect, Immediates, Register, StateFile,
-    Target, UnitId,
+    AddressRange, BYTES_PER_DIRECTORY_ENTRY, Banks, CommonMemory, Effect, Immediates, MOST_COPIES,
+    Register, StateFile, Target, UnitId,
 };
 
 /// The drawing has a dot for each result register and bus that a unit reads, so it can grow with the
@@ -112,7 +113,8 @@ pub fn storage(target: &Target) -> String {
             ("code memory", code_memory(target)),
         ]
         .into_iter()
-        .chain(sequencers),
+        .chain(sequencers)
+        .chain(Hub::of(target).map(|it| ("common memory", common_memory(it.memory)))),
     ) + &states(target)
 }
 
@@ -143,6 +145,16 @@ fn local_memory(target: &Target) -> String {
             &format!(" The compiler and the loader put nothing at addresses {start} to {last}.");
     }
     text
+}
+
+fn common_memory(memory: CommonMemory) -> String {
+    format!(
+        "{} bytes, which the tiles of a grid reach by copies. It serves one at a time, at {} a cycle, and \
+         that is complete {} cycles after its turn. A tile has up to {MOST_COPIES} in flight.",
+        memory.bytes,
+        counted(memory.bandwidth, "byte"),
+        memory.latency
+    )
 }
 
 fn code_memory(target: &Target) -> String {

@@ -12,7 +12,7 @@ macro_rules! modules {
 /// Each module's name and text.
 pub const MODULES: &[(&str, &str)] = modules! {
     "parts": "host" "control" "fetch" "streams" "file" "flag_delay" "access" "load_port" "store_port" "spread" "turns"
-        "banked_way" "sram";
+        "banked_way" "sram" "copier" "hub" "common_memory";
     "operators": "adder" "adder_word" "counter" "counter_word" "delay" "divider" "divider_lane"
         "float_adder" "float_adder_lane" "float_comparator" "float_comparator_lane"
         "float_divider" "float_divider_lane" "float_multiplier" "float_multiplier_lane"

@@ -3,7 +3,7 @@
 use super::module::{Module, Role, any_of, joined, number, same};
 use super::names;
 use crate::encoding::bits_for;
-use crate::hardware::{LocalMemory, Port};
+use crate::hardware::{Hub, LocalMemory, Port};
 use bowyer_model::{Target, UnitId};
 
 pub fn module(target: &Target, memory: &LocalMemory) -> Module {
@@ -53,21 +53,23 @@ pub fn module(target: &Target, memory: &LocalMemory) -> Module {
         .writers
         .iter()
         .for_each(|&(unit, latency)| writer.store_port(unit, latency));
+    (memory.copy_bytes.iter()).for_each(|&bytes| writer.copy_ports(bytes as usize));
     (0..ways as usize).for_each(|way| writer.way(way));
     writer.module
 }
 
-/// One SRAM of local memory, for a testbench to look into.
+/// One SRAM, for a testbench to look into.
 pub struct MemoryArray {
-    /// The array of its words, below the module `tile`.
+    /// The array of its words, below some module.
     pub path: String,
     pub words: u32,
     /// An expression for the address of the word with the number `index`.
     pub address: String,
 }
 
+/// Those of local memory, below the module `tile`.
 pub fn memory_arrays(target: &Target) -> Vec<MemoryArray> {
-    let memory = LocalMemory::of(target);
+    let memory = LocalMemory::of(target, Hub::of(target).map(|it| it.bytes));
     let (low, bits) = memory.bank_bits();
     let array = |(way, bank): (u32, u32)| {
         let (sram, row) = match memory.banks {
@@ -109,13 +111,16 @@ impl Writer<'_> {
             .input(&self.name(unit, &names::port(port)), bits)
     }
 
-    fn shape(&self) -> Vec<(&'static str, usize)> {
-        let LocalMemory {
-            bytes, word, ways, ..
-        } = *self.memory;
-        let sizes = [("BYTES", bytes), ("WORD", word), ("WAYS", ways)]
-            .map(|(name, it)| (name, it as usize));
-        [&sizes[..], &[("ROW", self.row), ("OFFSET", self.offset)]].concat()
+    /// The parameters of a port of so many bytes.
+    fn shape(&self, bytes: usize, last: (&'static str, usize)) -> [(&'static str, usize); 6] {
+        [
+            ("BYTES", bytes),
+            ("WORD", self.memory.word as usize),
+            ("WAYS", self.memory.ways as usize),
+            ("ROW", self.row),
+            ("OFFSET", self.offset),
+            last,
+        ]
     }
 
     fn check(&mut self, unit: UnitId) {
@@ -170,6 +175,10 @@ impl Writer<'_> {
         ] {
             ports.push((port, joined(units.iter().map(|&it| self.name(it, signal)))));
         }
+        if self.memory.copy_bytes.is_some() {
+            self.module.input("grid_frozen", 1);
+        }
+        ports.push(("frozen", self.module.fit("grid_frozen", 1)));
         self.module.declare(Role::Output, "turn", self.turn_bits());
         self.module.declare(Role::Output, "contended", 1);
         let parameters = [
@@ -185,10 +194,7 @@ impl Writer<'_> {
     }
 
     fn load_port(&mut self, unit: UnitId) {
-        let LocalMemory {
-            bytes, word, ways, ..
-        } = *self.memory;
-        let (ways, bits) = (ways as usize, self.offset + self.row);
+        let (bytes, bits) = (self.memory.bytes as usize, self.offset + self.row);
         let mut loads = format!(
             "issuing && {} && {}",
             self.name(unit, "loads"),
@@ -199,9 +205,9 @@ impl Writer<'_> {
             self.name(unit, "access_size"),
         );
         let mut advance = "advance".to_owned();
-        let loaded =
-            self.module
-                .declare(Role::Output, &self.name(unit, "loaded"), 8 * bytes as usize);
+        let loaded = self
+            .module
+            .declare(Role::Output, &self.name(unit, "loaded"), 8 * bytes);
         self.module.section(&format!("The loads of unit {unit}."));
         if unit == self.memory.readers[0] {
             (loads, advance) = (
@@ -224,33 +230,49 @@ impl Writer<'_> {
             ("size", size),
             ("loaded", loaded),
         ]);
-        for (port, bits) in [
-            ("reads", ways),
-            ("rows", ways * self.row),
-            ("words", ways * 8 * word as usize),
-        ] {
-            ports.push((
-                port,
-                self.module
-                    .declare(Role::Wire, &self.name(unit, &format!("load_{port}")), bits),
-            ));
-        }
-        let parameters = [
-            self.shape(),
-            vec![("FALLING_EDGE", self.memory.on_falling_edge.into())],
-        ]
-        .concat();
-        self.module.instance(
+        self.reader(&self.name(unit, "load"), bytes, ports);
+    }
+
+    /// Adds a load port, whose wires to the ways start with its name.
+    fn reader(&mut self, name: &str, bytes: usize, mut ports: Vec<(&str, String)>) {
+        self.wires(name, ("reads", self.memory.ways as usize), &mut ports);
+        let parameters = self.shape(bytes, ("FALLING_EDGE", self.memory.on_falling_edge.into()));
+        (self.module).instance(
             "tile_load_port",
             &parameters,
-            &self.name(unit, "load_port"),
+            &format!("{name}_port"),
             &ports,
         );
     }
 
+    fn writer(&mut self, name: &str, bytes: usize, latency: u16, mut ports: Vec<(&str, String)>) {
+        self.wires(name, ("writes", 1 << self.offset), &mut ports);
+        let parameters = self.shape(bytes, ("LATENCY", latency.into()));
+        (self.module).instance(
+            "tile_store_port",
+            &parameters,
+            &format!("{name}_port"),
+            &ports,
+        );
+    }
+
+    fn wires<'p>(
+        &mut self,
+        name: &str,
+        enables: (&'p str, usize),
+        ports: &mut Vec<(&'p str, String)>,
+    ) {
+        let rows = self.memory.ways as usize * self.row;
+        for (port, bits) in [enables, ("rows", rows), ("words", 8 << self.offset)] {
+            let wire = self
+                .module
+                .declare(Role::Wire, &format!("{name}_{port}"), bits);
+            ports.push((port, wire));
+        }
+    }
+
     fn store_port(&mut self, unit: UnitId, latency: u16) {
         let (bytes, bits) = (self.memory.bytes as usize, self.offset + self.row);
-        let (ways, span) = (self.memory.ways as usize, 1 << self.offset);
         let stores = format!(
             "{} && {}",
             self.port(unit, Port::Stores(latency), 1),
@@ -277,35 +299,61 @@ impl Writer<'_> {
             ("host_address", self.module.fit("host_address", bits)),
             ("host_mask", self.module.fit("host_mask", bytes)),
         ]);
-        for (port, bits) in [
-            ("writes", span),
-            ("rows", ways * self.row),
-            ("words", 8 * span),
-        ] {
-            let name = self.name(unit, &format!("store{latency}_{port}"));
-            ports.push((port, self.module.declare(Role::Wire, &name, bits)));
-        }
         self.module.section(&format!(
             "The stores of unit {unit} whose latency is {latency}."
         ));
-        let parameters = [self.shape(), vec![("LATENCY", latency.into())]].concat();
-        self.module.instance(
-            "tile_store_port",
-            &parameters,
-            &self.name(unit, &format!("store{latency}_port")),
-            &ports,
+        self.writer(
+            &self.name(unit, &format!("store{latency}")),
+            bytes,
+            latency,
+            ports,
         );
+    }
+
+    fn copy_ports(&mut self, bytes: usize) {
+        let bits = self.offset + self.row;
+        let advance = (
+            "advance",
+            format!("!{}", self.module.input("grid_frozen", 1)),
+        );
+        self.module.section("The copies to and from common memory.");
+        let mut ports = same("clk");
+        ports.extend([
+            advance.clone(),
+            ("loads", self.module.input("copy_loads", 1)),
+            ("address", self.module.input("copy_source", bits)),
+            ("size", number(3, 4)),
+            (
+                "loaded",
+                self.module.declare(Role::Output, "copy_loaded", 8 * bytes),
+            ),
+        ]);
+        self.reader("copy_load", bytes, ports);
+        let mut ports = same("clk rst");
+        ports.extend([
+            advance,
+            ("stores", self.module.input("copy_stores", 1)),
+            ("address", self.module.input("copy_target", bits)),
+            ("mask", self.module.input("copy_mask", bytes)),
+            ("data", self.module.input("grid_fetched", 8 * bytes)),
+        ]);
+        let host = [
+            ("host_write", 1),
+            ("host_address", bits),
+            ("host_mask", bytes),
+            ("host_data", 32),
+        ];
+        ports.extend(host.map(|(port, bits)| (port, number(bits, 0))));
+        self.writer("copy_store", bytes, 1, ports);
     }
 
     fn way(&mut self, way: usize) {
         let (memory, word) = (self.memory, self.memory.word as usize);
-        let readers = Vec::from_iter(memory.readers.iter().map(|&it| self.name(it, "load")));
-        let writers = Vec::from_iter(
-            memory
-                .writers
-                .iter()
-                .map(|it| self.name(it.0, &format!("store{}", it.1))),
-        );
+        let copy = |name: &str| memory.copy_bytes.map(|_| name.to_owned());
+        let readers = memory.readers.iter().map(|&it| self.name(it, "load"));
+        let readers = Vec::from_iter(readers.chain(copy("copy_load")));
+        let writers = (memory.writers.iter()).map(|it| self.name(it.0, &format!("store{}", it.1)));
+        let writers = Vec::from_iter(writers.chain(copy("copy_store")));
         let mut ports = Vec::new();
         for (port, owners, signal, bits) in [
             ("read", &readers, "reads", 1),
@@ -323,12 +371,13 @@ impl Writer<'_> {
         }
         let mut parameters = vec![
             ("WORDS", memory.sram().words as usize),
-            ("READS", readers.len()),
             ("WRITES", writers.len()),
         ];
         let module = if memory.banks.is_some() {
             let (low, bank) = memory.bank_bits();
             parameters.extend([
+                ("READS", memory.readers.len()),
+                ("COPIES", memory.copy_bytes.is_some().into()),
                 ("WORD", word),
                 ("ROW", self.row),
                 ("LOW", low as usize),
@@ -342,7 +391,11 @@ impl Writer<'_> {
             ports.push(("advance", "advance || memory_read".into()));
             "tile_banked_way"
         } else {
-            parameters.extend([("LANES", word), ("ADDRESS", self.row)]);
+            parameters.extend([
+                ("READS", readers.len()),
+                ("LANES", word),
+                ("ADDRESS", self.row),
+            ]);
             ports.push((
                 "clk",
                 if memory.on_falling_edge {

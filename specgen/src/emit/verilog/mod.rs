@@ -7,6 +7,7 @@ mod controls;
 mod decode;
 mod events;
 mod files;
+mod grid;
 mod interconnect;
 mod library;
 mod memory;
@@ -18,8 +19,9 @@ mod unit;
 mod wiring;
 mod writeback;
 
+pub use grid::common_arrays;
 pub use library::MODULES as LIBRARY;
-pub use memory::memory_arrays;
+pub use memory::{MemoryArray, memory_arrays};
 pub use names::{
     of_sequencer, operator as operator_instance, register_path, unit as unit_instance,
 };
@@ -52,8 +54,8 @@ pub fn source(target: &Target) -> String {
     let top = top::module(target, &design, &parts);
     let generated =
         ([&top].into_iter().chain(&parts.decoders)).chain([&parts.interconnect, &parts.memory]);
-    let generated =
-        Vec::from_iter(generated.chain(&parts.units).map(module::Module::text)).join("\n");
+    let generated = generated.chain(&parts.units).map(module::Module::text);
+    let generated = Vec::from_iter(generated.chain(design.hub.iter().map(grid::module))).join("\n");
     let library = Vec::from_iter(library::needed_by(&generated).map(|it| it.1)).join("\n");
     format!("{PREAMBLE}\n{generated}\n{library}\n`default_nettype wire\n")
 }

@@ -87,6 +87,8 @@ pub fn port(port: Port) -> String {
         Port::TicketStep => "ticket_step".into(),
         Port::Fetches => "fetches".into(),
         Port::Fetch => "fetch".into(),
+        Port::CallsGrid => "calls_grid".into(),
+        Port::GridCall => "grid_call".into(),
         Port::Requests => "requests".into(),
         Port::LastRequest => "last_item".into(),
         Port::Request(item) => format!("item{item}"),

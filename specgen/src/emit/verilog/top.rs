@@ -4,7 +4,7 @@
 //! what follows the unit's name.
 
 use super::module::{Module, Role, line, same};
-use super::{events, files, names, sequencers};
+use super::{events, files, grid, names, sequencers};
 use crate::hardware::{Design, Signal, state_bits};
 use bowyer_model::{Register, Target, UnitId};
 
@@ -32,6 +32,9 @@ pub fn module(target: &Target, design: &Design, parts: &Parts) -> Module {
     writer.declare();
     writer.host();
     sequencers::write(&mut writer.top, target, &design.code, &parts.decoders);
+    if let Some(hub) = &design.hub {
+        grid::copier(&mut writer.top, target, design, hub);
+    }
     writer.top.section("The interconnect and local memory.");
     for (part, name) in [(&parts.interconnect, "links"), (&parts.memory, "memory")] {
         writer.connect(part, name, |port| port.into());
@@ -95,7 +98,7 @@ impl<'a> Writer<'a> {
             .iter()
             .filter(|it| it.has("item"))
             .map(|it| it.bits("item"));
-        let flags = "advance issuing counting waiting at_end start answered memory_read memory_write \
+        let flags = "advance issuing counting waiting is_live is_free at_end start answered memory_read memory_write \
             code_write directory_write argument_write common_write";
         let wires = [
             (flags, 1),
@@ -216,9 +219,16 @@ impl<'a> Writer<'a> {
         }
         let mut ports = same(
             "clk rst start pc at_end taken stall fault fault_address requests serving item is_last_item answered waiting issuing \
-            advance counting status cycles first_fault first_fault_address shown_pc",
+            advance counting is_live is_free status cycles first_fault first_fault_address shown_pc",
         );
-        ports.push(("contended", self.top.fit("contended", 1)));
+        let optional = [
+            ("contended", 1),
+            ("grid_frozen", 1),
+            ("blocked", 1),
+            ("copy_fault", 3),
+            ("copy_fault_address", 32),
+        ];
+        ports.extend(optional.map(|(name, bits)| (name, self.top.fit(name, bits))));
         let parameters = [
             ("ADDRESS", self.design.code.address_bits as usize),
             ("DECODE_STAGE", self.design.code.has_decode_stage.into()),

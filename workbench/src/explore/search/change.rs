@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::weighted::weighted;
-use super::{fit, moves, operations, sizes, timing};
+use super::{fit, moves, operations, sequencers, sizes, timing};
 use crate::space::Space;
 use fastrand::Rng;
 
@@ -22,7 +22,10 @@ pub fn within_budget(
         changes.extend(moves::drop_unused(draft, space, random));
     } else {
         for _ in 0..*random.choice(&[1, 1, 2, 2, 3, 4]).unwrap_or(&1) {
-            let chosen = weighted(moves::all(draft), random);
+            let chosen = weighted(
+                moves::all(draft).into_iter().chain(sequencers::all(space)),
+                random,
+            );
             changes.extend(chosen.and_then(|chosen| chosen(draft, space, random)));
         }
     }
@@ -48,7 +51,8 @@ pub fn freely(draft: &mut Draft, space: &Space, random: &mut Rng) -> Vec<String>
             .map(|(it, weight)| (it, weight * scale)))
         .chain(operations::all(draft, space))
         .chain(timing::all(draft, space))
-        .chain(sizes::all(draft, space));
+        .chain(sizes::all(draft, space))
+        .chain(sequencers::all(space));
         changes.extend(weighted(all, random).and_then(|chosen| chosen(draft, space, random)));
     }
     fit::enforce_limits(draft, space, random);

@@ -35,7 +35,7 @@ pub struct Draft {
 #[derive(Clone)]
 pub struct DraftUnit {
     pub key: UnitKey,
-    /// Its neighbours are in `links` instead.
+    /// Its neighbours are in `links` instead. Its sequencer is only a name, which it shares with a unit that branches.
     pub unit: Unit,
     /// The load of the program's own operations, and that of added moves.
     pub work: f64,
@@ -158,11 +158,12 @@ impl Draft {
     }
 
     pub fn datapath(&self, space: &Space) -> Datapath {
-        let unit = |slot: &DraftUnit| {
+        let unit = |(slot, sequencer): (&DraftUnit, u16)| {
             let places = self.units.iter().zip(0 as UnitId..);
             let read = places.filter(|(other, _)| slot.links.contains_key(&other.key));
             Unit {
                 neighbours: read.map(|(_, place)| place).collect(),
+                sequencer,
                 ..slot.unit.clone()
             }
         };
@@ -174,9 +175,54 @@ impl Draft {
                 .filter(|_| !is_by_area || self.memory_ports(space) > 1),
             code_memory: base.code_memory.filter(|_| !is_by_area),
             buses: self.buses.len() as u16,
-            units: self.units.iter().map(unit).collect(),
+            units: self
+                .units
+                .iter()
+                .zip(self.sequencers(space))
+                .map(unit)
+                .collect(),
             ..base.clone()
         }
+    }
+
+    /// By unit, the number of its sequencer. One whose sequencer has gone takes the last before it.
+    pub fn sequencers(&self, space: &Space) -> Vec<u16> {
+        let branches = |slot: &&DraftUnit| slot.unit.branches(&space.base.isa);
+        let (leaders, mut passed) = (Vec::from_iter(self.units.iter().filter(branches)), 0);
+        let number = |slot: &DraftUnit| {
+            passed += usize::from(branches(&slot));
+            let named = (leaders.iter()).position(|it| it.unit.sequencer == slot.unit.sequencer);
+            named
+                .filter(|_| !branches(&slot))
+                .unwrap_or(passed.saturating_sub(1)) as u16
+        };
+        self.units.iter().map(number).collect()
+    }
+
+    /// Puts copies of a unit's sequencer and of all its units after the last of them, with a share of the buses.
+    pub fn copy_sequencer(&mut self, space: &Space, model: usize) {
+        let numbers = self.sequencers(space);
+        let count = numbers.iter().max().map_or(1, |last| last + 1);
+        let own = Vec::from_iter((0..numbers.len()).filter(|&it| numbers[it] == numbers[model]));
+        for (slot, number) in self.units.iter_mut().zip(numbers) {
+            slot.unit.sequencer = number;
+        }
+        let keys = own.iter().map(|&it| self.units[it].key);
+        let keys = BTreeMap::from_iter(keys.zip((self.next_key..).map(UnitKey)));
+        self.next_key += own.len();
+        let copy = |&at: &usize| {
+            let mut slot = self.units[at].clone();
+            let inner = slot
+                .links
+                .iter()
+                .filter_map(|(key, &load)| Some((*keys.get(key)?, load)));
+            (slot.links, slot.key, slot.unit.sequencer) = (inner.collect(), keys[&slot.key], count);
+            slot
+        };
+        let (copies, end) = (Vec::from_iter(own.iter().map(copy)), own[own.len() - 1] + 1);
+        self.units.splice(end..end, copies);
+        let buses = self.buses.len() + self.buses.len().div_ceil(count.into());
+        self.buses.resize(buses, NEW_PART_LOAD);
     }
 
     pub fn cost(&self, space: &Space) -> f64 {
@@ -239,11 +285,16 @@ impl Draft {
         self.detours.get(&keys).copied().unwrap_or(0.0)
     }
 
-    /// Puts a unit beside `model`, linked to it and to all that it is linked to.
+    /// Puts a unit beside `model`, linked to it and to all that it is linked to. A unit that branches
+    /// comes with all that it needs for a stream.
     pub fn add_unit(&mut self, space: &Space, unit_type: u16, model: usize, after: bool) {
         // A copied link gets less load than its original, so that it is removed first.
         const COPIED_SHARE: f64 = 0.5;
         const LEAST_LOAD: f64 = 0.02;
+        if space.base.isa.can_branch(unit_type) && self.count(unit_type) > 0 {
+            let kin = self.of_type(unit_type).min_by_key(|it| it.abs_diff(model));
+            return self.copy_sequencer(space, kin.unwrap_or(model));
+        }
         let original = self.units[model].clone();
         // Where units have their own operations and timing, a new one has those of its kin.
         let mut kin = std::iter::once(&original)
@@ -255,6 +306,7 @@ impl Draft {
         if unit.registers > 0 && original.unit.registers > 0 {
             unit.registers = original.unit.registers;
         }
+        unit.sequencer = original.unit.sequencer;
         let at = model + usize::from(after);
         let slot = DraftUnit {
             key: UnitKey(self.next_key),

@@ -14,6 +14,7 @@ mod fit;
 mod moves;
 mod operations;
 mod prices;
+mod sequencers;
 mod sizes;
 #[cfg(test)]
 mod tests;

@@ -174,7 +174,7 @@ impl Draft {
         let isa = &space.base.isa;
         space.is_general && !space.added.contains(&opcode)
             || self.kept.contains(&opcode)
-            || space.base.datapath.sequencers() > 1
+            || *space.sequencers().end() > 1
                 && (isa.operation(opcode).steers_streams() || isa.operation(opcode).draws_ticket())
             || [isa.roles.copy, isa.roles.load, isa.roles.store].contains(&opcode)
             || is_core(isa.operation(opcode))

@@ -6,6 +6,7 @@ use crate::space::{Measure, Space, count};
 use crate::synth::Model;
 use bowyer_model::{Datapath, Target, Unit, Width};
 use fastrand::Rng;
+use std::collections::BTreeSet;
 
 const BASE: &str = "name: base
 isa: black-arrow-0.5
@@ -226,4 +227,32 @@ fn by_area_the_children_vary_everything_and_survive_the_journal() {
         children.iter().any(|it| it.banks.is_some())
             && children.iter().any(|it| it.immediates.is_some())
     );
+}
+
+#[test]
+fn sequencers_come_and_go_with_the_units_of_a_stream() {
+    let base = "{name: base, isa: ximd-1.0, buses: 2, registers: 8, neighbours: {radius: 3},
+        units: [{repeat: 2, units: [BR, {type: MEM, latency: 2}, ALU, SHIFT]}]}";
+    let usage = || Usage {
+        units: vec![(30, 0, 2); 8],
+        buses: vec![10, 5],
+        ..Usage::default()
+    };
+    let streams = |limits: &str| {
+        let space = space_around(base, limits);
+        let of = |datapath| {
+            let tile = Candidate::new(&space, datapath, String::new());
+            let target = tile.target(&space).ok()?;
+            Some((target.datapath.sequencers(), target.clusters.len().max(1)))
+        };
+        BTreeSet::from_iter(children(&space, usage(), 1e4).into_iter().filter_map(of))
+    };
+    let found = streams("units: {BR: [1, 3]}");
+    assert!(
+        found.is_superset(&[(1, 1), (2, 2), (3, 3)].into()),
+        "{found:?}"
+    );
+    assert!(found.iter().all(|it| it.0 <= 3));
+    assert!(streams("units: {BR: 2}").iter().all(|it| it.0 == 2));
+    assert!(streams("units: {BR: 4}").contains(&(4, 4)));
 }

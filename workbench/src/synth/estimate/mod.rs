@@ -6,6 +6,7 @@
 mod activity;
 mod energy;
 mod fit;
+mod grid;
 mod model;
 mod operators;
 mod paths;

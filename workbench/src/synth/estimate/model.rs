@@ -2,11 +2,11 @@
 
 use super::terms::{Sum, Weights};
 use super::tile::Tile;
-use super::{paths, prices};
+use super::{grid, paths, prices};
 use crate::synth::liberty::Technology;
 use crate::synth::part::{Figures, Part, Size};
 use crate::synth::report::Report;
-use bowyer_model::Target;
+use bowyer_model::{Grid, Target};
 use bowyer_runtime::{Error, Source};
 use bowyer_specgen::hardware::Design;
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,14 @@ impl Model {
     /// The report has each operation's price too.
     pub fn estimate(&self, target: &Target) -> Report {
         self.estimate_and(target, |_, _, _| ()).0
+    }
+
+    /// The same with the figures of a grid.
+    pub fn estimate_grid(&self, target: &Target, grid: Grid) -> Result<Report, Error> {
+        let hub = grid::hub(&crate::hub::of(target)?, grid.tiles());
+        let area = hub.value(&self.area) * self.technology.gate_area;
+        let about = (target, &Design::of(target), &self.technology);
+        Ok(self.estimate(target).with_grid(about, grid.tiles(), area))
     }
 
     /// `more` can use what has been worked out for the report.

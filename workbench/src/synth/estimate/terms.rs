@@ -131,3 +131,10 @@ pub fn levels(count: impl TryInto<u32>) -> f64 {
 pub fn when(holds: bool) -> f64 {
     holds.into()
 }
+
+/// The multiplexers of a byte that take `window` bytes from any of `offsets` places in `reach`.
+/// The largest shift comes first.
+pub fn shifter(window: u32, offsets: u32, reach: u32) -> f64 {
+    let shifts = (0..offsets.next_power_of_two().ilog2()).map(|it| 1 << it);
+    16.0 * f64::from(shifts.map(|it| (window + it - 1).min(reach)).sum::<u32>())
+}

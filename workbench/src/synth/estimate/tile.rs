@@ -1,6 +1,7 @@
 //! The area of each part of a tile.
 
-use super::terms::{Sum, levels, when};
+use super::grid;
+use super::terms::{Sum, levels, shifter, when};
 use super::unit::Kind;
 use crate::synth::part::Part;
 use bowyer_model::{Slot, SlotKind, Source, StateFile, Target, UnitId};
@@ -12,13 +13,6 @@ pub struct Tile<'a> {
     pub target: &'a Target,
     pub design: &'a Design,
     pub kinds: Vec<Kind<'a>>,
-}
-
-/// The multiplexers of a byte that take `window` bytes from any of `offsets` places in `reach`.
-/// The largest shift comes first.
-fn shifter(window: u32, offsets: u32, reach: u32) -> f64 {
-    let shifts = (0..offsets.next_power_of_two().ilog2()).map(|it| 1 << it);
-    16.0 * f64::from(shifts.map(|it| (window + it - 1).min(reach)).sum::<u32>())
 }
 
 impl<'a> Tile<'a> {
@@ -259,6 +253,13 @@ impl<'a> Tile<'a> {
             sum.add_flip_flops(
                 readers * f64::from(8 * span) * (2.0 - when(memory.on_falling_edge)),
             );
+        }
+        if let Some(hub) = &self.design.hub {
+            let calls = Sink::Port(Port::CallsGrid);
+            let callers = self
+                .units()
+                .filter(|it| it.1.design.muxes.contains_key(&calls));
+            sum.add_scaled(&grid::copier(hub, memory, callers.count()), 1.0);
         }
         sum
     }

@@ -1,6 +1,7 @@
 // A way of local memory whose banks have one read port each. Of the loads that meet in a bank, the
 // lowest port has turn 0, the next turn 1, and so on. The bundle issues with the last turn, so each
 // port keeps its word until then. Stores land later, in any cycle, and so keep their own ports.
+// So do a grid's copies, whose read port comes after the others.
 module tile_banked_way #(
     parameter WORD = 4,
     parameter ROW = 4,
@@ -8,19 +9,20 @@ module tile_banked_way #(
     parameter BANK = 1,  // The bits that choose it.
     parameter WORDS = 8,  // Those of a bank.
     parameter READS = 2,
+    parameter COPIES = 0,
     parameter WRITES = 2,
     parameter TURN = 2,
     parameter FALLING_EDGE = 0
 ) (
-    input  wire                     clk,
-    input  wire                     advance,
-    input  wire [TURN-1:0]          turn,
-    input  wire [READS-1:0]         read,
-    input  wire [READS*ROW-1:0]     read_address,
-    output wire [READS*8*WORD-1:0]  read_data,
-    input  wire [WRITES*WORD-1:0]   write,
-    input  wire [WRITES*ROW-1:0]    write_address,
-    input  wire [WRITES*8*WORD-1:0] write_data
+    input  wire                             clk,
+    input  wire                             advance,
+    input  wire [TURN-1:0]                  turn,
+    input  wire [READS+COPIES-1:0]          read,
+    input  wire [(READS+COPIES)*ROW-1:0]    read_address,
+    output wire [(READS+COPIES)*8*WORD-1:0] read_data,
+    input  wire [WRITES*WORD-1:0]           write,
+    input  wire [WRITES*ROW-1:0]            write_address,
+    input  wire [WRITES*8*WORD-1:0]         write_data
 );
   localparam BITS = 8 * WORD;
   localparam BANKS = 1 << BANK;
@@ -42,25 +44,30 @@ module tile_banked_way #(
     end
   endfunction
 
-  wire [READS-1:0]      served;
-  wire [BANKS*BITS-1:0] words;
+  localparam PORTS = 1 + COPIES;
+  localparam LAST = READS + COPIES - 1;
+
+  wire [READS-1:0]            served;
+  wire [BANKS*PORTS*BITS-1:0] words;
 
   genvar bank, port;
   generate
     for (bank = 0; bank < BANKS; bank = bank + 1) begin : banks
       localparam [ROW-1:0] NUMBER = bank;
-      reg                     reads;
-      reg  [INNER-1:0]        address;
+      reg  [PORTS-1:0]        reads;
+      reg  [PORTS*INNER-1:0]  address;
       wire [WRITES*WORD-1:0]  writes;
       wire [WRITES*INNER-1:0] addresses;
       integer each;
       always @* begin
-        reads = 0;
-        address = within_bank(read_address[ROW-1:0]);
+        reads = {PORTS{read[LAST] && bank_of(read_address[LAST*ROW+:ROW]) == NUMBER}};
+        address = {PORTS{within_bank(read_address[LAST*ROW+:ROW])}};
+        reads[0] = 0;
+        address[INNER-1:0] = within_bank(read_address[ROW-1:0]);
         for (each = 0; each < READS; each = each + 1)
           if (served[each] && bank_of(read_address[each*ROW+:ROW]) == NUMBER) begin
-            reads = 1;
-            address = within_bank(read_address[each*ROW+:ROW]);
+            reads[0] = 1;
+            address[INNER-1:0] = within_bank(read_address[each*ROW+:ROW]);
           end
       end
       for (port = 0; port < WRITES; port = port + 1) begin : stores
@@ -68,15 +75,23 @@ module tile_banked_way #(
         assign writes[port*WORD+:WORD] = write[port*WORD+:WORD] & {WORD{bank_of(row) == NUMBER}};
         assign addresses[port*INNER+:INNER] = within_bank(row);
       end
-      tile_sram #(.LANES(WORD), .WORDS(WORDS), .ADDRESS(INNER), .WRITES(WRITES)) sram (
+      tile_sram #(.LANES(WORD), .WORDS(WORDS), .ADDRESS(INNER), .READS(PORTS), .WRITES(WRITES)) sram (
           .clk(FALLING_EDGE != 0 ? !clk : clk),
           .read(reads),
           .read_address(address),
-          .read_data(words[bank*BITS+:BITS]),
+          .read_data(words[bank*PORTS*BITS+:PORTS*BITS]),
           .write(writes),
           .write_address(addresses),
           .write_data(write_data)
       );
+    end
+
+    if (COPIES != 0) begin : copies
+      wire [ROW-1:0] source;
+      tile_delay #(.BITS(ROW), .CYCLES(FALLING_EDGE != 0 ? 0 : 1)) wait_for_word (
+          .clk(clk), .enable(read[LAST]), .start(1'b1), .d(bank_of(read_address[LAST*ROW+:ROW])), .q(source)
+      );
+      assign read_data[LAST*BITS+:BITS] = words[source*PORTS*BITS+BITS+:BITS];
     end
 
     for (port = 0; port < READS; port = port + 1) begin : loads
@@ -97,7 +112,7 @@ module tile_banked_way #(
       tile_delay #(.BITS(1 + ROW), .CYCLES(FALLING_EDGE != 0 ? 0 : 1)) wait_for_word (
           .clk(clk), .enable(1'b1), .start(1'b1), .d({served[port], own}), .q({arrives, source})
       );
-      wire [BITS-1:0] latest = arrives ? words[source*BITS+:BITS] : kept;
+      wire [BITS-1:0] latest = arrives ? words[source*PORTS*BITS+:BITS] : kept;
       always @(posedge clk) kept <= latest;
 `ifndef SYNTHESIS
       initial kept = 0;

@@ -18,6 +18,11 @@ module tile_control #(
     input  wire                  contended,  // Some access needs another turn.
     input  wire [2:0]            fault,
     input  wire [31:0]           fault_address,
+    // These are 0 unless the tile is part of a grid.
+    input  wire                  grid_frozen,
+    input  wire                  blocked,  // By a call to the grid, or at the end by a copy.
+    input  wire [2:0]            copy_fault,
+    input  wire [31:0]           copy_fault_address,
     // The lowest requester that has not been served goes first.
     input  wire [REQUESTERS-1:0] requests,
     output wire [REQUESTERS-1:0] serving,
@@ -25,6 +30,8 @@ module tile_control #(
     input  wire                  is_last_item,
     input  wire                  answered,
     output wire                  waiting,  // For the host.
+    output wire                  is_live,
+    output wire                  is_free,  // Of a branch's stall.
     output wire                  issuing,
     output wire                  advance,
     output wire                  counting,
@@ -43,16 +50,18 @@ module tile_control #(
   reg [REQUESTERS-1:0] served;
   reg [ADDRESS-1:0]    issued_pc;
 
-  wire                  is_live = state == RUNNING && !starting;
-  wire                  is_ready = is_live && stalls_left == 0;
+  wire                  is_ready = is_free && !blocked;
+  wire                  stands_still = waiting || grid_frozen;
   wire [REQUESTERS-1:0] pending = requests & ~served;
-  wire                  finishes = is_ready && !waiting && at_end;
+  wire                  finishes = is_ready && !stands_still && at_end;
 
+  assign is_live  = state == RUNNING && !starting;
+  assign is_free  = is_live && stalls_left == 0;
   assign serving  = pending & -pending;
   assign waiting  = is_ready && pending != 0;
-  assign issuing  = is_ready && !waiting && !at_end;
+  assign issuing  = is_ready && !stands_still && !at_end;
   assign advance  = issuing && !contended;
-  assign counting = is_live && !waiting && !finishes;
+  assign counting = is_live && !stands_still && !finishes && copy_fault == 0;
   assign status   = waiting ? REQUEST : state;
   assign shown_pc = state == FAULTED ? issued_pc : pc;
 
@@ -66,7 +75,8 @@ module tile_control #(
       first_fault <= fault;
       first_fault_address <= fault == 0 ? 32'd0 : fault_address;
       if (fault != 0) state <= FAULTED;
-    end else if (stalls_left != 0) stalls_left <= stalls_left - 1'b1;
+    end else if (stalls_left != 0 && !grid_frozen) stalls_left <= stalls_left - 1'b1;
+    if (copy_fault != 0) {state, first_fault, first_fault_address} <= {FAULTED, copy_fault, copy_fault_address};
     if (answered) begin
       item <= is_last_item ? {ITEM{1'b0}} : item + 1'b1;
       if (is_last_item) served <= served | serving;

@@ -20,7 +20,8 @@ module tile_load_port #(
 );
   localparam SPAN = WAYS * WORD;
 
-  wire [BYTES-1:0] mask = loads ? ~({BYTES{1'b1}} << (5'd1 << size)) : {BYTES{1'b0}};
+  // Only copies have a port of more than 16 bytes, and they read all of it.
+  wire [BYTES-1:0] mask = !loads ? {BYTES{1'b0}} : BYTES > 16 ? {BYTES{1'b1}} : ~({BYTES{1'b1}} << (5'd1 << size));
   wire [SPAN-1:0]  enables;
   tile_spread #(.BYTES(BYTES), .WORD(WORD), .WAYS(WAYS), .ROW(ROW), .OFFSET(OFFSET)) spread (
       .address(address), .mask(mask), .enables(enables), .rows(rows)

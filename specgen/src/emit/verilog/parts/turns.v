@@ -8,6 +8,7 @@ module tile_turns #(
 ) (
     input  wire                   clk,
     input  wire                   issuing,
+    input  wire                   frozen,  // Another tile of the grid has stopped this one, perhaps between two turns.
     input  wire [ACCESSES-1:0]    happens,
     input  wire [32*ACCESSES-1:0] addresses,
     input  wire [3*ACCESSES-1:0]  sizes,
@@ -37,7 +38,7 @@ module tile_turns #(
     end
   end
 
-  always @(posedge clk) turn <= issuing && contended ? turn + 1'b1 : {TURN{1'b0}};
+  always @(posedge clk) if (!frozen) turn <= issuing && contended ? turn + 1'b1 : {TURN{1'b0}};
 
 `ifdef VERILATOR
   wire unused = &further;
