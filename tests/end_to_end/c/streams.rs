@@ -31,6 +31,8 @@ fn each_loop_says_how_it_is_mapped_or_why_not() {
         ("private_array.loop", "mapped to 4 streams."),
         ("distance.loop", "4 iterations apart"),
         ("promised.loop", "mapped to 4 streams."),
+        ("rows.loop", "mapped to 4 streams."),
+        ("overlapping", "would have to take turns for memory"),
         ("printing.loop", "take turns for the output"),
         ("chained", "would have to take turns for `value`"),
     ] {

@@ -64,6 +64,24 @@ __attribute__((noinline)) static unsigned chained(void) {
   return value;
 }
 
+__attribute__((noinline)) static void sort(unsigned *row) {
+  for (int i = 1; i < 8; i++) {
+    unsigned value = row[i];
+    int j = i;
+    for (; j > 0 && row[j - 1] > value; j--) row[j] = row[j - 1];
+    row[j] = value;
+  }
+}
+
+__attribute__((noinline)) static void rows(void) {
+  for (int i = 0; i < N; i += 8) sort(output + i);
+}
+
+/* Each row's last element is the next one's first. */
+__attribute__((noinline)) static void overlapping(void) {
+  for (int i = 0; i < N - 7; i += 7) sort(output + i);
+}
+
 int main(void) {
   for (int i = 0; i < N; i++) input[i] = i * 7919u % 1009, places[i] = i * 35u % N;
   for (int count = 0; count < 6; count++) calls(count), show("few");
@@ -72,6 +90,8 @@ int main(void) {
   private_array(), show("private");
   distance(), show("distance");
   promised(), show("promised");
+  rows(), show("rows");
+  calls(N), overlapping(), show("overlapping");
   printing();
   printf("chained %u\n", chained());
   return 0;

@@ -31,7 +31,8 @@ const CLASSES: &Classes = &[
         'f',
         "<:out[i] = @e;|:out[i] = @e;|:bytes[i] = @e;|:if (@t) bytes[i] += x;|:ints[i] += x;|:out[2 * i] = x; out[2 * i + 1] = i;\
          |:for (int j = 0; j < 10; j++) rows[i][j] = x + j;|:for (int j = 0; j < 5; j++) columns[j][i] += x ^ j;\
-         |:for (int j = 0; j < width; j++) flat[i * width + j] = x - j;|:local[i] = x;|:to[i] = @e;|:rows[i][x & 7] = i;:>",
+         |:for (int j = 0; j < width; j++) flat[i * width + j] = x - j;|:local[i] = x;|:to[i] = @e;|:rows[i][x & 7] = i;\
+         |:{ int j = x & <:7|:7|:15:>; for (; j > <:0|:0|:-1:> && rows[i][j - 1] > (short)x; j--) rows[i][j] = rows[i][j - 1]; rows[i][j] = x; }:>",
     ),
     (
         'r',
@@ -57,7 +58,8 @@ const CLASSES: &Classes = &[
         'C',
         "<:{ int own[6]; for (int k = 0; k < 6; k++) own[k] = x + k; x = own[(unsigned)x % 6] + own[i % 6]; }|:x += digits(x);\
          |:{ int own[4] = {x, i}; fill(own, x); x = own[i & 3]; }|:wide += (long long)x * i;|:wide = wide * 3 + x;|:real += x & 255;|:*walker++ = x;\
-         |:{ if (i == 4) kept[0] = kept[1] = a; kept[i & 1] += x; x = kept[~i & 1]; }:>",
+         |:{ if (i == 4) kept[0] = kept[1] = a; kept[i & 1] += x; x = kept[~i & 1]; }\
+         |:fill(&flat[<:1|:2|:2|:4:> * i], x);|:x += sift(&flat[<:4|:7|:8|:10:> * i], x);|:x += set(<:i|:i|:2 * i - 4|:i - 1:>, x);:>",
     ),
     // Only what is independent, or a reduction, though the compiler cannot tell.
     (
@@ -86,6 +88,16 @@ int note(int x) {
 
 const IN_C: &str = "static <:|:__attribute__((noinline)) :>void fill(int *to, int x) {
   for (int k = 2; k < 4; k++) to[k] = x * k;
+}
+__attribute__((noinline)) static int sift(int *v, int x) {
+  int j = x & 7;
+  for (; j > <:0|:0|:-1:> && v[j - 1] > x; j--) v[j] = v[j - 1];
+  if (x & 8) fill(v + <:0|:4|:5:>, x);
+  return v[j]++;
+}
+__attribute__((noinline)) static int set(int i, int x) {
+  out[i] = x;
+  return <:in|:ints|:out:>[i <:+ 0|:+ 0|:+ 2|:- 1:>];
 }
 static int digits(unsigned x) {
   char text[12];

@@ -2,6 +2,7 @@
 
 use crate::{Binary, Block, Function, LoopId, Loops, Op, Operand, Terminator, Type, Value};
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 /// A binary operation with its operands.
 pub type Operation = (Binary, Operand, Operand);
@@ -37,18 +38,56 @@ impl Definitions {
 
     /// The comparison of `I32`s that holds when a two-way branch goes to `to`.
     pub fn condition(&self, function: &Function, from: Block, to: Block) -> Option<Operation> {
-        let Terminator::Branch {
+        let (condition, holds) = tested(function, from, to)?;
+        self.comparison(function, condition, holds)
+    }
+
+    /// The same, with the two that follow if the condition is a `&&` that holds, or a `||` that does not.
+    pub fn conditions(
+        &self,
+        function: &Function,
+        from: Block,
+        to: Block,
+    ) -> SmallVec<[Operation; 3]> {
+        let Some((condition, holds)) = tested(function, from, to) else {
+            return SmallVec::new();
+        };
+        let mut insts = function.blocks[from].insts.iter().rev();
+        let select = insts.find(|it| it.op == Op::Select && condition == it.results[0].into());
+        let parts = select.and_then(|it| {
+            let rules_out =
+                |arm: usize| it.args[arm].as_const().is_some_and(|it| (it != 0) != holds);
+            let arm = [1, 2].into_iter().find(|&arm| rules_out(3 - arm))?;
+            Some([(it.args[0], arm == 1), (it.args[arm], holds)])
+        });
+        let all = [(condition, holds)]
+            .into_iter()
+            .chain(parts.into_iter().flatten());
+        all.filter_map(|(it, holds)| self.comparison(function, it, holds))
+            .collect()
+    }
+
+    fn comparison(
+        &self,
+        function: &Function,
+        condition: Operand,
+        holds: bool,
+    ) -> Option<Operation> {
+        let compared = self.binaries[condition.as_value()?]
+            .filter(|&(op, a, _)| op.is_comparison() && function.type_of(a) == Type::I32);
+        let (op, a, b) = compared.unwrap_or((Binary::Ne, condition, Operand::ZERO));
+        Some((if holds { op } else { op.negated()? }, a, b))
+    }
+}
+
+/// The condition of a two-way branch, and whether it holds when that goes to `to`.
+fn tested(function: &Function, from: Block, to: Block) -> Option<(Operand, bool)> {
+    match &function.blocks[from].terminator {
+        Terminator::Branch {
             condition,
             then,
             otherwise,
-        } = &function.blocks[from].terminator
-        else {
-            return None;
-        };
-        let compared = self.binaries[condition.as_value()?]
-            .filter(|&(op, a, _)| op.is_comparison() && function.type_of(a) == Type::I32);
-        let (op, a, b) = compared.unwrap_or((Binary::Ne, *condition, Operand::ZERO));
-        let op = if then.to == to { op } else { op.negated()? };
-        (then.to != otherwise.to).then_some((op, a, b))
+        } if then.to != otherwise.to => Some((*condition, then.to == to)),
+        _ => None,
     }
 }

@@ -156,20 +156,35 @@ impl Solver<'_, '_> {
     /// The range of an argument on an edge, and the limit that the edge's condition sets for it.
     fn passed(&self, from: Block, to: Block, param: Value, arg: Operand) -> (Range, Range) {
         let ty = self.function.values[param];
-        let (range, full) = (self.of(arg), Range::full(ty));
-        let (op, other) = match self.definitions.condition(self.function, from, to) {
-            _ if self.function.type_of(arg) != ty => return (full, full),
-            Some((op, a, b)) if a == arg => (op, self.of(b)),
-            Some((op, a, b)) if b == arg => (op.swapped().unwrap_or(op), self.of(a)),
-            _ => return (range, full),
+        let full = Range::full(ty);
+        if self.function.type_of(arg) != ty {
+            return (full, full);
+        }
+        let conditions = self.definitions.conditions(self.function, from, to);
+        let limited = |operand: Operand| {
+            let (op, other) = conditions.iter().find_map(|&(op, a, b)| match operand {
+                _ if operand == a => Some((op, self.of(b))),
+                _ => (operand == b).then(|| (op.swapped().unwrap_or(op), self.of(a))),
+            })?;
+            let range = self.of(operand);
+            // A counter that runs until it equals a bound is expected to stay on its side of that.
+            let side = match op {
+                Binary::Ne if range.max < other.min => Binary::LtS,
+                Binary::Ne => Binary::GtS,
+                _ => op,
+            };
+            Some((range.satisfying(op, other), full.satisfying(side, other)))
         };
-        // A counter that runs until it equals a bound is expected to stay on its side of that.
-        let side = match op {
-            Binary::Ne if range.max < other.min => Binary::LtS,
-            Binary::Ne => Binary::GtS,
-            _ => op,
+        // The test may be of the counter before its step.
+        let stepped = || match self.definitions.binaries[arg.as_value()?]? {
+            (Binary::Add, before, step @ Operand::Const(..)) => {
+                let (range, limit) = limited(before)?;
+                let after = |it: Range| it.apply(Binary::Add, self.of(step));
+                Some((after(range), after(limit)))
+            }
+            _ => None,
         };
-        (range.satisfying(op, other), full.satisfying(side, other))
+        (limited(arg).or_else(stepped)).unwrap_or((self.of(arg), full))
     }
 
     fn of(&self, operand: Operand) -> Range {

@@ -7,7 +7,9 @@ use super::call_graph::Reachable;
 use super::effects::Effect;
 use super::points_to::{Callers, PointsTo};
 use super::polynomial::Polynomial;
-use bowyer_ir::{Cfg, Function, FunctionId, Inst, Object, Op, Pointees, Program, Terminator};
+use bowyer_ir::{
+    Cfg, Function, FunctionId, Inst, MemoryOp, Object, Op, Pointees, Program, Terminator,
+};
 use bowyer_model::Isa;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::collections::BTreeSet;
@@ -112,12 +114,7 @@ impl ModRef {
         let mut own = ModRef::default();
         for inst in function.insts() {
             if let Some(parts) = inst.memory_op() {
-                // An empty polynomial leaves an address whose terms cancel unknown.
-                let pointees = points_to.pointees(parts.address, &Polynomial::constant(0));
-                match parts.stored {
-                    Some(_) => own.writes.insert(&pointees, &points_to),
-                    None => own.reads.insert(&pointees, &points_to),
-                }
+                own.insert(&parts, &points_to);
             } else if matches!(inst.op, Op::Fence | Op::Tile(_))
                 && matches!(Effect::of(inst, isa), Effect::Load | Effect::Opaque)
             {
@@ -133,6 +130,30 @@ impl ModRef {
         own
     }
 
+    pub fn of_access(access: &MemoryOp, points_to: &PointsTo) -> Self {
+        let mut own = ModRef::default();
+        own.insert(access, points_to);
+        own
+    }
+
+    fn insert(&mut self, access: &MemoryOp, points_to: &PointsTo) {
+        // An empty polynomial leaves an address whose terms cancel unknown.
+        let pointees = points_to.pointees(access.address, &Polynomial::constant(0));
+        match access.stored {
+            Some(_) => self.writes.insert(&pointees, points_to),
+            None => self.reads.insert(&pointees, points_to),
+        }
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.writes != Reach::default()
+    }
+
+    /// Whether it may touch any memory at all.
+    pub fn is_unbounded(&self) -> bool {
+        self.reads.is_all || self.writes.is_all
+    }
+
     pub fn without(&self, is_left_out: impl Fn(Object) -> bool) -> Self {
         let mut rest = self.clone();
         for reach in [&mut rest.reads, &mut rest.writes] {
@@ -141,7 +162,7 @@ impl ModRef {
         rest
     }
 
-    fn add(&mut self, other: &ModRef) {
+    pub fn add(&mut self, other: &ModRef) {
         self.reads.add(&other.reads);
         self.writes.add(&other.writes);
         self.may_recurse |= other.may_recurse;

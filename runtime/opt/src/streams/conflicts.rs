@@ -1,22 +1,21 @@
 //! The pairs of accesses and calls by which one iteration may depend on another through memory.
 
 use super::body::{Body, Span};
+use super::extents::{self, Extent};
 use super::machine::Refusal;
+use super::pattern::Pattern;
 use crate::analysis::Context;
 use crate::analysis::call_graph::called_from;
 use crate::analysis::mod_ref::ModRef;
 use crate::analysis::points_to::PointsTo;
-use crate::analysis::polynomial::{Polynomial, gcd};
+use crate::analysis::summaries::Summaries;
 use bowyer_ir::{
-    Block, FrameId, Function, Inst, Location, LoopHints, MemoryOp, Object, Op, Operand, Pointees,
-    Program,
+    Block, FrameId, Function, Inst, Location, LoopHints, Object, Op, Operand, Pointees, Program,
 };
 use cranelift_entity::EntitySet;
 
 /// They are compared in pairs.
 const MOST_ACCESSES: usize = 400;
-/// Distances are tried one by one, up to this many.
-const DISTANCES_TRIED: u32 = 1 << 12;
 /// An object of at most so many bytes may be a variable that a pragma has made private.
 const SCALAR_BYTES: u32 = 8;
 
@@ -40,30 +39,21 @@ struct Access {
     span: Span,
     location: Location,
     kind: Kind,
+    pattern: Option<Pattern>,
 }
 
-#[allow(clippy::large_enum_variant, reason = "most are direct")]
 enum Kind {
-    Direct {
-        pointees: Pointees,
-        is_store: bool,
-        pattern: Option<Pattern>,
-    },
+    Direct { pointees: Pointees, is_store: bool },
     Call(ModRef),
 }
 
-/// In iteration `k`, an access touches only bytes from `low + k * step` up to `high + k * step`.
-struct Pattern {
-    low: Polynomial,
-    high: Polynomial,
-    step: Polynomial,
-    bytes: i64,
-    /// It starts a multiple of this above the lowest.
-    pitch: i64,
-}
-
 impl Conflicts {
-    pub fn new(program: &Program, body: &Body, context: &Context) -> Result<Self, Refusal> {
+    pub fn new(
+        program: &Program,
+        summaries: &Summaries,
+        body: &Body,
+        context: &Context,
+    ) -> Result<Self, Refusal> {
         let (function, dependences) = (
             &program.functions[context.id],
             context.dependences(&program.functions[context.id]),
@@ -76,7 +66,7 @@ impl Conflicts {
             Object::Frame(owner, _) => callees.contains(&owner),
             _ => false,
         };
-        let accesses = accesses(function, body, context, &is_private);
+        let accesses = accesses(program, summaries, body, context, &is_private);
         if accesses.len() > MOST_ACCESSES {
             return Err(format!(
                 "it has more than {MOST_ACCESSES} accesses and calls"
@@ -103,7 +93,7 @@ impl Conflicts {
         }
         let steps = accesses
             .iter()
-            .filter_map(|it| it.pattern()?.step.as_constant());
+            .filter_map(|it| it.pattern.as_ref()?.step.as_constant());
         let most_trips = (1 << 30) / steps.map(i32::unsigned_abs).fold(1, u32::max);
         Ok(Conflicts {
             all,
@@ -115,38 +105,47 @@ impl Conflicts {
 
 /// The loop's accesses and calls, without what they do to private objects.
 fn accesses(
-    function: &Function,
+    program: &Program,
+    summaries: &Summaries,
     body: &Body,
     context: &Context,
     is_private: &dyn Fn(Object) -> bool,
 ) -> Vec<Access> {
+    let function = &program.functions[context.id];
     let (dependences, mut all) = (context.dependences(function), Vec::new());
     for &block in body.induction.blocks() {
         let insts = &function.blocks[block].insts;
-        let mut add = |index: usize, kind| {
+        let mut add = |index: usize, kind, extent: Option<Extent>| {
             let (span, location) = (body.span(function, block, index), insts[index].location);
             all.push(Access {
                 span,
                 location,
                 kind,
+                pattern: extent.and_then(|it| Pattern::new(function, block, it, body, context)),
             });
         };
         for it in dependences.references(function, block, Some(body.induction)) {
             let (is_store, pointees) = (it.is_store(), it.footprint.pointees);
             if pointees.has_unknown || !pointees.objects.iter().all(|&it| is_private(it)) {
-                let pattern = Pattern::new(function, block, &it.parts, body, context);
+                let extent = Extent {
+                    low: context.forms(function).address(it.parts.address),
+                    bytes: it.parts.access.bytes.into(),
+                };
                 add(
                     it.position,
-                    Kind::Direct {
-                        pointees,
-                        is_store,
-                        pattern,
-                    },
+                    Kind::Direct { pointees, is_store },
+                    Some(extent),
                 );
             }
         }
         for (index, inst) in insts.iter().enumerate().filter(|it| it.1.op == Op::Call) {
-            add(index, Kind::Call(context.mod_ref(inst).without(is_private)));
+            for part in extents::of_call(program, summaries, context, inst) {
+                add(
+                    index,
+                    Kind::Call(part.mod_ref.without(is_private)),
+                    part.extent,
+                );
+            }
         }
     }
     all
@@ -293,133 +292,13 @@ impl Access {
         }
     }
 
-    fn pattern(&self) -> Option<&Pattern> {
-        match &self.kind {
-            Kind::Direct { pattern, .. } => pattern.as_ref(),
-            Kind::Call(_) => None,
-        }
-    }
-
     /// A lower bound on the iterations between the two when they share a byte. `None` if only the same
     /// iteration's can.
     fn distance(&self, other: &Access, trips: Option<u32>) -> Option<u32> {
-        match self.pattern().zip(other.pattern()) {
+        match self.pattern.as_ref().zip(other.pattern.as_ref()) {
             Some((own, other)) if own.step == other.step => own.distance(other, trips),
             _ => Some(1),
         }
-    }
-}
-
-impl Pattern {
-    fn new(
-        function: &Function,
-        block: Block,
-        parts: &MemoryOp,
-        body: &Body,
-        context: &Context,
-    ) -> Option<Self> {
-        let (forms, ranges, induction) = (
-            context.forms(function),
-            context.ranges(function),
-            body.induction,
-        );
-        let (mut low, mut extent, mut pitch) =
-            (forms.address(parts.address), Polynomial::default(), 0);
-        let mut sweep = |low: &mut Polynomial, step: i32, repeats: Polynomial| {
-            *low = low.clone().plus(&repeats, step.min(0));
-            extent = std::mem::take(&mut extent).plus(&repeats, step.abs());
-            pitch = gcd(pitch, step.into());
-        };
-        let is_near =
-            |step: i32, repeats: i64| (0..1 << 28).contains(&(i64::from(step).abs() * repeats));
-        for inner in body.inner_loops(block, &context.inductions(function)) {
-            let swept = inner.affine(&low).and_then(|affine| {
-                let (step, test) = (affine.stride()?, inner.test.as_ref());
-                let repeats = match inner.trips() {
-                    _ if step == 0 => Polynomial::default(),
-                    Some(trips) => Polynomial::constant(
-                        is_near(step, trips.into()).then_some(trips as i32 - 1)?,
-                    ),
-                    None => test
-                        .filter(|it| it.step.abs() == 1 && is_near(step, 1))?
-                        .distance()?,
-                };
-                let is_fixed = repeats.factors().all(|it| induction.is_invariant(it));
-                is_fixed.then_some((affine.start, step, repeats))
-            });
-            if let Some((start, step, repeats)) = swept {
-                low = start;
-                sweep(&mut low, step, repeats);
-            }
-        }
-        // What is left, and does not step with the loop, counts by its range.
-        for (monomial, scale) in low.terms.clone() {
-            let term = Polynomial {
-                terms: [(monomial.clone(), 1)].into(),
-                constant: 0,
-            };
-            if induction.affine(&term).is_none() {
-                let [factor] = monomial[..] else { return None };
-                let range = ranges.of(factor, &function.values);
-                is_near(scale, range.max - range.min).then_some(())?;
-                low = low
-                    .plus(&term, scale.wrapping_neg())
-                    .offset(scale.wrapping_mul(range.min as i32));
-                sweep(
-                    &mut low,
-                    scale,
-                    Polynomial::constant((range.max - range.min) as i32),
-                );
-            }
-        }
-        let (affine, bytes) = (induction.affine(&low)?, parts.access.bytes);
-        (extent.constant.unsigned_abs() < 1 << 29).then(|| Pattern {
-            high: affine.start.clone().plus(&extent, 1).offset(bytes.into()),
-            low: affine.start,
-            step: affine.step,
-            bytes: bytes.into(),
-            pitch,
-        })
-    }
-
-    fn distance(&self, other: &Pattern, trips: Option<u32>) -> Option<u32> {
-        let minus = |a: &Polynomial, b: &Polynomial| {
-            a.clone()
-                .plus(b, -1)
-                .as_constant()
-                .filter(|it| it.unsigned_abs() < 1 << 30)
-                .map(i64::from)
-        };
-        let clears = |a: &Pattern, b: &Pattern, sign| {
-            minus(&a.low.clone().plus(&a.step, sign), &b.high).is_some_and(|it| it >= 0)
-        };
-        if [1, -1]
-            .into_iter()
-            .any(|sign| clears(self, other, sign) && clears(other, self, sign))
-        {
-            return None;
-        }
-        let (Some(step), Some(gap), Some(own), Some(others)) = (
-            self.step.as_constant().map(i64::from),
-            minus(&other.low, &self.low),
-            minus(&self.high, &self.low),
-            minus(&other.high, &other.low),
-        ) else {
-            return Some(1);
-        };
-        let pitch = gcd(self.pitch, other.pitch);
-        let meets = |gap: i64| {
-            (1 - others..own).contains(&gap)
-                && (pitch == 0
-                    || (gap + other.bytes - 1).rem_euclid(pitch) < self.bytes + other.bytes - 1)
-        };
-        // Beyond this distance the two have passed each other.
-        let farthest = (gap.abs() + own.max(others))
-            .checked_div(step.abs())
-            .unwrap_or(1) as u32;
-        let farthest = farthest.min(trips.map_or(u32::MAX, |it| it - 1));
-        let meets_at = |distance: i64| meets(gap + distance * step) || meets(gap - distance * step);
-        (1..=farthest).find(|&it| it > DISTANCES_TRIED || meets_at(it.into()))
     }
 }
 

@@ -173,7 +173,9 @@ impl<'a> Estimates<'a> {
                 Err("it is too short to pay for starting them".into())
             }
             _ => Ok(Verdict {
-                gain: runs * ((plain - interval) * trips.max(least) - overhead),
+                // A loop around this one was timed with these frequencies, and the two gains are compared.
+                gain: (plain - interval) * lockstep.frequencies[header].max(runs * least)
+                    - runs * overhead,
                 trips,
                 least: induction.trips().is_none().then_some(least as u32),
             }),

@@ -6,8 +6,8 @@
 //!
 //! | step | file |
 //! |---|---|
-//! | the loop's form, and what its calls do | `body`, `callees` |
-//! | what passes from one iteration to another | `variables`, `conflicts` |
+//! | the loop's form, and what its calls do | `body`, `callees`, `extents` |
+//! | what passes from one iteration to another | `variables`, `conflicts`, `pattern` |
 //! | the parts that must keep their order, as in a DOACROSS loop | `sections` |
 //! | whether it pays | `estimate`, `plan` |
 //! | the worker and its call | `worker`, `launch` |
@@ -16,8 +16,10 @@ mod body;
 mod callees;
 mod conflicts;
 mod estimate;
+mod extents;
 mod launch;
 mod machine;
+mod pattern;
 mod plan;
 mod sections;
 mod variables;
@@ -74,7 +76,7 @@ impl<'a> Mapper<'a> {
         let (flow, inductions) = (context.flow(function), context.inductions(function));
         let plans = inductions
             .iter()
-            .map(|it| Plan::new(program, it, &context, self.streams));
+            .map(|it| Plan::new(program, summaries, it, &context, self.streams));
         let mut verdicts = self
             .estimates
             .judge(program, id, summaries, plans.collect());
@@ -119,7 +121,7 @@ impl<'a> Mapper<'a> {
         let context = Context::new(self.settings, &globals, id, Some(summaries));
         let inductions = context.inductions(&program.functions[id]);
         let induction = inductions.iter().find(|it| it.header == header)?;
-        let plan = Plan::new(program, induction, &context, self.streams).ok()?;
+        let plan = Plan::new(program, summaries, induction, &context, self.streams).ok()?;
         let remark = Remark {
             location: program.functions[id].blocks[plan.body.latch].location,
             text: plan.describe(self.streams.count, verdict.least),

@@ -7,6 +7,7 @@ use super::sections::{self, Section};
 use super::variables::{Kind, Variables};
 use crate::analysis::Context;
 use crate::analysis::induction::Induction;
+use crate::analysis::summaries::Summaries;
 use bowyer_ir::{FrameId, Object, Program, Value};
 use cranelift_entity::EntitySet;
 
@@ -23,6 +24,7 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(
         program: &Program,
+        summaries: &Summaries,
         induction: &'a Induction,
         context: &Context,
         streams: &Streams,
@@ -32,7 +34,7 @@ impl<'a> Plan<'a> {
         let output = sections::of_output(program, &body, context, streams)?;
         let (variables, conflicts) = (
             Variables::new(function, &body, context),
-            Conflicts::new(program, &body, context)?,
+            Conflicts::new(program, summaries, &body, context)?,
         );
         if induction
             .trips()
