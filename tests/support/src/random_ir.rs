@@ -152,14 +152,10 @@ impl Generator<'_> {
     }
 
     fn push(&mut self, op: Op, args: &[Operand], results: &[Type]) -> Vec<Operand> {
-        let mut inst = Inst::new(op, args, None, Location::default());
-        inst.results = results
-            .iter()
-            .map(|&ty| self.function.values.push(ty))
-            .collect();
-        let results = inst.results.iter().map(|&result| result.into()).collect();
-        self.function.blocks[self.block].insts.push(inst);
-        results
+        let inst = Inst::new(op, args, None, Location::default());
+        self.function
+            .append_inst(self.block, inst, results)
+            .into_vec()
     }
 
     fn compute(&mut self, op: Op, args: &[Operand], ty: Type) -> Operand {

@@ -2,6 +2,7 @@
 
 use crate::{Binary, Block, BlockData, Cfg, Edge, Function, Inst, Op, Operand, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
 
 /// Values, each with an operand of its own type to take its place.
 #[derive(Default)]
@@ -164,6 +165,19 @@ impl Function {
             self.retain_params(|param| !removed.contains(param));
         }
         self.substitute(substitution)
+    }
+
+    /// Gives the instruction results of these types, and puts it at the end of a block.
+    pub fn append_inst(
+        &mut self,
+        block: Block,
+        mut inst: Inst,
+        results: &[Type],
+    ) -> SmallVec<[Operand; 1]> {
+        inst.results = results.iter().map(|&ty| self.values.push(ty)).collect();
+        let results = inst.results.iter().map(|&it| it.into()).collect();
+        self.blocks[block].insts.push(inst);
+        results
     }
 
     /// Computes `a op b` at the end of a block.

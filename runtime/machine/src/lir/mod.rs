@@ -13,25 +13,16 @@ use bowyer_model::{
     BinaryOp, Contents, DataType, Effect, Expr, Isa, Opcode, OperandKind, Outcome, Register,
     StateId, Target,
 };
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-entity_impl!(Value, "v");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Block(u32);
-entity_impl!(Block, "bb");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FunctionId(u32);
-entity_impl!(FunctionId, "fn");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TableId(u32);
-entity_impl!(TableId, "table");
+bowyer_ir::entities!(
+    Value = "v",
+    Block = "bb",
+    FunctionId = "fn",
+    TableId = "table"
+);
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {

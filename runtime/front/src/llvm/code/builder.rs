@@ -125,14 +125,8 @@ impl Code {
     }
 
     pub fn emit(&mut self, op: Op, args: &[Operand], types: &[Type]) -> SmallVec<[Operand; 1]> {
-        let mut inst = Inst::new(op, args, None, self.location);
-        inst.results = types
-            .iter()
-            .map(|&ty| self.function.values.push(ty))
-            .collect();
-        let results = inst.results.iter().map(|&result| result.into()).collect();
-        self.function.blocks[self.block].insts.push(inst);
-        results
+        let inst = Inst::new(op, args, None, self.location);
+        self.function.append_inst(self.block, inst, types)
     }
 
     /// Folds constants, which is also how constant expressions are evaluated.

@@ -1,39 +1,13 @@
-//! A model without cycles, whose optimum bounds the number of instructions.
-//!
-//! Where only instructions count, a block may be as long as it likes. The flow then needs long
-//! horizons, in which the solver refutes each schedule at every shift in time. This model keeps only
-//! the units of the tasks, their order, and for each block the places that each value enters in or is
-//! moved to. Its clauses say:
-//!
-//! - a value is in a place only if it enters there, lands there, or is moved from where it is;
-//! - an operand is read from a result register or a bus only if it has *stayed* there since it entered
-//!   or landed, or is moved there;
-//! - nothing else lands in a place during a stay, or is read from it;
-//! - if something lands between two reads that follow a move, there is a second move;
-//! - a value that an edge passes on as several has entered a file, or been moved there, once for each.
-//!
-//! Every schedule satisfies them with no more moves than it has, so the bound is true.
+//! The variables and the clauses of one block.
 
-use super::clauses::{ClauseSink, Counter, Lit};
-use super::fan_out::{MOST_COPIES, takers, useful_copies};
-use super::maxsat::{Minimiser, Outcome, Sequence};
-use super::order::{Order, Reader};
-use super::solver::Sat;
-use crate::budget::Budget;
+use super::places::UsefulPlaces;
 use crate::problem::*;
-use bowyer_machine::lir::Value;
+use crate::sat::clauses::{ClauseSink, Lit};
+use crate::sat::fan_out::MOST_COPIES;
+use crate::sat::order::{Order, Reader};
+use crate::sat::solver::Sat;
 use cranelift_entity::PrimaryMap;
-use std::collections::{BTreeMap, BTreeSet};
-
-/// The model is built only up to about this many variables.
-const LARGEST_MODEL: usize = 300_000;
-/// Further moves of one value to one place are free, which keeps the counters short.
-const MOST_COUNTED: usize = 3;
-/// The model fits the cache, so this much of the solver's work takes as long as 100 does elsewhere.
-const WORK_RATE: u64 = 170;
-
-/// What an assignment of the model decides, for a real schedule to follow.
-pub type Sketch = PrimaryMap<Block, BlockSketch>;
+use std::collections::BTreeMap;
 
 pub struct BlockSketch {
     pub choices: PrimaryMap<TaskId, PrimaryMap<ChoiceId, bool>>,
@@ -46,227 +20,33 @@ pub struct BlockSketch {
 
 impl BlockSketch {
     /// In instructions.
-    fn size(&self) -> Cost {
+    pub(super) fn size(&self) -> Cost {
         let issues = self.choices.values().flat_map(|it| it.values());
         issues.filter(|&&it| it).count() as Cost + Cost::from(self.moves)
     }
 }
 
-pub struct InstructionBound {
-    pub bound: Cost,
-    /// More work would not raise the bound.
-    pub is_complete: bool,
-    /// The cheapest assignment that was found. If the search is complete, it meets the bound.
-    pub sketch: Option<Sketch>,
-}
-
-/// Raises the bound until it is this model's optimum or the ceiling, or until the budget ends.
-pub fn bound_instructions(
-    problem: &Problem,
-    network: &Network,
-    ceiling: Cost,
-    budget: &mut Budget,
-) -> InstructionBound {
-    let bound = problem.task_count() as Cost * COST_UNIT;
-    let size = |it: &BlockProblem| 4 * it.values.len() + it.tasks.len().pow(2) / 4;
-    let per_place: usize = problem.blocks.values().map(size).sum();
-    let is_too_large = per_place * network.places.len() > LARGEST_MODEL;
-    let mut result = InstructionBound {
-        bound,
-        is_complete: is_too_large,
-        sketch: None,
-    };
-    if is_too_large {
-        return result;
-    }
-    let sat = &mut Sat::new(&Budget::new(
-        &budget.cancellation,
-        budget.left() / 100 * WORK_RATE,
-        budget.seed,
-    ));
-    let classes = problem
-        .blocks
-        .values()
-        .flat_map(|it| it.values.values().map(|it| it.class));
-    let places = |class| (class, useful_places(problem, class, network));
-    let useful: UsefulPlaces = BTreeSet::from_iter(classes)
-        .into_iter()
-        .map(places)
-        .collect();
-    let copies = useful_copies(problem);
-    let model = |id| BlockVars::new(problem, id, &useful, &copies[id], network, sat);
-    let blocks: PrimaryMap<Block, _> = problem.blocks.keys().map(model).collect();
-    join_borders(problem, &blocks, sat);
-    let mut minimiser = objective(problem, &blocks, network, sat);
-    minimiser.bound = bound;
-    minimiser.keeps_large_cores = true;
-    let mut least = ceiling;
-    while !result.is_complete {
-        result.is_complete = match minimiser.next(sat, ceiling, |_| ()) {
-            Outcome::Stopped => break,
-            Outcome::NoBetter => true,
-            Outcome::Assignment { is_optimal } => {
-                let sketch: Sketch = blocks.values().map(|it| it.sketch(sat)).collect();
-                let size = sketch.values().map(BlockSketch::size).sum::<Cost>() * COST_UNIT;
-                tracing::debug!(
-                    size = (size / COST_UNIT) as u64,
-                    bound = (minimiser.bound / COST_UNIT) as u64,
-                    "found a sketch"
-                );
-                if is_optimal || size < least {
-                    (result.sketch, least) = (Some(sketch), size);
-                }
-                is_optimal
-            }
-        };
-    }
-    result.bound = minimiser.bound.min(ceiling);
-    budget.spent += sat.work() / WORK_RATE * 100 + 100;
-    result
-}
-
-fn join_borders(problem: &Problem, blocks: &PrimaryMap<Block, BlockVars>, sat: &mut Sat) {
-    for (id, block) in &problem.blocks {
-        for successor in &block.successors {
-            for (value, &source) in &successor.sources {
-                let Some(source) = source else { continue };
-                let entry = blocks[successor.block].values[value].values();
-                for (entry, exit) in entry.zip(blocks[id].values[source].values()) {
-                    sat.implies(entry.origin, [exit.exit]);
-                }
-            }
-            for (source, takers) in takers(problem, successor) {
-                for (place, exit) in &blocks[id].values[source] {
-                    let entries = takers
-                        .iter()
-                        .map(|&it| blocks[successor.block].values[it][place]);
-                    let entries = entries.flat_map(|it| it.each_copy(|copy| copy.origin));
-                    let mut taken = Counter::new(entries.filter(|it| !it.is_false()).collect());
-                    for (copy, fewer) in exit.further.iter().zip(1..) {
-                        if !copy.exit.is_false()
-                            && let Some(are_fewer) = taken.at_most(sat, fewer)
-                        {
-                            sat.add([are_fewer, copy.exit]);
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// A value's moves are counted by place over all its blocks, and the buses count as one place. So
-/// what the solver learns need not say in which block or on which bus a move is.
-fn objective(
-    problem: &Problem,
-    blocks: &PrimaryMap<Block, BlockVars>,
-    network: &Network,
-    sat: &mut Sat,
-) -> Minimiser {
-    let mut minimiser = Minimiser::default();
-    let mut moves = BTreeMap::<Value, BTreeMap<Option<Place>, Vec<Lit>>>::new();
-    for (block, vars) in problem.blocks.values().zip(blocks.values()) {
-        for (data, places) in block.values.values().zip(vars.values.values()) {
-            for (place, it) in places.iter().filter(|it| !it.1.moved.is_false()) {
-                let is_bus = matches!(network.places[place].kind, PlaceKind::Bus(_));
-                let own = moves
-                    .entry(data.name)
-                    .or_default()
-                    .entry((!is_bus).then_some(place));
-                own.or_default().extend(
-                    it.each_copy(|copy| copy.moved)
-                        .into_iter()
-                        .filter(|it| !it.is_false()),
-                );
-            }
-        }
-        for choices in vars.choices.values() {
-            let issues = Counter::new(choices.values().copied().collect());
-            minimiser.add(sat, Sequence::AtMost(issues, 1), COST_UNIT);
-        }
-    }
-    for places in moves.into_values() {
-        let mut counts = Vec::new();
-        for mut counter in places.into_values().map(Counter::new) {
-            counts.extend((0..MOST_COUNTED).filter_map(|most| Some(!counter.at_most(sat, most)?)));
-        }
-        minimiser.add(sat, Sequence::AtMost(Counter::new(counts), 0), COST_UNIT);
-    }
-    minimiser
-}
-
-/// The places that a value of the class can use, less each result register that only moves write and
-/// for which one file can stand in. The model's files never fill up, so it loses nothing by that.
-fn useful_places(
-    problem: &Problem,
-    class: ValueClass,
-    network: &Network,
-) -> PrimaryMap<Place, bool> {
-    let routes = network.routes(class);
-    let transfers = || {
-        (network.transfers.iter())
-            .filter(|it| routes.allows(it.0))
-            .map(|it| it.1)
-    };
-    let (mut is_fixed, mut operands) = (network.per_place(false), BTreeSet::new());
-    for block in problem.blocks.values() {
-        (block.arrivals.iter().chain(&block.pins)).for_each(|it| is_fixed[it.cell.place] = true);
-        for choice in block.tasks.values().flat_map(|it| it.choices.values()) {
-            choice
-                .landings
-                .iter()
-                .for_each(|it| is_fixed[it.place] = true);
-            operands.extend(choice.inputs.iter().copied());
-        }
-    }
-    let can_stand_in = |file: Place, place: Place| {
-        let reaches_file = |source: &Place| {
-            [file, place].contains(source)
-                || transfers().any(|it| it.to == file && it.sources.contains(source))
-        };
-        let reads_both = |sources: &[Place]| !sources.contains(&place) || sources.contains(&file);
-        let suits = |it: &Transfer| match it.to {
-            to if to == place => it.sources.iter().all(reaches_file),
-            to => to == file || reads_both(&it.sources),
-        };
-        operands
-            .iter()
-            .all(|&it| reads_both(&Vec::from_iter(network.inputs(it).places())))
-            && transfers().all(suits)
-    };
-    let is_useful = |place: Place| {
-        let mut files = network
-            .places
-            .keys()
-            .filter(|&it| network.is_file(it) && routes.admits(it));
-        let is_spare =
-            matches!(network.places[place].kind, PlaceKind::Result(_)) && !is_fixed[place];
-        routes.admits(place) && !(is_spare && files.any(|file| can_stand_in(file, place)))
-    };
-    network.places.keys().map(is_useful).collect()
-}
-
 /// What one value does in one place, within one block.
 #[derive(Clone, Copy, Default)]
-struct Presence {
+pub struct Presence {
     /// It enters there, or its task lands it there.
-    origin: Lit,
-    moved: Lit,
-    exit: Lit,
+    pub origin: Lit,
+    pub moved: Lit,
+    pub exit: Lit,
     /// The same for a second copy, and so on. A result register or a bus has only further moves.
-    further: [CopyVars; MOST_COPIES - 1],
+    pub further: [CopyVars; MOST_COPIES - 1],
 }
 
 #[derive(Clone, Copy, Default)]
-struct CopyVars {
-    origin: Lit,
-    moved: Lit,
-    exit: Lit,
+pub struct CopyVars {
+    pub origin: Lit,
+    pub moved: Lit,
+    pub exit: Lit,
 }
 
 impl Presence {
     /// That something happens at least once, at least twice, and so on.
-    fn each_copy(&self, event: impl Fn(CopyVars) -> Lit) -> [Lit; MOST_COPIES] {
+    pub fn each_copy(&self, event: impl Fn(CopyVars) -> Lit) -> [Lit; MOST_COPIES] {
         let Presence {
             origin,
             moved,
@@ -294,13 +74,11 @@ struct Read {
     has_stayed: Lit,
 }
 
-struct BlockVars {
-    choices: PrimaryMap<TaskId, PrimaryMap<ChoiceId, Lit>>,
-    values: PrimaryMap<Local, PrimaryMap<Place, Presence>>,
+pub struct BlockVars {
+    pub choices: PrimaryMap<TaskId, PrimaryMap<ChoiceId, Lit>>,
+    pub values: PrimaryMap<Local, PrimaryMap<Place, Presence>>,
     live_in: usize,
 }
-
-type UsefulPlaces = BTreeMap<ValueClass, PrimaryMap<Place, bool>>;
 
 struct Builder<'a> {
     useful: &'a UsefulPlaces,
@@ -315,7 +93,7 @@ struct Builder<'a> {
 }
 
 impl BlockVars {
-    fn new(
+    pub fn new(
         problem: &Problem,
         id: Block,
         useful: &UsefulPlaces,
@@ -358,7 +136,7 @@ impl BlockVars {
         builder.vars
     }
 
-    fn sketch(&self, sat: &mut Sat) -> BlockSketch {
+    pub fn sketch(&self, sat: &mut Sat) -> BlockSketch {
         let mut holds = |literal: Lit| literal == Lit::TRUE || sat.holds(literal);
         let choices = (self.choices.values()).map(|it| it.values().map(|&it| holds(it)).collect());
         let choices = choices.collect();
