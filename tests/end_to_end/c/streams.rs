@@ -33,6 +33,7 @@ fn each_loop_says_how_it_is_mapped_or_why_not() {
         ("promised.loop", "mapped to 4 streams."),
         ("rows.loop", "mapped to 4 streams."),
         ("overlapping", "would have to take turns for memory"),
+        ("recursive.loop", "with a reduction"),
         ("printing.loop", "take turns for the output"),
         ("chained", "would have to take turns for `value`"),
     ] {

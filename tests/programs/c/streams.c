@@ -82,6 +82,12 @@ __attribute__((noinline)) static void overlapping(void) {
   for (int i = 0; i < N - 7; i += 7) sort(output + i);
 }
 
+__attribute__((noinline)) static unsigned recursive(int levels) {
+  unsigned sum = levels ? recursive(levels - 1) ^ recursive(levels / 2) : 0;
+  for (int i = 0; i < 24; i++) sum += steps(input[i] + levels);
+  return sum;
+}
+
 int main(void) {
   for (int i = 0; i < N; i++) input[i] = i * 7919u % 1009, places[i] = i * 35u % N;
   for (int count = 0; count < 6; count++) calls(count), show("few");
@@ -92,6 +98,7 @@ int main(void) {
   promised(), show("promised");
   rows(), show("rows");
   calls(N), overlapping(), show("overlapping");
+  printf("recursive %u\n", recursive(2));
   printing();
   printf("chained %u\n", chained());
   return 0;

@@ -6,6 +6,7 @@ use crate::analysis::call_graph::called_from;
 use crate::analysis::effects::{Effect, is_barrier, is_print};
 use bowyer_ir::{FunctionId, Inst, Op, Operand, Program, Symbol, Terminator};
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 /// Of one instruction, or of a function with all that it calls.
 #[derive(Clone, Copy, Default)]
@@ -77,7 +78,13 @@ impl Copies {
         let mut pending = vec![worker];
         while let Some(id) = pending.pop() {
             let mut function = std::mem::take(&mut program.functions[id]);
-            for inst in function.blocks.values_mut().flat_map(|it| &mut it.insts) {
+            // A worker keeps, outside its layout, the rest of the function that it came from.
+            let is_live = FxHashSet::from_iter(function.layout.iter().copied());
+            let live = function
+                .blocks
+                .iter_mut()
+                .filter(|it| is_live.contains(&it.0));
+            for inst in live.flat_map(|it| &mut it.1.insts) {
                 let Some(callee) = inst
                     .callee()
                     .filter(|&it| !program.functions[it].is_routine())

@@ -293,7 +293,8 @@ impl Pair {
     ) -> Result<Program<'_>, Failure> {
         let mut options = Options::default();
         (options.opt_level, options.objective) = (self.level, objective);
-        (options.solver, options.effort) = (solver, self.effort);
+        options.solver = solver;
+        options.effort = self.effort.filter(|_| solver == Solver::Optimal);
         options.maps_eagerly = self.maps_eagerly;
         options.listing_tile = source
             .path()
