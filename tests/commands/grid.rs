@@ -228,7 +228,7 @@ fn a_broken_arbiter_or_copier_fails_the_comparison() {
             "{~data, mask,",
             "the byte at common address 0",
         ),
-        (".asks(asks)", ".asks(0)", "of tile 1"),
+        ("wants & -wants", "wants", "of tile 1"),
     ] {
         assert!(verilog.contains(right));
         folder.put("broken.v", &verilog.replace(right, wrong));

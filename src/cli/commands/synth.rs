@@ -4,7 +4,7 @@ use crate::cli::failure::Failure;
 use crate::cli::outputs::{self, Output};
 use crate::cli::{cost, files, synthesis, terminal, tile};
 use bowyer::Grid;
-use bowyer_workbench::synth::{DEFAULT_LIBERTY, Flow, Library, Model, Synthesis};
+use bowyer_workbench::synth::{DEFAULT_LIBERTY, Flow, Library, Model, Synthesis, hub};
 use clap::Args;
 use std::path::PathBuf;
 
@@ -62,6 +62,9 @@ pub fn synth(job: &Synth) -> Result<(), Failure> {
         outputs.iter().filter_map(|it| Output::of(it.0, it.1)),
         &inputs,
     )?;
+    if let Some((tile, _)) = tile.as_ref().zip(job.tiles) {
+        hub(&tile.target)?;
+    }
     let report = match &tile {
         None => {
             let model = with_flow(job, |flow| Ok(Model::fit(&cost::samples(), flow)?))?;

@@ -14,6 +14,7 @@ mod report;
 mod sram;
 mod text;
 
+pub use crate::hub::of as hub;
 pub use estimate::{Activity, Energy, EnergyParts, Model};
 pub use liberty::{DEFAULT_LIBERTY, Library};
 pub use mapping::{Event, Flow};
