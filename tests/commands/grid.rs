@@ -76,6 +76,12 @@ fn what_goes_wrong_is_named_with_its_tile() {
             "outside common memory",
         ),
         ("1 2", "* 2 idiv s32 2 i 1 i 0", "on tile 0"),
+        // Tile 0 runs first, but faults a cycle later.
+        (
+            "1 2",
+            "* 2 hostCall u32 2 i 12 i 0; * 0 brnz u32 2 b 2 i 3; *; * 2 idiv s32 2 i 1 i 0",
+            "on tile 1",
+        ),
         (
             "1 2",
             "* 1 cmGetD none 3 i 0 i 0 i 0; *; *",
@@ -268,5 +274,20 @@ fn only_a_tile_that_calls_the_grid_has_its_hardware_and_its_price() {
     ] {
         assert!(figure(shared) > 0.0);
         assert!((figure(whole) - 6.0 * figure(own) - figure(shared)).abs() < 1.0);
+    }
+}
+
+#[test]
+fn a_fault_is_named_though_another_tile_never_ends() {
+    let Some(folder) = for_verilog("* 0 brz u32 2 b 2 i 1; * 1 cmGet none 3 i 0 i 4090 i 7") else {
+        return;
+    };
+    let (_, error) = folder.expect(1, "run a.s --target t.yaml --max-cycles 50 --rtl");
+    for phrase in [
+        "outside common memory",
+        "on tile 1",
+        "agrees up to this error",
+    ] {
+        assert!(error.contains(phrase), "{error}");
     }
 }

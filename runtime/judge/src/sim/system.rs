@@ -13,7 +13,7 @@ use super::tile::Tile;
 use super::watch::Settings;
 use bowyer_ir::channel::{Channel, Exchange, Log};
 use bowyer_model::{COPY_STAGES, CommonMemory, GridCall, Transfer};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 pub struct System<'c, 'a> {
     pub members: Vec<Member<'c, 'a>>,
@@ -98,25 +98,34 @@ impl<'c, 'a> System<'c, 'a> {
         }
     }
 
+    /// A tile may be far ahead of the others when it stops. So they go on up to its cycle, and the earliest stop counts.
     pub fn run(&mut self, settings: &mut Settings, host: &mut dyn Channel) -> Result<(), Stop<'a>> {
-        let count = self.members.len();
+        let (count, mut stops) = (self.members.len(), BTreeMap::new());
         loop {
             let running = (0..count).filter(|&it| self.members[it].state == State::Running);
             let Some(number) = running.min_by_key(|&it| self.members[it].tile.machine.cycle())
             else {
-                if self.members.iter().all(|it| it.state == State::Ended) {
-                    return Ok(());
+                match stops.pop_first() {
+                    Some((_, stop)) => return Err(stop),
+                    None if self.members.iter().all(|it| it.state == State::Ended) => return Ok(()),
+                    None => self.pass_barrier(settings, host)?,
                 }
-                self.pass_barrier(settings, host)?;
                 continue;
             };
-            self.advance(number, settings, host)
-                .map_err(|stop| match stop {
-                    Stop::Fault { .. } | Stop::Deadlock { .. } if count > 1 => {
-                        Stop::OnTile(number, stop.into())
-                    }
-                    _ => stop,
-                })?;
+            let Err(stop) = self.advance(number, settings, host) else {
+                continue;
+            };
+            let (cycle, stop) = match stop {
+                _ if count == 1 => return Err(stop),
+                Stop::Fault { cycle, .. } | Stop::Deadlock { cycle, .. } => {
+                    settings.cycle_limit = settings.cycle_limit.min(cycle + 1);
+                    (cycle, Stop::OnTile(number, stop.into()))
+                }
+                Stop::CycleLimit => (u64::MAX, stop),
+                _ => return Err(stop),
+            };
+            stops.insert((cycle, number), stop);
+            self.members[number].state = State::Ended;
         }
     }
 

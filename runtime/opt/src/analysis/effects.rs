@@ -78,6 +78,10 @@ pub fn is_print(inst: &Inst, isa: &Isa) -> bool {
     inst.memory_op().is_none() && Effect::of(inst, isa) == Effect::Visible
 }
 
+pub fn draws_ticket(inst: &Inst, isa: &Isa) -> bool {
+    matches!(&inst.op, Op::Tile(op) if op.find(isa).is_some_and(|it| it.draws_ticket()))
+}
+
 /// Whether the instruction may start a copy that touches local memory while the program goes on.
 pub fn fetches(inst: &Inst, isa: &Isa) -> bool {
     let is_fetch = |it: &Operation| {

@@ -28,10 +28,11 @@ mod worker;
 pub use conflicts::forget_scopes;
 pub use machine::Streams;
 
+use crate::analysis::effects::draws_ticket;
 use crate::analysis::summaries::Summaries;
 use crate::analysis::{Context, Settings};
 use crate::nest::remarks;
-use bowyer_ir::{Block, FunctionId, LoopId, Op, Program, Remark, TileOp};
+use bowyer_ir::{Block, FunctionId, LoopId, Program, Remark};
 use callees::Copies;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use estimate::{Estimates, Verdict};
@@ -60,8 +61,7 @@ impl<'a> Mapper<'a> {
         streams: &'a Streams<'a>,
     ) -> Option<Self> {
         let mut insts = program.functions.values().flat_map(|it| it.insts());
-        let draws = |op: &TileOp| op.find(settings.isa).is_some_and(|it| it.draws_ticket());
-        (!insts.any(|it| matches!(&it.op, Op::Tile(op) if draws(op)))).then(|| Mapper {
+        (!insts.any(|it| draws_ticket(it, settings.isa))).then(|| Mapper {
             settings,
             streams,
             estimates: Estimates::new(settings, streams),

@@ -3,7 +3,7 @@
 use crate::analysis::Context;
 use crate::analysis::control_flow::ControlFlow;
 use crate::analysis::dependence::Dependences;
-use crate::analysis::effects::{Effect, is_print, ordinary_access};
+use crate::analysis::effects::{Effect, draws_ticket, is_print, ordinary_access};
 use crate::analysis::induction::{Affine, Induction};
 use crate::analysis::polynomial::Polynomial;
 use crate::analysis::range::Range;
@@ -327,6 +327,7 @@ pub fn check_contents(
             {
                 "it needs a routine"
             }
+            _ if draws_ticket(inst, context.settings.isa) => "streams share its iterations",
             _ if is_print(inst, context.settings.isa) => "it prints",
             _ if inst
                 .args

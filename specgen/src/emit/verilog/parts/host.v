@@ -43,7 +43,7 @@ module tile_host #(
   wire       is_selected = wb_cyc_i && wb_stb_i;
   wire       writes = is_selected && wb_we_i && !wb_ack_o;
   wire       loads = writes && status == IDLE;
-  wire       in_memory = wb_adr_i < (MEMORY + 3) / 4;
+  wire       in_memory = {2'd0, wb_adr_i} < (MEMORY + 3) / 4;
   wire       in_registers = wb_adr_i[31:29] == 3'b110;
   wire [3:0] register = wb_adr_i[5:2];
 

@@ -64,7 +64,7 @@ module tile_hub #(
   wire is_selected = wb_cyc_i && wb_stb_i;
   wire in_selection = wb_adr_i[31:28] == 4'hd;
   wire in_tiles = !in_selection && (selection < COUNT || selection == ALL_TILES);
-  wire in_memory = is_selected && selection == COMMON_MEMORY && wb_adr_i < (COMMON + 3) / 4 && running == 0;
+  wire in_memory = is_selected && selection == COMMON_MEMORY && {2'd0, wb_adr_i} < (COMMON + 3) / 4 && running == 0;
 
   assign strobes  = !wb_stb_i || !in_tiles ? 0 : selection == ALL_TILES ? {TILES{1'b1}} : FIRST << selection;
   assign wb_ack_o = own_ack || acks != 0;
