@@ -38,8 +38,8 @@ time is that of solving alone, capped at 60 s, and a capped run counts as 60 s."
         "Code quality",
         """\
 How fast the compiled code runs on `black-arrow`, with cycles counted by `tools/referee.py`. The first table
-gives the cycles per iteration of ten loops under each solver, and what limits them. The second gives the
-cycles of whole programs, beside those of their best known schedules at `-O0`. The third gives the length
+gives the cycles per iteration of ten loops under each solver, and what limits them. Where a loop is
+vectorised, that limit is of several iterations together. The second gives the cycles of whole programs, beside those of their best known schedules at `-O0`. The third gives the length
 of single blocks of 60 to 250 operations.""",
     ),
     "peers": (

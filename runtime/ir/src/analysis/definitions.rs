@@ -52,7 +52,10 @@ impl Definitions {
         let Some((condition, holds)) = tested(function, from, to) else {
             return SmallVec::new();
         };
-        let mut insts = function.blocks[from].insts.iter().rev();
+        // A long block is searched only if that may find something.
+        let is_own = |it| self.blocks[it] == Some(from) && self.binaries[it].is_none();
+        let is_candidate = condition.as_value().is_some_and(is_own);
+        let mut insts = (function.blocks[from].insts.iter().rev()).take_while(|_| is_candidate);
         let select = insts.find(|it| it.op == Op::Select && condition == it.results[0].into());
         let parts = select.and_then(|it| {
             let rules_out =

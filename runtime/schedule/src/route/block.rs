@@ -10,6 +10,11 @@ use crate::budget::Cancellation;
 use crate::problem::{Binding, BlockPlan, BlockProblem, ChoiceId, Issue, Network, Slot, filled};
 use fastrand::Rng;
 
+/// So many for each task are small beside its path searches.
+const USUAL_DEPENDENCES: usize = 8;
+/// A wider border takes longer to gather than the searches for it do.
+const USUAL_BINDINGS: usize = 96;
+
 /// What the attempts at the blocks of one function share.
 pub struct BlockRouter<'a> {
     network: &'a Network,
@@ -72,6 +77,7 @@ impl<'a> BlockRouter<'a> {
     }
 
     fn note_exit(&mut self, exit: &[Binding]) {
+        self.charge(exit.len().saturating_sub(USUAL_BINDINGS) as u64 / 2);
         let registers = &mut self.prices.exit_registers;
         registers.values_mut().for_each(|it| *it = 0);
         exit.iter()
@@ -90,7 +96,9 @@ impl<'a> BlockRouter<'a> {
         request.exit.iter().for_each(|it| uses_left[it.value] += 1);
         block.uses().for_each(|value| uses_left[value] += 1);
         // Setting up is work too.
-        self.charge(4 + request.entry.len() as u64 / 2);
+        let dependences: usize = block.tasks.values().map(|it| it.after.len()).sum();
+        let further = dependences.saturating_sub(USUAL_DEPENDENCES * block.tasks.len());
+        self.charge((4 + request.entry.len() / 2 + further / 4) as u64);
         let mut guide = filled(block.tasks.len(), None);
         for issue in request.guide.iter().flat_map(|it| &it.issues) {
             guide[issue.task] = Some(issue);
