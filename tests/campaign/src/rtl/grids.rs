@@ -125,7 +125,7 @@ impl Writer {
         };
         let common = match rng.u16(..400) {
             0 => format!("i {}", COMMON - 20),
-            ..100 => "b 3".into(),
+            1..100 => "b 3".into(),
             _ => format!("i {}", rng.u32(..COMMON - 64)),
         };
         let local = rng.u32(..AREA - 64);
