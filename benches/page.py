@@ -19,8 +19,8 @@ SECTIONS = {
         "A new tile",
         """\
 What it costs to try another tile. The first table times the whole `bowyer` process as it expands a tile
-file into the tile's instructions, as the median of nine runs. The second times the debug build that
-makes a tile file a built-in target.""",
+file into the tile's instructions, as the median of nine runs. `check` also finds what reaches each operation.
+The second times the debug build that makes a tile file a built-in target.""",
     ),
     "compare": (
         "Compile time beside the baseline",
